@@ -1,0 +1,110 @@
+/* The operations of a kind of learner. A new kind is a file that defines one learner_kind, and a
+ * row in kinds.c. */
+#ifndef COVEY_ENSEMBLES_LEARNER_H
+#define COVEY_ENSEMBLES_LEARNER_H
+
+#include "ensembles/objective.h"
+#include "src/base/control.h"
+#include "src/table/frame.h"
+
+/* What a model learns: which features lead to what kind of output. */
+typedef struct {
+    schema features;
+    objective goal;
+} problem;
+
+/* Targets and weights have one entry for each row of the frame, and are finite. */
+typedef struct {
+    frame rows;
+    const float *targets;
+    const float *weights; /* their mean is about 1 */
+} labelled_frame;
+
+typedef struct {
+    const problem *posed;
+    const void *settings; /* the kind's own struct */
+    uint64_t seed;
+
+    /* The rows to learn from: at least one, ascending, each with a weight above zero. The other
+     * rows of the shard must have no effect. Some classes may have no row here. */
+    labelled_frame shard;
+    const uint32_t *chosen;
+    size_t chosen_count;
+
+    const labelled_frame *held_out; /* for early stopping; NULL when there is none */
+    size_t threads;                 /* that the fit may use; its result never depends on them */
+    task_control *control;
+} fit_request;
+
+typedef struct {
+    buffer *fitted;     /* gets the model, as load() reads it and docs/formats.md describes it */
+    double *importance; /* zeroed, one for each feature; gets sizes on any scale, none negative */
+    uint32_t rounds;    /* gets the trees per output, epochs or iterations that were run */
+} fit_result;
+
+enum { LAYER_LIMIT = 8 };
+
+typedef struct {
+    uint32_t count;
+    uint32_t widths[LAYER_LIMIT];
+} layer_list;
+
+/* A setting is a uint32_t, a double or a layer_list ("256x256") in the kind's own struct. */
+typedef enum { SETTING_WHOLE, SETTING_REAL, SETTING_LAYERS } setting_type;
+
+typedef struct {
+    const char *name;
+    setting_type type;
+    size_t offset;
+    double lowest, highest; /* for layers, of each width */
+} setting;
+
+enum { SETTINGS_SIZE_LIMIT = 192 };
+
+/* The sizes that the cost of a fit depends on. */
+typedef struct {
+    const problem *posed;
+    size_t shard_rows, chosen_rows, held_out_rows;
+} fit_shape;
+
+/* Estimates from the shape alone, for ordering tasks and sizing jobs. */
+typedef struct {
+    double rounds; /* if it doesn't stop early */
+    bool may_stop_early;
+    double round_seconds; /* on one core of a server of about 2022 */
+    double fixed_seconds;
+    double peak_bytes; /* beside the shard */
+} fit_cost;
+
+typedef struct {
+    const char *name;
+    int version; /* raised whenever a change alters the results or the speed of fit() */
+
+    const setting *settings;
+    size_t setting_count;
+    const void *defaults;
+    size_t settings_size;
+
+    /* A pure function of the request. */
+    covey_status (*fit)(const fit_request *request, fit_result *result, covey_error *error);
+
+    /* Checks every length and index in `fitted`, and gives COVEY_BAD_INPUT, with no message, if one
+     * is wrong. The model lives in `memory`, and may borrow the problem and the bytes, which are
+     * aligned to 8. */
+    covey_status (*load)(const problem *posed, cursor fitted, arena *memory, const void **model);
+
+    /* Writes goal.width finite outputs for each row. Safe from several threads. A row's outputs
+     * depend at most on its block of CHUNK_ROW_MULTIPLE rows, counted from the frame's start. */
+    covey_status (*predict)(const void *model, const frame *rows, float *outputs,
+                            covey_error *error);
+
+    fit_cost (*cost)(const void *settings, const fit_shape *shape);
+} learner_kind;
+
+extern const learner_kind decision_tree_kind, random_forest_kind, extra_trees_kind,
+    boosted_trees_kind, mlp_kind, linear_kind;
+
+/* NULL past the last kind. */
+const learner_kind *learner_kind_at(size_t index);
+
+#endif

@@ -1,0 +1,120 @@
+#include "ensembles/spec.h"
+
+#include "src/base/text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static const setting count_setting = {"count", SETTING_WHOLE, offsetof(member_spec, count), 1,
+                                      10000};
+
+/* The names on offer, for a message about one that isn't. */
+typedef struct {
+    suggestion nearest;
+    char list[SPEC_TEXT_LIMIT];
+} choices;
+
+static void offer(choices *known, const char *name)
+{
+    size_t used = strlen(known->list);
+    snprintf(known->list + used, sizeof known->list - used, "%s%s", used ? ", " : "", name);
+    suggestion_offer(&known->nearest, name);
+}
+
+static covey_status find_kind(const char *name, member_spec *spec, covey_error *error)
+{
+    choices known = {.nearest.typed = name};
+    for (size_t i = 0; (spec->kind = learner_kind_at(i)); i++) {
+        if (strcmp(spec->kind->name, name) == 0)
+            return COVEY_OK;
+        offer(&known, spec->kind->name);
+    }
+    return BAD_INPUT(error, "there is no kind \"%s\". The kinds are %s.%s", name, known.list,
+                     known.nearest.hint);
+}
+
+static bool read_bounded(const setting *wanted, const char *text, double *value)
+{
+    return text_to_number(text, value) && *value >= wanted->lowest && *value <= wanted->highest &&
+           (wanted->type == SETTING_REAL || *value == floor(*value));
+}
+
+static covey_status read_layers(const setting *wanted, char *text, layer_list *layers,
+                                covey_error *error)
+{
+    *layers = (layer_list){0};
+    while (text) {
+        double width;
+        if (layers->count == LAYER_LIMIT || !read_bounded(wanted, strsep(&text, "x"), &width))
+            return BAD_INPUT(error, "%s must be up to %d widths from %.0f to %.0f, as in 256x256",
+                             wanted->name, LAYER_LIMIT, wanted->lowest, wanted->highest);
+        layers->widths[layers->count++] = (uint32_t)width;
+    }
+    return COVEY_OK;
+}
+
+static covey_status read_value(const setting *wanted, char *text, void *owner, covey_error *error)
+{
+    void *field = (char *)owner + wanted->offset;
+    double value;
+    if (wanted->type == SETTING_LAYERS)
+        return read_layers(wanted, text, field, error);
+    if (!read_bounded(wanted, text, &value))
+        return BAD_INPUT(error, "%s must be a %snumber from %.10g to %.10g, not \"%s\"",
+                         wanted->name, wanted->type == SETTING_WHOLE ? "whole " : "",
+                         wanted->lowest, wanted->highest, text);
+    if (wanted->type == SETTING_WHOLE)
+        *(uint32_t *)field = (uint32_t)value;
+    else
+        *(double *)field = value;
+    return COVEY_OK;
+}
+
+static covey_status apply_setting(member_spec *spec, char *assignment, covey_error *error)
+{
+    const char *name = strsep(&assignment, "=");
+    if (!assignment)
+        return BAD_INPUT(error, "\"%s\" needs a value, as in KIND:key=value,key=value", name);
+    if (strcmp(name, count_setting.name) == 0)
+        return read_value(&count_setting, assignment, spec, error);
+
+    size_t used = strlen(spec->text);
+    snprintf(spec->text + used, sizeof spec->text - used, "%c%s=%s",
+             strchr(spec->text, ':') ? ',' : ':', name, assignment);
+    choices known = {.nearest.typed = name};
+    for (size_t i = 0; i < spec->kind->setting_count; i++) {
+        const setting *candidate = &spec->kind->settings[i];
+        if (strcmp(candidate->name, name) == 0)
+            return read_value(candidate, assignment, spec->settings, error);
+        offer(&known, candidate->name);
+    }
+    offer(&known, count_setting.name);
+    return BAD_INPUT(error, "%s has no setting \"%s\". It has %s.%s", spec->kind->name, name,
+                     known.list, known.nearest.hint);
+}
+
+static covey_status parse_without_spaces(char *rest, member_spec *spec, covey_error *error)
+{
+    *spec = (member_spec){.count = 1};
+    TRY(find_kind(strsep(&rest, ":"), spec, error));
+    snprintf(spec->text, sizeof spec->text, "%s", spec->kind->name);
+    memcpy(spec->settings, spec->kind->defaults, spec->kind->settings_size);
+    while (rest && *rest)
+        TRY(apply_setting(spec, strsep(&rest, ","), error));
+    return COVEY_OK;
+}
+
+covey_status spec_parse(const char *text, member_spec *spec, covey_error *error)
+{
+    char compact[SPEC_TEXT_LIMIT] = {0};
+    if (strlen(text) >= sizeof compact)
+        return BAD_INPUT(error, "a member may have at most %d characters", SPEC_TEXT_LIMIT - 1);
+    for (size_t from = 0, to = 0; text[from]; from++)
+        if (text[from] != ' ')
+            compact[to++] = text[from];
+    covey_error cause;
+    if (parse_without_spaces(compact, spec, &cause) != COVEY_OK)
+        return BAD_INPUT(error, "member \"%s\": %s", text, cause.message);
+    return COVEY_OK;
+}

@@ -1,0 +1,18 @@
+/* A member as users spell it: "KIND[:key=value,...]". */
+#ifndef COVEY_ENSEMBLES_SPEC_H
+#define COVEY_ENSEMBLES_SPEC_H
+
+#include "ensembles/learner.h"
+
+enum { SPEC_TEXT_LIMIT = 256 };
+
+typedef struct {
+    const learner_kind *kind;
+    _Alignas(8) unsigned char settings[SETTINGS_SIZE_LIMIT];
+    uint32_t count;             /* of members like this, each with its own seed */
+    char text[SPEC_TEXT_LIMIT]; /* as given, less spaces and the count */
+} member_spec;
+
+covey_status spec_parse(const char *text, member_spec *spec, covey_error *error);
+
+#endif

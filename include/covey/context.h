@@ -1,0 +1,46 @@
+/* The ranks that distributed jobs run on.
+ *
+ * A call marked collective is made by every rank of the context, in the same order, from the thread
+ * that may call MPI. Rank 0, the root, leads it: only its arguments count, and the other ranks may
+ * pass NULL for all but the context. Files must be on a file system that every rank sees.
+ */
+#ifndef COVEY_CONTEXT_H
+#define COVEY_CONTEXT_H
+
+#include <covey/core.h>
+#include <mpi.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct covey_context covey_context;
+
+/* Collective over `communicator`, which it duplicates. MPI must have been started with at least
+ * MPI_THREAD_FUNNELED. This is the one call that waits for every rank. */
+COVEY_API covey_status covey_context_create(MPI_Comm communicator, covey_context **context,
+                                            covey_error *error);
+
+/* Fails when the launcher started several processes that MPI did not join into one job, as
+ * `srun --mpi=none` or another MPI's mpiexec does. Not collective. `*speaker` is set on exactly one
+ * of those processes, so that the message can be shown once. */
+COVEY_API covey_status covey_check_launch(int *speaker, covey_error *error);
+
+/* On the root, what the last successful job did, as a JSON object; otherwise NULL. Borrowed until
+ * the next job. Not collective. */
+COVEY_API const char *covey_context_summary(const covey_context *context);
+
+/* On the root, the number of ranks that never answered at the end of the last job. Unless `ranks`
+ * is NULL it gets their numbers, borrowed until the next job. Not collective.
+ *
+ * MPI_Finalize would wait for those ranks for ever, so a caller that gets a count above zero saves
+ * its own results and ends the job with MPI_Abort. */
+COVEY_API size_t covey_context_lost_ranks(const covey_context *context, const int **ranks);
+
+/* Call it on every rank before MPI_Finalize. It waits for no other rank. Accepts NULL. */
+COVEY_API void covey_context_free(covey_context *context);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

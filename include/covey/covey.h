@@ -1,0 +1,11 @@
+/* The whole interface of libcovey. */
+#ifndef COVEY_COVEY_H
+#define COVEY_COVEY_H
+
+#include <covey/context.h>
+#include <covey/core.h>
+#include <covey/jobs.h>
+#include <covey/model.h>
+#include <covey/table.h>
+
+#endif

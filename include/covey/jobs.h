@@ -1,0 +1,34 @@
+/* Training and prediction over the ranks of a context. */
+#ifndef COVEY_JOBS_H
+#define COVEY_JOBS_H
+
+#include <covey/context.h>
+#include <covey/model.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Trains an ensemble on `table` to predict the column named by the option "target". Collective.
+ *
+ * With the option "output" the model is saved there too. On success the root owns `*model` and
+ * frees it with covey_model_free(); the others get NULL. `model` itself may be NULL.
+ * On failure every responsive rank gets the same status and message.
+ */
+COVEY_API covey_status covey_train(covey_context *context, const covey_table *table,
+                                   const covey_options *options, covey_model **model,
+                                   covey_error *error);
+
+/* Predicts every row of `table` with the model in the file `model_path`, into the file named by the
+ * option "output": HDF5 if that ends in .h5 or .hdf5, and CSV otherwise. Collective.
+ *
+ * On failure every responsive rank gets the same status and message, and the output is untouched.
+ */
+COVEY_API covey_status covey_predict(covey_context *context, const char *model_path,
+                                     const covey_table *table, const covey_options *options,
+                                     covey_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

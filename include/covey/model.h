@@ -1,0 +1,54 @@
+/* Trained ensembles. Nothing here needs MPI_Init, and a model may be used by several threads at
+ * once. */
+#ifndef COVEY_MODEL_H
+#define COVEY_MODEL_H
+
+#include <covey/table.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct covey_model covey_model;
+
+/* Non-zero when `path` is marked as a Covey model, whether or not it is intact. */
+COVEY_API int covey_is_model_file(const char *path);
+
+/* Reads and checks a model file. The caller frees `*model` with covey_model_free(). */
+COVEY_API covey_status covey_model_load(const char *path, covey_model **model, covey_error *error);
+
+/* The file appears whole or not at all. */
+COVEY_API covey_status covey_model_save(const covey_model *model, const char *path,
+                                        covey_error *error);
+
+/* Zero for a regression model. */
+COVEY_API size_t covey_model_class_count(const covey_model *model);
+
+/* Borrowed from the model. NULL when there is no such class. */
+COVEY_API const char *covey_model_class_label(const covey_model *model, size_t index);
+
+/* Predicts on the calling thread, matching columns by name. For each row in turn, `predictions`
+ * gets the probability of every class, or the one value of a regression. `capacity` counts the
+ * doubles that it has room for, and `*rows`, unless NULL, gets the number of rows predicted. */
+COVEY_API covey_status covey_model_predict(const covey_model *model, const covey_table *table,
+                                           const covey_options *options, double *predictions,
+                                           size_t capacity, size_t *rows, covey_error *error);
+
+/* Scores the model on a table that has its target column. The caller owns the JSON object in
+ * `*scores` and frees it with covey_free(). */
+COVEY_API covey_status covey_model_evaluate(const covey_model *model, const covey_table *table,
+                                            const covey_options *options, char **scores,
+                                            covey_error *error);
+
+/* Describes the task, the members and the features' importances. The caller owns the JSON object in
+ * `*description` and frees it with covey_free(). */
+COVEY_API covey_status covey_model_describe(const covey_model *model, char **description,
+                                            covey_error *error);
+
+/* Accepts NULL. */
+COVEY_API void covey_model_free(covey_model *model);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,48 @@
+/* Tables: the rows to train on or to predict, in a file or in the caller's arrays. Needs no MPI. */
+#ifndef COVEY_TABLE_H
+#define COVEY_TABLE_H
+
+#include <covey/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Says where rows are. They are read by the calls that use the table, with those calls' options. */
+typedef struct covey_table covey_table;
+
+/* A CSV or TSV file (gzip too), the output of covey_table_import(), or a plain HDF5 file, whose
+ * path may end in ":/group". Copies `path`. */
+COVEY_API covey_status covey_table_open(const char *path, covey_table **table, covey_error *error);
+
+/* A table of `rows` rows in memory, with no columns yet. */
+COVEY_API covey_status covey_table_create(size_t rows, covey_table **table, covey_error *error);
+
+/* Adds a numeric column whose row r is values[r * stride]; NaN is a missing value.
+ * Copies `name`, and borrows `values` until the table is freed. */
+COVEY_API covey_status covey_table_add_numbers(covey_table *table, const char *name,
+                                               const double *values, size_t stride,
+                                               covey_error *error);
+
+/* Adds a categorical column of UTF-8 strings; NULL and "" are missing values.
+ * Copies `name`, and borrows `values` until the table is freed. */
+COVEY_API covey_status covey_table_add_strings(covey_table *table, const char *name,
+                                               const char *const *values, covey_error *error);
+
+/* Prepares `table` for training once, into the file named by the option "output".
+ * Unless `description` is NULL, it gets what covey_table_describe() would give. */
+COVEY_API covey_status covey_table_import(const covey_table *table, const covey_options *options,
+                                          char **description, covey_error *error);
+
+/* Reads the table and describes its columns as a JSON object. The caller owns `*description` and
+ * frees it with covey_free(). */
+COVEY_API covey_status covey_table_describe(const covey_table *table, const covey_options *options,
+                                            char **description, covey_error *error);
+
+/* Accepts NULL. */
+COVEY_API void covey_table_free(covey_table *table);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,61 @@
+/* The HDF5 files that Covey writes: named, contiguous arrays under a format name and version.
+ * docs/formats.md describes the layout. */
+#ifndef COVEY_BASE_ARCHIVE_H
+#define COVEY_BASE_ARCHIVE_H
+
+#include "src/base/files.h"
+#include "src/base/hdf5_scope.h"
+
+#include <jansson.h>
+
+typedef struct {
+    const char *name; /* such as "model" */
+    int version;      /* the one written, and the newest that is read */
+} archive_format;
+
+typedef enum { ITEM_U8, ITEM_U32, ITEM_I64, ITEM_F32, ITEM_F64, ITEM_TEXT } item_type;
+
+typedef struct {
+    const char *name;
+    item_type type;
+    size_t text_size; /* for ITEM_TEXT: the bytes of each string, padded with zeros */
+    int dimensions;   /* 0 means 1 */
+    hsize_t shape[3];
+    const void *data; /* written with its checksum; NULL to fill the array later, at `offset` */
+    uint64_t offset;  /* set by archive_write() */
+} archive_array;
+
+/* Makes `target` an archive of `arrays`, and of `manifest` unless that is NULL. */
+covey_status archive_write(const file *target, const archive_format *format, const json_t *manifest,
+                           archive_array *arrays, size_t count, covey_error *error);
+
+uint32_t archive_checksum(uint32_t so_far, const void *bytes, size_t size);
+
+/* True when `path` is marked as this format, of any version. */
+bool archive_is(const char *path, const archive_format *format);
+
+typedef struct {
+    hdf5_scope scope;
+    const char *path; /* borrowed */
+    hid_t handle;
+    int version;
+    json_t *manifest;
+} archive;
+
+/* Call archive_close() afterwards, on failure too. */
+covey_status archive_open(archive *opened, const char *path, const archive_format *format,
+                          covey_error *error);
+
+/* Replaces the content of `bytes` with a whole array, after checking its checksum. */
+covey_status archive_read(archive *opened, const char *name, buffer *bytes, covey_error *error);
+
+/* Finds an array that must hold exactly `size` bytes, for mapping or reading in parts. */
+covey_status archive_locate(archive *opened, const char *name, uint64_t size, uint64_t *offset,
+                            covey_error *error);
+
+#define ARCHIVE_DAMAGED(path, part, error) \
+    BAD_INPUT(error, "%s is damaged: \"%s\" is missing or corrupt", path, part)
+
+void archive_close(archive *opened);
+
+#endif

@@ -1,0 +1,63 @@
+#include "src/base/arena.h"
+
+#include "src/base/sizes.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CACHE_LINE = 64 };
+
+struct arena_block {
+    struct arena_block *older;
+};
+
+void *arena_alloc(arena *memory, size_t count, size_t size)
+{
+    /* calloc, unlike aligned_alloc with memset, leaves pages that are never used untouched. */
+    size_t bytes = size_product(count, size), slack = sizeof(struct arena_block) + CACHE_LINE;
+    struct arena_block *block = bytes < PTRDIFF_MAX - slack ? calloc(1, bytes + slack) : NULL;
+    if (!block) {
+        memory->failed = true;
+        return NULL;
+    }
+    block->older = memory->newest;
+    memory->newest = block;
+    char *start = (char *)(block + 1);
+    return start + (CACHE_LINE - (uintptr_t)start % CACHE_LINE);
+}
+
+void *arena_copy(arena *memory, const void *items, size_t count, size_t size)
+{
+    void *copy = arena_alloc(memory, count, size);
+    if (copy && count > 0)
+        memcpy(copy, items, count * size);
+    return copy;
+}
+
+char *arena_printf(arena *memory, const char *format, ...)
+{
+    va_list arguments;
+    char *text = NULL;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        memory->failed = true;
+        return NULL;
+    }
+    char *copy = arena_copy(memory, text, (size_t)length + 1, 1);
+    free(text);
+    return copy;
+}
+
+void arena_release(arena *memory)
+{
+    while (memory->newest) {
+        struct arena_block *block = memory->newest;
+        memory->newest = block->older;
+        free(block);
+    }
+    memory->failed = false;
+}

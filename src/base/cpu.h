@@ -1,0 +1,28 @@
+/* What numerical kernels need to know of the processor, and to set on it. */
+#ifndef COVEY_BASE_CPU_H
+#define COVEY_BASE_CPU_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Marks a static function whose loops the compiler vectorises. It is compiled for the baseline and
+ * for AVX2, and the loader picks. Both give the same bits: we allow no fused or reordered sums. */
+#ifdef HAVE_TARGET_CLONES
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+bool cpu_has_avx2(void);
+
+/* Makes this thread treat subnormal numbers as zero, since they cost a hundred cycles each.
+ * Returns the mode to restore. */
+uint64_t cpu_flush_subnormals(void);
+void cpu_restore_mode(uint64_t mode);
+
+/* Between these, OpenBLAS computes on the calling thread alone. The setting is process-wide, so the
+ * caller's own returns when the last user leaves. Safe from any thread. */
+void blas_enter_serial(void);
+void blas_leave_serial(void);
+
+#endif

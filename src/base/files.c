@@ -1,0 +1,187 @@
+#include "src/base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char *joined(const char *stem, const char *ending)
+{
+    char *path = NULL;
+    return asprintf(&path, "%s%s", stem, ending) < 0 ? NULL : path;
+}
+
+/* Takes `path`. On failure errno is that of the call which gave the descriptor. */
+static bool adopt(file *opened, char *path, int descriptor, bool temporary)
+{
+    if (descriptor < 0) {
+        int cause = errno;
+        free(path);
+        errno = cause;
+        return false;
+    }
+    *opened = (file){.path = path, .descriptor = descriptor, .temporary = temporary};
+    return true;
+}
+
+covey_status file_open(file *opened, const char *path, covey_error *error)
+{
+    char *copy = strdup(path);
+    if (!copy)
+        return NO_MEMORY(error);
+    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+    if (!adopt(opened, copy, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), false))
+        return BAD_INPUT(error, "cannot read %s: %s", path, strerror(errno));
+    struct stat about;
+    if (fstat(opened->descriptor, &about) == 0 && S_ISREG(about.st_mode))
+        return COVEY_OK;
+    file_release(opened);
+    return BAD_INPUT(error, "cannot read %s: it is a folder, a pipe or a device, not a file", path);
+}
+
+covey_status file_create_scratch(file *scratch, const char *stem, const char *ending,
+                                 covey_error *error)
+{
+    char *path = joined(stem, ending);
+    if (!path)
+        return NO_MEMORY(error);
+    unlink(path);
+    if (!adopt(scratch, path, open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600), true))
+        return FAIL(error, COVEY_FAILED, "cannot create %s%s: %s", stem, ending, strerror(errno));
+    return COVEY_OK;
+}
+
+covey_status file_create_unique(file *scratch, const char *folder, covey_error *error)
+{
+    char *path = joined(folder, "/covey-scratch-XXXXXX");
+    if (!path)
+        return NO_MEMORY(error);
+    if (!adopt(scratch, path, mkostemp(path, O_CLOEXEC), true))
+        return BAD_INPUT(error, "cannot write scratch files in %s: %s. Pass --scratch FOLDER.",
+                         folder, strerror(errno));
+    return COVEY_OK;
+}
+
+covey_status file_read(const file *source, uint64_t offset, void *bytes, size_t size,
+                       covey_error *error)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count =
+            pread(source->descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
+        if (count > 0)
+            done += (size_t)count;
+        else if (count == 0)
+            return BAD_INPUT(error, "%s is damaged: it ends too early", source->path);
+        else if (errno != EINTR)
+            return FAIL(error, COVEY_FAILED, "cannot read %s: %s", source->path, strerror(errno));
+    }
+    return COVEY_OK;
+}
+
+static covey_status write_failure(const file *target, covey_error *error)
+{
+    return FAIL(error, COVEY_FAILED, "cannot write %s: %s", target->path, strerror(errno));
+}
+
+covey_status file_write(const file *target, uint64_t offset, const void *bytes, size_t size,
+                        covey_error *error)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = pwrite(target->descriptor, (const char *)bytes + done, size - done,
+                               (off_t)(offset + done));
+        if (count >= 0)
+            done += (size_t)count;
+        else if (errno != EINTR)
+            return write_failure(target, error);
+    }
+    return COVEY_OK;
+}
+
+uint64_t file_size(const file *opened)
+{
+    struct stat about;
+    return fstat(opened->descriptor, &about) == 0 ? (uint64_t)about.st_size : 0;
+}
+
+covey_status file_publish(const file *written, covey_error *error)
+{
+    /* NFS sends a file's pages to the server whenever a descriptor of it is closed. */
+    int twin = dup(written->descriptor);
+    return twin >= 0 && close(twin) == 0 ? COVEY_OK : write_failure(written, error);
+}
+
+void file_release(file *opened)
+{
+    if (!opened->path)
+        return;
+    if (opened->temporary)
+        unlink(opened->path);
+    close(opened->descriptor);
+    free(opened->path);
+    *opened = (file){0};
+}
+
+static bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool file_is_same(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && is_same_inode(&a, &b);
+}
+
+/* Some Lustre and NFS mounts have no locks; the job then runs unprotected. */
+static bool lock_partial(const file *partial)
+{
+    if (flock(partial->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return false;
+    struct stat held, named; /* they differ if the last holder renamed it after we opened it */
+    return fstat(partial->descriptor, &held) == 0 && stat(partial->path, &named) == 0 &&
+           is_same_inode(&held, &named);
+}
+
+covey_status output_claim(output_file *output, const char *path, covey_error *error)
+{
+    struct stat about;
+    bool exists = stat(path, &about) == 0;
+    if (!*path || (exists && !S_ISREG(about.st_mode)))
+        return BAD_INPUT(error, "cannot write \"%s\": the output must be a regular file", path);
+    if (exists && access(path, W_OK) != 0)
+        return BAD_INPUT(error, "cannot write %s: %s", path, strerror(errno));
+
+    output->target = exists ? realpath(path, NULL) : strdup(path); /* write through a link */
+    char *partial = output->target ? joined(output->target, ".partial") : NULL;
+    if (!partial)
+        return NO_MEMORY(error);
+    int descriptor = open(partial, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (!adopt(&output->partial, partial, descriptor, false))
+        return BAD_INPUT(error, "cannot write %s: %s", path, strerror(errno));
+    if (!lock_partial(&output->partial))
+        return BAD_INPUT(error, "another job is writing %s. Wait for it, or choose another output.",
+                         path);
+    output->partial.temporary = true;
+    if (exists)
+        fchmod(descriptor, (about.st_mode & 0777) | S_IRUSR | S_IWUSR);
+    return ftruncate(descriptor, 0) == 0 ? COVEY_OK : write_failure(&output->partial, error);
+}
+
+covey_status output_commit(output_file *output, covey_error *error)
+{
+    if (fsync(output->partial.descriptor) != 0 || rename(output->partial.path, output->target) != 0)
+        return FAIL(error, COVEY_FAILED, "cannot write %s: %s", output->target, strerror(errno));
+    output->partial.temporary = false;
+    return COVEY_OK;
+}
+
+void output_release(output_file *output)
+{
+    file_release(&output->partial);
+    free(output->target);
+    output->target = NULL;
+}

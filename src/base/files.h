@@ -1,0 +1,57 @@
+/* Open files that know their name, for messages; outputs that appear whole or not at all. */
+#ifndef COVEY_BASE_FILES_H
+#define COVEY_BASE_FILES_H
+
+#include "src/base/error.h"
+
+#include <stdbool.h>
+
+/* A zeroed file is closed. */
+typedef struct {
+    char *path;
+    int descriptor;
+    bool temporary; /* removed on release */
+} file;
+
+covey_status file_open(file *opened, const char *path, covey_error *error);
+
+/* A new temporary file, whose name is `stem` followed by `ending`. One that a killed job left is
+ * replaced, so the stem must be the caller's alone: a claimed output, or another scratch file. */
+covey_status file_create_scratch(file *scratch, const char *stem, const char *ending,
+                                 covey_error *error);
+
+/* A new temporary file in `folder`, with a name that no other process has. */
+covey_status file_create_unique(file *scratch, const char *folder, covey_error *error);
+
+/* Both transfer all of `size` or fail. Safe from several threads. */
+covey_status file_read(const file *source, uint64_t offset, void *bytes, size_t size,
+                       covey_error *error);
+covey_status file_write(const file *target, uint64_t offset, const void *bytes, size_t size,
+                        covey_error *error);
+
+uint64_t file_size(const file *opened);
+
+/* Makes what was written visible to other nodes, without waiting for a local disk. */
+covey_status file_publish(const file *written, covey_error *error);
+
+void file_release(file *opened);
+
+/* True when both paths exist and lead to one file. */
+bool file_is_same(const char *path, const char *other);
+
+typedef struct {
+    file partial; /* write here */
+    char *target;
+} output_file;
+
+/* Claims `path` by creating and locking "PATH.partial". It fails at once if the path can't be
+ * written or another job holds it. What is at `path` stays until the commit. */
+covey_status output_claim(output_file *output, const char *path, covey_error *error);
+
+/* Flushes the content to disk and renames it into place. */
+covey_status output_commit(output_file *output, covey_error *error);
+
+/* Drops an output that was not committed. */
+void output_release(output_file *output);
+
+#endif

@@ -1,0 +1,40 @@
+/* A stretch of HDF5 calls.
+ *
+ * While a scope is open, its thread holds a process-wide lock, because HDF5 is rarely built
+ * thread-safe, and HDF5 prints nothing. Scopes nest.
+ */
+#ifndef COVEY_BASE_HDF5_SCOPE_H
+#define COVEY_BASE_HDF5_SCOPE_H
+
+#include "src/base/buffer.h"
+
+#include <hdf5.h>
+
+typedef struct {
+    buffer handles; /* of hid_t */
+    H5E_auto2_t callers_printer;
+    void *callers_printer_data;
+} hdf5_scope;
+
+void hdf5_begin(hdf5_scope *scope);
+
+/* Returns `handle`, and closes it when the scope ends. A failed call's negative handle passes
+ * through and makes the calls that get it fail in turn, so one check serves a chain of calls. */
+hid_t hdf5_keep(hdf5_scope *scope, hid_t handle);
+
+/* False if a handle failed to close, which for a file means that it is not complete. */
+bool hdf5_end(hdf5_scope *scope);
+
+/* File access without HDF5's own locks, which fail on some NFS and Lustre mounts. */
+hid_t hdf5_unlocked_access(hdf5_scope *scope);
+
+/* Opens a file read-only, for this process alone. */
+covey_status hdf5_open(hdf5_scope *scope, const char *path, hid_t *opened, covey_error *error);
+
+bool hdf5_has_signature(const char *path);
+
+/* Splits "FILE:/object" in place and returns the object's path, or NULL if there is none.
+ * A file that really has such a name is left whole. */
+const char *hdf5_split_path(char *path);
+
+#endif

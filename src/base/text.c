@@ -1,0 +1,121 @@
+#include "src/base/text.h"
+
+#include "src/base/sizes.h"
+
+#include <ctype.h>
+#include <jansson.h>
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The C library hands out its built-in "C" locale, so this can't fail and needs no freeing. */
+static locale_t c_locale(void)
+{
+    static _Thread_local locale_t locale;
+    if (!locale)
+        locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return locale;
+}
+
+static const char *take_digits(const char *at, uint64_t *digits)
+{
+    for (; (unsigned)(*at - '0') < 10; at++)
+        *digits = *digits * 10 + (uint64_t)(*at - '0');
+    return at;
+}
+
+/* Parsing dominates the reading of a table. Up to 15 digits and their power of ten are exact
+ * doubles, so one division rounds correctly, several times faster than strtod. */
+static bool read_short_decimal(const char *text, double *value)
+{
+    static const double powers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    uint64_t digits = 0;
+    const char *start = text + (*text == '-');
+    const char *point = take_digits(start, &digits);
+    const char *end = *point == '.' ? take_digits(point + 1, &digits) : point;
+    size_t decimals = end == point ? 0 : (size_t)(end - point - 1);
+    size_t length = (size_t)(point - start) + decimals;
+    if (*end || length == 0 || length >= COUNT_OF(powers))
+        return false;
+    *value = (*text == '-' ? -1.0 : 1.0) * (double)(int64_t)digits / powers[decimals];
+    return true;
+}
+
+bool text_to_number(const char *text, double *value)
+{
+    if (read_short_decimal(text, value))
+        return true;
+    char *end;
+    *value = strtod_l(text, &end, c_locale());
+    return end != text && !*end && !isnan(*value) && !strpbrk(text, "xX");
+}
+
+static number_text with_digits(double value, int digits)
+{
+    number_text number;
+    locale_t callers = uselocale(c_locale());
+    snprintf(number.text, sizeof number.text, "%.*g", digits, value + 0.0); /* -0 becomes 0 */
+    uselocale(callers);
+    return number;
+}
+
+number_text text_from_number(double value)
+{
+    for (int digits = 15; digits < 17; digits++) {
+        number_text number = with_digits(value, digits);
+        if (strtod_l(number.text, NULL, c_locale()) == value)
+            return number;
+    }
+    return text_from_number_in_full(value);
+}
+
+number_text text_from_number_in_full(double value)
+{
+    return with_digits(value, 17);
+}
+
+bool text_is_utf8(const char *text)
+{
+    json_t *string = json_string(text);
+    bool valid = string != NULL;
+    json_decref(string);
+    return valid;
+}
+
+bool text_ends_with(const char *text, const char *ending)
+{
+    size_t length = strlen(text), tail = strlen(ending);
+    return length >= tail && strcasecmp(text + length - tail, ending) == 0;
+}
+
+enum { LONGEST_COMPARED = 100 };
+
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t length = strnlen(b, LONGEST_COMPARED), row[LONGEST_COMPARED + 1];
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; a[i] && i < LONGEST_COMPARED; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            bool differs = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]);
+            size_t best = size_min(diagonal + differs, size_min(row[j], row[j - 1]) + 1);
+            diagonal = row[j];
+            row[j] = best;
+        }
+    }
+    return row[length];
+}
+
+void suggestion_offer(suggestion *best, const char *candidate)
+{
+    size_t distance = edit_distance(best->typed, candidate);
+    bool plausible = distance <= (strlen(best->typed) + 1) / 3 + (strlen(best->typed) == 4);
+    if (plausible && (!best->hint[0] || distance < best->distance)) {
+        best->distance = distance;
+        snprintf(best->hint, sizeof best->hint, " Did you mean \"%.100s\"?", candidate);
+    }
+}

@@ -1,0 +1,34 @@
+/* Numbers as text, whatever the caller's locale, and help with mistyped names. */
+#ifndef COVEY_BASE_TEXT_H
+#define COVEY_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Reads the whole of `text` as a decimal number or an infinity, correctly rounded. */
+bool text_to_number(const char *text, double *value);
+
+typedef struct {
+    char text[32];
+} number_text;
+
+/* Short, and reads back as exactly `value`. Equal numbers get equal text. */
+number_text text_from_number(double value);
+
+/* As above but three times faster, at the price of always giving 17 digits. */
+number_text text_from_number_in_full(double value);
+
+bool text_is_utf8(const char *text);
+bool text_ends_with(const char *text, const char *ending);
+
+/* Finds the candidate that `typed` was most likely meant to be. Set `typed`, zero the rest, and
+ * offer each candidate. */
+typedef struct {
+    const char *typed;
+    size_t distance;
+    char hint[160]; /* empty, or a question to append to a message, starting with a space */
+} suggestion;
+
+void suggestion_offer(suggestion *best, const char *candidate);
+
+#endif

@@ -1,0 +1,47 @@
+/* A read-only view of rows, as learners see them: each cell as a value and as a bin. */
+#ifndef COVEY_TABLE_FRAME_H
+#define COVEY_TABLE_FRAME_H
+
+#include "src/table/schema.h"
+
+/* Cells are stored in the narrowest of these that holds all of a table's cells exactly. */
+typedef enum { CELL_U8, CELL_F32, CELL_F64 } cell_type;
+
+/* Kernels may read, and must ignore, this many bytes past the end of either array of bins. */
+enum { FRAME_PADDING = 64 };
+
+typedef struct {
+    size_t rows;  /* fewer than 2^31 */
+    size_t width; /* cells in a stored row, those that are not features included */
+    size_t feature_count;
+    const uint32_t *position; /* feature f is cell position[f] of a stored row; ascending */
+
+    cell_type type;
+    const void *values; /* row after row, `width` cells each */
+
+    const uint8_t *row_bins;    /* likewise; NULL in frames that are only predicted */
+    const uint8_t *column_bins; /* cell c of row r is at [c * column_stride + r] */
+    size_t column_stride;
+} frame;
+
+static inline const uint8_t *frame_feature_bins(const frame *rows, size_t feature)
+{
+    return rows->column_bins + rows->position[feature] * rows->column_stride;
+}
+
+/* Copies the `feature_count` values of one row. */
+void frame_row_values(const frame *rows, size_t row, double *values);
+
+/* Rows [first, first + count), without copying. */
+frame frame_slice(const frame *rows, size_t first, size_t count);
+
+/* Copies the features of the chosen rows into a frame for predicting, which lives in `memory`. */
+covey_status frame_gather(const frame *rows, const uint32_t *chosen, size_t count, arena *memory,
+                          frame *gathered, covey_error *error);
+
+/* Makes a frame for predicting from rows of `width` doubles, which it borrows. The first
+ * features->count cells of each row are its features. Their bins live in `memory`. */
+covey_status frame_from_values(const schema *features, const double *values, size_t rows,
+                               size_t width, arena *memory, frame *made, covey_error *error);
+
+#endif

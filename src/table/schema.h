@@ -1,0 +1,62 @@
+/* What is known of a table's columns. A schema borrows everything from the arena that made it. */
+#ifndef COVEY_TABLE_SCHEMA_H
+#define COVEY_TABLE_SCHEMA_H
+
+#include "src/base/arena.h"
+#include "src/base/buffer.h"
+
+#include <jansson.h>
+
+/* Every cell is a double: a number, a date in Unix seconds, or the index of a level. NaN is a
+ * missing cell, and UNSEEN_LEVEL one whose text is not among its column's levels. */
+#define UNSEEN_LEVEL (-1.0)
+
+/* Every cell also has a bin of one byte. Missing cells and unseen levels share bin 0. */
+enum { MISSING_BIN = 0, BIN_LIMIT = 256, COLUMN_LIMIT = 1 << 18 };
+
+typedef enum { COLUMN_NUMBER, COLUMN_DATE, COLUMN_CATEGORY } column_kind;
+
+typedef struct {
+    const char *name;
+    column_kind kind;
+    uint64_t missing_count;
+
+    /* Categories. A table lists the most frequent first. Level i is in bin min(i + 1, 255). */
+    const char *const *levels;
+    size_t level_count;
+
+    /* Numbers and dates. The edges are finite and ascending, at most 254, and a value's bin is one
+     * more than the number of edges below it. The statistics are of the finite values in a sample;
+     * they are finite, and `spread` and `deviation` are above zero. */
+    const double *edges;
+    size_t edge_count;
+    double median, spread; /* the interquartile range, or half the range where that is 0 */
+    double mean, deviation;
+} column;
+
+typedef struct {
+    const column *columns;
+    size_t count;
+} schema;
+
+/* Bins in use, the missing one included: at most BIN_LIMIT. */
+size_t column_bin_count(const column *described);
+
+/* Why the column can't serve as a feature of a table of `rows` rows ("is empty", "is constant",
+ * "holds identifiers or free text", ...), or NULL if it can. */
+const char *column_uselessness(const column *described, uint64_t rows);
+
+/* Finds a column by its exact name, or else by its only spelling in another letter case. The
+ * message names `source` and `purpose` ("--target"), and suggests a name. */
+covey_status schema_find(const schema *columns, const char *name, const char *source,
+                         const char *purpose, size_t *index, covey_error *error);
+
+/* A JSON array of the columns, or NULL without memory. Their edges, which are many, are appended
+ * to `edges` as doubles. */
+json_t *schema_to_json(const schema *columns, buffer *edges);
+
+/* The reverse, which checks everything and borrows nothing. `source` is for messages. */
+covey_status schema_from_json(const json_t *described, cursor edges, const char *source,
+                              arena *memory, schema *columns, covey_error *error);
+
+#endif

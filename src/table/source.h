@@ -1,0 +1,50 @@
+/* Reading any covey_table as a stream of chunks of cells. */
+#ifndef COVEY_TABLE_SOURCE_H
+#define COVEY_TABLE_SOURCE_H
+
+#include "src/table/schema.h"
+
+#include <covey/table.h>
+
+typedef struct {
+    const char **items;
+    size_t count;
+} text_list;
+
+/* Zeroed means the defaults. Each field is the option of its name. */
+typedef struct {
+    const char *delimiter, *decimal, *thousands, *encoding;
+    bool no_header;
+    text_list na;          /* replaces the usual spellings of missing; a blank is always missing */
+    text_list categorical; /* columns to read as categories, whatever they hold */
+    text_list ignore;      /* columns that are not parsed, and read as missing throughout */
+    listener audience;
+} read_options;
+
+/* Every chunk but the last has a multiple of CHUNK_ROW_MULTIPLE rows, and how many depends on the
+ * width alone: predictions rely on these fixed bounds. */
+enum { CHUNK_ROW_MULTIPLE = 256, CHUNK_ROW_LIMIT = 2048 };
+
+typedef struct {
+    uint64_t first_row;
+    size_t rows, width;
+    const double *cells; /* row after row */
+} chunk;
+
+/* The chunk is borrowed for the call, and never empty. */
+typedef covey_status (*chunk_sink)(void *user, const chunk *rows, covey_error *error);
+
+/* The table's path, or a phrase for one in memory: for messages. */
+const char *source_name(const covey_table *table);
+
+/* The file that the table is read from, without any ":/group"; NULL for one in memory. */
+const char *source_file(const covey_table *table);
+
+/* Reads `table` the way a schema that is already known sees it. Cell i of each row comes from the
+ * column named as wanted[i], wherever that is, as a value of that column's kind and levels. A NULL
+ * in `wanted` gives missing cells, and other columns are passed over. Safe from several threads. */
+covey_status source_read_as(const covey_table *table, const read_options *options,
+                            const column *const *wanted, size_t width, chunk_sink sink, void *user,
+                            covey_error *error);
+
+#endif
