@@ -1,0 +1,85 @@
+# One non-recursive build. Each folder's Makefile.inc appends to the lists declared here.
+
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -include config.h -I$(srcdir) -I$(srcdir)/include \
+	$(DEPENDENCY_CFLAGS) $(POPT_CFLAGS) $(CMOCKA_CFLAGS)
+
+# Without fused multiply-adds, plain and vector code give the same bits. The other two floating
+# point flags change no result; they let the compiler vectorise square roots and comparisons.
+AM_CFLAGS = -std=c11 -Wall -Wextra -pthread -fvisibility=hidden \
+	-ffp-contract=off -fno-math-errno -fno-trapping-math
+
+# Each source is compiled once, as position-independent code that serves both libraries.
+AM_LIBTOOLFLAGS = --tag=disable-static
+
+EXTRA_DIST =
+CLEANFILES = covey-sealed.o
+
+## The library
+
+pkginclude_HEADERS = \
+	include/covey/context.h \
+	include/covey/core.h \
+	include/covey/covey.h \
+	include/covey/jobs.h \
+	include/covey/model.h \
+	include/covey/table.h
+
+noinst_LTLIBRARIES = libinternal.la
+libinternal_la_SOURCES =
+
+if BUILD_SHARED
+lib_LTLIBRARIES = libcovey.la
+libcovey_la_SOURCES =
+libcovey_la_LIBADD = libinternal.la $(DEPENDENCY_LIBS)
+libcovey_la_LDFLAGS = -version-info 0:0:0 -export-symbols-regex '^covey_'
+endif
+
+# Internal names have no prefix, and an archive hides nothing. So the static library is a single
+# object in which all but the public symbols have been made local.
+lib_LIBRARIES = libcovey.a
+libcovey_a_SOURCES =
+libcovey_a_LIBADD = covey-sealed.o
+
+covey-sealed.o: libinternal.la
+	$(AM_V_GEN)$(LD) -r -o $@.open --whole-archive .libs/libinternal.a && \
+	$(OBJCOPY) --wildcard --keep-global-symbol='covey_*' $@.open $@ && rm $@.open
+
+## The command, which can reach the public interface alone
+
+EXTRA_PROGRAMS = covey
+all-local: $(covey_SOURCES:%=covey)
+covey_SOURCES =
+covey_LDADD = libcovey.a $(POPT_LIBS) $(DEPENDENCY_LIBS)
+
+## Tests, whose programs can reach everything
+
+unit_tests =
+mpi_tests =
+system_tests =
+
+check_LTLIBRARIES = libtestsupport.la
+libtestsupport_la_SOURCES =
+
+check_PROGRAMS = $(unit_tests) $(mpi_tests)
+LDADD = libtestsupport.la libinternal.la $(CMOCKA_LIBS) $(DEPENDENCY_LIBS)
+
+TESTS = $(unit_tests) $(mpi_tests) $(system_tests)
+LOG_COMPILER = $(srcdir)/tests/support/run-test
+AM_TESTS_ENVIRONMENT = export COVEY_SOURCE='$(abs_srcdir)' COVEY_BUILD='$(abs_builddir)' \
+	MPIEXEC='$(MPIEXEC)';
+EXTRA_DIST += tests/support/run-test $(system_tests)
+
+include src/base/Makefile.inc
+include src/table/Makefile.inc
+include src/telemetry/Makefile.inc
+include src/runtime/Makefile.inc
+include ensembles/Makefile.inc
+include ensembles/trees/Makefile.inc
+include ensembles/dense/Makefile.inc
+include src/workflow/Makefile.inc
+include src/cli/Makefile.inc
+include tests/support/Makefile.inc
+include tests/system/Makefile.inc
+include bench/Makefile.inc

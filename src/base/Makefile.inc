@@ -1,0 +1,23 @@
+libinternal_la_SOURCES += \
+	src/base/archive.c \
+	src/base/archive.h \
+	src/base/arena.c \
+	src/base/arena.h \
+	src/base/buffer.c \
+	src/base/buffer.h \
+	src/base/clock.h \
+	src/base/control.h \
+	src/base/cpu.c \
+	src/base/cpu.h \
+	src/base/error.c \
+	src/base/error.h \
+	src/base/files.c \
+	src/base/files.h \
+	src/base/hdf5_scope.c \
+	src/base/hdf5_scope.h \
+	src/base/json.h \
+	src/base/random.h \
+	src/base/sizes.h \
+	src/base/text.c \
+	src/base/text.h \
+	src/base/version.c
