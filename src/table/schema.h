@@ -12,7 +12,7 @@
 #define UNSEEN_LEVEL (-1.0)
 
 /* Every cell also has a bin of one byte. Missing cells and unseen levels share bin 0. */
-enum { MISSING_BIN = 0, BIN_LIMIT = 256, COLUMN_LIMIT = 1 << 18 };
+enum { MISSING_BIN = 0, BIN_LIMIT = 256, EDGE_LIMIT = BIN_LIMIT - 2, COLUMN_LIMIT = 1 << 18 };
 
 typedef enum { COLUMN_NUMBER, COLUMN_DATE, COLUMN_CATEGORY } column_kind;
 
@@ -20,6 +20,7 @@ typedef struct {
     const char *name;
     column_kind kind;
     uint64_t missing_count;
+    bool identifies_rows; /* numbers that only label their rows, or more levels than are kept */
 
     /* Categories. A table lists the most frequent first. Level i is in bin min(i + 1, 255). */
     const char *const *levels;
@@ -38,6 +39,9 @@ typedef struct {
     const column *columns;
     size_t count;
 } schema;
+
+/* "number", "date" or "category". */
+const char *column_kind_name(column_kind kind);
 
 /* Bins in use, the missing one included: at most BIN_LIMIT. */
 size_t column_bin_count(const column *described);

@@ -1,0 +1,3 @@
+libtestsupport_la_SOURCES += \
+	tests/support/frames.c \
+	tests/support/frames.h

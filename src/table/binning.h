@@ -1,0 +1,26 @@
+/* Choosing a numeric column's bins and statistics from a sample, and putting cells into bins. */
+#ifndef COVEY_TABLE_BINNING_H
+#define COVEY_TABLE_BINNING_H
+
+#include "src/table/schema.h"
+
+typedef struct {
+    const double *cells; /* the sample is cells[i * stride], for i below `count` */
+    size_t count, stride;
+    double lowest, highest; /* of the whole column, so that rare extremes get bins; or NaN */
+} column_sample;
+
+/* Sets the edges, which live in `memory`, and the statistics. Bins hold about equal shares of the
+ * sample, and a frequent value has one to itself. */
+covey_status column_fit_bins(column *described, const column_sample *sample, arena *memory,
+                             covey_error *error);
+
+/* Sets bins[i] to the bin of cells[i * stride], for i below `count`. */
+void column_bin_cells(const column *described, const double *cells, size_t stride, size_t count,
+                      uint8_t *bins);
+
+/* Fills bins[r * width + c] from by_column[c * stride + r]. */
+void bins_transpose(const uint8_t *by_column, size_t stride, size_t rows, size_t width,
+                    uint8_t *bins);
+
+#endif

@@ -1,0 +1,26 @@
+/* Cells in their stored types. */
+#ifndef COVEY_TABLE_CELLS_H
+#define COVEY_TABLE_CELLS_H
+
+#include "src/table/frame.h"
+
+static inline size_t cell_size(cell_type type)
+{
+    return type == CELL_U8 ? 1 : type == CELL_F32 ? sizeof(float) : sizeof(double);
+}
+
+static inline double cell_at(const void *stored, cell_type type, size_t index)
+{
+    if (type == CELL_U8)
+        return ((const uint8_t *)stored)[index];
+    return type == CELL_F32 ? ((const float *)stored)[index] : ((const double *)stored)[index];
+}
+
+/* The narrowest type that holds all the cells exactly. */
+cell_type cells_narrowest(const double *cells, size_t count);
+
+/* `type` must hold all the cells exactly. */
+void cells_narrow(const double *cells, size_t count, cell_type type, void *stored);
+void cells_widen(const void *stored, cell_type type, size_t count, double *cells);
+
+#endif

@@ -1,0 +1,86 @@
+#include "src/table/frame.h"
+
+#include "src/base/sizes.h"
+#include "src/table/binning.h"
+#include "src/table/cells.h"
+
+#include <string.h>
+
+/* Rows that are binned together, so that they stay in the cache from one column to the next. */
+enum { BINNED_ROWS = 256 };
+
+void frame_row_values(const frame *rows, size_t row, double *values)
+{
+    size_t count = rows->feature_count;
+    const char *stored = (const char *)rows->values + row * rows->width * cell_size(rows->type);
+    if (count > 0 && rows->position[count - 1] - rows->position[0] == count - 1) {
+        cells_widen(stored + rows->position[0] * cell_size(rows->type), rows->type, count, values);
+        return;
+    }
+    for (size_t f = 0; f < count; f++)
+        values[f] = cell_at(stored, rows->type, rows->position[f]);
+}
+
+frame frame_slice(const frame *rows, size_t first, size_t count)
+{
+    frame slice = *rows;
+    slice.rows = count;
+    slice.values = (const char *)rows->values + first * rows->width * cell_size(rows->type);
+    slice.row_bins = rows->row_bins ? rows->row_bins + first * rows->width : NULL;
+    slice.column_bins = rows->column_bins + first;
+    return slice;
+}
+
+/* A frame whose features are the first cells of each row, and the room for their bins. */
+static uint8_t *start_frame(frame *made, size_t rows, size_t width, size_t features, arena *memory)
+{
+    uint32_t *position = ARENA_ARRAY(memory, uint32_t, features);
+    uint8_t *bins = ARENA_ARRAY(memory, uint8_t, rows * features + FRAME_PADDING);
+    for (size_t f = 0; position && f < features; f++)
+        position[f] = (uint32_t)f;
+    *made = (frame){.rows = rows,
+                    .width = width,
+                    .feature_count = features,
+                    .position = position,
+                    .column_bins = bins,
+                    .column_stride = rows};
+    return bins;
+}
+
+covey_status frame_gather(const frame *rows, const uint32_t *chosen, size_t count, arena *memory,
+                          frame *gathered, covey_error *error)
+{
+    size_t features = rows->feature_count, size = cell_size(rows->type);
+    uint8_t *bins = start_frame(gathered, count, features, features, memory);
+    char *values = arena_alloc(memory, count, features * size);
+    double *row = ARENA_ARRAY(memory, double, features);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++) {
+        frame_row_values(rows, chosen[i], row);
+        cells_narrow(row, features, rows->type, values + i * features * size);
+    }
+    for (size_t f = 0; f < features; f++) {
+        const uint8_t *all = frame_feature_bins(rows, f);
+        for (size_t i = 0; i < count; i++)
+            bins[f * count + i] = all[chosen[i]];
+    }
+    gathered->type = rows->type;
+    gathered->values = values;
+    return COVEY_OK;
+}
+
+covey_status frame_from_values(const schema *features, const double *values, size_t rows,
+                               size_t width, arena *memory, frame *made, covey_error *error)
+{
+    uint8_t *bins = start_frame(made, rows, width, features->count, memory);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (size_t first = 0; first < rows; first += BINNED_ROWS)
+        for (size_t f = 0; f < features->count; f++)
+            column_bin_cells(&features->columns[f], values + first * width + f, width,
+                             size_min(BINNED_ROWS, rows - first), bins + f * rows + first);
+    made->type = CELL_F64;
+    made->values = values;
+    return COVEY_OK;
+}

@@ -1,0 +1,171 @@
+#include "src/table/schema.h"
+
+#include "src/base/json.h"
+#include "src/base/sizes.h"
+#include "src/base/text.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* With fewer cells than this, it says little that they all differ. */
+enum { FEWEST_IDENTIFIERS = 20 };
+
+static const char *const kind_names[] = {"number", "date", "category"};
+
+const char *column_kind_name(column_kind kind)
+{
+    return kind_names[kind];
+}
+
+size_t column_bin_count(const column *described)
+{
+    if (described->kind == COLUMN_CATEGORY)
+        return size_min(described->level_count + 1, BIN_LIMIT);
+    return described->edge_count + 2;
+}
+
+const char *column_uselessness(const column *described, uint64_t rows)
+{
+    if (described->missing_count >= rows)
+        return "is empty";
+    uint64_t present = rows - described->missing_count;
+    if (described->missing_count == 0 && column_bin_count(described) <= 2)
+        return "is constant";
+    bool nearly_unique = present >= FEWEST_IDENTIFIERS && described->level_count > present / 10 * 9;
+    if (described->identifies_rows || nearly_unique)
+        return "holds identifiers or free text";
+    return NULL;
+}
+
+covey_status schema_find(const schema *columns, const char *name, const char *source,
+                         const char *purpose, size_t *index, covey_error *error)
+{
+    size_t in_other_case = 0;
+    for (size_t i = 0; i < columns->count; i++) {
+        if (strcasecmp(columns->columns[i].name, name) != 0)
+            continue;
+        *index = i;
+        if (strcmp(columns->columns[i].name, name) == 0)
+            return COVEY_OK;
+        in_other_case++;
+    }
+    if (in_other_case == 1)
+        return COVEY_OK;
+    suggestion best = {.typed = name};
+    for (size_t i = 0; i < columns->count; i++)
+        suggestion_offer(&best, columns->columns[i].name);
+    return BAD_INPUT(error, "%s has no column \"%.200s\" for %s.%s", source, name, purpose,
+                     best.hint[0] ? best.hint : " `covey info` lists a table's columns.");
+}
+
+static json_t *column_to_json(const column *described)
+{
+    const char *kind = column_kind_name(described->kind);
+    json_int_t missing = (json_int_t)described->missing_count;
+    if (described->kind != COLUMN_CATEGORY)
+        return json_pack("{ss ss sI sb sI sf sf sf sf}", "name", described->name, "kind", kind,
+                         "missing", missing, "identifies_rows", described->identifies_rows,
+                         "edge_count", (json_int_t)described->edge_count, "median",
+                         described->median, "spread", described->spread, "mean", described->mean,
+                         "deviation", described->deviation);
+    json_t *levels = json_array();
+    for (size_t i = 0; i < described->level_count; i++)
+        json_push(&levels, json_string(described->levels[i]));
+    return json_pack("{ss ss sI sb so}", "name", described->name, "kind", kind, "missing", missing,
+                     "identifies_rows", described->identifies_rows, "levels", levels);
+}
+
+json_t *schema_to_json(const schema *columns, buffer *edges)
+{
+    json_t *described = json_array();
+    for (size_t i = 0; i < columns->count; i++) {
+        const column *each = &columns->columns[i];
+        json_push(&described, column_to_json(each));
+        if (each->kind != COLUMN_CATEGORY)
+            buffer_put(edges, each->edges, each->edge_count, sizeof *each->edges);
+    }
+    return described;
+}
+
+/* The texts share one block, since a column may have a million. */
+static bool read_levels(const json_t *listed, arena *memory, column *read)
+{
+    size_t count = json_array_size(listed), bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += json_string_length(json_array_get(listed, i)) + 1;
+    const char **levels = ARENA_ARRAY(memory, const char *, count);
+    char *next = ARENA_ARRAY(memory, char, bytes);
+    if (memory->failed || !json_is_array(listed))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const char *level = json_string_value(json_array_get(listed, i));
+        if (!level)
+            return false;
+        levels[i] = next;
+        next = stpcpy(next, level) + 1;
+    }
+    read->levels = levels;
+    read->level_count = count;
+    read->spread = read->deviation = 1;
+    return true;
+}
+
+static bool read_distribution(json_t *described, cursor *edges, arena *memory, column *read)
+{
+    json_int_t count = 0;
+    if (json_unpack(described, "{sI sF sF sF sF}", "edge_count", &count, "median", &read->median,
+                    "spread", &read->spread, "mean", &read->mean, "deviation",
+                    &read->deviation) != 0 ||
+        count < 0 || count > EDGE_LIMIT)
+        return false;
+    double *values = ARENA_ARRAY(memory, double, (size_t)count);
+    if (!values)
+        return false;
+    for (json_int_t i = 0; i < count; i++) {
+        values[i] = cursor_f64(edges);
+        if (!isfinite(values[i]) || (i > 0 && values[i] <= values[i - 1]))
+            return false;
+    }
+    read->edges = values;
+    read->edge_count = (size_t)count;
+    return read->spread > 0 && read->deviation > 0;
+}
+
+static bool read_column(json_t *described, cursor *edges, arena *memory, column *read)
+{
+    const char *name = NULL, *kind = NULL;
+    json_int_t missing = 0;
+    int identifies_rows = false;
+    if (json_unpack(described, "{ss ss sI s?b}", "name", &name, "kind", &kind, "missing", &missing,
+                    "identifies_rows", &identifies_rows) != 0 ||
+        missing < 0)
+        return false;
+    read->name = arena_printf(memory, "%s", name);
+    read->missing_count = (uint64_t)missing;
+    read->identifies_rows = identifies_rows;
+    for (size_t i = 0; i < COUNT_OF(kind_names); i++) {
+        if (strcmp(kind, kind_names[i]) != 0)
+            continue;
+        read->kind = (column_kind)i;
+        return read->kind == COLUMN_CATEGORY
+                   ? read_levels(json_object_get(described, "levels"), memory, read)
+                   : read_distribution(described, edges, memory, read);
+    }
+    return false;
+}
+
+covey_status schema_from_json(const json_t *described, cursor edges, const char *source,
+                              arena *memory, schema *columns, covey_error *error)
+{
+    size_t count = json_array_size(described);
+    column *read = ARENA_ARRAY(memory, column, count);
+    bool intact = read && json_is_array(described) && count <= COLUMN_LIMIT;
+    for (size_t i = 0; intact && i < count; i++)
+        intact = read_column(json_array_get(described, i), &edges, memory, &read[i]);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    if (!intact || !cursor_finished(&edges))
+        return BAD_INPUT(error, "%s is damaged: its list of columns is corrupt", source);
+    *columns = (schema){read, count};
+    return COVEY_OK;
+}
