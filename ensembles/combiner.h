@@ -1,0 +1,34 @@
+/* Weighing trained members by their predictions of rows that they never saw. */
+#ifndef COVEY_ENSEMBLES_COMBINER_H
+#define COVEY_ENSEMBLES_COMBINER_H
+
+#include "ensembles/objective.h"
+#include "src/base/arena.h"
+
+enum { KEPT_MEMBER_LIMIT = 32 };
+
+typedef struct {
+    objective goal;
+    size_t rows; /* 0 when nothing was held out: the arrays are then not read */
+    const float *targets;
+    const float *weights; /* rows of weight 0 are passed over, whatever their outputs */
+
+    size_t member_count;         /* at least one */
+    const float *const *outputs; /* for each member, goal.width outputs for each row */
+} held_out_predictions;
+
+/* Losses are those of objective_loss(), and NaN when nothing was held out. */
+typedef struct {
+    const double *weights; /* for each member; they sum to 1, and 0 means that it is dropped */
+    const double *losses;  /* for each member alone */
+    double temperature;    /* 1 leaves probabilities as they are */
+    double loss;           /* of the weighted and calibrated ensemble */
+} combination;
+
+/* Greedy forward selection with replacement, which keeps at most KEPT_MEMBER_LIMIT members, and
+ * then calibration. With no usable rows, all members weigh the same. The arrays live in `memory`.
+ */
+covey_status combine_members(const held_out_predictions *held_out, arena *memory,
+                             combination *combined, covey_error *error);
+
+#endif

@@ -1,0 +1,55 @@
+/* The design of a training job: which columns play which part, and what is to be learned.
+ *
+ * The root makes it once, and sends it to ranks that have opened the same prepared table.
+ */
+#ifndef COVEY_ENSEMBLES_DESIGN_H
+#define COVEY_ENSEMBLES_DESIGN_H
+
+#include "ensembles/learner.h"
+#include "ensembles/target.h"
+#include "src/table/prepared.h"
+
+typedef enum { TASK_INFER, TASK_CLASSIFY, TASK_REGRESS } task_choice;
+
+typedef struct {
+    const char *source;                  /* the table's name, for messages */
+    const char *target, *weight, *group; /* names of columns; the last two may be NULL */
+    text_list ignore;
+    task_choice task;
+    uint64_t seed;
+    listener audience; /* hears of the task, and of columns and rows that are left out */
+} design_request;
+
+#define NO_COLUMN SIZE_MAX
+
+/* Borrows from its table, which must stay open. A zeroed design is empty. */
+typedef struct {
+    arena memory;
+    problem posed;
+    const uint32_t *position; /* of each feature among the table's columns, for prepared_shard() */
+    target_encoding target;
+    size_t target_column, weight_column, group_column;
+    double mean_weight; /* as given; learners see weights divided by it */
+    uint64_t rows;      /* that have a target and a weight above zero: at least one */
+    uint64_t seed;
+} training_design;
+
+/* Reads the target and the weights, a shard at a time. After this or design_read(), call
+ * design_release(), on failure too. */
+covey_status design_make(training_design *design, const prepared_table *table,
+                         const design_request *request, covey_error *error);
+
+/* Equal designs give equal bytes, so they can also identify a job. Check `out` afterwards. */
+void design_write(const training_design *design, buffer *out);
+
+/* Takes from `in` what design_write() put, and borrows none of it. */
+covey_status design_read(training_design *design, const prepared_table *table, cursor *in,
+                         covey_error *error);
+
+/* Sets the flags, one for each of the table's columns, of those that a validation table must have:
+ * the `needed` of table_prepare_like(). */
+void design_mark_needed(const training_design *design, bool *needed);
+
+void design_release(training_design *design);
+
+#endif

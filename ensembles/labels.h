@@ -1,0 +1,29 @@
+/* What learners need to know of a shard's rows beside their features. */
+#ifndef COVEY_ENSEMBLES_LABELS_H
+#define COVEY_ENSEMBLES_LABELS_H
+
+#include "ensembles/design.h"
+
+/* Each array has an entry for every row of the shard. A row with no target, an unseen class or no
+ * weight is skipped: its target and its weight are 0 here. */
+typedef struct {
+    size_t rows, usable_rows;
+    const float *targets, *weights;
+    const uint64_t *units; /* a hash of the seed and the row's group, or else of its input row */
+} shard_labels;
+
+/* `table` is the design's own, or a hold-out with the same schema, and `source` names it in
+ * messages. The arrays live in `memory`. Safe from several threads. */
+covey_status labels_read(const training_design *design, const prepared_table *table, size_t shard,
+                         const char *source, arena *memory, shard_labels *labels,
+                         covey_error *error);
+
+/* The whole shard with its labels, as a fit_request wants it. Borrows from all three. */
+labelled_frame labels_attach(const training_design *design, const prepared_table *table,
+                             size_t shard, const shard_labels *labels);
+
+/* Copies the chosen rows into `memory`, for use as held-out rows. */
+covey_status labels_gather(const labelled_frame *shard, const uint32_t *chosen, size_t count,
+                           arena *memory, labelled_frame *gathered, covey_error *error);
+
+#endif

@@ -1,0 +1,77 @@
+/* A trained ensemble: how it is put together, saved and described. inference.h runs it. */
+#ifndef COVEY_ENSEMBLES_MODEL_H
+#define COVEY_ENSEMBLES_MODEL_H
+
+#include "ensembles/design.h"
+
+#include <covey/model.h>
+
+enum { LEVEL_LIMIT = 4 };
+
+typedef struct {
+    const char *spec;
+    const learner_kind *kind;
+    size_t level;
+    double weight; /* in the ensemble's output; 0 for a member that only feeds the next level */
+    double score;  /* held out, as users see it; NaN if unknown */
+    size_t fold_count;
+    const cursor *fitted;      /* for each fold, what fit() wrote */
+    const void *const *loaded; /* and what load() made of that */
+} model_member;
+
+/* Read-only once built, and then safe from several threads. It borrows nothing. */
+struct covey_model {
+    arena memory;
+    target_encoding target;
+
+    /* Level 0 sees the model's features. A later level sees those, and after them each output of
+     * each member of the level before it. */
+    problem levels[LEVEL_LIMIT];
+    size_t level_count;
+
+    const model_member *members; /* level after level */
+    size_t member_count;
+
+    double temperature;
+    double score;       /* held out, as users see it; NaN if unknown */
+    uint64_t rows;      /* that it was trained on */
+    double *importance; /* for each feature; they sum to 1, or are all 0 */
+};
+
+/* A member on its way into a model. */
+typedef struct {
+    const char *spec; /* the text of its member_spec */
+    size_t level;
+    double weight, loss; /* from its combination */
+    size_t fold_count;
+    const cursor *fitted;     /* for each fold */
+    const double *importance; /* for each feature, summed over the folds, on any scale */
+} trained_member;
+
+typedef struct {
+    const training_design *design;
+    const trained_member *members; /* level after level */
+    size_t member_count;
+    double temperature, loss; /* from the combination */
+
+    const schema *stacked_features; /* all that each level after the first sees, if there are any */
+} model_parts;
+
+/* Copies what it needs. Members of the last level that have no weight are dropped, and their
+ * `fitted` and `importance` are not read. Free `*model` with model_free(). */
+covey_status model_build(const model_parts *parts, covey_model **model, covey_error *error);
+
+void model_free(covey_model *model);
+
+bool model_is_file(const char *path);
+
+/* `target` is usually the partial file of an output_file. Equal models give equal files. */
+covey_status model_write(const covey_model *model, const file *target, covey_error *error);
+covey_status model_read(const char *path, covey_model **model, covey_error *error);
+
+/* {"task", "target", "classes", "rows", "metric", "score", "temperature", "members": [{"member",
+ * "kind", "score", "weight", ...}], "features": [{"name", "kind", "importance"}]}, or NULL without
+ * memory. */
+json_t *model_describe(const covey_model *model);
+
+#endif

@@ -1,0 +1,23 @@
+/* Ready-made lists of members, which depend on a table's size and shape alone. */
+#ifndef COVEY_ENSEMBLES_PRESETS_H
+#define COVEY_ENSEMBLES_PRESETS_H
+
+#include "ensembles/spec.h"
+
+typedef struct {
+    const problem *posed;
+    uint64_t rows;      /* of the whole table */
+    size_t shard_count; /* each shard gets all of the members */
+} preset_shape;
+
+typedef struct {
+    const member_spec *members; /* the most useful first; heed each one's `count` */
+    size_t member_count;
+    size_t folds; /* for when the user asks for no number */
+} preset;
+
+/* `name` is "fast", "default" or "best"; NULL means "default". The members live in `memory`. */
+covey_status preset_choose(const char *name, const preset_shape *shape, arena *memory,
+                           preset *chosen, covey_error *error);
+
+#endif

@@ -1,0 +1,42 @@
+/* The column to predict: its task, its classes or its scale, and its cells as learners see them. */
+#ifndef COVEY_ENSEMBLES_TARGET_H
+#define COVEY_ENSEMBLES_TARGET_H
+
+#include "ensembles/objective.h"
+#include "src/table/schema.h"
+
+enum { CLASS_LIMIT = 1000 };
+
+/* Borrows everything from the arena that made it. */
+typedef struct {
+    const char *name;
+    column_kind kind;
+
+    size_t class_count;         /* 0 for regression */
+    const char *const *labels;  /* text in byte order, or numbers in ascending order */
+    const double *class_values; /* the labels as numbers; NULL where the column holds text */
+
+    double mean, deviation; /* learners see (value - mean) / deviation; 0 and 1 for classes */
+} target_encoding;
+
+/* The class that a label or a number stands for, or -1 if there is none. */
+int target_class_of_text(const target_encoding *target, const char *text);
+int target_class_of_number(const target_encoding *target, double value);
+
+/* How to read the target from another table. A cell of text becomes the index of its class. */
+column target_as_column(const target_encoding *target);
+
+/* "binary", "multiclass" or "regression". */
+const char *target_task_name(const target_encoding *target);
+
+/* A loss from objective_loss() as users see it: "log_loss", or "rmse" in the target's units. */
+const char *target_metric_name(const target_encoding *target);
+double target_score(const target_encoding *target, double loss);
+
+/* NULL without memory. */
+json_t *target_to_json(const target_encoding *target);
+
+/* Checks everything and borrows nothing. False if something is wrong or `memory` has failed. */
+bool target_from_json(const json_t *described, arena *memory, target_encoding *target);
+
+#endif
