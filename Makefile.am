@@ -7,13 +7,13 @@ AM_CPPFLAGS = -include config.h -I$(srcdir) -I$(srcdir)/include \
 
 # Without fused multiply-adds, plain and vector code give the same bits. The other two floating
 # point flags change no result; they let the compiler vectorise square roots and comparisons.
-AM_CFLAGS = -std=c11 -Wall -Wextra -pthread -fvisibility=hidden \
+AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR_CFLAGS) -pthread -fvisibility=hidden \
 	-ffp-contract=off -fno-math-errno -fno-trapping-math
 
 # Each source is compiled once, as position-independent code that serves both libraries.
 AM_LIBTOOLFLAGS = --tag=disable-static
 
-EXTRA_DIST =
+EXTRA_DIST = docs scripts .clang-format .clang-tidy
 CLEANFILES = covey-sealed.o
 
 ## The library
@@ -26,10 +26,13 @@ pkginclude_HEADERS = \
 	include/covey/model.h \
 	include/covey/table.h
 
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = covey.pc
+
 noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES =
 
-if BUILD_SHARED
+if INSTALL_SHARED
 lib_LTLIBRARIES = libcovey.la
 libcovey_la_SOURCES =
 libcovey_la_LIBADD = libinternal.la $(DEPENDENCY_LIBS)
@@ -38,7 +41,11 @@ endif
 
 # Internal names have no prefix, and an archive hides nothing. So the static library is a single
 # object in which all but the public symbols have been made local.
+if INSTALL_STATIC
 lib_LIBRARIES = libcovey.a
+else
+noinst_LIBRARIES = libcovey.a
+endif
 libcovey_a_SOURCES =
 libcovey_a_LIBADD = covey-sealed.o
 
@@ -59,17 +66,23 @@ unit_tests =
 mpi_tests =
 system_tests =
 
+if HAVE_CMOCKA
 check_LTLIBRARIES = libtestsupport.la
-libtestsupport_la_SOURCES =
-
 check_PROGRAMS = $(unit_tests) $(mpi_tests)
+endif
+libtestsupport_la_SOURCES =
 LDADD = libtestsupport.la libinternal.la $(CMOCKA_LIBS) $(DEPENDENCY_LIBS)
 
-TESTS = $(unit_tests) $(mpi_tests) $(system_tests)
+TESTS = $(system_tests) $(check_PROGRAMS)
 LOG_COMPILER = $(srcdir)/tests/support/run-test
 AM_TESTS_ENVIRONMENT = export COVEY_SOURCE='$(abs_srcdir)' COVEY_BUILD='$(abs_builddir)' \
-	MPIEXEC='$(MPIEXEC)';
+	MPIEXEC='$(MPIEXEC)' CC='$(CC)';
 EXTRA_DIST += tests/support/run-test $(system_tests)
+
+# For clang-tidy, which also reads the sources that no default target builds.
+.PHONY: print-compile-flags
+print-compile-flags:
+	@echo $(DEFS) -I$(abs_builddir) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS)
 
 include src/base/Makefile.inc
 include src/table/Makefile.inc
@@ -80,6 +93,7 @@ include ensembles/trees/Makefile.inc
 include ensembles/dense/Makefile.inc
 include src/workflow/Makefile.inc
 include src/cli/Makefile.inc
+include jobs/slurm/Makefile.inc
 include tests/support/Makefile.inc
 include tests/system/Makefile.inc
 include bench/Makefile.inc

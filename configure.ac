@@ -7,26 +7,68 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar])
 AM_SILENT_RULES([yes])
 
-: "${CFLAGS=-O3 -g}"
+dnl Tools
+
+: "${CFLAGS=-O3 -g}" "${ARFLAGS=cr}" "${AR_FLAGS=cr}"
+AC_SUBST([ARFLAGS])
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AM_PROG_AR
 LT_INIT([pic-only])
+AM_CONDITIONAL([INSTALL_SHARED], [test "$enable_shared" = yes])
+AM_CONDITIONAL([INSTALL_STATIC], [test "$enable_static" = yes])
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
-AM_CONDITIONAL([BUILD_SHARED], [test "$enable_shared" = yes])
-AC_C_BIGENDIAN([AC_MSG_ERROR([Covey needs a little-endian machine])], [:])
+AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([found no objcopy. Install binutils.])])
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([Install pkg-config, then run autoreconf again.])])
+COVEY_PROCESSOR
 
-AC_LINK_IFELSE([AC_LANG_PROGRAM(
-    [[__attribute__((target_clones("avx2", "default"))) static int twice(int x) { return 2 * x; }]],
-    [[return twice(0);]])],
-  [AC_DEFINE([HAVE_TARGET_CLONES], [1], [Define if the loader can pick a function's AVX2 clone.])])
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
 
-PKG_CHECK_MODULES([DEPENDENCY], [mpich hdf5-mpich openblas lapacke papi jansson zlib])
-DEPENDENCY_LIBS="$DEPENDENCY_LIBS -lcsv -lm"
-AC_DEFINE([HAVE_PAPI], [1], [Define to read performance counters with PAPI.])
-PKG_CHECK_MODULES([POPT], [popt])
-PKG_CHECK_MODULES([CMOCKA], [cmocka])
-AC_PATH_PROGS([MPIEXEC], [mpiexec.mpich mpiexec])
+dnl Libraries
 
-AC_CONFIG_FILES([Makefile])
+COVEY_MPICH
+COVEY_OPENBLAS
+COVEY_SCALAPACK
+COVEY_HDF5
+COVEY_PAPI
+COVEY_REQUIRE_LIBRARY([CSV], [libcsv], [libcsv], [csv],
+  [COVEY_CALL([csv.h], [csv_parse])], [libcsv-dev])
+COVEY_REQUIRE_LIBRARY([ZLIB], [zlib], [zlib], [zlib z],
+  [COVEY_CALL([zlib.h], [crc32_z])], [zlib1g-dev])
+COVEY_REQUIRE_LIBRARY([JANSSON], [jansson], [Jansson], [jansson],
+  [COVEY_CALL([jansson.h], [json_dumpb])], [libjansson-dev])
+COVEY_REQUIRE_LIBRARY([POPT], [popt], [popt], [popt],
+  [COVEY_CALL([popt.h], [poptGetContext])], [libpopt-dev])
+
+COVEY_LIBRARY_OPTION([CMOCKA], [cmocka], [cmocka])
+AS_IF([test "$with_cmocka" != no],
+  [COVEY_FIND_LIBRARY([CMOCKA], [cmocka], [cmocka], [cmocka],
+    [AC_LANG_CALL([], [_cmocka_run_group_tests])], [libcmocka-dev], [
+To build without the unit and MPI tests, pass --without-cmocka.])])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$with_cmocka" != no])
+
+dnl MPI is part of the public interface. The rest of what libcovey uses is private to it.
+AC_SUBST([PRIVATE_LIBS], ["$HDF5_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS $SCALAPACK_LIBS $PAPI_LIBS \
+$CSV_LIBS $ZLIB_LIBS $JANSSON_LIBS -lm -pthread"])
+AC_SUBST([DEPENDENCY_LIBS], ["$PRIVATE_LIBS $MPICH_LIBS"])
+AC_SUBST([DEPENDENCY_CFLAGS], ["$MPICH_CFLAGS $HDF5_CFLAGS $OPENBLAS_CFLAGS $LAPACKE_CFLAGS \
+$SCALAPACK_CFLAGS $PAPI_CFLAGS $CSV_CFLAGS $ZLIB_CFLAGS $JANSSON_CFLAGS"])
+
+AC_CONFIG_FILES([Makefile covey.pc])
 AC_OUTPUT
+
+AC_MSG_NOTICE([Covey $VERSION is ready to build.
+
+  Prefix       $prefix
+  Compiler     $CC $CFLAGS
+  Libraries    shared: $enable_shared, static: $enable_static
+  AVX2 clones  $covey_cv_target_clones
+  Launcher     $MPIEXEC
+  MPICH        $covey_mpich_version: $MPICH_LIBS
+  OpenBLAS     $OPENBLAS_LIBS
+  LAPACKE      ${LAPACKE_LIBS:-within OpenBLAS}
+  ScaLAPACK    $SCALAPACK_LIBS
+  HDF5         $HDF5_LIBS
+  PAPI         ${PAPI_LIBS:-left out}
+])

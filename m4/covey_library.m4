@@ -1,0 +1,95 @@
+# COVEY_LIBRARY_OPTION(VARIABLE, option, Title)
+#
+# Declares --with-option=PREFIX, and VARIABLE_CFLAGS and VARIABLE_LIBS, which overrule any search.
+AC_DEFUN([COVEY_LIBRARY_OPTION], [
+  AC_ARG_WITH([$2], [AS_HELP_STRING([--with-$2=PREFIX], [use the $3 installed in PREFIX])])
+  AC_ARG_VAR([$1_CFLAGS], [compiler flags for $3, used with $1_LIBS])
+  AC_ARG_VAR([$1_LIBS], [linker flags for $3, in place of a search])
+])
+
+# _COVEY_SEARCH_FUNCTIONS
+#
+# The shell functions behind COVEY_FIND_LIBRARY. They leave flags in covey_cflags and covey_libs.
+AC_DEFUN([_COVEY_SEARCH_FUNCTIONS], [
+AC_REQUIRE([PKG_PROG_PKG_CONFIG])
+
+# covey_ask_pkg_config MODULE [FOLDER]
+covey_ask_pkg_config () {
+  covey_path=${2:+$[]2$PATH_SEPARATOR}$PKG_CONFIG_PATH
+  test -n "$PKG_CONFIG" &&
+    covey_cflags=`PKG_CONFIG_PATH=$covey_path $PKG_CONFIG --cflags "$[]1" 2>&AS_MESSAGE_LOG_FD` &&
+    covey_libs=`PKG_CONFIG_PATH=$covey_path $PKG_CONFIG --libs "$[]1" 2>&AS_MESSAGE_LOG_FD`
+}
+
+# covey_search_system NAMES
+covey_search_system () {
+  for covey_name in $[]1; do
+    covey_ask_pkg_config $covey_name && return
+  done
+  covey_cflags= covey_libs=-l$covey_name
+}
+
+# covey_search_prefix NAMES PREFIX
+covey_search_prefix () {
+  for covey_name in $[]1; do
+    for covey_folder in "$[]2/lib" "$[]2/lib64" "$[]2"/lib/*-linux-gnu; do
+      if test -f "$covey_folder/pkgconfig/$covey_name.pc"; then
+        covey_ask_pkg_config $covey_name "$covey_folder/pkgconfig" || continue
+      elif test -f "$covey_folder/lib$covey_name.so" || test -f "$covey_folder/lib$covey_name.a"
+      then
+        covey_cflags="-I$[]2/include" covey_libs="-L$covey_folder -l$covey_name"
+      else
+        continue
+      fi
+      test "$[]2" = /usr || covey_libs="$covey_libs -Wl,-rpath,$covey_folder"
+      return 0
+    done
+  done
+  return 1
+}
+])
+
+# COVEY_LINK_IFELSE(CFLAGS, LIBS, PROGRAM, IF-LINKED, IF-NOT)
+AC_DEFUN([COVEY_LINK_IFELSE], [
+  covey_saved_cppflags=$CPPFLAGS covey_saved_libs=$LIBS
+  CPPFLAGS="$1 $CPPFLAGS" LIBS="$2 $LIBS"
+  AC_LINK_IFELSE([$3], [$4], [$5])
+  CPPFLAGS=$covey_saved_cppflags LIBS=$covey_saved_libs
+])
+
+# COVEY_FIND_LIBRARY(VARIABLE, option, Title, NAMES, PROGRAM, DEBIAN-PACKAGE, [FURTHER-ADVICE])
+#
+# Sets VARIABLE_CFLAGS and VARIABLE_LIBS to flags with which PROGRAM links, or stops. NAMES are
+# pkg-config modules or libraries, best first. Given a prefix, it looks nowhere else; otherwise it
+# asks pkg-config, then tries the last name on the compiler's own paths.
+AC_DEFUN([COVEY_FIND_LIBRARY], [
+  AC_REQUIRE([_COVEY_SEARCH_FUNCTIONS])
+  AC_MSG_CHECKING([for $3])
+  covey_prefix=$with_$2 covey_found=yes
+  AS_CASE([$covey_prefix],
+    [no], [AC_MSG_ERROR([Covey cannot be built without $3.])],
+    [yes], [covey_prefix=])
+  AS_IF([test -n "$$1_LIBS"], [covey_cflags=$$1_CFLAGS covey_libs=$$1_LIBS],
+    [test -n "$covey_prefix"], [covey_search_prefix "$4" "$covey_prefix" || covey_found=no],
+    [covey_search_system "$4"])
+  AS_IF([test $covey_found = yes],
+    [COVEY_LINK_IFELSE([$covey_cflags $MPICH_CFLAGS], [$covey_libs $MPICH_LIBS], [$5],
+      [], [covey_found=no])])
+  AC_MSG_RESULT([$covey_found])
+  AS_IF([test $covey_found = no],
+    [AC_MSG_ERROR([found no usable $3${covey_prefix:+ in $covey_prefix} (config.log has the details).
+Install it (on Debian or Ubuntu: apt-get install $6), or pass --with-$2=PREFIX.$7])])
+  $1_CFLAGS=$covey_cflags $1_LIBS=$covey_libs
+])
+
+# COVEY_REQUIRE_LIBRARY(VARIABLE, option, Title, NAMES, PROGRAM, DEBIAN-PACKAGE)
+AC_DEFUN([COVEY_REQUIRE_LIBRARY], [
+  COVEY_LIBRARY_OPTION([$1], [$2], [$3])
+  COVEY_FIND_LIBRARY($@)
+])
+
+# COVEY_CALL(HEADER, FUNCTION)
+#
+# A program that links only if HEADER declares FUNCTION and a library defines it.
+AC_DEFUN([COVEY_CALL], [AC_LANG_PROGRAM([[#include <$1>]],
+  [[void (*volatile function)(void) = (void (*)(void))$2; return !function;]])])

@@ -1,0 +1,52 @@
+# COVEY_MPICH
+#
+# Sets MPICH_CFLAGS, MPICH_LIBS and MPIEXEC. It needs no compiler wrapper, since a plain mpicc or
+# mpiexec often belongs to Open MPI even where MPICH is installed.
+AC_DEFUN([COVEY_MPICH], [
+  COVEY_REQUIRE_LIBRARY([MPICH], [mpich], [MPICH], [mpich mpi],
+    [AC_LANG_PROGRAM([[#include <mpi.h>]], [[return MPI_Init(0, 0) + MPICH_NUMVERSION;]])],
+    [mpich libmpich-dev])
+  COVEY_CHECK_SAME_MPI([the compiler $CC], [], [Pass a plain compiler, as in CC=gcc.])
+  covey_mpich_version=`printf '#include <mpi.h>\nversion MPICH_VERSION\n' |
+    $CC -E -P $MPICH_CFLAGS $CPPFLAGS - | $SED -n 's/^version "\(.*\)"/\1/p'`
+  _COVEY_MPIEXEC
+])
+
+# _COVEY_MPIEXEC
+#
+# Reads the launcher's version rather than running a job, which a login node may not allow.
+AC_DEFUN([_COVEY_MPIEXEC], [
+  AC_ARG_VAR([MPIEXEC], [the launcher that the tests use])
+  covey_chosen_launcher=$MPIEXEC
+  AS_CASE([$with_mpich], [yes|""], [covey_path=$PATH], [covey_path=$with_mpich/bin])
+  AS_IF([test -z "$MPIEXEC"],
+    [AC_PATH_PROGS([MPIEXEC], [mpiexec.mpich mpiexec.hydra mpiexec], [], [$covey_path])])
+  AS_IF([test -z "$MPIEXEC"], [AC_MSG_ERROR([found no mpiexec for MPICH.
+Install it (on Debian or Ubuntu: apt-get install mpich), or pass MPIEXEC=PATH or MPIEXEC=srun.])])
+
+  AC_MSG_CHECKING([whether $MPIEXEC belongs to MPICH $covey_mpich_version])
+  AS_CASE([`$MPIEXEC --version 2>&1`],
+    [*HYDRA*Version:*" $covey_mpich_version"*], [covey_fits=yes],
+    [*OpenRTE*|*"Open MPI"*], [covey_fits=no],
+    [AS_IF([test -n "$covey_chosen_launcher"], [covey_fits=assumed], [covey_fits=no])])
+  AC_MSG_RESULT([$covey_fits])
+  AS_IF([test $covey_fits = no], [AC_MSG_ERROR([$MPIEXEC belongs to another MPI.
+Pass MPIEXEC=PATH with the launcher of MPICH $covey_mpich_version.])])
+])
+
+# COVEY_CHECK_SAME_MPI(WHAT, LIBS, ADVICE)
+#
+# Stops if a program linked with LIBS and MPICH would load two MPI libraries. Such a program links
+# without complaint and crashes at its first call.
+AC_DEFUN([COVEY_CHECK_SAME_MPI], [
+  AC_MSG_CHECKING([whether $1 fits this MPICH])
+  covey_loaded=
+  COVEY_LINK_IFELSE([], [-Wl,--no-as-needed $2 $MPICH_LIBS], [AC_LANG_PROGRAM()],
+    [covey_loaded=`ldd conftest$EXEEXT 2>&AS_MESSAGE_LOG_FD |
+      $AWK '$[]1 ~ /^libmpi(ch)?\.so/ { printf "%s%s", separator, $[]1; separator = " and " }'`])
+  AS_CASE([$covey_loaded],
+    [*" and "*], [AC_MSG_RESULT([no])
+      AC_MSG_ERROR([$1 brings in another MPI: programs would load $covey_loaded.
+$3])],
+    [AC_MSG_RESULT([yes])])
+])
