@@ -18,6 +18,17 @@ covey_status labels_read(const training_design *design, const prepared_table *ta
                          const char *source, arena *memory, shard_labels *labels,
                          covey_error *error);
 
+/* The step before that, which needs only the design's columns: the cells as stored, and checked.
+ * A missing target or an unseen level is NaN, and without a column of weights each is 1. */
+typedef struct {
+    size_t rows;
+    const double *targets, *weights;
+} label_cells;
+
+covey_status labels_read_cells(const training_design *design, const prepared_table *table,
+                               size_t shard, const char *source, arena *memory, label_cells *cells,
+                               covey_error *error);
+
 /* The whole shard with its labels, as a fit_request wants it. Borrows from all three. */
 labelled_frame labels_attach(const training_design *design, const prepared_table *table,
                              size_t shard, const shard_labels *labels);

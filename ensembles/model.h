@@ -15,8 +15,8 @@ typedef struct {
     double weight; /* in the ensemble's output; 0 for a member that only feeds the next level */
     double score;  /* held out, as users see it; NaN if unknown */
     size_t fold_count;
-    const cursor *fitted;      /* for each fold, what fit() wrote */
-    const void *const *loaded; /* and what load() made of that */
+    cursor fitted;             /* what fit() wrote for each fold, as buffer_put_sized() joins it */
+    const void *const *loaded; /* what load() made of each */
 } model_member;
 
 /* Read-only once built, and then safe from several threads. It borrows nothing. */
@@ -63,6 +63,11 @@ covey_status model_build(const model_parts *parts, covey_model **model, covey_er
 
 void model_free(covey_model *model);
 
+/* Sets `fitted` to a copy of `stored`, and loads it, for a member that is otherwise complete.
+ * COVEY_BAD_INPUT comes with no message. */
+covey_status model_load_member(covey_model *model, model_member *member, const buffer *stored,
+                               covey_error *error);
+
 bool model_is_file(const char *path);
 
 /* `target` is usually the partial file of an output_file. Equal models give equal files. */
@@ -73,5 +78,6 @@ covey_status model_read(const char *path, covey_model **model, covey_error *erro
  * "kind", "score", "weight", ...}], "features": [{"name", "kind", "importance"}]}, or NULL without
  * memory. */
 json_t *model_describe(const covey_model *model);
+json_t *model_describe_members(const covey_model *model);
 
 #endif

@@ -52,9 +52,7 @@ static float row_loss(objective goal, const float *outputs, float target)
 {
     if (goal.task == TASK_REGRESSION)
         return (outputs[0] - target) * (outputs[0] - target);
-    float binary = target > 0 ? outputs[0] : 1 - outputs[0];
-    float likelihood = goal.task == TASK_BINARY ? binary : outputs[(size_t)target];
-    return -logf(likelihood < SMALLEST_PROBABILITY ? SMALLEST_PROBABILITY : likelihood);
+    return -logf(objective_likelihood(goal, outputs, target));
 }
 
 double objective_loss(objective goal, const float *outputs, const float *targets,
@@ -62,6 +60,8 @@ double objective_loss(objective goal, const float *outputs, const float *targets
 {
     double loss = 0, weight = 0;
     for (size_t row = 0; row < rows; row++) {
+        if (weights[row] == 0)
+            continue;
         loss += (double)weights[row] * row_loss(goal, outputs + row * goal.width, targets[row]);
         weight += weights[row];
     }

@@ -22,10 +22,24 @@ typedef struct {
 /* `class_count` is 0 for regression. */
 objective objective_for(size_t class_count);
 
+/* The numbers that users get for a row: a value, or the probability of every class. */
+static inline size_t objective_prediction_width(objective goal)
+{
+    return goal.task == TASK_BINARY ? 2 : goal.width;
+}
+
 /* Identity, sigmoid or softmax. `outputs` may be `scores`. */
 void objective_link(objective goal, const float *scores, size_t rows, float *outputs);
 
-/* The weighted mean of the squared error or of the log-loss. */
+/* The probability that a row's outputs give to its class: at least SMALLEST_PROBABILITY. */
+static inline float objective_likelihood(objective goal, const float *outputs, float target)
+{
+    float binary = target > 0 ? outputs[0] : 1 - outputs[0];
+    float likelihood = goal.task == TASK_BINARY ? binary : outputs[(size_t)target];
+    return likelihood < SMALLEST_PROBABILITY ? SMALLEST_PROBABILITY : likelihood;
+}
+
+/* The weighted mean of the squared error or of the log-loss. Rows of weight 0 are not read. */
 double objective_loss(objective goal, const float *outputs, const float *targets,
                       const float *weights, size_t rows);
 

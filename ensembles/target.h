@@ -7,6 +7,9 @@
 
 enum { CLASS_LIMIT = 1000 };
 
+/* The largest size of a target or a weight: the squares of their differences stay finite. */
+#define LARGEST_LABEL 1e150
+
 /* Borrows everything from the arena that made it. */
 typedef struct {
     const char *name;
@@ -19,9 +22,16 @@ typedef struct {
     double mean, deviation; /* learners see (value - mean) / deviation; 0 and 1 for classes */
 } target_encoding;
 
+/* How many of the ascending `values` are less than `value`. */
+size_t count_below(const double *values, size_t count, double value);
+
 /* The class that a label or a number stands for, or -1 if there is none. */
 int target_class_of_text(const target_encoding *target, const char *text);
 int target_class_of_number(const target_encoding *target, double value);
+
+/* Refuses a cell beyond LARGEST_LABEL in the target column `name`. `row` counts from 0. */
+covey_status target_check_cell(const char *name, double cell, const char *source, uint64_t row,
+                               covey_error *error);
 
 /* How to read the target from another table. A cell of text becomes the index of its class. */
 column target_as_column(const target_encoding *target);
@@ -33,7 +43,8 @@ const char *target_task_name(const target_encoding *target);
 const char *target_metric_name(const target_encoding *target);
 double target_score(const target_encoding *target, double loss);
 
-/* NULL without memory. */
+/* Both give NULL without memory. */
+json_t *target_list_classes(const target_encoding *target);
 json_t *target_to_json(const target_encoding *target);
 
 /* Checks everything and borrows nothing. False if something is wrong or `memory` has failed. */

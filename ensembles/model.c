@@ -1,0 +1,168 @@
+#include "ensembles/model.h"
+
+#include "ensembles/spec.h"
+#include "src/base/json.h"
+
+#include <stdlib.h>
+
+covey_status model_load_member(covey_model *model, model_member *member, const buffer *stored,
+                               covey_error *error)
+{
+    arena *memory = &model->memory;
+    const void **loaded = ARENA_ARRAY(memory, const void *, member->fold_count);
+    member->fitted =
+        (cursor){arena_copy(memory, stored->data, stored->size, 1), stored->size, false};
+    member->loaded = loaded;
+    if (memory->failed || stored->failed)
+        return NO_MEMORY(error);
+    cursor folds = member->fitted;
+    for (size_t fold = 0; fold < member->fold_count; fold++) {
+        cursor fitted = cursor_sized(&folds);
+        if (fitted.failed)
+            return COVEY_BAD_INPUT;
+        covey_status status =
+            member->kind->load(&model->levels[member->level], fitted, memory, &loaded[fold]);
+        if (status == COVEY_NO_MEMORY || memory->failed)
+            return NO_MEMORY(error);
+        TRY(status);
+    }
+    return cursor_finished(&folds) ? COVEY_OK : COVEY_BAD_INPUT;
+}
+
+/* Copying by way of the stored form makes a new model equal to one that was saved and read. */
+static covey_status copy_level(covey_model *model, const schema *features, covey_error *error)
+{
+    problem *level = &model->levels[model->level_count++];
+    level->goal = objective_for(model->target.class_count);
+    buffer edges = {0};
+    buffer_extend(&edges, 0, 1);
+    json_t *described = schema_to_json(features, &edges);
+    covey_status status = !described || edges.failed
+                              ? NO_MEMORY(error)
+                              : schema_from_json(described, cursor_over(&edges), "the new model",
+                                                 &model->memory, &level->features, error);
+    json_decref(described);
+    buffer_release(&edges);
+    return status;
+}
+
+static covey_status copy_design(covey_model *model, const model_parts *parts, covey_error *error)
+{
+    json_t *target = target_to_json(&parts->design->target);
+    bool copied = target_from_json(target, &model->memory, &model->target);
+    json_decref(target);
+    if (!copied)
+        return NO_MEMORY(error);
+    TRY(copy_level(model, &parts->design->posed.features, error));
+    for (size_t level = 1; level <= parts->members[parts->member_count - 1].level; level++)
+        TRY(copy_level(model, &parts->stacked_features[level - 1], error));
+    model->rows = parts->design->rows;
+    model->temperature = parts->temperature;
+    model->score = target_score(&model->target, parts->loss);
+    return COVEY_OK;
+}
+
+static covey_status copy_member(covey_model *model, const trained_member *trained,
+                                model_member *member, covey_error *error)
+{
+    member_spec spec;
+    TRY(spec_parse(trained->spec, &spec, error));
+    *member = (model_member){.spec = arena_printf(&model->memory, "%s", spec.text),
+                             .kind = spec.kind,
+                             .level = trained->level,
+                             .weight = trained->weight,
+                             .score = target_score(&model->target, trained->loss),
+                             .fold_count = trained->fold_count};
+    buffer stored = {0};
+    for (size_t fold = 0; fold < trained->fold_count; fold++)
+        buffer_put_sized(&stored, trained->fitted[fold].next, trained->fitted[fold].left);
+    covey_status status = model_load_member(model, member, &stored, error);
+    buffer_release(&stored);
+    if (status == COVEY_BAD_INPUT)
+        return FAIL(error, COVEY_FAILED, "training gave the member %s a damaged result", spec.text);
+    return status;
+}
+
+/* Adds `amounts`, scaled so that they sum to `weight`. */
+static void add_shares(const double *amounts, size_t count, double weight, double *shares)
+{
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += amounts[i];
+    for (size_t i = 0; total > 0 && isfinite(total) && i < count; i++)
+        shares[i] += weight * (amounts[i] / total);
+}
+
+static covey_status assemble(covey_model *model, const model_parts *parts, covey_error *error)
+{
+    TRY(copy_design(model, parts, error));
+    size_t features = model->levels[0].features.count;
+    model_member *members = ARENA_ARRAY(&model->memory, model_member, parts->member_count);
+    double *importance = ARENA_ARRAY(&model->memory, double, features);
+    model->importance = ARENA_ARRAY(&model->memory, double, features);
+    model->members = members;
+    if (model->memory.failed)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < parts->member_count; i++) {
+        const trained_member *trained = &parts->members[i];
+        if (trained->weight == 0 && trained->level + 1 == model->level_count)
+            continue;
+        TRY(copy_member(model, trained, &members[model->member_count++], error));
+        add_shares(trained->importance, features, trained->weight, importance);
+    }
+    add_shares(importance, features, 1, model->importance);
+    return COVEY_OK;
+}
+
+covey_status model_build(const model_parts *parts, covey_model **model, covey_error *error)
+{
+    *model = calloc(1, sizeof **model);
+    covey_status status = *model ? assemble(*model, parts, error) : NO_MEMORY(error);
+    if (status != COVEY_OK) {
+        model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
+void model_free(covey_model *model)
+{
+    if (model)
+        arena_release(&model->memory);
+    free(model);
+}
+
+json_t *model_describe_members(const covey_model *model)
+{
+    json_t *members = json_array();
+    for (size_t i = 0; i < model->member_count; i++) {
+        const model_member *member = &model->members[i];
+        json_push(&members, json_pack("{ss ss so sf sI sI}", "member", member->spec, "kind",
+                                      member->kind->name, "score", json_finite(member->score),
+                                      "weight", member->weight, "level", (json_int_t)member->level,
+                                      "folds", (json_int_t)member->fold_count));
+    }
+    return members;
+}
+
+static json_t *describe_features(const covey_model *model)
+{
+    json_t *features = json_array();
+    for (size_t i = 0; i < model->levels[0].features.count; i++) {
+        const column *feature = &model->levels[0].features.columns[i];
+        json_push(&features,
+                  json_pack("{ss ss sf}", "name", feature->name, "kind",
+                            column_kind_name(feature->kind), "importance", model->importance[i]));
+    }
+    return features;
+}
+
+json_t *model_describe(const covey_model *model)
+{
+    const target_encoding *target = &model->target;
+    return json_pack("{ss ss so sI ss so sf so so}", "task", target_task_name(target), "target",
+                     target->name, "classes", target_list_classes(target), "rows",
+                     (json_int_t)model->rows, "metric", target_metric_name(target), "score",
+                     json_finite(model->score), "temperature", model->temperature, "members",
+                     model_describe_members(model), "features", describe_features(model));
+}

@@ -1,0 +1,258 @@
+/* The model file, as docs/formats.md describes it. */
+#include "ensembles/model.h"
+
+#include "ensembles/calibration.h"
+#include "ensembles/folds.h"
+#include "src/base/archive.h"
+#include "src/base/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WEIGHT_TOLERANCE 1e-6
+
+static const archive_format model_format = {"model", 1};
+
+static const char *edges_name(arena *memory, size_t level)
+{
+    return arena_printf(memory, "edges/%zu", level);
+}
+
+static const char *member_name(arena *memory, size_t index)
+{
+    return arena_printf(memory, "members/%zu", index);
+}
+
+bool model_is_file(const char *path)
+{
+    return archive_is(path, &model_format);
+}
+
+static json_t *make_manifest(const covey_model *model, buffer *edges)
+{
+    json_t *levels = json_array();
+    for (size_t i = 0; i < model->level_count; i++) {
+        buffer_extend(&edges[i], 0, 1); /* an empty array needs an address to get its checksum */
+        json_t *features = schema_to_json(&model->levels[i].features, &edges[i]);
+        json_push(&levels, json_pack("{so}", "features", features));
+    }
+    return json_pack("{so sI so sf so so}", "target", target_to_json(&model->target), "rows",
+                     (json_int_t)model->rows, "score", json_finite(model->score), "temperature",
+                     model->temperature, "levels", levels, "members",
+                     model_describe_members(model));
+}
+
+static archive_array flat_array(const char *name, item_type type, const void *data, size_t count)
+{
+    return (archive_array){.name = name, .type = type, .shape = {count}, .data = data};
+}
+
+static covey_status write_arrays(const covey_model *model, const json_t *manifest,
+                                 const buffer *edges, const file *target, arena *scratch,
+                                 covey_error *error)
+{
+    size_t count = 0;
+    archive_array *arrays =
+        ARENA_ARRAY(scratch, archive_array, 1 + model->level_count + model->member_count);
+    if (!arrays || !manifest)
+        return NO_MEMORY(error);
+    arrays[count++] =
+        flat_array("importance", ITEM_F64, model->importance, model->levels[0].features.count);
+    for (size_t i = 0; i < model->level_count; i++) {
+        TRY(buffer_status(&edges[i], error));
+        arrays[count++] = flat_array(edges_name(scratch, i), ITEM_F64, edges[i].data,
+                                     BUFFER_COUNT(&edges[i], double));
+    }
+    for (size_t i = 0; i < model->member_count; i++) {
+        cursor fitted = model->members[i].fitted;
+        arrays[count++] = flat_array(member_name(scratch, i), ITEM_U8, fitted.next, fitted.left);
+    }
+    if (scratch->failed)
+        return NO_MEMORY(error);
+    return archive_write(target, &model_format, manifest, arrays, count, error);
+}
+
+covey_status model_write(const covey_model *model, const file *target, covey_error *error)
+{
+    arena scratch = {0};
+    buffer edges[LEVEL_LIMIT] = {0};
+    json_t *manifest = make_manifest(model, edges);
+    covey_status status = write_arrays(model, manifest, edges, target, &scratch, error);
+    json_decref(manifest);
+    for (size_t i = 0; i < LEVEL_LIMIT; i++)
+        buffer_release(&edges[i]);
+    arena_release(&scratch);
+    return status;
+}
+
+typedef struct {
+    archive stored;
+    buffer bytes; /* of the array that was read last */
+    covey_model *model;
+    covey_error *error;
+} model_reader;
+
+static covey_status check(const model_reader *reader, bool is_intact, const char *part)
+{
+    if (reader->model->memory.failed)
+        return NO_MEMORY(reader->error);
+    return is_intact ? COVEY_OK : ARCHIVE_DAMAGED(reader->stored.path, part, reader->error);
+}
+
+static covey_status read_array(model_reader *reader, const char *name)
+{
+    if (!name)
+        return NO_MEMORY(reader->error);
+    return archive_read(&reader->stored, name, &reader->bytes, reader->error);
+}
+
+static covey_status read_summary(model_reader *reader)
+{
+    covey_model *model = reader->model;
+    const json_t *manifest = reader->stored.manifest;
+    json_int_t rows = json_integer_value(json_object_get(manifest, "rows"));
+    model->rows = (uint64_t)rows;
+    model->score = json_number_or_nan(json_object_get(manifest, "score"));
+    model->temperature = json_number_or_nan(json_object_get(manifest, "temperature"));
+    const json_t *target = json_object_get(manifest, "target");
+    TRY(check(reader, target_from_json(target, &model->memory, &model->target), "target"));
+    TRY(check(reader, rows > 0, "rows"));
+    return check(reader,
+                 model->temperature >= LOWEST_TEMPERATURE &&
+                     model->temperature <= HIGHEST_TEMPERATURE,
+                 "temperature");
+}
+
+static covey_status read_levels(model_reader *reader)
+{
+    covey_model *model = reader->model;
+    const json_t *levels = json_object_get(reader->stored.manifest, "levels");
+    model->level_count = json_array_size(levels);
+    TRY(check(reader, model->level_count > 0 && model->level_count <= LEVEL_LIMIT, "levels"));
+    for (size_t i = 0; i < model->level_count; i++) {
+        problem *level = &model->levels[i];
+        level->goal = objective_for(model->target.class_count);
+        TRY(read_array(reader, edges_name(&model->memory, i)));
+        TRY(schema_from_json(json_object_get(json_array_get(levels, i), "features"),
+                             cursor_over(&reader->bytes), reader->stored.path, &model->memory,
+                             &level->features, reader->error));
+        TRY(check(reader, level->features.count > 0, "features"));
+    }
+    return COVEY_OK;
+}
+
+static covey_status read_importance(model_reader *reader)
+{
+    covey_model *model = reader->model;
+    size_t count = model->levels[0].features.count;
+    TRY(read_array(reader, "importance"));
+    model->importance = arena_copy(&model->memory, reader->bytes.data, reader->bytes.size, 1);
+    bool is_intact = model->importance && reader->bytes.size == count * sizeof(double);
+    for (size_t i = 0; is_intact && i < count; i++)
+        is_intact = model->importance[i] >= 0 && model->importance[i] <= 1;
+    return check(reader, is_intact, "importance");
+}
+
+static const learner_kind *kind_named(const char *name)
+{
+    const learner_kind *kind;
+    for (size_t i = 0; (kind = learner_kind_at(i)); i++)
+        if (strcmp(kind->name, name) == 0)
+            break;
+    return kind;
+}
+
+static covey_status read_member(model_reader *reader, json_t *described, size_t index,
+                                model_member *member)
+{
+    covey_model *model = reader->model;
+    const char *spec = "", *kind = "", *name = member_name(&model->memory, index);
+    json_int_t level = 0, folds = 0;
+    bool is_complete =
+        json_unpack(described, "{ss ss sF sI sI}", "member", &spec, "kind", &kind, "weight",
+                    &member->weight, "level", &level, "folds", &folds) == 0;
+    member->spec = arena_printf(&model->memory, "%s", spec);
+    member->kind = kind_named(kind);
+    member->score = json_number_or_nan(json_object_get(described, "score"));
+    member->level = (size_t)level;
+    member->fold_count = (size_t)folds;
+    TRY(check(reader,
+              is_complete && member->weight >= 0 && member->level < model->level_count &&
+                  folds > 0 && folds <= FOLD_LIMIT,
+              name));
+    if (!member->kind)
+        return BAD_INPUT(reader->error,
+                         "%s has a member of the kind \"%s\", which this Covey doesn't know. "
+                         "Use a newer Covey.",
+                         reader->stored.path, kind);
+    TRY(read_array(reader, name));
+    covey_status status = model_load_member(model, member, &reader->bytes, reader->error);
+    return status == COVEY_BAD_INPUT ? check(reader, false, name) : status;
+}
+
+/* Whether `level` sees the model's features and then numbers, one for each of `outputs`. */
+static bool stacks_on(const schema *level, const schema *features, size_t outputs)
+{
+    bool fits = level->count == features->count + outputs;
+    for (size_t i = 0; fits && i < level->count; i++)
+        fits = i < features->count
+                   ? level->columns[i].kind == features->columns[i].kind &&
+                         level->columns[i].level_count == features->columns[i].level_count
+                   : level->columns[i].kind == COLUMN_NUMBER;
+    return fits;
+}
+
+static bool members_fit_together(const covey_model *model)
+{
+    size_t outputs[LEVEL_LIMIT] = {0};
+    double total_weight = 0;
+    for (size_t i = 0; i < model->member_count; i++) {
+        const model_member *member = &model->members[i];
+        if (i > 0 && member->level < member[-1].level)
+            return false;
+        outputs[member->level] += model->levels[0].goal.width;
+        total_weight += member->weight;
+    }
+    for (size_t i = 1; i < model->level_count; i++)
+        if (!stacks_on(&model->levels[i].features, &model->levels[0].features, outputs[i - 1]))
+            return false;
+    return fabs(total_weight - 1) < WEIGHT_TOLERANCE;
+}
+
+static covey_status read_members(model_reader *reader)
+{
+    covey_model *model = reader->model;
+    const json_t *described = json_object_get(reader->stored.manifest, "members");
+    model->member_count = json_array_size(described);
+    model_member *members = ARENA_ARRAY(&model->memory, model_member, model->member_count);
+    model->members = members;
+    TRY(check(reader, members != NULL, "members"));
+    for (size_t i = 0; i < model->member_count; i++)
+        TRY(read_member(reader, json_array_get(described, i), i, &members[i]));
+    return check(reader, members_fit_together(model), "members");
+}
+
+static covey_status read_parts(model_reader *reader, const char *path)
+{
+    TRY(archive_open(&reader->stored, path, &model_format, reader->error));
+    TRY(read_summary(reader));
+    TRY(read_levels(reader));
+    TRY(read_importance(reader));
+    return read_members(reader);
+}
+
+covey_status model_read(const char *path, covey_model **model, covey_error *error)
+{
+    *model = NULL;
+    model_reader reader = {.model = calloc(1, sizeof **model), .error = error};
+    if (!reader.model)
+        return NO_MEMORY(error);
+    covey_status status = read_parts(&reader, path);
+    archive_close(&reader.stored);
+    buffer_release(&reader.bytes);
+    if (status == COVEY_OK)
+        *model = reader.model;
+    else
+        model_free(reader.model);
+    return status;
+}

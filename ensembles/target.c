@@ -1,0 +1,139 @@
+#include "ensembles/target.h"
+
+#include "src/base/json.h"
+#include "src/base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_label(const void *text, const void *label)
+{
+    return strcmp(text, *(const char *const *)label);
+}
+
+int target_class_of_text(const target_encoding *target, const char *text)
+{
+    const char *const *found =
+        bsearch(text, target->labels, target->class_count, sizeof *found, compare_label);
+    return found ? (int)(found - target->labels) : -1;
+}
+
+size_t count_below(const double *values, size_t count, double value)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (values[middle] < value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+int target_class_of_number(const target_encoding *target, double value)
+{
+    size_t place = count_below(target->class_values, target->class_count, value);
+    return place < target->class_count && target->class_values[place] == value ? (int)place : -1;
+}
+
+covey_status target_check_cell(const char *name, double cell, const char *source, uint64_t row,
+                               covey_error *error)
+{
+    if (fabs(cell) > LARGEST_LABEL)
+        return BAD_INPUT(error,
+                         "%s: data row %" PRIu64 ": the target \"%s\" is %s, and may be at most %g "
+                         "in size. Correct it, or leave it blank to skip the row.",
+                         source, row + 1, name, text_from_number(cell).text, LARGEST_LABEL);
+    return COVEY_OK;
+}
+
+column target_as_column(const target_encoding *target)
+{
+    column wanted = {.name = target->name, .kind = target->kind, .spread = 1, .deviation = 1};
+    if (target->kind == COLUMN_CATEGORY) {
+        wanted.levels = target->labels;
+        wanted.level_count = target->class_count;
+    }
+    return wanted;
+}
+
+const char *target_task_name(const target_encoding *target)
+{
+    static const char *const names[] = {[TASK_REGRESSION] = "regression",
+                                        [TASK_BINARY] = "binary",
+                                        [TASK_MULTICLASS] = "multiclass"};
+    return names[objective_for(target->class_count).task];
+}
+
+const char *target_metric_name(const target_encoding *target)
+{
+    return target->class_count > 0 ? "log_loss" : "rmse";
+}
+
+double target_score(const target_encoding *target, double loss)
+{
+    return target->class_count > 0 ? loss : sqrt(loss) * target->deviation;
+}
+
+json_t *target_list_classes(const target_encoding *target)
+{
+    json_t *classes = json_array();
+    for (size_t i = 0; i < target->class_count; i++)
+        json_push(&classes, json_string(target->labels[i]));
+    return classes;
+}
+
+json_t *target_to_json(const target_encoding *target)
+{
+    return json_pack("{ss ss so sf sf}", "name", target->name, "kind",
+                     column_kind_name(target->kind), "classes", target_list_classes(target), "mean",
+                     target->mean, "deviation", target->deviation);
+}
+
+static bool read_kind(const char *name, column_kind *kind)
+{
+    for (*kind = COLUMN_NUMBER; *kind <= COLUMN_CATEGORY; ++*kind)
+        if (strcmp(name, column_kind_name(*kind)) == 0)
+            return true;
+    return false;
+}
+
+static bool read_classes(const json_t *classes, arena *memory, target_encoding *target)
+{
+    size_t count = json_array_size(classes);
+    bool is_text = target->kind == COLUMN_CATEGORY;
+    if (!json_is_array(classes) || count == 1 || count > CLASS_LIMIT || (is_text && count == 0))
+        return false;
+    const char **labels = ARENA_ARRAY(memory, const char *, count);
+    double *values = ARENA_ARRAY(memory, double, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *label = json_string_value(json_array_get(classes, i));
+        if (!label || memory->failed || (!is_text && !text_to_number(label, &values[i])))
+            return false;
+        if (i > 0 && (is_text ? strcmp(labels[i - 1], label) >= 0 : values[i - 1] >= values[i]))
+            return false;
+        labels[i] = arena_printf(memory, "%s", label);
+    }
+    target->class_count = count;
+    target->labels = labels;
+    target->class_values = is_text ? NULL : values;
+    return !memory->failed;
+}
+
+bool target_from_json(const json_t *described, arena *memory, target_encoding *target)
+{
+    const char *name = json_string_value(json_object_get(described, "name"));
+    const char *kind = json_string_value(json_object_get(described, "kind"));
+    if (!name || !kind)
+        return false;
+    *target = (target_encoding){
+        .name = arena_printf(memory, "%s", name),
+        .mean = json_number_or_nan(json_object_get(described, "mean")),
+        .deviation = json_number_or_nan(json_object_get(described, "deviation")),
+    };
+    return fabs(target->mean) <= LARGEST_LABEL && target->deviation > 0 &&
+           target->deviation <= 2 * LARGEST_LABEL && read_kind(kind, &target->kind) &&
+           read_classes(json_object_get(described, "classes"), memory, target);
+}
