@@ -18,6 +18,8 @@ libinternal_la_SOURCES += \
 	src/base/json.h \
 	src/base/random.h \
 	src/base/sizes.h \
+	src/base/team.c \
+	src/base/team.h \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/version.c
