@@ -1,0 +1,32 @@
+libinternal_la_SOURCES += \
+	ensembles/trees/boosting.c \
+	ensembles/trees/forest.c \
+	ensembles/trees/gain_search.c \
+	ensembles/trees/gain_search.h \
+	ensembles/trees/gradients.c \
+	ensembles/trees/gradients.h \
+	ensembles/trees/grower.c \
+	ensembles/trees/grower.h \
+	ensembles/trees/histogram.c \
+	ensembles/trees/histogram.h \
+	ensembles/trees/impurity.c \
+	ensembles/trees/impurity.h \
+	ensembles/trees/newton_tree.c \
+	ensembles/trees/newton_tree.h \
+	ensembles/trees/partition.c \
+	ensembles/trees/partition.h \
+	ensembles/trees/route.c \
+	ensembles/trees/route.h \
+	ensembles/trees/rule.h \
+	ensembles/trees/tree.c \
+	ensembles/trees/tree.h \
+	ensembles/trees/tree_model.c \
+	ensembles/trees/tree_model.h
+
+libtestsupport_la_SOURCES += \
+	tests/support/tree_trial.c \
+	tests/support/tree_trial.h
+
+unit_tests += \
+	tests/unit/test_tree_kinds \
+	tests/unit/test_tree_splits

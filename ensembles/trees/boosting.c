@@ -1,0 +1,287 @@
+/* Gradient-boosted trees: the rounds, early stopping, and the kind's row in the table. */
+#include "ensembles/trees/newton_tree.h"
+#include "ensembles/trees/route.h"
+#include "ensembles/trees/tree_model.h"
+#include "src/base/sizes.h"
+
+#include <string.h>
+
+enum { SCORED_BLOCK_ROWS = 1 << 14 };
+
+/* What the trees so far make of some rows. */
+typedef struct {
+    const frame *rows;
+    objective goal;
+    const tree *newest; /* one for each output */
+    float *scores, *outputs;
+} running_scores;
+
+typedef struct {
+    const fit_request *request;
+    const boosting_settings *settings;
+    objective goal;
+    arena memory;
+
+    /* The team either grows the trees of a round side by side, or joins in on each. */
+    team *crew;
+    bool side_by_side;
+    newton_grower **growers;
+
+    running_scores shard, held_out;
+    gradient_source source;
+    uint32_t *sample;
+    size_t sample_count;
+    uint64_t round_seed;
+    grown_tree *grown; /* this round's, one for each output */
+    tree *newest;
+
+    buffer trees;
+    double *importance;
+} booster;
+
+static running_scores make_scores(booster *fit, const frame *rows)
+{
+    size_t count = size_product(rows->rows, fit->goal.width);
+    return (running_scores){rows, fit->goal, fit->newest, ARENA_ARRAY(&fit->memory, float, count),
+                            ARENA_ARRAY(&fit->memory, float, count)};
+}
+
+static covey_status prepare(booster *fit, covey_error *error)
+{
+    const fit_request *request = fit->request;
+    arena *memory = &fit->memory;
+    size_t rows = request->shard.rows.rows;
+    size_t threads = team_size(fit->crew);
+    fit->side_by_side = fit->goal.width >= 2 * threads || fit->goal.width == threads;
+    size_t grower_count = fit->side_by_side ? threads : 1;
+    fit->growers = ARENA_ARRAY(memory, newton_grower *, grower_count);
+    for (size_t i = 0; !memory->failed && i < grower_count; i++)
+        fit->growers[i] = newton_grower_make(request, fit->side_by_side ? NULL : fit->crew, memory);
+
+    fit->sample = ARENA_ARRAY(memory, uint32_t, request->chosen_count);
+    fit->grown = ARENA_ARRAY(memory, grown_tree, fit->goal.width);
+    fit->newest = ARENA_ARRAY(memory, tree, fit->goal.width);
+    fit->importance = ARENA_ARRAY(memory, double, request->posed->features.count);
+    fit->shard = make_scores(fit, &request->shard.rows);
+    if (request->held_out && request->held_out->rows.rows > 0 && fit->settings->patience > 0)
+        fit->held_out = make_scores(fit, &request->held_out->rows);
+    float *weights = ARENA_ARRAY(memory, float, rows);
+    if (memory->failed)
+        return NO_MEMORY(error);
+
+    for (size_t i = 0; i < request->chosen_count; i++)
+        weights[request->chosen[i]] = request->shard.weights[request->chosen[i]];
+    fit->source =
+        (gradient_source){fit->goal, rows, fit->shard.outputs, request->shard.targets, weights};
+    return COVEY_OK;
+}
+
+/* The best constant score. Half a row more of each class keeps it finite. */
+static float prior_score(const fit_request *request, size_t output)
+{
+    objective goal = request->posed->goal;
+    double weight = 0;
+    double sum = 0;
+    for (size_t i = 0; i < request->chosen_count; i++) {
+        uint32_t row = request->chosen[i];
+        weight += request->shard.weights[row];
+        sum += (double)request->shard.weights[row] *
+               objective_ideal(goal, request->shard.targets[row], output);
+    }
+    if (goal.task == TASK_REGRESSION)
+        return (float)(sum / weight);
+    double half_row = 0.5 * weight / (double)request->chosen_count;
+    double others = goal.task == TASK_BINARY ? weight - sum : weight;
+    return (float)log((sum + half_row) / (others + half_row));
+}
+
+static void grow_priors(booster *fit)
+{
+    for (size_t output = 0; output < fit->goal.width; output++) {
+        float score = prior_score(fit->request, output);
+        tree single_leaf = {.output = (uint32_t)output, .values = &score, .value_count = 1};
+        tree_write(&single_leaf, &fit->grown[output].bytes);
+    }
+}
+
+static void grow_tree(void *context, size_t output, size_t member)
+{
+    booster *fit = context;
+    newton_task task = {&fit->source, output, fit->sample, fit->sample_count,
+                        random_derive(fit->round_seed, output)};
+    newton_grow(fit->growers[member], &task, &fit->grown[output]);
+}
+
+static void grow_round(booster *fit, uint32_t round)
+{
+    fit->round_seed = random_derive(fit->request->seed, round);
+    random_stream stream = {fit->round_seed};
+    if (round == 1 || fit->settings->rows < 1)
+        fit->sample_count = sample_rows(fit->request, fit->settings->rows, &stream, fit->sample);
+    team_run(fit->side_by_side ? fit->crew : NULL, fit->goal.width, grow_tree, fit);
+}
+
+static void score_block(void *context, size_t block, size_t member)
+{
+    (void)member;
+    const running_scores *running = context;
+    size_t width = running->goal.width;
+    size_t first = block * SCORED_BLOCK_ROWS;
+    size_t count = size_min(SCORED_BLOCK_ROWS, running->rows->rows - first);
+    frame rows = frame_slice(running->rows, first, count);
+    float *scores = running->scores + first * width;
+    trees_add(running->newest, width, &rows, width, scores);
+    objective_link(running->goal, scores, count, running->outputs + first * width);
+}
+
+static void update_scores(running_scores *running, team *crew)
+{
+    if (running->rows)
+        team_run(crew, divide_up(running->rows->rows, SCORED_BLOCK_ROWS), score_block, running);
+}
+
+/* Adds the trees just grown to the model and to the scores. */
+static covey_status adopt_round(booster *fit, covey_error *error)
+{
+    arena links = {0};
+    covey_status status = COVEY_OK;
+    for (size_t k = 0; status == COVEY_OK && k < fit->goal.width; k++)
+        status = grown_tree_collect(&fit->grown[k], fit->request->posed, &fit->trees,
+                                    fit->importance, &links, &fit->newest[k], error);
+    if (status == COVEY_OK) {
+        update_scores(&fit->shard, fit->crew);
+        update_scores(&fit->held_out, fit->crew);
+    }
+    arena_release(&links);
+    return status;
+}
+
+static double held_out_loss(const booster *fit)
+{
+    const labelled_frame *held_out = fit->request->held_out;
+    return objective_loss(fit->goal, fit->held_out.outputs, held_out->targets, held_out->weights,
+                          held_out->rows.rows);
+}
+
+static covey_status boost(booster *fit, fit_result *result, covey_error *error)
+{
+    TRY(prepare(fit, error));
+    grow_priors(fit);
+    TRY(adopt_round(fit, error));
+
+    uint32_t best_round = 0;
+    size_t best_size = fit->trees.size;
+    double best_loss = INFINITY;
+    for (uint32_t round = 1; round <= fit->settings->trees; round++) {
+        grow_round(fit, round);
+        TRY(adopt_round(fit, error));
+        TRY(control_step(fit->request->control, error));
+        result->rounds = round;
+
+        double loss = fit->held_out.rows ? held_out_loss(fit) : 0;
+        if (!fit->held_out.rows || loss < best_loss) {
+            best_loss = loss;
+            best_round = round;
+            best_size = fit->trees.size;
+            memcpy(result->importance, fit->importance,
+                   fit->request->posed->features.count * sizeof(double));
+        } else if (round - best_round >= fit->settings->patience) {
+            break;
+        }
+    }
+    tree_model_begin(TREES_BOOSTED, (best_round + 1) * fit->goal.width, result->fitted);
+    buffer_put(result->fitted, fit->trees.data, best_size, 1);
+    return buffer_status(result->fitted, error);
+}
+
+static covey_status fit_boosted(const fit_request *request, fit_result *result, covey_error *error)
+{
+    if (request->chosen_count > GRADIENT_ROW_LIMIT)
+        return BAD_INPUT(error, "gbt learns from at most %d rows at once. Lower --shard-rows.",
+                         GRADIENT_ROW_LIMIT);
+    booster fit = {
+        .request = request,
+        .settings = request->settings,
+        .goal = request->posed->goal,
+        .crew = team_start(request->threads),
+    };
+    covey_status status = boost(&fit, result, error);
+    team_stop(fit.crew);
+    grown_trees_release(fit.grown, fit.goal.width);
+    buffer_release(&fit.trees);
+    arena_release(&fit.memory);
+    return status;
+}
+
+static fit_cost boosting_cost(const void *given, const fit_shape *shape)
+{
+    const boosting_settings *settings = given;
+    const schema *features = &shape->posed->features;
+    double width = (double)shape->posed->goal.width;
+    double rows = settings->rows * (double)shape->chosen_rows;
+    double scored_rows = (double)(shape->shard_rows + shape->held_out_rows);
+    double leaves = fmax(2, fmin(settings->leaves, rows / settings->min_leaf));
+    if (settings->depth > 0)
+        leaves = fmin(leaves, exp2(settings->depth));
+    double levels = 1.2 * log2(leaves);
+    double bins = 0;
+    for (size_t f = 0; f < features->count; f++)
+        bins += settings->columns * (double)column_bin_count(&features->columns[f]);
+
+    /* The root is summed whole, and then the smaller child: a third of each level or so. */
+    double summed_rows = rows * (1 + 0.3 * levels);
+    double summing = summed_rows * (3 + 0.5 * settings->columns * (double)features->count);
+    double searching = 2 * leaves * (1.3 * bins + 40 * (double)features->count);
+    double nanoseconds = summing + searching + 1.2 * rows * levels + 7 * scored_rows;
+    return (fit_cost){
+        .rounds = settings->trees,
+        .may_stop_early = settings->patience > 0 && shape->held_out_rows > 0,
+        .round_seconds = 1e-9 * width * nanoseconds,
+        .fixed_seconds = 1e-8 * width * scored_rows,
+        .peak_bytes = (double)newton_histogram_bytes(settings, features->count) +
+                      (24 + 8 * width) * scored_rows + 48 * leaves * width * settings->trees,
+    };
+}
+
+static const boosting_settings defaults = {
+    .trees = 500,
+    .leaves = 31,
+    .rate = 0.05,
+    .patience = 50,
+    .min_leaf = 20,
+    .l2 = 1,
+    .rows = 1,
+    .columns = 1,
+    .min_level = 20,
+    .category_l2 = 10,
+    .category_smoothing = 10,
+};
+
+static const setting setting_table[] = {
+    {"trees", SETTING_WHOLE, offsetof(boosting_settings, trees), 1, 1e6},
+    {"leaves", SETTING_WHOLE, offsetof(boosting_settings, leaves), 2, 1 << 16},
+    {"rate", SETTING_REAL, offsetof(boosting_settings, rate), 1e-6, 1},
+    {"patience", SETTING_WHOLE, offsetof(boosting_settings, patience), 0, 1e6},
+    {"depth", SETTING_WHOLE, offsetof(boosting_settings, depth), 0, 1000},
+    {"min_leaf", SETTING_WHOLE, offsetof(boosting_settings, min_leaf), 1, 1e9},
+    {"l2", SETTING_REAL, offsetof(boosting_settings, l2), 0, 1e9},
+    {"rows", SETTING_REAL, offsetof(boosting_settings, rows), 1e-6, 1},
+    {"columns", SETTING_REAL, offsetof(boosting_settings, columns), 1e-6, 1},
+    {"random", SETTING_WHOLE, offsetof(boosting_settings, random), 0, 1},
+    {"min_level", SETTING_WHOLE, offsetof(boosting_settings, min_level), 1, 1e9},
+    {"category_l2", SETTING_REAL, offsetof(boosting_settings, category_l2), 0, 1e9},
+    {"category_smoothing", SETTING_REAL, offsetof(boosting_settings, category_smoothing), 0, 1e9},
+};
+
+const learner_kind boosted_trees_kind = {
+    .name = "gbt",
+    .version = 1,
+    .settings = setting_table,
+    .setting_count = COUNT_OF(setting_table),
+    .defaults = &defaults,
+    .settings_size = sizeof defaults,
+    .fit = fit_boosted,
+    .load = tree_model_load,
+    .predict = tree_model_predict,
+    .cost = boosting_cost,
+};

@@ -1,0 +1,268 @@
+/* Decision trees, random forests and extra trees: one method with three sets of defaults. */
+#include "ensembles/trees/impurity.h"
+#include "ensembles/trees/tree_model.h"
+#include "src/base/sizes.h"
+
+/* Trees per thread between two looks at the cancel flag; several, to even out their times. */
+enum { WAVE_TREES = 4 };
+
+/* docs/trees.md explains each. */
+typedef struct {
+    uint32_t trees, depth, min_leaf, bootstrap, random;
+    double rows, columns;
+} forest_settings;
+
+/* The working memory of one thread. */
+typedef struct {
+    const fit_request *request;
+    const forest_settings *settings;
+    grower shape;
+    impurity_finder *finder;
+    random_stream stream;
+    float *weights; /* of the shard's rows in this tree */
+    uint32_t *features;
+    uint32_t *waiting; /* a stack of leaves */
+    float *values;
+    uint32_t *value_starts, *value_outputs;
+} planter;
+
+typedef struct {
+    planter *planters;
+    size_t first_tree;
+    grown_tree *grown;
+} wave;
+
+static size_t features_per_split(const forest_settings *settings, const problem *posed)
+{
+    size_t count = posed->features.count;
+    if (settings->columns > 0)
+        return share_of(settings->columns, count);
+    return share_of(posed->goal.task == TASK_REGRESSION ? 0.5 : 1 / sqrt((double)count + 1e-9),
+                    count);
+}
+
+static planter make_planter(const fit_request *request, arena *memory)
+{
+    const forest_settings *settings = request->settings;
+    size_t rows = request->chosen_count;
+    size_t leaf_limit = size_max(rows / settings->min_leaf, 1);
+    float *weights = ARENA_ARRAY(memory, float, request->shard.rows.rows);
+    return (planter){
+        .request = request,
+        .settings = settings,
+        .shape = grower_make(request, leaf_limit, memory),
+        .finder = impurity_finder_make(request, weights, settings->min_leaf, memory),
+        .weights = weights,
+        .features = ARENA_ARRAY(memory, uint32_t, request->posed->features.count),
+        .waiting = ARENA_ARRAY(memory, uint32_t, leaf_limit),
+        .values = ARENA_ARRAY(memory, float, rows),
+        .value_starts = ARENA_ARRAY(memory, uint32_t, leaf_limit + 1),
+        .value_outputs = ARENA_ARRAY(memory, uint32_t, rows),
+    };
+}
+
+/* Sets the tree's rows and their weights, and returns how many there are. */
+static size_t draw_rows(planter *self)
+{
+    const fit_request *request = self->request;
+    const uint32_t *chosen = request->chosen;
+    bool bootstrap = self->settings->bootstrap;
+    for (size_t i = 0; i < request->chosen_count; i++)
+        self->weights[chosen[i]] = bootstrap ? 0 : request->shard.weights[chosen[i]];
+    if (!bootstrap)
+        return sample_rows(request, self->settings->rows, &self->stream, self->shape.rows);
+
+    for (size_t draws = share_of(self->settings->rows, request->chosen_count); draws > 0; draws--) {
+        uint32_t row = chosen[random_below(&self->stream, request->chosen_count)];
+        self->weights[row] += request->shard.weights[row];
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < request->chosen_count; i++) {
+        self->shape.rows[count] = chosen[i];
+        count += self->weights[chosen[i]] > 0;
+    }
+    return count;
+}
+
+/* Features that are constant in the leaf don't count towards those to try. */
+static split_choice choose_split(planter *self, const growing_leaf *leaf)
+{
+    const forest_settings *settings = self->settings;
+    split_choice best = {0};
+    if (leaf->count < 2 * (size_t)settings->min_leaf ||
+        (settings->depth > 0 && leaf->depth >= settings->depth) ||
+        impurity_enter(self->finder, leaf).is_pure)
+        return best;
+
+    size_t feature_count = self->request->posed->features.count;
+    size_t wanted = features_per_split(settings, self->request->posed);
+    for (size_t drawn = 0, tried = 0; drawn < feature_count; drawn++) {
+        uint32_t feature = random_draw(&self->stream, self->features, feature_count, drawn);
+        tried +=
+            impurity_search(self->finder, feature, settings->random ? &self->stream : NULL, &best);
+        if (tried >= wanted && best.gain > 0)
+            break;
+    }
+    return best;
+}
+
+static tree value_leaves(planter *self)
+{
+    uint32_t count = 0;
+    for (size_t leaf = 0; leaf < self->shape.leaf_count; leaf++) {
+        leaf_means found = impurity_enter(self->finder, &self->shape.leaves[leaf]);
+        for (size_t i = 0; i < found.count; i++, count++) {
+            self->values[count] = (float)found.means[i];
+            self->value_outputs[count] = found.outputs[i];
+        }
+        self->value_starts[leaf + 1] = count;
+    }
+    return (tree){
+        .output = self->request->posed->goal.task == TASK_MULTICLASS ? SEVERAL_OUTPUTS : 0,
+        .value_count = count,
+        .values = self->values,
+        .value_starts = self->value_starts,
+        .value_outputs = self->value_outputs,
+    };
+}
+
+/* Depth first, so that a leaf's rows are still in cache from its parent. */
+static void grow_tree(void *context, size_t part, size_t member)
+{
+    const wave *current = context;
+    planter *self = &current->planters[member];
+    self->stream.state = random_derive(self->request->seed, current->first_tree + part);
+    for (uint32_t f = 0; f < self->request->posed->features.count; f++)
+        self->features[f] = f;
+    grower_begin(&self->shape, draw_rows(self));
+
+    self->waiting[0] = 0;
+    for (size_t waiting_count = 1; waiting_count > 0;) {
+        uint32_t leaf = self->waiting[waiting_count - 1];
+        split_choice choice = choose_split(self, &self->shape.leaves[leaf]);
+        if (choice.gain > 0)
+            self->waiting[waiting_count++] = grower_split(&self->shape, leaf, &choice, NULL);
+        else
+            waiting_count--;
+    }
+    grower_finish(&self->shape, value_leaves(self), &current->grown[part]);
+}
+
+static covey_status grow_waves(const fit_request *request, team *crew, wave *current,
+                               size_t wave_size, fit_result *result, covey_error *error)
+{
+    const forest_settings *settings = request->settings;
+    tree_model_begin(TREES_AVERAGED, settings->trees, result->fitted);
+    for (; current->first_tree < settings->trees; current->first_tree += wave_size) {
+        size_t count = size_min(wave_size, settings->trees - current->first_tree);
+        team_run(crew, count, grow_tree, current);
+        for (size_t i = 0; i < count; i++) {
+            arena links = {0};
+            tree view;
+            covey_status status =
+                grown_tree_collect(&current->grown[i], request->posed, result->fitted,
+                                   result->importance, &links, &view, error);
+            arena_release(&links);
+            TRY(status);
+            TRY(control_step(request->control, error));
+        }
+    }
+    result->rounds = settings->trees;
+    return COVEY_OK;
+}
+
+static covey_status fit_forest(const fit_request *request, fit_result *result, covey_error *error)
+{
+    const forest_settings *settings = request->settings;
+    team *crew = team_start(size_min(request->threads, settings->trees));
+    size_t threads = team_size(crew);
+    size_t wave_size = threads > 1 ? WAVE_TREES * threads : 1;
+    arena memory = {0};
+    wave current = {.planters = ARENA_ARRAY(&memory, planter, threads),
+                    .grown = ARENA_ARRAY(&memory, grown_tree, wave_size)};
+    for (size_t i = 0; !memory.failed && i < threads; i++)
+        current.planters[i] = make_planter(request, &memory);
+
+    covey_status status = memory.failed
+                              ? NO_MEMORY(error)
+                              : grow_waves(request, crew, &current, wave_size, result, error);
+    team_stop(crew);
+    grown_trees_release(current.grown, wave_size);
+    arena_release(&memory);
+    return status;
+}
+
+static fit_cost forest_cost(const void *given, const fit_shape *shape)
+{
+    const forest_settings *settings = given;
+    double distinct_share = settings->bootstrap ? 1 - exp(-settings->rows) : settings->rows;
+    double rows = distinct_share * (double)shape->chosen_rows;
+
+    /* Leaves of one class stop early, and leaves of numbers hardly ever do. */
+    bool regresses = shape->posed->goal.task == TASK_REGRESSION;
+    double leaves = fmax(2, rows / fmax(1.5 * settings->min_leaf - 0.5, regresses ? 1 : 5));
+    double levels = 1.3 * log2(leaves);
+    if (settings->depth > 0) {
+        levels = fmin(levels, settings->depth);
+        leaves = fmin(leaves, exp2(settings->depth));
+    }
+    double tried = (double)features_per_split(settings, shape->posed);
+    double nanoseconds = rows * levels * (6 + 5 * tried) + leaves * (200 + 150 * tried);
+    return (fit_cost){
+        .rounds = settings->trees,
+        .round_seconds = 1e-9 * nanoseconds,
+        .fixed_seconds = 3e-8 * (double)shape->chosen_rows,
+        .peak_bytes = 100 * (double)shape->shard_rows + 48 * leaves * settings->trees,
+    };
+}
+
+/* A single tree has all but the last. */
+static const setting setting_table[] = {
+    {"depth", SETTING_WHOLE, offsetof(forest_settings, depth), 0, 1000},
+    {"min_leaf", SETTING_WHOLE, offsetof(forest_settings, min_leaf), 1, 1e9},
+    {"rows", SETTING_REAL, offsetof(forest_settings, rows), 1e-6, 1},
+    {"columns", SETTING_REAL, offsetof(forest_settings, columns), 0, 1},
+    {"bootstrap", SETTING_WHOLE, offsetof(forest_settings, bootstrap), 0, 1},
+    {"random", SETTING_WHOLE, offsetof(forest_settings, random), 0, 1},
+    {"trees", SETTING_WHOLE, offsetof(forest_settings, trees), 1, 1e6},
+};
+
+const learner_kind decision_tree_kind = {
+    .name = "tree",
+    .version = 1,
+    .settings = setting_table,
+    .setting_count = COUNT_OF(setting_table) - 1,
+    .defaults =
+        &(const forest_settings){.trees = 1, .depth = 12, .min_leaf = 5, .rows = 1, .columns = 1},
+    .settings_size = sizeof(forest_settings),
+    .fit = fit_forest,
+    .load = tree_model_load,
+    .predict = tree_model_predict,
+    .cost = forest_cost,
+};
+
+const learner_kind random_forest_kind = {
+    .name = "forest",
+    .version = 1,
+    .settings = setting_table,
+    .setting_count = COUNT_OF(setting_table),
+    .defaults = &(const forest_settings){.trees = 100, .min_leaf = 1, .rows = 1, .bootstrap = 1},
+    .settings_size = sizeof(forest_settings),
+    .fit = fit_forest,
+    .load = tree_model_load,
+    .predict = tree_model_predict,
+    .cost = forest_cost,
+};
+
+const learner_kind extra_trees_kind = {
+    .name = "extra",
+    .version = 1,
+    .settings = setting_table,
+    .setting_count = COUNT_OF(setting_table),
+    .defaults = &(const forest_settings){.trees = 100, .min_leaf = 1, .rows = 1, .random = 1},
+    .settings_size = sizeof(forest_settings),
+    .fit = fit_forest,
+    .load = tree_model_load,
+    .predict = tree_model_predict,
+    .cost = forest_cost,
+};

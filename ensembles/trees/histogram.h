@@ -1,0 +1,30 @@
+/* Sums of gradient pairs by bin: the kernel that boosting spends most of its time in. */
+#ifndef COVEY_ENSEMBLES_TREES_HISTOGRAM_H
+#define COVEY_ENSEMBLES_TREES_HISTOGRAM_H
+
+#include "ensembles/trees/gradients.h"
+#include "ensembles/trees/grower.h"
+
+/* The spare cache line keeps the low bins of all features from competing for the same sets. */
+typedef struct {
+    gradient_pair bins[BIN_LIMIT + 8];
+} histogram;
+
+/* A feature that the tree being grown may use. */
+typedef struct {
+    uint32_t feature, position;
+    uint32_t bin_count;
+    bool is_category;
+} active_feature;
+
+/* The most features that one pass over the rows takes, so that their histograms stay in cache. */
+enum { HISTOGRAM_BLOCK = 32 };
+
+/* Fills a histogram for each of `count` features, whose positions ascend, from the leaf's rows. */
+void histograms_build(const frame *shard, const gradient_pair *pairs, const growing_leaf *leaf,
+                      const active_feature *features, size_t count, histogram *built);
+
+void histograms_subtract(const active_feature *features, size_t count, const histogram *part,
+                         histogram *whole);
+
+#endif

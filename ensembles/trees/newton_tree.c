@@ -1,0 +1,282 @@
+#include "ensembles/trees/newton_tree.h"
+
+#include "src/base/sizes.h"
+
+#include <string.h>
+
+enum {
+    HISTOGRAM_BUDGET = 256 << 20,  /* bytes; beyond it, leaves forget their histograms */
+    CELLS_WORTH_THREADS = 1 << 17, /* less work is done before a thread wakes */
+};
+
+/* Newton's step is unbounded where a classifier is sure and wrong. */
+static const double largest_logit_step = 8;
+
+typedef struct {
+    gradient_pair total;
+    gain_split best;
+    histogram *histograms; /* one for each active feature, or NULL if not kept */
+} leaf_state;
+
+struct newton_grower {
+    const fit_request *request;
+    const boosting_settings *settings;
+    team *crew;
+    grower shape;
+    gradients slopes;
+    uint64_t seed;
+
+    active_feature *features;
+    size_t feature_count;
+    size_t leaf_limit;
+    leaf_state *states;
+    float *values;
+
+    histogram **spare_histograms;
+    size_t spare_count;
+    gain_split *block_bests; /* two for each block of features */
+};
+
+/* The root, or two siblings with the smaller first, whose best splits are wanted. */
+typedef struct {
+    newton_grower *growing;
+    size_t count;
+    uint32_t leaves[2];
+    bool subtracts; /* the second has its parent's histograms */
+    bool searched[2];
+    gain_terms terms[2];
+    size_t block_count;
+} survey;
+
+static size_t histogram_set_count(const boosting_settings *settings, size_t active_count)
+{
+    size_t affordable = HISTOGRAM_BUDGET / (size_max(active_count, 1) * sizeof(histogram));
+    return size_clamp(affordable, 2, (size_t)settings->leaves + 2);
+}
+
+static size_t active_count(const boosting_settings *settings, size_t feature_count)
+{
+    return size_min(share_of(settings->columns, feature_count), feature_count);
+}
+
+size_t newton_histogram_bytes(const boosting_settings *settings, size_t feature_count)
+{
+    size_t active = active_count(settings, feature_count);
+    return histogram_set_count(settings, active) * active * sizeof(histogram);
+}
+
+newton_grower *newton_grower_make(const fit_request *request, team *crew, arena *memory)
+{
+    const boosting_settings *settings = request->settings;
+    size_t active = active_count(settings, request->posed->features.count);
+    size_t leaf_limit = size_min(settings->leaves, request->chosen_count);
+    size_t set_count = size_min(histogram_set_count(settings, active), leaf_limit + 2);
+    newton_grower made = {
+        .request = request,
+        .settings = settings,
+        .crew = crew,
+        .shape = grower_make(request, leaf_limit, memory),
+        .slopes = gradients_make(request->shard.rows.rows, memory),
+        .features = ARENA_ARRAY(memory, active_feature, active),
+        .feature_count = active,
+        .leaf_limit = leaf_limit,
+        .states = ARENA_ARRAY(memory, leaf_state, leaf_limit),
+        .values = ARENA_ARRAY(memory, float, leaf_limit),
+        .spare_histograms = ARENA_ARRAY(memory, histogram *, set_count),
+        .block_bests = ARENA_ARRAY(memory, gain_split, 2 * active),
+    };
+    while (!memory->failed && made.spare_count < set_count)
+        made.spare_histograms[made.spare_count++] = ARENA_ARRAY(memory, histogram, active);
+    return arena_copy(memory, &made, 1, sizeof made);
+}
+
+/* Selection sampling, which keeps the features in the order of their cells. */
+static void draw_features(newton_grower *growing)
+{
+    const schema *all = &growing->request->posed->features;
+    random_stream stream = {growing->seed};
+    size_t drawn = 0;
+    for (size_t f = 0; drawn < growing->feature_count; f++)
+        if (random_below(&stream, all->count - f) < growing->feature_count - drawn)
+            growing->features[drawn++] = (active_feature){
+                .feature = (uint32_t)f,
+                .position = growing->shape.shard->position[f],
+                .bin_count = (uint32_t)column_bin_count(&all->columns[f]),
+                .is_category = all->columns[f].kind == COLUMN_CATEGORY,
+            };
+}
+
+static void drop_histograms(newton_grower *growing, leaf_state *state)
+{
+    if (state->histograms)
+        growing->spare_histograms[growing->spare_count++] = state->histograms;
+    state->histograms = NULL;
+}
+
+static bool may_split(const newton_grower *growing, uint32_t leaf)
+{
+    const boosting_settings *settings = growing->settings;
+    growing_leaf rows = growing->shape.leaves[leaf];
+    return growing->shape.leaf_count < growing->leaf_limit &&
+           rows.count >= 2 * (size_t)settings->min_leaf &&
+           (settings->depth == 0 || rows.depth < settings->depth);
+}
+
+static int32_t whole_hessian(double amount)
+{
+    return (int32_t)fmin(fmax(amount, 1), INT32_MAX);
+}
+
+/* Histograms hold no counts, so numbers of rows become hessians at the leaf's mean rate. */
+static gain_terms terms_for(const newton_grower *growing, uint32_t leaf)
+{
+    const boosting_settings *settings = growing->settings;
+    const double overwhelming = 0x1p44; /* yet the products of the search stay finite */
+    gradient_pair total = growing->states[leaf].total;
+    double per_row = (double)pair_hessian(total) / growing->shape.leaves[leaf].count;
+    double unit = growing->slopes.hessian_unit;
+    return (gain_terms){
+        .total = total,
+        .least_hessian = whole_hessian((settings->min_leaf - 0.5) * per_row),
+        .l2 = (float)fmin(settings->l2 / unit, overwhelming),
+        .category_l2 = (float)fmin(settings->category_l2 / unit, overwhelming),
+        .category_smoothing = (float)(settings->category_smoothing * per_row),
+        .least_level_hessian = whole_hessian((settings->min_level - 0.5) * per_row),
+        .random = settings->random,
+        .seed = random_derive(growing->seed, (uint64_t)growing->shape.leaf_count << 32 | leaf),
+    };
+}
+
+/* One block of features goes from rows to best splits while its histograms are in cache. */
+static void survey_block(void *context, size_t block, size_t member)
+{
+    (void)member;
+    const survey *job = context;
+    const newton_grower *growing = job->growing;
+    size_t first = block * growing->feature_count / job->block_count;
+    size_t count = (block + 1) * growing->feature_count / job->block_count - first;
+    const active_feature *features = growing->features + first;
+    for (size_t side = 0; side < job->count; side++) {
+        histogram *sums = growing->states[job->leaves[side]].histograms + first;
+        if (side == 1 && job->subtracts)
+            histograms_subtract(features, count, growing->states[job->leaves[0]].histograms + first,
+                                sums);
+        else
+            histograms_build(growing->shape.shard, growing->slopes.pairs,
+                             &growing->shape.leaves[job->leaves[side]], features, count, sums);
+        gain_split best = {0};
+        for (size_t f = 0; job->searched[side] && f < count; f++)
+            gain_search(&job->terms[side], &features[f], &sums[f], &best);
+        growing->block_bests[2 * block + side] = best;
+    }
+}
+
+/* Sums are exact and ties go to the first feature, so the blocks can suit the team. */
+static void run_survey(survey *job)
+{
+    newton_grower *growing = job->growing;
+    size_t cells =
+        growing->feature_count * (growing->shape.leaves[job->leaves[0]].count + BIN_LIMIT);
+    team *crew = cells >= CELLS_WORTH_THREADS ? growing->crew : NULL;
+    size_t blocks = round_up(divide_up(growing->feature_count, HISTOGRAM_BLOCK), team_size(crew));
+    job->block_count = size_min(blocks, growing->feature_count);
+    team_run(crew, job->block_count, survey_block, job);
+    for (size_t side = 0; side < job->count; side++) {
+        gain_split *best = &growing->states[job->leaves[side]].best;
+        for (size_t block = 0; block < job->block_count; block++)
+            if (growing->block_bests[2 * block + side].choice.gain > best->choice.gain)
+                *best = growing->block_bests[2 * block + side];
+    }
+}
+
+static void find_best_splits(survey *job)
+{
+    newton_grower *growing = job->growing;
+    if (may_split(growing, job->leaves[job->count - 1])) {
+        for (size_t side = 0; side < job->count; side++) {
+            leaf_state *state = &growing->states[job->leaves[side]];
+            if (!state->histograms)
+                state->histograms = growing->spare_histograms[--growing->spare_count];
+            job->searched[side] = may_split(growing, job->leaves[side]);
+            job->terms[side] = terms_for(growing, job->leaves[side]);
+        }
+        run_survey(job);
+    }
+    for (size_t side = 0; side < job->count; side++) {
+        leaf_state *state = &growing->states[job->leaves[side]];
+        if (state->best.choice.gain == 0 || growing->spare_count < 2)
+            drop_histograms(growing, state);
+    }
+}
+
+static void plant_root(newton_grower *growing, const newton_task *task)
+{
+    gradient_pair total = 0;
+    for (size_t i = 0; i < task->row_count; i++)
+        total += growing->slopes.pairs[task->rows[i]];
+    memcpy(growing->shape.rows, task->rows, task->row_count * sizeof *task->rows);
+    grower_begin(&growing->shape, task->row_count);
+    growing->states[0] = (leaf_state){.total = total};
+    find_best_splits(&(survey){.growing = growing, .count = 1});
+}
+
+static void split_leaf(newton_grower *growing, uint32_t left)
+{
+    leaf_state parent = growing->states[left];
+    double gradient_unit = growing->slopes.gradient_unit;
+    parent.best.choice.gain *= gradient_unit * gradient_unit / growing->slopes.hessian_unit;
+    uint32_t right = grower_split(&growing->shape, left, &parent.best.choice, growing->crew);
+    growing->states[left] = (leaf_state){.total = parent.best.left};
+    growing->states[right] = (leaf_state){.total = parent.total - parent.best.left};
+
+    bool left_is_smaller = growing->shape.leaves[left].count < growing->shape.leaves[right].count;
+    survey children = {
+        .growing = growing,
+        .count = 2,
+        .leaves = {left_is_smaller ? left : right, left_is_smaller ? right : left},
+        .subtracts = parent.histograms != NULL,
+    };
+    growing->states[children.leaves[1]].histograms = parent.histograms;
+    find_best_splits(&children);
+}
+
+static uint32_t most_promising_leaf(const newton_grower *growing)
+{
+    uint32_t best = 0;
+    for (uint32_t leaf = 1; leaf < growing->shape.leaf_count; leaf++)
+        if (growing->states[leaf].best.choice.gain > growing->states[best].best.choice.gain)
+            best = leaf;
+    return best;
+}
+
+static float leaf_value(const newton_grower *growing, gradient_pair total)
+{
+    double step = -pair_gradient(total) * growing->slopes.gradient_unit /
+                  (pair_hessian(total) * growing->slopes.hessian_unit + growing->settings->l2);
+    if (growing->request->posed->goal.task != TASK_REGRESSION)
+        step = fmin(fmax(step, -largest_logit_step), largest_logit_step);
+    return (float)(growing->settings->rate * step);
+}
+
+void newton_grow(newton_grower *growing, const newton_task *task, grown_tree *grown)
+{
+    growing->seed = task->seed;
+    gradients_update(&growing->slopes, task->source, task->output, growing->crew);
+    draw_features(growing);
+    plant_root(growing, task);
+    while (growing->shape.leaf_count < growing->leaf_limit) {
+        uint32_t leaf = most_promising_leaf(growing);
+        if (growing->states[leaf].best.choice.gain == 0)
+            break;
+        split_leaf(growing, leaf);
+    }
+
+    uint32_t leaf_count = growing->shape.leaf_count;
+    for (size_t leaf = 0; leaf < leaf_count; leaf++) {
+        growing->values[leaf] = leaf_value(growing, growing->states[leaf].total);
+        drop_histograms(growing, &growing->states[leaf]);
+    }
+    tree valued = {
+        .output = (uint32_t)task->output, .values = growing->values, .value_count = leaf_count};
+    grower_finish(&growing->shape, valued, grown);
+}

@@ -1,0 +1,32 @@
+/* Growing one boosted tree: a Newton step on the loss, best leaf first. */
+#ifndef COVEY_ENSEMBLES_TREES_NEWTON_TREE_H
+#define COVEY_ENSEMBLES_TREES_NEWTON_TREE_H
+
+#include "ensembles/trees/gain_search.h"
+
+/* docs/trees.md explains each. */
+typedef struct {
+    uint32_t trees, leaves, patience, depth, min_leaf, random, min_level;
+    double rate, l2, rows, columns, category_l2, category_smoothing;
+} boosting_settings;
+
+/* The working memory of one thread, or of one team. */
+typedef struct newton_grower newton_grower;
+
+typedef struct {
+    const gradient_source *source;
+    size_t output;
+    const uint32_t *rows; /* ascending */
+    size_t row_count;
+    uint64_t seed;
+} newton_task;
+
+/* The request's settings are boosting_settings. Check memory->failed. */
+newton_grower *newton_grower_make(const fit_request *request, team *crew, arena *memory);
+
+void newton_grow(newton_grower *growing, const newton_task *task, grown_tree *grown);
+
+/* What a grower's histograms take. */
+size_t newton_histogram_bytes(const boosting_settings *settings, size_t feature_count);
+
+#endif

@@ -1,0 +1,13 @@
+/* Dividing the rows of a leaf between its children. */
+#ifndef COVEY_ENSEMBLES_TREES_PARTITION_H
+#define COVEY_ENSEMBLES_TREES_PARTITION_H
+
+#include "ensembles/trees/rule.h"
+#include "src/base/team.h"
+
+/* Puts the rows that go left first, and returns how many they are. Both sides keep their order.
+ * `bins` are those of the choice's feature, and `spare` has room for `count` rows. */
+size_t partition_rows(const split_choice *choice, const uint8_t *bins, uint32_t *rows, size_t count,
+                      uint32_t *spare, team *crew);
+
+#endif

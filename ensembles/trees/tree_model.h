@@ -1,0 +1,28 @@
+/* What every kind of tree learner fits: a list of trees, and a way to combine their values. */
+#ifndef COVEY_ENSEMBLES_TREES_TREE_MODEL_H
+#define COVEY_ENSEMBLES_TREES_TREE_MODEL_H
+
+#include "ensembles/trees/tree.h"
+
+typedef enum {
+    TREES_AVERAGED, /* the outputs are the means of the trees' values */
+    TREES_BOOSTED,  /* the scores are their sums, and go through the objective's link */
+} tree_combination;
+
+typedef struct {
+    objective goal;
+    tree_combination combination;
+    const tree *trees;
+    size_t tree_count;
+} tree_model;
+
+/* The bytes of a model are these, and then its trees. */
+void tree_model_begin(tree_combination combination, size_t tree_count, buffer *out);
+
+/* The operations of learner_kind, whose model is a tree_model. */
+covey_status tree_model_load(const problem *posed, cursor fitted, arena *memory,
+                             const void **model);
+covey_status tree_model_predict(const void *model, const frame *rows, float *outputs,
+                                covey_error *error);
+
+#endif
