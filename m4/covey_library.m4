@@ -13,36 +13,28 @@ AC_DEFUN([COVEY_LIBRARY_OPTION], [
 AC_DEFUN([_COVEY_SEARCH_FUNCTIONS], [
 AC_REQUIRE([PKG_PROG_PKG_CONFIG])
 
-# covey_ask_pkg_config MODULE [FOLDER]
-covey_ask_pkg_config () {
-  covey_path=${2:+$[]2$PATH_SEPARATOR}$PKG_CONFIG_PATH
-  test -n "$PKG_CONFIG" &&
-    covey_cflags=`PKG_CONFIG_PATH=$covey_path $PKG_CONFIG --cflags "$[]1" 2>&AS_MESSAGE_LOG_FD` &&
-    covey_libs=`PKG_CONFIG_PATH=$covey_path $PKG_CONFIG --libs "$[]1" 2>&AS_MESSAGE_LOG_FD`
-}
-
 # covey_search_system NAMES
 covey_search_system () {
   for covey_name in $[]1; do
-    covey_ask_pkg_config $covey_name && return
+    if test -n "$PKG_CONFIG" && $PKG_CONFIG --exists $covey_name; then
+      covey_cflags=`$PKG_CONFIG --cflags $covey_name` covey_libs=`$PKG_CONFIG --libs $covey_name`
+      return 0
+    fi
   done
   covey_cflags= covey_libs=-l$covey_name
 }
 
 # covey_search_prefix NAMES PREFIX
+# It reads no .pc file, since a relocated one, as in conda, can name libraries that are not there.
+# The prefix /usr is left to pkg-config, which knows the distribution's subfolders.
 covey_search_prefix () {
+  test "$[]2" != /usr || { covey_search_system "$[]1"; return; }
   for covey_name in $[]1; do
-    for covey_folder in "$[]2/lib" "$[]2/lib64" "$[]2"/lib/*-linux-gnu; do
-      if test -f "$covey_folder/pkgconfig/$covey_name.pc"; then
-        covey_ask_pkg_config $covey_name "$covey_folder/pkgconfig" || continue
-      elif test -f "$covey_folder/lib$covey_name.so" || test -f "$covey_folder/lib$covey_name.a"
-      then
-        covey_cflags="-I$[]2/include" covey_libs="-L$covey_folder -l$covey_name"
-      else
-        continue
-      fi
-      test "$[]2" = /usr || covey_libs="$covey_libs -Wl,-rpath,$covey_folder"
-      return 0
+    for covey_folder in "$[]2/lib" "$[]2/lib64"; do
+      covey_cflags="-I$[]2/include"
+      covey_libs="-L$covey_folder -l$covey_name -Wl,-rpath,$covey_folder"
+      test -f "$covey_folder/lib$covey_name.so" && return
+      test -f "$covey_folder/lib$covey_name.a" && return
     done
   done
   return 1

@@ -6,9 +6,9 @@ AC_DEFUN([COVEY_MPICH], [
   COVEY_REQUIRE_LIBRARY([MPICH], [mpich], [MPICH], [mpich mpi],
     [AC_LANG_PROGRAM([[#include <mpi.h>]], [[return MPI_Init(0, 0) + MPICH_NUMVERSION;]])],
     [mpich libmpich-dev])
-  COVEY_CHECK_SAME_MPI([the compiler $CC], [], [Pass a plain compiler, as in CC=gcc.])
   covey_mpich_version=`printf '#include <mpi.h>\nversion MPICH_VERSION\n' |
     $CC -E -P $MPICH_CFLAGS $CPPFLAGS - | $SED -n 's/^version "\(.*\)"/\1/p'`
+  COVEY_CHECK_SAME_MPI([the compiler $CC], [], [Pass a plain compiler, as in CC=gcc.])
   _COVEY_MPIEXEC
 ])
 
@@ -36,17 +36,26 @@ Pass MPIEXEC=PATH with the launcher of MPICH $covey_mpich_version.])])
 
 # COVEY_CHECK_SAME_MPI(WHAT, LIBS, ADVICE)
 #
-# Stops if a program linked with LIBS and MPICH would load two MPI libraries. Such a program links
-# without complaint and crashes at its first call.
+# Stops if a program linked with LIBS and MPICH would load two MPI libraries, or one that is not
+# the version of mpi.h. Such a program links without complaint and fails when it runs.
 AC_DEFUN([COVEY_CHECK_SAME_MPI], [
   AC_MSG_CHECKING([whether $1 fits this MPICH])
-  covey_loaded=
-  COVEY_LINK_IFELSE([], [-Wl,--no-as-needed $2 $MPICH_LIBS], [AC_LANG_PROGRAM()],
-    [covey_loaded=`ldd conftest$EXEEXT 2>&AS_MESSAGE_LOG_FD |
-      $AWK '$[]1 ~ /^libmpi(ch)?\.so/ { printf "%s%s", separator, $[]1; separator = " and " }'`])
-  AS_CASE([$covey_loaded],
-    [*" and "*], [AC_MSG_RESULT([no])
-      AC_MSG_ERROR([$1 brings in another MPI: programs would load $covey_loaded.
-$3])],
-    [AC_MSG_RESULT([yes])])
+  covey_fits=no covey_loaded=
+  COVEY_LINK_IFELSE([$MPICH_CFLAGS], [-Wl,--no-as-needed $2 $MPICH_LIBS],
+    [AC_LANG_PROGRAM([[#include <mpi.h>
+                       #include <string.h>]],
+      [[char version[MPI_MAX_LIBRARY_VERSION_STRING];
+        int length;
+        MPI_Get_library_version(version, &length);
+        return !strstr(version, MPICH_VERSION) && !strncmp(version, "MPICH", 5);]])],
+    [AS_IF([test "$cross_compiling" = yes], [covey_fits=assumed], [
+      covey_loaded=`ldd conftest$EXEEXT 2>&AS_MESSAGE_LOG_FD |
+        $AWK '$[]1 ~ /^libmpi(ch)?\.so/ { printf "%s%s", separator, $[]3 == "not" ? $[]1 : $[]3
+                                          separator = " and " }'`
+      AS_CASE([$covey_loaded], [*" and "*], [],
+        [./conftest$EXEEXT >&AS_MESSAGE_LOG_FD 2>&1 && covey_fits=yes])])])
+  AC_MSG_RESULT([$covey_fits])
+  AS_IF([test $covey_fits = no], [AC_MSG_ERROR([$1 does not fit MPICH $covey_mpich_version\
+${covey_loaded:+: programs would load $covey_loaded}.
+$3])])
 ])
