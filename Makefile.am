@@ -77,7 +77,7 @@ TESTS = $(system_tests) $(check_PROGRAMS)
 LOG_COMPILER = $(srcdir)/tests/support/run-test
 AM_TESTS_ENVIRONMENT = export COVEY_SOURCE='$(abs_srcdir)' COVEY_BUILD='$(abs_builddir)' \
 	MPIEXEC='$(MPIEXEC)' CC='$(CC)';
-EXTRA_DIST += tests/support/run-test $(system_tests)
+EXTRA_DIST += tests/support/leaks.supp tests/support/run-test $(system_tests)
 
 # For clang-tidy, which also reads the sources that no default target builds.
 .PHONY: print-compile-flags

@@ -23,3 +23,10 @@ libinternal_la_SOURCES += \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/version.c
+
+unit_tests += \
+	tests/unit/test_cpu \
+	tests/unit/test_files \
+	tests/unit/test_memory \
+	tests/unit/test_random \
+	tests/unit/test_text
