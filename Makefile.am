@@ -53,6 +53,9 @@ covey-sealed.o: libinternal.la
 	$(AM_V_GEN)$(LD) -r -o $@.open --whole-archive .libs/libinternal.a && \
 	$(OBJCOPY) --wildcard --keep-global-symbol='covey_*' $@.open $@ && rm $@.open
 
+exampledir = $(docdir)/examples
+dist_example_DATA = examples/in_memory.c
+
 ## The command, which can reach the public interface alone
 
 EXTRA_PROGRAMS = covey

@@ -1,0 +1,127 @@
+# shellcheck shell=bash
+# The library of the system tests. A test script sources it, defines functions named test_*, and
+# ends with run_tests. Each function runs in an empty folder and fails at its first failing command.
+#
+# `make check` sets COVEY_SOURCE, COVEY_BUILD, MPIEXEC and CC.
+# COVEY_TEST_FILTER=PATTERN runs only the functions whose names match.
+set -euo pipefail
+shopt -s inherit_errexit
+export LC_ALL=C COVEY=$COVEY_BUILD/covey
+test_script=$(realpath "$0")
+
+# A quick ensemble with one member of each kind.
+# shellcheck disable=SC2034 # for the scripts that source this one
+small_ensemble=(--folds 3 --member tree:depth=4 --member forest:trees=8 --member extra:trees=8
+    --member gbt:trees=40 --member 'mlp:hidden=16,epochs=5' --member linear)
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+# Gives up on the whole script for want of something, which CI must never lack.
+skip() {
+    [[ -z ${CI:-} ]] || fail "CI may not skip this test: $*"
+    echo "Skipped: $*"
+    exit 77
+}
+
+# Commands stay in the script's process group, so that its own time-out reaches them too.
+limited() {
+    timeout --foreground --verbose --kill-after=5 "${time_limit:-120}" "$@" </dev/null
+}
+
+covey() {
+    limited "$COVEY" "$@"
+}
+
+# covey_on RANKS ARGUMENT...
+covey_on() {
+    limited "$MPIEXEC" -n "$1" "$COVEY" "${@:2}"
+}
+
+# make_table TASK ROWS SEED: see make-table.awk.
+make_table() {
+    awk -v task="$1" -v rows="$2" -v seed="$3" -f "$COVEY_SOURCE/tests/support/make-table.awk"
+}
+
+# make_tables TASK: writes train.csv and test.csv.
+make_tables() {
+    make_table "$1" 1500 1 >train.csv
+    make_table "$1" 500 2 >test.csv
+}
+
+# fit_and_predict NAME RANKS DATA [TRAIN-OPTION...]: trains NAME.h5, with its summary in NAME.json,
+# and predicts test.csv into NAME.csv.
+fit_and_predict() {
+    covey_on "$2" train "$3" --target y -o "$1.h5" --json "${@:4}" >"$1.json"
+    covey_on "$2" predict "$1.h5" test.csv -o "$1.csv"
+}
+
+# expect_json FILE CONDITION [JQ-OPTION...]
+expect_json() {
+    jq --exit-status "${@:3}" "$2" "$1" >/dev/null || fail "Expected $2 of $(head -c 2000 "$1")"
+}
+
+# expect_scores MODEL DATA CONDITION
+expect_scores() {
+    covey eval "$1" "$2" --json >scores.json
+    expect_json scores.json "${@:3}"
+}
+
+# expect_text FILE PATTERN
+expect_text() {
+    grep -qE -- "$2" "$1" || fail "Expected /$2/ in $1: $(head -c 2000 "$1")"
+}
+
+# expect_status STATUS COMMAND...: keeps what the command prints in the files stdout and stderr.
+expect_status() {
+    local status=0
+    "${@:2}" >stdout 2>stderr || status=$?
+    ((status == $1)) || fail "Expected status $1, not $status, from ${*:2}: $(cat stderr)"
+}
+
+# expect_refusal STATUS PATTERN COMMAND...: the command ends promptly, and gives the cause once.
+expect_refusal() {
+    time_limit=30 expect_status "$1" "${@:3}"
+    [[ $(grep -cE -- "^covey: .*$2" stderr) == 1 ]] || fail "Expected /$2/ once in: $(cat stderr)"
+}
+
+# Restarts the script inside a private Slurm cluster: see slurm-cluster.
+enter_slurm() {
+    [[ -z ${COVEY_IN_SLURM:-} ]] || return 0
+    local tool launch=(env COVEY_IN_SLURM=1 "$COVEY_SOURCE/tests/support/slurm-cluster")
+    for tool in slurmctld slurmd sbatch munged ip; do
+        PATH=$PATH:/usr/sbin:/sbin command -v "$tool" >/dev/null || skip "$tool is not installed"
+    done
+    [[ -z ${CI:-} ]] || ((EUID == 0)) || launch=(sudo --preserve-env "${launch[@]}")
+    [[ ${launch[0]} == sudo ]] || unshare --net true || skip "a private cluster needs root"
+    exec "${launch[@]}" bash "$test_script"
+}
+
+run_tests() {
+    local name status verdict=0 started
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    set +e # within a condition, bash would not stop a test at its first failing command
+    for name in $(compgen -A function test_ | grep -E "${COVEY_TEST_FILTER:-}"); do
+        mkdir "$scratch/$name"
+        started=$SECONDS
+        (
+            set -eE
+            trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: status $? from $BASH_COMMAND" >&2' ERR
+            cd "$scratch/$name"
+            "$name"
+        ) >"$scratch/log" 2>&1
+        status=$?
+        if ((status == 0)); then
+            echo "ok      $name ($((SECONDS - started)) s)"
+        else
+            echo "FAILED  $name"
+            tail -n 40 "$scratch/log" | sed 's/^/        /'
+            verdict=1
+        fi
+    done
+    [[ -n ${name:-} ]] || fail "No test ran."
+    return "$verdict"
+}
