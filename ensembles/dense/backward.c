@@ -1,0 +1,144 @@
+#include "ensembles/dense/backward.h"
+
+#include "ensembles/dense/kernels.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+/* Going backwards, each matrix of `signals` is replaced by the gradient of the loss by it (for a
+ * layer's outputs, by them before the activation), once nothing needs its values. */
+
+static void start_from_outputs(objective goal, const network_batch *batch, float *outputs)
+{
+    for (size_t r = 0; r < batch->count; r++, outputs += goal.width) {
+        float target = batch->source->targets[batch->rows[r]];
+        float weight = batch->source->weights[batch->rows[r]];
+        for (size_t k = 0; k < goal.width; k++)
+            outputs[k] = weight * (outputs[k] - objective_ideal(goal, target, k));
+    }
+}
+
+/* The gradient by the first `wanted` inputs of a layer. Rows of the result are a whole input apart.
+ */
+static void pass_back(const network *model, size_t layer, size_t rows, size_t wanted,
+                      const network_pass *pass, float *by_input)
+{
+    const dense_layer *sizes = &model->shape->layers[layer];
+    int in = (int)sizes->inputs, out = (int)sizes->outputs;
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)rows, (int)wanted, out, 1,
+                pass->signals[layer + 1], out, model->parameters + sizes->weights, in, 0, by_input,
+                in);
+}
+
+static void pass_back_through_activation(const network *model, size_t layer, size_t rows,
+                                         network_pass *pass)
+{
+    size_t width = model->shape->layers[layer].inputs;
+    pass_back(model, layer, rows, width, pass, pass->signals[layer]);
+    dense_kernels.multiply(pass->signals[layer], pass->slopes[layer - 1], rows * width);
+}
+
+static void find_layer_gradient(const dense_layer *sizes, const float *inputs,
+                                const float *by_output, size_t rows, float *gradient)
+{
+    int in = (int)sizes->inputs, out = (int)sizes->outputs;
+    cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, out, in, (int)rows, 1, by_output, out,
+                inputs, in, 0, gradient + sizes->weights, in);
+    for (size_t r = 0; r < rows; r++)
+        dense_kernels.add(gradient + sizes->biases, by_output + r * sizes->outputs, sizes->outputs);
+}
+
+/* Scaling an input is the same as scaling its weights, so the gradient by the scale's logarithm
+ * follows from theirs. That saves the product that would pass the gradient back to every input. */
+static void add_scale_gradient(const network *model, float *gradient)
+{
+    const dense_layer *first = &model->shape->layers[0];
+    for (size_t unit = 0; unit < first->outputs; unit++) {
+        size_t row = first->weights + unit * first->inputs;
+        dense_kernels.add_products(gradient + model->shape->group_starts[GROUP_LOG_SCALES],
+                                   model->parameters + row, gradient + row, first->inputs);
+    }
+}
+
+static void add_learned_input_gradients(const network_shape *shape, size_t row, network_pass *pass,
+                                        float *gradient)
+{
+    float *by_input = pass->signals[0] + row * shape->layers[0].inputs;
+    dense_kernels.multiply(by_input, pass->scales, shape->learned_inputs);
+    dense_kernels.wave_gradients(by_input, pass->wave_sources + row * shape->wave_count,
+                                 pass->wave_slopes + row * shape->wave_count, shape->wave_count,
+                                 gradient + shape->group_starts[GROUP_FREQUENCIES],
+                                 gradient + shape->group_starts[GROUP_PHASES]);
+    const int32_t *slots = pass->slots + row * shape->encoder.category_count;
+    for (size_t c = 0; c < shape->encoder.category_count; c++) {
+        const category_input *input = &shape->categories[c];
+        if (input->embedded && slots[c] != NO_SLOT)
+            dense_kernels.add(gradient + input->embeddings + (size_t)slots[c] * EMBEDDING_WIDTH,
+                              by_input + input->first_input, EMBEDDING_WIDTH);
+    }
+}
+
+void network_gradient(const network *model, const network_batch *batch, network_pass *pass,
+                      float *gradient)
+{
+    const network_shape *shape = model->shape;
+    memset(gradient, 0, shape->group_starts[GROUP_WEIGHTS] * sizeof *gradient);
+    memset(gradient + shape->group_starts[GROUP_BIASES], 0,
+           network_group_size(shape, GROUP_BIASES) * sizeof *gradient);
+
+    network_forward(model, batch, pass);
+    start_from_outputs(shape->goal, batch, pass->signals[shape->layer_count]);
+    for (size_t l = shape->layer_count; l-- > 0;) {
+        find_layer_gradient(&shape->layers[l], pass->signals[l], pass->signals[l + 1], batch->count,
+                            gradient);
+        if (l > 0)
+            pass_back_through_activation(model, l, batch->count, pass);
+    }
+    add_scale_gradient(model, gradient);
+    pass_back(model, 0, batch->count, shape->learned_inputs, pass, pass->signals[0]);
+    for (size_t r = 0; r < batch->count; r++)
+        add_learned_input_gradients(shape, r, pass, gradient);
+}
+
+static covey_status add_importance(const network *model, const network_batch *batch, arena *memory,
+                                   double *importance, covey_error *error)
+{
+    const network_shape *shape = model->shape;
+    size_t width = shape->layers[0].inputs, rows = batch->count;
+    float *by_input = ARENA_ARRAY(memory, float, rows *width);
+    float *sums = ARENA_ARRAY(memory, float, width);
+    uint32_t *features = ARENA_ARRAY(memory, uint32_t, width);
+    double *changes = ARENA_ARRAY(memory, double, shape->encoder.feature_count);
+    network_pass pass;
+    TRY(network_pass_create(shape, rows, memory, &pass, error));
+
+    network_forward(model, batch, &pass);
+    start_from_outputs(shape->goal, batch, pass.signals[shape->layer_count]);
+    for (size_t l = shape->layer_count - 1; l > 0; l--)
+        pass_back_through_activation(model, l, rows, &pass);
+    pass_back(model, 0, rows, width, &pass, by_input);
+
+    network_input_features(shape, features);
+    for (size_t r = 0; r < rows; r++)
+        dense_kernels.add(sums, pass.signals[0] + r * width, width);
+    for (size_t r = 0; r < rows; r++) {
+        const float *inputs = pass.signals[0] + r * width;
+        for (size_t i = 0; i < width; i++)
+            changes[features[i]] += by_input[r * width + i] * (inputs[i] - sums[i] / (double)rows);
+        for (size_t f = 0; f < shape->encoder.feature_count; f++) {
+            importance[f] += fabs(changes[f]);
+            changes[f] = 0;
+        }
+    }
+    return COVEY_OK;
+}
+
+covey_status network_add_importance(const network *model, const network_batch *batch,
+                                    double *importance, covey_error *error)
+{
+    arena memory = {0};
+    covey_status status = add_importance(model, batch, &memory, importance, error);
+    arena_release(&memory);
+    return status;
+}

@@ -1,0 +1,99 @@
+#include "ensembles/dense/encoder.h"
+
+#include "src/base/cpu.h"
+#include "src/base/sizes.h"
+
+#include <float.h>
+#include <math.h>
+
+static uint32_t own_slot_count(const column *category)
+{
+    return (uint32_t)size_min(category->level_count, OWN_SLOT_LIMIT);
+}
+
+uint32_t encoder_slot_count(const column *category)
+{
+    return own_slot_count(category) +
+           (category->missing_count > 0 || category->level_count > OWN_SLOT_LIMIT);
+}
+
+row_encoder encoder_sizes(const schema *features)
+{
+    row_encoder sizes = {.feature_count = features->count};
+    for (size_t f = 0; f < features->count; f++) {
+        if (features->columns[f].kind == COLUMN_CATEGORY) {
+            sizes.category_count++;
+        } else {
+            sizes.number_count++;
+            sizes.value_count += features->columns[f].missing_count > 0 ? 2 : 1;
+        }
+    }
+    return sizes;
+}
+
+covey_status encoder_create(const schema *features, number_scaling scaling, arena *memory,
+                            row_encoder *encoder, covey_error *error)
+{
+    *encoder = encoder_sizes(features);
+    uint32_t *value_features = ARENA_ARRAY(memory, uint32_t, encoder->value_count);
+    double *centres = ARENA_ARRAY(memory, double, encoder->number_count);
+    double *factors = ARENA_ARRAY(memory, double, encoder->number_count);
+    encoded_category *categories = ARENA_ARRAY(memory, encoded_category, encoder->category_count);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    encoder->value_features = value_features;
+    encoder->centres = centres;
+    encoder->factors = factors;
+    encoder->categories = categories;
+
+    bool robust = scaling == SCALE_BY_QUARTILES;
+    size_t number = 0, flag = encoder->number_count;
+    for (uint32_t f = 0; f < features->count; f++) {
+        const column *feature = &features->columns[f];
+        if (feature->kind == COLUMN_CATEGORY) {
+            *categories++ =
+                (encoded_category){f, own_slot_count(feature), encoder_slot_count(feature)};
+            continue;
+        }
+        centres[number] = robust ? feature->median : feature->mean;
+        factors[number] = 1 / fmax(robust ? feature->spread : feature->deviation, DBL_MIN);
+        value_features[number++] = f;
+        if (feature->missing_count > 0)
+            value_features[flag++] = f;
+    }
+    return COVEY_OK;
+}
+
+/* In double, so that large neighbours such as Unix times stay apart. */
+VECTORISED static void scale_numbers(const double *restrict cells, const double *restrict centres,
+                                     const double *restrict factors, size_t count,
+                                     double *restrict scaled)
+{
+    for (size_t i = 0; i < count; i++) {
+        double value = (cells[i] - centres[i]) * factors[i];
+        value = isnan(value) ? 0 : value;
+        value = value > -SCALED_LIMIT ? value : -SCALED_LIMIT;
+        scaled[i] = value < SCALED_LIMIT ? value : SCALED_LIMIT;
+    }
+}
+
+static int32_t slot_of(const encoded_category *category, double level)
+{
+    if (level >= 0 && level < category->own_slots)
+        return (int32_t)level;
+    return category->slot_count > category->own_slots ? (int32_t)category->own_slots : NO_SLOT;
+}
+
+void encoder_apply(const row_encoder *encoder, const frame *rows, size_t row, double *cells,
+                   double *values, int32_t *slots)
+{
+    frame_row_values(rows, row, cells);
+    for (size_t c = 0; c < encoder->category_count; c++)
+        slots[c] = slot_of(&encoder->categories[c], cells[encoder->categories[c].feature]);
+    for (size_t i = encoder->number_count; i < encoder->value_count; i++)
+        values[i] = isnan(cells[encoder->value_features[i]]) ? 1 : 0;
+    if (encoder->category_count > 0) /* close the gaps that they leave between the numbers */
+        for (size_t i = 0; i < encoder->number_count; i++)
+            cells[i] = cells[encoder->value_features[i]];
+    scale_numbers(cells, encoder->centres, encoder->factors, encoder->number_count, values);
+}

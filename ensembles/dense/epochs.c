@@ -1,0 +1,182 @@
+#include "ensembles/dense/epochs.h"
+
+#include "ensembles/dense/adam.h"
+#include "ensembles/dense/backward.h"
+#include "src/base/cpu.h"
+#include "src/base/random.h"
+#include "src/base/sizes.h"
+
+#include <string.h>
+
+enum {
+    ROW_VISITS = 640000, /* in all epochs together, unless that would be too few or too many */
+    FEWEST_EPOCHS = 6,
+    MOST_EPOCHS = 100,
+    WAVE_BUDGET = 512, /* for all numbers together */
+};
+
+mlp_settings mlp_settings_for(const mlp_settings *given, const problem *posed, size_t rows)
+{
+    mlp_settings settings = *given;
+    if (settings.epochs == 0)
+        settings.epochs =
+            (uint32_t)size_clamp(ROW_VISITS / size_max(rows, 1), FEWEST_EPOCHS, MOST_EPOCHS);
+    if (settings.batch == 0)
+        settings.batch = (uint32_t)size_clamp(round_up(rows / 64, 32), 32, 256);
+    settings.batch = (uint32_t)size_min(settings.batch, size_max(rows, 1));
+    size_t numbers = size_max(encoder_sizes(&posed->features).number_count, 1);
+    settings.embed = (uint32_t)size_min(settings.embed, WAVE_BUDGET / numbers);
+    return settings;
+}
+
+typedef struct {
+    const fit_request *request;
+    const mlp_settings *settings;
+    const network_shape *shape;
+    const gradient_source *source;
+
+    random_stream random;
+    adam optimiser;
+    uint32_t *order; /* the chosen rows, as last shuffled */
+    float *gradient;
+
+    float *held_out_outputs; /* NULL without early stopping */
+    float *best;             /* the parameters to keep */
+    double best_loss;
+    uint32_t best_epoch;
+} training;
+
+/* Each number's waves start at frequencies spread evenly up to the highest. */
+static void initialise_waves(training *run, float *parameters)
+{
+    const network_shape *shape = run->shape;
+    for (size_t i = 0; i < shape->wave_count; i++) {
+        double rung = (double)(i % shape->waves_per_number) + random_uniform(&run->random);
+        parameters[shape->group_starts[GROUP_FREQUENCIES] + i] =
+            (float)(run->settings->frequency * rung / (double)shape->waves_per_number);
+        parameters[shape->group_starts[GROUP_PHASES] + i] = (float)random_uniform(&run->random);
+    }
+}
+
+static void initialise_layer(training *run, const dense_layer *layer, float *parameters)
+{
+    double bound = 1 / sqrt((double)layer->inputs);
+    for (size_t i = 0; i < layer->inputs * layer->outputs; i++)
+        parameters[layer->weights + i] = (float)(bound * (2 * random_uniform(&run->random) - 1));
+}
+
+/* The last biases start at the best constant, with half a row added to each class. */
+static void initialise_priors(const fit_request *request, float *biases)
+{
+    objective goal = request->posed->goal;
+    double total = 0;
+    for (size_t i = 0; i < request->chosen_count; i++) {
+        float target = request->shard.targets[request->chosen[i]];
+        float weight = request->shard.weights[request->chosen[i]];
+        total += weight;
+        if (goal.task == TASK_MULTICLASS)
+            biases[(size_t)target] += weight;
+        else
+            biases[0] += weight * target;
+    }
+    for (size_t k = 0; k < goal.width; k++) {
+        double sum = biases[k], rest = goal.task == TASK_BINARY ? fmax(total - sum, 0) : total;
+        biases[k] =
+            (float)(goal.task == TASK_REGRESSION ? sum / total : log((sum + 0.5) / (rest + 0.5)));
+    }
+}
+
+static covey_status prepare(training *run, arena *memory, covey_error *error)
+{
+    const fit_request *request = run->request;
+    const mlp_settings *settings = run->settings;
+    const network_shape *shape = run->shape;
+    run->order = arena_copy(memory, request->chosen, request->chosen_count, sizeof *run->order);
+    run->gradient = ARENA_ARRAY(memory, float, shape->parameter_count);
+    run->best = ARENA_ARRAY(memory, float, shape->parameter_count);
+    if (settings->patience > 0 && request->held_out && request->held_out->rows.rows > 0)
+        run->held_out_outputs =
+            ARENA_ARRAY(memory, float, request->held_out->rows.rows * shape->goal.width);
+    uint64_t steps = settings->epochs * divide_up(request->chosen_count, settings->batch);
+    TRY(adam_create(shape, settings->rate, settings->decay, steps, memory, &run->optimiser, error));
+
+    float *parameters = run->optimiser.parameters;
+    initialise_waves(run, parameters);
+    for (size_t l = 0; l < shape->layer_count; l++)
+        initialise_layer(run, &shape->layers[l], parameters);
+    initialise_priors(request, parameters + shape->layers[shape->layer_count - 1].biases);
+    return COVEY_OK;
+}
+
+static covey_status run_epoch(training *run, covey_error *error)
+{
+    size_t rows = run->request->chosen_count;
+    for (size_t i = 0; i < rows; i++)
+        random_draw(&run->random, run->order, rows, i);
+
+    network model = {run->shape, run->optimiser.parameters};
+    for (size_t first = 0; first < rows; first += run->settings->batch) {
+        network_batch batch = {.source = &run->request->shard,
+                               .rows = run->order + first,
+                               .count = size_min(rows - first, run->settings->batch),
+                               .dropout = (float)run->settings->dropout,
+                               .seed = random_next(&run->random)};
+        TRY(run->source->compute(run->source->context, &model, &batch, run->gradient, error));
+        adam_update(&run->optimiser, run->gradient);
+        TRY(control_step(run->request->control, error));
+    }
+    return COVEY_OK;
+}
+
+/* Without early stopping, the latest epoch counts as the best. */
+static covey_status keep_if_best(training *run, uint32_t epoch, covey_error *error)
+{
+    network model = {run->shape, run->optimiser.averages};
+    if (run->held_out_outputs) {
+        const labelled_frame *held_out = run->request->held_out;
+        TRY(network_predict(&model, &local_product, &held_out->rows, run->held_out_outputs, error));
+        double loss = objective_loss(run->shape->goal, run->held_out_outputs, held_out->targets,
+                                     held_out->weights, held_out->rows.rows);
+        if (epoch > 1 && loss >= run->best_loss)
+            return COVEY_OK;
+        run->best_loss = loss;
+    }
+    run->best_epoch = epoch;
+    memcpy(run->best, model.parameters, run->shape->parameter_count * sizeof *run->best);
+    return COVEY_OK;
+}
+
+static covey_status train(training *run, arena *memory, fit_result *result, covey_error *error)
+{
+    TRY(prepare(run, memory, error));
+    for (uint32_t epoch = 1; epoch <= run->settings->epochs; epoch++) {
+        TRY(run_epoch(run, error));
+        TRY(keep_if_best(run, epoch, error));
+        result->rounds = epoch;
+        if (run->held_out_outputs && epoch - run->best_epoch >= run->settings->patience)
+            break;
+    }
+
+    network model = {run->shape, run->best};
+    if (!network_is_finite(&model))
+        return BAD_INPUT(error, "the MLP's weights overflowed at rate=%g. Give it a lower rate.",
+                         run->settings->rate);
+    network_batch sample = {.source = &run->request->shard,
+                            .rows = run->order,
+                            .count = size_min(run->request->chosen_count, IMPORTANCE_ROWS)};
+    TRY(network_add_importance(&model, &sample, result->importance, error));
+    return network_store(&model, result->fitted, error);
+}
+
+covey_status mlp_train(const fit_request *request, const mlp_settings *settings,
+                       const network_shape *shape, const gradient_source *source,
+                       fit_result *result, covey_error *error)
+{
+    training run = {request, settings, shape, source, .random = {request->seed}};
+    arena memory = {0};
+    uint64_t mode = cpu_flush_subnormals();
+    covey_status status = train(&run, &memory, result, error);
+    cpu_restore_mode(mode);
+    arena_release(&memory);
+    return status;
+}

@@ -1,0 +1,43 @@
+/* Fits a generalised linear model by L-BFGS, with one product by A and one by its transpose in each
+ * iteration. It minimises
+ *
+ *     sum over rows of weight * loss(row of A * coefficients)  +  penalty / 2 * |coefficients|^2
+ *
+ * where the loss is the log-loss or half the squared error. The last column of A is the
+ * intercept's, and its coefficients are not penalised.
+ */
+#ifndef COVEY_ENSEMBLES_DENSE_LBFGS_H
+#define COVEY_ENSEMBLES_DENSE_LBFGS_H
+
+#include "ensembles/dense/design.h"
+#include "ensembles/objective.h"
+#include "src/base/control.h"
+
+enum { LBFGS_HISTORY = 16 };
+
+/* docs/dense.md describes each. */
+typedef struct {
+    double penalty, tolerance;
+    uint32_t iterations;
+} linear_settings;
+
+typedef struct {
+    objective goal;
+    linear_operator design;
+    const float *targets, *weights; /* one for each row of the operator */
+    size_t number_count;            /* leading columns of variance about 1; the rest are 0 or 1 */
+    const linear_settings *settings;
+    task_control *control;
+} lbfgs_problem;
+
+typedef struct {
+    double *coefficients; /* goal.width for each column */
+    double *column_means; /* weighted */
+    uint32_t iterations;
+} lbfgs_solution;
+
+/* The solution, and the work space, live in `memory`. */
+covey_status lbfgs_solve(const lbfgs_problem *posed, arena *memory, lbfgs_solution *solution,
+                         covey_error *error);
+
+#endif

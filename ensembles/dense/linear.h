@@ -1,0 +1,19 @@
+/* Ridge, logistic and softmax models: the kind "linear". */
+#ifndef COVEY_ENSEMBLES_DENSE_LINEAR_H
+#define COVEY_ENSEMBLES_DENSE_LINEAR_H
+
+#include "ensembles/dense/lbfgs.h"
+#include "ensembles/learner.h"
+
+/* What linear_kind.load() gives. */
+typedef struct {
+    objective goal;
+    design_layout layout;
+    const double *coefficients;
+} linear_model;
+
+/* Fills `result` as learner_kind.fit() does, from a solution however it was found. */
+covey_status linear_store(objective goal, const design_layout *layout,
+                          const lbfgs_solution *solution, fit_result *result, covey_error *error);
+
+#endif

@@ -1,0 +1,102 @@
+/* The kind "mlp": a multilayer perceptron, trained on one thread. */
+#include "ensembles/dense/backward.h"
+#include "ensembles/dense/epochs.h"
+#include "src/base/sizes.h"
+
+static const mlp_settings defaults = {
+    .hidden = {3, {128, 128, 128}},
+    .embed = 8,
+    .patience = 16,
+    .rate = 0.005,
+    .decay = 0.05,
+    .dropout = 0.1,
+    .frequency = 1,
+};
+
+static const setting settings[] = {
+    {"hidden", SETTING_LAYERS, offsetof(mlp_settings, hidden), 1, LAYER_WIDTH_LIMIT},
+    {"epochs", SETTING_WHOLE, offsetof(mlp_settings, epochs), 0, 100000},
+    {"batch", SETTING_WHOLE, offsetof(mlp_settings, batch), 0, 65536},
+    {"embed", SETTING_WHOLE, offsetof(mlp_settings, embed), 0, WAVE_LIMIT},
+    {"patience", SETTING_WHOLE, offsetof(mlp_settings, patience), 0, 100000},
+    {"rate", SETTING_REAL, offsetof(mlp_settings, rate), 1e-6, 0.1},
+    {"decay", SETTING_REAL, offsetof(mlp_settings, decay), 0, 100},
+    {"dropout", SETTING_REAL, offsetof(mlp_settings, dropout), 0, 0.9},
+    {"frequency", SETTING_REAL, offsetof(mlp_settings, frequency), 0, 100},
+};
+
+static covey_status compute_locally(void *pass, const network *model, const network_batch *batch,
+                                    float *gradient, covey_error *error)
+{
+    (void)error;
+    network_gradient(model, batch, pass, gradient);
+    return COVEY_OK;
+}
+
+static covey_status fit_within(const fit_request *request, arena *memory, fit_result *result,
+                               covey_error *error)
+{
+    mlp_settings chosen =
+        mlp_settings_for(request->settings, request->posed, request->chosen_count);
+    network_shape shape;
+    network_pass pass;
+    TRY(network_shape_create(request->posed, &chosen.hidden, chosen.embed, memory, &shape, error));
+    TRY(network_pass_create(&shape, chosen.batch, memory, &pass, error));
+    gradient_source source = {compute_locally, &pass};
+    return mlp_train(request, &chosen, &shape, &source, result, error);
+}
+
+static covey_status fit(const fit_request *request, fit_result *result, covey_error *error)
+{
+    arena memory = {0};
+    covey_status status = fit_within(request, &memory, result, error);
+    arena_release(&memory);
+    return status;
+}
+
+static covey_status predict(const void *model, const frame *rows, float *outputs,
+                            covey_error *error)
+{
+    return network_predict(model, &local_product, rows, outputs, error);
+}
+
+/* Seconds for one multiply-add in SGEMM, one input or unit of a row, and one parameter's update. */
+static const double PRODUCT_SECONDS = 2.8e-11, SIGNAL_SECONDS = 2e-9, UPDATE_SECONDS = 1e-9;
+
+static fit_cost cost(const void *given, const fit_shape *sizes)
+{
+    mlp_settings chosen = mlp_settings_for(given, sizes->posed, sizes->chosen_rows);
+    network_shape shape = network_sizes(sizes->posed, &chosen.hidden, chosen.embed);
+    const dense_layer *first = &shape.layers[0];
+    double parameters = (double)shape.parameter_count, rows = (double)sizes->chosen_rows;
+    double checked_rows = chosen.patience > 0 ? (double)sizes->held_out_rows : 0;
+
+    double weights = (double)network_group_size(&shape, GROUP_WEIGHTS);
+    double skipped = (double)((first->inputs - shape.learned_inputs) * first->outputs);
+    double signals = (double)(first->inputs + network_group_size(&shape, GROUP_BIASES));
+    double forward = weights * PRODUCT_SECONDS + signals * SIGNAL_SECONDS;
+    double backward = (2 * weights - skipped) * PRODUCT_SECONDS;
+    return (fit_cost){
+        .rounds = chosen.epochs,
+        .may_stop_early = checked_rows > 0 && chosen.patience < chosen.epochs,
+        .round_seconds = rows * (forward + backward + parameters * UPDATE_SECONDS / chosen.batch) +
+                         checked_rows * forward,
+        .fixed_seconds = parameters * 2e-8 + IMPORTANCE_ROWS * (2 * forward),
+        .peak_bytes =
+            sizeof(float) * (7 * parameters + 3 * signals * (chosen.batch + IMPORTANCE_ROWS) +
+                             rows + checked_rows * (double)shape.goal.width),
+    };
+}
+
+const learner_kind mlp_kind = {
+    .name = "mlp",
+    .version = 1,
+    .settings = settings,
+    .setting_count = COUNT_OF(settings),
+    .defaults = &defaults,
+    .settings_size = sizeof defaults,
+    .fit = fit,
+    .load = network_load,
+    .predict = predict,
+    .cost = cost,
+};
