@@ -14,7 +14,7 @@ AC_DEFUN([COVEY_MPICH], [
 
 # _COVEY_MPIEXEC
 #
-# Reads the launcher's version rather than running a job, which a login node may not allow.
+# Tries the launcher on two ranks. Where no job can run, as on some login nodes, its version decides.
 AC_DEFUN([_COVEY_MPIEXEC], [
   AC_ARG_VAR([MPIEXEC], [the launcher that the tests use])
   covey_chosen_launcher=$MPIEXEC
@@ -24,14 +24,27 @@ AC_DEFUN([_COVEY_MPIEXEC], [
   AS_IF([test -z "$MPIEXEC"], [AC_MSG_ERROR([found no mpiexec for MPICH.
 Install it (on Debian or Ubuntu: apt-get install mpich), or pass MPIEXEC=PATH or MPIEXEC=srun.])])
 
-  AC_MSG_CHECKING([whether $MPIEXEC belongs to MPICH $covey_mpich_version])
-  AS_CASE([`$MPIEXEC --version 2>&1`],
-    [*HYDRA*Version:*" $covey_mpich_version"*], [covey_fits=yes],
-    [*OpenRTE*|*"Open MPI"*], [covey_fits=no],
+  AC_MSG_CHECKING([whether $MPIEXEC fits this MPICH])
+  covey_trial=
+  AS_CASE([$cross_compiling:$MPIEXEC], [yes:*|*srun], [],
+    [COVEY_LINK_IFELSE([$MPICH_CFLAGS], [$MPICH_LIBS],
+      [AC_LANG_PROGRAM([[#include <mpi.h>
+                         #include <stdio.h>]],
+        [[int size;
+          MPI_Init(0, 0);
+          MPI_Comm_size(MPI_COMM_WORLD, &size);
+          puts(size == 2 ? "joined" : "alone");
+          return MPI_Finalize();]])],
+      [covey_trial=`timeout 30 $MPIEXEC -n 2 ./conftest$EXEEXT 2>&AS_MESSAGE_LOG_FD`])])
+  AS_CASE([$covey_trial:`$MPIEXEC --version 2>&1`],
+    [*joined*:*], [covey_fits=yes],
+    [*alone*:*|*OpenRTE*|*"Open MPI"*], [covey_fits=no],
+    [*HYDRA*Version:*" $covey_mpich_version"*], [covey_fits=assumed],
     [AS_IF([test -n "$covey_chosen_launcher"], [covey_fits=assumed], [covey_fits=no])])
   AC_MSG_RESULT([$covey_fits])
-  AS_IF([test $covey_fits = no], [AC_MSG_ERROR([$MPIEXEC belongs to another MPI.
-Pass MPIEXEC=PATH with the launcher of MPICH $covey_mpich_version.])])
+  AS_IF([test $covey_fits = no], [AC_MSG_ERROR([$MPIEXEC cannot start jobs of MPICH $covey_mpich_version.
+Pass MPIEXEC=PATH with that MPICH's launcher. If this is it, the package is broken, as Ubuntu
+24.04's is: docs/install.md shows how to take MPICH from conda-forge.])])
 ])
 
 # COVEY_CHECK_SAME_MPI(WHAT, LIBS, ADVICE)

@@ -17,10 +17,13 @@ test_a_missing_library() {
     refuses 'apt-get install libopenblas-dev.*--with-openblas' --with-openblas="$PWD" OPENBLAS_LIBS=
 }
 
-test_a_launcher_of_another_mpi() {
-    printf '#!/bin/sh\necho "mpiexec (Open MPI) 5.0.0"\n' >mpiexec
+test_a_launcher_that_starts_separate_jobs() {
+    cat >mpiexec <<'SCRIPT'
+#!/bin/sh
+[ "$1" = -n ] && "$3" && "$3"
+SCRIPT
     chmod +x mpiexec
-    refuses 'belongs to another MPI' MPIEXEC="$PWD/mpiexec"
+    refuses 'cannot start jobs of MPICH' MPIEXEC="$PWD/mpiexec"
 }
 
 test_a_library_built_for_another_mpi() {
