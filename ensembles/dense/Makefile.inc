@@ -20,3 +20,13 @@ libinternal_la_SOURCES += \
 	ensembles/dense/mlp.c \
 	ensembles/dense/network.c \
 	ensembles/dense/network.h
+
+libtestsupport_la_SOURCES += \
+	tests/support/dense_table.c \
+	tests/support/dense_table.h
+
+unit_tests += \
+	tests/unit/test_dense_kernels \
+	tests/unit/test_dense_kinds \
+	tests/unit/test_linear \
+	tests/unit/test_mlp
