@@ -96,12 +96,15 @@ static split_choice choose_split(planter *self, const growing_leaf *leaf)
 
     size_t feature_count = self->request->posed->features.count;
     size_t wanted = features_per_split(settings, self->request->posed);
-    for (size_t drawn = 0, tried = 0; drawn < feature_count; drawn++) {
-        uint32_t feature = random_draw(&self->stream, self->features, feature_count, drawn);
-        tried +=
-            impurity_search(self->finder, feature, settings->random ? &self->stream : NULL, &best);
-        if (tried >= wanted && best.gain > 0)
-            break;
+    random_stream *random = settings->random ? &self->stream : NULL;
+    for (size_t drawn = 0, tried = 0;
+         drawn < feature_count && (tried < wanted || best.gain == 0);) {
+        size_t batch = size_clamp(wanted - size_min(tried, wanted), 1,
+                                  size_min(IMPURITY_BATCH, feature_count - drawn));
+        for (size_t i = 0; i < batch; i++)
+            random_draw(&self->stream, self->features, feature_count, drawn + i);
+        tried += impurity_search(self->finder, self->features + drawn, batch, random, &best);
+        drawn += batch;
     }
     return best;
 }

@@ -4,16 +4,13 @@
 #include "src/base/sizes.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { BLOCK_ROWS = 2048, LANES = 8, BLOCKS_WORTH_THREADS = 32 };
 
 struct block_sizes {
     float gradient, hessian; /* sums of magnitudes */
 };
-
-typedef struct {
-    float gradient[BLOCK_ROWS], hessian[BLOCK_ROWS];
-} derivatives;
 
 typedef struct {
     const gradient_source *source;
@@ -27,29 +24,6 @@ gradients gradients_make(size_t rows, arena *memory)
         .pairs = ARENA_ARRAY(memory, gradient_pair, rows),
         .block_sizes = ARENA_ARRAY(memory, struct block_sizes, divide_up(rows, BLOCK_ROWS)),
     };
-}
-
-/* Returns the number of rows in the block. Computing a block twice is cheaper than keeping it. */
-VECTORISED static size_t differentiate(const gradient_job *job, size_t block,
-                                       derivatives *restrict found)
-{
-    const gradient_source *source = job->source;
-    const objective goal = source->goal;
-    size_t first = block * BLOCK_ROWS;
-    size_t count = size_min(BLOCK_ROWS, source->rows - first);
-    const float *outputs = source->outputs + first * goal.width + job->output;
-    const float *targets = source->targets + first;
-    const float *weights = source->weights + first;
-
-    /* All classes step at once, though only their differences count: Friedman's correction. */
-    float damping = goal.width > 1 ? (float)goal.width / (float)(goal.width - 1) : 1;
-    for (size_t i = 0; i < count; i++) {
-        float output = outputs[i * goal.width];
-        float variance = output * (1 - output) + SMALLEST_PROBABILITY;
-        found->gradient[i] = weights[i] * (output - objective_ideal(goal, targets[i], job->output));
-        found->hessian[i] = weights[i] * (goal.task == TASK_REGRESSION ? 1 : damping * variance);
-    }
-    return count;
 }
 
 VECTORISED static float sum_of_magnitudes(const float *values, size_t count)
@@ -67,23 +41,58 @@ VECTORISED static float sum_of_magnitudes(const float *values, size_t count)
     return sum;
 }
 
-static void measure_block(void *context, size_t block, size_t member)
+static size_t block_rows(const gradient_job *job, size_t block)
+{
+    return size_min(BLOCK_ROWS, job->source->rows - block * BLOCK_ROWS);
+}
+
+VECTORISED static void differentiate(const gradient_source *source, size_t output, size_t first,
+                                     size_t count, float *restrict gradient,
+                                     float *restrict hessian)
+{
+    const objective goal = source->goal;
+    const float *outputs = source->outputs + first * goal.width + output;
+    const float *targets = source->targets + first;
+    const float *weights = source->weights + first;
+    if (goal.width > 1) {
+        for (size_t i = 0; i < count; i++)
+            gradient[i] = outputs[i * goal.width];
+    } else {
+        memcpy(gradient, outputs, count * sizeof *gradient);
+    }
+
+    /* All classes step at once, though only their differences count: Friedman's correction. */
+    float damping = goal.width > 1 ? (float)goal.width / (float)(goal.width - 1) : 1;
+    for (size_t i = 0; i < count; i++) {
+        float variance = gradient[i] * (1 - gradient[i]) + SMALLEST_PROBABILITY;
+        gradient[i] = weights[i] * (gradient[i] - objective_ideal(goal, targets[i], output));
+        hessian[i] = weights[i] * (goal.task == TASK_REGRESSION ? 1 : damping * variance);
+    }
+}
+
+/* Until the units are known, the block's pairs hold its floats: gradients, then hessians. */
+static void differentiate_block(void *context, size_t block, size_t member)
 {
     (void)member;
     const gradient_job *job = context;
-    derivatives found;
-    size_t count = differentiate(job, block, &found);
+    size_t first = block * BLOCK_ROWS;
+    size_t count = block_rows(job, block);
+    float found[2 * BLOCK_ROWS];
+    differentiate(job->source, job->output, first, count, found, found + count);
     job->updated->block_sizes[block] = (struct block_sizes){
-        sum_of_magnitudes(found.gradient, count), sum_of_magnitudes(found.hessian, count)};
+        sum_of_magnitudes(found, count), sum_of_magnitudes(found + count, count)};
+    memcpy(job->updated->pairs + first, found, count * sizeof(gradient_pair));
 }
 
-VECTORISED static void quantise(const derivatives *found, size_t count, float gradient_scale,
-                                float hessian_scale, gradient_pair *pairs)
+VECTORISED static void quantise(float gradient_scale, float hessian_scale, size_t count,
+                                gradient_pair *pairs)
 {
+    float found[2 * BLOCK_ROWS];
+    memcpy(found, pairs, count * sizeof *pairs);
     for (size_t i = 0; i < count; i++) {
-        float gradient = found->gradient[i] * gradient_scale;
+        float gradient = found[i] * gradient_scale;
         pairs[i] = pair_of((int32_t)(gradient + copysignf(0.5F, gradient)),
-                           (int32_t)(found->hessian[i] * hessian_scale) + 1);
+                           (int32_t)(found[count + i] * hessian_scale) + 1);
     }
 }
 
@@ -91,10 +100,9 @@ static void quantise_block(void *context, size_t block, size_t member)
 {
     (void)member;
     const gradient_job *job = context;
-    derivatives found;
-    size_t count = differentiate(job, block, &found);
-    quantise(&found, count, (float)(1 / job->updated->gradient_unit),
-             (float)(1 / job->updated->hessian_unit), job->updated->pairs + block * BLOCK_ROWS);
+    const gradients *updated = job->updated;
+    quantise((float)(1 / updated->gradient_unit), (float)(1 / updated->hessian_unit),
+             block_rows(job, block), updated->pairs + block * BLOCK_ROWS);
 }
 
 /* The power of two that makes `total` just under 2^30 units. Rounding at most doubles a gradient,
@@ -112,7 +120,7 @@ void gradients_update(gradients *updated, const gradient_source *source, size_t 
     size_t blocks = divide_up(source->rows, BLOCK_ROWS);
     if (blocks < BLOCKS_WORTH_THREADS)
         crew = NULL;
-    team_run(crew, blocks, measure_block, &job);
+    team_run(crew, blocks, differentiate_block, &job);
     double gradient_total = 0;
     double hessian_total = 0;
     for (size_t block = 0; block < blocks; block++) {

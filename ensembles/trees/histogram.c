@@ -4,31 +4,37 @@
 
 #include <string.h>
 
-enum { PREFETCH_ROWS = 16 };
+enum { PREFETCH_ROWS = 24 };
 
-/* Neighbouring cells need no table of positions, which saves one load in three. */
-static inline void add_rows(const frame *shard, const gradient_pair *pairs, growing_leaf leaf,
-                            const uint32_t *positions, size_t count, bool neighbours,
-                            histogram *restrict built)
+/* Instructions are the limit here, so the loop over features is unrolled with one test for each
+ * group, and neighbouring cells go without the table of positions. */
+__attribute__((always_inline)) static inline void
+add_rows(const frame *shard, const gradient_pair *pairs, growing_leaf leaf,
+         const uint32_t *positions, size_t count, bool neighbours, histogram *restrict built)
 {
     const uint8_t *first_cells = shard->row_bins + positions[0];
+    const uint8_t *last_cells = shard->row_bins + positions[count - 1];
+    const uint8_t *base = neighbours ? first_cells : shard->row_bins;
     size_t width = shard->width;
-    size_t span = positions[count - 1] - positions[0];
+    size_t grouped = count - count % HISTOGRAM_GROUP;
     for (size_t i = 0; i < leaf.count; i++) {
         size_t coming = leaf.rows[i + PREFETCH_ROWS < leaf.count ? i + PREFETCH_ROWS : i];
         __builtin_prefetch(first_cells + coming * width);
-        __builtin_prefetch(first_cells + coming * width + span);
+        __builtin_prefetch(last_cells + coming * width);
         __builtin_prefetch(&pairs[coming]);
 
         size_t row = leaf.rows[i];
         gradient_pair pair = pairs[row];
-        const uint8_t *cells = (neighbours ? first_cells : shard->row_bins) + row * width;
-#pragma GCC unroll 32
-        for (size_t f = 0; f < HISTOGRAM_BLOCK; f++) {
-            if (f == count)
+        const uint8_t *cells = base + row * width;
+#pragma GCC unroll 8
+        for (size_t group = 0; group < HISTOGRAM_BLOCK; group += HISTOGRAM_GROUP) {
+            if (group == grouped)
                 break;
-            built[f].bins[cells[neighbours ? f : positions[f]]] += pair;
+            for (size_t f = group; f < group + HISTOGRAM_GROUP; f++)
+                built[f].bins[cells[neighbours ? f : positions[f]]] += pair;
         }
+        for (size_t f = grouped; f < count; f++)
+            built[f].bins[cells[neighbours ? f : positions[f]]] += pair;
     }
 }
 

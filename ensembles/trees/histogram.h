@@ -20,6 +20,9 @@ typedef struct {
 /* The most features that one pass over the rows takes, so that their histograms stay in cache. */
 enum { HISTOGRAM_BLOCK = 32 };
 
+/* A multiple of this many features is the fastest. */
+enum { HISTOGRAM_GROUP = 4 };
+
 /* Fills a histogram for each of `count` features, whose positions ascend, from the leaf's rows. */
 void histograms_build(const frame *shard, const gradient_pair *pairs, const growing_leaf *leaf,
                       const active_feature *features, size_t count, histogram *built);

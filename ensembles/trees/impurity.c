@@ -1,6 +1,5 @@
 #include "ensembles/trees/impurity.h"
 
-#include "src/base/cpu.h"
 #include "src/base/sizes.h"
 
 #include <string.h>
@@ -10,10 +9,10 @@
  * are few, however many the table has. */
 enum { TALLY_ROWS, TALLY_WEIGHT, TALLY_CHANNELS };
 
-enum { WORD_BITS = 64, ORDERINGS_TRIED = 3 };
+enum { WORD_BITS = 64, CACHE_LINE = 64, ORDERINGS_TRIED = 3 };
 
 typedef struct {
-    float weight, amount;
+    double weight, amount;
     uint32_t slot; /* of a tally, that gets the amount */
 } leaf_row;
 
@@ -30,7 +29,7 @@ struct impurity_finder {
     double *means;
     double *total;
 
-    uint8_t *bins;   /* of the leaf's rows, for the feature being searched */
+    uint8_t *bins;   /* of the leaf's rows, for the features being searched */
     double *tallies; /* by bin; zero between searches */
     double *left;
 };
@@ -55,18 +54,18 @@ impurity_finder *impurity_finder_make(const fit_request *request, const float *w
         .outputs = ARENA_ARRAY(memory, uint32_t, width),
         .means = ARENA_ARRAY(memory, double, width),
         .total = ARENA_ARRAY(memory, double, TALLY_CHANNELS + width),
-        .bins = ARENA_ARRAY(memory, uint8_t, request->chosen_count),
+        .bins = ARENA_ARRAY(memory, uint8_t, IMPURITY_BATCH * request->chosen_count),
         .tallies = ARENA_ARRAY(memory, double, BIN_LIMIT *(TALLY_CHANNELS + width)),
         .left = ARENA_ARRAY(memory, double, TALLY_CHANNELS + width),
     };
     return arena_copy(memory, &made, 1, sizeof made);
 }
 
-static inline void tally_add(double *tally, leaf_row row)
+static inline void tally_add(double *restrict tally, const leaf_row *row)
 {
     tally[TALLY_ROWS] += 1;
-    tally[TALLY_WEIGHT] += row.weight;
-    tally[row.slot] += row.amount;
+    tally[TALLY_WEIGHT] += row->weight;
+    tally[row->slot] += row->amount;
 }
 
 static uint32_t slot_of_class(impurity_finder *finder, uint32_t class)
@@ -87,12 +86,12 @@ leaf_means impurity_enter(impurity_finder *finder, const growing_leaf *leaf)
     finder->channel_count = by_class ? 0 : 1;
     memset(finder->total, 0, finder->tally_size * sizeof(double));
     for (size_t i = 0; i < leaf->count; i++) {
-        float weight = finder->weights[leaf->rows[i]];
+        double weight = finder->weights[leaf->rows[i]];
         float target = targets[leaf->rows[i]];
         finder->rows[i] = by_class
                               ? (leaf_row){weight, weight, slot_of_class(finder, (uint32_t)target)}
                               : (leaf_row){weight, weight * target, TALLY_CHANNELS};
-        tally_add(finder->total, finder->rows[i]);
+        tally_add(finder->total, &finder->rows[i]);
         is_pure &= target == targets[leaf->rows[0]];
     }
     finder->tally_size = TALLY_CHANNELS + finder->channel_count;
@@ -103,31 +102,32 @@ leaf_means impurity_enter(impurity_finder *finder, const growing_leaf *leaf)
     return (leaf_means){finder->channel_count, finder->outputs, finder->means, is_pure};
 }
 
-/* A large leaf reads down the column. A small one reads across its rows, which then stay in cache
- * for its other features and for all its descendants. */
-static void gather_bins(impurity_finder *finder, uint32_t feature)
+/* Lists the bins that occur, ascending. The leaf's i-th row has its bin at bins[i * stride]. */
+static size_t tally_bins(impurity_finder *finder, const uint8_t *bins, size_t stride,
+                         ranked_bin *listed)
 {
-    const frame *shard = &finder->request->shard.rows;
-    const growing_leaf leaf = finder->leaf;
-    bool across = leaf.count * shard->width <= 1 << 19 && leaf.count < shard->rows / 32;
-    const uint8_t *cells =
-        across ? shard->row_bins + shard->position[feature] : frame_feature_bins(shard, feature);
-    size_t stride = across ? shard->width : 1;
-    uint8_t *bins = finder->bins;
-    for (size_t i = 0; i < leaf.count; i++)
-        bins[i] = cells[leaf.rows[i] * stride];
-}
-
-/* Lists the bins that occur, ascending. A bitmap spares small leaves a walk over all bins. */
-static size_t tally_bins(impurity_finder *finder, ranked_bin *listed)
-{
-    uint64_t occupied[BIN_LIMIT / WORD_BITS] = {0};
-    for (size_t i = 0; i < finder->leaf.count; i++) {
-        size_t bin = finder->bins[i];
-        occupied[bin / WORD_BITS] |= UINT64_C(1) << (bin % WORD_BITS);
-        tally_add(&finder->tallies[bin * finder->tally_size], finder->rows[i]);
-    }
+    double *restrict tallies = finder->tallies;
+    const leaf_row *rows = finder->rows;
+    size_t tally_size = finder->tally_size;
+    size_t row_count = finder->leaf.count;
     size_t count = 0;
+    if (row_count >= BIN_LIMIT) {
+        for (size_t i = 0; i < row_count; i++)
+            tally_add(&tallies[bins[i * stride] * tally_size], &rows[i]);
+        for (size_t bin = 0; bin < BIN_LIMIT; bin++) {
+            listed[count].bin = (uint8_t)bin;
+            count += tallies[bin * tally_size + TALLY_ROWS] > 0;
+        }
+        return count;
+    }
+
+    /* A bitmap sorts the bins of a small leaf, and spares it the walk over all of them. */
+    uint64_t occupied[BIN_LIMIT / WORD_BITS] = {0};
+    for (size_t i = 0; i < row_count; i++) {
+        size_t bin = bins[i * stride];
+        occupied[bin / WORD_BITS] |= UINT64_C(1) << (bin % WORD_BITS);
+        tally_add(&tallies[bin * tally_size], &rows[i]);
+    }
     for (size_t word = 0; word < COUNT_OF(occupied); word++)
         for (uint64_t bits = occupied[word]; bits; bits &= bits - 1)
             listed[count++].bin = (uint8_t)(word * WORD_BITS + (size_t)__builtin_ctzll(bits));
@@ -231,12 +231,12 @@ static void search_levels(const impurity_finder *finder, ranked_bin *listed, siz
     }
 }
 
-bool impurity_search(impurity_finder *finder, uint32_t feature, random_stream *random,
-                     split_choice *best)
+/* False if the feature is constant in the leaf. */
+static bool search_feature(impurity_finder *finder, uint32_t feature, const uint8_t *bins,
+                           size_t stride, random_stream *random, split_choice *best)
 {
     ranked_bin listed[BIN_LIMIT];
-    gather_bins(finder, feature);
-    size_t count = tally_bins(finder, listed);
+    size_t count = tally_bins(finder, bins, stride, listed);
     double gain_before = best->gain;
     if (count > 1 && finder->request->posed->features.columns[feature].kind == COLUMN_CATEGORY)
         search_levels(finder, listed, count, random, best);
@@ -248,4 +248,42 @@ bool impurity_search(impurity_finder *finder, uint32_t feature, random_stream *r
         memset(&finder->tallies[listed[i].bin * finder->tally_size], 0,
                finder->tally_size * sizeof(double));
     return count > 1;
+}
+
+static void fetch_column(const uint8_t *cells, growing_leaf leaf, uint8_t *restrict bins)
+{
+    for (size_t i = 0; i < leaf.count; i++)
+        bins[i] = cells[leaf.rows[i]];
+}
+
+static void fetch_rows(const frame *shard, growing_leaf leaf, const uint32_t *features,
+                       size_t count, uint8_t *restrict bins)
+{
+    uint32_t positions[IMPURITY_BATCH];
+    for (size_t f = 0; f < count; f++)
+        positions[f] = shard->position[features[f]];
+    for (size_t i = 0; i < leaf.count; i++) {
+        const uint8_t *cells = shard->row_bins + leaf.rows[i] * shard->width;
+        for (size_t f = 0; f < count; f++)
+            bins[i * count + f] = cells[positions[f]];
+    }
+}
+
+/* Bins come from whichever layout has them in fewer cache lines. For a small leaf that is its rows,
+ * which then stay in cache for all its descendants. */
+size_t impurity_search(impurity_finder *finder, const uint32_t *features, size_t count,
+                       random_stream *random, split_choice *best)
+{
+    const frame *shard = &finder->request->shard.rows;
+    bool by_row = finder->leaf.count * (shard->width + CACHE_LINE) < count * shard->rows;
+    if (by_row)
+        fetch_rows(shard, finder->leaf, features, count, finder->bins);
+    size_t varying = 0;
+    for (size_t f = 0; f < count; f++) {
+        if (!by_row)
+            fetch_column(frame_feature_bins(shard, features[f]), finder->leaf, finder->bins);
+        varying += search_feature(finder, features[f], finder->bins + (by_row ? f : 0),
+                                  by_row ? count : 1, random, best);
+    }
+    return varying;
 }

@@ -24,9 +24,11 @@ impurity_finder *impurity_finder_make(const fit_request *request, const float *w
 /* Turns the finder to a leaf. The means last until it turns to the next. */
 leaf_means impurity_enter(impurity_finder *finder, const growing_leaf *leaf);
 
-/* Replaces `best` if the feature has a better split: of all, or else one drawn from `random`.
- * False if the feature is constant in the leaf. */
-bool impurity_search(impurity_finder *finder, uint32_t feature, random_stream *random,
-                     split_choice *best);
+enum { IMPURITY_BATCH = 32 };
+
+/* Replaces `best` if one of `count` features, at most IMPURITY_BATCH, has a better split: of all,
+ * or else one for each drawn from `random`. Returns how many of them vary in the leaf. */
+size_t impurity_search(impurity_finder *finder, const uint32_t *features, size_t count,
+                       random_stream *random, split_choice *best);
 
 #endif

@@ -45,7 +45,7 @@ typedef struct {
     bool subtracts; /* the second has its parent's histograms */
     bool searched[2];
     gain_terms terms[2];
-    size_t block_count;
+    size_t block_size;
 } survey;
 
 static size_t histogram_set_count(const boosting_settings *settings, size_t active_count)
@@ -117,7 +117,7 @@ static bool may_split(const newton_grower *growing, uint32_t leaf)
 {
     const boosting_settings *settings = growing->settings;
     growing_leaf rows = growing->shape.leaves[leaf];
-    return growing->shape.leaf_count < growing->leaf_limit &&
+    return growing->feature_count > 0 && growing->shape.leaf_count < growing->leaf_limit &&
            rows.count >= 2 * (size_t)settings->min_leaf &&
            (settings->depth == 0 || rows.depth < settings->depth);
 }
@@ -153,8 +153,8 @@ static void survey_block(void *context, size_t block, size_t member)
     (void)member;
     const survey *job = context;
     const newton_grower *growing = job->growing;
-    size_t first = block * growing->feature_count / job->block_count;
-    size_t count = (block + 1) * growing->feature_count / job->block_count - first;
+    size_t first = block * job->block_size;
+    size_t count = size_min(job->block_size, growing->feature_count - first);
     const active_feature *features = growing->features + first;
     for (size_t side = 0; side < job->count; side++) {
         histogram *sums = growing->states[job->leaves[side]].histograms + first;
@@ -179,11 +179,12 @@ static void run_survey(survey *job)
         growing->feature_count * (growing->shape.leaves[job->leaves[0]].count + BIN_LIMIT);
     team *crew = cells >= CELLS_WORTH_THREADS ? growing->crew : NULL;
     size_t blocks = round_up(divide_up(growing->feature_count, HISTOGRAM_BLOCK), team_size(crew));
-    job->block_count = size_min(blocks, growing->feature_count);
-    team_run(crew, job->block_count, survey_block, job);
+    job->block_size = round_up(divide_up(growing->feature_count, blocks), HISTOGRAM_GROUP);
+    blocks = divide_up(growing->feature_count, job->block_size);
+    team_run(crew, blocks, survey_block, job);
     for (size_t side = 0; side < job->count; side++) {
         gain_split *best = &growing->states[job->leaves[side]].best;
-        for (size_t block = 0; block < job->block_count; block++)
+        for (size_t block = 0; block < blocks; block++)
             if (growing->block_bests[2 * block + side].choice.gain > best->choice.gain)
                 *best = growing->block_bests[2 * block + side];
     }

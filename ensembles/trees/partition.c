@@ -1,8 +1,14 @@
 #include "ensembles/trees/partition.h"
 
+#include "src/base/cpu.h"
 #include "src/base/sizes.h"
 
+#include <pthread.h>
 #include <string.h>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 enum { PART_LIMIT = 64, LEAST_PART_ROWS = 1 << 15 };
 
@@ -14,26 +20,101 @@ typedef struct {
     size_t *left_counts;
 } partition_job;
 
-/* Each row is written to both sides and only one of them advances, so there is no branch to
- * mispredict. The left side stays in place, and the right side goes to the spare rows. */
+/* Carries on from row `done`. Each row is written to both sides and only one of them advances, so
+ * there is no branch to mispredict. */
+static size_t sift_rest(const split_choice *choice, const uint8_t *bins, uint32_t *rows,
+                        size_t done, size_t count, uint32_t *spare, size_t right_count)
+{
+    uint32_t rule = choice->rule;
+    for (size_t i = done; i < count; i++) {
+        uint32_t row = rows[i];
+        bool goes_right = rule_goes_right(rule, &choice->right_bins, bins[row]);
+        rows[i - right_count] = spare[right_count] = row;
+        right_count += goes_right;
+    }
+    return right_count;
+}
+
+size_t sift_rows_plain(const split_choice *choice, const uint8_t *bins, uint32_t *rows,
+                       size_t count, uint32_t *spare)
+{
+    return sift_rest(choice, bins, rows, 0, count, spare, 0);
+}
+
+#ifdef __x86_64__
+enum { LANES = 8, LANE_MASKS = 1 << LANES, FETCHED_ROWS = 1024 };
+
+/* For each mask, the numbers of the lanes that are set in it. */
+static uint8_t packing_orders[LANE_MASKS][LANES];
+static pthread_once_t packing_orders_made = PTHREAD_ONCE_INIT;
+
+static void make_packing_orders(void)
+{
+    for (size_t mask = 0; mask < LANE_MASKS; mask++)
+        for (size_t lane = 0, packed = 0; lane < LANES; lane++)
+            if (mask >> lane & 1)
+                packing_orders[mask][packed++] = (uint8_t)lane;
+}
+
+__attribute__((target("avx2"))) static void store_packed(__m256i rows, unsigned mask, uint32_t *to)
+{
+    __m256i order = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)packing_orders[mask]));
+    _mm256_storeu_si256((void *)to, _mm256_permutevar8x32_epi32(rows, order));
+}
+
+/* A set fits one register. A lane picks its word from it, and shifts its bit into the sign. */
+__attribute__((target("avx2,popcnt"))) static size_t sift_rows_avx2(const split_choice *choice,
+                                                                    const uint8_t *bins,
+                                                                    uint32_t *rows, size_t count,
+                                                                    uint32_t *spare)
+{
+    pthread_once(&packing_orders_made, make_packing_orders);
+    bin_set right_bins =
+        choice->rule == FIRST_SET_RULE ? choice->right_bins : threshold_right_bins(choice->rule);
+    __m256i set = _mm256_loadu_si256((const void *)&right_bins);
+    size_t right_count = 0;
+    size_t i = 0;
+    while (i + LANES <= count) {
+        /* Plain loads beat the gather instruction, which microcode has made slow on many CPUs. */
+        uint8_t fetched[FETCHED_ROWS];
+        size_t batch = size_min(FETCHED_ROWS, (count - i) / LANES * LANES);
+        for (size_t j = 0; j < batch; j += LANES)
+            for (size_t lane = 0; lane < LANES; lane++)
+                fetched[j + lane] = bins[rows[i + j + lane]];
+        for (size_t j = 0; j < batch; j += LANES, i += LANES) {
+            __m256i row = _mm256_loadu_si256((const void *)&rows[i]);
+            __m256i bin = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&fetched[j]));
+            __m256i word = _mm256_permutevar8x32_epi32(set, _mm256_srli_epi32(bin, 5));
+            __m256i sign = _mm256_sllv_epi32(word, _mm256_andnot_si256(bin, _mm256_set1_epi32(31)));
+            unsigned right = (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(sign));
+            store_packed(row, right ^ (LANE_MASKS - 1), &rows[i - right_count]);
+            store_packed(row, right, &spare[right_count]);
+            right_count += (size_t)__builtin_popcount(right);
+        }
+    }
+    _mm256_zeroupper();
+    return sift_rest(choice, bins, rows, i, count, spare, right_count);
+}
+#endif
+
+size_t sift_rows(const split_choice *choice, const uint8_t *bins, uint32_t *rows, size_t count,
+                 uint32_t *spare)
+{
+#ifdef __x86_64__
+    if (count >= 4 * LANES && cpu_has_avx2())
+        return sift_rows_avx2(choice, bins, rows, count, spare);
+#endif
+    return sift_rows_plain(choice, bins, rows, count, spare);
+}
+
 static void sift_part(void *context, size_t part, size_t member)
 {
     (void)member;
     const partition_job *job = context;
     size_t first = part * job->part_rows;
     size_t count = size_min(job->part_rows, job->count - first);
-    uint32_t *rows = job->rows + first;
-    uint32_t *spare = job->spare + first;
-    const uint8_t *bins = job->bins;
-    const split_choice choice = *job->choice;
-    size_t right_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t row = rows[i];
-        bool goes_right = rule_goes_right(choice.rule, &choice.right_bins, bins[row]);
-        rows[i - right_count] = spare[right_count] = row;
-        right_count += goes_right;
-    }
-    job->left_counts[part] = count - right_count;
+    job->left_counts[part] =
+        count - sift_rows(job->choice, job->bins, job->rows + first, count, job->spare + first);
 }
 
 size_t partition_rows(const split_choice *choice, const uint8_t *bins, uint32_t *rows, size_t count,

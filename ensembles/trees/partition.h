@@ -10,4 +10,11 @@
 size_t partition_rows(const split_choice *choice, const uint8_t *bins, uint32_t *rows, size_t count,
                       uint32_t *spare, team *crew);
 
+/* One stretch of that work: packs the left rows in place and the right rows into `spare`, and
+ * returns the number on the right. The first uses vector instructions where there are any. */
+size_t sift_rows(const split_choice *choice, const uint8_t *bins, uint32_t *rows, size_t count,
+                 uint32_t *spare);
+size_t sift_rows_plain(const split_choice *choice, const uint8_t *bins, uint32_t *rows,
+                       size_t count, uint32_t *spare);
+
 #endif

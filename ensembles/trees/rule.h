@@ -40,6 +40,17 @@ static inline bool threshold_goes_right(uint32_t rule, uint8_t bin)
     return (uint8_t)(bin - (uint8_t)(rule / MISSING_GOES_RIGHT)) > (uint8_t)rule;
 }
 
+static inline bin_set threshold_right_bins(uint32_t rule)
+{
+    size_t last_left = threshold_last_left(rule);
+    bin_set right = {0};
+    right.bits[last_left / 8] = (uint8_t)(0xFE << (last_left % 8));
+    for (size_t i = last_left / 8 + 1; i < sizeof right; i++)
+        right.bits[i] = UINT8_MAX;
+    bin_set_put(&right, MISSING_BIN, rule >= MISSING_GOES_RIGHT);
+    return right;
+}
+
 static inline bool rule_goes_right(uint32_t rule, const bin_set *sets, uint8_t bin)
 {
     return rule < FIRST_SET_RULE ? threshold_goes_right(rule, bin)

@@ -1,0 +1,215 @@
+/* Each fast path of the tree engine, against its plain twin or a loop written here. */
+#include "ensembles/trees/histogram.h"
+#include "ensembles/trees/partition.h"
+#include "ensembles/trees/route.h"
+#include "src/base/sizes.h"
+#include "tests/support/tree_trial.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { ROWS = 2560 };
+
+static void fill_randomly(random_stream *stream, void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((uint8_t *)bytes)[i] = (uint8_t)random_next(stream);
+}
+
+static void thresholds_mean_what_they_say(void **state)
+{
+    (void)state;
+    for (size_t missing_right = 0; missing_right < 2; missing_right++) {
+        for (size_t last_left = missing_right; last_left < BIN_LIMIT - 1; last_left++) {
+            uint32_t rule = threshold_rule(last_left, missing_right);
+            bin_set right = threshold_right_bins(rule);
+            assert_int_equal(threshold_last_left(rule), last_left);
+            for (size_t bin = 0; bin < BIN_LIMIT; bin++) {
+                bool expected = bin == MISSING_BIN ? missing_right : bin > last_left;
+                assert_int_equal(threshold_goes_right(rule, (uint8_t)bin), expected);
+                assert_int_equal(bin_set_has(&right, (uint8_t)bin), expected);
+            }
+        }
+    }
+}
+
+static void moving_by_set_matches_its_twin(void **state)
+{
+    (void)state;
+    random_stream stream = {1};
+    for (size_t attempt = 0; attempt < 50; attempt++) {
+        bin_set set;
+        uint8_t bins[ROWS];
+        uint8_t fast[ROWS];
+        uint8_t plain[ROWS];
+        fill_randomly(&stream, &set, sizeof set);
+        fill_randomly(&stream, bins, ROWS);
+        uint8_t from = (uint8_t)(5 * attempt);
+        for (size_t i = 0; i < ROWS; i++)
+            fast[i] = plain[i] = (uint8_t)(from + random_below(&stream, 2));
+        move_by_set(&set, bins, ROWS, from, 255, fast);
+        move_by_set_plain(&set, bins, ROWS, from, 255, plain);
+        assert_memory_equal(fast, plain, ROWS);
+    }
+}
+
+static void sifting_matches_its_twin(void **state)
+{
+    (void)state;
+    random_stream stream = {2};
+    for (size_t count = 0; count < ROWS; count += 1 + count / 16) {
+        split_choice choice = {.rule = count % 2 ? FIRST_SET_RULE
+                                                 : threshold_rule(1 + count % 254, count % 4)};
+        uint8_t bins[ROWS];
+        fill_randomly(&stream, &choice.right_bins, sizeof(bin_set));
+        fill_randomly(&stream, bins, ROWS);
+        uint32_t rows[2][ROWS];
+        uint32_t spare[2][ROWS];
+        for (size_t i = 0; i < count; i++)
+            rows[0][i] = rows[1][i] = (uint32_t)random_below(&stream, ROWS);
+        size_t right = sift_rows_plain(&choice, bins, rows[0], count, spare[0]);
+        assert_int_equal(sift_rows(&choice, bins, rows[1], count, spare[1]), right);
+        assert_memory_equal(rows[0], rows[1], (count - right) * sizeof(uint32_t));
+        assert_memory_equal(spare[0], spare[1], right * sizeof(uint32_t));
+    }
+}
+
+static void histograms_match_plain_sums(void **state)
+{
+    (void)state;
+    tree_trial trial;
+    tree_trial_make(&trial, 300, 2 * (size_t)HISTOGRAM_BLOCK, 0, 3);
+    const frame *shard = &trial.request.shard.rows;
+    random_stream stream = {3};
+    gradient_pair pairs[300];
+    fill_randomly(&stream, pairs, sizeof pairs);
+    for (uint32_t i = 0; i < 100; i++)
+        trial.chosen[i] = 3 * i + i % 2;
+    growing_leaf leaf = {.rows = trial.chosen, .count = 100};
+    histogram *built = ARENA_ARRAY(&trial.memory, histogram, HISTOGRAM_BLOCK);
+
+    for (uint32_t spacing = 1; spacing <= 2; spacing++) {
+        for (uint32_t count = 1; count <= HISTOGRAM_BLOCK; count++) {
+            active_feature features[HISTOGRAM_BLOCK];
+            for (uint32_t f = 0; f < count; f++)
+                features[f] = (active_feature){.position = 1 + spacing * f, .bin_count = BIN_LIMIT};
+            histograms_build(shard, pairs, &leaf, features, count, built);
+            for (size_t f = 0; f < count; f++) {
+                gradient_pair expected[BIN_LIMIT] = {0};
+                const uint8_t *bins = frame_feature_bins(shard, features[f].position);
+                for (size_t i = 0; i < leaf.count; i++)
+                    expected[bins[leaf.rows[i]]] += pairs[leaf.rows[i]];
+                assert_memory_equal(built[f].bins, expected, sizeof expected);
+            }
+        }
+    }
+    arena_release(&trial.memory);
+}
+
+static void gradient_sums_fit_despite_an_outlier(void **state)
+{
+    (void)state;
+    tree_trial trial;
+    tree_trial_make(&trial, ROWS, 3, 0, 4);
+    float outputs[ROWS];
+    for (size_t row = 0; row < ROWS; row++)
+        outputs[row] = row == 7 ? 1e6F : 20;
+    gradient_source source = {trial.posed.goal, ROWS, outputs, trial.targets, trial.weights};
+    gradients found = gradients_make(ROWS, &trial.memory);
+    gradients_update(&found, &source, 0, NULL);
+
+    gradient_pair total = 0;
+    double exact_total = 0;
+    for (size_t row = 0; row < ROWS; row++) {
+        double exact = (double)trial.weights[row] * (outputs[row] - trial.targets[row]);
+        assert_true(fabs(pair_gradient(found.pairs[row]) * found.gradient_unit / exact - 1) < 1e-3);
+        total += found.pairs[row];
+        exact_total += exact;
+    }
+    assert_true(fabs(pair_gradient(total) * found.gradient_unit / exact_total - 1) < 1e-6);
+    arena_release(&trial.memory);
+}
+
+/* Replays the splits for one row, as the format defines them. */
+static float value_for_row(const tree *walked, const frame *rows, size_t row)
+{
+    size_t leaf = 0;
+    for (size_t i = 0; i < walked->split_count; i++) {
+        tree_split split = walked->splits[i];
+        if (split.leaf == leaf &&
+            rule_goes_right(split.rule, walked->sets, frame_feature_bins(rows, split.feature)[row]))
+            leaf = i + 1;
+    }
+    return walked->values[leaf];
+}
+
+static void both_ways_of_routing_follow_the_format(void **state)
+{
+    (void)state;
+    tree_trial trial;
+    tree_trial_make(&trial, ROWS, 5, 0, 5);
+    frame rows = frame_slice(&trial.request.shard.rows, 3, ROWS - 3);
+    const uint32_t sizes[] = {2, 31, SMALL_TREE_LEAVES, SMALL_TREE_LEAVES + 1, 700};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const char *member =
+            arena_printf(&trial.memory, "gbt:trees=1,min_leaf=1,l2=0,leaves=%u", sizes[i]);
+        const tree *routed = &tree_trial_fit(&trial, member).model->trees[1];
+        assert_int_equal(routed->value_count, sizes[i]);
+        assert_int_equal(routed->nodes != NULL, sizes[i] > SMALL_TREE_LEAVES);
+        float sums[ROWS] = {0};
+        trees_add(routed, 1, &rows, 1, sums);
+        for (size_t row = 0; row < rows.rows; row++)
+            assert_true(sums[row] == value_for_row(routed, &rows, row));
+    }
+    arena_release(&trial.memory);
+}
+
+/* With thousands of features, leaves can't all keep their histograms for subtraction. Constant
+ * features must still change nothing. */
+static void forgetting_histograms_changes_nothing(void **state)
+{
+    (void)state;
+    enum { WIDTH = 16384, USEFUL = 3, FEW_ROWS = 40 };
+    tree_trial trial;
+    tree_trial_make(&trial, FEW_ROWS, USEFUL, 0, 6);
+    const char *member = "gbt:trees=2,leaves=20,min_leaf=1,l2=0";
+    trial_fit narrow = tree_trial_fit(&trial, member);
+
+    frame *shard = &trial.request.shard.rows;
+    column *columns = ARENA_ARRAY(&trial.memory, column, WIDTH);
+    uint32_t *positions = ARENA_ARRAY(&trial.memory, uint32_t, WIDTH);
+    uint8_t *row_bins = ARENA_ARRAY(&trial.memory, uint8_t, (size_t)FEW_ROWS * WIDTH);
+    memcpy(columns, trial.posed.features.columns, USEFUL * sizeof *columns);
+    for (uint32_t f = 0; f < WIDTH; f++)
+        positions[f] = f;
+    for (size_t row = 0; row < FEW_ROWS; row++)
+        memcpy(&row_bins[row * WIDTH], &shard->row_bins[row * USEFUL], USEFUL);
+    trial.posed.features = (schema){columns, WIDTH};
+    shard->width = shard->feature_count = WIDTH;
+    shard->position = positions;
+    shard->row_bins = row_bins;
+    shard->values = row_bins;
+    shard->type = CELL_U8;
+
+    trial_fit wide = tree_trial_fit(&trial, member);
+    assert_int_equal(wide.bytes.left, narrow.bytes.left);
+    assert_memory_equal(wide.bytes.next, narrow.bytes.next, narrow.bytes.left);
+    arena_release(&trial.memory);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(thresholds_mean_what_they_say),
+        cmocka_unit_test(moving_by_set_matches_its_twin),
+        cmocka_unit_test(sifting_matches_its_twin),
+        cmocka_unit_test(histograms_match_plain_sums),
+        cmocka_unit_test(gradient_sums_fit_despite_an_outlier),
+        cmocka_unit_test(both_ways_of_routing_follow_the_format),
+        cmocka_unit_test(forgetting_histograms_changes_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
