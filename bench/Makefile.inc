@@ -1,0 +1,5 @@
+EXTRA_DIST += \
+	bench/compare.py \
+	bench/measure.py \
+	bench/peers.py \
+	bench/tables.py

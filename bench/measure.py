@@ -1,0 +1,84 @@
+"""Running Covey or a peer in a process of its own, and scoring what it predicts."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from peers import Settings
+from tables import Table, read
+
+
+@dataclass(frozen=True)
+class Result:
+    train_seconds: float
+    predict_seconds: float
+    peak_megabytes: float
+    log_loss: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Finished:
+    seconds: float
+    peak_megabytes: float
+    output: str
+
+
+def median(results: list[Result]) -> Result:
+    return Result(*np.median([astuple(result) for result in results], axis=0))
+
+
+def run(*command: object) -> Finished:
+    words = [str(word) for word in command]
+    started = time.perf_counter()
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise SystemExit(f"this command failed: {' '.join(words)}")
+    return Finished(time.perf_counter() - started, usage.ru_maxrss / 1024, output)
+
+
+@dataclass(frozen=True)
+class Bench:
+    covey: Path
+    scratch: Path
+    threads: int
+
+    @property
+    def predictions(self) -> Path:
+        return self.scratch / "predictions.h5"
+
+    def score(self, table: Table) -> tuple[float, float]:
+        """The log-loss and the accuracy of the latest predictions."""
+        labels = read(table.test, "y")
+        probability = read(self.predictions, "probability")
+        of_truth = probability[np.arange(len(labels)), labels].astype(np.float64)
+        log_loss = -np.log(np.maximum(of_truth, 1e-15)).mean()
+        return float(log_loss), float((probability.argmax(axis=1) == labels).mean())
+
+    def run_covey(self, kind: str, settings: Settings, table: Table) -> Result:
+        """Times whole commands, from starting MPI to writing the output."""
+        model = self.scratch / "model.h5"
+        member = f"{kind}:" + ",".join(f"{name}={value}" for name, value in settings.items())
+        threads = ("--threads", self.threads)
+        options = ("--target", "y", "--folds", 1, "--member", member, *threads)
+        trained = run(self.covey, "train", table.train, *options, "-o", model)
+        predicted = run(self.covey, "predict", model, table.test, *threads, "-o", self.predictions)
+        model.unlink()
+        return Result(
+            trained.seconds, predicted.seconds, trained.peak_megabytes, *self.score(table)
+        )
+
+    def run_peer(self, name: str, settings: Settings, table: Table) -> Result:
+        script = Path(__file__).with_name("peers.py")
+        files = (table.train, table.test, self.predictions)
+        finished = run(sys.executable, script, name, json.dumps(settings), self.threads, *files)
+        train_seconds, predict_seconds = json.loads(finished.output)
+        return Result(train_seconds, predict_seconds, finished.peak_megabytes, *self.score(table))

@@ -1,0 +1,100 @@
+"""Trains one peer and predicts with it: peers.py NAME SETTINGS THREADS TRAIN TEST PREDICTIONS.
+
+SETTINGS is a JSON object with Covey's names. Prints the seconds of both steps as JSON. They
+include reading the table, and leave out starting Python and importing the peer.
+"""
+
+import importlib
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from tables import Array, read
+
+Settings = dict[str, Any]
+Predictor = Callable[[Array], Any]
+Trainer = Callable[[Any, Settings, int, Array, Array], Predictor]
+
+
+def lightgbm(module: Any, settings: Settings, threads: int, x: Array, y: Array) -> Predictor:
+    classes = int(y.max()) + 1
+    parameters = {
+        "objective": "binary" if classes == 2 else "multiclass",
+        "num_class": 1 if classes == 2 else classes,
+        "num_leaves": settings["leaves"],
+        "learning_rate": settings["rate"],
+        "use_quantized_grad": settings.get("quantised", False),
+        "num_threads": threads,
+        "verbose": -1,
+    }
+    model = module.train(parameters, module.Dataset(x, y), settings["trees"])
+    return lambda rows: model.predict(rows, num_threads=threads)
+
+
+def lightgbm_quantised(
+    module: Any, settings: Settings, threads: int, x: Array, y: Array
+) -> Predictor:
+    return lightgbm(module, settings | {"quantised": True}, threads, x, y)
+
+
+def xgboost(module: Any, settings: Settings, threads: int, x: Array, y: Array) -> Predictor:
+    classes = int(y.max()) + 1
+    parameters = {
+        "objective": "binary:logistic" if classes == 2 else "multi:softprob",
+        "num_class": 1 if classes == 2 else classes,
+        "tree_method": "hist",
+        "grow_policy": "lossguide",
+        "max_depth": 0,
+        "max_leaves": settings["leaves"],
+        "learning_rate": settings["rate"],
+        "nthread": threads,
+    }
+    binned = module.QuantileDMatrix(x, y, nthread=threads)
+    model = module.train(parameters, binned, settings["trees"])
+    return lambda rows: model.inplace_predict(rows)
+
+
+def scikit_forest(module: Any, settings: Settings, threads: int, x: Array, y: Array) -> Predictor:
+    model = module.RandomForestClassifier(settings["trees"], n_jobs=threads, random_state=0)
+    model.fit(x, y)
+    return lambda rows: model.predict_proba(rows)
+
+
+# Each peer's module, and the function that trains with it.
+PEERS: dict[str, tuple[str, Trainer]] = {
+    "LightGBM": ("lightgbm", lightgbm),
+    "LightGBM quantised": ("lightgbm", lightgbm_quantised),
+    "XGBoost": ("xgboost", xgboost),
+    "scikit-learn forest": ("sklearn.ensemble", scikit_forest),
+}
+
+
+def main() -> None:
+    name, settings, threads = sys.argv[1:4]
+    train, test, predictions = map(Path, sys.argv[4:])
+    module_name, trainer = PEERS[name]
+    module = importlib.import_module(module_name)
+
+    started = time.perf_counter()
+    predict = trainer(
+        module, json.loads(settings), int(threads), read(train, "X"), read(train, "y")
+    )
+    trained = time.perf_counter()
+    probability = predict(read(test, "X"))
+    predicted = time.perf_counter()
+
+    if probability.ndim == 1:
+        probability = np.column_stack([1 - probability, probability])
+    with h5py.File(predictions, "w") as file:
+        file["probability"] = probability
+    print(json.dumps([trained - started, predicted - trained]))
+
+
+if __name__ == "__main__":
+    main()

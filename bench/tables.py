@@ -1,0 +1,81 @@
+"""The tables that benchmarks run on: HDF5 files with the features in X and the class in y."""
+
+import gzip
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Rows = tuple[Array, Array]
+
+FASHION_FOLDER = Path("/usr/share/datasets/fashion-mnist")
+
+
+@dataclass(frozen=True)
+class Table:
+    train: Path
+    test: Path
+
+
+def draw_tall(count: int, seed: int) -> Rows:
+    """28 numbers and two noisy classes. Effects are linear, curved, joint or absent."""
+    random = np.random.default_rng(seed)
+    features = random.standard_normal((count, 28), dtype=np.float32)
+    x = features.T
+    effects = [
+        np.linspace(0.5, 0.1, 8) @ x[:8],
+        np.sin(2 * x[8]),
+        x[9] * x[10],
+        np.abs(x[11] - x[12]) - 1.1,
+        np.where(x[13] > 0.5, x[14], 0),
+        0.3 * np.tanh(x[15:22].sum(axis=0)),
+    ]
+    labels = np.sum(effects, axis=0) + random.logistic(size=count) > 0
+    x[::3] = np.exp(x[::3])  # skewed, so that bins of equal width would do badly
+    return features, labels.astype(np.int32)
+
+
+def tall(part: str) -> Rows:
+    return draw_tall(1_000_000, seed=1) if part == "train" else draw_tall(200_000, seed=2)
+
+
+def fashion(part: str) -> Rows:
+    """Fashion-MNIST, from Debian's package dataset-fashion-mnist."""
+
+    def unpack(content: str, header_bytes: int) -> Array:
+        path = FASHION_FOLDER / f"{'train' if part == 'train' else 't10k'}-{content}-ubyte.gz"
+        return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header_bytes)
+
+    return unpack("images-idx3", 16).reshape(-1, 28 * 28), unpack("labels-idx1", 8)
+
+
+SOURCES: dict[str, Callable[[str], Rows]] = {"tall": tall, "fashion": fashion}
+
+
+def write(name: str, part: str, path: Path) -> None:
+    unfinished = path.with_suffix(".partial")
+    with h5py.File(unfinished, "w") as file:
+        file["X"], file["y"] = SOURCES[name](part)
+    unfinished.rename(path)
+
+
+def read(path: Path, dataset: str) -> Array:
+    with h5py.File(path) as file:
+        return np.asarray(file[dataset])
+
+
+def provide(name: str, folder: Path) -> Table:
+    """Writes the table's files, unless the folder has them."""
+    paths = {part: folder / f"{name}.{part}.h5" for part in ("train", "test")}
+    # In a process of its own, since the commands measured later inherit this one's peak memory.
+    with ProcessPoolExecutor(max_workers=1) as apart:
+        for part, path in paths.items():
+            if not path.exists():
+                apart.submit(write, name, part, path).result()
+    return Table(**paths)
