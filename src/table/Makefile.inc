@@ -3,10 +3,52 @@ libinternal_la_SOURCES += \
 	src/table/binning.h \
 	src/table/cells.c \
 	src/table/cells.h \
+	src/table/collector.c \
+	src/table/collector.h \
+	src/table/csv_feed.c \
+	src/table/csv_layout.c \
+	src/table/csv_layout.h \
+	src/table/csv_records.c \
+	src/table/csv_records.h \
+	src/table/dates.c \
+	src/table/dates.h \
+	src/table/dealing.c \
+	src/table/dealing.h \
+	src/table/describe.c \
+	src/table/diagnosis.c \
+	src/table/diagnosis.h \
 	src/table/frame.c \
 	src/table/frame.h \
+	src/table/hdf5_catalogue.c \
+	src/table/hdf5_catalogue.h \
+	src/table/hdf5_feed.c \
+	src/table/interpreter.c \
+	src/table/interpreter.h \
+	src/table/levels.c \
+	src/table/levels.h \
+	src/table/lexicon.c \
+	src/table/lexicon.h \
+	src/table/matching.c \
+	src/table/matching.h \
+	src/table/notation.c \
+	src/table/notation.h \
+	src/table/prepare.c \
+	src/table/prepared.c \
 	src/table/prepared.h \
+	src/table/prepared_feed.c \
+	src/table/readers.h \
+	src/table/reading.c \
+	src/table/reading.h \
 	src/table/schema.c \
 	src/table/schema.h \
+	src/table/source.c \
 	src/table/source.h \
-	src/table/spill.h
+	src/table/spill.c \
+	src/table/spill.h \
+	src/table/storage.c \
+	src/table/storage.h \
+	src/table/storage_write.c \
+	src/table/survey.c \
+	src/table/survey.h \
+	src/table/text_stream.c \
+	src/table/text_stream.h

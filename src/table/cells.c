@@ -8,6 +8,7 @@
 
 /* The loops over a stretch have no early exit, so that they vectorise. */
 enum { STRETCH = 1024 };
+enum { READ_BYTES = 1 << 15 };
 
 VECTORISED static bool fit_bytes(const double *cells, size_t count)
 {
@@ -77,4 +78,19 @@ void cells_narrow(const double *cells, size_t count, cell_type type, void *store
 void cells_widen(const void *stored, cell_type type, size_t count, double *cells)
 {
     widen(stored, type, count, cells);
+}
+
+covey_status cells_read(const file *source, uint64_t offset, cell_type type, size_t count,
+                        double *cells, covey_error *error)
+{
+    if (type == CELL_F64)
+        return file_read(source, offset, cells, count * sizeof *cells, error);
+    float stored[READ_BYTES / sizeof(float)];
+    size_t size = cell_size(type), step = sizeof stored / size;
+    for (size_t first = 0; first < count; first += step) {
+        size_t length = size_min(step, count - first);
+        TRY(file_read(source, offset + first * size, stored, length * size, error));
+        widen(stored, type, length, cells + first);
+    }
+    return COVEY_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef COVEY_TABLE_CELLS_H
 #define COVEY_TABLE_CELLS_H
 
+#include "src/base/files.h"
 #include "src/table/frame.h"
 
 static inline size_t cell_size(cell_type type)
@@ -22,5 +23,9 @@ cell_type cells_narrowest(const double *cells, size_t count);
 /* `type` must hold all the cells exactly. */
 void cells_narrow(const double *cells, size_t count, cell_type type, void *stored);
 void cells_widen(const void *stored, cell_type type, size_t count, double *cells);
+
+/* Reads and widens the `count` cells at `offset`. Safe from several threads. */
+covey_status cells_read(const file *source, uint64_t offset, cell_type type, size_t count,
+                        double *cells, covey_error *error);
 
 #endif

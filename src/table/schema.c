@@ -7,10 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
-/* With fewer cells than this, it says little that they all differ. */
-enum { FEWEST_IDENTIFIERS = 20 };
-
 static const char *const kind_names[] = {"number", "date", "category"};
+static const char *const order_names[] = {NULL, "day_first", "month_first"};
 
 const char *column_kind_name(column_kind kind)
 {
@@ -58,21 +56,33 @@ covey_status schema_find(const schema *columns, const char *name, const char *so
                      best.hint[0] ? best.hint : " `covey info` lists a table's columns.");
 }
 
-static json_t *column_to_json(const column *described)
+static json_t *levels_to_json(const column *described)
 {
-    const char *kind = column_kind_name(described->kind);
-    json_int_t missing = (json_int_t)described->missing_count;
-    if (described->kind != COLUMN_CATEGORY)
-        return json_pack("{ss ss sI sb sI sf sf sf sf}", "name", described->name, "kind", kind,
-                         "missing", missing, "identifies_rows", described->identifies_rows,
-                         "edge_count", (json_int_t)described->edge_count, "median",
-                         described->median, "spread", described->spread, "mean", described->mean,
-                         "deviation", described->deviation);
     json_t *levels = json_array();
     for (size_t i = 0; i < described->level_count; i++)
         json_push(&levels, json_string(described->levels[i]));
-    return json_pack("{ss ss sI sb so}", "name", described->name, "kind", kind, "missing", missing,
-                     "identifies_rows", described->identifies_rows, "levels", levels);
+    return json_pack("{so}", "levels", levels);
+}
+
+static json_t *distribution_to_json(const column *described)
+{
+    return json_pack("{sI sf sf sf sf ss*}", "edge_count", (json_int_t)described->edge_count,
+                     "median", described->median, "spread", described->spread, "mean",
+                     described->mean, "deviation", described->deviation, "date_order",
+                     order_names[described->order]);
+}
+
+static json_t *column_to_json(const column *described)
+{
+    json_t *common = json_pack(
+        "{ss ss sI sb}", "name", described->name, "kind", kind_names[described->kind], "missing",
+        (json_int_t)described->missing_count, "identifies_rows", described->identifies_rows);
+    json_t *particular = described->kind == COLUMN_CATEGORY ? levels_to_json(described)
+                                                            : distribution_to_json(described);
+    if (json_object_update_new(common, particular) == 0)
+        return common;
+    json_decref(common);
+    return NULL;
 }
 
 json_t *schema_to_json(const schema *columns, buffer *edges)
@@ -126,6 +136,10 @@ static bool read_distribution(json_t *described, cursor *edges, arena *memory, c
         if (!isfinite(values[i]) || (i > 0 && values[i] <= values[i - 1]))
             return false;
     }
+    const char *order = json_string_value(json_object_get(described, "date_order"));
+    for (size_t i = ORDER_DAY_FIRST; order && i < COUNT_OF(order_names); i++)
+        if (strcmp(order, order_names[i]) == 0)
+            read->order = (date_order)i;
     read->edges = values;
     read->edge_count = (size_t)count;
     return read->spread > 0 && read->deviation > 0;

@@ -14,7 +14,13 @@
 /* Every cell also has a bin of one byte. Missing cells and unseen levels share bin 0. */
 enum { MISSING_BIN = 0, BIN_LIMIT = 256, EDGE_LIMIT = BIN_LIMIT - 2, COLUMN_LIMIT = 1 << 18 };
 
+/* With fewer cells than this, it says little that they all differ. */
+enum { FEWEST_IDENTIFIERS = 20 };
+
 typedef enum { COLUMN_NUMBER, COLUMN_DATE, COLUMN_CATEGORY } column_kind;
+
+/* How to read a date such as 01/02/2024. */
+typedef enum { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } date_order;
 
 typedef struct {
     const char *name;
@@ -33,6 +39,7 @@ typedef struct {
     size_t edge_count;
     double median, spread; /* the interquartile range, or half the range where that is 0 */
     double mean, deviation;
+    date_order order; /* as the source's dates showed it */
 } column;
 
 typedef struct {

@@ -1,0 +1,153 @@
+#include "src/table/collector.h"
+
+#include "src/base/sizes.h"
+#include "src/table/matching.h"
+#include "src/table/readers.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { CHUNK_CELLS = 1 << 16 };
+
+size_t chunk_rows_for(size_t width)
+{
+    size_t multiples = CHUNK_CELLS / size_max(width, 1) / CHUNK_ROW_MULTIPLE;
+    return size_clamp(multiples * CHUNK_ROW_MULTIPLE, CHUNK_ROW_MULTIPLE, CHUNK_ROW_LIMIT);
+}
+
+covey_status collector_begin(collector *into, const source_column *columns, size_t count,
+                             covey_error *error)
+{
+    const char *source = into->context.source;
+    if (into->cells && count != into->source_count)
+        return BAD_INPUT(error, "%s changed while it was being read", source);
+    if (into->cells)
+        return COVEY_OK;
+    if (count == 0)
+        return BAD_INPUT(error, "%s has no columns", source);
+    if (count > COLUMN_LIMIT)
+        return BAD_INPUT(error, "%s has %zu columns, and the limit is %d", source, count,
+                         COLUMN_LIMIT);
+    TRY(match_columns(into, columns, count, error));
+    into->source_count = count;
+    into->chunk_rows = chunk_rows_for(into->width);
+    into->cells = ARENA_ARRAY(&into->memory, double, into->chunk_rows * into->width);
+    return into->cells ? COVEY_OK : NO_MEMORY(error);
+}
+
+static double *row_cells(const collector *into, size_t row)
+{
+    return into->cells + (into->filled + row) * into->width;
+}
+
+static uint64_t row_position(const collector *into, size_t row)
+{
+    return into->rows + into->filled + row + 1;
+}
+
+static inline covey_status put_text(collector *into, size_t source, double *cells, const char *text,
+                                    uint64_t position, covey_error *error)
+{
+    for (size_t c = into->first_cell[source]; c < into->width; c = into->next_cell[c])
+        TRY(interpret_text(&into->readers[c], &into->context, text, position, &cells[c], error));
+    return COVEY_OK;
+}
+
+covey_status collector_put_text(collector *into, size_t source, size_t row, const char *text,
+                                covey_error *error)
+{
+    return put_text(into, source, row_cells(into, row), text, row_position(into, row), error);
+}
+
+covey_status collector_add_line(collector *into, const char *texts, const size_t *starts,
+                                uint64_t line, covey_error *error)
+{
+    double *cells = row_cells(into, 0);
+    for (size_t source = 0; source < into->source_count; source++)
+        TRY(put_text(into, source, cells, texts + starts[source], line, error));
+    return collector_advance(into, 1, error);
+}
+
+/* How many source columns, from `first` on, go as they are into adjacent cells and no others. */
+static size_t plain_run(const collector *into, size_t first, size_t most)
+{
+    size_t run = 0;
+    for (size_t c = into->first_cell[first]; run < most && c < into->width; run++, c++)
+        if (into->first_cell[first + run] != c || into->next_cell[c] < into->width ||
+            !interpreter_keeps_numbers(&into->readers[c], &into->context))
+            break;
+    return run;
+}
+
+static covey_status interpret_numbers(collector *into, size_t source, const double *numbers,
+                                      size_t stride, size_t rows, covey_error *error)
+{
+    for (size_t c = into->first_cell[source]; c < into->width; c = into->next_cell[c])
+        for (size_t r = 0; r < rows; r++)
+            TRY(interpret_number(&into->readers[c], &into->context, numbers[r * stride],
+                                 row_position(into, r), &row_cells(into, r)[c], error));
+    return COVEY_OK;
+}
+
+covey_status collector_put_numbers(collector *into, size_t first, size_t count,
+                                   const double *numbers, size_t rows, covey_error *error)
+{
+    for (size_t i = 0; i < count;) {
+        size_t run = plain_run(into, first + i, count - i);
+        if (run == 0)
+            TRY(interpret_numbers(into, first + i, numbers + i, count, rows, error));
+        for (size_t r = 0; run > 0 && r < rows; r++)
+            memcpy(row_cells(into, r) + into->first_cell[first + i], numbers + r * count + i,
+                   run * sizeof *numbers);
+        i += size_max(run, 1);
+    }
+    return COVEY_OK;
+}
+
+static bool is_fed(const collector *into, size_t cell)
+{
+    return into->wanted ? into->readers[cell].conforms : collector_wants(into, cell);
+}
+
+static covey_status flush(collector *into, covey_error *error)
+{
+    chunk full = {into->rows, into->filled, into->width, into->cells};
+    for (size_t c = 0; c < into->width; c++)
+        for (size_t r = 0; !is_fed(into, c) && r < full.rows; r++)
+            into->cells[r * into->width + c] = NAN;
+    into->rows += into->filled;
+    into->filled = 0;
+    return full.rows > 0 ? into->sink(into->user, &full, error) : COVEY_OK;
+}
+
+covey_status collector_advance(collector *into, size_t rows, covey_error *error)
+{
+    into->filled += rows;
+    return into->filled == into->chunk_rows ? flush(into, error) : COVEY_OK;
+}
+
+void collector_progress(const collector *into, double fraction)
+{
+    if (!into->wanted) /* otherwise reading is only a part of the caller's stage */
+        listener_progress(&into->options->audience, "reading", fraction);
+}
+
+covey_status collector_run(collector *into, const covey_table *table, covey_error *error)
+{
+    bool again = into->cells != NULL;
+    into->rows = 0;
+    into->context = (reading){.source = source_name(table)};
+    TRY(notation_from_options(into->options, &into->context.spelling, error));
+    if (!again) /* a reader's notes are the same each time */
+        into->context.audience = into->options->audience;
+    TRY(table_feed(table, into, error));
+    into->context.audience = into->options->audience;
+    return flush(into, error);
+}
+
+void collector_release(collector *into)
+{
+    for (size_t i = 0; into->readers && i < into->width; i++)
+        levels_release(&into->readers[i].levels);
+    arena_release(&into->memory);
+}

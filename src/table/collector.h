@@ -1,0 +1,73 @@
+/* The one place where every reader delivers: it matches columns, interprets their cells, and hands
+ * chunks to a sink. A reader calls collector_begin(), then puts the cells of some rows, in any
+ * order, and calls collector_advance() for them. */
+#ifndef COVEY_TABLE_COLLECTOR_H
+#define COVEY_TABLE_COLLECTOR_H
+
+#include "src/table/interpreter.h"
+
+typedef enum {
+    FORM_TEXT,  /* which may spell numbers, dates or levels */
+    FORM_LABEL, /* text that is a level, whatever it spells */
+    FORM_NUMBER,
+    FORM_DATE /* in Unix seconds */
+} source_form;
+
+typedef struct {
+    const char *name; /* UTF-8; may be empty or repeated */
+    source_form form;
+    date_order order;
+} source_column;
+
+/* Set the first group of fields, and zero the rest. */
+typedef struct {
+    const read_options *options;
+    const column *const *wanted; /* as for source_read_as(); NULL to discover every column */
+    size_t width;                /* of `wanted`; after collector_begin(), of a chunk */
+    chunk_sink sink;
+    void *user;
+
+    reading context;
+    arena memory;
+    interpreter *readers; /* one for each cell of a row */
+    size_t source_count;
+    size_t *first_cell; /* that each source column feeds, or `width` for none */
+    size_t *next_cell;  /* that the same source column feeds, likewise */
+    double *cells;
+    size_t chunk_rows, filled;
+    uint64_t rows; /* handed to the sink */
+} collector;
+
+size_t chunk_rows_for(size_t width);
+
+/* Reads all of `table`. It may be called again, after interpreter_rewind() on every reader. */
+covey_status collector_run(collector *into, const covey_table *table, covey_error *error);
+void collector_release(collector *into);
+
+covey_status collector_begin(collector *into, const source_column *columns, size_t count,
+                             covey_error *error);
+
+/* A reader may leave out the columns for which this is false. */
+static inline bool collector_wants(const collector *into, size_t source)
+{
+    return into->first_cell[source] < into->width;
+}
+
+/* `row` counts from the first that has not been advanced over, and is below `chunk_rows - filled`.
+ */
+covey_status collector_put_text(collector *into, size_t source, size_t row, const char *text,
+                                covey_error *error);
+
+/* Source columns [first, first + count) of the next `rows` rows, row after row. */
+covey_status collector_put_numbers(collector *into, size_t first, size_t count,
+                                   const double *numbers, size_t rows, covey_error *error);
+
+covey_status collector_advance(collector *into, size_t rows, covey_error *error);
+
+/* Puts the next row whole, and advances. Source column s is the text at texts + starts[s]. */
+covey_status collector_add_line(collector *into, const char *texts, const size_t *starts,
+                                uint64_t line, covey_error *error);
+
+void collector_progress(const collector *into, double fraction);
+
+#endif

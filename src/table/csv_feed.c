@@ -1,0 +1,200 @@
+/* CSV and TSV files as a source. */
+#include "src/base/files.h"
+#include "src/base/sizes.h"
+#include "src/table/csv_layout.h"
+#include "src/table/readers.h"
+#include "src/table/text_stream.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+enum { HEAD_BYTE_LIMIT = 1 << 22 };
+
+typedef struct {
+    collector *into;
+    text_stream stream;
+    uint64_t file_bytes;
+    buffer block;
+    char delimiter;
+    csv_splitter splitter;
+    arena memory;
+    csv_layout layout;
+    bool totals_are_data; /* a row other than the last starts with a word such as "Total" */
+} csv_reader;
+
+static bool has_ended(const csv_reader *reader)
+{
+    return reader->stream.ended || reader->splitter.fault;
+}
+
+static bool has_ended_well(const csv_reader *reader)
+{
+    return reader->stream.ended && !reader->stream.fault && !reader->splitter.fault;
+}
+
+static covey_status report_fault(const csv_reader *reader, covey_error *error)
+{
+    const char *fault = reader->splitter.fault ? reader->splitter.fault : reader->stream.fault;
+    if (!fault)
+        return COVEY_OK;
+    place where = place_in(&reader->into->context, reader->splitter.open.line);
+    return BAD_INPUT(error, "%s: %s", where.text, fault);
+}
+
+/* Lone carriage returns and line feeds both end lines, so a pair counts twice. */
+static bool holds_head(const buffer *text)
+{
+    size_t breaks = 0;
+    for (size_t i = 0; i < text->size; i++)
+        breaks += text->data[i] == '\n' || text->data[i] == '\r';
+    return breaks > 2 * HEAD_RECORDS || text->size >= HEAD_BYTE_LIMIT;
+}
+
+static covey_status split_head(csv_reader *reader, covey_error *error)
+{
+    static const char byte_order_mark[] = "\ufeff";
+    do
+        TRY(text_stream_read(&reader->stream, &reader->block, error));
+    while (!reader->stream.ended && !holds_head(&reader->block));
+    const char *text = (const char *)reader->block.data;
+    size_t size = reader->block.size, mark = strlen(byte_order_mark);
+    if (size >= mark && memcmp(text, byte_order_mark, mark) == 0) {
+        text += mark;
+        size -= mark;
+    }
+    bool whole = has_ended_well(reader);
+    TRY(csv_choose_delimiter(reader->into->options, text, size, whole, &reader->delimiter, error));
+    splitter_start(&reader->splitter, reader->delimiter);
+    return splitter_feed(&reader->splitter, text, size, whole, error);
+}
+
+static covey_status split_more(csv_reader *reader, covey_error *error)
+{
+    reader->block.size = 0;
+    TRY(text_stream_read(&reader->stream, &reader->block, error));
+    return splitter_feed(&reader->splitter, reader->block.data, reader->block.size,
+                         has_ended_well(reader), error);
+}
+
+static covey_status read_head(csv_reader *reader, covey_error *error)
+{
+    collector *into = reader->into;
+    const read_options *options = into->options;
+    TRY(split_head(reader, error));
+    while (!has_ended(reader) && splitter_count(&reader->splitter) < HEAD_RECORDS &&
+           (splitter_count(&reader->splitter) < 2 || reader->splitter.texts.size < HEAD_BYTE_LIMIT))
+        TRY(split_more(reader, error));
+    TRY(report_fault(reader, error));
+    if (splitter_count(&reader->splitter) == 0)
+        return BAD_INPUT(error, "%s is empty", into->context.source);
+    into->context.doubts_points =
+        reader->delimiter == ';' && !options->decimal && !options->thousands;
+    TRY(csv_find_layout(&reader->splitter, &into->context, !options->no_header, &reader->memory,
+                        &reader->layout, error));
+    TRY(collector_begin(into, reader->layout.columns, reader->layout.column_count, error));
+    splitter_drop(&reader->splitter, reader->layout.first_record);
+    return COVEY_OK;
+}
+
+static bool is_labelled_as_totals(const csv_splitter *splitter, const csv_record *record)
+{
+    static const char *const labels[] = {"total", "totals", "grand total", "sum",
+                                         "summe", "gesamt", "totale",      "totaal"};
+    size_t field = 0;
+    while (!*splitter_field(splitter, record, field))
+        field++;
+    const char *text = splitter_field(splitter, record, field);
+    if (!strchr("tTgGsS", *text))
+        return false;
+    size_t length = strlen(text) - (text[strlen(text) - 1] == ':');
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (strlen(labels[i]) == length && strncasecmp(text, labels[i], length) == 0)
+            return true;
+    return false;
+}
+
+static covey_status check_field_count(const csv_reader *reader, const csv_record *record,
+                                      covey_error *error)
+{
+    size_t expected = reader->layout.first_field + reader->layout.column_count;
+    size_t count = record->count;
+    while (count > expected && !*splitter_field(&reader->splitter, record, count - 1))
+        count--;
+    if (count == expected)
+        return COVEY_OK;
+    return BAD_INPUT(error, "%s: this row has %zu field%s, but the table has %zu. %s",
+                     place_in(&reader->into->context, record->line).text, count,
+                     count == 1 ? "" : "s", expected,
+                     count < expected ? "Complete the row, or remove it if it is not data."
+                                      : "Quote any field that holds the delimiter, or pass "
+                                        "--delimiter if the fields are split wrongly.");
+}
+
+static covey_status feed_record(csv_reader *reader, const csv_record *record, bool last,
+                                covey_error *error)
+{
+    const csv_splitter *splitter = &reader->splitter;
+    const reading *context = &reader->into->context;
+    if (!reader->totals_are_data && is_labelled_as_totals(splitter, record)) {
+        reader->totals_are_data = !last || reader->into->rows + reader->into->filled == 0;
+        if (!reader->totals_are_data) {
+            listener_warn(&context->audience, "%s: the last row is skipped as a row of totals",
+                          place_in(context, record->line).text);
+            return COVEY_OK;
+        }
+    }
+    TRY(check_field_count(reader, record, error));
+    const size_t *starts = BUFFER_ITEMS(&splitter->starts, size_t) + record->first;
+    return collector_add_line(reader->into, (const char *)splitter->texts.data,
+                              starts + reader->layout.first_field, record->line, error);
+}
+
+/* The newest record waits until it is known whether it is the last. */
+static covey_status feed_records(csv_reader *reader, covey_error *error)
+{
+    size_t count = splitter_count(&reader->splitter);
+    size_t ready = has_ended_well(reader) ? count : count - (count > 0);
+    for (size_t i = 0; i < ready; i++)
+        TRY(feed_record(reader, splitter_record(&reader->splitter, i), i + 1 == count, error));
+    splitter_drop(&reader->splitter, ready);
+    return COVEY_OK;
+}
+
+static covey_status read_rows(csv_reader *reader, covey_error *error)
+{
+    TRY(read_head(reader, error));
+    TRY(feed_records(reader, error));
+    while (!has_ended(reader)) {
+        TRY(split_more(reader, error));
+        TRY(feed_records(reader, error));
+        collector_progress(reader->into, (double)text_stream_offset(&reader->stream) /
+                                             (double)reader->file_bytes);
+    }
+    TRY(report_fault(reader, error));
+    const reading *context = &reader->into->context;
+    if (reader->splitter.hollow_count > 0)
+        listener_note(&context->audience,
+                      "%s: rows without any value (%" PRIu64 ") are skipped, such as this",
+                      place_in(context, reader->splitter.hollow_line).text,
+                      reader->splitter.hollow_count);
+    return COVEY_OK;
+}
+
+covey_status csv_feed(const char *path, collector *into, covey_error *error)
+{
+    file opened = {0};
+    TRY(file_open(&opened, path, error));
+    csv_reader reader = {.into = into, .file_bytes = file_size(&opened)};
+    into->context.has_lines = true;
+    covey_status status =
+        text_stream_open(&reader.stream, opened.descriptor, into->options->encoding, error);
+    if (status == COVEY_OK)
+        status = read_rows(&reader, error);
+    splitter_release(&reader.splitter);
+    text_stream_close(&reader.stream);
+    buffer_release(&reader.block);
+    arena_release(&reader.memory);
+    file_release(&opened);
+    return status;
+}

@@ -1,0 +1,285 @@
+#include "src/table/csv_layout.h"
+
+#include "src/base/sizes.h"
+#include "src/table/dates.h"
+
+#include <string.h>
+#include <strings.h>
+
+static size_t head_count(const csv_splitter *head)
+{
+    return size_min(splitter_count(head), HEAD_RECORDS);
+}
+
+/* The commonest number of fields above 1, or else 1. */
+static size_t usual_width(const csv_splitter *head, size_t *records_with_it)
+{
+    size_t width = 1, most = 0;
+    for (size_t i = 0; i < head_count(head); i++) {
+        size_t count = splitter_record(head, i)->count, alike = 0;
+        for (size_t j = 0; count > 1 && j < head_count(head); j++)
+            alike += splitter_record(head, j)->count == count;
+        if (alike > most || (alike > 0 && alike == most && count > width)) {
+            most = alike;
+            width = count;
+        }
+    }
+    *records_with_it = most;
+    return width;
+}
+
+/* The delimiter that splits the most records alike; on a tie, the one that text is least likely to
+ * hold. A file of one column gets the comma. */
+static covey_status sniff_delimiter(const char *text, size_t size, bool whole, char *delimiter,
+                                    covey_error *error)
+{
+    size_t best = 0;
+    *delimiter = ',';
+    for (const char *candidate = "\t;,|"; *candidate; candidate++) {
+        if (!memchr(text, *candidate, size))
+            continue;
+        csv_splitter head;
+        size_t alike = 0;
+        splitter_start(&head, *candidate);
+        covey_status status = splitter_feed(&head, text, size, whole, error);
+        usual_width(&head, &alike);
+        if (alike > best && 3 * alike >= head_count(&head)) {
+            best = alike;
+            *delimiter = *candidate;
+        }
+        splitter_release(&head);
+        TRY(status);
+    }
+    return COVEY_OK;
+}
+
+covey_status csv_choose_delimiter(const read_options *options, const char *text, size_t size,
+                                  bool whole, char *delimiter, covey_error *error)
+{
+    static const char declaration[] = "sep=";
+    const char *given = options->delimiter;
+    size_t length = strlen(declaration);
+    if (given && (strcmp(given, "\\t") == 0 || strcasecmp(given, "tab") == 0))
+        given = "\t";
+    if (given && (strlen(given) != 1 || strchr("\"\r\n", *given)))
+        return BAD_INPUT(error, "--delimiter takes one ASCII character or \"tab\", not \"%s\"",
+                         given);
+    if (!given && size > length + 1 && strncasecmp(text, declaration, length) == 0 &&
+        strchr("\r\n", text[length + 1]))
+        given = text + length;
+    if (!given)
+        return sniff_delimiter(text, size, whole, delimiter, error);
+    *delimiter = *given;
+    return COVEY_OK;
+}
+
+typedef enum { FIELD_MISSING, FIELD_QUANTITY, FIELD_WORD } field_sort;
+
+/* What the head shows of the table's columns. */
+typedef struct {
+    const csv_splitter *head;
+    const reading *context;
+    size_t records, width;
+    size_t used; /* columns up to the last that holds anything */
+    bool *holds_quantities;
+} outline;
+
+static const char *field_at(const outline *seen, size_t record, size_t field)
+{
+    return splitter_field(seen->head, splitter_record(seen->head, record), field);
+}
+
+static field_sort sort_of(const outline *seen, size_t record, size_t field)
+{
+    const char *text = field_at(seen, record, field);
+    double value;
+    if (notation_read_number(&seen->context->spelling, text, &value))
+        return FIELD_QUANTITY;
+    if (notation_is_missing(&seen->context->spelling, text, true))
+        return FIELD_MISSING;
+    return notation_remedy(text) || date_is_suggested(text) ? FIELD_QUANTITY : FIELD_WORD;
+}
+
+/* Kinds are judged on the later half of the head, which is likely to be data. */
+static void trace_columns(outline *seen)
+{
+    for (size_t field = 0; field < seen->width; field++) {
+        size_t count[FIELD_WORD + 1] = {0};
+        for (size_t r = 0; r < seen->records; r++) {
+            if (*field_at(seen, r, field))
+                seen->used = field + 1;
+            if (r > 0 && r >= seen->records / 2)
+                count[sort_of(seen, r, field)]++;
+        }
+        seen->holds_quantities[field] = count[FIELD_QUANTITY] > count[FIELD_WORD];
+    }
+}
+
+/* How a record fills the columns of numbers and dates, and how many others it fills. */
+typedef struct {
+    size_t quantities, words, others;
+} record_profile;
+
+static record_profile profile_of(const outline *seen, size_t record)
+{
+    record_profile found = {0};
+    for (size_t field = 0; record < seen->records && field < seen->width; field++) {
+        field_sort sort = sort_of(seen, record, field);
+        found.quantities += seen->holds_quantities[field] && sort == FIELD_QUANTITY;
+        found.words += seen->holds_quantities[field] && sort == FIELD_WORD;
+        found.others += !seen->holds_quantities[field] && sort != FIELD_MISSING;
+    }
+    return found;
+}
+
+static bool is_title(const outline *seen, size_t record)
+{
+    const csv_record *fields = splitter_record(seen->head, record);
+    bool lacks_only_index = !*field_at(seen, record, 0) && fields->filled + 1 == seen->used;
+    return strncasecmp(field_at(seen, record, 0), "sep=", 4) == 0 ||
+           (2 * fields->filled <= seen->used && !lacks_only_index);
+}
+
+/* Names of groups leave gaps or repeat themselves. */
+static bool names_every_column(const outline *seen, size_t record)
+{
+    for (size_t field = 1; field < seen->used; field++)
+        if (strcmp(field_at(seen, record, field), field_at(seen, record, field - 1)) == 0)
+            return false;
+    return splitter_record(seen->head, record)->filled >= seen->used;
+}
+
+/* The first record that is not a title, unless a fuller row of words follows before any data. */
+static size_t find_header(const outline *seen)
+{
+    size_t header = 0;
+    while (header < seen->records && is_title(seen, header))
+        header++;
+    if (header == seen->records)
+        return 0;
+    size_t fuller = header;
+    while (fuller < seen->records && !names_every_column(seen, fuller))
+        fuller++;
+    record_profile found = profile_of(seen, fuller);
+    bool past_data = fuller > header + 1 && profile_of(seen, fuller - 1).quantities > 1;
+    return found.words > 0 && found.quantities == 0 && !past_data ? fuller : header;
+}
+
+/* R's write.table() gives the header no field for the row names, which are unique. */
+static bool starts_with_row_names(const outline *seen, size_t header)
+{
+    if (splitter_record(seen->head, header)->count + 1 != seen->used)
+        return false;
+    for (size_t r = header + 1; r < seen->records; r++) {
+        const char *name = field_at(seen, r, 0);
+        if (sort_of(seen, r, 0) == FIELD_QUANTITY && strpbrk(name, ".,"))
+            return false;
+        for (size_t earlier = header + 1; earlier < r; earlier++)
+            if (strcmp(name, field_at(seen, earlier, 0)) == 0)
+                return false;
+    }
+    return true;
+}
+
+/* pandas numbers the columns that have no names, and years are names too. */
+static bool counts_upwards(const outline *seen, size_t record)
+{
+    double value, last = 0;
+    size_t count = 0;
+    for (size_t field = 0; field < seen->width; field++) {
+        if (!notation_read_number(&seen->context->spelling, field_at(seen, record, field), &value))
+            continue;
+        if (count++ > 0 && value != last + 1)
+            return false;
+        last = value;
+    }
+    return count > 1 && (last + 1 == (double)count || last > 1000);
+}
+
+static place place_of(const outline *seen, size_t record)
+{
+    return place_in(seen->context, splitter_record(seen->head, record)->line);
+}
+
+static covey_status read_header(const outline *seen, size_t header, arena *memory,
+                                csv_layout *layout, covey_error *error)
+{
+    const csv_record *names = splitter_record(seen->head, header);
+    const char *leading = field_at(seen, header, 0);
+    size_t first_name = !*leading || strcmp(leading, "Unnamed: 0") == 0, end = names->count;
+    while (end > seen->used && !*field_at(seen, header, end - 1))
+        end--;
+    layout->first_field = first_name || starts_with_row_names(seen, header);
+    layout->column_count = end - first_name;
+    layout->columns = ARENA_ARRAY(memory, source_column, layout->column_count);
+    if (!layout->columns)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < layout->column_count; i++) {
+        layout->columns[i].name = field_at(seen, header, first_name + i);
+        TRY(reading_check_utf8(seen->context, layout->columns[i].name, names->line, error));
+    }
+    if (layout->first_field)
+        listener_note(&seen->context->audience,
+                      "%s: the first column has no name, and is left out as a row index",
+                      place_of(seen, header).text);
+    return COVEY_OK;
+}
+
+static covey_status lay_out_below_header(const outline *seen, arena *memory, csv_layout *layout,
+                                         covey_error *error)
+{
+    const listener *audience = &seen->context->audience;
+    size_t header = find_header(seen);
+    if (header > 0)
+        listener_note(audience, "%s: this line is taken as the header, and those above are skipped",
+                      place_of(seen, header).text);
+    TRY(read_header(seen, header, memory, layout, error));
+    record_profile top = profile_of(seen, header), next = profile_of(seen, header + 1);
+    if (top.quantities > 0 && top.words == 0 && !counts_upwards(seen, header))
+        listener_warn(audience,
+                      "%s: this line is taken as the header, but looks like data. If it is, pass "
+                      "--no-header.",
+                      place_of(seen, header).text);
+    bool has_units = next.quantities == 0 && next.words > (next.others > 0);
+    if (has_units)
+        listener_warn(audience,
+                      "%s: this line has words where the rows below have numbers, and is skipped "
+                      "as a row of units",
+                      place_of(seen, header + 1).text);
+    layout->first_record = header + 1 + has_units;
+    return COVEY_OK;
+}
+
+/* A row of data may be nearly empty, so only a short line counts as a title here. */
+static covey_status lay_out_without_header(const outline *seen, arena *memory, csv_layout *layout,
+                                           covey_error *error)
+{
+    while (layout->first_record + 1 < seen->records && is_title(seen, layout->first_record) &&
+           splitter_record(seen->head, layout->first_record)->count < seen->width)
+        layout->first_record++;
+    if (layout->first_record > 0)
+        listener_note(&seen->context->audience, "%s: the lines above this one are skipped",
+                      place_of(seen, layout->first_record).text);
+    layout->column_count = seen->width;
+    layout->columns = ARENA_ARRAY(memory, source_column, seen->width);
+    for (size_t i = 0; layout->columns && i < seen->width; i++)
+        layout->columns[i].name = "";
+    return layout->columns ? COVEY_OK : NO_MEMORY(error);
+}
+
+covey_status csv_find_layout(const csv_splitter *head, const reading *context, bool has_header,
+                             arena *memory, csv_layout *layout, covey_error *error)
+{
+    size_t alike;
+    outline seen = {.head = head, .context = context, .records = head_count(head)};
+    seen.width = usual_width(head, &alike);
+    if (3 * alike < seen.records)
+        seen.width = splitter_record(head, seen.records - 1)->count;
+    seen.holds_quantities = ARENA_ARRAY(memory, bool, seen.width);
+    if (!seen.holds_quantities)
+        return NO_MEMORY(error);
+    trace_columns(&seen);
+    *layout = (csv_layout){0};
+    return has_header ? lay_out_below_header(&seen, memory, layout, error)
+                      : lay_out_without_header(&seen, memory, layout, error);
+}

@@ -1,0 +1,26 @@
+/* Finding the delimiter, the header and the first row of data in the head of a CSV file. */
+#ifndef COVEY_TABLE_CSV_LAYOUT_H
+#define COVEY_TABLE_CSV_LAYOUT_H
+
+#include "src/table/collector.h"
+#include "src/table/csv_records.h"
+
+enum { HEAD_RECORDS = 64 };
+
+/* `whole` says that `text` is all of the file. */
+covey_status csv_choose_delimiter(const read_options *options, const char *text, size_t size,
+                                  bool whole, char *delimiter, covey_error *error);
+
+typedef struct {
+    size_t first_record; /* of data */
+    size_t first_field;  /* 1 where each row starts with an index that is not a column */
+    source_column *columns;
+    size_t column_count;
+} csv_layout;
+
+/* `head` holds at least one record. The columns live in `memory`, and borrow their names from
+ * `head`. Whatever is passed over is told to the user. */
+covey_status csv_find_layout(const csv_splitter *head, const reading *context, bool has_header,
+                             arena *memory, csv_layout *layout, covey_error *error);
+
+#endif

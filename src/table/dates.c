@@ -1,0 +1,168 @@
+#include "src/table/dates.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum { MONTHS = 12, DAYS_BEFORE_1970 = 719162, FRACTION_DIGITS = 9 };
+
+/* One of the three parts of a date. A month's name has no digits. */
+typedef struct {
+    int value, digits;
+} date_part;
+
+static bool take(const char **at, const char *word)
+{
+    size_t length = strlen(word);
+    if (strncasecmp(*at, word, length) != 0)
+        return false;
+    *at += length;
+    return true;
+}
+
+static date_part take_digits(const char **at, int most)
+{
+    date_part part = {0};
+    for (; part.digits < most && (unsigned)(**at - '0') < 10; part.digits++)
+        part.value = part.value * 10 + *(*at)++ - '0';
+    return part;
+}
+
+static bool take_part(const char **at, date_part *part)
+{
+    static const char *const names[MONTHS][2] = {
+        {"jan", "uary"},   {"feb", "ruary"}, {"mar", "ch"},    {"apr", "il"},
+        {"may", ""},       {"jun", "e"},     {"jul", "y"},     {"aug", "ust"},
+        {"sep", "tember"}, {"oct", "ober"},  {"nov", "ember"}, {"dec", "ember"}};
+    *part = take_digits(at, 4);
+    for (int month = 0; part->digits == 0 && month < MONTHS; month++) {
+        if (take(at, names[month][0])) {
+            take(at, names[month][1]);
+            part->value = month + 1;
+            return true;
+        }
+    }
+    return part->digits > 0 && part->digits != 3;
+}
+
+static bool take_parts(const char **at, date_part parts[3], char *mark)
+{
+    if (!take_part(at, &parts[0]) || !**at || !strchr("-/. ", **at))
+        return false;
+    *mark = *(*at)++;
+    if (!take_part(at, &parts[1]))
+        return false;
+    if (*mark == ' ')
+        take(at, ",");
+    if (!take(at, (char[]){*mark, '\0'}) || !take_part(at, &parts[2]))
+        return false;
+    bool names_month = parts[0].digits == 0 || parts[1].digits == 0;
+    return parts[1].digits <= 2 && parts[2].digits > 0 && (*mark != ' ' || names_month);
+}
+
+/* Gives the seconds by which the zone is ahead of UTC. */
+static bool take_zone(const char **at, int *ahead)
+{
+    *ahead = 0;
+    take(at, " ");
+    if (take(at, "Z") || take(at, "UTC") || take(at, "GMT") || !**at)
+        return true;
+    int sign = take(at, "+") ? 1 : -(int)take(at, "-");
+    date_part hours = take_digits(at, 2);
+    take(at, ":");
+    date_part minutes = take_digits(at, 2);
+    *ahead = sign * 60 * (60 * hours.value + minutes.value);
+    return sign != 0 && hours.digits == 2 && hours.value < 24 && minutes.value < 60;
+}
+
+static double take_fraction(const char **at)
+{
+    if (!take(at, ".") && !take(at, ","))
+        return 0;
+    date_part fraction = take_digits(at, FRACTION_DIGITS);
+    double scale = 1;
+    for (int i = 0; i < fraction.digits; i++)
+        scale *= 10;
+    return fraction.value / scale;
+}
+
+/* Reads what follows a date, which may be nothing. */
+static bool read_time(const char *at, double *seconds)
+{
+    *seconds = 0;
+    if (!*at)
+        return true;
+    if (!take(&at, "T") && !take(&at, " ") && !take(&at, ", "))
+        return false;
+    date_part hour = take_digits(&at, 2), second = {0, 2};
+    if (hour.digits == 0 || !take(&at, ":"))
+        return false;
+    date_part minute = take_digits(&at, 2);
+    if (take(&at, ":"))
+        second = take_digits(&at, 2);
+    double fraction = take_fraction(&at);
+    take(&at, " ");
+    bool afternoon = take(&at, "PM");
+    if (afternoon || take(&at, "AM"))
+        hour.value = hour.value % 12 + 12 * afternoon;
+    int ahead;
+    if (!take_zone(&at, &ahead) || *at || minute.digits != 2 || second.digits != 2)
+        return false;
+    *seconds = 60 * (60 * hour.value + minute.value) + second.value - ahead + fraction;
+    return hour.value <= 24 && minute.value < 60 && second.value <= 60;
+}
+
+static date_outcome add_days(int year, int month, int day, double *seconds)
+{
+    static const int days_before[MONTHS + 1] = {0,   31,  59,  90,  120, 151, 181,
+                                                212, 243, 273, 304, 334, 365};
+    if (year < 1 || month < 1 || month > MONTHS || day < 1)
+        return NOT_A_DATE;
+    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    if (day > days_before[month] - days_before[month - 1] + (leap && month == 2))
+        return NOT_A_DATE;
+    int past = year - 1;
+    int days = 365 * past + past / 4 - past / 100 + past / 400 - DAYS_BEFORE_1970;
+    days += days_before[month - 1] + (leap && month > 2) + day - 1;
+    *seconds += 86400.0 * days;
+    return DATE_READ;
+}
+
+static date_outcome add_days_in_order(int first, int second, int year, date_order *order,
+                                      double *seconds)
+{
+    date_order shown = *order;
+    if (shown == ORDER_UNKNOWN && (first > MONTHS || second > MONTHS))
+        shown = first > MONTHS ? ORDER_DAY_FIRST : ORDER_MONTH_FIRST;
+    date_outcome outcome = shown == ORDER_DAY_FIRST ? add_days(year, second, first, seconds)
+                                                    : add_days(year, first, second, seconds);
+    if (outcome == NOT_A_DATE)
+        return outcome;
+    *order = shown;
+    return shown == ORDER_UNKNOWN && first != second ? DATE_AMBIGUOUS : DATE_READ;
+}
+
+date_outcome date_read(const char *text, date_order *order, double *seconds)
+{
+    date_part parts[3];
+    char mark;
+    if (!take_parts(&text, parts, &mark) || !read_time(text, seconds))
+        return NOT_A_DATE;
+    int first = parts[0].value, second = parts[1].value, last = parts[2].value;
+    if (parts[0].digits == 4)
+        return add_days(first, second, last, seconds);
+    if (parts[2].digits != 4)
+        return NOT_A_DATE;
+    if (parts[0].digits == 0)
+        return add_days(last, first, second, seconds);
+    if (parts[1].digits == 0 || mark == '.')
+        return add_days(last, second, first, seconds);
+    return add_days_in_order(first, second, last, order, seconds);
+}
+
+bool date_is_suggested(const char *text)
+{
+    date_part parts[3];
+    char mark;
+    return take_parts(&text, parts, &mark) && (parts[0].digits == 4 || parts[2].digits >= 2) &&
+           (!*text || *text == ' ' || *text == 'T');
+}

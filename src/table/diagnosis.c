@@ -1,0 +1,164 @@
+#include "src/table/diagnosis.h"
+
+#include "src/base/sizes.h"
+#include "src/table/dates.h"
+
+#include <inttypes.h>
+
+enum {
+    LEVELS_EXAMINED = 4096,
+    FEW_STRAYS = 2,        /* cells that are slips, rather than a level of their own */
+    FITTING_PER_STRAY = 8, /* below this, the table is too small to tell */
+    FEW_WORDS = 5,         /* distinct, such as "unknown" and "refused" among measurements */
+    MANY_VALUES = 20       /* distinct, more than a scale such as 0, 1, 2, 3+ has */
+};
+
+static bool are_slips(uint64_t strays, uint64_t fitting)
+{
+    return strays <= FEW_STRAYS && fitting >= FITTING_PER_STRAY * strays;
+}
+
+static covey_status refuse(const interpreter *reader, const reading *context, column_kind kind,
+                           const sighting *stray, covey_error *error)
+{
+    return interpreter_refuse(reader, context, kind, stray->first.text, stray->position, error);
+}
+
+covey_status diagnose_guess(interpreter *reader, const reading *context, bool *rescan,
+                            covey_error *error)
+{
+    if (reader->strays.count > 0) {
+        if (are_slips(reader->strays.count, reader->fitting))
+            return refuse(reader, context, reader->kind, &reader->strays, error);
+        reader->kind = COLUMN_CATEGORY;
+        *rescan = true;
+    } else if (reader->ambiguous.count > 0) {
+        if (reader->order == ORDER_UNKNOWN)
+            return refuse(reader, context, COLUMN_DATE, &reader->ambiguous, error);
+        *rescan = true;
+    } else if (reader->kind == COLUMN_CATEGORY && reader->dropped_a_level) {
+        *rescan = true;
+    }
+    return COVEY_OK;
+}
+
+typedef enum { FITTING, RESPELLED, DECORATED, WORD, SHAPE_COUNT } level_shape;
+
+static level_shape shape_of(const reading *context, column_kind kind, const char *text)
+{
+    double value;
+    if (kind == COLUMN_DATE) {
+        if (date_read(text, &(date_order){ORDER_UNKNOWN}, &value) != NOT_A_DATE)
+            return FITTING;
+        return date_is_suggested(text) ? DECORATED : WORD;
+    }
+    if (notation_read_number(&context->spelling, text, &value))
+        return FITTING;
+    if (notation_remedy(text))
+        return RESPELLED;
+    return notation_is_decorated(text) ? DECORATED : WORD;
+}
+
+/* A category's levels, seen as a column of another kind would see them. */
+typedef struct {
+    uint64_t cells[SHAPE_COUNT], distinct[SHAPE_COUNT], all_cells;
+    sighting stray;
+} census;
+
+static census take_census(const interpreter *reader, const reading *context, column_kind kind)
+{
+    census found = {0};
+    const level_set *levels = &reader->levels;
+    size_t count = size_min(BUFFER_COUNT(&levels->tallies, level_tally), LEVELS_EXAMINED);
+    for (size_t i = 0; i < count; i++) {
+        const level_tally *tally = &BUFFER_ITEMS(&levels->tallies, level_tally)[i];
+        const char *text = level_text(levels, tally);
+        if (notation_is_missing(&context->spelling, text, true))
+            continue;
+        level_shape shape = shape_of(context, kind, text);
+        found.cells[shape] += tally->count;
+        found.distinct[shape]++;
+        found.all_cells += tally->count;
+        if (shape != FITTING)
+            sighting_add(&found.stray, text, tally->first_position);
+    }
+    return found;
+}
+
+static bool is_evidently_quantity(const census *found, column_kind kind)
+{
+    uint64_t numeric = found->cells[FITTING] + found->cells[RESPELLED];
+    uint64_t values = found->distinct[FITTING] + found->distinct[RESPELLED];
+    if (kind == COLUMN_NUMBER)
+        values += found->distinct[DECORATED];
+    if (found->cells[RESPELLED] > 0 && numeric * 20 >= found->all_cells * 19)
+        return true;
+    return are_slips(found->all_cells - found->cells[FITTING], found->cells[FITTING]) ||
+           (values > MANY_VALUES && found->distinct[WORD] <= FEW_WORDS);
+}
+
+static covey_status judge_as(const interpreter *reader, const reading *context, column_kind kind,
+                             const sighting *earlier_stray, covey_error *error)
+{
+    census found = take_census(reader, context, kind);
+    const sighting *stray = found.stray.count > 0 ? &found.stray : earlier_stray;
+    if (stray->count == 0 || found.all_cells == 0)
+        return COVEY_OK;
+    if (is_evidently_quantity(&found, kind))
+        return refuse(reader, context, kind, stray, error);
+    if (found.cells[WORD] * 2 <= found.all_cells)
+        listener_warn(&context->audience,
+                      "%s: column \"%s\" is read as categories, because \"%s\" is not a plain %s. "
+                      "Pass --categorical with its name if that is meant.",
+                      place_in(context, stray->position).text, excerpt_of(reader->name).text,
+                      stray->first.text,
+                      kind == COLUMN_DATE ? "date such as 2024-01-31" : "number");
+    return COVEY_OK;
+}
+
+covey_status diagnose_category(const interpreter *reader, const reading *context,
+                               const sighting *stray, covey_error *error)
+{
+    if (reader->certainty != KIND_GUESSED)
+        return COVEY_OK;
+    TRY(judge_as(reader, context, COLUMN_NUMBER, stray, error));
+    return judge_as(reader, context, COLUMN_DATE, stray, error);
+}
+
+static void warn_of_unseen(const interpreter *reader, const reading *context)
+{
+    const sighting *unseen = &reader->unseen;
+    listener_warn(&context->audience,
+                  "%s: column \"%s\" has \"%s\", %s. Such cells (%" PRIu64 ") count as missing.",
+                  place_in(context, unseen->position).text, excerpt_of(reader->name).text,
+                  unseen->first.text,
+                  reader->conforms ? "which is not among its levels in training"
+                                   : "which is beyond the levels that a column can have",
+                  unseen->count);
+}
+
+void diagnose_doubts(const interpreter *readers, size_t count, const reading *context)
+{
+    const interpreter *with_na = NULL, *with_groups = NULL;
+    bool has_decimal_point = false;
+    for (const interpreter *reader = readers; reader < readers + count; reader++) {
+        if (reader->unseen.count > 0)
+            warn_of_unseen(reader, context);
+        if (!with_na && reader->kind == COLUMN_CATEGORY && reader->spelled_missing.count > 0)
+            with_na = reader;
+        if (!with_groups && reader->grouped.count > 0)
+            with_groups = reader;
+        has_decimal_point |= reader->has_decimal_point;
+    }
+    if (with_na && !with_na->conforms && context->spelling.na.count == 0)
+        listener_note(&context->audience,
+                      "%s: \"%s\" is read as missing, in column \"%s\" and any other. If it is a "
+                      "real level, list the spellings of missing with --na, or pass --na ''.",
+                      place_in(context, with_na->spelled_missing.position).text,
+                      with_na->spelled_missing.first.text, excerpt_of(with_na->name).text);
+    if (with_groups && !has_decimal_point)
+        listener_warn(
+            &context->audience, "%s: \"%s\" in column \"%s\" is read with a decimal point. %s",
+            place_in(context, with_groups->grouped.position).text, with_groups->grouped.first.text,
+            excerpt_of(with_groups->name).text, notation_remedy(with_groups->grouped.first.text));
+}

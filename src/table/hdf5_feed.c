@@ -1,0 +1,156 @@
+/* Plain HDF5 files as a source. */
+#include "src/base/sizes.h"
+#include "src/table/cells.h"
+#include "src/table/hdf5_catalogue.h"
+#include "src/table/readers.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    collector *into;
+    hdf5_catalogue catalogue;
+    buffer items;
+    buffer converted; /* the items as doubles, or as texts that each end in a zero */
+} hdf5_reader;
+
+static bool is_wanted(const collector *into, const hdf5_slab *slab)
+{
+    for (size_t i = 0; i < slab->columns; i++)
+        if (collector_wants(into, slab->first_column + i))
+            return true;
+    return false;
+}
+
+/* Only the datasets that are read have to agree. */
+static covey_status count_rows(const collector *into, const hdf5_slab *slabs, size_t count,
+                               uint64_t *rows, covey_error *error)
+{
+    const hdf5_slab *first = NULL;
+    for (const hdf5_slab *slab = slabs; slab < slabs + count; slab++) {
+        if (!is_wanted(into, slab))
+            continue;
+        if (first && first->rows != slab->rows)
+            return BAD_INPUT(error,
+                             "%s: \"%s\" has %" PRIu64 " rows, but \"%s\" has %" PRIu64
+                             ". Pass --ignore for a dataset that is not a column, or keep each "
+                             "table in a group of its own and name it, as in FILE:/train.",
+                             into->context.source, first->name, first->rows, slab->name,
+                             slab->rows);
+        first = slab;
+    }
+    *rows = first ? first->rows : slabs->rows;
+    return COVEY_OK;
+}
+
+static const char *text_of(const hdf5_slab *slab, const void *items, size_t index, size_t *length)
+{
+    const char *text = NULL;
+    if (slab->held == HELD_FIXED_TEXT)
+        text = (const char *)items + index * slab->item_size;
+    else if (slab->held == HELD_VARIABLE_TEXT)
+        text = ((const char *const *)items)[index];
+    for (size_t i = 0; i < slab->enum_count; i++)
+        if (slab->enum_values[i] == ((const int64_t *)items)[index])
+            text = slab->enum_names[i];
+    text = text ? text : "";
+    *length = slab->held == HELD_FIXED_TEXT ? strnlen(text, slab->item_size) : strlen(text);
+    return notation_trim(text, length);
+}
+
+static void convert(const hdf5_slab *slab, const void *items, size_t count, buffer *converted)
+{
+    converted->size = 0;
+    if (slab->held == HELD_NUMBER) {
+        double *numbers = buffer_extend(converted, count, sizeof *numbers);
+        if (numbers)
+            cells_widen(items, slab->number_type, count, numbers);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t length;
+        const char *text = text_of(slab, items, i, &length);
+        buffer_put(converted, text, length, 1);
+        buffer_put(converted, "", 1, 1);
+    }
+}
+
+static covey_status read_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64_t first,
+                              size_t rows, covey_error *error)
+{
+    reader->items.size = 0;
+    void *items = buffer_extend(&reader->items, rows * slab->columns, slab->item_size);
+    if (!items)
+        return NO_MEMORY(error);
+    hdf5_scope scope;
+    hdf5_begin(&scope);
+    hsize_t start[H5S_MAX_RANK] = {first}, shape[H5S_MAX_RANK];
+    hid_t stored = hdf5_keep(&scope, H5Dget_space(slab->dataset));
+    int rank = H5Sget_simple_extent_dims(stored, shape, NULL);
+    shape[0] = rows;
+    hid_t space = hdf5_keep(&scope, H5Screate_simple(rank, shape, NULL));
+    /* HDF5 clears its conversion buffers on each read, and they are 1 MiB unless told. */
+    hid_t transfer = hdf5_keep(&scope, H5Pcreate(H5P_DATASET_XFER));
+    size_t element = H5Tget_size(hdf5_keep(&scope, H5Dget_type(slab->dataset)));
+    H5Pset_buffer(transfer, size_max(reader->items.size, 2 * element), NULL, NULL);
+    bool read = H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, shape, NULL) >= 0 &&
+                H5Dread(slab->dataset, slab->memory_type, space, stored, transfer, items) >= 0;
+    if (read)
+        convert(slab, items, rows * slab->columns, &reader->converted);
+    for (size_t i = 0; read && slab->held == HELD_VARIABLE_TEXT && i < rows * slab->columns; i++)
+        H5free_memory(((char **)items)[i]);
+    hdf5_end(&scope);
+    if (!read)
+        return BAD_INPUT(error,
+                         "%s: cannot read \"%s\". It is damaged, or needs a filter that this HDF5 "
+                         "lacks, such as lzf: compress with gzip instead.",
+                         place_in(&reader->into->context, first + 1).text, slab->name);
+    return buffer_status(&reader->converted, error);
+}
+
+static covey_status feed_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64_t first,
+                              size_t rows, covey_error *error)
+{
+    TRY(read_slab(reader, slab, first, rows, error));
+    if (slab->held == HELD_NUMBER)
+        return collector_put_numbers(reader->into, slab->first_column, slab->columns,
+                                     BUFFER_ITEMS(&reader->converted, double), rows, error);
+    const char *text = (const char *)reader->converted.data;
+    for (size_t r = 0; r < rows; r++)
+        for (size_t c = 0; c < slab->columns; c++, text += strlen(text) + 1)
+            TRY(collector_put_text(reader->into, slab->first_column + c, r, text, error));
+    return COVEY_OK;
+}
+
+static covey_status feed_slabs(hdf5_reader *reader, covey_error *error)
+{
+    collector *into = reader->into;
+    const hdf5_catalogue *found = &reader->catalogue;
+    const hdf5_slab *slabs = BUFFER_ITEMS(&found->slabs, hdf5_slab);
+    size_t count = BUFFER_COUNT(&found->slabs, hdf5_slab);
+    uint64_t total = 0;
+    TRY(collector_begin(into, BUFFER_ITEMS(&found->columns, source_column),
+                        BUFFER_COUNT(&found->columns, source_column), error));
+    TRY(count_rows(into, slabs, count, &total, error));
+    for (uint64_t first = 0; first < total; first += into->chunk_rows) {
+        size_t rows = size_min(into->chunk_rows, total - first);
+        for (size_t i = 0; i < count; i++)
+            if (is_wanted(into, &slabs[i]))
+                TRY(feed_slab(reader, &slabs[i], first, rows, error));
+        TRY(collector_advance(into, rows, error));
+        collector_progress(into, (double)(first + rows) / (double)total);
+    }
+    return COVEY_OK;
+}
+
+covey_status hdf5_feed(const char *path, const char *object, collector *into, covey_error *error)
+{
+    hdf5_reader reader = {.into = into};
+    covey_status status = catalogue_open(&reader.catalogue, path, object, &into->context, error);
+    if (status == COVEY_OK)
+        status = feed_slabs(&reader, error);
+    catalogue_close(&reader.catalogue);
+    buffer_release(&reader.items);
+    buffer_release(&reader.converted);
+    return status;
+}

@@ -1,0 +1,178 @@
+#include "src/table/interpreter.h"
+
+#include "src/base/text.h"
+#include "src/table/dates.h"
+
+#include <math.h>
+#include <string.h>
+
+covey_status interpreter_conform(interpreter *reader, const column *known, covey_error *error)
+{
+    reader->conforms = true;
+    reader->certainty = KIND_GIVEN;
+    reader->kind = known->kind;
+    reader->order = known->order;
+    return levels_adopt(&reader->levels, known, error);
+}
+
+static const char *remedy_for(const reading *context, column_kind kind, const char *text)
+{
+    if (kind == COLUMN_DATE && date_is_suggested(text))
+        return "Write dates as 2024-01-31, which leaves no doubt about day, month and year.";
+    if (kind == COLUMN_NUMBER && context->has_lines && notation_remedy(text))
+        return notation_remedy(text);
+    if (kind == COLUMN_NUMBER && notation_is_decorated(text))
+        return "Write plain numbers such as -12.5, without units, brackets or other signs.";
+    return "Correct it, remove the row if it holds units or totals, or pass --na with this text if "
+           "it means missing.";
+}
+
+covey_status interpreter_refuse(const interpreter *reader, const reading *context, column_kind kind,
+                                const char *text, uint64_t position, covey_error *error)
+{
+    TRY(reading_check_utf8(context, text, position, error));
+    return BAD_INPUT(error, "%s: column \"%s\" holds %ss, but this row has \"%s\". %s%s",
+                     place_in(context, position).text, excerpt_of(reader->name).text,
+                     column_kind_name(kind), excerpt_of(text).text, remedy_for(context, kind, text),
+                     reader->conforms ? ""
+                                      : " --categorical reads a column as categories, and --ignore "
+                                        "leaves it out.");
+}
+
+/* A known level comes before the spellings of missing, so a model trained with --na keeps its NA.
+ */
+static covey_status read_level(interpreter *reader, const reading *context, const char *text,
+                               uint64_t position, double *cell, covey_error *error)
+{
+    if (levels_find(&reader->levels, text, cell))
+        return COVEY_OK;
+    if (!reader->literal && notation_is_missing(&context->spelling, text, false)) {
+        sighting_add(&reader->spelled_missing, text, position);
+        return COVEY_OK;
+    }
+    TRY(reading_check_utf8(context, text, position, error));
+    TRY(levels_meet(&reader->levels, &context->spelling, text, position, cell, error));
+    if (*cell == UNSEEN_LEVEL)
+        sighting_add(&reader->unseen, text, position);
+    return COVEY_OK;
+}
+
+static bool is_declared_missing(const notation *spelling, double number)
+{
+    double declared;
+    for (size_t i = 0; i < spelling->na.count; i++)
+        if (notation_read_number(spelling, spelling->na.items[i], &declared) && declared == number)
+            return true;
+    return false;
+}
+
+static void watch_points(interpreter *reader, const char *text, uint64_t position)
+{
+    double value;
+    if (reader->has_decimal_point || !strchr(text, '.'))
+        return;
+    if (notation_read_number(&(notation){.decimal = ',', .thousands = '.'}, text, &value))
+        sighting_add(&reader->grouped, text, position);
+    else
+        reader->has_decimal_point = true;
+}
+
+static bool read_number(interpreter *reader, const reading *context, const char *text,
+                        uint64_t position, double *cell)
+{
+    if (!notation_read_number(&context->spelling, text, cell)) {
+        int truth = reader->conforms ? notation_truth(text) : -1;
+        *cell = truth;
+        return truth >= 0;
+    }
+    if (context->doubts_points)
+        watch_points(reader, text, position);
+    if (is_declared_missing(&context->spelling, *cell))
+        *cell = NAN;
+    return true;
+}
+
+static bool read_date(interpreter *reader, const reading *context, const char *text,
+                      uint64_t position, double *cell)
+{
+    if (context->spelling.na.count > 0 && notation_is_missing(&context->spelling, text, true))
+        return false;
+    date_outcome outcome = date_read(text, &reader->order, cell);
+    if (outcome != DATE_AMBIGUOUS)
+        return outcome == DATE_READ;
+    sighting_add(&reader->ambiguous, text, position);
+    return !reader->conforms;
+}
+
+static covey_status read_quantity(interpreter *reader, const reading *context, const char *text,
+                                  uint64_t position, double *cell, covey_error *error)
+{
+    if (reader->kind == COLUMN_NUMBER ? read_number(reader, context, text, position, cell)
+                                      : read_date(reader, context, text, position, cell)) {
+        reader->fitting++;
+        return COVEY_OK;
+    }
+    *cell = NAN;
+    if (notation_is_missing(&context->spelling, text, true))
+        return COVEY_OK;
+    if (reader->conforms)
+        return interpreter_refuse(reader, context, reader->kind, text, position, error);
+    sighting_add(&reader->strays, text, position);
+    return COVEY_OK;
+}
+
+static void guess_kind(interpreter *reader, const reading *context, const char *text,
+                       uint64_t position)
+{
+    double value;
+    if (notation_is_missing(&context->spelling, text, false)) {
+        sighting_add(&reader->spelled_missing, text, position);
+        return;
+    }
+    if (notation_is_missing(&context->spelling, text, true)) {
+        reader->dropped_a_level = true;
+        return;
+    }
+    reader->certainty = KIND_GUESSED;
+    if (notation_read_number(&context->spelling, text, &value))
+        reader->kind = COLUMN_NUMBER;
+    else
+        reader->kind = date_read(text, &reader->order, &value) ? COLUMN_DATE : COLUMN_CATEGORY;
+}
+
+covey_status interpret_text(interpreter *reader, const reading *context, const char *text,
+                            uint64_t position, double *cell, covey_error *error)
+{
+    *cell = NAN;
+    if (*text && reader->certainty == KIND_OPEN)
+        guess_kind(reader, context, text, position);
+    if (!*text || reader->certainty == KIND_OPEN)
+        return COVEY_OK;
+    if (reader->kind == COLUMN_CATEGORY)
+        return read_level(reader, context, text, position, cell, error);
+    return read_quantity(reader, context, text, position, cell, error);
+}
+
+covey_status interpret_number(interpreter *reader, const reading *context, double number,
+                              uint64_t position, double *cell, covey_error *error)
+{
+    *cell = is_declared_missing(&context->spelling, number) ? NAN : number;
+    if (reader->kind != COLUMN_CATEGORY || isnan(*cell))
+        return COVEY_OK;
+    return interpret_text(reader, context, text_from_number(number).text, position, cell, error);
+}
+
+bool interpreter_keeps_numbers(const interpreter *reader, const reading *context)
+{
+    return reader->kind != COLUMN_CATEGORY && context->spelling.na.count == 0;
+}
+
+void interpreter_rewind(interpreter *reader)
+{
+    levels_release(&reader->levels);
+    *reader = (interpreter){.name = reader->name,
+                            .literal = reader->literal,
+                            .certainty = reader->certainty,
+                            .kind = reader->kind,
+                            .order = reader->order};
+}

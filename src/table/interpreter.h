@@ -1,0 +1,50 @@
+/* Turning what a source holds in one column into cells.
+ *
+ * An interpreter either conforms to a known column, and refuses what doesn't fit, or discovers the
+ * column's kind from its first value, and counts what doesn't fit for diagnosis.h to judge.
+ */
+#ifndef COVEY_TABLE_INTERPRETER_H
+#define COVEY_TABLE_INTERPRETER_H
+
+#include "src/table/levels.h"
+#include "src/table/reading.h"
+
+typedef struct {
+    const char *name;
+    bool conforms;
+    bool literal; /* only the empty text is missing */
+    enum { KIND_OPEN, KIND_GUESSED, KIND_GIVEN } certainty;
+    column_kind kind;
+    date_order order;
+    level_set levels;
+
+    uint64_t fitting;         /* texts that were numbers or dates, as the kind asks */
+    sighting strays;          /* texts that were not */
+    sighting ambiguous;       /* dates read before their order was known */
+    sighting spelled_missing; /* words such as NA */
+    sighting unseen;          /* texts that have no level */
+    sighting grouped;         /* numbers like 1.234, where points are in doubt */
+    bool has_decimal_point;   /* a number like 1.25, which ends that doubt */
+    bool dropped_a_level;     /* a word such as "None", before the column proved to be a category */
+} interpreter;
+
+covey_status interpreter_conform(interpreter *reader, const column *known, covey_error *error);
+
+/* `text` has no spaces around it. */
+covey_status interpret_text(interpreter *reader, const reading *context, const char *text,
+                            uint64_t position, double *cell, covey_error *error);
+
+covey_status interpret_number(interpreter *reader, const reading *context, double number,
+                              uint64_t position, double *cell, covey_error *error);
+
+/* True when interpret_number() would give every number back as it is. */
+bool interpreter_keeps_numbers(const interpreter *reader, const reading *context);
+
+/* The failure for a cell that doesn't fit a column of numbers or dates. */
+covey_status interpreter_refuse(const interpreter *reader, const reading *context, column_kind kind,
+                                const char *text, uint64_t position, covey_error *error);
+
+/* Forgets the cells, but not the kind or the order of dates that they showed. */
+void interpreter_rewind(interpreter *reader);
+
+#endif

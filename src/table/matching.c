@@ -1,0 +1,144 @@
+#include "src/table/matching.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* The source's columns under names that are neither empty nor repeated. */
+typedef struct {
+    const source_column *given;
+    schema named;
+    lexicon index;
+    bool *taken; /* by a wanted column of exactly that name */
+} roster;
+
+/* A repeat of "x" becomes "x.1", as in pandas, passing over names that the source has itself. */
+static covey_status name_columns(collector *into, roster *source, column *named, covey_error *error)
+{
+    const reading *context = &into->context;
+    size_t *repeats = ARENA_ARRAY(&into->memory, size_t, source->named.count);
+    if (!repeats)
+        return NO_MEMORY(error);
+    for (uint32_t i = 0; i < source->named.count; i++)
+        TRY(lexicon_add(&source->index, source->given[i].name, i, error));
+    for (uint32_t i = 0; i < source->named.count; i++) {
+        const char *given = source->given[i].name;
+        const char *stem = *given ? arena_printf(&into->memory, "%s", given)
+                                  : arena_printf(&into->memory, "column_%u", i + 1);
+        const char *name = stem;
+        uint32_t first = i, holder = i;
+        lexicon_find(&source->index, given, &first);
+        while (name && lexicon_find(&source->index, name, &holder) && holder != i)
+            name = arena_printf(&into->memory, "%s.%zu", stem, ++repeats[first]);
+        if (!name)
+            return NO_MEMORY(error);
+        if (name != stem)
+            listener_note(&context->audience,
+                          "%s: the name \"%s\" is repeated, so column %u is called \"%s\"",
+                          context->source, excerpt_of(stem).text, i + 1, excerpt_of(name).text);
+        named[i].name = name;
+        TRY(lexicon_add(&source->index, name, i, error));
+    }
+    return COVEY_OK;
+}
+
+static covey_status find_column(const collector *into, const roster *source, const char *name,
+                                const char *purpose, size_t *found, covey_error *error)
+{
+    uint32_t exact;
+    if (!*name || !lexicon_find(&source->index, name, &exact))
+        return schema_find(&source->named, name, into->context.source, purpose, found, error);
+    *found = exact;
+    return COVEY_OK;
+}
+
+static covey_status match_all(collector *into, const roster *source, covey_error *error)
+{
+    static const column_kind kind_of[] = {[FORM_TEXT] = COLUMN_NUMBER,
+                                          [FORM_LABEL] = COLUMN_CATEGORY,
+                                          [FORM_NUMBER] = COLUMN_NUMBER,
+                                          [FORM_DATE] = COLUMN_DATE};
+    for (size_t i = 0; i < into->width; i++) {
+        source_form form = source->given[i].form;
+        into->first_cell[i] = i;
+        into->readers[i] = (interpreter){.name = source->named.columns[i].name,
+                                         .literal = form == FORM_LABEL,
+                                         .certainty = form == FORM_TEXT ? KIND_OPEN : KIND_GIVEN,
+                                         .kind = kind_of[form],
+                                         .order = source->given[i].order};
+    }
+    const read_options *options = into->options;
+    size_t found;
+    for (size_t i = 0; i < options->categorical.count; i++) {
+        TRY(find_column(into, source, options->categorical.items[i], "--categorical", &found,
+                        error));
+        into->readers[found].certainty = KIND_GIVEN;
+        into->readers[found].kind = COLUMN_CATEGORY;
+    }
+    for (size_t i = 0; i < options->ignore.count; i++) {
+        TRY(find_column(into, source, options->ignore.items[i], "--ignore", &found, error));
+        into->first_cell[found] = into->width;
+    }
+    return COVEY_OK;
+}
+
+static bool is_ignored(const read_options *options, const char *name)
+{
+    for (size_t i = 0; i < options->ignore.count; i++)
+        if (strcmp(options->ignore.items[i], name) == 0)
+            return true;
+    return false;
+}
+
+static covey_status match_one(collector *into, const roster *source, size_t cell,
+                              covey_error *error)
+{
+    const column *known = into->wanted[cell];
+    size_t found;
+    TRY(find_column(into, source, known->name, "the model", &found, error));
+    const char *name = source->named.columns[found].name;
+    if (source->taken[found] && strcmp(name, known->name) != 0)
+        return BAD_INPUT(error, "%s has no column \"%s\", which the model needs besides \"%s\"",
+                         into->context.source, excerpt_of(known->name).text, excerpt_of(name).text);
+    into->next_cell[cell] = into->first_cell[found];
+    into->first_cell[found] = cell;
+    into->readers[cell].name = name;
+    into->readers[cell].literal = source->given[found].form == FORM_LABEL;
+    return interpreter_conform(&into->readers[cell], known, error);
+}
+
+static covey_status match_wanted(collector *into, const roster *source, covey_error *error)
+{
+    uint32_t exact;
+    for (size_t i = 0; i < into->width; i++)
+        if (into->wanted[i] && lexicon_find(&source->index, into->wanted[i]->name, &exact))
+            source->taken[exact] = true;
+    for (size_t i = 0; i < into->width; i++)
+        if (into->wanted[i] && !is_ignored(into->options, into->wanted[i]->name))
+            TRY(match_one(into, source, i, error));
+    return COVEY_OK;
+}
+
+covey_status match_columns(collector *into, const source_column *columns, size_t count,
+                           covey_error *error)
+{
+    arena *memory = &into->memory;
+    if (!into->wanted)
+        into->width = count;
+    column *named = ARENA_ARRAY(memory, column, count);
+    roster source = {columns, {named, count}, .taken = ARENA_ARRAY(memory, bool, count)};
+    into->readers = ARENA_ARRAY(memory, interpreter, into->width);
+    into->first_cell = ARENA_ARRAY(memory, size_t, count);
+    into->next_cell = ARENA_ARRAY(memory, size_t, into->width);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        into->first_cell[i] = into->width;
+    for (size_t i = 0; i < into->width; i++)
+        into->next_cell[i] = into->width;
+    covey_status status = name_columns(into, &source, named, error);
+    if (status == COVEY_OK)
+        status =
+            into->wanted ? match_wanted(into, &source, error) : match_all(into, &source, error);
+    lexicon_release(&source.index);
+    return status;
+}

@@ -1,0 +1,197 @@
+#include "src/table/notation.h"
+
+#include "src/base/sizes.h"
+#include "src/base/text.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum { LONGEST_NUMBER = 400, LONGEST_UNIT = 12, GROUP_DIGITS = 3 };
+
+#define DIGITS "0123456789"
+#define NO_BREAK_SPACE "\u00a0"
+#define MINUS_SIGN "\u2212"
+
+covey_status notation_from_options(const read_options *options, notation *spelling,
+                                   covey_error *error)
+{
+    const char *thousands = options->thousands ? options->thousands : "";
+    const char *implied = strcmp(thousands, ".") == 0 ? "," : ".";
+    const char *decimal = options->decimal ? options->decimal : implied;
+    if (strcmp(decimal, ".") != 0 && strcmp(decimal, ",") != 0)
+        return BAD_INPUT(error, "--decimal takes '.' or ',', not \"%s\"", decimal);
+    if (strlen(thousands) > 1 || !strchr(",. '_", *thousands))
+        return BAD_INPUT(error, "--thousands takes ',', '.', ' ', \"'\" or '_', not \"%s\"",
+                         thousands);
+    if (*decimal == *thousands)
+        return BAD_INPUT(error, "--decimal and --thousands are both '%s': pass two different marks",
+                         decimal);
+    *spelling = (notation){*decimal, *thousands, options->na};
+    return COVEY_OK;
+}
+
+static size_t prefix_length(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+}
+
+static size_t mark_length(const char *at, char mark)
+{
+    if (mark && *at == mark)
+        return 1;
+    if (mark == ' ')
+        return prefix_length(at, NO_BREAK_SPACE) + prefix_length(at, "\u202f") +
+               prefix_length(at, "\u2009");
+    return mark == '\'' ? prefix_length(at, "\u2019") : 0;
+}
+
+/* Copies the digits before the decimal mark, and returns what follows; NULL if they are grouped
+ * wrongly, as in 12,5 under --thousands ','. Inner groups may have two digits, as in India. */
+static const char *copy_whole_part(const char *at, char mark, char **out)
+{
+    for (size_t group = 0;; group++) {
+        size_t digits = strspn(at, DIGITS), skip = mark_length(at + digits, mark);
+        bool leads_well = digits >= 1 && digits <= GROUP_DIGITS && *at != '0';
+        bool follows_well = digits == GROUP_DIGITS || (skip && digits == 2 && mark == ',');
+        if (group == 0 ? skip && !leads_well : !follows_well)
+            return NULL;
+        *out = mempcpy(*out, at, digits);
+        at += digits + skip;
+        if (!skip)
+            return at;
+    }
+}
+
+static bool read_respelled(const notation *spelling, const char *text, double *value)
+{
+    char plain[LONGEST_NUMBER + 1], *out = plain;
+    if (strlen(text) > LONGEST_NUMBER)
+        return false;
+    size_t sign = prefix_length(text, MINUS_SIGN) + (*text == '-' || *text == '+');
+    if (sign && *text != '+')
+        *out++ = '-';
+    const char *rest = copy_whole_part(text + sign, spelling->thousands, &out);
+    if (!rest || (spelling->decimal != '.' && strchr(rest, '.')))
+        return false;
+    stpcpy(out, rest);
+    if (*out == spelling->decimal)
+        *out = '.';
+    return text_to_number(plain, value);
+}
+
+bool notation_read_number(const notation *spelling, const char *text, double *value)
+{
+    if (spelling->decimal == '.' && !spelling->thousands && *text != MINUS_SIGN[0])
+        return text_to_number(text, value);
+    return read_respelled(spelling, text, value);
+}
+
+static bool is_among(const char *text, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(text, words[i]) == 0)
+            return true;
+    return false;
+}
+
+bool notation_is_missing(const notation *spelling, const char *text, bool among_numbers)
+{
+    static const char *const everywhere[] = {"NA",   "N/A",  "n/a",  "NaN",  "nan", "NaT",
+                                             "NULL", "null", "#N/A", "<NA>", "\\N", "?"};
+    static const char *const for_numbers[] = {"na",      "n/a",   "n.a.",   "nan",     "-nan",
+                                              "null",    "none",  "nil",    "missing", "-",
+                                              "--",      ".",     "\u2013", "\u2014",  "#div/0!",
+                                              "#value!", "#ref!", "#num!",  "#name?",  "#null!"};
+    if (!*text)
+        return true;
+    if (spelling->na.count > 0)
+        return is_among(text, spelling->na.items, spelling->na.count);
+    if (is_among(text, everywhere, COUNT_OF(everywhere)))
+        return true;
+    for (size_t i = 0; among_numbers && i < COUNT_OF(for_numbers); i++)
+        if (strcasecmp(text, for_numbers[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool reads_with(const char *text, char decimal, char thousands)
+{
+    double value;
+    return read_respelled(&(notation){.decimal = decimal, .thousands = thousands}, text, &value);
+}
+
+const char *notation_remedy(const char *text)
+{
+    static const struct {
+        char decimal, thousands;
+        const char *remedy;
+    } others[] = {
+        {'.', 0, "For decimal points, pass --decimal '.'."},
+        {',', 0, "For decimal commas, pass --decimal ','."},
+        {'.', ',', "For thousands commas, pass --thousands ','."},
+        {',', '.', "For thousands points, pass --decimal ',' --thousands '.'."},
+        {'.', ' ', "For spaces between thousands, pass --thousands ' '."},
+        {',', ' ', "For such numbers, pass --decimal ',' --thousands ' '."},
+        {'.', '\'', "For apostrophes between thousands, pass --thousands \"'\"."},
+    };
+    if (strchr(text, ',') && reads_with(text, ',', 0) && reads_with(text, '.', ','))
+        return "For decimal commas, pass --decimal ','; for thousands commas, --thousands ','.";
+    if (strchr(text, '.') && reads_with(text, '.', 0) && reads_with(text, ',', '.'))
+        return "For thousands points, pass --thousands '.'; for decimal points, --decimal '.'.";
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (reads_with(text, others[i].decimal, others[i].thousands))
+            return others[i].remedy;
+    return NULL;
+}
+
+static const char *past_symbols(const char *text)
+{
+    static const char *const symbols[] = {"$", "\u20ac", "\u00a3", "\u00a5", "\u20b9",
+                                          "(", "<",      ">",      "=",      "~",
+                                          "'", "-",      "+",      " ",      MINUS_SIGN};
+    for (size_t i = 0; i < COUNT_OF(symbols);) {
+        size_t length = prefix_length(text, symbols[i]);
+        text += length;
+        i = length ? 0 : i + 1;
+    }
+    return text;
+}
+
+bool notation_is_decorated(const char *text)
+{
+    const char *number = past_symbols(text);
+    if (strspn(number, DIGITS) == 0)
+        return false;
+    const char *unit = number + strspn(number, DIGITS ".,");
+    bool is_seat = *unit >= 'A' && *unit <= 'Z' && !unit[1];
+    unit += *unit == ' ';
+    bool decorated = number != text || *unit;
+    return decorated && !is_seat && strlen(unit) <= LONGEST_UNIT && !strpbrk(unit, DIGITS " ");
+}
+
+int notation_truth(const char *text)
+{
+    if (strcasecmp(text, "true") == 0)
+        return 1;
+    return strcasecmp(text, "false") == 0 ? 0 : -1;
+}
+
+static bool is_space_at(const char *at, size_t size)
+{
+    return size == 1 ? *at == ' ' || *at == '\t' : memcmp(at, NO_BREAK_SPACE, size) == 0;
+}
+
+const char *notation_trim(const char *text, size_t *length)
+{
+    const char *end = text + *length;
+    for (size_t size = 1; size <= 2 && size <= (size_t)(end - text);) {
+        bool leading = is_space_at(text, size), trailing = is_space_at(end - size, size);
+        if (leading)
+            text += size;
+        else if (trailing)
+            end -= size;
+        size = leading || trailing ? 1 : size + 1;
+    }
+    *length = (size_t)(end - text);
+    return text;
+}

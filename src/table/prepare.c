@@ -1,0 +1,146 @@
+/* Preparing a table: a first pass parks its rows, and a second deals them into the file. */
+#include "src/table/storage.h"
+#include "src/table/survey.h"
+
+#include <unistd.h>
+
+typedef struct {
+    file scratch;
+    spill parked;
+    size_t entries_read;
+    const uint32_t *const *ranks; /* as in a survey; NULL when the levels are final */
+} first_pass;
+
+static covey_status start_first_pass(first_pass *pass, const file *target, covey_error *error)
+{
+    *pass = (first_pass){.parked.scratch = &pass->scratch};
+    TRY(file_create_scratch(&pass->scratch, target->path, ".spill", error));
+    /* Only this process reads it, and without a name it can't outlive a kill. */
+    pass->scratch.temporary = unlink(pass->scratch.path) != 0;
+    return COVEY_OK;
+}
+
+static void release_first_pass(first_pass *pass)
+{
+    spill_release(&pass->parked);
+    file_release(&pass->scratch);
+}
+
+static void rank_levels(const uint32_t *const *ranks, const spill_entry *entry, double *cells)
+{
+    for (size_t c = 0; ranks && c < entry->width; c++) {
+        for (size_t r = 0; ranks[c] && r < entry->rows; r++) {
+            double *cell = &cells[r * entry->width + c];
+            if (*cell >= 0)
+                *cell = ranks[c][(size_t)*cell];
+        }
+    }
+}
+
+static covey_status supply_parked(void *user, uint64_t first, size_t count, double *cells,
+                                  covey_error *error)
+{
+    first_pass *pass = user;
+    const spill_entry *entries = BUFFER_ITEMS(&pass->parked.entries, spill_entry);
+    for (uint64_t row = first; row < first + count;) {
+        const spill_entry *entry = &entries[pass->entries_read++];
+        double *into = cells + (row - first) * entry->width;
+        TRY(spill_read(&pass->scratch, entry, into, error));
+        rank_levels(pass->ranks, entry, into);
+        row += entry->rows;
+    }
+    return COVEY_OK;
+}
+
+static covey_status write_parked(first_pass *pass, const covey_table *source, const schema *columns,
+                                 size_t shard_limit, bool durable, const file *target,
+                                 covey_error *error)
+{
+    table_content content = {columns, pass->parked.rows, CELL_U8, supply_parked, pass};
+    if (content.rows == 0)
+        return BAD_INPUT(error, "%s has no rows", source_name(source));
+    const spill_entry *entries = BUFFER_ITEMS(&pass->parked.entries, spill_entry);
+    for (size_t i = 0; i < BUFFER_COUNT(&pass->parked.entries, spill_entry); i++)
+        if (entries[i].type > content.type)
+            content.type = entries[i].type;
+    return storage_write(&content, shard_limit, durable, target, error);
+}
+
+covey_status table_prepare(const covey_table *source, const read_options *options,
+                           size_t shard_limit, bool durable, const file *target, covey_error *error)
+{
+    if (shard_limit < 1 || shard_limit > SHARD_ROW_LIMIT)
+        return BAD_INPUT(error, "--shard-rows must be from 1 to %d", SHARD_ROW_LIMIT);
+    first_pass pass;
+    survey found = {0};
+    covey_status status = start_first_pass(&pass, target, error);
+    if (status == COVEY_OK)
+        status = survey_table(source, options, &pass.parked, &found, error);
+    pass.ranks = found.ranks;
+    if (status == COVEY_OK)
+        status = write_parked(&pass, source, &found.columns, shard_limit, durable, target, error);
+    arena_release(&found.memory);
+    release_first_pass(&pass);
+    return status;
+}
+
+static covey_status check_one_shard(const char *source, uint64_t rows, covey_error *error)
+{
+    if (rows <= SHARD_ROW_LIMIT)
+        return COVEY_OK;
+    return BAD_INPUT(error, "%s: at most %d rows can be held out. Pass a smaller table to --valid.",
+                     source, SHARD_ROW_LIMIT);
+}
+
+static covey_status park_like(const covey_table *source, const read_options *options,
+                              const schema *like, const bool *needed, spill *parked,
+                              covey_error *error)
+{
+    arena memory = {0};
+    const column **wanted = ARENA_ARRAY(&memory, const column *, like->count);
+    if (!wanted)
+        return NO_MEMORY(error);
+    for (size_t c = 0; c < like->count; c++)
+        wanted[c] = needed[c] ? &like->columns[c] : NULL;
+    covey_status status =
+        source_read_as(source, options, wanted, like->count, spill_append, parked, error);
+    arena_release(&memory);
+    TRY(status);
+    return check_one_shard(source_name(source), parked->rows, error);
+}
+
+covey_status table_prepare_like(const covey_table *source, const read_options *options,
+                                const schema *like, const bool *needed, const file *target,
+                                covey_error *error)
+{
+    first_pass pass;
+    covey_status status = start_first_pass(&pass, target, error);
+    if (status == COVEY_OK)
+        status = park_like(source, options, like, needed, &pass.parked, error);
+    if (status == COVEY_OK)
+        status = write_parked(&pass, source, like, SHARD_ROW_LIMIT, false, target, error);
+    release_first_pass(&pass);
+    return status;
+}
+
+typedef struct {
+    const prepared_table *source;
+    const shard_row *chosen;
+} row_choice;
+
+static covey_status supply_chosen(void *user, uint64_t first, size_t count, double *cells,
+                                  covey_error *error)
+{
+    const row_choice *choice = user;
+    return prepared_read_rows(choice->source, choice->chosen + first, count, cells, error);
+}
+
+covey_status table_prepare_subset(const prepared_table *source, const shard_row *chosen,
+                                  size_t count, const file *target, covey_error *error)
+{
+    TRY(check_one_shard(source->opened.path, count, error));
+    row_choice choice = {source, chosen};
+    table_content content = {&source->columns, count, prepared_layout(source)->type, supply_chosen,
+                             &choice};
+    return storage_write(&content, SHARD_ROW_LIMIT, false, target, error);
+}

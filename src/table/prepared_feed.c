@@ -1,0 +1,72 @@
+/* A prepared table as a source: its rows again, in their input order. */
+#include "src/base/sizes.h"
+#include "src/table/readers.h"
+#include "src/table/storage.h"
+
+static covey_status announce_columns(const prepared_table *table, arena *memory, collector *into,
+                                     covey_error *error)
+{
+    static const source_form form_of[] = {
+        [COLUMN_NUMBER] = FORM_NUMBER, [COLUMN_DATE] = FORM_DATE, [COLUMN_CATEGORY] = FORM_LABEL};
+    source_column *columns = ARENA_ARRAY(memory, source_column, table->columns.count);
+    if (!columns)
+        return NO_MEMORY(error);
+    for (size_t c = 0; c < table->columns.count; c++) {
+        const column *stored = &table->columns.columns[c];
+        columns[c] = (source_column){stored->name, form_of[stored->kind], stored->order};
+    }
+    return collector_begin(into, columns, table->columns.count, error);
+}
+
+static covey_status feed_column(const schema *columns, size_t index, const double *cells,
+                                size_t rows, collector *into, covey_error *error)
+{
+    const column *stored = &columns->columns[index];
+    if (stored->kind != COLUMN_CATEGORY) {
+        double numbers[CHUNK_ROW_LIMIT];
+        for (size_t r = 0; r < rows; r++)
+            numbers[r] = cells[r * columns->count + index];
+        return collector_put_numbers(into, index, 1, numbers, rows, error);
+    }
+    for (size_t r = 0; r < rows; r++) {
+        double cell = cells[r * columns->count + index];
+        bool has_level = cell >= 0 && cell < (double)stored->level_count;
+        TRY(collector_put_text(into, index, r, has_level ? stored->levels[(size_t)cell] : "",
+                               error));
+    }
+    return COVEY_OK;
+}
+
+static covey_status replay(const prepared_table *table, arena *memory, collector *into,
+                           covey_error *error)
+{
+    TRY(announce_columns(table, memory, into, error));
+    double *cells = ARENA_ARRAY(memory, double, into->chunk_rows * table->columns.count);
+    shard_row *chosen = ARENA_ARRAY(memory, shard_row, into->chunk_rows);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (uint64_t first = 0; first < table->rows; first += into->chunk_rows) {
+        size_t rows = size_min(into->chunk_rows, table->rows - first);
+        for (size_t r = 0; r < rows; r++)
+            chosen[r] = dealing_destination(&prepared_layout(table)->plan, first + r);
+        TRY(prepared_read_rows(table, chosen, rows, cells, error));
+        for (size_t c = 0; c < table->columns.count; c++)
+            if (collector_wants(into, c))
+                TRY(feed_column(&table->columns, c, cells, rows, into, error));
+        TRY(collector_advance(into, rows, error));
+        collector_progress(into, (double)(first + rows) / (double)table->rows);
+    }
+    return COVEY_OK;
+}
+
+covey_status prepared_feed(const char *path, collector *into, covey_error *error)
+{
+    prepared_table table;
+    arena memory = {0};
+    covey_status status = prepared_open(&table, path, error);
+    if (status == COVEY_OK)
+        status = replay(&table, &memory, into, error);
+    arena_release(&memory);
+    prepared_close(&table);
+    return status;
+}

@@ -1,0 +1,183 @@
+/* Writing a prepared table, one block of input rows at a time. */
+#include "src/base/sizes.h"
+#include "src/table/binning.h"
+#include "src/table/collector.h"
+#include "src/table/storage.h"
+
+#include <string.h>
+
+/* A block is large, because each of its columns takes a write for each shard. A piece of it is
+ * small, so that it stays in the cache while its columns are binned. */
+enum { BLOCK_CELLS = 1 << 21, PIECE_ROWS = 128 };
+
+typedef struct {
+    const table_content *content;
+    const file *target;
+    table_layout layout;
+    size_t block_rows;
+    size_t *written; /* rows of each shard */
+    double *block, *piece;
+    char *values;
+    uint8_t *row_bins, *column_bins; /* the latter with a stride of `block_rows` */
+} table_writer;
+
+static covey_status write_outline(table_writer *writer, size_t shard_limit, covey_error *error)
+{
+    static const item_type items[] = {ITEM_U8, ITEM_F32, ITEM_F64};
+    table_layout *layout = &writer->layout;
+    buffer edges = {0};
+    json_t *manifest =
+        json_pack("{sI sI sI ss sb so}", "rows", (json_int_t)layout->plan.rows, "shard_limit",
+                  (json_int_t)shard_limit, "stripe_rows", (json_int_t)layout->plan.stripe_rows,
+                  "cell_type", cell_type_names[layout->type], "checksums", layout->has_checksums,
+                  "columns", schema_to_json(writer->content->columns, &edges));
+    size_t bin_bytes = layout_part_size(layout, PART_ROW_BINS);
+    archive_array arrays[PART_COUNT + 1] = {
+        [PART_VALUES] = {.type = items[layout->type],
+                         .dimensions = 2,
+                         .shape = {layout->plan.rows, layout->width}},
+        [PART_ROW_BINS] = {.type = ITEM_U8, .shape = {bin_bytes}},
+        [PART_COLUMN_BINS] = {.type = ITEM_U8, .shape = {bin_bytes}},
+        [PART_CHECKSUMS] = {.type = ITEM_U32,
+                            .shape = {layout->has_checksums ? layout->plan.shards : 0}},
+        {.name = "edges",
+         .type = ITEM_F64,
+         .shape = {BUFFER_COUNT(&edges, double)},
+         .data = edges.data ? (const void *)edges.data : ""}};
+    for (table_part part = 0; part < PART_COUNT; part++)
+        arrays[part].name = table_part_names[part];
+    covey_status status = manifest && !edges.failed
+                              ? archive_write(writer->target, &table_format, manifest, arrays,
+                                              COUNT_OF(arrays), error)
+                              : NO_MEMORY(error);
+    for (table_part part = 0; part < PART_COUNT; part++)
+        layout->offset[part] = arrays[part].offset;
+    json_decref(manifest);
+    buffer_release(&edges);
+    return status;
+}
+
+/* Gives the next rows of a shard that lie among input rows [first, end): a piece at most. */
+static size_t take_piece(table_writer *writer, size_t shard, size_t row, uint64_t first,
+                         uint64_t end, const double **cells)
+{
+    const dealing *plan = &writer->layout.plan;
+    size_t width = writer->layout.width, count = 0;
+    size_t most = size_min(PIECE_ROWS, dealing_shard_rows(plan, shard) - row);
+    if (plan->shards == 1) {
+        *cells = writer->block + (row - first) * width;
+        return size_min(most, end - row);
+    }
+    for (; count < most; count++) {
+        uint64_t input_row = dealing_input_row(plan, shard, row + count);
+        if (input_row >= end)
+            break;
+        memcpy(writer->piece + count * width, writer->block + (input_row - first) * width,
+               width * sizeof *writer->piece);
+    }
+    *cells = writer->piece;
+    return count;
+}
+
+static void encode_piece(table_writer *writer, const double *cells, size_t rows, size_t done)
+{
+    size_t width = writer->layout.width, stride = writer->block_rows;
+    cell_type type = writer->layout.type;
+    cells_narrow(cells, rows * width, type, writer->values + done * width * cell_size(type));
+    for (size_t c = 0; c < width; c++)
+        column_bin_cells(&writer->content->columns->columns[c], cells + c, width, rows,
+                         writer->column_bins + c * stride + done);
+    bins_transpose(writer->column_bins + done, stride, rows, width,
+                   writer->row_bins + done * width);
+}
+
+static covey_status append_to_shard(table_writer *writer, size_t shard, size_t rows,
+                                    covey_error *error)
+{
+    const table_layout *layout = &writer->layout;
+    size_t width = layout->width, value_bytes = width * cell_size(layout->type);
+    size_t before = writer->written[shard], stride = dealing_shard_rows(&layout->plan, shard);
+    writer->written[shard] += rows;
+    TRY(file_write(writer->target,
+                   layout_shard_offset(layout, PART_VALUES, shard) + before * value_bytes,
+                   writer->values, rows * value_bytes, error));
+    TRY(file_write(writer->target,
+                   layout_shard_offset(layout, PART_ROW_BINS, shard) + before * width,
+                   writer->row_bins, rows * width, error));
+    uint64_t start = layout_shard_offset(layout, PART_COLUMN_BINS, shard) + before;
+    for (size_t c = 0; c < width; c++)
+        TRY(file_write(writer->target, start + c * stride,
+                       writer->column_bins + c * writer->block_rows, rows, error));
+    return COVEY_OK;
+}
+
+static covey_status deal_block(table_writer *writer, uint64_t first, uint64_t end,
+                               covey_error *error)
+{
+    for (size_t shard = 0; shard < writer->layout.plan.shards; shard++) {
+        size_t done = 0;
+        for (size_t rows = PIECE_ROWS; rows == PIECE_ROWS; done += rows) {
+            const double *cells;
+            rows = take_piece(writer, shard, writer->written[shard] + done, first, end, &cells);
+            encode_piece(writer, cells, rows, done);
+        }
+        TRY(append_to_shard(writer, shard, done, error));
+    }
+    return COVEY_OK;
+}
+
+static covey_status write_shards(table_writer *writer, arena *memory, covey_error *error)
+{
+    const table_content *content = writer->content;
+    size_t width = writer->layout.width;
+    writer->block_rows = round_up(size_clamp(content->rows, 1, divide_up(BLOCK_CELLS, width)),
+                                  chunk_rows_for(width));
+    size_t cells = writer->block_rows * width;
+    writer->written = ARENA_ARRAY(memory, size_t, writer->layout.plan.shards);
+    writer->block = ARENA_ARRAY(memory, double, cells);
+    writer->piece = ARENA_ARRAY(memory, double, PIECE_ROWS *width);
+    writer->values = arena_alloc(memory, cells, cell_size(content->type));
+    writer->row_bins = ARENA_ARRAY(memory, uint8_t, cells);
+    writer->column_bins = ARENA_ARRAY(memory, uint8_t, cells);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (uint64_t first = 0; first < content->rows; first += writer->block_rows) {
+        size_t count = size_min(writer->block_rows, content->rows - first);
+        TRY(content->supply(content->user, first, count, writer->block, error));
+        TRY(deal_block(writer, first, first + count, error));
+    }
+    return COVEY_OK;
+}
+
+static covey_status write_checksums(const table_writer *writer, covey_error *error)
+{
+    const table_layout *layout = &writer->layout;
+    for (size_t shard = 0; layout->has_checksums && shard < layout->plan.shards; shard++) {
+        uint32_t checksum;
+        TRY(layout_shard_checksum(layout, writer->target, shard, &checksum, error));
+        TRY(file_write(writer->target, layout->offset[PART_CHECKSUMS] + shard * sizeof checksum,
+                       &checksum, sizeof checksum, error));
+    }
+    return COVEY_OK;
+}
+
+covey_status storage_write(const table_content *content, size_t shard_limit, bool durable,
+                           const file *target, covey_error *error)
+{
+    table_writer writer = {.content = content,
+                           .target = target,
+                           .layout = {.plan = dealing_plan(content->rows, shard_limit),
+                                      .width = content->columns->count,
+                                      .type = content->type,
+                                      .has_checksums = durable}};
+    if (writer.layout.plan.shards > SHARD_LIMIT)
+        return BAD_INPUT(error, "--shard-rows %zu gives %zu shards, and the limit is %d. Raise it.",
+                         shard_limit, writer.layout.plan.shards, SHARD_LIMIT);
+    TRY(write_outline(&writer, shard_limit, error));
+    arena memory = {0};
+    covey_status status = write_shards(&writer, &memory, error);
+    arena_release(&memory);
+    TRY(status);
+    TRY(write_checksums(&writer, error));
+    return file_publish(target, error);
+}

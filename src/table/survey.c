@@ -1,0 +1,190 @@
+#include "src/table/survey.h"
+
+#include "src/base/cpu.h"
+#include "src/base/random.h"
+#include "src/base/sizes.h"
+#include "src/base/text.h"
+#include "src/table/binning.h"
+#include "src/table/collector.h"
+#include "src/table/diagnosis.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { SAMPLE_CELLS = 1 << 22, FEWEST_SAMPLED_ROWS = 512, MOST_SAMPLED_ROWS = 1 << 16 };
+
+/* What one scan gathers. The sample is a reservoir: which rows it holds depends on the numbers of
+ * rows and columns alone. */
+typedef struct {
+    spill *parked;
+    arena memory;
+    double *sample;
+    size_t capacity, sampled;
+    double *lowest, *highest;
+    uint64_t *missing;
+} scan;
+
+static covey_status start_scan(scan *seen, size_t width, covey_error *error)
+{
+    seen->capacity = size_clamp(SAMPLE_CELLS / width, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS);
+    seen->sample = ARENA_ARRAY(&seen->memory, double, seen->capacity *width);
+    seen->lowest = ARENA_ARRAY(&seen->memory, double, width);
+    seen->highest = ARENA_ARRAY(&seen->memory, double, width);
+    seen->missing = ARENA_ARRAY(&seen->memory, uint64_t, width);
+    if (seen->memory.failed)
+        return NO_MEMORY(error);
+    for (size_t c = 0; c < width; c++) {
+        seen->lowest[c] = INFINITY;
+        seen->highest[c] = -INFINITY;
+    }
+    return COVEY_OK;
+}
+
+VECTORISED static void track_extremes(const chunk *rows, double *restrict lowest,
+                                      double *restrict highest, uint64_t *restrict missing)
+{
+    size_t width = rows->width;
+    for (size_t r = 0; r < rows->rows; r++) {
+        const double *cells = rows->cells + r * width;
+        for (size_t c = 0; c < width; c++) {
+            lowest[c] = cells[c] < lowest[c] ? cells[c] : lowest[c];
+            highest[c] = cells[c] > highest[c] ? cells[c] : highest[c];
+            missing[c] += isnan(cells[c]) != 0;
+        }
+    }
+}
+
+static covey_status scan_chunk(void *user, const chunk *rows, covey_error *error)
+{
+    scan *seen = user;
+    if (!seen->sample)
+        TRY(start_scan(seen, rows->width, error));
+    track_extremes(rows, seen->lowest, seen->highest, seen->missing);
+    for (size_t r = 0; r < rows->rows; r++) {
+        uint64_t row = rows->first_row + r;
+        size_t slot =
+            row < seen->capacity ? seen->sampled++ : random_below(&(random_stream){row}, row + 1);
+        if (slot < seen->capacity)
+            memcpy(seen->sample + slot * rows->width, rows->cells + r * rows->width,
+                   rows->width * sizeof *rows->cells);
+    }
+    return seen->parked ? spill_append(seen->parked, rows, error) : COVEY_OK;
+}
+
+/* Scans once more if a guess was wrong. `strays` gets what showed that, for each column. */
+static covey_status correct_guesses(collector *into, const covey_table *table, sighting *strays,
+                                    covey_error *error)
+{
+    bool rescan = false;
+    for (size_t c = 0; c < into->width; c++) {
+        strays[c] = into->readers[c].strays;
+        TRY(diagnose_guess(&into->readers[c], &into->context, &rescan, error));
+    }
+    if (!rescan)
+        return COVEY_OK;
+    for (size_t c = 0; c < into->width; c++)
+        interpreter_rewind(&into->readers[c]);
+    scan *seen = into->user;
+    if (seen->parked)
+        spill_release(seen->parked);
+    arena_release(&seen->memory);
+    *seen = (scan){.parked = seen->parked};
+    return collector_run(into, table, error);
+}
+
+static bool is_named_as_identifier(const char *name)
+{
+    size_t length = strlen(name);
+    if (strcasecmp(name, "id") == 0 || strcasecmp(name, "index") == 0)
+        return true;
+    if (length <= 2 || !text_ends_with(name, "id"))
+        return false;
+    char before = name[length - 3];
+    return strchr("_ .-", before) || (before >= 'a' && before <= 'z' && name[length - 2] == 'I');
+}
+
+static int ascending(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* Whole numbers that all differ may be times or prices, so the name must agree. */
+static covey_status detect_identifier(column *described, const column_sample *sample,
+                                      covey_error *error)
+{
+    if (described->kind != COLUMN_NUMBER || described->missing_count > 0 ||
+        sample->count < FEWEST_IDENTIFIERS || !is_named_as_identifier(described->name))
+        return COVEY_OK;
+    double *values = calloc(sample->count, sizeof *values);
+    if (!values)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < sample->count; i++)
+        values[i] = sample->cells[i * sample->stride];
+    qsort(values, sample->count, sizeof *values, ascending);
+    size_t i = 0;
+    while (i < sample->count && values[i] == floor(values[i]) &&
+           (i == 0 || values[i] > values[i - 1]))
+        i++;
+    described->identifies_rows = i == sample->count;
+    free(values);
+    return COVEY_OK;
+}
+
+static covey_status describe_column(const collector *into, size_t index, survey *found,
+                                    column *described, covey_error *error)
+{
+    const scan *seen = into->user;
+    const interpreter *reader = &into->readers[index];
+    *described = (column){.name = arena_printf(&found->memory, "%s", reader->name),
+                          .kind = reader->kind,
+                          .missing_count = seen->missing[index],
+                          .identifies_rows = reader->unseen.count > 0,
+                          .spread = 1,
+                          .deviation = 1};
+    if (!described->name)
+        return NO_MEMORY(error);
+    if (reader->kind == COLUMN_CATEGORY)
+        return levels_rank(&reader->levels, &found->memory, described, &found->ranks[index], error);
+    described->order = reader->order;
+    column_sample sample = {seen->sample + index, seen->sampled, into->width, seen->lowest[index],
+                            seen->highest[index]};
+    TRY(detect_identifier(described, &sample, error));
+    return column_fit_bins(described, &sample, &found->memory, error);
+}
+
+static covey_status run_survey(collector *into, const covey_table *table, survey *found,
+                               covey_error *error)
+{
+    TRY(collector_run(into, table, error));
+    sighting *strays = ARENA_ARRAY(&into->memory, sighting, into->width);
+    column *columns = ARENA_ARRAY(&found->memory, column, into->width);
+    found->ranks = ARENA_ARRAY(&found->memory, const uint32_t *, into->width);
+    if (!strays || found->memory.failed)
+        return NO_MEMORY(error);
+    TRY(correct_guesses(into, table, strays, error));
+    if (into->rows == 0)
+        TRY(start_scan(into->user, into->width, error));
+    for (size_t c = 0; c < into->width; c++) {
+        if (into->readers[c].kind == COLUMN_CATEGORY)
+            TRY(diagnose_category(&into->readers[c], &into->context, &strays[c], error));
+        TRY(describe_column(into, c, found, &columns[c], error));
+    }
+    diagnose_doubts(into->readers, into->width, &into->context);
+    found->columns = (schema){columns, into->width};
+    found->rows = into->rows;
+    return COVEY_OK;
+}
+
+covey_status survey_table(const covey_table *table, const read_options *options, spill *parked,
+                          survey *found, covey_error *error)
+{
+    scan seen = {.parked = parked};
+    collector into = {.options = options, .sink = scan_chunk, .user = &seen};
+    *found = (survey){0};
+    covey_status status = run_survey(&into, table, found, error);
+    collector_release(&into);
+    arena_release(&seen.memory);
+    return status;
+}

@@ -1,0 +1,100 @@
+#include "src/table/text_stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BLOCK_BYTES = 1 << 17, UTF8_BYTES_PER_BYTE = 4 };
+
+covey_status text_stream_open(text_stream *stream, int descriptor, const char *encoding,
+                              covey_error *error)
+{
+    *stream = (text_stream){0};
+    if (encoding) {
+        stream->converter = iconv_open("UTF-8", encoding);
+        stream->converts = (intptr_t)stream->converter != -1;
+        if (!stream->converts)
+            return BAD_INPUT(error, "--encoding \"%s\" is unknown. `iconv -l` lists the names.",
+                             encoding);
+    }
+    int own = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    if (own < 0)
+        return FAIL(error, COVEY_FAILED, "cannot read the table: %s", strerror(errno));
+    stream->packed = gzdopen(own, "rb");
+    if (!stream->packed) {
+        close(own);
+        return NO_MEMORY(error);
+    }
+    gzbuffer(stream->packed, BLOCK_BYTES / 2); /* zlib then skips its own copy */
+    return COVEY_OK;
+}
+
+static void stop(text_stream *stream, const char *fault)
+{
+    stream->ended = true;
+    stream->fault = fault;
+}
+
+static void unpack(text_stream *stream, buffer *bytes)
+{
+    void *room = buffer_extend(bytes, BLOCK_BYTES, 1);
+    if (!room)
+        return;
+    int count = gzread(stream->packed, room, BLOCK_BYTES), cause = Z_OK;
+    bytes->size -= BLOCK_BYTES - (size_t)(count > 0 ? count : 0);
+    if (count == BLOCK_BYTES)
+        return;
+    gzerror(stream->packed, &cause);
+    if (cause == Z_ERRNO)
+        stop(stream, "the system failed to read the file here.");
+    else
+        stop(stream, cause == Z_OK ? NULL : "the gzip file is damaged or cut short here.");
+}
+
+static void decode(text_stream *stream, buffer *text)
+{
+    buffer *undecoded = &stream->undecoded;
+    size_t in_left = undecoded->size, out_left = UTF8_BYTES_PER_BYTE * in_left;
+    char *in = (char *)undecoded->data, *out = buffer_extend(text, out_left, 1);
+    if (!out || !in)
+        return;
+    bool invalid =
+        iconv(stream->converter, &in, &in_left, &out, &out_left) == (size_t)-1 && errno == EILSEQ;
+    text->size -= out_left;
+    memmove(undecoded->data, in, in_left); /* a character that the block cut in two */
+    undecoded->size = in_left;
+    if (invalid || (stream->ended && !stream->fault && in_left > 0))
+        stop(stream, "these bytes are not text in the encoding that --encoding names.");
+}
+
+covey_status text_stream_read(text_stream *stream, buffer *text, covey_error *error)
+{
+    size_t before = text->size;
+    unpack(stream, stream->converts ? &stream->undecoded : text);
+    if (stream->converts)
+        decode(stream, text);
+    if (text->failed || stream->undecoded.failed)
+        return NO_MEMORY(error);
+    const uint8_t *zero = memchr(text->data + before, 0, text->size - before);
+    if (zero) {
+        text->size = (size_t)(zero - text->data);
+        stop(stream, "this line has a NUL byte, which no CSV has. For UTF-16, pass --encoding "
+                     "UTF-16. Save a workbook, Parquet or zip file as CSV or HDF5 first.");
+    }
+    return COVEY_OK;
+}
+
+uint64_t text_stream_offset(const text_stream *stream)
+{
+    return (uint64_t)gzoffset(stream->packed);
+}
+
+void text_stream_close(text_stream *stream)
+{
+    if (stream->packed)
+        gzclose(stream->packed);
+    if (stream->converts)
+        iconv_close(stream->converter);
+    buffer_release(&stream->undecoded);
+}
