@@ -1,0 +1,123 @@
+#include "src/runtime/context.h"
+
+#include "src/base/random.h"
+#include "src/base/sizes.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Ranks with equal seats compete for the same cores. */
+typedef struct {
+    char host[256];
+    cpu_set_t mask[8]; /* room for 8192 CPUs */
+} seat;
+
+static uint64_t seat_hash(const seat *taken)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < sizeof *taken; i++)
+        hash = random_derive(hash, ((const uint8_t *)taken)[i]);
+    return hash;
+}
+
+static covey_status share_cores(covey_context *context, covey_error *error)
+{
+    seat taken = {0};
+    gethostname(taken.host, sizeof taken.host - 1);
+    sched_getaffinity(0, sizeof taken.mask, taken.mask);
+    uint64_t mine = seat_hash(&taken), *all = calloc((size_t)context->size, sizeof *all);
+    if (!all)
+        return NO_MEMORY(error);
+    MPI_Request request;
+    covey_status status = mpi_status(MPI_Iallgather(&mine, 1, MPI_UINT64_T, all, 1, MPI_UINT64_T,
+                                                    context->communicator, &request),
+                                     "MPI_Iallgather", error);
+    if (status == COVEY_OK)
+        status = mpi_wait(&request, error);
+    context->epoch = clock_now();
+
+    size_t sharers = 1;
+    for (int rank = 0; rank < context->size; rank++)
+        sharers += rank != context->rank && all[rank] == mine;
+    free(all);
+    context->cores = size_max((size_t)CPU_COUNT_S(sizeof taken.mask, taken.mask) / sharers, 1);
+
+    const char *granted = getenv("SLURM_CPUS_PER_TASK"); /* a site may not bind tasks at all */
+    if (granted)
+        context->cores = size_clamp(strtoul(granted, NULL, 10), 1, context->cores);
+    return status;
+}
+
+static covey_status check_mpi_is_ready(covey_error *error)
+{
+    int started = 0, finished = 0, level = MPI_THREAD_SINGLE;
+    MPI_Initialized(&started);
+    MPI_Finalized(&finished);
+    if (started && !finished)
+        MPI_Query_thread(&level);
+    if (level < MPI_THREAD_FUNNELED)
+        return BAD_INPUT(error, "Covey computes on threads of its own: start MPI with "
+                                "MPI_Init_thread and MPI_THREAD_FUNNELED or higher");
+    return COVEY_OK;
+}
+
+static covey_status join(covey_context *context, MPI_Comm communicator, covey_error *error)
+{
+    MPI_Request request;
+    TRY(mpi_status(MPI_Comm_idup(communicator, &context->communicator, &request), "MPI_Comm_idup",
+                   error));
+    TRY(mpi_wait(&request, error));
+    MPI_Comm_set_errhandler(context->communicator, MPI_ERRORS_RETURN);
+    MPI_Comm_rank(context->communicator, &context->rank);
+    MPI_Comm_size(context->communicator, &context->size);
+    TRY(share_cores(context, error));
+    context->goodbyes_owed = calloc((size_t)context->size, sizeof *context->goodbyes_owed);
+    if (!context->goodbyes_owed)
+        return NO_MEMORY(error);
+    return mailbox_open(&context->post, context->communicator, error);
+}
+
+covey_status covey_context_create(MPI_Comm communicator, covey_context **context,
+                                  covey_error *error)
+{
+    *context = NULL;
+    TRY(check_mpi_is_ready(error));
+    if (communicator == MPI_COMM_NULL)
+        return BAD_INPUT(error, "this rank is not in the communicator: it is MPI_COMM_NULL");
+    covey_context *made = calloc(1, sizeof *made);
+    if (!made)
+        return NO_MEMORY(error);
+    made->communicator = MPI_COMM_NULL;
+    covey_status status = join(made, communicator, error);
+    if (status == COVEY_OK)
+        *context = made;
+    else
+        covey_context_free(made);
+    return status;
+}
+
+const char *covey_context_summary(const covey_context *context)
+{
+    return context->summary;
+}
+
+size_t covey_context_lost_ranks(const covey_context *context, const int **ranks)
+{
+    if (ranks)
+        *ranks = BUFFER_ITEMS(&context->lost_ranks, int);
+    return BUFFER_COUNT(&context->lost_ranks, int);
+}
+
+void covey_context_free(covey_context *context)
+{
+    if (!context)
+        return;
+    mailbox_close(&context->post);
+    if (context->communicator != MPI_COMM_NULL)
+        MPI_Comm_free(&context->communicator); /* collective in name, but local in MPICH */
+    buffer_release(&context->lost_ranks);
+    free(context->goodbyes_owed);
+    free(context->summary);
+    free(context);
+}

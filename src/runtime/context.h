@@ -1,0 +1,32 @@
+/* What outlives a job: the communicator, the mailbox, and the outcome of the last job. */
+#ifndef COVEY_RUNTIME_CONTEXT_H
+#define COVEY_RUNTIME_CONTEXT_H
+
+#include "src/base/clock.h"
+#include "src/runtime/mailbox.h"
+
+#include <covey/context.h>
+
+enum { ROOT = 0 };
+
+struct covey_context {
+    MPI_Comm communicator;
+    int rank, size;
+    size_t cores; /* this rank's share of its affinity mask */
+    double epoch; /* when all ranks left their one collective call together */
+    mailbox post;
+
+    /* On the root. A rank that was given up on may still answer, during a later job: whatever it
+     * sends is dropped until it has said goodbye to each of the jobs that it missed. */
+    uint32_t *goodbyes_owed;
+    buffer lost_ranks; /* of int */
+    char *summary;
+};
+
+/* Seconds on a clock that the ranks share to about a millisecond. */
+static inline double context_now(const covey_context *context)
+{
+    return clock_now() - context->epoch;
+}
+
+#endif

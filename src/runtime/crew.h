@@ -1,0 +1,82 @@
+/* The root's side of a job: it briefs the ranks, itself included, hands them tasks, and hears what
+ * becomes of those. No call waits for any one rank. The other ranks are in worker_serve(). */
+#ifndef COVEY_RUNTIME_CREW_H
+#define COVEY_RUNTIME_CREW_H
+
+#include "src/runtime/worker.h"
+
+typedef struct {
+    bool ready;        /* it has taken in the latest briefing */
+    size_t threads;    /* 0 until it is first ready */
+    size_t unanswered; /* assignments that it has not reported on, cancelled ones included */
+    double last_heard;
+    bool passed_over; /* for the job to set, when it went on without this rank's work */
+    buffer reply;     /* to the latest briefing */
+    rank_place place;
+} crew_member;
+
+typedef struct {
+    covey_context *context;
+    worker local;
+    crew_member *members; /* by rank */
+    size_t threads_wanted;
+    uint64_t briefings, tickets;
+    recorder record;
+    listener audience;
+} crew;
+
+/* `threads` is for each rank, and 0 for its share of the cores. Call crew_dismiss() and then
+ * crew_release() afterwards, on failure too. */
+covey_status crew_begin(crew *team, covey_context *context, const job_handlers *handlers,
+                        size_t threads, listener audience, covey_error *error);
+
+/* Sends every rank a copy of `briefing`, which cancels the tasks that it still has. */
+void crew_brief(crew *team, const buffer *briefing);
+
+typedef struct {
+    job_phase phase;
+    size_t task;
+    size_t threads; /* that it may use; 0 means 1 */
+    buffer order;   /* taken */
+} crew_task;
+
+/* Queues a task on a rank, behind any briefing, and returns its ticket. Tickets count up from 1.
+ * Keep each rank's `unanswered` small: a frozen rank's letters pile up on the root. */
+uint64_t crew_assign(crew *team, int rank, crew_task *task);
+
+/* The rank still reports on the task: as cancelled, or as done if it already was. */
+void crew_cancel(crew *team, int rank, uint64_t ticket);
+
+typedef enum {
+    CREW_QUIET, /* nothing happened in time */
+    CREW_READY,
+    CREW_DONE,      /* the body is the task's result */
+    CREW_CANCELLED, /* the task's thread is free again */
+    CREW_PULSE      /* the body has a task_progress for each of the rank's running tasks */
+} crew_event_kind;
+
+typedef struct {
+    crew_event_kind kind;
+    int rank;
+    uint64_t ticket; /* with `timing`, for CREW_DONE and CREW_CANCELLED */
+    span timing;
+    buffer body; /* the caller releases it */
+} crew_event;
+
+/* Waits up to `seconds` for an event. Fails if a briefing or a task failed, on any rank. */
+covey_status crew_poll(crew *team, double seconds, crew_event *event, covey_error *error);
+
+/* True when a rank has missed several pulses: it is frozen, or very slow. Only a poll that was
+ * quiet makes this current, as letters may be waiting otherwise. */
+bool crew_is_silent(const crew *team, int rank);
+
+/* Records work that the root's main thread did, from `start` on the context's clock until now. */
+void crew_record(crew *team, job_phase phase, double start);
+
+/* Tells every rank the job's outcome, and gives silent ones a short grace. Those that still don't
+ * answer become the context's lost ranks, and are passed over. */
+void crew_dismiss(crew *team, const covey_error *outcome);
+
+void crew_release(crew *team);
+
+#endif

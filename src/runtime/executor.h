@@ -1,0 +1,38 @@
+/* A rank's compute threads, and the tasks that wait for them, run on them or have ended.
+ * The main thread makes every call. */
+#ifndef COVEY_RUNTIME_EXECUTOR_H
+#define COVEY_RUNTIME_EXECUTOR_H
+
+#include "src/runtime/context.h"
+#include "src/runtime/job.h"
+#include "src/runtime/protocol.h"
+
+typedef struct executor executor;
+
+/* Borrows the context and the handlers. */
+covey_status executor_start(const covey_context *context, const job_handlers *handlers,
+                            size_t threads, executor **started, covey_error *error);
+
+/* Tasks start in the order that they were submitted. Takes `order`. */
+covey_status executor_submit(executor *threads, const assign_trailer *assigned, buffer *order,
+                             covey_error *error);
+
+/* A cancelled task still ends, and is collected. */
+void executor_cancel(executor *threads, uint64_t ticket);
+
+/* Cancels every task, and waits until all have ended. */
+void executor_drain(executor *threads);
+
+/* Hands over a task that has ended: its result, or a covey_error if it failed. */
+bool executor_collect(executor *threads, result_trailer *ended, buffer *result);
+
+/* Appends a task_progress for each running task. */
+void executor_report(executor *threads, buffer *progress);
+
+/* Sleeps, but wakes as soon as there is a task to collect. */
+void executor_wait(executor *threads, double seconds);
+
+/* Accepts NULL. */
+void executor_stop(executor *threads);
+
+#endif

@@ -1,0 +1,55 @@
+/* Letters between ranks, without ever blocking. Only the thread that may call MPI uses a mailbox.
+ *
+ * Letters from one rank arrive in the order that it sent them, and one that is stuck half-way
+ * behind a frozen sender holds up nobody else's. A failure is remembered in `failure`.
+ */
+#ifndef COVEY_RUNTIME_MAILBOX_H
+#define COVEY_RUNTIME_MAILBOX_H
+
+#include "src/base/buffer.h"
+
+#include <mpi.h>
+
+typedef struct {
+    int peer;
+    int kind; /* below 4096 */
+    buffer body;
+} letter;
+
+typedef struct {
+    MPI_Comm communicator; /* borrowed */
+    int rank;
+    struct correspondent *peers;
+    buffer outgoing, incoming; /* of transfers */
+    double last_activity;
+    covey_error failure;
+} mailbox;
+
+covey_status mailbox_open(mailbox *post, MPI_Comm communicator, covey_error *error);
+
+/* Takes `body`, which may be NULL for an empty one. A letter to oneself is not copied. */
+void mailbox_send(mailbox *post, int peer, int kind, buffer *body);
+
+/* Moves transfers along and hands over one complete letter, whose body the caller then owns. */
+bool mailbox_receive(mailbox *post, letter *received);
+
+/* Moves outgoing letters along, and counts those to `peer` that have not left yet. */
+size_t mailbox_unsent(mailbox *post, int peer);
+
+/* How long to sleep before looking again, at most `longest` seconds. It grows with the time since
+ * anything happened, so that waiting adds a small share to any delay and costs little. */
+double mailbox_pause(const mailbox *post, double longest);
+
+/* Tells the mailbox that an answer may come soon. */
+void mailbox_stay_alert(mailbox *post);
+
+/* Transfers that a frozen rank left unfinished keep their buffers, since MPI may still use them. */
+void mailbox_close(mailbox *post);
+
+/* Turns the return code of the MPI function `name` into a status. */
+covey_status mpi_status(int code, const char *name, covey_error *error);
+
+/* MPI_Wait with a back-off sleep, since MPICH's own spins. */
+covey_status mpi_wait(MPI_Request *request, covey_error *error);
+
+#endif

@@ -1,0 +1,37 @@
+/* Who decides what a pool runs next, and where. A policy needs no MPI and reads no clock, so a
+ * simulator can drive it just as the pool does. Times are in seconds. */
+#ifndef COVEY_RUNTIME_POLICY_H
+#define COVEY_RUNTIME_POLICY_H
+
+#include "src/base/buffer.h"
+
+#define NOTHING_TO_RUN SIZE_MAX
+
+typedef enum {
+    NEWS_JOINED,   /* the rank can run `slots` tasks at once, and sent `reply` */
+    NEWS_PROGRESS, /* the task has made `steps` steps on the rank */
+    NEWS_FINISHED, /* the rank's result is the task's first, after `seconds`; other copies are off */
+    NEWS_SILENT,   /* the rank has stopped answering, and gets nothing more */
+    NEWS_BACK      /* it answers again */
+} pool_news_kind;
+
+typedef struct {
+    pool_news_kind kind;
+    double now;
+    int rank;
+    size_t slots;
+    cursor reply;
+    size_t task;
+    uint64_t steps;
+    double seconds;
+} pool_news;
+
+typedef struct {
+    /* The task to start now in a free slot of `rank`, or NOTHING_TO_RUN to be asked again shortly.
+     * Naming a task that runs on another rank starts a backup copy. */
+    size_t (*next)(void *self, int rank, double now);
+    void (*hear)(void *self, const pool_news *news);
+    void *self;
+} pool_policy;
+
+#endif

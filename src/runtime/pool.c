@@ -1,0 +1,199 @@
+#include "src/runtime/pool.h"
+
+#include "src/base/arena.h"
+#include "src/base/sizes.h"
+
+static const double REVIEW_SECONDS = 0.02; /* between looks at every rank, for time-driven choices */
+
+#define NO_COPY SIZE_MAX
+
+/* One run of a task. Copies are numbered as the stage's tickets are. */
+typedef struct {
+    size_t task, earlier; /* the task's copy before this one */
+    int rank;
+    bool answered;
+} copy;
+
+typedef struct {
+    size_t latest_copy;
+    bool finished;
+} task_state;
+
+typedef struct {
+    size_t slots, threads_per_task; /* 0 until the rank joins */
+    bool silent;
+} rank_state;
+
+typedef struct {
+    crew *team;
+    const pool_stage *stage;
+    uint64_t first_ticket;
+    buffer copies;
+    task_state *tasks;
+    rank_state *ranks;
+    size_t finished_count;
+} pool;
+
+static void tell_policy(const pool *self, pool_news news)
+{
+    news.now = context_now(self->team->context);
+    self->stage->policy.hear(self->stage->policy.self, &news);
+}
+
+static void start_copy(pool *self, size_t task, int rank)
+{
+    const pool_stage *stage = self->stage;
+    crew_task assigned = {
+        .phase = stage->phase, .task = task, .threads = self->ranks[rank].threads_per_task};
+    if (stage->order)
+        stage->order(stage->user, task, &assigned.order);
+    copy started = {.task = task, .earlier = self->tasks[task].latest_copy, .rank = rank};
+    buffer_put(&self->copies, &started, 1, sizeof started);
+    self->tasks[task].latest_copy = crew_assign(self->team, rank, &assigned) - self->first_ticket;
+}
+
+static void fill_slots(pool *self, int rank)
+{
+    const pool_policy *policy = &self->stage->policy;
+    size_t capacity = self->ranks[rank].slots * (1 + self->stage->queued_ahead);
+    while (!self->ranks[rank].silent && self->team->members[rank].unanswered < capacity) {
+        size_t task = policy->next(policy->self, rank, context_now(self->team->context));
+        if (task == NOTHING_TO_RUN)
+            return;
+        start_copy(self, task, rank);
+    }
+}
+
+static void admit(pool *self, int rank)
+{
+    const crew_member *member = &self->team->members[rank];
+    size_t fair_share = divide_up(self->stage->task_count, (size_t)self->team->context->size);
+    size_t slots = size_min(member->threads, fair_share);
+    self->ranks[rank].slots = slots;
+    self->ranks[rank].threads_per_task = member->threads / slots;
+    tell_policy(self, (pool_news){.kind = NEWS_JOINED,
+                                  .rank = rank,
+                                  .slots = slots,
+                                  .reply = cursor_over(&member->reply)});
+}
+
+/* NULL for a ticket of an earlier stage. */
+static copy *copy_of(const pool *self, uint64_t ticket)
+{
+    if (ticket < self->first_ticket)
+        return NULL;
+    return &BUFFER_ITEMS(&self->copies, copy)[ticket - self->first_ticket];
+}
+
+static void cancel_other_copies(pool *self, size_t task, size_t winner)
+{
+    const copy *copies = BUFFER_ITEMS(&self->copies, copy);
+    for (size_t i = self->tasks[task].latest_copy; i != NO_COPY; i = copies[i].earlier) {
+        if (copies[i].answered)
+            continue;
+        crew_cancel(self->team, copies[i].rank, self->first_ticket + i);
+        self->team->members[copies[i].rank].passed_over |= i < winner;
+    }
+}
+
+static covey_status take_result(pool *self, crew_event *event, covey_error *error)
+{
+    copy *ended = copy_of(self, event->ticket);
+    if (ended)
+        ended->answered = true;
+    if (!ended || event->kind != CREW_DONE || self->tasks[ended->task].finished)
+        return COVEY_OK;
+    size_t task = ended->task;
+    self->tasks[task].finished = true;
+    self->finished_count++;
+    cancel_other_copies(self, task, event->ticket - self->first_ticket);
+    tell_policy(self, (pool_news){.kind = NEWS_FINISHED,
+                                  .rank = event->rank,
+                                  .task = task,
+                                  .steps = (uint64_t)event->timing.steps,
+                                  .seconds = event->timing.end - event->timing.start});
+    return self->stage->accept(self->stage->user, task, &event->body, &event->timing, error);
+}
+
+static void relay_progress(const pool *self, const crew_event *pulse)
+{
+    const task_progress *reached = BUFFER_ITEMS(&pulse->body, task_progress);
+    for (size_t i = 0; i < BUFFER_COUNT(&pulse->body, task_progress); i++) {
+        const copy *running = copy_of(self, reached[i].ticket);
+        if (running && !self->tasks[running->task].finished)
+            tell_policy(self, (pool_news){.kind = NEWS_PROGRESS,
+                                          .rank = pulse->rank,
+                                          .task = running->task,
+                                          .steps = reached[i].steps});
+    }
+}
+
+static void set_silent(pool *self, int rank, bool silent)
+{
+    if (self->ranks[rank].slots == 0 || self->ranks[rank].silent == silent)
+        return;
+    self->ranks[rank].silent = silent;
+    tell_policy(self, (pool_news){.kind = silent ? NEWS_SILENT : NEWS_BACK, .rank = rank});
+}
+
+static covey_status handle(pool *self, crew_event *event, covey_error *error)
+{
+    set_silent(self, event->rank, false);
+    if (event->kind == CREW_READY)
+        admit(self, event->rank);
+    else if (event->kind == CREW_PULSE)
+        relay_progress(self, event);
+    else
+        TRY(take_result(self, event, error));
+    fill_slots(self, event->rank);
+    return COVEY_OK;
+}
+
+static void review_ranks(pool *self)
+{
+    for (int rank = 0; rank < self->team->context->size; rank++)
+        set_silent(self, rank, crew_is_silent(self->team, rank));
+    for (int rank = 0; rank < self->team->context->size; rank++)
+        fill_slots(self, rank);
+}
+
+static covey_status run_tasks(pool *self, covey_error *error)
+{
+    for (size_t task = 0; task < self->stage->task_count; task++)
+        self->tasks[task].latest_copy = NO_COPY;
+    for (int rank = 0; rank < self->team->context->size; rank++)
+        if (self->team->members[rank].ready)
+            admit(self, rank);
+
+    double next_review = 0;
+    while (self->finished_count < self->stage->task_count) {
+        crew_event event;
+        TRY(buffer_status(&self->copies, error));
+        TRY(crew_poll(self->team, next_review - clock_now(), &event, error));
+        if (event.kind == CREW_QUIET) {
+            review_ranks(self);
+            next_review = clock_now() + REVIEW_SECONDS;
+            continue;
+        }
+        covey_status status = handle(self, &event, error);
+        buffer_release(&event.body);
+        TRY(status);
+    }
+    return COVEY_OK;
+}
+
+covey_status pool_run(crew *team, const pool_stage *stage, covey_error *error)
+{
+    if (stage->task_count == 0)
+        return COVEY_OK;
+    arena memory = {0};
+    pool self = {.team = team,
+                 .stage = stage,
+                 .first_ticket = team->tickets + 1,
+                 .tasks = ARENA_ARRAY(&memory, task_state, stage->task_count),
+                 .ranks = ARENA_ARRAY(&memory, rank_state, (size_t)team->context->size)};
+    covey_status status = memory.failed ? NO_MEMORY(error) : run_tasks(&self, error);
+    buffer_release(&self.copies);
+    arena_release(&memory);
+    return status;
+}

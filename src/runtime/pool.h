@@ -1,0 +1,30 @@
+/* Running a stage of independent tasks on a crew, wherever its policy says. */
+#ifndef COVEY_RUNTIME_POOL_H
+#define COVEY_RUNTIME_POOL_H
+
+#include "src/runtime/crew.h"
+#include "src/runtime/policy.h"
+
+typedef struct {
+    job_phase phase;
+    size_t task_count;
+    pool_policy policy;
+
+    /* Tasks queued on a rank beyond those that it runs, for each thread: they hide the round trip
+     * between short tasks. */
+    size_t queued_ahead;
+
+    /* Writes what a rank needs, beside the briefing and the task's number. May be NULL. */
+    void (*order)(void *user, size_t task, buffer *order);
+
+    /* Gets each task's first result, and may take it. */
+    covey_status (*accept)(void *user, size_t task, buffer *result, const span *timing,
+                           covey_error *error);
+    void *user;
+} pool_stage;
+
+/* Returns when every task has a result, or at the first failure. The crew must have been briefed.
+ * When there are fewer tasks than threads, each task gets a share of its rank's spare ones. */
+covey_status pool_run(crew *team, const pool_stage *stage, covey_error *error);
+
+#endif

@@ -1,0 +1,76 @@
+/* The letters between the root and its workers.
+ *
+ * A letter is a payload followed by one of these trailers, so that a large payload is built in
+ * place and never copied. All ranks run one build of Covey, so structs travel as they are.
+ */
+#ifndef COVEY_RUNTIME_PROTOCOL_H
+#define COVEY_RUNTIME_PROTOCOL_H
+
+#include "src/runtime/mailbox.h"
+#include "src/telemetry/recorder.h"
+
+#include <string.h>
+
+typedef enum {
+    /* To a worker. */
+    LETTER_BRIEF,  /* the briefing, and a brief_trailer */
+    LETTER_ASSIGN, /* the order, and an assign_trailer */
+    LETTER_CANCEL, /* a ticket */
+    LETTER_STOP,   /* the job's outcome, a covey_error */
+
+    /* To the root. */
+    LETTER_READY,   /* the reply, and a ready_trailer */
+    LETTER_RESULT,  /* the result, or a covey_error, and a result_trailer: one for each ASSIGN */
+    LETTER_PULSE,   /* a task_progress for each running task */
+    LETTER_FAILURE, /* a covey_error */
+    LETTER_GOODBYE
+} letter_kind;
+
+typedef struct {
+    uint64_t number;  /* counts the job's briefings from 1 */
+    uint64_t threads; /* 0 for the rank's share of its cores */
+} brief_trailer;
+
+typedef struct {
+    uint64_t ticket; /* names this run of the task */
+    uint64_t task;
+    uint32_t phase, threads;
+} assign_trailer;
+
+typedef struct {
+    uint64_t number, threads;
+    rank_place place;
+} ready_trailer;
+
+typedef struct {
+    uint64_t ticket;
+    span timing;
+} result_trailer;
+
+typedef struct {
+    uint64_t ticket, steps;
+} task_progress;
+
+/* Pulses get rarer in large jobs, so that the root hears about 2000 a second at most. */
+static inline double pulse_interval(int ranks)
+{
+    return ranks > 500 ? ranks / 2000.0 : 0.25;
+}
+
+/* Takes `payload`, which may be NULL. */
+static inline void letter_post(mailbox *post, int peer, letter_kind kind, buffer *payload,
+                               const void *trailer, size_t size)
+{
+    buffer body = payload ? buffer_take(payload) : (buffer){0};
+    buffer_put(&body, trailer, 1, size);
+    mailbox_send(post, peer, (int)kind, &body);
+}
+
+/* Leaves the payload in `body`. */
+static inline void letter_strip(buffer *body, void *trailer, size_t size)
+{
+    body->size -= size;
+    memcpy(trailer, body->data + body->size, size);
+}
+
+#endif

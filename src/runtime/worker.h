@@ -1,0 +1,32 @@
+/* A rank's side of a job: it does what the root's letters say, and sends back the results. */
+#ifndef COVEY_RUNTIME_WORKER_H
+#define COVEY_RUNTIME_WORKER_H
+
+#include "src/runtime/executor.h"
+
+/* What ranks other than the root do for a whole job. Returns the root's outcome. */
+covey_status worker_serve(covey_context *context, const job_handlers *handlers, covey_error *error);
+
+/* The root is a worker too, and its crew drives it with the calls below.
+ * Set the first two fields, and zero the rest. */
+typedef struct {
+    covey_context *context;
+    job_handlers handlers;
+    executor *threads; /* NULL before the first briefing */
+    size_t thread_count;
+    double last_pulse;
+    bool broken; /* it has reported a failure, and waits to be stopped */
+} worker;
+
+/* Acts on a BRIEF, ASSIGN or CANCEL letter, whose body it may take. */
+void worker_obey(worker *self, letter *received);
+
+/* Posts the results that are ready, and a pulse when one is due. True if it posted a result. */
+bool worker_report(worker *self);
+
+/* Sleeps until it is time to look for letters again, or a task ends. */
+void worker_rest(worker *self, double longest);
+
+void worker_release(worker *self);
+
+#endif

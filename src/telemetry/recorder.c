@@ -1,0 +1,130 @@
+#include "src/telemetry/recorder.h"
+
+#include "src/base/archive.h"
+#include "src/base/arena.h"
+#include "src/base/json.h"
+#include "src/base/sizes.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const archive_format trace_format = {"trace", 1};
+
+static const char *const phase_names[PHASE_COUNT] = {"read", "fit", "combine", "predict", "write"};
+
+typedef struct {
+    const char *name;
+    item_type type;
+    size_t offset;
+} span_field;
+
+static const span_field fields[] = {
+    {"rank", ITEM_U32, offsetof(span, rank)},   {"thread", ITEM_U32, offsetof(span, thread)},
+    {"phase", ITEM_U32, offsetof(span, phase)}, {"ending", ITEM_U32, offsetof(span, ending)},
+    {"task", ITEM_I64, offsetof(span, task)},   {"start", ITEM_F64, offsetof(span, start)},
+    {"end", ITEM_F64, offsetof(span, end)},     {"steps", ITEM_I64, offsetof(span, steps)},
+    {"bytes", ITEM_I64, offsetof(span, bytes)},
+};
+
+rank_place place_of_this_process(void)
+{
+    rank_place place = {0};
+    const char *topology = getenv("SLURM_TOPOLOGY_ADDR");
+    const char *node = getenv("SLURMD_NODENAME");
+    if (topology) {
+        snprintf(place.path, sizeof place.path, "%s", topology);
+        for (char *dot = place.path; (dot = strchr(dot, '.'));)
+            *dot = '/';
+    } else if (node) {
+        snprintf(place.path, sizeof place.path, "%s", node);
+    } else {
+        gethostname(place.path, sizeof place.path - 1);
+    }
+    return place;
+}
+
+const char *place_node(const rank_place *place)
+{
+    const char *slash = strrchr(place->path, '/');
+    return slash ? slash + 1 : place->path;
+}
+
+void recorder_begin(recorder *record, size_t ranks, double origin)
+{
+    record->origin = origin;
+    rank_place *places = buffer_extend(&record->places, ranks, sizeof *places);
+    if (places)
+        memset(places, 0, ranks * sizeof *places);
+}
+
+void recorder_place(recorder *record, size_t rank, const rank_place *place)
+{
+    if (rank < BUFFER_COUNT(&record->places, rank_place))
+        BUFFER_ITEMS(&record->places, rank_place)[rank] = *place;
+}
+
+void recorder_add(recorder *record, const span *timed)
+{
+    span shifted = *timed;
+    shifted.start -= record->origin;
+    shifted.end -= record->origin;
+    buffer_put(&record->spans, &shifted, 1, sizeof shifted);
+}
+
+static archive_array gather_column(const recorder *record, span_field field, arena *memory)
+{
+    size_t count = BUFFER_COUNT(&record->spans, span);
+    size_t size = field.type == ITEM_U32 ? sizeof(uint32_t) : sizeof(uint64_t);
+    uint8_t *column = arena_alloc(memory, count, size);
+    for (size_t i = 0; column && i < count; i++)
+        memcpy(column + i * size, record->spans.data + i * sizeof(span) + field.offset, size);
+    return (archive_array){.name = arena_printf(memory, "spans/%s", field.name),
+                           .type = field.type,
+                           .shape = {count},
+                           .data = column};
+}
+
+static json_t *trace_manifest(const char *job, json_t *summary)
+{
+    json_t *phases = json_array();
+    for (size_t i = 0; i < PHASE_COUNT; i++)
+        json_push(&phases, json_string(phase_names[i]));
+    return json_pack("{ss ss so sO}", "job", job, "version", covey_version(), "phases", phases,
+                     "summary", summary);
+}
+
+covey_status recorder_write(const recorder *record, const char *job, json_t *summary,
+                            const file *target, covey_error *error)
+{
+    arena memory = {0};
+    archive_array arrays[COUNT_OF(fields) + COUNTER_COUNT + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        arrays[count++] = gather_column(record, fields[i], &memory);
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        span_field field = {counter_name(i), ITEM_I64,
+                            offsetof(span, counts) + i * sizeof(int64_t)};
+        arrays[count++] = gather_column(record, field, &memory);
+    }
+    arrays[count++] = (archive_array){.name = "ranks/place",
+                                      .type = ITEM_TEXT,
+                                      .text_size = sizeof(rank_place),
+                                      .shape = {BUFFER_COUNT(&record->places, rank_place)},
+                                      .data = record->places.data};
+    json_t *manifest = trace_manifest(job, summary);
+    bool whole = manifest && !memory.failed && !record->spans.failed && !record->places.failed;
+    covey_status status = whole
+                              ? archive_write(target, &trace_format, manifest, arrays, count, error)
+                              : NO_MEMORY(error);
+    json_decref(manifest);
+    arena_release(&memory);
+    return status;
+}
+
+void recorder_release(recorder *record)
+{
+    buffer_release(&record->spans);
+    buffer_release(&record->places);
+}

@@ -1,0 +1,76 @@
+#include "src/workflow/destination.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static covey_status claim_unless_input(output_file *output, const char *path, text_list inputs,
+                                       covey_error *error)
+{
+    for (size_t i = 0; i < inputs.count; i++)
+        if (inputs.items[i] && file_is_same(path, inputs.items[i]))
+            return BAD_INPUT(error, "%s is an input of this job. Choose another output.", path);
+    return output_claim(output, path, error);
+}
+
+/* "model.h5" gives "model.trace.h5". Other endings stay, so that the trace of "run.csv" doesn't
+ * replace that of the model "run.h5". */
+static const char *trace_beside(const char *output, arena *memory)
+{
+    const char *ending = strrchr(output, '.');
+    size_t length = ending && strcmp(ending, ".h5") == 0 ? (size_t)(ending - output) : strlen(output);
+    return arena_printf(memory, "%.*s.trace.h5", (int)length, output);
+}
+
+static covey_status claim_trace(destination *claimed, const covey_options *options,
+                                text_list inputs, covey_error *error)
+{
+    if (options->no_trace || (!options->trace && !options->output))
+        return COVEY_OK;
+    const char *path =
+        options->trace ? options->trace : trace_beside(options->output, &claimed->memory);
+    const char *partial = path ? arena_printf(&claimed->memory, "%s.partial", path) : NULL;
+    if (!partial)
+        return NO_MEMORY(error);
+    if (options->output && file_is_same(partial, claimed->output.partial.path))
+        return BAD_INPUT(error, "%s can't be both the output and the trace", path);
+    return claim_unless_input(&claimed->trace, path, inputs, error);
+}
+
+covey_status destination_claim(destination *claimed, const covey_options *options, bool traced,
+                               text_list inputs, covey_error *error)
+{
+    if (options->output)
+        TRY(claim_unless_input(&claimed->output, options->output, inputs, error));
+    if (traced)
+        TRY(claim_trace(claimed, options, inputs, error));
+    if (options->output && !options->scratch) {
+        claimed->scratch_stem = claimed->output.target;
+        return COVEY_OK;
+    }
+    const char *folder = options->scratch ? options->scratch : ".";
+    TRY(file_create_unique(&claimed->scratch_anchor, folder, error));
+    claimed->scratch_stem = claimed->scratch_anchor.path;
+    return COVEY_OK;
+}
+
+covey_status destination_scratch(const destination *claimed, const char *ending, file *scratch,
+                                 covey_error *error)
+{
+    return file_create_scratch(scratch, claimed->scratch_stem, ending, error);
+}
+
+void destination_release(destination *claimed)
+{
+    file_release(&claimed->scratch_anchor);
+    output_release(&claimed->trace);
+    output_release(&claimed->output);
+    arena_release(&claimed->memory);
+}
+
+const char *path_for_other_ranks(const char *path, arena *memory)
+{
+    char *resolved = realpath(path, NULL);
+    const char *kept = resolved ? arena_printf(memory, "%s", resolved) : NULL;
+    free(resolved);
+    return kept ? kept : path;
+}

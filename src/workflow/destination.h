@@ -1,0 +1,30 @@
+/* Where a job writes: its output, its trace and its scratch files. All are claimed before the work
+ * starts, so that a path that can't be written costs no time. */
+#ifndef COVEY_WORKFLOW_DESTINATION_H
+#define COVEY_WORKFLOW_DESTINATION_H
+
+#include "src/base/files.h"
+#include "src/workflow/options.h"
+
+/* A zeroed destination has nothing claimed. */
+typedef struct {
+    output_file output, trace; /* `target` is NULL in one that the options don't ask for */
+    file scratch_anchor;       /* reserves a name for scratch files that aren't beside the output */
+    const char *scratch_stem;
+    arena memory;
+} destination;
+
+/* The job's input files are in `inputs`, where NULLs are passed over: none may be written to. */
+covey_status destination_claim(destination *claimed, const covey_options *options, bool traced,
+                               text_list inputs, covey_error *error);
+
+/* A scratch file that every rank can open. `ending` tells a job's scratch files apart. */
+covey_status destination_scratch(const destination *claimed, const char *ending, file *scratch,
+                                 covey_error *error);
+
+void destination_release(destination *claimed);
+
+/* `path` as other ranks must spell it, since their working folder may differ. Borrows `memory`. */
+const char *path_for_other_ranks(const char *path, arena *memory);
+
+#endif

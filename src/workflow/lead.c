@@ -1,0 +1,70 @@
+#include "src/workflow/lead.h"
+
+#include "src/base/json.h"
+
+covey_status lead_report(job_lead *job, json_t *object, covey_error *error)
+{
+    return json_object_update_new(job->summary, object) == 0 ? COVEY_OK : NO_MEMORY(error);
+}
+
+static covey_status summarise(job_lead *job, double seconds, covey_error *error)
+{
+    covey_context *context = job->team.context;
+    json_t *passed_over = json_array();
+    for (int rank = 0; rank < context->size; rank++)
+        if (job->team.members[rank].passed_over)
+            json_push(&passed_over, json_integer(rank));
+    TRY(lead_report(job,
+                    json_pack("{si sf so sI sI}", "ranks", context->size, "seconds", seconds,
+                              "not_waited_for", passed_over, "decoded_blocks",
+                              (json_int_t)job->decoded_blocks, "recomputed_blocks",
+                              (json_int_t)job->recomputed_blocks),
+                    error));
+    return json_hand_over(json_incref(job->summary), &context->summary, error);
+}
+
+/* The output is safe by now, so a trace that can't be written is only worth a warning. */
+static void write_trace(job_lead *job, const char *name)
+{
+    output_file *trace = &job->files.trace;
+    covey_error error;
+    if (trace->target &&
+        (recorder_write(&job->team.record, name, job->summary, &trace->partial, &error) !=
+             COVEY_OK ||
+         output_commit(trace, &error) != COVEY_OK))
+        listener_warn(job->audience, "the trace was not saved: %s", error.message);
+}
+
+static covey_status begin_and_lead(job_lead *job, covey_context *context, const job_plan *plan,
+                                   covey_error *error)
+{
+    TRY(crew_begin(&job->team, context, &plan->handlers, job->options->threads, *job->audience,
+                   error));
+    return job->summary ? plan->lead(job, plan->user, error) : NO_MEMORY(error);
+}
+
+covey_status job_run(covey_context *context, const job_plan *plan, const covey_options *options,
+                     covey_error *error)
+{
+    if (context->rank != ROOT)
+        return worker_serve(context, &plan->handlers, error);
+
+    job_lead job = {.options = options_or_defaults(options),
+                    .audience = &options_reading(options)->audience,
+                    .summary = json_object()};
+    covey_error outcome = {0};
+    outcome.status = begin_and_lead(&job, context, plan, &outcome);
+    double seconds = lead_now(&job) - job.team.record.origin;
+    crew_dismiss(&job.team, &outcome);
+    if (outcome.status == COVEY_OK)
+        outcome.status = summarise(&job, seconds, &outcome);
+    if (outcome.status == COVEY_OK)
+        write_trace(&job, plan->name);
+    else if (error)
+        *error = outcome;
+
+    json_decref(job.summary);
+    destination_release(&job.files);
+    crew_release(&job.team);
+    return outcome.status;
+}

@@ -1,0 +1,178 @@
+#include "src/workflow/options.h"
+
+#include "ensembles/spec.h"
+#include "src/base/sizes.h"
+#include "src/base/text.h"
+#include "src/table/prepared.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct option option;
+
+/* `text` lives as long as the options, and `field` is the option's own. */
+typedef covey_status option_parser(const option *about, const char *text, void *field,
+                                   arena *memory, covey_error *error);
+
+struct option {
+    const char *name;
+    option_parser *parse;
+    size_t offset;
+    uint64_t lowest, highest; /* of a whole number */
+    const char *choices;      /* for text, unless any will do: "one|two" */
+};
+
+static bool is_among(const char *text, const char *choices)
+{
+    for (size_t length; *choices; choices += length + (choices[length] == '|')) {
+        length = strcspn(choices, "|");
+        if (length == strlen(text) && strncmp(choices, text, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static covey_status parse_text(const option *about, const char *text, void *field, arena *memory,
+                               covey_error *error)
+{
+    (void)memory;
+    if (about->choices && !is_among(text, about->choices))
+        return BAD_INPUT(error, "--%s must be one of %s, not \"%s\"", about->name, about->choices,
+                         text);
+    *(const char **)field = text;
+    return COVEY_OK;
+}
+
+static covey_status parse_list(const option *about, const char *text, void *field, arena *memory,
+                               covey_error *error)
+{
+    (void)about;
+    text_list *list = field;
+    if ((list->count & (list->count - 1)) == 0) { /* full: its room is a power of two */
+        const char **items = ARENA_ARRAY(memory, const char *, size_max(2 * list->count, 1));
+        if (!items)
+            return NO_MEMORY(error);
+        for (size_t i = 0; i < list->count; i++)
+            items[i] = list->items[i];
+        list->items = items;
+    }
+    list->items[list->count++] = text;
+    return COVEY_OK;
+}
+
+static covey_status parse_member(const option *about, const char *text, void *field, arena *memory,
+                                 covey_error *error)
+{
+    member_spec spec;
+    TRY(spec_parse(text, &spec, error));
+    return parse_list(about, text, field, memory, error);
+}
+
+static covey_status parse_switch(const option *about, const char *text, void *field, arena *memory,
+                                 covey_error *error)
+{
+    (void)memory;
+    if (!is_among(text, "true|false"))
+        return BAD_INPUT(error, "%s must be true or false, not \"%s\"", about->name, text);
+    *(bool *)field = strcmp(text, "true") == 0;
+    return COVEY_OK;
+}
+
+static covey_status parse_whole(const option *about, const char *text, void *field, arena *memory,
+                                covey_error *error)
+{
+    (void)memory;
+    errno = 0;
+    uint64_t value = strtoull(text, NULL, 10);
+    bool digits_only = *text && text[strspn(text, "0123456789")] == '\0';
+    if (!digits_only || errno != 0 || value < about->lowest || value > about->highest)
+        return BAD_INPUT(error,
+                         "--%s must be a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
+                         about->name, about->lowest, about->highest, text);
+    *(uint64_t *)field = value;
+    return COVEY_OK;
+}
+
+#define FIELD(name) .offset = offsetof(covey_options, name)
+
+static const option known[] = {
+    {"delimiter", parse_text, FIELD(reading.delimiter)},
+    {"decimal", parse_text, FIELD(reading.decimal)},
+    {"thousands", parse_text, FIELD(reading.thousands)},
+    {"encoding", parse_text, FIELD(reading.encoding)},
+    {"no-header", parse_switch, FIELD(reading.no_header)},
+    {"na", parse_list, FIELD(reading.na)},
+    {"categorical", parse_list, FIELD(reading.categorical)},
+    {"ignore", parse_list, FIELD(reading.ignore)},
+
+    {"output", parse_text, FIELD(output)},
+    {"scratch", parse_text, FIELD(scratch)},
+    {"trace", parse_text, FIELD(trace)},
+    {"no-trace", parse_switch, FIELD(no_trace)},
+    {"threads", parse_whole, FIELD(threads), 1, 4096},
+
+    {"target", parse_text, FIELD(target)},
+    {"task", parse_text, FIELD(task), .choices = "classify|regress"},
+    {"weight", parse_text, FIELD(weight)},
+    {"group", parse_text, FIELD(group)},
+    {"valid", parse_text, FIELD(valid)},
+    {"preset", parse_text, FIELD(preset), .choices = "fast|default|best"},
+    {"member", parse_member, FIELD(members)},
+    {"folds", parse_whole, FIELD(folds), 1, 100},
+    {"shard-rows", parse_whole, FIELD(shard_rows), 1, SHARD_ROW_LIMIT},
+    {"seed", parse_whole, FIELD(seed), 0, UINT64_MAX},
+};
+
+covey_status covey_options_create(covey_options **options, covey_error *error)
+{
+    *options = calloc(1, sizeof **options);
+    return *options ? COVEY_OK : NO_MEMORY(error);
+}
+
+static covey_status set_option(covey_options *options, const option *about, const char *value,
+                               covey_error *error)
+{
+    if (!value)
+        return BAD_INPUT(error, "--%s needs a value", about->name);
+    const char *copy = arena_printf(&options->memory, "%s", value);
+    if (!copy)
+        return NO_MEMORY(error);
+    return about->parse(about, copy, (char *)options + about->offset, &options->memory, error);
+}
+
+covey_status covey_options_set(covey_options *options, const char *name, const char *value,
+                               covey_error *error)
+{
+    suggestion nearest = {.typed = name};
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (strcmp(known[i].name, name) == 0)
+            return set_option(options, &known[i], value, error);
+        suggestion_offer(&nearest, known[i].name);
+    }
+    return BAD_INPUT(error, "there is no option \"%s\".%s", name, nearest.hint);
+}
+
+void covey_options_set_listener(covey_options *options, covey_listener function, void *user)
+{
+    options->reading.audience = (listener){function, user};
+}
+
+void covey_options_free(covey_options *options)
+{
+    if (options)
+        arena_release(&options->memory);
+    free(options);
+}
+
+const covey_options *options_or_defaults(const covey_options *options)
+{
+    static const covey_options defaults = {0};
+    return options ? options : &defaults;
+}
+
+const read_options *options_reading(const covey_options *options)
+{
+    return &options_or_defaults(options)->reading;
+}
