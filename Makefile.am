@@ -58,8 +58,7 @@ dist_example_DATA = examples/in_memory.c
 
 ## The command, which can reach the public interface alone
 
-EXTRA_PROGRAMS = covey
-all-local: $(covey_SOURCES:%=covey)
+bin_PROGRAMS = covey
 covey_SOURCES =
 covey_LDADD = libcovey.a $(POPT_LIBS) $(DEPENDENCY_LIBS)
 

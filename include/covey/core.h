@@ -37,6 +37,10 @@ COVEY_API const char *covey_version(void);
 /* Frees text that the library handed over. Accepts NULL. */
 COVEY_API void covey_free(char *text);
 
+/* For programs that take names from users: the one of `names` that `typed` was most likely meant to
+ * be, or NULL if none is close. */
+COVEY_API const char *covey_nearest_name(const char *typed, const char *const *names, size_t count);
+
 /* Settings by name. The names and values are those of the command's long options, without the
  * dashes: "target", "folds", "member". A call reads the ones that concern it, keeps no reference,
  * and takes NULL for the defaults. */

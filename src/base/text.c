@@ -2,6 +2,7 @@
 
 #include "src/base/sizes.h"
 
+#include <covey/core.h>
 #include <ctype.h>
 #include <jansson.h>
 #include <locale.h>
@@ -115,7 +116,16 @@ void suggestion_offer(suggestion *best, const char *candidate)
     size_t distance = edit_distance(best->typed, candidate);
     bool plausible = distance <= (strlen(best->typed) + 1) / 3 + (strlen(best->typed) == 4);
     if (plausible && (!best->hint[0] || distance < best->distance)) {
+        best->nearest = candidate;
         best->distance = distance;
         snprintf(best->hint, sizeof best->hint, " Did you mean \"%.100s\"?", candidate);
     }
+}
+
+const char *covey_nearest_name(const char *typed, const char *const *names, size_t count)
+{
+    suggestion best = {.typed = typed};
+    for (size_t i = 0; i < count; i++)
+        suggestion_offer(&best, names[i]);
+    return best.nearest;
 }

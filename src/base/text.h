@@ -25,6 +25,7 @@ bool text_ends_with(const char *text, const char *ending);
  * offer each candidate. */
 typedef struct {
     const char *typed;
+    const char *nearest; /* borrowed; NULL while none is close */
     size_t distance;
     char hint[160]; /* empty, or a question to append to a message, starting with a space */
 } suggestion;

@@ -1,0 +1,16 @@
+covey_SOURCES += \
+	src/cli/arguments.c \
+	src/cli/arguments.h \
+	src/cli/command.h \
+	src/cli/console.c \
+	src/cli/console.h \
+	src/cli/eval.c \
+	src/cli/flags.c \
+	src/cli/import.c \
+	src/cli/info.c \
+	src/cli/listings.c \
+	src/cli/main.c \
+	src/cli/predict.c \
+	src/cli/session.c \
+	src/cli/session.h \
+	src/cli/train.c

@@ -1,0 +1,23 @@
+libinternal_la_SOURCES += \
+	src/runtime/context.c \
+	src/runtime/context.h \
+	src/runtime/crew.c \
+	src/runtime/crew.h \
+	src/runtime/executor.c \
+	src/runtime/executor.h \
+	src/runtime/job.h \
+	src/runtime/launch.c \
+	src/runtime/mailbox.c \
+	src/runtime/mailbox.h \
+	src/runtime/policy.h \
+	src/runtime/pool.c \
+	src/runtime/pool.h \
+	src/runtime/protocol.h \
+	src/runtime/queue_policy.c \
+	src/runtime/queue_policy.h \
+	src/runtime/worker.c \
+	src/runtime/worker.h
+
+unit_tests += tests/unit/test_queue_policy
+mpi_tests += tests/mpi/test_pool
+libtestsupport_la_SOURCES += tests/support/ranks.c tests/support/ranks.h

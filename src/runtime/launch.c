@@ -10,7 +10,8 @@ static const struct {
     const char *size_variable, *rank_variable;
     const char *name, *advice;
 } launchers[] = {
-    {"PMI_SIZE", "PMI_RANK", "the launcher", "Use the mpiexec of the MPI that Covey was built with"},
+    {"PMI_SIZE", "PMI_RANK", "the launcher",
+     "Use the mpiexec of the MPI that Covey was built with"},
     {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "Open MPI's mpiexec",
      "Use MPICH's, which Debian and Ubuntu call mpiexec.mpich"},
     {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "srun", "Pass --mpi=pmi2 to srun"},

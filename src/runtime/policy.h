@@ -10,7 +10,8 @@
 typedef enum {
     NEWS_JOINED,   /* the rank can run `slots` tasks at once, and sent `reply` */
     NEWS_PROGRESS, /* the task has made `steps` steps on the rank */
-    NEWS_FINISHED, /* the rank's result is the task's first, after `seconds`; other copies are off */
+    NEWS_FINISHED, /* the rank's result is the task's first, after `seconds`; other copies are off
+                    */
     NEWS_SILENT,   /* the rank has stopped answering, and gets nothing more */
     NEWS_BACK      /* it answers again */
 } pool_news_kind;

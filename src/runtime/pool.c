@@ -3,7 +3,8 @@
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
 
-static const double REVIEW_SECONDS = 0.02; /* between looks at every rank, for time-driven choices */
+static const double REVIEW_SECONDS =
+    0.02; /* between looks at every rank, for time-driven choices */
 
 #define NO_COPY SIZE_MAX
 

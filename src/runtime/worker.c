@@ -1,7 +1,8 @@
 #include "src/runtime/worker.h"
 
 static const double LONGEST_PAUSE = 5e-3;
-static const double GOODBYE_SECONDS = 5; /* a root that gave up on us never takes our last letters */
+static const double GOODBYE_SECONDS =
+    5; /* a root that gave up on us never takes our last letters */
 
 static void report_failure(worker *self, const covey_error *error)
 {

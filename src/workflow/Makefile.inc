@@ -1,0 +1,28 @@
+libinternal_la_SOURCES += \
+	src/workflow/assemble.c \
+	src/workflow/assemble.h \
+	src/workflow/csv_field.c \
+	src/workflow/csv_field.h \
+	src/workflow/destination.c \
+	src/workflow/destination.h \
+	src/workflow/evaluate.c \
+	src/workflow/fit_task.c \
+	src/workflow/fit_task.h \
+	src/workflow/import.c \
+	src/workflow/lead.c \
+	src/workflow/lead.h \
+	src/workflow/model_api.c \
+	src/workflow/options.c \
+	src/workflow/options.h \
+	src/workflow/predict.c \
+	src/workflow/prediction_file.c \
+	src/workflow/prediction_file.h \
+	src/workflow/roster.c \
+	src/workflow/roster.h \
+	src/workflow/train.c \
+	src/workflow/training_data.c \
+	src/workflow/training_data.h \
+	src/workflow/training_input.c \
+	src/workflow/training_input.h
+
+unit_tests += tests/unit/test_csv_field

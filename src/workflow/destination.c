@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static covey_status claim_unless_input(output_file *output, const char *path, text_list inputs,
                                        covey_error *error)
@@ -17,7 +18,8 @@ static covey_status claim_unless_input(output_file *output, const char *path, te
 static const char *trace_beside(const char *output, arena *memory)
 {
     const char *ending = strrchr(output, '.');
-    size_t length = ending && strcmp(ending, ".h5") == 0 ? (size_t)(ending - output) : strlen(output);
+    size_t length =
+        ending && strcmp(ending, ".h5") == 0 ? (size_t)(ending - output) : strlen(output);
     return arena_printf(memory, "%.*s.trace.h5", (int)length, output);
 }
 
@@ -73,4 +75,14 @@ const char *path_for_other_ranks(const char *path, arena *memory)
     const char *kept = resolved ? arena_printf(memory, "%s", resolved) : NULL;
     free(resolved);
     return kept ? kept : path;
+}
+
+covey_status check_rank_sees(const char *path, covey_error *error)
+{
+    if (access(path, F_OK) == 0)
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "this rank does not see %s. Inputs, the output and --scratch must be on a "
+                     "file system that all nodes share.",
+                     path);
 }

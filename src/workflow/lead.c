@@ -28,10 +28,9 @@ static void write_trace(job_lead *job, const char *name)
 {
     output_file *trace = &job->files.trace;
     covey_error error;
-    if (trace->target &&
-        (recorder_write(&job->team.record, name, job->summary, &trace->partial, &error) !=
-             COVEY_OK ||
-         output_commit(trace, &error) != COVEY_OK))
+    if (trace->target && (recorder_write(&job->team.record, name, job->summary, &trace->partial,
+                                         &error) != COVEY_OK ||
+                          output_commit(trace, &error) != COVEY_OK))
         listener_warn(job->audience, "the trace was not saved: %s", error.message);
 }
 

@@ -111,6 +111,7 @@ static const option known[] = {
     {"scratch", parse_text, FIELD(scratch)},
     {"trace", parse_text, FIELD(trace)},
     {"no-trace", parse_switch, FIELD(no_trace)},
+    {"raw-text", parse_switch, FIELD(raw_text)},
     {"threads", parse_whole, FIELD(threads), 1, 4096},
 
     {"target", parse_text, FIELD(target)},

@@ -8,7 +8,7 @@ struct covey_options {
     arena memory;
     read_options reading;
     const char *output, *scratch, *trace;
-    bool no_trace;
+    bool no_trace, raw_text;
     uint64_t threads;
 
     const char *target, *task, *weight, *group, *valid, *preset;

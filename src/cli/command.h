@@ -1,0 +1,58 @@
+/* A subcommand, and one use of it. Each subcommand is a file that defines one `command`, and a row
+ * in main.c. */
+#ifndef COVEY_CLI_COMMAND_H
+#define COVEY_CLI_COMMAND_H
+
+#include <covey/covey.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+/* Unless the command line keeps it for itself, a flag is the library's option of the same name. */
+typedef struct {
+    const char *name;
+    char letter;
+    const char *value; /* its placeholder in the help; NULL for a switch */
+    const char *help;
+} flag;
+
+typedef struct {
+    const char *title;
+    const flag *flags; /* up to one with no name */
+} flag_group;
+
+extern const flag_group reading_flags, training_flags, job_flags, reporting_flags;
+
+enum { FLAG_GROUP_LIMIT = 6 };
+
+typedef struct {
+    const char **operands;
+    size_t operand_count;
+    covey_options *options;
+    const char *output; /* NULL when not given, as is the next */
+    const char *status_file;
+    bool json, quiet, help;
+    covey_context *context; /* for distributed commands */
+} invocation;
+
+typedef struct {
+    const char *name, *operands, *purpose, *examples;
+    size_t fewest_operands, most_operands;
+    const flag_group *groups[FLAG_GROUP_LIMIT];
+    bool distributed;  /* it starts MPI, and run() is collective */
+    bool needs_output; /* -o */
+
+    /* A local command gives its result as JSON text for covey_free(). That of a distributed one is
+     * the context's summary. */
+    covey_status (*run)(const invocation *call, char **result, covey_error *error);
+
+    /* Prints that result for people. */
+    void (*show)(const invocation *call, const json_t *result);
+} command;
+
+extern const command train_command, predict_command, eval_command, import_command, info_command;
+
+/* Fills `error` for bad usage, and returns COVEY_BAD_INPUT. */
+covey_status usage_error(covey_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,46 @@
+/* What the user sees: progress and messages on standard error, results on standard output. */
+#ifndef COVEY_CLI_CONSOLE_H
+#define COVEY_CLI_CONSOLE_H
+
+#include "src/cli/command.h"
+
+/* Shows the library's notes, warnings and progress: a bar on a terminal, else occasional lines. */
+void console_listen(const invocation *call);
+
+int exit_status_of(covey_status status);
+
+/* Shows the outcome: `result`, which is JSON text, or the error. Returns the exit status. */
+int console_conclude(const command *chosen, const invocation *call, covey_status status,
+                     const char *result, const covey_error *error);
+
+/* Prints users' text, left-aligned in `width` columns, with control characters made harmless. */
+void print_text(const char *text, int width);
+
+/* The columns that the widest `key` among the objects in `rows` needs, and at least `heading`. */
+int widest_text(const json_t *rows, const char *key, const char *heading);
+
+/* Prints a number right-aligned in `width` columns, with `digits` significant ones; "-" for null.
+ */
+void print_number(const json_t *value, int width, int digits);
+
+static inline const char *text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static inline double number_at(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+/* The members of a model or of a training job, and the ensemble's score. */
+void show_members(const json_t *result);
+
+/* The size and the columns of a table. */
+void show_table(const invocation *call, const json_t *described);
+
+/* The last line of a distributed job. */
+void show_job_ending(const invocation *call, const json_t *summary);
+
+#endif

@@ -1,0 +1,58 @@
+/* The flags that several subcommands share. */
+#include "src/cli/command.h"
+
+const flag_group reading_flags = {
+    "Reading tables:",
+    (const flag[]){
+        {"delimiter", 0, "CHAR", "what separates fields; found from the file by default"},
+        {"decimal", 0, "CHAR", "the decimal mark, such as ','"},
+        {"thousands", 0, "CHAR", "the thousands mark, such as '.'"},
+        {"encoding", 0, "NAME", "the text's encoding, if it is not UTF-8, as iconv names it"},
+        {"no-header", 0, NULL, "the first row holds values, not names"},
+        {"na", 0, "TEXT", "a spelling of a missing value, in place of the usual ones; repeatable"},
+        {"categorical", 0, "COL", "read this column as categories; repeatable"},
+        {"ignore", 0, "COL", "leave this column out; repeatable"},
+        {0},
+    },
+};
+
+const flag_group training_flags = {
+    "Training:",
+    (const flag[]){
+        {"target", 0, "COL", "the column to predict"},
+        {"task", 0, "classify|regress", "inferred from the target by default"},
+        {"preset", 0, "fast|default|best", "which members to train"},
+        {"member", 0, "SPEC",
+         "a member, in place of the preset; repeatable. KIND[:key=value,...], of the kinds tree, "
+         "forest, extra, gbt, mlp and linear"},
+        {"folds", 0, "K", "fits of each member; 1 holds nothing out"},
+        {"weight", 0, "COL", "the column of row weights"},
+        {"group", 0, "COL", "rows with equal values here stay in one fold"},
+        {"valid", 0, "DATA", "hold out this table, in place of folds"},
+        {"shard-rows", 0, "N", "deal larger tables into shards (1048576)"},
+        {"seed", 0, "N", "of all random choices (0)"},
+        {0},
+    },
+};
+
+const flag_group job_flags = {
+    "Running:",
+    (const flag[]){
+        {"threads", 0, "N", "compute threads on each rank; its share of the cores by default"},
+        {"scratch", 0, "DIR", "a shared folder for scratch files; the output's by default"},
+        {"trace", 0, "FILE", "where the telemetry goes; beside the output by default"},
+        {"no-trace", 0, NULL, "write no telemetry"},
+        {"status-file", 0, "FILE", "write the exit status there too, for job scripts"},
+        {0},
+    },
+};
+
+const flag_group reporting_flags = {
+    "Reporting:",
+    (const flag[]){
+        {"json", 0, NULL, "print the result as one JSON object"},
+        {"quiet", 'q', NULL, "show no progress and no notes"},
+        {"help", 'h', NULL, "show this help"},
+        {0},
+    },
+};

@@ -1,0 +1,84 @@
+#include "src/cli/session.h"
+
+#include "src/cli/console.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A rank may freeze after its last word to the root, and MPI_Finalize would wait for it. */
+enum { FINALIZE_SECONDS = 10, RANKS_PER_EXTRA_SECOND = 100 };
+
+static struct {
+    int exit_status;
+    unsigned seconds;
+} watchdog;
+
+static void *watch_finalize(void *unused)
+{
+    (void)unused;
+    for (unsigned left = watchdog.seconds; left > 0;)
+        left = sleep(left);
+    fputs("covey: warning: a rank did not reach the end of the job, which ends without it\n",
+          stderr);
+    MPI_Abort(MPI_COMM_WORLD, watchdog.exit_status); /* the main thread is stuck in MPI for good */
+    return NULL;
+}
+
+static void finalize_in_time(int exit_status)
+{
+    int size;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    watchdog.exit_status = exit_status;
+    watchdog.seconds = FINALIZE_SECONDS + (unsigned)size / RANKS_PER_EXTRA_SECOND;
+    pthread_t watcher;
+    bool watching = size > 1 && pthread_create(&watcher, NULL, watch_finalize, NULL) == 0;
+    MPI_Finalize();
+    if (watching) {
+        pthread_cancel(watcher);
+        pthread_join(watcher, NULL);
+    }
+}
+
+/* Under srun an aborted job's status is that of the kill, so job scripts read this instead. */
+static void write_status_file(const char *path, int exit_status)
+{
+    FILE *out = fopen(path, "w");
+    bool written = out && fprintf(out, "%d\n", exit_status) > 0;
+    if (!out || fclose(out) != 0 || !written)
+        fprintf(stderr, "covey: warning: cannot write %s: %s\n", path, strerror(errno));
+}
+
+static covey_status run_job(const command *chosen, invocation *call, covey_error *error)
+{
+    covey_status status = covey_context_create(MPI_COMM_WORLD, &call->context, error);
+    return status == COVEY_OK ? chosen->run(call, NULL, error) : status;
+}
+
+int session_run(const command *chosen, invocation *call, covey_status parsed, covey_error *error)
+{
+    int provided, speaker;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    covey_status status = covey_check_launch(&speaker, parsed == COVEY_OK ? error : NULL);
+    if (parsed != COVEY_OK)
+        status = parsed;
+    if (status == COVEY_OK)
+        status = run_job(chosen, call, error);
+
+    if (!speaker) {
+        covey_context_free(call->context);
+        MPI_Finalize();
+        return exit_status_of(status);
+    }
+    const char *summary = call->context ? covey_context_summary(call->context) : NULL;
+    int exit_status = console_conclude(chosen, call, status, summary, error);
+    if (call->status_file)
+        write_status_file(call->status_file, exit_status);
+    if (call->context && covey_context_lost_ranks(call->context, NULL) > 0)
+        MPI_Abort(MPI_COMM_WORLD, exit_status);
+    covey_context_free(call->context);
+    finalize_in_time(exit_status);
+    return exit_status;
+}

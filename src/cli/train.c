@@ -1,0 +1,39 @@
+#include "src/cli/console.h"
+
+static covey_status run(const invocation *call, char **result, covey_error *error)
+{
+    (void)result;
+    covey_table *table = NULL;
+    covey_status status = covey_table_open(call->operands[0], &table, error);
+    if (status == COVEY_OK)
+        status = covey_train(call->context, table, call->options, NULL, error);
+    covey_table_free(table);
+    return status;
+}
+
+static void show(const invocation *call, const json_t *summary)
+{
+    show_members(summary);
+    show_job_ending(call, summary);
+}
+
+static const flag_group own_flags = {
+    "Output:",
+    (const flag[]){{"output", 'o', "MODEL.h5", "where the model goes"}, {0}},
+};
+
+const command train_command = {
+    .name = "train",
+    .operands = "DATA --target COL -o MODEL.h5",
+    .purpose = "Train an ensemble on a table",
+    .examples =
+        "  mpiexec -n 4 covey train adult.csv --target income -o model.h5\n"
+        "  covey train data.h5 --target y -o model.h5 --member gbt:leaves=63 --member mlp\n",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .groups = {&own_flags, &training_flags, &reading_flags, &job_flags, &reporting_flags},
+    .distributed = true,
+    .needs_output = true,
+    .run = run,
+    .show = show,
+};

@@ -1,0 +1,122 @@
+#include "src/workflow/fit_task.h"
+
+#include <string.h>
+
+void fit_order_write(const fit_order *order, buffer *out)
+{
+    buffer_put_u64(out, order->shard);
+    buffer_put_u64(out, order->fold);
+    buffer_put_u64(out, order->seed);
+    buffer_put_string(out, order->spec);
+}
+
+static fit_order read_order(cursor in)
+{
+    fit_order order;
+    order.shard = cursor_u64(&in);
+    order.fold = cursor_u64(&in);
+    order.seed = cursor_u64(&in);
+    order.spec = cursor_string(&in);
+    return order;
+}
+
+static covey_status choose_rows(training_data *data, const fit_order *order, arena *memory,
+                                fit_request *request, labelled_frame *held_out, covey_error *error)
+{
+    const training_shard *shard;
+    fold_rows split;
+    TRY(training_data_borrow_shard(data, order->shard, &shard, error));
+    TRY(folds_split(&shard->folds, &shard->labels, order->fold, memory, &split, error));
+    request->shard = shard->rows;
+    request->chosen = split.training;
+    request->chosen_count = split.training_count;
+    *held_out = data->hold_out;
+    if (data->holding_out == HOLD_OUT_BY_FOLD && split.held_out_count > 0)
+        TRY(labels_gather(&shard->rows, split.held_out, split.held_out_count, memory, held_out,
+                          error));
+    request->held_out = held_out->rows.rows > 0 ? held_out : NULL;
+    return COVEY_OK;
+}
+
+static covey_status predict_held_out(const learner_kind *kind, const fit_request *request,
+                                     const buffer *fitted, arena *memory, float *outputs,
+                                     covey_error *error)
+{
+    const void *model;
+    covey_status status = kind->load(request->posed, cursor_over(fitted), memory, &model);
+    if (status == COVEY_NO_MEMORY)
+        return NO_MEMORY(error);
+    if (status != COVEY_OK)
+        return FAIL(error, COVEY_FAILED, "the fit gave a model that is not valid");
+    return kind->predict(model, &request->held_out->rows, outputs, error);
+}
+
+/* The result is the fitted model, which may be large and so is written in place, and then the rest.
+ */
+static void append_rest(buffer *result, const fit_result *fit, size_t features,
+                        const float *outputs, size_t output_count)
+{
+    static const uint8_t padding[8] = {0};
+    size_t fitted_size = result->size;
+    buffer_put(result, padding, -fitted_size % sizeof padding, 1);
+    buffer_put_sized(result, fit->importance, features * sizeof(double));
+    buffer_put_sized(result, outputs, output_count * sizeof(float));
+    buffer_put_u64(result, fit->rounds);
+    buffer_put_u64(result, fitted_size);
+}
+
+static covey_status fit_and_predict(training_data *data, const task_call *call,
+                                    const fit_order *order, arena *memory, covey_error *error)
+{
+    const problem *posed = &data->design.posed;
+    member_spec spec;
+    TRY(spec_parse(order->spec, &spec, error));
+    fit_request request = {.posed = posed,
+                           .settings = spec.settings,
+                           .seed = order->seed,
+                           .threads = call->threads,
+                           .control = call->control};
+    labelled_frame held_out;
+    TRY(choose_rows(data, order, memory, &request, &held_out, error));
+
+    size_t output_count = held_out.rows.rows * posed->goal.width;
+    float *outputs = ARENA_ARRAY(memory, float, output_count);
+    fit_result fit = {call->result, ARENA_ARRAY(memory, double, posed->features.count), 0};
+    if (memory->failed)
+        return NO_MEMORY(error);
+    TRY(spec.kind->fit(&request, &fit, error));
+    TRY(buffer_status(call->result, error));
+    if (request.held_out)
+        TRY(predict_held_out(spec.kind, &request, call->result, memory, outputs, error));
+    append_rest(call->result, &fit, posed->features.count, outputs, output_count);
+    return COVEY_OK;
+}
+
+covey_status fit_task_run(training_data *data, const task_call *call, covey_error *error)
+{
+    fit_order order = read_order(call->order);
+    arena memory = {0};
+    covey_status status = fit_and_predict(data, call, &order, &memory, error);
+    arena_release(&memory);
+    if (status == COVEY_OK)
+        return COVEY_OK;
+    return FAIL(error, status, "member %s: %s", order.spec, error->message);
+}
+
+bool fit_outcome_view(const buffer *result, const problem *posed, size_t held_out_rows,
+                      fit_outcome *outcome)
+{
+    uint64_t fitted_size;
+    if (result->size < sizeof fitted_size)
+        return false;
+    memcpy(&fitted_size, result->data + result->size - sizeof fitted_size, sizeof fitted_size);
+    cursor in = cursor_over(result);
+    outcome->fitted = (cursor){.next = cursor_take(&in, fitted_size, 1), .left = fitted_size};
+    cursor_take(&in, -fitted_size % 8, 1);
+    cursor importance = cursor_sized(&in), outputs = cursor_sized(&in);
+    outcome->importance = cursor_take(&importance, posed->features.count, sizeof(double));
+    outcome->outputs = cursor_take(&outputs, held_out_rows * posed->goal.width, sizeof(float));
+    outcome->rounds = cursor_u64(&in);
+    cursor_u64(&in);
+    return cursor_finished(&in) && cursor_finished(&importance) && cursor_finished(&outputs);
+}

@@ -1,0 +1,31 @@
+/* The task of a training job: one member is fitted on one shard, less one fold. */
+#ifndef COVEY_WORKFLOW_FIT_TASK_H
+#define COVEY_WORKFLOW_FIT_TASK_H
+
+#include "ensembles/spec.h"
+#include "src/runtime/job.h"
+#include "src/workflow/training_data.h"
+
+typedef struct {
+    uint64_t shard, fold, seed;
+    const char *spec;
+} fit_order;
+
+void fit_order_write(const fit_order *order, buffer *out);
+
+/* Runs the order in `call` on any rank. Its result is a pure function of the order and the data. */
+covey_status fit_task_run(training_data *data, const task_call *call, covey_error *error);
+
+/* A view of such a result. */
+typedef struct {
+    cursor fitted;
+    const double *importance; /* for each feature */
+    const float *outputs;     /* for each held-out row, in ascending order */
+    size_t rounds;
+} fit_outcome;
+
+/* False unless `result` has the sizes that this problem and this many held-out rows call for. */
+bool fit_outcome_view(const buffer *result, const problem *posed, size_t held_out_rows,
+                      fit_outcome *outcome);
+
+#endif

@@ -1,0 +1,159 @@
+#include "src/workflow/prediction_file.h"
+
+#include "src/base/sizes.h"
+#include "src/base/text.h"
+#include "src/workflow/csv_field.h"
+
+#include <math.h>
+#include <string.h>
+
+static const archive_format predictions_format = {"predictions", 1};
+
+prediction_layout prediction_layout_for(const char *path, bool raw_text)
+{
+    if (text_ends_with(path, ".h5") || text_ends_with(path, ".hdf5"))
+        return LAYOUT_HDF5;
+    return raw_text ? LAYOUT_CSV_RAW_TEXT : LAYOUT_CSV;
+}
+
+static archive_array text_classes(const target_encoding *target, arena *memory)
+{
+    size_t size = 1;
+    for (size_t i = 0; i < target->class_count; i++)
+        size = size_max(size, strlen(target->labels[i]));
+    char *items = arena_alloc(memory, target->class_count, size);
+    for (size_t i = 0; items && i < target->class_count; i++)
+        memcpy(items + i * size, target->labels[i], strlen(target->labels[i]));
+    return (archive_array){.type = ITEM_TEXT, .text_size = size, .data = items};
+}
+
+static archive_array number_classes(const target_encoding *target, arena *memory)
+{
+    int64_t *wholes = ARENA_ARRAY(memory, int64_t, target->class_count);
+    for (size_t i = 0; wholes && i < target->class_count; i++) {
+        double value = target->class_values[i];
+        if (value != floor(value) || fabs(value) > 0x1p53)
+            return (archive_array){.type = ITEM_F64, .data = target->class_values};
+        wholes[i] = (int64_t)value;
+    }
+    return (archive_array){.type = ITEM_I64, .data = wholes};
+}
+
+covey_status prediction_encoder_create(const covey_model *model, prediction_layout layout,
+                                       arena *memory, prediction_encoder *encoder,
+                                       covey_error *error)
+{
+    const target_encoding *target = &model->target;
+    *encoder = (prediction_encoder){.model = model, .layout = layout};
+    if (target->class_count == 0)
+        return COVEY_OK;
+    encoder->classes =
+        target->class_values ? number_classes(target, memory) : text_classes(target, memory);
+    encoder->classes.name = "classes";
+    encoder->classes.shape[0] = target->class_count;
+    encoder->class_size = target->class_values ? sizeof(double) : encoder->classes.text_size;
+
+    encoder->csv_labels = ARENA_ARRAY(memory, const char *, target->class_count);
+    for (size_t i = 0; encoder->csv_labels && i < target->class_count; i++)
+        encoder->csv_labels[i] =
+            csv_field(target->labels[i], layout == LAYOUT_CSV_RAW_TEXT, memory);
+    return memory->failed ? NO_MEMORY(error) : COVEY_OK;
+}
+
+static void encode_csv_row(const prediction_encoder *encoder, const double *row, buffer *block)
+{
+    const covey_model *model = encoder->model;
+    if (model->target.class_count == 0)
+        buffer_append(block, text_from_number_in_full(row[0]).text);
+    else
+        buffer_append(block, encoder->csv_labels[inference_best_class(model, row)]);
+    for (size_t k = 0; k < model->target.class_count; k++) {
+        buffer_append(block, ",");
+        buffer_append(block, text_from_number_in_full(row[k]).text);
+    }
+    buffer_append(block, "\n");
+}
+
+/* An HDF5 block is the rows' values and then, if there are classes, their labels. */
+void prediction_encode(const prediction_encoder *encoder, const double *predictions, size_t rows,
+                       buffer *block)
+{
+    size_t width = inference_width(encoder->model), size = encoder->class_size;
+    if (encoder->layout != LAYOUT_HDF5) {
+        for (size_t row = 0; row < rows; row++)
+            encode_csv_row(encoder, predictions + row * width, block);
+        return;
+    }
+    buffer_put(block, predictions, rows * width, sizeof *predictions);
+    for (size_t row = 0; size > 0 && row < rows; row++) {
+        size_t best = inference_best_class(encoder->model, predictions + row * width);
+        buffer_put(block, (const char *)encoder->classes.data + best * size, 1, size);
+    }
+}
+
+static covey_status begin_csv(prediction_writer *writer, covey_error *error)
+{
+    const target_encoding *target = &writer->encoder->model->target;
+    arena memory = {0};
+    buffer header = {0};
+    buffer_append(&header, "prediction");
+    for (size_t k = 0; k < target->class_count; k++) {
+        const char *name = arena_printf(&memory, "p_%s", target->labels[k]);
+        const char *field = name ? csv_field(name, true, &memory) : NULL;
+        buffer_append(&header, ",");
+        buffer_append(&header, field ? field : "");
+    }
+    buffer_append(&header, "\n");
+    covey_status status = memory.failed || header.failed
+                              ? NO_MEMORY(error)
+                              : prediction_writer_append(writer, &header, error);
+    buffer_release(&header);
+    arena_release(&memory);
+    return status;
+}
+
+static covey_status begin_hdf5(prediction_writer *writer, uint64_t rows, covey_error *error)
+{
+    const archive_array *classes = &writer->encoder->classes;
+    bool classifies = writer->encoder->class_size > 0;
+    archive_array arrays[] = {
+        {.name = "prediction",
+         .type = classifies ? classes->type : ITEM_F64,
+         .text_size = classes->text_size,
+         .shape = {rows}},
+        {.name = "probability",
+         .type = ITEM_F64,
+         .dimensions = 2,
+         .shape = {rows, classes->shape[0]}},
+        *classes,
+    };
+    TRY(archive_write(writer->target, &predictions_format, NULL, arrays,
+                      classifies ? COUNT_OF(arrays) : 1, error));
+    writer->label_offset = arrays[0].offset;
+    writer->value_offset = arrays[classifies ? 1 : 0].offset;
+    return COVEY_OK;
+}
+
+covey_status prediction_writer_begin(prediction_writer *writer, const prediction_encoder *encoder,
+                                     const file *target, uint64_t rows, covey_error *error)
+{
+    *writer = (prediction_writer){.encoder = encoder, .target = target};
+    return encoder->layout == LAYOUT_HDF5 ? begin_hdf5(writer, rows, error)
+                                          : begin_csv(writer, error);
+}
+
+covey_status prediction_writer_append(prediction_writer *writer, const buffer *block,
+                                      covey_error *error)
+{
+    const prediction_encoder *encoder = writer->encoder;
+    size_t label_size = encoder->layout == LAYOUT_HDF5 ? encoder->class_size : 0;
+    size_t row_size = label_size + inference_width(encoder->model) * sizeof(double);
+    size_t label_bytes = block->size / row_size * label_size;
+    size_t value_bytes = block->size - label_bytes;
+    TRY(file_write(writer->target, writer->value_offset, block->data, value_bytes, error));
+    TRY(file_write(writer->target, writer->label_offset, block->data + value_bytes, label_bytes,
+                   error));
+    writer->value_offset += value_bytes;
+    writer->label_offset += label_bytes;
+    return COVEY_OK;
+}

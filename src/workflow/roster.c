@@ -1,0 +1,155 @@
+#include "src/workflow/roster.h"
+
+#include "src/base/json.h"
+#include "src/base/random.h"
+
+#include <stdlib.h>
+
+/* One shape for each fold of the shard, or none if it has nothing to learn from. */
+static covey_status measure_folds(const training_data *data, size_t index, arena *memory,
+                                  fit_shape **shapes, size_t *count, covey_error *error)
+{
+    training_shard shard;
+    TRY(training_data_label_shard(data, index, memory, &shard, error));
+    *count = shard.folds.count;
+    *shapes = ARENA_ARRAY(memory, fit_shape, *count);
+    if (!*shapes)
+        return NO_MEMORY(error);
+    for (size_t fold = 0; fold < *count; fold++) {
+        fold_rows split;
+        TRY(folds_split(&shard.folds, &shard.labels, fold, memory, &split, error));
+        bool shared = data->holding_out != HOLD_OUT_BY_FOLD;
+        (*shapes)[fold] = (fit_shape){&data->design.posed, shard.labels.rows, split.training_count,
+                                      shared ? data->hold_out.rows.rows : split.held_out_count};
+        if (split.training_count == 0)
+            *count = 0;
+    }
+    return COVEY_OK;
+}
+
+static double analytic_seconds(const member_spec *spec, const fit_shape *shape)
+{
+    fit_cost cost = spec->kind->cost(spec->settings, shape);
+    return cost.fixed_seconds + cost.rounds * cost.round_seconds;
+}
+
+static void enrol(roster *list, roster_member member, uint64_t seed, const fit_shape *shapes)
+{
+    member.first_fit = list->fit_count;
+    for (size_t fold = 0; fold < member.fit_count; fold++) {
+        roster_fit fit = {
+            .member = list->member_count,
+            .order = {member.shard, fold, random_derive(seed, fold), member.spec->text},
+            .shape = shapes[fold],
+            .predicted_seconds = analytic_seconds(member.spec, &shapes[fold])};
+        buffer_put(&list->fit_list, &fit, 1, sizeof fit);
+    }
+    buffer_put(&list->member_list, &member, 1, sizeof member);
+    list->members = BUFFER_ITEMS(&list->member_list, roster_member);
+    list->member_count = BUFFER_COUNT(&list->member_list, roster_member);
+    list->fits = BUFFER_ITEMS(&list->fit_list, roster_fit);
+    list->fit_count = BUFFER_COUNT(&list->fit_list, roster_fit);
+}
+
+static covey_status enrol_shard(roster *list, const training_data *data, const preset *wanted,
+                                size_t shard, arena *memory, covey_error *error)
+{
+    fit_shape *shapes;
+    size_t folds;
+    TRY(measure_folds(data, shard, memory, &shapes, &folds, error));
+    uint64_t shard_seed = random_derive(data->design.seed, shard), ordinal = 0;
+    for (size_t i = 0; folds > 0 && i < wanted->member_count; i++) {
+        roster_member member = {.spec = &wanted->members[i], .shard = shard, .fit_count = folds};
+        if (list->fit_count + member.spec->count * folds > FIT_LIMIT)
+            return BAD_INPUT(error,
+                             "the job has more than %d fits. Ask for fewer members or folds, or "
+                             "for a larger --shard-rows.",
+                             FIT_LIMIT);
+        for (size_t copy = 0; copy < member.spec->count; copy++)
+            enrol(list, member, random_derive(shard_seed, ordinal++), shapes);
+    }
+    return list->member_list.failed || list->fit_list.failed ? NO_MEMORY(error) : COVEY_OK;
+}
+
+covey_status roster_draw_up(roster *list, const training_data *data, const preset *wanted,
+                            covey_error *error)
+{
+    covey_status status = COVEY_OK;
+    for (size_t shard = 0; status == COVEY_OK && shard < data->table.shard_count; shard++) {
+        arena memory = {0};
+        status = enrol_shard(list, data, wanted, shard, &memory, error);
+        arena_release(&memory);
+    }
+    return status;
+}
+
+static int compare_longer(const void *left, const void *right, void *fits)
+{
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    double gap =
+        ((roster_fit *)fits)[b].predicted_seconds - ((roster_fit *)fits)[a].predicted_seconds;
+    return gap != 0 ? (gap > 0) - (gap < 0) : (a > b) - (a < b);
+}
+
+const size_t *roster_longest_first(const roster *list, arena *memory)
+{
+    size_t *order = ARENA_ARRAY(memory, size_t, list->fit_count);
+    if (!order)
+        return NULL;
+    for (size_t i = 0; i < list->fit_count; i++)
+        order[i] = i;
+    qsort_r(order, list->fit_count, sizeof *order, compare_longer, list->fits);
+    return order;
+}
+
+covey_status roster_accept(roster *list, size_t fit, buffer *result, covey_error *error)
+{
+    roster_fit *entry = &list->fits[fit];
+    entry->result = buffer_take(result);
+    if (!fit_outcome_view(&entry->result, entry->shape.posed, entry->shape.held_out_rows,
+                          &entry->outcome))
+        return FAIL(error, COVEY_FAILED,
+                    "the result of %s does not fit the table. Did the table change during the job?",
+                    entry->order.spec);
+    return COVEY_OK;
+}
+
+static json_t *describe_member(const roster *list, const roster_member *member,
+                               const target_encoding *target)
+{
+    double seconds = 0;
+    for (size_t i = 0; i < member->fit_count; i++)
+        seconds += list->fits[member->first_fit + i].seconds;
+    return json_pack("{ss ss sI so sf sf}", "member", member->spec->text, "kind",
+                     member->spec->kind->name, "shard", (json_int_t)member->shard, "score",
+                     json_finite(target_score(target, member->loss)), "weight", member->weight,
+                     "seconds", seconds);
+}
+
+static json_t *describe_fit(const roster *list, const roster_fit *fit)
+{
+    return json_pack("{ss sI sI si sI sf sf sb}", "kind",
+                     list->members[fit->member].spec->kind->name, "member", (json_int_t)fit->member,
+                     "fold", (json_int_t)fit->order.fold, "rank", fit->rank, "rounds",
+                     (json_int_t)fit->outcome.rounds, "predicted_seconds", fit->predicted_seconds,
+                     "seconds", fit->seconds, "resumed", fit->resumed);
+}
+
+json_t *roster_describe(const roster *list, const target_encoding *target)
+{
+    json_t *members = json_array(), *tasks = json_array();
+    for (size_t i = 0; i < list->member_count; i++)
+        json_push(&members, describe_member(list, &list->members[i], target));
+    for (size_t i = 0; i < list->fit_count; i++)
+        json_push(&tasks, describe_fit(list, &list->fits[i]));
+    return json_pack("{so so}", "members", members, "tasks", tasks);
+}
+
+void roster_release(roster *list)
+{
+    for (size_t i = 0; i < list->fit_count; i++)
+        buffer_release(&list->fits[i].result);
+    buffer_release(&list->fit_list);
+    buffer_release(&list->member_list);
+    *list = (roster){0};
+}

@@ -1,0 +1,53 @@
+/* The root's list of a training job's members and their fits, and what has come of each. */
+#ifndef COVEY_WORKFLOW_ROSTER_H
+#define COVEY_WORKFLOW_ROSTER_H
+
+#include "ensembles/presets.h"
+#include "src/workflow/fit_task.h"
+
+enum { FIT_LIMIT = 10000000 };
+
+typedef struct {
+    const member_spec *spec;
+    size_t shard;
+    size_t first_fit, fit_count; /* one for each fold */
+    double weight, loss;         /* once the members are combined */
+} roster_member;
+
+typedef struct {
+    size_t member;
+    fit_order order;
+    fit_shape shape;
+    double predicted_seconds;
+
+    buffer result;
+    fit_outcome outcome; /* a view of `result` */
+    int rank;
+    double seconds;
+    bool resumed;
+} roster_fit;
+
+/* A zeroed roster is empty. */
+typedef struct {
+    buffer member_list, fit_list;
+    roster_member *members;
+    roster_fit *fits;
+    size_t member_count, fit_count;
+} roster;
+
+/* Every shard that has rows to learn from gets every member. Borrows from `data` and `wanted`. */
+covey_status roster_draw_up(roster *list, const training_data *data, const preset *wanted,
+                            covey_error *error);
+
+/* The numbers of the fits, longest predicted first. NULL if `memory` fails. */
+const size_t *roster_longest_first(const roster *list, arena *memory);
+
+/* Takes `result`. */
+covey_status roster_accept(roster *list, size_t fit, buffer *result, covey_error *error);
+
+/* {"members": [...], "tasks": [...]} for the job's summary, or NULL without memory. */
+json_t *roster_describe(const roster *list, const target_encoding *target);
+
+void roster_release(roster *list);
+
+#endif

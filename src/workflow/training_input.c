@@ -1,0 +1,139 @@
+#include "src/workflow/training_input.h"
+
+#include "src/base/sizes.h"
+
+#include <string.h>
+
+covey_status training_input_claim(training_input *input, covey_error *error)
+{
+    const covey_options *options = input->options;
+    if (!input->table)
+        return BAD_INPUT(error, "there is no table to train on");
+    if (!options->target)
+        return BAD_INPUT(error, "say which column to predict, with --target COLUMN");
+    if (options->valid)
+        TRY(covey_table_open(options->valid, &input->validation, error));
+    const char *inputs[] = {source_file(input->table),
+                            input->validation ? source_file(input->validation) : NULL};
+    return destination_claim(input->files, options, true, (text_list){inputs, COUNT_OF(inputs)},
+                             error);
+}
+
+static covey_status open_table(training_input *input, prepared_table *table, covey_error *error)
+{
+    const covey_options *options = input->options;
+    const char *path = source_file(input->table);
+    size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
+    if (path && prepared_is_file(path) && options->reading.categorical.count == 0) {
+        TRY(prepared_open(table, path, error));
+        if (!options->shard_rows || options->shard_rows == table->shard_limit)
+            return COVEY_OK;
+        prepared_close(table);
+    }
+    file *scratch = &input->table_scratch;
+    TRY(destination_scratch(input->files, ".table.scratch", scratch, error));
+    TRY(table_prepare(input->table, &options->reading, shard_limit, false, scratch, error));
+    TRY(file_publish(scratch, error));
+    return prepared_open(table, scratch->path, error);
+}
+
+static covey_status make_design(const covey_options *options, training_data *data,
+                                covey_error *error)
+{
+    design_request request = {.source = data->source,
+                              .target = options->target,
+                              .weight = options->weight,
+                              .group = options->group,
+                              .ignore = options->reading.ignore,
+                              .seed = options->seed,
+                              .audience = options->reading.audience};
+    if (options->task)
+        request.task = strcmp(options->task, "classify") == 0 ? TASK_CLASSIFY : TASK_REGRESS;
+    return design_make(&data->design, &data->table, &request, error);
+}
+
+static covey_status choose_members(const covey_options *options, training_data *data,
+                                   preset *members, covey_error *error)
+{
+    preset_shape shape = {&data->design.posed, data->design.rows, data->table.shard_count};
+    TRY(preset_choose(options->preset, &shape, &data->memory, members, error));
+    if (options->members.count == 0)
+        return COVEY_OK;
+    member_spec *specs = ARENA_ARRAY(&data->memory, member_spec, options->members.count);
+    if (!specs)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < options->members.count; i++)
+        TRY(spec_parse(options->members.items[i], &specs[i], error));
+    members->members = specs;
+    members->member_count = options->members.count;
+    return COVEY_OK;
+}
+
+static covey_status write_supplied_hold_out(training_input *input, training_data *data,
+                                            covey_error *error)
+{
+    bool *needed = ARENA_ARRAY(&data->memory, bool, data->table.columns.count);
+    if (!needed)
+        return NO_MEMORY(error);
+    design_mark_needed(&data->design, needed);
+    data->holding_out = HOLD_OUT_SUPPLIED;
+    return table_prepare_like(input->validation, &input->options->reading, &data->table.columns,
+                              needed, &input->hold_out_scratch, error);
+}
+
+static covey_status write_sampled_hold_out(training_input *input, training_data *data,
+                                           covey_error *error)
+{
+    buffer chosen = {0};
+    covey_status status =
+        folds_list_hold_out(&data->design, &data->table, data->source, &chosen, error);
+    size_t count = BUFFER_COUNT(&chosen, shard_row);
+    if (status == COVEY_OK && count > 0 && count < data->design.rows) {
+        data->holding_out = HOLD_OUT_SAMPLED;
+        status = table_prepare_subset(&data->table, BUFFER_ITEMS(&chosen, shard_row), count,
+                                      &input->hold_out_scratch, error);
+    }
+    buffer_release(&chosen);
+    return status;
+}
+
+static covey_status share_hold_out(training_input *input, training_data *data, covey_error *error)
+{
+    const listener *audience = &input->options->reading.audience;
+    file *scratch = &input->hold_out_scratch;
+    TRY(destination_scratch(input->files, ".hold-out.scratch", scratch, error));
+    TRY(input->validation ? write_supplied_hold_out(input, data, error)
+                          : write_sampled_hold_out(input, data, error));
+    if (data->holding_out == HOLD_OUT_BY_FOLD) {
+        listener_note(audience, "too few rows or groups for a hold-out: members weigh the same");
+        return COVEY_OK;
+    }
+    if (input->options->folds > 1)
+        listener_note(audience, "--folds has no effect, since all members share one hold-out");
+    TRY(file_publish(scratch, error));
+    const char *source = input->validation ? source_name(input->validation) : data->source;
+    return training_data_open_hold_out(data, scratch->path, source, error);
+}
+
+covey_status training_input_prepare(training_input *input, training_data *data, preset *members,
+                                    covey_error *error)
+{
+    const covey_options *options = input->options;
+    data->source = source_name(input->table);
+    TRY(open_table(input, &data->table, error));
+    TRY(make_design(options, data, error));
+    TRY(choose_members(options, data, members, error));
+
+    bool shared = input->validation || (data->table.shard_count > 1 && options->folds != 1);
+    size_t folds = options->folds ? options->folds : members->folds;
+    data->holding_out = HOLD_OUT_BY_FOLD;
+    data->folds_wanted = shared ? 1 : folds;
+    return shared ? share_hold_out(input, data, error) : COVEY_OK;
+}
+
+void training_input_release(training_input *input)
+{
+    file_release(&input->hold_out_scratch);
+    file_release(&input->table_scratch);
+    covey_table_free(input->validation);
+}

@@ -1,0 +1,204 @@
+/* The task pool on real ranks, with real signals. Every rank runs each job; the root checks it. */
+#include "src/base/arena.h"
+#include "src/base/random.h"
+#include "src/runtime/pool.h"
+#include "src/runtime/queue_policy.h"
+#include "tests/support/ranks.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+enum { TASKS = 60, NOBODY = -1 };
+
+typedef struct {
+    covey_context *context;
+    uint64_t salt; /* reaches the ranks through the briefing alone */
+    int failing_task, rank_that_refuses, rank_that_freezes;
+    size_t stages;
+
+    size_t accepted[TASKS];
+    bool passed_over[64];
+    size_t span_count;
+} trial;
+
+/* From nothing to 3 MB, so that results travel by every protocol that MPI has. */
+static size_t result_size(size_t task)
+{
+    return task % 20 == 7 ? 3000001 : task * task * 13;
+}
+
+static uint8_t result_byte(uint64_t salt, size_t task, size_t position)
+{
+    return (uint8_t)(random_derive(salt, task) + position * 31);
+}
+
+static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
+{
+    trial *self = state;
+    if (self->context->rank == self->rank_that_refuses)
+        return BAD_INPUT(error, "no such file");
+    self->salt = cursor_u64(&briefing);
+    buffer_put_u64(reply, (uint64_t)self->context->rank);
+    return COVEY_OK;
+}
+
+static covey_status run_task(void *state, const task_call *call, covey_error *error)
+{
+    trial *self = state;
+    cursor order = call->order;
+    CHECK(cursor_u64(&order) == 1000 + call->task && cursor_finished(&order));
+    if (self->context->rank == self->rank_that_freezes) {
+        self->rank_that_freezes = NOBODY;
+        kill(getpid(), SIGSTOP);
+    }
+    if ((int)call->task == self->failing_task)
+        return FAIL(error, COVEY_FAILED, "task %zu broke", call->task);
+    clock_sleep(0.005);
+    uint8_t *bytes = buffer_extend(call->result, result_size(call->task), 1);
+    for (size_t i = 0; i < result_size(call->task); i++)
+        bytes[i] = result_byte(self->salt, call->task, i);
+    return control_step(call->control, error);
+}
+
+static void write_order(void *user, size_t task, buffer *order)
+{
+    (void)user;
+    buffer_put_u64(order, 1000 + task);
+}
+
+static covey_status accept_result(void *user, size_t task, buffer *result, const span *timing,
+                                  covey_error *error)
+{
+    (void)error;
+    trial *self = user;
+    CHECK(result->size == result_size(task));
+    for (size_t i = 0; i < result->size; i++)
+        CHECK(result->data[i] == result_byte(self->salt, task, i));
+    CHECK(timing->task == (int64_t)task && timing->end - timing->start >= 0.005);
+    self->accepted[task]++;
+    return COVEY_OK;
+}
+
+/* Every rank then gets a task, so the ones that are meant to misbehave do. */
+static covey_status await_everyone(crew *team, covey_error *error)
+{
+    for (int rank = 0; rank < team->context->size; rank++) {
+        while (!team->members[rank].ready) {
+            crew_event event;
+            TRY(crew_poll(team, 0.01, &event, error));
+            buffer_release(&event.body);
+        }
+        cursor reply = cursor_over(&team->members[rank].reply);
+        CHECK(cursor_u64(&reply) == (uint64_t)rank);
+    }
+    return COVEY_OK;
+}
+
+static covey_status run_stage(trial *self, crew *team, uint64_t salt, arena *memory,
+                              covey_error *error)
+{
+    buffer briefing = {0};
+    buffer_put_u64(&briefing, salt);
+    crew_brief(team, &briefing);
+    buffer_release(&briefing);
+    TRY(await_everyone(team, error));
+    pool_stage stage = {.task_count = TASKS,
+                        .queued_ahead = 1,
+                        .order = write_order,
+                        .accept = accept_result,
+                        .user = self};
+    TRY(queue_policy_create((queue_rules){.task_count = TASKS}, (size_t)team->context->size, memory,
+                            &stage.policy, error));
+    return pool_run(team, &stage, error);
+}
+
+static covey_error run_job(trial *self)
+{
+    job_handlers handlers = {take_briefing, run_task, self};
+    covey_error outcome = {0};
+    if (self->context->rank != ROOT) {
+        worker_serve(self->context, &handlers, &outcome);
+        return outcome;
+    }
+    crew team;
+    arena memory = {0};
+    outcome.status = crew_begin(&team, self->context, &handlers, 2, (listener){0}, &outcome);
+    for (size_t stage = 0; outcome.status == COVEY_OK && stage < self->stages; stage++)
+        outcome.status = run_stage(self, &team, 77 + stage, &memory, &outcome);
+    crew_dismiss(&team, &outcome);
+    for (int rank = 0; rank < self->context->size; rank++)
+        self->passed_over[rank] = team.members[rank].passed_over;
+    self->span_count = BUFFER_COUNT(&team.record.spans, span);
+    crew_release(&team);
+    arena_release(&memory);
+    return outcome;
+}
+
+static trial healthy(covey_context *context)
+{
+    return (trial){.context = context,
+                   .failing_task = NOBODY,
+                   .rank_that_refuses = NOBODY,
+                   .rank_that_freezes = NOBODY,
+                   .stages = 1};
+}
+
+static void check_all_accepted(const trial *self)
+{
+    for (size_t task = 0; self->context->rank == ROOT && task < TASKS; task++)
+        CHECK(self->accepted[task] == self->stages && self->span_count >= TASKS * self->stages);
+}
+
+static void each_stage_gets_each_result_once(covey_context *context)
+{
+    trial self = healthy(context);
+    self.stages = 2;
+    CHECK(run_job(&self).status == COVEY_OK);
+    check_all_accepted(&self);
+    CHECK(covey_context_lost_ranks(context, NULL) == 0);
+}
+
+static void every_rank_learns_of_a_failed_task(covey_context *context)
+{
+    trial self = healthy(context);
+    self.failing_task = 11;
+    covey_error outcome = run_job(&self);
+    CHECK(outcome.status == COVEY_FAILED && strstr(outcome.message, "task 11 broke"));
+}
+
+static void every_rank_learns_of_a_refused_briefing(covey_context *context)
+{
+    trial self = healthy(context);
+    self.rank_that_refuses = context->size - 1;
+    covey_error outcome = run_job(&self);
+    CHECK(outcome.status == COVEY_BAD_INPUT && strstr(outcome.message, "no such file"));
+    CHECK((strncmp(outcome.message, "rank ", 5) == 0) == (context->size > 1));
+}
+
+static void a_frozen_rank_is_given_up_and_rejoins_later(covey_context *context)
+{
+    int last = context->size - 1;
+    pid_t frozen = process_of_rank(last);
+    trial self = healthy(context);
+    self.rank_that_freezes = last;
+    CHECK(run_job(&self).status == COVEY_OK);
+    check_all_accepted(&self);
+    if (context->rank == ROOT) {
+        const int *lost;
+        CHECK(covey_context_lost_ranks(context, &lost) == 1 && lost[0] == last);
+        CHECK(self.passed_over[last] && !self.passed_over[ROOT]);
+        kill(frozen, SIGCONT);
+    }
+    each_stage_gets_each_result_once(context);
+}
+
+int main(void)
+{
+    covey_context *context = ranks_begin();
+    each_stage_gets_each_result_once(context);
+    every_rank_learns_of_a_failed_task(context);
+    every_rank_learns_of_a_refused_briefing(context);
+    if (context->size > 2)
+        a_frozen_rank_is_given_up_and_rejoins_later(context);
+    return ranks_end(context);
+}

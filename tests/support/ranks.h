@@ -1,0 +1,22 @@
+/* For test programs that run on several ranks, where one failed check must end them all. */
+#ifndef COVEY_TESTS_RANKS_H
+#define COVEY_TESTS_RANKS_H
+
+#include <covey/context.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#define CHECK(condition) ((condition) ? (void)0 : ranks_fail(__FILE__, __LINE__, #condition))
+
+_Noreturn void ranks_fail(const char *source, int line, const char *condition);
+
+/* Starts MPI, and makes a context of all ranks. */
+covey_context *ranks_begin(void);
+
+/* Returns the exit status of a program that got this far. */
+int ranks_end(covey_context *context);
+
+/* Collective. All ranks are on one machine, so any of them can signal this process. */
+pid_t process_of_rank(int rank);
+
+#endif
