@@ -9,13 +9,22 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { WIDE_FEATURES = 200, SMALL_ROWS = 3000, LARGE_ROWS = 200000, MANY_OUTPUTS = 5 };
+enum {
+    SMALL_ROWS = 5000,
+    FOREST_ROWS = 20000, /* beyond this, forests make large models and seldom earn a weight */
+    LARGE_ROWS = 200000,
+    WIDE_FEATURES = 200,
+    MANY_OUTPUTS = 5,
+    LIGHT_LOAD =
+        50000, /* rows of a narrow table with one output, on which boosting takes seconds */
+};
 
 /* What presets know of a table. */
 typedef struct {
     double rows; /* of one shard */
-    bool is_small, is_large, is_wide, has_many_outputs;
-    double columns; /* the largest share of the features that a boosted tree can afford */
+    bool is_small, is_wide, has_many_outputs;
+    double pace;         /* from 1 to 4: how much faster boosting must learn to stay affordable */
+    double column_scale; /* at most 1: shrinks the share of the features that a tree sees */
 } table_traits;
 
 /* Remembers a failure, like a buffer. */
@@ -38,38 +47,173 @@ PRINTF_LIKE(2) static void add(member_list *list, const char *format, ...)
         list->status = spec ? spec_parse(text, spec, list->error) : NO_MEMORY(list->error);
 }
 
+/* Two significant digits, whatever the locale. */
+static number_text rounded(double value)
+{
+    double scale = 1;
+    while (value > 0 && value * scale < 10)
+        scale *= 10;
+    return text_from_number(round(value * scale) / scale);
+}
+
 static table_traits traits_of(const preset_shape *shape)
 {
     double rows = (double)shape->rows / (double)size_max(shape->shard_count, 1);
-    size_t features = shape->posed->features.count;
+    double features = (double)shape->posed->features.count;
+    double outputs = (double)shape->posed->goal.width;
+    double load = rows * outputs * (features + 30) / 50; /* a row costs 30 features' worth anyway */
     return (table_traits){.rows = rows,
-                          .is_small = rows<SMALL_ROWS, .is_large = rows> LARGE_ROWS,
-                          .is_wide = features > WIDE_FEATURES,
-                          .has_many_outputs = shape->posed->goal.width >= MANY_OUTPUTS};
+                          .is_small = rows<SMALL_ROWS, .is_wide = features> WIDE_FEATURES,
+                          .has_many_outputs = outputs >= MANY_OUTPUTS,
+                          .pace = fmin(fmax(sqrt(load / LIGHT_LOAD), 1), 4),
+                          .column_scale = fmin(100 / features, 1)};
+}
+
+/* Boosting as it would be on a small table. Runs get shorter as their rate rises. */
+typedef struct {
+    double rate, columns;
+    unsigned leaves, min_leaf;
+    double l2, rows;
+    bool random;
+} booster;
+
+static void add_booster(member_list *list, const table_traits *table, booster plan)
+{
+    double rate = fmin(plan.rate * table->pace, 0.25);
+    double length = table->has_many_outputs && table->pace > 2 ? 40 : 90;
+    add(list, "gbt:trees=%.0f,rate=%s,patience=%.0f,leaves=%u,min_leaf=%u,l2=%s,columns=%s%s%s%s",
+        round(length / rate / 50) * 50, rounded(rate).text, fmax(round(2 / rate), 15), plan.leaves,
+        plan.min_leaf, rounded(plan.l2).text, rounded(plan.columns * table->column_scale).text,
+        plan.rows < 1 ? ",rows=" : "", plan.rows < 1 ? rounded(plan.rows).text : "",
+        plan.random ? ",random=1" : "");
+}
+
+typedef struct {
+    const char *hidden;
+    double frequency; /* of the embeddings of numbers; 0 for none */
+    double rate, decay, dropout;
+    unsigned epochs; /* 0 leaves them to the learner */
+} network_plan;
+
+static void add_network(member_list *list, const table_traits *table, network_plan plan)
+{
+    bool embeds = plan.frequency > 0 && !table->is_wide;
+    char epochs[32] = "";
+    if (plan.epochs > 0)
+        snprintf(epochs, sizeof epochs, ",epochs=%u", plan.epochs);
+    add(list, "mlp:hidden=%s,%s=%s,rate=%s,decay=%s,dropout=%s%s", plan.hidden,
+        embeds ? "frequency" : "embed", rounded(embeds ? plan.frequency : 0).text,
+        rounded(table->is_wide ? plan.rate / 4 : plan.rate).text, rounded(plan.decay).text,
+        rounded(plan.dropout).text, epochs);
 }
 
 static size_t list_fast(const table_traits *table, member_list *list)
 {
-    add(list, "gbt:trees=300,rate=0.1,patience=20,columns=%s", table->is_wide ? "0.1" : "0.6");
-    add(list, "mlp:epochs=10%s", table->is_wide ? ",embed=0" : "");
-    return 3;
+    if (table->has_many_outputs || table->is_wide || table->is_small)
+        add_network(list, table, (network_plan){"128x128", 0, 0.015, 0.1, 0.05, 20});
+    if (table->has_many_outputs && table->pace > 2) {
+        add(list, "extra:trees=20,min_leaf=2");
+        return 3;
+    }
+    add_booster(list, table, (booster){0.1, 0.5, 31, 5, 1, 1, false});
+    if (table->pace < 2)
+        add_booster(list, table, (booster){0.12, 0.9, 31, 5, 1, 1, true});
+    return table->pace < 2 ? 5 : 3;
+}
+
+/* Boosting grows a tree for each class, while a network's cost hardly depends on their number. */
+static void list_for_many_classes(const table_traits *table, member_list *list)
+{
+    add_network(list, table, (network_plan){"128x128x128", 0, 0.015, 0.1, 0.05, 0});
+    add_booster(list, table, (booster){0.06, 0.5, 24, 10, 0.1, 1, !table->is_wide});
+    add_network(list, table, (network_plan){"192x96", 0.2, 0.015, 0.1, 0.1, 0});
+}
+
+static void list_for_few_outputs(const table_traits *table, member_list *list)
+{
+    add_booster(list, table, (booster){0.03, 0.3, 31, 3, 0.1, 1, false});
+    add_network(list, table, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0});
+    add_booster(list, table, (booster){0.04, 0.9, 63, 3, 1, 1, true});
+    add_booster(list, table, (booster){0.025, 0.5, 127, 10, 10, 0.8, false});
+    if (table->is_wide)
+        return;
+    add_network(list, table, (network_plan){"64x64", 15, 0.02, 0.1, 0.1, 0});
+    add_network(list, table, (network_plan){"64x64", 0, 0.015, 0.1, 0.05, 0});
+}
+
+/* Smoother members, which cost little on few rows and often win there. */
+static void list_for_few_rows(const table_traits *table, member_list *list)
+{
+    add_booster(list, table, (booster){0.03, 1, 12, 3, 1, 0.7, true});
+    add_booster(list, table, (booster){0.03, 0.5, 6, 5, 1, 0.7, false});
+    add_network(list, table, (network_plan){"64x64", 0.3, 0.01, 0.3, 0.2, 40});
+    add(list, "forest:trees=60,min_leaf=2");
 }
 
 static size_t list_default(const table_traits *table, member_list *list)
 {
-    add(list, "gbt:trees=2000,rate=0.05,columns=%s", table->is_wide ? "0.1" : "0.6");
-    add(list, "mlp%s", table->is_wide ? ":embed=0" : "");
-    add(list, "extra:trees=50");
-    if (!table->is_wide)
+    if (table->has_many_outputs && table->pace > 2)
+        list_for_many_classes(table, list);
+    else
+        list_for_few_outputs(table, list);
+    if (table->is_small)
+        list_for_few_rows(table, list);
+    if (table->rows < FOREST_ROWS)
+        add(list, "extra:trees=%d%s", table->is_small ? 60 : 30,
+            table->is_wide ? "" : ",columns=0.6");
+    if (table->rows < FOREST_ROWS && !table->is_wide)
         add(list, "linear");
-    return 5;
+    if (table->is_small)
+        return 8;
+    return table->rows > LARGE_ROWS ? 3 : 5;
 }
 
+/* Even on a logarithmic scale. */
+static double draw(random_stream *random, double low, double high)
+{
+    return low * pow(high / low, random_uniform(random));
+}
+
+static void add_drawn_booster(member_list *list, const table_traits *table, random_stream *random)
+{
+    booster plan = {.random = random_below(random, 3) == 0};
+    plan.rate = draw(random, 0.015, 0.05);
+    plan.columns = draw(random, plan.random ? 0.5 : 0.2, 1);
+    plan.leaves = (unsigned)draw(random, table->is_small ? 4 : 8, table->is_small ? 64 : 256);
+    plan.min_leaf = (unsigned)draw(random, 2, 50);
+    plan.l2 = draw(random, 0.03, 20);
+    plan.rows = draw(random, 0.65, 1.3);
+    add_booster(list, table, plan);
+}
+
+static void add_drawn_network(member_list *list, const table_traits *table, random_stream *random)
+{
+    static const char *const shapes[] = {"64x64", "128x128", "128x128x128", "256x256",
+                                         "256x256x256"};
+    network_plan plan = {.hidden = shapes[random_below(random, COUNT_OF(shapes))]};
+    plan.frequency = random_below(random, 4) == 0 ? 0 : draw(random, 0.1, 30);
+    plan.rate = draw(random, 0.005, 0.025);
+    plan.decay = draw(random, 0.03, 0.4);
+    plan.dropout = draw(random, 0.02, 0.25);
+    plan.epochs = (unsigned)fmin(fmax(draw(random, 6e5, 2.5e6) / table->rows, 8), 200);
+    add_network(list, table, plan);
+}
+
+/* The default members, and then others drawn from a fixed stream: the same for every run. */
 static size_t list_best(const table_traits *table, member_list *list)
 {
     list_default(table, list);
-    add(list, "forest:trees=100");
-    return 8;
+    random_stream random = {0};
+    size_t rounds = (size_t)(100 / table->pace);
+    for (size_t i = 0; i < rounds; i++) {
+        add_drawn_booster(list, table, &random);
+        add_drawn_network(list, table, &random);
+        if (i % 10 == 0 && table->rows <= LARGE_ROWS)
+            add(list, "%s:trees=60,min_leaf=%.0f,columns=%s", i % 20 == 0 ? "extra" : "forest",
+                1 + floor((double)i / 20 + table->rows / FOREST_ROWS),
+                rounded(draw(&random, 0.2, 1) * table->column_scale).text);
+    }
+    return table->rows > LARGE_ROWS ? 5 : 8;
 }
 
 /* Each lists its members, and returns its number of folds. */
