@@ -27,7 +27,18 @@ libinternal_la_SOURCES += \
 	ensembles/selection.h \
 	ensembles/spec.c \
 	ensembles/spec.h \
-	ensembles/survey.c \
-	ensembles/survey.h \
 	ensembles/target.c \
-	ensembles/target.h
+	ensembles/target.h \
+	ensembles/target_survey.c \
+	ensembles/target_survey.h
+
+unit_tests += \
+	tests/unit/test_combiner \
+	tests/unit/test_design \
+	tests/unit/test_folds \
+	tests/unit/test_metrics \
+	tests/unit/test_presets
+
+libtestsupport_la_SOURCES += \
+	tests/support/designs.c \
+	tests/support/designs.h

@@ -1,7 +1,7 @@
 #include "ensembles/design.h"
 
 #include "ensembles/labels.h"
-#include "ensembles/survey.h"
+#include "ensembles/target_survey.h"
 #include "src/base/json.h"
 #include "src/base/sizes.h"
 
@@ -57,11 +57,11 @@ static covey_status survey_table(training_design *design, const prepared_table *
         covey_status status =
             labels_read_cells(design, table, shard, request->source, &scratch, &cells, error);
         if (status == COVEY_OK)
-            survey_add(&survey, cells.targets, cells.weights, cells.rows);
+            target_survey_add(&survey, cells.targets, cells.weights, cells.rows);
         arena_release(&scratch);
         TRY(status);
     }
-    TRY(survey_conclude(&survey, request, &design->memory, &design->target, error));
+    TRY(target_survey_conclude(&survey, request, &design->memory, &design->target, error));
     design->rows = survey.rows;
     design->mean_weight = survey.total_weight / (double)survey.rows;
     return COVEY_OK;

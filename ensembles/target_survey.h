@@ -1,6 +1,6 @@
 /* One pass over the targets and weights of a table, in bounded memory, and what follows from it. */
-#ifndef COVEY_ENSEMBLES_SURVEY_H
-#define COVEY_ENSEMBLES_SURVEY_H
+#ifndef COVEY_ENSEMBLES_TARGET_SURVEY_H
+#define COVEY_ENSEMBLES_TARGET_SURVEY_H
 
 #include "ensembles/design.h"
 
@@ -13,11 +13,12 @@ typedef struct {
     size_t distinct_count;
 } target_survey;
 
-void survey_add(target_survey *survey, const double *cells, const double *weights, size_t rows);
+void target_survey_add(target_survey *survey, const double *cells, const double *weights,
+                       size_t rows);
 
 /* Settles the task, and tells the request's audience. The encoding lives in `memory`, and borrows
  * from the column. */
-covey_status survey_conclude(const target_survey *survey, const design_request *request,
-                             arena *memory, target_encoding *target, covey_error *error);
+covey_status target_survey_conclude(const target_survey *survey, const design_request *request,
+                                    arena *memory, target_encoding *target, covey_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "ensembles/survey.h"
+#include "ensembles/target_survey.h"
 
 #include "src/base/text.h"
 
@@ -32,7 +32,8 @@ static void update_moments(target_survey *survey, double cell, double weight)
     survey->variance = (1 - share) * (survey->variance + share * gap * gap);
 }
 
-void survey_add(target_survey *survey, const double *cells, const double *weights, size_t rows)
+void target_survey_add(target_survey *survey, const double *cells, const double *weights,
+                       size_t rows)
 {
     for (size_t row = 0; row < rows; row++) {
         if (isnan(cells[row])) {
@@ -138,8 +139,8 @@ static void announce(const target_survey *survey, const design_request *request,
                       survey->rows_without_weight);
 }
 
-covey_status survey_conclude(const target_survey *survey, const design_request *request,
-                             arena *memory, target_encoding *target, covey_error *error)
+covey_status target_survey_conclude(const target_survey *survey, const design_request *request,
+                                    arena *memory, target_encoding *target, covey_error *error)
 {
     *target = (target_encoding){
         .name = survey->target->name, .kind = survey->target->kind, .deviation = 1};
