@@ -2,4 +2,5 @@ EXTRA_DIST += \
 	bench/compare.py \
 	bench/measure.py \
 	bench/peers.py \
+	bench/ranks.py \
 	bench/tables.py
