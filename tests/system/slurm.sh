@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# The job scripts, submitted to a real Slurm of four nodes.
+# shellcheck source=tests/support/system.sh
+source "$COVEY_SOURCE/tests/support/system.sh"
+
+enter_slurm
+
+# submit SCRIPT ARGUMENT...: waits for the job and has its status. Its output goes to job.log.
+# `sbatch --wait` would poll only every few seconds.
+submit() {
+    local job record deadline=$((SECONDS + 120))
+    job=$(sbatch --parsable --nodes=4 --cpus-per-task=2 --output=job.log \
+        "$COVEY_SOURCE/jobs/slurm/$1.sbatch" "${@:2}")
+    until record=$(scontrol show job "$job") && [[ $record =~ JobState=(COMPLETED|FAILED) ]]; do
+        ((SECONDS < deadline)) || fail "The job did not end: $record $(cat job.log)"
+        sleep 0.1
+    done
+    cat job.log >&2
+    [[ $record =~ \ ExitCode=([0-9]+):0 ]] || fail "The job was killed: $record"
+    return "${BASH_REMATCH[1]}"
+}
+
+test_four_nodes_give_the_bytes_of_one_process() {
+    make_tables multiclass
+    covey train train.csv --target y -o alone.h5 "${small_ensemble[@]}"
+    covey predict alone.h5 test.csv -o alone.csv
+    submit train train.csv --target y -o spread.h5 "${small_ensemble[@]}" --json
+    sed -n '/^{/,$p' job.log >summary.json
+    expect_json summary.json '[.tasks[].rank] | unique | length > 1'
+    submit predict spread.h5 test.csv -o spread.csv
+    cmp alone.csv spread.csv
+}
+
+test_a_job_ends_with_the_status_of_the_command() {
+    make_tables binary
+    expect_refusal 2 'absent' submit train train.csv --target absent -o model.h5
+}
+
+# The stand-in ends as Covey does when it gives up on a frozen rank.
+test_a_step_aborted_after_its_work_counts_as_done() {
+    cat >aborting <<'SCRIPT'
+#!/bin/sh
+[ "$SLURM_PROCID" != 0 ] || echo 0 >"$3"
+kill -KILL $$
+SCRIPT
+    chmod +x aborting
+    COVEY=$PWD/aborting submit train
+    COVEY=$PWD/aborting submit predict
+    COVEY=false expect_status 1 submit train
+}
+
+test_ranks_that_were_not_joined_refuse_to_run() {
+    make_tables binary
+    expect_refusal 2 'mpi=pmi2' limited srun --mpi=none --nodes=4 \
+        "$COVEY" train train.csv --target y -o model.h5
+    [[ ! -e model.h5 ]]
+}
+
+run_tests
