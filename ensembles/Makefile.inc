@@ -37,6 +37,7 @@ unit_tests += \
 	tests/unit/test_design \
 	tests/unit/test_folds \
 	tests/unit/test_metrics \
+	tests/unit/test_model \
 	tests/unit/test_presets
 
 libtestsupport_la_SOURCES += \
