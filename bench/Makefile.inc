@@ -1,4 +1,5 @@
 EXTRA_DIST += \
+	bench/accuracy.py \
 	bench/compare.py \
 	bench/measure.py \
 	bench/peers.py \
