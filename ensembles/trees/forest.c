@@ -3,7 +3,7 @@
 #include "ensembles/trees/tree_model.h"
 #include "src/base/sizes.h"
 
-/* Trees per thread between two looks at the cancel flag; several, to even out their times. */
+/* Trees per thread that grow before any is collected; several, to even out their times. */
 enum { WAVE_TREES = 4 };
 
 /* docs/trees.md explains each. */
@@ -30,6 +30,7 @@ typedef struct {
     planter *planters;
     size_t first_tree;
     grown_tree *grown;
+    atomic_bool stopped;
 } wave;
 
 static size_t features_per_split(const forest_settings *settings, const problem *posed)
@@ -37,8 +38,9 @@ static size_t features_per_split(const forest_settings *settings, const problem 
     size_t count = posed->features.count;
     if (settings->columns > 0)
         return share_of(settings->columns, count);
-    return share_of(posed->goal.task == TASK_REGRESSION ? 0.5 : 1 / sqrt((double)count + 1e-9),
-                    count);
+    if (posed->goal.task == TASK_REGRESSION)
+        return share_of(0.5, count);
+    return (size_t)lround(sqrt((double)count));
 }
 
 static planter make_planter(const fit_request *request, arena *memory)
@@ -132,7 +134,9 @@ static tree value_leaves(planter *self)
 /* Depth first, so that a leaf's rows are still in cache from its parent. */
 static void grow_tree(void *context, size_t part, size_t member)
 {
-    const wave *current = context;
+    wave *current = context;
+    if (current->stopped)
+        return;
     planter *self = &current->planters[member];
     self->stream.state = random_derive(self->request->seed, current->first_tree + part);
     for (uint32_t f = 0; f < self->request->posed->features.count; f++)
@@ -149,6 +153,8 @@ static void grow_tree(void *context, size_t part, size_t member)
             waiting_count--;
     }
     grower_finish(&self->shape, value_leaves(self), &current->grown[part]);
+    if (control_step(self->request->control, NULL) != COVEY_OK)
+        current->stopped = true;
 }
 
 static covey_status grow_waves(const fit_request *request, team *crew, wave *current,
@@ -159,6 +165,8 @@ static covey_status grow_waves(const fit_request *request, team *crew, wave *cur
     for (; current->first_tree < settings->trees; current->first_tree += wave_size) {
         size_t count = size_min(wave_size, settings->trees - current->first_tree);
         team_run(crew, count, grow_tree, current);
+        if (current->stopped)
+            return FAIL(error, COVEY_STOPPED, "the task was cancelled");
         for (size_t i = 0; i < count; i++) {
             arena links = {0};
             tree view;
@@ -167,7 +175,6 @@ static covey_status grow_waves(const fit_request *request, team *crew, wave *cur
                                    result->importance, &links, &view, error);
             arena_release(&links);
             TRY(status);
-            TRY(control_step(request->control, error));
         }
     }
     result->rounds = settings->trees;
@@ -210,7 +217,10 @@ static fit_cost forest_cost(const void *given, const fit_shape *shape)
         leaves = fmin(leaves, exp2(settings->depth));
     }
     double tried = (double)features_per_split(settings, shape->posed);
-    double nanoseconds = rows * levels * (6 + 5 * tried) + leaves * (200 + 150 * tried);
+    double cell_nanoseconds =
+        shape->posed->features.count > 64 ? 7 : 4; /* wide rows miss the cache */
+    double nanoseconds =
+        rows * levels * (6 + cell_nanoseconds * tried) + leaves * (200 + 150 * tried);
     return (fit_cost){
         .rounds = settings->trees,
         .round_seconds = 1e-9 * nanoseconds,

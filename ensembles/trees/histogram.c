@@ -1,10 +1,11 @@
 #include "ensembles/trees/histogram.h"
 
 #include "src/base/cpu.h"
+#include "src/base/sizes.h"
 
 #include <string.h>
 
-enum { PREFETCH_ROWS = 24 };
+enum { PREFETCH_ROWS = 24, CACHE_LINE = 64, TILE_ROWS = 4096 };
 
 /* Instructions are the limit here, so the loop over features is unrolled with one test for each
  * group, and neighbouring cells go without the table of positions. */
@@ -13,14 +14,16 @@ add_rows(const frame *shard, const gradient_pair *pairs, growing_leaf leaf,
          const uint32_t *positions, size_t count, bool neighbours, histogram *restrict built)
 {
     const uint8_t *first_cells = shard->row_bins + positions[0];
-    const uint8_t *last_cells = shard->row_bins + positions[count - 1];
+    size_t span = positions[count - 1] - positions[0];
     const uint8_t *base = neighbours ? first_cells : shard->row_bins;
     size_t width = shard->width;
     size_t grouped = count - count % HISTOGRAM_GROUP;
     for (size_t i = 0; i < leaf.count; i++) {
         size_t coming = leaf.rows[i + PREFETCH_ROWS < leaf.count ? i + PREFETCH_ROWS : i];
         __builtin_prefetch(first_cells + coming * width);
-        __builtin_prefetch(last_cells + coming * width);
+        for (size_t line = CACHE_LINE; !neighbours && line < span; line += CACHE_LINE)
+            __builtin_prefetch(first_cells + coming * width + line);
+        __builtin_prefetch(first_cells + coming * width + span);
         __builtin_prefetch(&pairs[coming]);
 
         size_t row = leaf.rows[i];
@@ -38,6 +41,27 @@ add_rows(const frame *shard, const gradient_pair *pairs, growing_leaf leaf,
     }
 }
 
+/* Reads down a group of columns at a time, over tiles of rows whose pairs stay in cache. */
+static void add_columns(const frame *shard, const gradient_pair *pairs, growing_leaf leaf,
+                        const uint32_t *positions, size_t count, histogram *restrict built)
+{
+    for (size_t first = 0; first < leaf.count; first += TILE_ROWS) {
+        size_t end = size_min(first + TILE_ROWS, leaf.count);
+        for (size_t group = 0; group < count; group += HISTOGRAM_GROUP) {
+            const uint8_t *columns[HISTOGRAM_GROUP];
+            for (size_t f = 0; f < HISTOGRAM_GROUP; f++)
+                columns[f] = shard->column_bins + positions[group + f] * shard->column_stride;
+            histogram *sums = built + group;
+            for (size_t i = first; i < end; i++) {
+                size_t row = leaf.rows[i];
+                gradient_pair pair = pairs[row];
+                for (size_t f = 0; f < HISTOGRAM_GROUP; f++)
+                    sums[f].bins[columns[f][row]] += pair;
+            }
+        }
+    }
+}
+
 void histograms_build(const frame *shard, const gradient_pair *pairs, const growing_leaf *leaf,
                       const active_feature *features, size_t count, histogram *built)
 {
@@ -46,10 +70,19 @@ void histograms_build(const frame *shard, const gradient_pair *pairs, const grow
         positions[f] = features[f].position;
         memset(built[f].bins, 0, features[f].bin_count * sizeof(gradient_pair));
     }
-    if (positions[count - 1] - positions[0] == count - 1)
-        add_rows(shard, pairs, *leaf, positions, count, true, built);
+
+    /* In a wide table, a leaf with many of the rows is cheaper to read by column. */
+    size_t row_bytes = size_min(positions[count - 1] - positions[0] + CACHE_LINE, shard->width);
+    bool by_column = shard->width > CACHE_LINE && 2 * row_bytes * leaf->count > count * shard->rows;
+    size_t done = by_column ? count - count % HISTOGRAM_GROUP : 0;
+    if (done > 0)
+        add_columns(shard, pairs, *leaf, positions, done, built);
+    if (done == count)
+        return;
+    if (positions[count - 1] - positions[done] == count - 1 - done)
+        add_rows(shard, pairs, *leaf, positions + done, count - done, true, built + done);
     else
-        add_rows(shard, pairs, *leaf, positions, count, false, built);
+        add_rows(shard, pairs, *leaf, positions + done, count - done, false, built + done);
 }
 
 VECTORISED static void subtract(const gradient_pair *part, size_t count,

@@ -14,8 +14,10 @@ enum { BLOCK_ROWS = 2048, VECTOR_ROWS = 32 };
 void move_by_set_plain(const bin_set *set, const uint8_t *bins, size_t count, uint8_t from,
                        uint8_t to, uint8_t *leaves)
 {
-    for (size_t i = 0; i < count; i++)
-        leaves[i] = (leaves[i] == from) & bin_set_has(set, bins[i]) ? to : leaves[i];
+    for (size_t i = 0; i < count; i++) {
+        bool moves = (leaves[i] == from) & bin_set_has(set, bins[i]);
+        leaves[i] = moves ? to : leaves[i];
+    }
 }
 
 #ifdef __x86_64__
@@ -122,7 +124,7 @@ static void add_values(const tree *added, const uint32_t *leaves, size_t count, 
 
 void trees_add(const tree *trees, size_t tree_count, const frame *rows, size_t width, float *sums)
 {
-    uint32_t leaves[BLOCK_ROWS];
+    uint32_t leaves[BLOCK_ROWS] = {0};
     for (size_t first = 0; first < rows->rows; first += BLOCK_ROWS) {
         frame block = frame_slice(rows, first, size_min(BLOCK_ROWS, rows->rows - first));
         for (size_t t = 0; t < tree_count; t++) {

@@ -81,14 +81,14 @@ static void histograms_match_plain_sums(void **state)
 {
     (void)state;
     tree_trial trial;
-    tree_trial_make(&trial, 300, 2 * (size_t)HISTOGRAM_BLOCK, 0, 3);
+    tree_trial_make(&trial, 300, 3 * (size_t)HISTOGRAM_BLOCK, 0, 3);
     const frame *shard = &trial.request.shard.rows;
     random_stream stream = {3};
     gradient_pair pairs[300];
     fill_randomly(&stream, pairs, sizeof pairs);
     for (uint32_t i = 0; i < 100; i++)
         trial.chosen[i] = 3 * i + i % 2;
-    growing_leaf leaf = {.rows = trial.chosen, .count = 100};
+    growing_leaf leaf = {.rows = trial.chosen};
     histogram *built = ARENA_ARRAY(&trial.memory, histogram, HISTOGRAM_BLOCK);
 
     for (uint32_t spacing = 1; spacing <= 2; spacing++) {
@@ -96,6 +96,7 @@ static void histograms_match_plain_sums(void **state)
             active_feature features[HISTOGRAM_BLOCK];
             for (uint32_t f = 0; f < count; f++)
                 features[f] = (active_feature){.position = 1 + spacing * f, .bin_count = BIN_LIMIT};
+            leaf.count = count % 3 ? 100 : 30; /* read by column, and by row */
             histograms_build(shard, pairs, &leaf, features, count, built);
             for (size_t f = 0; f < count; f++) {
                 gradient_pair expected[BIN_LIMIT] = {0};

@@ -217,7 +217,7 @@ static void check_cancellation(tree_trial *trial, const char *member)
     double importance[5] = {0};
     fit_result result = {&fitted, importance, 0};
     assert_int_equal(spec.kind->fit(&trial->request, &result, NULL), COVEY_STOPPED);
-    assert_int_equal(control.steps, 1);
+    assert_in_range(control.steps, 1, trial->request.threads);
     buffer_release(&fitted);
 }
 
