@@ -3,6 +3,7 @@
 #include "ensembles/trees/partition.h"
 #include "ensembles/trees/route.h"
 #include "src/base/sizes.h"
+#include "tests/support/frames.h"
 #include "tests/support/tree_trial.h"
 
 #include <setjmp.h>
@@ -179,21 +180,13 @@ static void forgetting_histograms_changes_nothing(void **state)
     const char *member = "gbt:trees=2,leaves=20,min_leaf=1,l2=0";
     trial_fit narrow = tree_trial_fit(&trial, member);
 
-    frame *shard = &trial.request.shard.rows;
-    column *columns = ARENA_ARRAY(&trial.memory, column, WIDTH);
-    uint32_t *positions = ARENA_ARRAY(&trial.memory, uint32_t, WIDTH);
-    uint8_t *row_bins = ARENA_ARRAY(&trial.memory, uint8_t, (size_t)FEW_ROWS * WIDTH);
-    memcpy(columns, trial.posed.features.columns, USEFUL * sizeof *columns);
-    for (uint32_t f = 0; f < WIDTH; f++)
-        positions[f] = f;
+    double *values = ARENA_ARRAY(&trial.memory, double, (size_t)FEW_ROWS *WIDTH);
+    size_t *level_counts = ARENA_ARRAY(&trial.memory, size_t, WIDTH);
+    level_counts[1] = TRIAL_LEVELS;
     for (size_t row = 0; row < FEW_ROWS; row++)
-        memcpy(&row_bins[row * WIDTH], &shard->row_bins[row * USEFUL], USEFUL);
-    trial.posed.features = (schema){columns, WIDTH};
-    shard->width = shard->feature_count = WIDTH;
-    shard->position = positions;
-    shard->row_bins = row_bins;
-    shard->values = row_bins;
-    shard->type = CELL_U8;
+        memcpy(&values[row * WIDTH], &trial.values[row * USEFUL], USEFUL * sizeof *values);
+    trial.request.shard.rows =
+        test_frame(&trial.memory, values, FEW_ROWS, WIDTH, level_counts, &trial.posed.features);
 
     trial_fit wide = tree_trial_fit(&trial, member);
     assert_int_equal(wide.bytes.left, narrow.bytes.left);
