@@ -31,7 +31,8 @@ typedef struct {
     const char *output; /* NULL when not given, as is the next */
     const char *status_file;
     bool json, quiet, help;
-    covey_context *context; /* for distributed commands */
+    covey_context *context; /* for distributed commands, as is the next */
+    bool is_root;
 } invocation;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "src/cli/console.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -60,6 +61,15 @@ static void hear(void *user, covey_event event, const char *text, double fractio
     }
 }
 
+void console_reserve_streams(void)
+{
+    /* open() gives the lowest free descriptor. Writing to it fails, as it would have when closed.
+     */
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+}
+
 void console_listen(const invocation *call)
 {
     console.quiet = call->quiet;
@@ -68,7 +78,7 @@ void console_listen(const invocation *call)
     covey_options_set_listener(call->options, hear, NULL);
 }
 
-static bool print_result(const command *chosen, const invocation *call, const char *result)
+static void print_result(const command *chosen, const invocation *call, const char *result)
 {
     json_t *parsed = call->json ? NULL : json_loads(result, 0, NULL);
     if (parsed)
@@ -76,7 +86,14 @@ static bool print_result(const command *chosen, const invocation *call, const ch
     else
         puts(result);
     json_decref(parsed);
-    return fflush(stdout) == 0 && !ferror(stdout);
+}
+
+int console_flush(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return EXIT_DONE;
+    fprintf(stderr, "covey: cannot write to standard output: %s\n", strerror(errno));
+    return EXIT_FAILED;
 }
 
 int exit_status_of(covey_status status)
@@ -97,11 +114,9 @@ int console_conclude(const command *chosen, const invocation *call, covey_status
                      const char *result, const covey_error *error)
 {
     erase_bar();
-    if (status == COVEY_OK && print_result(chosen, call, result))
-        return EXIT_DONE;
     if (status == COVEY_OK) {
-        fprintf(stderr, "covey: cannot write to standard output: %s\n", strerror(errno));
-        return EXIT_FAILED;
+        print_result(chosen, call, result);
+        return console_flush();
     }
     fprintf(stderr, "covey: %s\n", error->message);
     return exit_status_of(status);

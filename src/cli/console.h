@@ -4,10 +4,17 @@
 
 #include "src/cli/command.h"
 
+/* Call it first. If a standard stream is closed, the next file to be opened would take its place,
+ * and messages would end up in that file. */
+void console_reserve_streams(void);
+
 /* Shows the library's notes, warnings and progress: a bar on a terminal, else occasional lines. */
 void console_listen(const invocation *call);
 
 int exit_status_of(covey_status status);
+
+/* Returns the exit status of a command that has printed its result: a failure if that was lost. */
+int console_flush(void);
 
 /* Shows the outcome: `result`, which is JSON text, or the error. Returns the exit status. */
 int console_conclude(const command *chosen, const invocation *call, covey_status status,

@@ -49,6 +49,12 @@ static int run_locally(const command *chosen, const invocation *call, covey_stat
     return exit_status;
 }
 
+static int show_help(const arguments *parsed)
+{
+    arguments_print_help(parsed);
+    return console_flush();
+}
+
 static int run_command(int count, const char **words)
 {
     const command *chosen;
@@ -61,9 +67,9 @@ static int run_command(int count, const char **words)
     covey_status status = arguments_parse(&parsed, chosen, count, words, &call, &error);
     if (status == COVEY_OK)
         console_listen(&call);
-    int exit_status = 0;
+    int exit_status;
     if (call.help)
-        arguments_print_help(&parsed);
+        exit_status = show_help(&parsed);
     else if (chosen->distributed)
         exit_status = session_run(chosen, &call, status, &error);
     else
@@ -74,6 +80,7 @@ static int run_command(int count, const char **words)
 
 int main(int argc, const char **argv)
 {
+    console_reserve_streams();
     if (argc < 2) {
         print_overview(stderr);
         return exit_status_of(COVEY_BAD_INPUT);
@@ -88,5 +95,5 @@ int main(int argc, const char **argv)
         printf("covey %s\n", covey_version());
     else
         return run_command(argc - 1, argv + 1);
-    return 0;
+    return console_flush();
 }

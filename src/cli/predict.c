@@ -1,14 +1,15 @@
 #include "src/cli/console.h"
+#include "src/cli/session.h"
+
+static covey_status predict(const invocation *call, const covey_table *table, covey_error *error)
+{
+    return covey_predict(call->context, call->operands[0], table, call->options, error);
+}
 
 static covey_status run(const invocation *call, char **result, covey_error *error)
 {
     (void)result;
-    covey_table *table = NULL;
-    covey_status status = covey_table_open(call->operands[1], &table, error);
-    if (status == COVEY_OK)
-        status = covey_predict(call->context, call->operands[0], table, call->options, error);
-    covey_table_free(table);
-    return status;
+    return session_run_on_table(call, call->operands[1], predict, error);
 }
 
 static const flag_group own_flags = {

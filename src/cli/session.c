@@ -4,12 +4,16 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 /* A rank may freeze after its last word to the root, and MPI_Finalize would wait for it. */
 enum { FINALIZE_SECONDS = 10, RANKS_PER_EXTRA_SECOND = 100 };
+
+/* Launchers kill every process when one fails, perhaps before the speaker has said why. */
+enum { SPEAKER_HEAD_START_SECONDS = 2 };
 
 static struct {
     int exit_status;
@@ -51,6 +55,17 @@ static void write_status_file(const char *path, int exit_status)
         fprintf(stderr, "covey: warning: cannot write %s: %s\n", path, strerror(errno));
 }
 
+covey_status session_run_on_table(const invocation *call, const char *path, table_job *job,
+                                  covey_error *error)
+{
+    covey_table *table = NULL;
+    covey_status opened = call->is_root ? covey_table_open(path, &table, error) : COVEY_OK;
+    /* The other ranks are in the job already, so it runs even if only to send them home. */
+    covey_status status = job(call, table, opened == COVEY_OK ? error : NULL);
+    covey_table_free(table);
+    return opened == COVEY_OK ? status : opened;
+}
+
 static covey_status run_job(const command *chosen, invocation *call, covey_error *error)
 {
     covey_status status = covey_context_create(MPI_COMM_WORLD, &call->context, error);
@@ -61,15 +76,18 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
 {
     int provided, speaker;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-    covey_status status = covey_check_launch(&speaker, parsed == COVEY_OK ? error : NULL);
-    if (parsed != COVEY_OK)
-        status = parsed;
+    signal(SIGPIPE, SIG_IGN); /* a reader of the log that goes away must not cost the job */
+    covey_status launched = covey_check_launch(&speaker, parsed == COVEY_OK ? error : NULL);
+    covey_status status = parsed == COVEY_OK ? launched : parsed;
+    call->is_root = speaker;
     if (status == COVEY_OK)
         status = run_job(chosen, call, error);
 
     if (!speaker) {
         covey_context_free(call->context);
         MPI_Finalize();
+        if (launched != COVEY_OK)
+            sleep(SPEAKER_HEAD_START_SECONDS);
         return exit_status_of(status);
     }
     const char *summary = call->context ? covey_context_summary(call->context) : NULL;

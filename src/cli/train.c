@@ -1,14 +1,15 @@
 #include "src/cli/console.h"
+#include "src/cli/session.h"
+
+static covey_status train(const invocation *call, const covey_table *table, covey_error *error)
+{
+    return covey_train(call->context, table, call->options, NULL, error);
+}
 
 static covey_status run(const invocation *call, char **result, covey_error *error)
 {
     (void)result;
-    covey_table *table = NULL;
-    covey_status status = covey_table_open(call->operands[0], &table, error);
-    if (status == COVEY_OK)
-        status = covey_train(call->context, table, call->options, NULL, error);
-    covey_table_free(table);
-    return status;
+    return session_run_on_table(call, call->operands[0], train, error);
 }
 
 static void show(const invocation *call, const json_t *summary)

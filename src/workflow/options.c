@@ -45,6 +45,17 @@ static covey_status parse_text(const option *about, const char *text, void *fiel
     return COVEY_OK;
 }
 
+/* An unset variable in a job script gives an empty path, and an empty folder would mean "/". */
+static covey_status parse_path(const option *about, const char *text, void *field, arena *memory,
+                               covey_error *error)
+{
+    if (!*text)
+        return BAD_INPUT(error, "--%s needs a path, but its value is empty", about->name);
+    if (strcmp(text, "-") == 0)
+        return BAD_INPUT(error, "--%s needs a path: it can't be a standard stream", about->name);
+    return parse_text(about, text, field, memory, error);
+}
+
 static covey_status parse_list(const option *about, const char *text, void *field, arena *memory,
                                covey_error *error)
 {
@@ -107,9 +118,9 @@ static const option known[] = {
     {"categorical", parse_list, FIELD(reading.categorical)},
     {"ignore", parse_list, FIELD(reading.ignore)},
 
-    {"output", parse_text, FIELD(output)},
-    {"scratch", parse_text, FIELD(scratch)},
-    {"trace", parse_text, FIELD(trace)},
+    {"output", parse_path, FIELD(output)},
+    {"scratch", parse_path, FIELD(scratch)},
+    {"trace", parse_path, FIELD(trace)},
     {"no-trace", parse_switch, FIELD(no_trace)},
     {"raw-text", parse_switch, FIELD(raw_text)},
     {"threads", parse_whole, FIELD(threads), 1, 4096},
@@ -118,7 +129,7 @@ static const option known[] = {
     {"task", parse_text, FIELD(task), .choices = "classify|regress"},
     {"weight", parse_text, FIELD(weight)},
     {"group", parse_text, FIELD(group)},
-    {"valid", parse_text, FIELD(valid)},
+    {"valid", parse_path, FIELD(valid)},
     {"preset", parse_text, FIELD(preset), .choices = "fast|default|best"},
     {"member", parse_member, FIELD(members)},
     {"folds", parse_whole, FIELD(folds), 1, 100},

@@ -8,6 +8,7 @@
 #include "src/workflow/prediction_file.h"
 
 #include <covey/jobs.h>
+#include <string.h>
 
 /* A block is a run of chunks. Predictions depend on the chunks alone, so blocks may suit the ranks.
  */
@@ -36,6 +37,20 @@ static covey_status load_model(prediction *self, const char *path, prediction_la
     return prediction_encoder_create(self->model, layout, &self->memory, &self->encoder, error);
 }
 
+/* Ranks read the model some time after the root, and a training job may replace it meanwhile. */
+static uint32_t fingerprint_of(const covey_model *model)
+{
+    uint32_t sum = archive_checksum(0, &model->temperature, sizeof model->temperature);
+    for (size_t i = 0; i < model->target.class_count; i++)
+        sum = archive_checksum(sum, model->target.labels[i], strlen(model->target.labels[i]) + 1);
+    for (size_t i = 0; i < model->member_count; i++) {
+        const model_member *member = &model->members[i];
+        sum = archive_checksum(sum, &member->weight, sizeof member->weight);
+        sum = archive_checksum(sum, member->fitted.next, member->fitted.left);
+    }
+    return sum;
+}
+
 static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
 {
     (void)reply;
@@ -46,6 +61,8 @@ static covey_status take_briefing(void *state, cursor briefing, buffer *reply, c
     TRY(check_rank_sees(model, error));
     TRY(check_rank_sees(scratch, error));
     TRY(load_model(self, model, (prediction_layout)cursor_u64(&briefing), error));
+    if (cursor_u64(&briefing) != fingerprint_of(self->model))
+        return FAIL(error, COVEY_FAILED, "%s changed during the job. Run it again.", model);
     return file_open(&self->scratch, scratch, error);
 }
 
@@ -127,6 +144,7 @@ static void brief_ranks(prediction *self)
     buffer_put_string(&briefing, path_for_other_ranks(self->model_path, &self->memory));
     buffer_put_string(&briefing, path_for_other_ranks(self->scratch.path, &self->memory));
     buffer_put_u64(&briefing, self->encoder.layout);
+    buffer_put_u64(&briefing, fingerprint_of(self->model));
     crew_brief(&self->job->team, &briefing);
     buffer_release(&briefing);
 }
@@ -168,15 +186,19 @@ static covey_status lead_prediction(job_lead *job, void *user, covey_error *erro
     const char *inputs[] = {self->model_path, source_file(self->table)};
     TRY(destination_claim(&job->files, options, true, (text_list){inputs, COUNT_OF(inputs)},
                           error));
-    TRY(load_model(self, self->model_path,
-                   prediction_layout_for(options->output, options->raw_text), error));
+    prediction_layout layout;
+    TRY(prediction_layout_for(options->output, options->raw_text, &layout, error));
+    TRY(load_model(self, self->model_path, layout, error));
     TRY(park_rows(self, error));
     TRY(prediction_writer_begin(&self->writer, &self->encoder, &job->files.output.partial,
                                 self->parked.rows, error));
     TRY(predict_blocks(self, error));
     TRY(lead_report(
         job, json_pack("{sI ss}", "rows", (json_int_t)self->parked.rows, "mode", "data"), error));
-    return output_commit(&job->files.output, error);
+    double start = lead_now(job);
+    TRY(output_commit(&job->files.output, error));
+    crew_record(&job->team, PHASE_WRITE, start);
+    return COVEY_OK;
 }
 
 covey_status covey_predict(covey_context *context, const char *model_path, const covey_table *table,

@@ -6,14 +6,27 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 static const archive_format predictions_format = {"predictions", 1};
 
-prediction_layout prediction_layout_for(const char *path, bool raw_text)
+static const char *const foreign_endings[] = {".tsv",  ".gz",  ".bz2", ".xz",   ".zst",    ".zip",
+                                              ".json", ".npy", ".xls", ".xlsx", ".parquet"};
+
+covey_status prediction_layout_for(const char *path, bool raw_text, prediction_layout *layout,
+                                   covey_error *error)
 {
-    if (text_ends_with(path, ".h5") || text_ends_with(path, ".hdf5"))
-        return LAYOUT_HDF5;
-    return raw_text ? LAYOUT_CSV_RAW_TEXT : LAYOUT_CSV;
+    const char *dot = strrchr(path, '.'), *ending = dot ? dot : "";
+    for (size_t i = 0; i < COUNT_OF(foreign_endings); i++)
+        if (strcasecmp(ending, foreign_endings[i]) == 0)
+            return BAD_INPUT(error,
+                             "%s: predictions are not written as %s. End the name in .csv or .h5.",
+                             path, ending);
+    if (strcasecmp(ending, ".h5") == 0 || strcasecmp(ending, ".hdf5") == 0)
+        *layout = LAYOUT_HDF5;
+    else
+        *layout = raw_text ? LAYOUT_CSV_RAW_TEXT : LAYOUT_CSV;
+    return COVEY_OK;
 }
 
 static archive_array text_classes(const target_encoding *target, arena *memory)

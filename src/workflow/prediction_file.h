@@ -11,7 +11,9 @@
 
 typedef enum { LAYOUT_CSV, LAYOUT_CSV_RAW_TEXT, LAYOUT_HDF5 } prediction_layout;
 
-prediction_layout prediction_layout_for(const char *path, bool raw_text);
+/* Refuses a path whose ending promises a format that predictions don't come in. */
+covey_status prediction_layout_for(const char *path, bool raw_text, prediction_layout *layout,
+                                   covey_error *error);
 
 typedef struct {
     const covey_model *model; /* borrowed */

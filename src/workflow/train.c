@@ -48,6 +48,17 @@ static covey_status accept_fit(void *user, size_t task, buffer *result, const sp
     return roster_accept(&self->list, task, result, error);
 }
 
+static void explain_missing_folds(const training *self)
+{
+    size_t folds = self->list.members[0].fit_count;
+    const char *units = self->job->options->group ? "groups" : "rows";
+    if (folds == 1 && self->data.folds_wanted > 1)
+        listener_warn(self->job->audience,
+                      "too few %s to hold any out: members get no score and weigh the same", units);
+    else if (folds < self->job->options->folds && self->data.folds_wanted > 1)
+        listener_note(self->job->audience, "there are only enough %s for %zu folds", units, folds);
+}
+
 static covey_status prepare(training *self, covey_error *error)
 {
     double start = lead_now(self->job);
@@ -61,6 +72,7 @@ static covey_status prepare(training *self, covey_error *error)
     buffer_release(&briefing);
 
     TRY(roster_draw_up(&self->list, &self->data, &members, error));
+    explain_missing_folds(self);
     crew_record(&self->job->team, PHASE_READ, start);
     return COVEY_OK;
 }

@@ -24,9 +24,11 @@ static covey_status open_table(training_input *input, prepared_table *table, cov
     const covey_options *options = input->options;
     const char *path = source_file(input->table);
     size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
-    if (path && prepared_is_file(path) && options->reading.categorical.count == 0) {
+    if (path && prepared_is_file(path)) {
         TRY(prepared_open(table, path, error));
-        if (!options->shard_rows || options->shard_rows == table->shard_limit)
+        if (!options->shard_rows)
+            shard_limit = table->shard_limit;
+        if (shard_limit == table->shard_limit && options->reading.categorical.count == 0)
             return COVEY_OK;
         prepared_close(table);
     }

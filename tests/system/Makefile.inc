@@ -6,7 +6,8 @@ system_tests += \
 	tests/system/main_job.sh \
 	tests/system/refusals.sh \
 	tests/system/reproducible.sh \
-	tests/system/slurm.sh
+	tests/system/slurm.sh \
+	tests/system/usage.sh
 
 EXTRA_DIST += \
 	tests/support/make-table.awk \
