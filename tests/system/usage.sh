@@ -52,14 +52,11 @@ test_an_unjoined_process_lets_the_first_one_speak() {
 }
 
 test_messages_stay_out_of_files_when_standard_error_is_closed() {
-    make_tables binary
-    covey "${train[@]}"
-    echo 1,2,purple,3,yes >>test.csv
-    covey predict model.h5 test.csv -o open.csv 2>stderr
-    expect_text stderr purple
-    # shellcheck disable=SC2016 # for the inner shell
-    limited sh -c 'exec "$@" <&- 2>&-' - "$COVEY" predict model.h5 test.csv -o closed.csv
-    cmp open.csv closed.csv
+    make_table binary 100 1 | sed '50i,,,,' >train.csv
+    covey import train.csv -o open.h5 2>stderr
+    expect_text stderr skipped
+    limited sh -c 'exec "$@" 2>&-' - "$COVEY" import train.csv -o closed.h5
+    cmp open.h5 closed.h5
 }
 
 test_a_log_reader_that_leaves_does_not_cost_the_model() {
