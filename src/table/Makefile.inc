@@ -1,4 +1,5 @@
 libinternal_la_SOURCES += \
+	src/table/bin_fit.c \
 	src/table/binning.c \
 	src/table/binning.h \
 	src/table/cells.c \

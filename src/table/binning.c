@@ -1,207 +1,76 @@
 #include "src/table/binning.h"
 
+#include "src/base/cpu.h"
 #include "src/base/sizes.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
-enum { RADIX = 256, KEY_BYTES = 8, SEARCH_LANES = 8, TRANSPOSE_ROWS = 64 };
+enum { SLOTS_PER_EDGE = 8, BATCH = 128, TILE = 8 };
 
-static const uint64_t sign_bit = UINT64_C(1) << 63;
+/* An even grid over the edges. The slot of a value never falls as the value rises, rounding
+ * included, so only the edges in its own slot need comparing: one or two, rather than eight. */
+struct bin_guide {
+    double origin, scale, last_slot;
+    size_t window;   /* the most edges in one slot */
+    uint8_t first[]; /* for each slot, where its window starts among the edges */
+};
 
-/* Keys are in the order of their values, and keep the trailing zeros of short fractions. */
-static uint64_t key_of(double value)
+static inline int32_t slot_of(const struct bin_guide *guide, double value)
 {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits & sign_bit ? -bits : bits | sign_bit;
+    double slot = (value - guide->origin) * guide->scale;
+    slot = slot > 0 ? slot : 0;
+    return (int32_t)(slot < guide->last_slot ? slot : guide->last_slot);
 }
 
-static double value_of(uint64_t key)
+bool column_build_guide(column *described, arena *memory)
 {
-    uint64_t bits = key & sign_bit ? key ^ sign_bit : -key;
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-/* A radix sort that skips the bytes in which all keys agree. Returns the array with the result. */
-static const uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, size_t count)
-{
-    uint64_t varying = 0;
-    for (size_t i = 0; i < count; i++)
-        varying |= keys[i] ^ keys[0];
-    for (unsigned shift = 0; shift < 8 * KEY_BYTES; shift += 8) {
-        if ((uint8_t)(varying >> shift) == 0)
-            continue;
-        size_t start[RADIX + 1] = {0};
-        for (size_t i = 0; i < count; i++)
-            start[(uint8_t)(keys[i] >> shift) + 1]++;
-        for (size_t digit = 1; digit < RADIX; digit++)
-            start[digit] += start[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            spare[start[(uint8_t)(keys[i] >> shift)]++] = keys[i];
-        uint64_t *emptied = keys;
-        keys = spare;
-        spare = emptied;
-    }
-    return keys;
-}
-
-typedef struct {
-    double *values; /* finite and ascending */
-    size_t count;
-    size_t *repeats; /* of each distinct value in turn */
-    size_t distinct;
-} sorted_sample;
-
-static bool sort_sample(const column_sample *sample, arena *scratch, sorted_sample *sorted)
-{
-    uint64_t *keys = ARENA_ARRAY(scratch, uint64_t, 2 * sample->count);
-    *sorted = (sorted_sample){.values = ARENA_ARRAY(scratch, double, sample->count),
-                              .repeats = ARENA_ARRAY(scratch, size_t, sample->count)};
-    if (scratch->failed)
+    size_t count = described->edge_count, slots = SLOTS_PER_EDGE * count;
+    const double *edges = described->edges;
+    described->guide = NULL;
+    if (count < 2)
+        return true;
+    double scale = (double)(slots - 1) / (edges[count - 1] - edges[0]);
+    if (!isnormal(scale))
+        return true;
+    struct bin_guide *guide = arena_alloc(memory, 1, sizeof *guide + slots);
+    if (!guide)
         return false;
-    for (size_t i = 0; i < sample->count; i++) {
-        double cell = sample->cells[i * sample->stride];
-        if (isfinite(cell))
-            keys[sorted->count++] = key_of(cell);
+    *guide = (struct bin_guide){edges[0], scale, (double)(slots - 1), 0};
+    for (size_t slot = 0, edge = 0; slot < slots; slot++) {
+        guide->first[slot] = (uint8_t)edge;
+        while (edge < count && (size_t)slot_of(guide, edges[edge]) == slot)
+            edge++;
+        guide->window = size_max(guide->window, edge - guide->first[slot]);
     }
-    const uint64_t *ordered = sort_keys(keys, keys + sample->count, sorted->count);
-    for (size_t i = 0; i < sorted->count; i++) {
-        sorted->values[i] = value_of(ordered[i]);
-        sorted->distinct += i == 0 || ordered[i] != ordered[i - 1];
-        sorted->repeats[sorted->distinct - 1]++;
-    }
+    for (size_t slot = 0; slot < slots; slot++)
+        guide->first[slot] = (uint8_t)size_min(guide->first[slot], count - guide->window);
+    described->guide = guide;
     return true;
 }
 
-/* The rows that a bin should hold, given that no value can fill more than one bin. */
-static size_t fair_share(const sorted_sample *sorted, size_t bins)
+/* The binary searches of a batch go in step and without branches, so that their loads overlap. */
+VECTORISED static void bin_numbers(const column *described, const double *cells, size_t stride,
+                                   size_t count, uint8_t *restrict bins)
 {
-    size_t share = divide_up(sorted->count, bins);
-    for (;;) {
-        size_t light_rows = 0, light_bins = bins;
-        for (size_t i = 0; i < sorted->distinct; i++) {
-            if (sorted->repeats[i] > share)
-                light_bins--;
-            else
-                light_rows += sorted->repeats[i];
-        }
-        size_t smaller = divide_up(light_rows, size_max(light_bins, 1));
-        if (smaller >= share || smaller == 0)
-            return share;
-        share = smaller;
-    }
-}
-
-/* Writes the last value of each bin but the highest, and returns their number. */
-static size_t cut_sample(const sorted_sample *sorted, size_t bins, double *edges)
-{
-    size_t share = fair_share(sorted, bins), weight_left = 0;
-    for (size_t i = 0; i < sorted->distinct; i++)
-        weight_left += size_min(sorted->repeats[i], share);
-    size_t count = 0, passed = 0, filled = 0;
-    for (size_t i = 0; i + 1 < sorted->distinct && count + 1 < bins; i++) {
-        passed += sorted->repeats[i];
-        filled += size_min(sorted->repeats[i], share);
-        size_t bins_left = bins - count;
-        bool full = filled >= share || filled * bins_left >= weight_left;
-        bool room_for_all = sorted->distinct - i <= bins_left;
-        if (full || room_for_all || sorted->repeats[i + 1] > share) {
-            edges[count++] = sorted->values[passed - 1];
-            weight_left -= filled;
-            filled = 0;
-        }
-    }
-    return count;
-}
-
-/* Extremes that the sample missed get bins where there is room: a rare flag is not a constant. */
-static size_t choose_edges(const sorted_sample *sorted, const column_sample *sample, double *edges)
-{
-    double first = sorted->values[0], last = sorted->values[sorted->count - 1];
-    double below = isfinite(sample->lowest) ? sample->lowest : first - fmax(fabs(first), 1);
-    bool room = sorted->distinct + 1 <= EDGE_LIMIT;
-    size_t count = 0;
-    if (room && sample->lowest < first && isfinite(below))
-        edges[count++] = below;
-    count += cut_sample(sorted, EDGE_LIMIT + 1, edges + count);
-    if (room && sample->highest > last)
-        edges[count++] = last;
-    return count;
-}
-
-static double quantile(const double *sorted, size_t count, double fraction)
-{
-    double position = fraction * (double)(count - 1);
-    size_t below = (size_t)position, above = size_min(below + 1, count - 1);
-    return sorted[below] + (position - (double)below) * (sorted[above] - sorted[below]);
-}
-
-static double usable_scale(double scale)
-{
-    return scale >= DBL_MIN ? fmin(scale, DBL_MAX) : 1;
-}
-
-/* Scales the values by a power of two first, so that no sum overflows or vanishes. */
-static void summarise(column *described, double *values, size_t count)
-{
-    double largest = fmax(fmax(fabs(values[0]), fabs(values[count - 1])), DBL_MIN);
-    double unit = ldexp(1, ilogb(largest)), sum = 0, squares = 0;
+    const struct bin_guide *guide = described->guide;
+    double values[BATCH];
+    int32_t slots[BATCH];
     for (size_t i = 0; i < count; i++)
-        values[i] /= unit;
-    double median = quantile(values, count, 0.5);
+        values[i] = cells[i * stride];
+    for (size_t i = 0; guide && i < count; i++)
+        slots[i] = slot_of(guide, values[i]);
     for (size_t i = 0; i < count; i++)
-        sum += values[i] - median;
-    double mean = median + sum / (double)count;
-    for (size_t i = 0; i < count; i++)
-        squares += (values[i] - mean) * (values[i] - mean);
-    double spread = quantile(values, count, 0.75) - quantile(values, count, 0.25);
-    if (spread == 0)
-        spread = (values[count - 1] - values[0]) / 2;
-    described->median = median * unit;
-    described->mean = mean * unit;
-    described->spread = usable_scale(spread * unit);
-    described->deviation = usable_scale(sqrt(squares / (double)count) * unit);
-}
-
-covey_status column_fit_bins(column *described, const column_sample *sample, arena *memory,
-                             covey_error *error)
-{
-    arena scratch = {0};
-    sorted_sample sorted;
-    double edges[EDGE_LIMIT];
-    described->edge_count = 0;
-    described->median = described->mean = 0;
-    described->spread = described->deviation = 1;
-    bool enough_memory = sort_sample(sample, &scratch, &sorted);
-    if (enough_memory && sorted.count > 0) {
-        described->edge_count = choose_edges(&sorted, sample, edges);
-        summarise(described, sorted.values, sorted.count);
-    }
-    arena_release(&scratch);
-    described->edges = arena_copy(memory, edges, described->edge_count, sizeof *edges);
-    return enough_memory && described->edges ? COVEY_OK : NO_MEMORY(error);
-}
-
-/* Several binary searches in step and without branches, so that their loads overlap. */
-static inline void search_lanes(const column *described, const double *cells, size_t stride,
-                                size_t lanes, uint8_t *bins)
-{
-    size_t below[SEARCH_LANES] = {0};
-    for (size_t candidates = described->edge_count + 1; candidates > 1;) {
+        bins[i] = guide ? guide->first[slots[i]] : 0;
+    for (size_t candidates = (guide ? guide->window : described->edge_count) + 1; candidates > 1;) {
         size_t half = candidates / 2;
         const double *probe = described->edges + half - 1;
-#pragma GCC unroll 8
-        for (size_t lane = 0; lane < lanes; lane++)
-            below[lane] += half & -(size_t)(probe[below[lane]] < cells[lane * stride]);
+        for (size_t i = 0; i < count; i++)
+            bins[i] += (uint8_t)(half & -(size_t)(probe[bins[i]] < values[i]));
         candidates -= half;
     }
-#pragma GCC unroll 8
-    for (size_t lane = 0; lane < lanes; lane++)
-        bins[lane] = (uint8_t)(below[lane] + !isnan(cells[lane * stride]));
+    for (size_t i = 0; i < count; i++)
+        bins[i] += !isnan(values[i]);
 }
 
 static uint8_t bin_of_level(const column *described, double cell)
@@ -213,25 +82,44 @@ static uint8_t bin_of_level(const column *described, double cell)
 void column_bin_cells(const column *described, const double *cells, size_t stride, size_t count,
                       uint8_t *bins)
 {
-    size_t i = 0;
-    if (described->kind == COLUMN_CATEGORY) {
-        for (; i < count; i++)
+    if (described->kind == COLUMN_CATEGORY)
+        for (size_t i = 0; i < count; i++)
             bins[i] = bin_of_level(described, cells[i * stride]);
-        return;
+    else
+        for (size_t i = 0; i < count; i += BATCH)
+            bin_numbers(described, cells + i * stride, stride, size_min(BATCH, count - i),
+                        bins + i);
+}
+
+/* Eight words of eight bytes: swaps the off-diagonal halves, then quarters, then single bytes. */
+static void transpose_tile(const uint8_t *from, size_t from_stride, uint8_t *to, size_t to_stride)
+{
+    static const uint64_t masks[] = {0x00000000ffffffff, 0x0000ffff0000ffff, 0x00ff00ff00ff00ff};
+    uint64_t words[TILE];
+    for (size_t i = 0; i < TILE; i++)
+        memcpy(&words[i], from + i * from_stride, TILE);
+    for (size_t level = 0; level < COUNT_OF(masks); level++) {
+        size_t apart = TILE / 2 >> level;
+        for (size_t i = 0; i < TILE; i++) {
+            if (i & apart)
+                continue;
+            uint64_t swapped = (words[i] >> 8 * apart ^ words[i + apart]) & masks[level];
+            words[i] ^= swapped << 8 * apart;
+            words[i + apart] ^= swapped;
+        }
     }
-    for (; i + SEARCH_LANES <= count; i += SEARCH_LANES)
-        search_lanes(described, cells + i * stride, stride, SEARCH_LANES, bins + i);
-    for (; i < count; i++)
-        search_lanes(described, cells + i * stride, stride, 1, bins + i);
+    for (size_t i = 0; i < TILE; i++)
+        memcpy(to + i * to_stride, &words[i], TILE);
 }
 
 void bins_transpose(const uint8_t *by_column, size_t stride, size_t rows, size_t width,
                     uint8_t *bins)
 {
-    for (size_t first = 0; first < rows; first += TRANSPOSE_ROWS) {
-        size_t end = size_min(first + TRANSPOSE_ROWS, rows);
-        for (size_t c = 0; c < width; c++)
-            for (size_t r = first; r < end; r++)
-                bins[r * width + c] = by_column[c * stride + r];
-    }
+    size_t tiled_rows = rows - rows % TILE, tiled_width = width - width % TILE;
+    for (size_t c = 0; c < tiled_width; c += TILE)
+        for (size_t r = 0; r < tiled_rows; r += TILE)
+            transpose_tile(by_column + c * stride + r, stride, bins + r * width + c, width);
+    for (size_t c = 0; c < width; c++)
+        for (size_t r = c < tiled_width ? tiled_rows : 0; r < rows; r++)
+            bins[r * width + c] = by_column[c * stride + r];
 }

@@ -15,6 +15,9 @@ typedef struct {
 covey_status column_fit_bins(column *described, const column_sample *sample, arena *memory,
                              covey_error *error);
 
+/* Sets the guide for the column's edges. False without memory. */
+bool column_build_guide(column *described, arena *memory);
+
 /* Sets bins[i] to the bin of cells[i * stride], for i below `count`. */
 void column_bin_cells(const column *described, const double *cells, size_t stride, size_t count,
                       uint8_t *bins);

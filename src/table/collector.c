@@ -74,7 +74,7 @@ static size_t plain_run(const collector *into, size_t first, size_t most)
     size_t run = 0;
     for (size_t c = into->first_cell[first]; run < most && c < into->width; run++, c++)
         if (into->first_cell[first + run] != c || into->next_cell[c] < into->width ||
-            !interpreter_keeps_numbers(&into->readers[c], &into->context))
+            !interpreter_keeps_numbers(&into->readers[c]))
             break;
     return run;
 }

@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     const char *name; /* UTF-8; may be empty or repeated */
     source_form form;
-    date_order order;
+    const column *origin; /* in a table that was prepared before; otherwise NULL */
 } source_column;
 
 /* Set the first group of fields, and zero the rest. */

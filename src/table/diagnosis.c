@@ -4,6 +4,7 @@
 #include "src/table/dates.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     LEVELS_EXAMINED = 4096,
@@ -27,16 +28,16 @@ static covey_status refuse(const interpreter *reader, const reading *context, co
 covey_status diagnose_guess(interpreter *reader, const reading *context, bool *rescan,
                             covey_error *error)
 {
-    if (reader->strays.count > 0) {
-        if (are_slips(reader->strays.count, reader->fitting))
-            return refuse(reader, context, reader->kind, &reader->strays, error);
+    if (reader->seen.strays.count > 0) {
+        if (are_slips(reader->seen.strays.count, reader->seen.fitting))
+            return refuse(reader, context, reader->kind, &reader->seen.strays, error);
         reader->kind = COLUMN_CATEGORY;
         *rescan = true;
-    } else if (reader->ambiguous.count > 0) {
+    } else if (reader->seen.ambiguous.count > 0) {
         if (reader->order == ORDER_UNKNOWN)
-            return refuse(reader, context, COLUMN_DATE, &reader->ambiguous, error);
+            return refuse(reader, context, COLUMN_DATE, &reader->seen.ambiguous, error);
         *rescan = true;
-    } else if (reader->kind == COLUMN_CATEGORY && reader->dropped_a_level) {
+    } else if (reader->kind == COLUMN_CATEGORY && reader->seen.dropped_a_level) {
         *rescan = true;
     }
     return COVEY_OK;
@@ -116,18 +117,58 @@ static covey_status judge_as(const interpreter *reader, const reading *context, 
     return COVEY_OK;
 }
 
+/* In lower case, without a closing full stop or repeated spaces. */
+static excerpt fold(const char *text)
+{
+    excerpt folded;
+    size_t length = 0;
+    for (; *text && length + 1 < sizeof folded.text; text++)
+        if (!(text[0] == ' ' && text[1] == ' ') && !(text[0] == '.' && !text[1]))
+            folded.text[length++] =
+                (char)(*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text);
+    folded.text[length] = '\0';
+    return folded;
+}
+
+/* Levels such as "Red" and "red" may be meant to differ, so they are kept, but pointed out. */
+static covey_status note_look_alikes(const interpreter *reader, const reading *context,
+                                     lexicon *folded, covey_error *error)
+{
+    const level_set *levels = &reader->levels;
+    const level_tally *tallies = BUFFER_ITEMS(&levels->tallies, level_tally);
+    size_t count = BUFFER_COUNT(&levels->tallies, level_tally);
+    for (uint32_t i = 0, twin; count <= LEVELS_EXAMINED && i < count; i++) {
+        const char *text = level_text(levels, &tallies[i]);
+        excerpt key = fold(text);
+        if (strlen(text) < sizeof key.text && lexicon_find(folded, key.text, &twin)) {
+            listener_note(
+                &context->audience,
+                "%s: column \"%s\" has both \"%s\" and \"%s\", which are kept as different levels",
+                place_in(context, tallies[i].first_position).text, excerpt_of(reader->name).text,
+                excerpt_of(level_text(levels, &tallies[twin])).text, text);
+            break;
+        }
+        TRY(lexicon_add(folded, key.text, i, error));
+    }
+    return COVEY_OK;
+}
+
 covey_status diagnose_category(const interpreter *reader, const reading *context,
                                const sighting *stray, covey_error *error)
 {
     if (reader->certainty != KIND_GUESSED)
         return COVEY_OK;
     TRY(judge_as(reader, context, COLUMN_NUMBER, stray, error));
-    return judge_as(reader, context, COLUMN_DATE, stray, error);
+    TRY(judge_as(reader, context, COLUMN_DATE, stray, error));
+    lexicon folded = {0};
+    covey_status status = note_look_alikes(reader, context, &folded, error);
+    lexicon_release(&folded);
+    return status;
 }
 
 static void warn_of_unseen(const interpreter *reader, const reading *context)
 {
-    const sighting *unseen = &reader->unseen;
+    const sighting *unseen = &reader->seen.unseen;
     listener_warn(&context->audience,
                   "%s: column \"%s\" has \"%s\", %s. Such cells (%" PRIu64 ") count as missing.",
                   place_in(context, unseen->position).text, excerpt_of(reader->name).text,
@@ -142,23 +183,24 @@ void diagnose_doubts(const interpreter *readers, size_t count, const reading *co
     const interpreter *with_na = NULL, *with_groups = NULL;
     bool has_decimal_point = false;
     for (const interpreter *reader = readers; reader < readers + count; reader++) {
-        if (reader->unseen.count > 0)
+        if (reader->seen.unseen.count > 0)
             warn_of_unseen(reader, context);
-        if (!with_na && reader->kind == COLUMN_CATEGORY && reader->spelled_missing.count > 0)
+        if (!with_na && reader->kind == COLUMN_CATEGORY && reader->seen.spelled_missing.count > 0)
             with_na = reader;
-        if (!with_groups && reader->grouped.count > 0)
+        if (!with_groups && reader->seen.grouped.count > 0)
             with_groups = reader;
-        has_decimal_point |= reader->has_decimal_point;
+        has_decimal_point |= reader->seen.has_decimal_point;
     }
     if (with_na && !with_na->conforms && context->spelling.na.count == 0)
         listener_note(&context->audience,
                       "%s: \"%s\" is read as missing, in column \"%s\" and any other. If it is a "
                       "real level, list the spellings of missing with --na, or pass --na ''.",
-                      place_in(context, with_na->spelled_missing.position).text,
-                      with_na->spelled_missing.first.text, excerpt_of(with_na->name).text);
+                      place_in(context, with_na->seen.spelled_missing.position).text,
+                      with_na->seen.spelled_missing.first.text, excerpt_of(with_na->name).text);
     if (with_groups && !has_decimal_point)
-        listener_warn(
-            &context->audience, "%s: \"%s\" in column \"%s\" is read with a decimal point. %s",
-            place_in(context, with_groups->grouped.position).text, with_groups->grouped.first.text,
-            excerpt_of(with_groups->name).text, notation_remedy(with_groups->grouped.first.text));
+        listener_warn(&context->audience,
+                      "%s: \"%s\" in column \"%s\" is read with a decimal point. %s",
+                      place_in(context, with_groups->seen.grouped.position).text,
+                      with_groups->seen.grouped.first.text, excerpt_of(with_groups->name).text,
+                      notation_remedy(with_groups->seen.grouped.first.text));
 }

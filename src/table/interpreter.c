@@ -6,6 +6,25 @@
 #include <math.h>
 #include <string.h>
 
+covey_status interpreter_set_spelling(interpreter *reader, const notation *spelling,
+                                      text_list earlier_na, arena *memory, covey_error *error)
+{
+    reader->spelling = *spelling;
+    if (spelling->na.count == 0)
+        reader->spelling.na = earlier_na;
+    const text_list *na = &reader->spelling.na;
+    if (na->count == 0)
+        return COVEY_OK;
+    double *numbers = ARENA_ARRAY(memory, double, na->count);
+    if (!numbers)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < na->count; i++)
+        if (notation_read_number(spelling, na->items[i], &numbers[reader->na_number_count]))
+            reader->na_number_count++;
+    reader->na_numbers = numbers;
+    return COVEY_OK;
+}
+
 covey_status interpreter_conform(interpreter *reader, const column *known, covey_error *error)
 {
     reader->conforms = true;
@@ -46,22 +65,21 @@ static covey_status read_level(interpreter *reader, const reading *context, cons
 {
     if (levels_find(&reader->levels, text, cell))
         return COVEY_OK;
-    if (!reader->literal && notation_is_missing(&context->spelling, text, false)) {
-        sighting_add(&reader->spelled_missing, text, position);
+    if (!reader->literal && notation_is_missing(&reader->spelling, text, false)) {
+        sighting_add(&reader->seen.spelled_missing, text, position);
         return COVEY_OK;
     }
     TRY(reading_check_utf8(context, text, position, error));
-    TRY(levels_meet(&reader->levels, &context->spelling, text, position, cell, error));
+    TRY(levels_meet(&reader->levels, &reader->spelling, text, position, cell, error));
     if (*cell == UNSEEN_LEVEL)
-        sighting_add(&reader->unseen, text, position);
+        sighting_add(&reader->seen.unseen, text, position);
     return COVEY_OK;
 }
 
-static bool is_declared_missing(const notation *spelling, double number)
+static bool is_declared_missing(const interpreter *reader, double number)
 {
-    double declared;
-    for (size_t i = 0; i < spelling->na.count; i++)
-        if (notation_read_number(spelling, spelling->na.items[i], &declared) && declared == number)
+    for (size_t i = 0; i < reader->na_number_count; i++)
+        if (reader->na_numbers[i] == number)
             return true;
     return false;
 }
@@ -69,38 +87,37 @@ static bool is_declared_missing(const notation *spelling, double number)
 static void watch_points(interpreter *reader, const char *text, uint64_t position)
 {
     double value;
-    if (reader->has_decimal_point || !strchr(text, '.'))
+    if (reader->seen.has_decimal_point || !strchr(text, '.'))
         return;
     if (notation_read_number(&(notation){.decimal = ',', .thousands = '.'}, text, &value))
-        sighting_add(&reader->grouped, text, position);
+        sighting_add(&reader->seen.grouped, text, position);
     else
-        reader->has_decimal_point = true;
+        reader->seen.has_decimal_point = true;
 }
 
 static bool read_number(interpreter *reader, const reading *context, const char *text,
                         uint64_t position, double *cell)
 {
-    if (!notation_read_number(&context->spelling, text, cell)) {
+    if (!notation_read_number(&reader->spelling, text, cell)) {
         int truth = reader->conforms ? notation_truth(text) : -1;
         *cell = truth;
         return truth >= 0;
     }
     if (context->doubts_points)
         watch_points(reader, text, position);
-    if (is_declared_missing(&context->spelling, *cell))
+    if (is_declared_missing(reader, *cell))
         *cell = NAN;
     return true;
 }
 
-static bool read_date(interpreter *reader, const reading *context, const char *text,
-                      uint64_t position, double *cell)
+static bool read_date(interpreter *reader, const char *text, uint64_t position, double *cell)
 {
-    if (context->spelling.na.count > 0 && notation_is_missing(&context->spelling, text, true))
+    if (reader->spelling.na.count > 0 && notation_is_missing(&reader->spelling, text, true))
         return false;
     date_outcome outcome = date_read(text, &reader->order, cell);
     if (outcome != DATE_AMBIGUOUS)
         return outcome == DATE_READ;
-    sighting_add(&reader->ambiguous, text, position);
+    sighting_add(&reader->seen.ambiguous, text, position);
     return !reader->conforms;
 }
 
@@ -108,33 +125,32 @@ static covey_status read_quantity(interpreter *reader, const reading *context, c
                                   uint64_t position, double *cell, covey_error *error)
 {
     if (reader->kind == COLUMN_NUMBER ? read_number(reader, context, text, position, cell)
-                                      : read_date(reader, context, text, position, cell)) {
-        reader->fitting++;
+                                      : read_date(reader, text, position, cell)) {
+        reader->seen.fitting++;
         return COVEY_OK;
     }
     *cell = NAN;
-    if (notation_is_missing(&context->spelling, text, true))
+    if (notation_is_missing(&reader->spelling, text, true))
         return COVEY_OK;
     if (reader->conforms)
         return interpreter_refuse(reader, context, reader->kind, text, position, error);
-    sighting_add(&reader->strays, text, position);
+    sighting_add(&reader->seen.strays, text, position);
     return COVEY_OK;
 }
 
-static void guess_kind(interpreter *reader, const reading *context, const char *text,
-                       uint64_t position)
+static void guess_kind(interpreter *reader, const char *text, uint64_t position)
 {
     double value;
-    if (notation_is_missing(&context->spelling, text, false)) {
-        sighting_add(&reader->spelled_missing, text, position);
+    if (notation_is_missing(&reader->spelling, text, false)) {
+        sighting_add(&reader->seen.spelled_missing, text, position);
         return;
     }
-    if (notation_is_missing(&context->spelling, text, true)) {
-        reader->dropped_a_level = true;
+    if (notation_is_missing(&reader->spelling, text, true)) {
+        reader->seen.dropped_a_level = true;
         return;
     }
     reader->certainty = KIND_GUESSED;
-    if (notation_read_number(&context->spelling, text, &value))
+    if (notation_read_number(&reader->spelling, text, &value))
         reader->kind = COLUMN_NUMBER;
     else
         reader->kind = date_read(text, &reader->order, &value) ? COLUMN_DATE : COLUMN_CATEGORY;
@@ -145,7 +161,7 @@ covey_status interpret_text(interpreter *reader, const reading *context, const c
 {
     *cell = NAN;
     if (*text && reader->certainty == KIND_OPEN)
-        guess_kind(reader, context, text, position);
+        guess_kind(reader, text, position);
     if (!*text || reader->certainty == KIND_OPEN)
         return COVEY_OK;
     if (reader->kind == COLUMN_CATEGORY)
@@ -156,23 +172,19 @@ covey_status interpret_text(interpreter *reader, const reading *context, const c
 covey_status interpret_number(interpreter *reader, const reading *context, double number,
                               uint64_t position, double *cell, covey_error *error)
 {
-    *cell = is_declared_missing(&context->spelling, number) ? NAN : number;
+    *cell = is_declared_missing(reader, number) ? NAN : number;
     if (reader->kind != COLUMN_CATEGORY || isnan(*cell))
         return COVEY_OK;
     return interpret_text(reader, context, text_from_number(number).text, position, cell, error);
 }
 
-bool interpreter_keeps_numbers(const interpreter *reader, const reading *context)
+bool interpreter_keeps_numbers(const interpreter *reader)
 {
-    return reader->kind != COLUMN_CATEGORY && context->spelling.na.count == 0;
+    return reader->kind != COLUMN_CATEGORY && reader->na_number_count == 0;
 }
 
 void interpreter_rewind(interpreter *reader)
 {
     levels_release(&reader->levels);
-    *reader = (interpreter){.name = reader->name,
-                            .literal = reader->literal,
-                            .certainty = reader->certainty,
-                            .kind = reader->kind,
-                            .order = reader->order};
+    reader->seen = (observations){0};
 }

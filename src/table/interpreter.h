@@ -10,14 +10,6 @@
 #include "src/table/reading.h"
 
 typedef struct {
-    const char *name;
-    bool conforms;
-    bool literal; /* only the empty text is missing */
-    enum { KIND_OPEN, KIND_GUESSED, KIND_GIVEN } certainty;
-    column_kind kind;
-    date_order order;
-    level_set levels;
-
     uint64_t fitting;         /* texts that were numbers or dates, as the kind asks */
     sighting strays;          /* texts that were not */
     sighting ambiguous;       /* dates read before their order was known */
@@ -26,7 +18,25 @@ typedef struct {
     sighting grouped;         /* numbers like 1.234, where points are in doubt */
     bool has_decimal_point;   /* a number like 1.25, which ends that doubt */
     bool dropped_a_level;     /* a word such as "None", before the column proved to be a category */
+} observations;
+
+typedef struct {
+    const char *name;
+    notation spelling;
+    const double *na_numbers; /* the spellings of missing that are numbers */
+    size_t na_number_count;
+    bool conforms;
+    bool literal; /* only the empty text is missing */
+    enum { KIND_OPEN, KIND_GUESSED, KIND_GIVEN } certainty;
+    column_kind kind;
+    date_order order;
+    level_set levels;
+    observations seen;
 } interpreter;
+
+/* Without any --na in `spelling`, `earlier_na` applies. The lists are borrowed. */
+covey_status interpreter_set_spelling(interpreter *reader, const notation *spelling,
+                                      text_list earlier_na, arena *memory, covey_error *error);
 
 covey_status interpreter_conform(interpreter *reader, const column *known, covey_error *error);
 
@@ -38,7 +48,7 @@ covey_status interpret_number(interpreter *reader, const reading *context, doubl
                               uint64_t position, double *cell, covey_error *error);
 
 /* True when interpret_number() would give every number back as it is. */
-bool interpreter_keeps_numbers(const interpreter *reader, const reading *context);
+bool interpreter_keeps_numbers(const interpreter *reader);
 
 /* The failure for a cell that doesn't fit a column of numbers or dates. */
 covey_status interpreter_refuse(const interpreter *reader, const reading *context, column_kind kind,

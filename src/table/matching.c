@@ -59,12 +59,18 @@ static covey_status match_all(collector *into, const roster *source, covey_error
                                           [FORM_DATE] = COLUMN_DATE};
     for (size_t i = 0; i < into->width; i++) {
         source_form form = source->given[i].form;
+        const column *origin = source->given[i].origin;
         into->first_cell[i] = i;
         into->readers[i] = (interpreter){.name = source->named.columns[i].name,
                                          .literal = form == FORM_LABEL,
                                          .certainty = form == FORM_TEXT ? KIND_OPEN : KIND_GIVEN,
                                          .kind = kind_of[form],
-                                         .order = source->given[i].order};
+                                         .order = origin ? origin->order : ORDER_UNKNOWN};
+        text_list na = {0}; /* the origin is closed before the reading is judged */
+        if (origin && !text_list_copy(&origin->na, &into->memory, &na))
+            return NO_MEMORY(error);
+        TRY(interpreter_set_spelling(&into->readers[i], &into->context.spelling, na, &into->memory,
+                                     error));
     }
     const read_options *options = into->options;
     size_t found;
@@ -103,6 +109,8 @@ static covey_status match_one(collector *into, const roster *source, size_t cell
     into->first_cell[found] = cell;
     into->readers[cell].name = name;
     into->readers[cell].literal = source->given[found].form == FORM_LABEL;
+    TRY(interpreter_set_spelling(&into->readers[cell], &into->context.spelling, known->na,
+                                 &into->memory, error));
     return interpreter_conform(&into->readers[cell], known, error);
 }
 

@@ -26,6 +26,9 @@ covey_status notation_from_options(const read_options *options, notation *spelli
     if (*decimal == *thousands)
         return BAD_INPUT(error, "--decimal and --thousands are both '%s': pass two different marks",
                          decimal);
+    for (size_t i = 0; i < options->na.count; i++)
+        if (!text_is_utf8(options->na.items[i]))
+            return BAD_INPUT(error, "--na takes text in UTF-8, whatever the file's encoding");
     *spelling = (notation){*decimal, *thousands, options->na};
     return COVEY_OK;
 }

@@ -2,6 +2,7 @@
 #include "src/table/storage.h"
 #include "src/table/survey.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 typedef struct {
@@ -37,6 +38,15 @@ static void rank_levels(const uint32_t *const *ranks, const spill_entry *entry, 
     }
 }
 
+/* So that the rows are not on disk twice. Where holes can't be punched, they just are. */
+static void free_what_was_read(const first_pass *pass)
+{
+    const spill_entry *newest =
+        BUFFER_ITEMS(&pass->parked.entries, spill_entry) + pass->entries_read - 1;
+    fallocate(pass->scratch.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+              (off_t)newest->offset);
+}
+
 static covey_status supply_parked(void *user, uint64_t first, size_t count, double *cells,
                                   covey_error *error)
 {
@@ -49,6 +59,7 @@ static covey_status supply_parked(void *user, uint64_t first, size_t count, doub
         rank_levels(pass->ranks, entry, into);
         row += entry->rows;
     }
+    free_what_was_read(pass);
     return COVEY_OK;
 }
 

@@ -3,12 +3,23 @@
 #include "src/base/json.h"
 #include "src/base/sizes.h"
 #include "src/base/text.h"
+#include "src/table/binning.h"
 
 #include <string.h>
 #include <strings.h>
 
 static const char *const kind_names[] = {"number", "date", "category"};
 static const char *const order_names[] = {NULL, "day_first", "month_first"};
+
+bool text_list_copy(const text_list *texts, arena *memory, text_list *copy)
+{
+    *copy = *texts;
+    if (texts->count > 0)
+        copy->items = ARENA_ARRAY(memory, const char *, texts->count);
+    for (size_t i = 0; copy->items && i < texts->count; i++)
+        copy->items[i] = arena_printf(memory, "%s", texts->items[i]);
+    return !memory->failed;
+}
 
 const char *column_kind_name(column_kind kind)
 {
@@ -56,12 +67,12 @@ covey_status schema_find(const schema *columns, const char *name, const char *so
                      best.hint[0] ? best.hint : " `covey info` lists a table's columns.");
 }
 
-static json_t *levels_to_json(const column *described)
+static json_t *texts_to_json(const char *key, const char *const *texts, size_t count)
 {
-    json_t *levels = json_array();
-    for (size_t i = 0; i < described->level_count; i++)
-        json_push(&levels, json_string(described->levels[i]));
-    return json_pack("{so}", "levels", levels);
+    json_t *listed = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_push(&listed, json_string(texts[i]));
+    return json_pack("{so}", key, listed);
 }
 
 static json_t *distribution_to_json(const column *described)
@@ -77,9 +88,14 @@ static json_t *column_to_json(const column *described)
     json_t *common = json_pack(
         "{ss ss sI sb}", "name", described->name, "kind", kind_names[described->kind], "missing",
         (json_int_t)described->missing_count, "identifies_rows", described->identifies_rows);
-    json_t *particular = described->kind == COLUMN_CATEGORY ? levels_to_json(described)
-                                                            : distribution_to_json(described);
-    if (json_object_update_new(common, particular) == 0)
+    json_t *particular = described->kind == COLUMN_CATEGORY
+                             ? texts_to_json("levels", described->levels, described->level_count)
+                             : distribution_to_json(described);
+    int failures = json_object_update_new(common, particular);
+    if (described->na.count > 0)
+        failures += json_object_update_new(
+            common, texts_to_json("na", described->na.items, described->na.count));
+    if (failures == 0)
         return common;
     json_decref(common);
     return NULL;
@@ -98,24 +114,33 @@ json_t *schema_to_json(const schema *columns, buffer *edges)
 }
 
 /* The texts share one block, since a column may have a million. */
-static bool read_levels(const json_t *listed, arena *memory, column *read)
+static bool read_texts(const json_t *listed, arena *memory, text_list *read)
 {
     size_t count = json_array_size(listed), bytes = 0;
     for (size_t i = 0; i < count; i++)
         bytes += json_string_length(json_array_get(listed, i)) + 1;
-    const char **levels = ARENA_ARRAY(memory, const char *, count);
+    const char **texts = ARENA_ARRAY(memory, const char *, count);
     char *next = ARENA_ARRAY(memory, char, bytes);
     if (memory->failed || !json_is_array(listed))
         return false;
     for (size_t i = 0; i < count; i++) {
-        const char *level = json_string_value(json_array_get(listed, i));
-        if (!level)
+        const char *text = json_string_value(json_array_get(listed, i));
+        if (!text)
             return false;
-        levels[i] = next;
-        next = stpcpy(next, level) + 1;
+        texts[i] = next;
+        next = stpcpy(next, text) + 1;
     }
-    read->levels = levels;
-    read->level_count = count;
+    *read = (text_list){texts, count};
+    return true;
+}
+
+static bool read_levels(const json_t *listed, arena *memory, column *read)
+{
+    text_list levels;
+    if (!read_texts(listed, memory, &levels))
+        return false;
+    read->levels = levels.items;
+    read->level_count = levels.count;
     read->spread = read->deviation = 1;
     return true;
 }
@@ -142,7 +167,7 @@ static bool read_distribution(json_t *described, cursor *edges, arena *memory, c
             read->order = (date_order)i;
     read->edges = values;
     read->edge_count = (size_t)count;
-    return read->spread > 0 && read->deviation > 0;
+    return read->spread > 0 && read->deviation > 0 && column_build_guide(read, memory);
 }
 
 static bool read_column(json_t *described, cursor *edges, arena *memory, column *read)
@@ -157,6 +182,9 @@ static bool read_column(json_t *described, cursor *edges, arena *memory, column 
     read->name = arena_printf(memory, "%s", name);
     read->missing_count = (uint64_t)missing;
     read->identifies_rows = identifies_rows;
+    const json_t *na = json_object_get(described, "na");
+    if (na && !read_texts(na, memory, &read->na))
+        return false;
     for (size_t i = 0; i < COUNT_OF(kind_names); i++) {
         if (strcmp(kind, kind_names[i]) != 0)
             continue;

@@ -19,6 +19,14 @@ enum { FEWEST_IDENTIFIERS = 20 };
 
 typedef enum { COLUMN_NUMBER, COLUMN_DATE, COLUMN_CATEGORY } column_kind;
 
+typedef struct {
+    const char **items;
+    size_t count;
+} text_list;
+
+/* False without memory. */
+bool text_list_copy(const text_list *texts, arena *memory, text_list *copy);
+
 /* How to read a date such as 01/02/2024. */
 typedef enum { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } date_order;
 
@@ -26,6 +34,7 @@ typedef struct {
     const char *name;
     column_kind kind;
     uint64_t missing_count;
+    text_list na; /* the --na that it was read with, which then applies to later tables too */
     bool identifies_rows; /* numbers that only label their rows, or more levels than are kept */
 
     /* Categories. A table lists the most frequent first. Level i is in bin min(i + 1, 255). */
@@ -37,7 +46,8 @@ typedef struct {
      * they are finite, and `spread` and `deviation` are above zero. */
     const double *edges;
     size_t edge_count;
-    double median, spread; /* the interquartile range, or half the range where that is 0 */
+    const struct bin_guide *guide; /* speeds up the search among these edges; may be NULL */
+    double median, spread;         /* the interquartile range, or half the range where that is 0 */
     double mean, deviation;
     date_order order; /* as the source's dates showed it */
 } column;

@@ -6,11 +6,6 @@
 
 #include <covey/table.h>
 
-typedef struct {
-    const char **items;
-    size_t count;
-} text_list;
-
 /* Zeroed means the defaults. Each field is the option of its name. */
 typedef struct {
     const char *delimiter, *decimal, *thousands, *encoding;

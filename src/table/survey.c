@@ -78,7 +78,7 @@ static covey_status correct_guesses(collector *into, const covey_table *table, s
 {
     bool rescan = false;
     for (size_t c = 0; c < into->width; c++) {
-        strays[c] = into->readers[c].strays;
+        strays[c] = into->readers[c].seen.strays;
         TRY(diagnose_guess(&into->readers[c], &into->context, &rescan, error));
     }
     if (!rescan)
@@ -140,10 +140,10 @@ static covey_status describe_column(const collector *into, size_t index, survey 
     *described = (column){.name = arena_printf(&found->memory, "%s", reader->name),
                           .kind = reader->kind,
                           .missing_count = seen->missing[index],
-                          .identifies_rows = reader->unseen.count > 0,
+                          .identifies_rows = reader->seen.unseen.count > 0,
                           .spread = 1,
                           .deviation = 1};
-    if (!described->name)
+    if (!text_list_copy(&reader->spelling.na, &found->memory, &described->na))
         return NO_MEMORY(error);
     if (reader->kind == COLUMN_CATEGORY)
         return levels_rank(&reader->levels, &found->memory, described, &found->ranks[index], error);
