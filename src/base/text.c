@@ -27,21 +27,49 @@ static const char *take_digits(const char *at, uint64_t *digits)
     return at;
 }
 
-/* Parsing dominates the reading of a table. Up to 15 digits and their power of ten are exact
- * doubles, so one division rounds correctly, several times faster than strtod. */
+enum { EXACT_DIGITS = 15, WORD_DIGITS = 19, MOST_DECIMALS = 22 };
+
+static const double powers_of_ten[MOST_DECIMALS + 1] = {
+    1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+/* digits / 10^decimals, correctly rounded: the quotient by 5^decimals has 63 bits or more, and its
+ * lowest bit records any remainder, so converting it is the only rounding. */
+static double divide_long_decimal(uint64_t digits, size_t decimals)
+{
+    double twos = (double)(UINT64_C(1) << decimals);
+    uint64_t fives = (uint64_t)(powers_of_ten[decimals] / twos);
+    int room = __builtin_clzll(digits | 1), extra = 63 - __builtin_clzll(fives);
+    __uint128_t widened = (__uint128_t)(digits << room) << extra;
+    uint64_t quotient = (uint64_t)(widened / fives);
+    quotient |= (__uint128_t)quotient * fives != widened;
+    return (double)quotient /
+           (twos * (double)(UINT64_C(1) << room) * (double)(UINT64_C(1) << extra));
+}
+
+/* Parsing dominates the reading of a table, and this is several times faster than strtod. Up to 15
+ * digits and their power of ten are exact doubles, so one division rounds correctly. */
 static bool read_short_decimal(const char *text, double *value)
 {
-    static const double powers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    static const double signs[] = {1, -1};
     uint64_t digits = 0;
     const char *start = text + (*text == '-');
     const char *point = take_digits(start, &digits);
     const char *end = *point == '.' ? take_digits(point + 1, &digits) : point;
     size_t decimals = end == point ? 0 : (size_t)(end - point - 1);
     size_t length = (size_t)(point - start) + decimals;
-    if (*end || length == 0 || length >= COUNT_OF(powers))
+    if (end[0] == 'e' && (end[1] == '-' || end[1] == '+') && strnlen(end, 5) == 4) {
+        uint64_t exponent = 0;
+        bool negative = end[1] == '-';
+        end = take_digits(end + 2, &exponent);
+        decimals += negative ? exponent : -exponent; /* below zero it wraps, and is refused */
+    }
+    bool fits = length <= WORD_DIGITS || length + 1 - strspn(start, "0.") <= WORD_DIGITS;
+    if (*end || length == 0 || !fits || decimals > MOST_DECIMALS)
         return false;
-    *value = (*text == '-' ? -1.0 : 1.0) * (double)(int64_t)digits / powers[decimals];
+    *value = length <= EXACT_DIGITS ? (double)(int64_t)digits / powers_of_ten[decimals]
+                                    : divide_long_decimal(digits, decimals);
+    *value *= signs[start - text];
     return true;
 }
 

@@ -20,7 +20,7 @@ static void decimals_parse_to_the_bits_that_strtod_gives(void **state)
     for (int trial = 0; trial < 50000; trial++) {
         char text[64];
         double scale = pow(10, (double)random_below(&stream, 20) - 6), parsed;
-        snprintf(text, sizeof text, "%.*f", (int)random_below(&stream, 18),
+        snprintf(text, sizeof text, trial % 2 ? "%.*f" : "%.*e", (int)random_below(&stream, 26),
                  scale * random_normal(&stream));
         double expected = strtod(text, NULL);
         assert_true(text_to_number(text, &parsed));
