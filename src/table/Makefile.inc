@@ -53,3 +53,8 @@ libinternal_la_SOURCES += \
 	src/table/survey.h \
 	src/table/text_stream.c \
 	src/table/text_stream.h
+
+unit_tests += \
+	tests/unit/test_table_bins \
+	tests/unit/test_table_csv \
+	tests/unit/test_table_prepared

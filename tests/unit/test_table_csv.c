@@ -1,0 +1,300 @@
+/* CSV files as people save them: each gives the clean file's table, or a message with the cause. */
+#include "src/base/random.h"
+#include "src/base/sizes.h"
+#include "tests/support/tables.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define ONE(text)                 \
+    {                             \
+        (const char *[]){text}, 1 \
+    }
+#define EIGHT_ROWS "1,a\n2,a\n3,a\n4,a\n5,a\n6,a\n7,a\n8,a\n"
+
+static const char clean[] = "x:n,tint:c,y:n|1.5,red,10|-2,blue,20|3,red,30";
+
+typedef struct {
+    const char *text;
+    const char *rendering; /* NULL for a refusal */
+    const char *phrase;
+    read_options options;
+} csv_case;
+
+static void check_cases(const csv_case *cases, size_t count, const prepared_table *like)
+{
+    for (size_t i = 0; i < count; i++) {
+        table_trial trial;
+        write_text("t.csv", cases[i].text);
+        trial_read_like(&trial, "t.csv", cases[i].options, like);
+        trial_expect(&trial, cases[i].rendering, cases[i].phrase);
+    }
+}
+
+static void layouts_give_the_clean_table(void **state)
+{
+    (void)state;
+    const char *const cases[][2] = {
+        {"x,tint,y\n1.5,red,10\n-2,blue,20\n3,red,30\n", ""},
+        {"\ufeffx;tint;y\r\n1.5;red;10\r\n-2;blue;20\r\n3;red;30", ""},
+        {"x\ttint\ty\r1.5\tred\t10\r-2\tblue\t20\r3\tred\t30\r", ""},
+        {"x|tint|y\n1.5|red|10\n\u22122|blue|20\n3|red|3e1\n", ""},
+        {"\"x\", \"tint\" ,y\n \"1.5\", red ,10\u00a0\n\n  \n-2,\"blue\",20\n3,red,30\n\n", ""},
+        {"x,tint,y,\n1.5,red,10,\n-2,blue,20,\n3,red,30,\n", ""},
+        {"x,tint,y\n1.5,red,10,\n-2,blue,20,\n3,red,30,\n", ""},
+        {"x,tint,y\n1.5,red,10\n,,\n-2,blue,20\n3,red,30\n,,\n",
+         "t.csv:3: rows without any value (2)"},
+        {"sep=;\nx;tint;y\n1.5;red;10\n-2;blue;20\n3;red;30\n",
+         "t.csv:2: this line is taken as the header"},
+        {"Sales\n\nx,tint,y\n1.5,red,10\n-2,blue,20\n3,red,30\n", "t.csv:3: this line"},
+        {"Sales,,\nMade,2024,\n,,\nx,tint,y\n1.5,red,10\n-2,blue,20\n3,red,30\n",
+         "t.csv:4: this line"},
+        {"In,In,Out\nx,tint,y\n1.5,red,10\n-2,blue,20\n3,red,30\n", "t.csv:2: this line"},
+        {"x,tint,y\nkg,,m\n1.5,red,10\n-2,blue,20\n3,red,30\n", "t.csv:2: this line has words"},
+        {"x,tint,y\n1.5,red,10\n-2,blue,20\n3,red,30\nTotal:,,60\n", "t.csv:5: the last row"},
+        {",x,tint,y\n0,1.5,red,10\n1,-2,blue,20\n2,3,red,30\n", "row index"},
+        {"x,tint,y\n\"1\",1.5,red,10\n\"2\",-2,blue,20\n\"3\",3,red,30\n", "row index"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        check_cases(&(csv_case){cases[i][0], clean, cases[i][1], {0}}, 1, NULL);
+}
+
+static void headers_and_rows_are_not_mistaken_for_each_other(void **state)
+{
+    (void)state;
+    const csv_case cases[] = {
+        {"1.5,a\n2,b\n3,a\n", "1.5:n,a:c|2,b|3,a", "--no-header", {0}},
+        {"1.5,a\n2,b\n", "column_1:n,column_2:c|1.5,a|2,b", "", {.no_header = true}},
+        {"0,1,y\n5,6,a\n7,8,b\n", "0:n,1:n,y:c|5,6,a|7,8,b", "", {0}},
+        {"a,a,a.1\n1,2,3\n", "a:n,a.2:n,a.1:n|1,2,3", "column 2 is called \"a.2\"", {0}},
+        {"a,,c\n1,2,3\n", "a:n,column_2:n,c:n|1,2,3", "", {0}},
+        {"k,v\nTotal,1\npart,2\nTotal,3\n", "k:c,v:n|Total,1|part,2|Total,3", "", {0}},
+        {"note\nab\nc;d\nef\ngh\nij\n", "note:c|ab|c;d|ef|gh|ij", "", {0}},
+        {"a b\n1 2\n", "a:n,b:n|1,2", "", {.delimiter = " "}},
+        {"a,b\n\"x, \"\"y\"\"\",\"l\r\nm\"\n", "a:c,b:c|x, \"y\",l\r\nm", "", {0}},
+    };
+    check_cases(cases, COUNT_OF(cases), NULL);
+}
+
+static void broken_files_are_refused_at_their_line(void **state)
+{
+    (void)state;
+    const csv_case cases[] = {
+        {"", NULL, "t.csv is empty", {0}},
+        {"a,b\n", NULL, "t.csv has no rows", {0}},
+        {"a,b\r\n1,\"x\r\ny\"\r\n\r\n2,z\r\n3\r\n", NULL, "t.csv:6: this row has 1 field,", {0}},
+        {"a,b\n1,2\n3,4\n5,6,7\n", NULL, "t.csv:4: this row has 3 fields", {0}},
+        {"a,b\n1,2,3\n1,4,5\n", NULL, "t.csv:2: this row has 3 fields", {0}},
+        {"a,b\n1,2\n3,\"x\n4,y\n", NULL, "t.csv:3: a quote is never closed", {0}},
+        {"a,b\n1,2\n3,5\" disk\n", NULL, "t.csv:3: a quote is out of place", {0}},
+        {"a,b\n1,x\n2,Z\xfcrich\n",
+         NULL,
+         "t.csv:3: this text is not UTF-8. Name the file's encoding, as in --encoding",
+         {0}},
+        {"a,b\n1,x\n2,\x81\n", NULL, "t.csv:3: these bytes", {.encoding = "WINDOWS-1252"}},
+        {"a\n1\n", NULL, "--encoding \"klingon\" is unknown", {.encoding = "klingon"}},
+        {"a\n1\n", NULL, "--delimiter takes", {.delimiter = "::"}},
+        {"a\n1\n", NULL, "two different marks", {.decimal = ",", .thousands = ","}},
+        {"price\n1\n", NULL, "for --ignore. Did you mean \"price\"?", {.ignore = ONE("prize")}},
+    };
+    check_cases(cases, COUNT_OF(cases), NULL);
+}
+
+static void numbers_are_read_in_the_notation_given(void **state)
+{
+    (void)state;
+    const csv_case cases[] = {
+        {"a;b\n1;12\n2;12,5\n",
+         NULL,
+         "t.csv:3: column \"b\" holds numbers, but this row has \"12,5\". For decimal commas, pass "
+         "--decimal ','.",
+         {0}},
+        {"a;b\n1;12\n2;12,5\n", "a:n,b:n|1,12|2,12.5", "", {.decimal = ","}},
+        {"a;b\n1;1.234,5\n", NULL, "--thousands '.'", {.decimal = ","}},
+        {"a;b\n1;-1.234,5\n", "a:n,b:n|1,-1234.5", "", {.thousands = "."}},
+        {"a;b\n1;1\u202f234,5\n", "a:n,b:n|1,1234.5", "", {.decimal = ",", .thousands = " "}},
+        {"a,b\n1,\"1,234\"\n", NULL, "--decimal ','; for thousands commas, --thousands ','", {0}},
+        {"a,b\n1,\"1,234,567.5\"\n", "a:n,b:n|1,1234567.5", "", {.thousands = ","}},
+        {"a,b\n1,\"12,5\"\n", NULL, "--decimal ','", {.thousands = ","}},
+        {"a;b\n1;1.234\n2;999\n", "a:n,b:n|1,1.234|2,999", "pass --thousands '.'", {0}},
+        {"a;b\n1;1.234\n2;0.5\n", "a:n,b:n|1,1.234|2,0.5", "", {0}},
+        {"a,b\n1,12 kg\n2,3 kg\n",
+         "a:n,b:c|1,12 kg|2,3 kg",
+         "\"12 kg\" is not a plain number",
+         {0}},
+        {"a,b\n1700000000,3e38\n1700000001,1e-8\n0,-inf\n",
+         "a:n,b:n|1700000000,3e+38|1700000001,1e-08|0,-inf",
+         "",
+         {0}},
+    };
+    check_cases(cases, COUNT_OF(cases), NULL);
+}
+
+static void words_among_numbers_are_never_passed_over(void **state)
+{
+    (void)state;
+    const csv_case cases[] = {
+        {"x,y\n" EIGHT_ROWS "oops,a\n", NULL, "t.csv:10: column \"x\" holds numbers", {0}},
+        {"x,y\noops,a\n" EIGHT_ROWS, NULL, "t.csv:2: column \"x\" holds numbers", {0}},
+        {"x\n1\n2\n3+\n3+\n3+\n",
+         "x:c|1|2|3+|3+|3+",
+         "t.csv:4: column \"x\" is read as categories",
+         {0}},
+        {"x\n1\n1.0\n007\n7\n", "x:c|1|1|007|7", "", {.categorical = ONE("X")}},
+        {"x,y\n1,a\n\xff,b\n", "x:n,y:c|~,a|~,b", "", {.ignore = ONE("x")}},
+        {"x\nNA\n1\nnone\n#DIV/0!\n?\n-\n", "x:n|~|1|~|~|~|~", "", {0}},
+        {"x\nNone\nNA\nDE\n", "x:c|None|~|DE", "t.csv:3: \"NA\" is read as missing", {0}},
+        {"x\nNA\nDE\n", "x:c|NA|DE", "", {.na = ONE("")}},
+        {"x\n-999.0\n1\n", "x:n|~|1", "", {.na = ONE("-999")}},
+        {"x\nTrue\nTRUE\nfalse\n", "x:c|True|True|false", "", {0}},
+        {"x\nRed\nred\n", "x:c|Red|red", "both \"Red\" and \"red\"", {0}},
+    };
+    check_cases(cases, COUNT_OF(cases), NULL);
+}
+
+/* The seconds are those that `date -u +%s` gives. */
+static void dates_become_unix_seconds_or_are_named(void **state)
+{
+    (void)state;
+    const csv_case cases[] = {
+        {"t\n2024-02-29\n2024/02/29\n29.02.2024\n29 Feb 2024\n\"February 29, 2024\"\n",
+         "t:d|1709164800|1709164800|1709164800|1709164800|1709164800",
+         "",
+         {0}},
+        {"t\n2024-02-29T12:00:01Z\n2024-02-29 14:00:02.5+02:00\n1969-12-31 11:59 PM\nNaT\n",
+         "t:d|1709208001|1709208002.5|-60|~",
+         "",
+         {0}},
+        {"t\n01/02/2024\n29/02/2024\n", "t:d|1706745600|1709164800", "", {0}},
+        {"t\n2/1/2024\n2/29/2024\n", "t:d|1706745600|1709164800", "", {0}},
+        {"t\n01/02/2024\n01/03/2024\n", NULL, "t.csv:2: column \"t\" holds dates", {0}},
+        {"t\n1/31/24\n2/1/24\n", "t:c|1/31/24|2/1/24", "not a plain date", {0}},
+        {"t\n2023-02-28\n2023-02-29\n", "t:c|2023-02-28|2023-02-29", "\"2023-02-29\" is not", {0}},
+    };
+    check_cases(cases, COUNT_OF(cases), NULL);
+}
+
+static void later_tables_conform_to_the_first(void **state)
+{
+    (void)state;
+    const csv_case cases[] = {
+        {"more,T,K,X\n?,01/02/2024,NA,-9\n?,,1.0,true\n",
+         "x:n,k:c,t:d|~,NA,1706745600|1,1,~",
+         "",
+         {0}},
+        {"x,k,t\n1,new,\n", "x:n,k:c,t:d|1,?,~", "t.csv:2: column \"k\" has \"new\"", {0}},
+        {"x,k,t\n1,1,\none,1,\n", NULL, "t.csv:3: column \"x\" holds numbers", {0}},
+        {"x,k,t\n1,1,45321\n", NULL, "column \"t\" holds dates", {0}},
+        {"x,k,t\n1,1,02/29/2024\n", NULL, "column \"t\" holds dates", {0}},
+        {"x,t\n1,\n", NULL, "has no column \"k\"", {0}},
+    };
+    table_trial first;
+    write_text("first.csv", "x,k,t\n1,NA,29/02/2024\n-9,1,\n");
+    trial_read(&first, "first.csv", (read_options){.na = ONE("-9"), .categorical = ONE("k")});
+    check_cases(cases, COUNT_OF(cases), &first.table);
+    prepared_close(&first.table);
+}
+
+static void other_encodings_need_their_name(void **state)
+{
+    (void)state;
+    static const char utf16[] = "\xff\xfe"
+                                "a\0\n\0Z\0\xfc\0\n";
+    table_trial trial;
+    write_bytes("t.csv", utf16, sizeof utf16);
+    trial_read(&trial, "t.csv", (read_options){0});
+    trial_expect(&trial, NULL, "--encoding UTF-16");
+    trial_read(&trial, "t.csv", (read_options){.encoding = "UTF-16"});
+    trial_expect(&trial, "a:c|Z\u00fc", "");
+}
+
+/* The file spans many blocks, which cut through quotes, line ends and characters. */
+static void awkward_text_survives_gzip_and_block_bounds(void **state)
+{
+    (void)state;
+    static const char *const pieces[][2] = {
+        {"\"\"", "\""}, {",", ","}, {"\r\n", "\r\n"}, {"\u20ac", "\u20ac"}};
+    random_stream stream = {1};
+    buffer expected = {0};
+    gzFile packed = gzopen("t.csv.gz", "wb1");
+    gzputs(packed, "n,text\r\n");
+    buffer_append(&expected, "n:n,text:c");
+    for (int row = 0; row < 30000; row++) {
+        const char *const *a = pieces[random_below(&stream, 4)], *const *b = pieces[row % 4];
+        char cells[64];
+        gzprintf(packed, "%d,\"[%s%s]\"\r\n", row, a[0], b[0]);
+        snprintf(cells, sizeof cells, "|%d,[%s%s]", row, a[1], b[1]);
+        buffer_append(&expected, cells);
+    }
+    buffer_put(&expected, "", 1, 1);
+    gzclose(packed);
+    table_trial trial;
+    trial_read(&trial, "t.csv.gz", (read_options){.encoding = "UTF-8"});
+    trial_expect(&trial, (const char *)expected.data, "");
+    assert_int_equal(truncate("t.csv.gz", 50000), 0);
+    trial_read(&trial, "t.csv.gz", (read_options){0});
+    trial_expect(&trial, NULL, "cut short");
+    buffer_release(&expected);
+}
+
+static void an_endless_field_is_refused(void **state)
+{
+    (void)state;
+    static char text[2 << 20] = "a,b\n1,\"";
+    memset(text + strlen(text), 'x', sizeof text - strlen(text));
+    write_bytes("t.csv", text, sizeof text);
+    table_trial trial;
+    trial_read(&trial, "t.csv", (read_options){0});
+    trial_expect(&trial, NULL, "t.csv:2: a field is longer than 1 MiB");
+}
+
+static void random_text_is_read_or_refused(void **state)
+{
+    (void)state;
+    static const char *const pieces[] = {",",     ",",        ";",    "\n",     "\n",  "\r",
+                                         "\"",    "1",        "2.5",  "a",      " ",   "NA",
+                                         "Total", "1/2/2024", "\xc2", "\u00a0", "sep="};
+    random_stream stream = {2};
+    size_t read = 0;
+    for (int attempt = 0; attempt < 3000; attempt++) {
+        char text[400] = "", *end = text;
+        for (size_t left = random_below(&stream, 30); left > 0; left--)
+            end = stpcpy(end, pieces[random_below(&stream, COUNT_OF(pieces))]);
+        write_text("t.csv", text);
+        covey_table *source;
+        json_t *description;
+        assert_int_equal(covey_table_open("t.csv", &source, NULL), COVEY_OK);
+        covey_status status =
+            source_describe(source, &(read_options){.no_header = attempt % 2}, &description, NULL);
+        assert_true(status == COVEY_OK || status == COVEY_BAD_INPUT);
+        read += status == COVEY_OK;
+        json_decref(description);
+        covey_table_free(source);
+    }
+    assert_in_range(read, 100, 2900);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(layouts_give_the_clean_table),
+        cmocka_unit_test(headers_and_rows_are_not_mistaken_for_each_other),
+        cmocka_unit_test(broken_files_are_refused_at_their_line),
+        cmocka_unit_test(numbers_are_read_in_the_notation_given),
+        cmocka_unit_test(words_among_numbers_are_never_passed_over),
+        cmocka_unit_test(dates_become_unix_seconds_or_are_named),
+        cmocka_unit_test(later_tables_conform_to_the_first),
+        cmocka_unit_test(other_encodings_need_their_name),
+        cmocka_unit_test(awkward_text_survives_gzip_and_block_bounds),
+        cmocka_unit_test(an_endless_field_is_refused),
+        cmocka_unit_test(random_text_is_read_or_refused),
+    };
+    return cmocka_run_group_tests(tests, tables_enter_folder, tables_remove_folder);
+}
