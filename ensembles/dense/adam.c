@@ -7,9 +7,10 @@
 /* Shares of all steps: the rate rises for the first, and the average looks back over the second. */
 static const double WARM_UP = 0.05, AVERAGED = 0.05;
 
+/* Scales and frequencies have far further to go than a weight has. */
 static const double group_rates[GROUP_COUNT] = {
-    [GROUP_FREQUENCIES] = 1, [GROUP_PHASES] = 1,  [GROUP_EMBEDDINGS] = 1,
-    [GROUP_LOG_SCALES] = 1,  [GROUP_WEIGHTS] = 1, [GROUP_BIASES] = 1,
+    [GROUP_FREQUENCIES] = 10, [GROUP_PHASES] = 1,  [GROUP_EMBEDDINGS] = 1,
+    [GROUP_LOG_SCALES] = 10,  [GROUP_WEIGHTS] = 1, [GROUP_BIASES] = 1,
 };
 
 covey_status adam_create(const network_shape *shape, double rate, double decay, uint64_t step_count,

@@ -1,6 +1,7 @@
 #include "ensembles/dense/backward.h"
 
 #include "ensembles/dense/kernels.h"
+#include "src/base/random.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -114,7 +115,9 @@ static covey_status add_importance(const network *model, const network_batch *ba
     TRY(network_pass_create(shape, rows, memory, &pass, error));
 
     network_forward(model, batch, &pass);
-    start_from_outputs(shape->goal, batch, pass.signals[shape->layer_count]);
+    random_stream random = {batch->seed}; /* random signs let one pass stand for all the scores */
+    for (size_t i = 0; i < rows * shape->goal.width; i++)
+        pass.signals[shape->layer_count][i] = random_next(&random) & 1 ? 1 : -1;
     for (size_t l = shape->layer_count - 1; l > 0; l--)
         pass_back_through_activation(model, l, rows, &pass);
     pass_back(model, 0, rows, width, &pass, by_input);

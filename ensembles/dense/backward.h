@@ -10,7 +10,7 @@
 void network_gradient(const network *model, const network_batch *batch, network_pass *pass,
                       float *gradient);
 
-/* Adds to each feature's importance how much the loss of the batch's rows would change, to first
+/* Adds to each feature's importance how much the scores of the batch's rows would change, to first
  * order and whatever the sign, if the feature's inputs moved to their means. */
 covey_status network_add_importance(const network *model, const network_batch *batch,
                                     double *importance, covey_error *error);

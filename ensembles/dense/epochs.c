@@ -46,15 +46,18 @@ typedef struct {
     uint32_t best_epoch;
 } training;
 
-/* Each number's waves start at frequencies spread evenly up to the highest. */
+/* Most of a number's waves start slow, and the faster ones start fainter. So the network is smooth
+ * at first, and turns up fine detail only for the numbers that have it. */
 static void initialise_waves(training *run, float *parameters)
 {
-    const network_shape *shape = run->shape;
-    for (size_t i = 0; i < shape->wave_count; i++) {
-        double rung = (double)(i % shape->waves_per_number) + random_uniform(&run->random);
-        parameters[shape->group_starts[GROUP_FREQUENCIES] + i] =
-            (float)(run->settings->frequency * rung / (double)shape->waves_per_number);
-        parameters[shape->group_starts[GROUP_PHASES] + i] = (float)random_uniform(&run->random);
+    const size_t *starts = run->shape->group_starts, per_number = run->shape->waves_per_number;
+    for (size_t i = 0; i < run->shape->wave_count; i++) {
+        double rung =
+            ((double)(i % per_number) + random_uniform(&run->random)) / (double)per_number;
+        double frequency = run->settings->frequency * rung * rung * rung;
+        parameters[starts[GROUP_FREQUENCIES] + i] = (float)frequency;
+        parameters[starts[GROUP_PHASES] + i] = (float)random_uniform(&run->random);
+        parameters[starts[GROUP_LOG_SCALES] + i] = (float)-log(1 + frequency);
     }
 }
 

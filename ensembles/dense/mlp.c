@@ -6,11 +6,11 @@
 static const mlp_settings defaults = {
     .hidden = {3, {128, 128, 128}},
     .embed = 8,
-    .patience = 16,
-    .rate = 0.005,
+    .patience = 32,
+    .rate = 0.015,
     .decay = 0.05,
     .dropout = 0.1,
-    .frequency = 1,
+    .frequency = 20,
 };
 
 static const setting settings[] = {

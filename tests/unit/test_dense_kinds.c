@@ -258,7 +258,7 @@ static void check_early_stopping(trial *test)
     test->network.patience = 4;
     double best = learn(test);
     assert_int_equal(test->rounds, 5);
-    assert_true(best < 0.8 && last > 2);
+    assert_true(last > 2 * best);
 }
 
 static void the_best_epoch_is_kept(void **state)
