@@ -47,18 +47,17 @@ bool lexicon_find(const lexicon *words, const char *text, uint32_t *value)
 
 static bool grow(lexicon *words)
 {
-    lexicon larger = *words;
-    larger.slot_count = words->slot_count ? 2 * words->slot_count : FIRST_SLOT_COUNT;
-    larger.slots = calloc(larger.slot_count, sizeof *larger.slots);
-    if (!larger.slots)
+    struct lexicon_slot *old = words->slots;
+    size_t old_count = words->slot_count, count = old_count ? 2 * old_count : FIRST_SLOT_COUNT;
+    struct lexicon_slot *slots = calloc(count, sizeof *slots);
+    if (!slots)
         return false;
-    for (size_t i = 0; i < words->slot_count; i++) {
-        const struct lexicon_slot *slot = &words->slots[i];
-        if (slot->start)
-            *slot_for(&larger, text_of(words, slot), slot->hash) = *slot;
-    }
-    free(words->slots);
-    *words = larger;
+    words->slots = slots;
+    words->slot_count = count;
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].start)
+            *slot_for(words, text_of(words, &old[i]), old[i].hash) = old[i];
+    free(old);
     return true;
 }
 

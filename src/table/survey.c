@@ -13,6 +13,7 @@
 #include <strings.h>
 
 enum { SAMPLE_CELLS = 1 << 22, FEWEST_SAMPLED_ROWS = 512, MOST_SAMPLED_ROWS = 1 << 16 };
+enum { FEWEST_TOTALLED_ROWS = 5 };
 
 /* What one scan gathers. The sample is a reservoir: which rows it holds depends on the numbers of
  * rows and columns alone. */
@@ -21,7 +22,7 @@ typedef struct {
     arena memory;
     double *sample;
     size_t capacity, sampled;
-    double *lowest, *highest;
+    double *lowest, *highest, *sum, *last_row;
     uint64_t *missing;
 } scan;
 
@@ -31,6 +32,8 @@ static covey_status start_scan(scan *seen, size_t width, covey_error *error)
     seen->sample = ARENA_ARRAY(&seen->memory, double, seen->capacity *width);
     seen->lowest = ARENA_ARRAY(&seen->memory, double, width);
     seen->highest = ARENA_ARRAY(&seen->memory, double, width);
+    seen->sum = ARENA_ARRAY(&seen->memory, double, width);
+    seen->last_row = ARENA_ARRAY(&seen->memory, double, width);
     seen->missing = ARENA_ARRAY(&seen->memory, uint64_t, width);
     if (seen->memory.failed)
         return NO_MEMORY(error);
@@ -41,8 +44,9 @@ static covey_status start_scan(scan *seen, size_t width, covey_error *error)
     return COVEY_OK;
 }
 
-VECTORISED static void track_extremes(const chunk *rows, double *restrict lowest,
-                                      double *restrict highest, uint64_t *restrict missing)
+VECTORISED static void tally_columns(const chunk *rows, double *restrict lowest,
+                                     double *restrict highest, double *restrict sum,
+                                     uint64_t *restrict missing)
 {
     size_t width = rows->width;
     for (size_t r = 0; r < rows->rows; r++) {
@@ -50,6 +54,7 @@ VECTORISED static void track_extremes(const chunk *rows, double *restrict lowest
         for (size_t c = 0; c < width; c++) {
             lowest[c] = cells[c] < lowest[c] ? cells[c] : lowest[c];
             highest[c] = cells[c] > highest[c] ? cells[c] : highest[c];
+            sum[c] += isnan(cells[c]) ? 0 : cells[c];
             missing[c] += isnan(cells[c]) != 0;
         }
     }
@@ -60,7 +65,9 @@ static covey_status scan_chunk(void *user, const chunk *rows, covey_error *error
     scan *seen = user;
     if (!seen->sample)
         TRY(start_scan(seen, rows->width, error));
-    track_extremes(rows, seen->lowest, seen->highest, seen->missing);
+    tally_columns(rows, seen->lowest, seen->highest, seen->sum, seen->missing);
+    memcpy(seen->last_row, rows->cells + (rows->rows - 1) * rows->width,
+           rows->width * sizeof *rows->cells);
     for (size_t r = 0; r < rows->rows; r++) {
         uint64_t row = rows->first_row + r;
         size_t slot =
@@ -154,6 +161,25 @@ static covey_status describe_column(const collector *into, size_t index, survey 
     return column_fit_bins(described, &sample, &found->memory, error);
 }
 
+/* Totals may lack a label. A flag that is set in one other row adds up too, so ones don't count. */
+static void warn_of_totals(const collector *into)
+{
+    const scan *seen = into->user;
+    size_t numbers = 0, totals = 0;
+    for (size_t c = 0; into->rows >= FEWEST_TOTALLED_ROWS && c < into->width; c++) {
+        double last = seen->last_row[c];
+        if (into->readers[c].kind != COLUMN_NUMBER || !(fabs(last) > 1))
+            continue;
+        numbers++;
+        totals += fabs(seen->sum[c] / last - 2) < 1e-6;
+    }
+    if (2 * totals > numbers)
+        listener_warn(&into->context.audience,
+                      "%s: the last row is read as data, but it holds the sums of the rows above. "
+                      "Remove it if it is a row of totals.",
+                      into->context.source);
+}
+
 static covey_status run_survey(collector *into, const covey_table *table, survey *found,
                                covey_error *error)
 {
@@ -172,6 +198,7 @@ static covey_status run_survey(collector *into, const covey_table *table, survey
         TRY(describe_column(into, c, found, &columns[c], error));
     }
     diagnose_doubts(into->readers, into->width, &into->context);
+    warn_of_totals(into);
     found->columns = (schema){columns, into->width};
     found->rows = into->rows;
     return COVEY_OK;

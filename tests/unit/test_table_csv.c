@@ -76,6 +76,7 @@ static void headers_and_rows_are_not_mistaken_for_each_other(void **state)
         {"a,a,a.1\n1,2,3\n", "a:n,a.2:n,a.1:n|1,2,3", "column 2 is called \"a.2\"", {0}},
         {"a,,c\n1,2,3\n", "a:n,column_2:n,c:n|1,2,3", "", {0}},
         {"k,v\nTotal,1\npart,2\nTotal,3\n", "k:c,v:n|Total,1|part,2|Total,3", "", {0}},
+        {"k,v\na,1\na,2\na,4\na,5\n,12\n", "k:c,v:n|a,1|a,2|a,4|a,5|~,12", "holds the sums", {0}},
         {"note\nab\nc;d\nef\ngh\nij\n", "note:c|ab|c;d|ef|gh|ij", "", {0}},
         {"a b\n1 2\n", "a:n,b:n|1,2", "", {.delimiter = " "}},
         {"a,b\n\"x, \"\"y\"\"\",\"l\r\nm\"\n", "a:c,b:c|x, \"y\",l\r\nm", "", {0}},
