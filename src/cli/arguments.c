@@ -37,16 +37,16 @@ static void build_tables(arguments *parsed)
 static covey_status apply_flag(arguments *parsed, const char *name, char *value, invocation *call,
                                covey_error *error)
 {
-    bool *own_switch = strcmp(name, "json") == 0    ? &call->json
-                       : strcmp(name, "quiet") == 0 ? &call->quiet
-                       : strcmp(name, "help") == 0  ? &call->help
-                                                    : NULL;
     char **kept = strcmp(name, "output") == 0        ? &parsed->output
                   : strcmp(name, "status-file") == 0 ? &parsed->status_file
                                                      : NULL;
     covey_status status = COVEY_OK;
-    if (own_switch)
-        *own_switch = true;
+    if (strcmp(name, "json") == 0)
+        call->json = true;
+    else if (strcmp(name, "quiet") == 0)
+        call->quiet = true;
+    else if (strcmp(name, "help") == 0)
+        call->help = true;
     else if (kept != &parsed->status_file)
         status = covey_options_set(call->options, name, value ? value : "true", error);
     free(kept ? *kept : value);
@@ -93,8 +93,10 @@ static covey_status read_flags(arguments *parsed, invocation *call, covey_error 
 static covey_status read_operands(const arguments *parsed, invocation *call, covey_error *error)
 {
     const command *chosen = parsed->chosen;
-    call->operands = poptGetArgs(parsed->parser);
-    while (call->operands && call->operands[call->operand_count])
+    static const char *none[] = {NULL};
+    const char **operands = poptGetArgs(parsed->parser);
+    call->operands = operands ? operands : none;
+    while (call->operands[call->operand_count])
         call->operand_count++;
     if (call->operand_count > chosen->most_operands)
         return usage_error(error, "\"%s\" is one argument too many. Usage: covey %s %s",
