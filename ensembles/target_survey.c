@@ -96,6 +96,11 @@ static covey_status encode_classes(const target_survey *survey, const char *sour
                          target->kind == COLUMN_CATEGORY
                              ? "Check --target, or merge the rare classes."
                              : "To predict it as a number, pass --task regress.");
+    if (fmax(-survey->distinct[0], survey->distinct[survey->distinct_count - 1]) >= 0x1p53)
+        return BAD_INPUT(error,
+                         "%s: the target \"%s\" has labels too long to tell apart as numbers. Pass "
+                         "--categorical \"%s\" to read them as text, or --task regress.",
+                         source, target->name, target->name);
     TRY(list_classes(survey, memory, target, error));
     if (target->class_count == 1)
         return BAD_INPUT(error,

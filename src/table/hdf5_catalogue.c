@@ -238,6 +238,8 @@ static covey_status explore(explorer *walk, const char *path, const char *object
     TRY(hdf5_open(&walk->scope, path, &opened, walk->error));
     if (archive_is(path, &(archive_format){.name = "model"}))
         return BAD_INPUT(walk->error, "%s is a model, where a table is expected", path);
+    if (strcmp(object, "/") == 0 && archive_is(path, &(archive_format){.name = "trace"}))
+        return BAD_INPUT(walk->error, "%s is a trace, where a table is expected", path);
     keep_until_closed(walk, opened);
     H5I_type_t sort = sort_of_object(opened, object);
     if (sort == H5I_DATASET)

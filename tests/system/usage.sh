@@ -157,4 +157,13 @@ test_a_frozen_rank_changes_nothing_but_the_summary() {
     [[ $(<status) == 0 && $(echo actual*) == 'actual.h5 actual.trace.h5' ]]
 }
 
+test_long_labels_are_never_merged() {
+    printf 'x,y\n1,9007199254740993\n2,9007199254740992\n3,007\n4,007\n' >train.csv
+    expect_refusal 2 'too long to tell apart.*--categorical' covey "${train[@]}"
+    covey "${train[@]}" --categorical y
+    covey info model.h5 --json >info.json
+    expect_json info.json '.classes == ["007", "9007199254740992", "9007199254740993"]'
+    expect_refusal 2 'is a trace' covey info model.trace.h5
+}
+
 run_tests
