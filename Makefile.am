@@ -93,6 +93,12 @@ include src/runtime/Makefile.inc
 include ensembles/Makefile.inc
 include ensembles/trees/Makefile.inc
 include ensembles/dense/Makefile.inc
+include coding/algebra/Makefile.inc
+include coding/product/Makefile.inc
+include coding/operator/Makefile.inc
+include coding/scalapack/Makefile.inc
+include coding/planner/Makefile.inc
+include src/workflow/spanning/Makefile.inc
 include src/workflow/Makefile.inc
 include src/cli/Makefile.inc
 include jobs/slurm/Makefile.inc

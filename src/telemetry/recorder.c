@@ -12,7 +12,9 @@
 
 static const archive_format trace_format = {"trace", 1};
 
-static const char *const phase_names[PHASE_COUNT] = {"read", "fit", "combine", "predict", "write"};
+static const char *const phase_names[PHASE_COUNT] = {
+    "read", "fit", "combine", "predict", "write", "encode", "multiply", "decode", "gradient",
+};
 
 typedef struct {
     const char *name;

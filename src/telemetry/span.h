@@ -11,6 +11,10 @@ typedef enum {
     PHASE_COMBINE,
     PHASE_PREDICT,
     PHASE_WRITE,
+    PHASE_ENCODE,
+    PHASE_MULTIPLY,
+    PHASE_DECODE,
+    PHASE_GRADIENT,
     PHASE_COUNT
 } job_phase;
 

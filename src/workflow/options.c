@@ -106,6 +106,15 @@ static covey_status parse_whole(const option *about, const char *text, void *fie
     return COVEY_OK;
 }
 
+static covey_status parse_optional_whole(const option *about, const char *text, void *field,
+                                         arena *memory, covey_error *error)
+{
+    optional_whole *number = field;
+    TRY(parse_whole(about, text, &number->value, memory, error));
+    number->given = true;
+    return COVEY_OK;
+}
+
 #define FIELD(name) .offset = offsetof(covey_options, name)
 
 static const option known[] = {
@@ -135,6 +144,12 @@ static const option known[] = {
     {"folds", parse_whole, FIELD(folds), 1, 100},
     {"shard-rows", parse_whole, FIELD(shard_rows), 1, SHARD_ROW_LIMIT},
     {"seed", parse_whole, FIELD(seed), 0, UINT64_MAX},
+
+    {"tolerate", parse_optional_whole, FIELD(tolerate), 0, 1000000},
+    {"code", parse_text, FIELD(code)},
+    {"split", parse_text, FIELD(split)},
+    {"transpose-a", parse_switch, FIELD(transpose_a)},
+    {"transpose-b", parse_switch, FIELD(transpose_b)},
 };
 
 covey_status covey_options_create(covey_options **options, covey_error *error)
@@ -187,4 +202,16 @@ const covey_options *options_or_defaults(const covey_options *options)
 const read_options *options_reading(const covey_options *options)
 {
     return &options_or_defaults(options)->reading;
+}
+
+covey_status options_tolerance(const covey_options *options, int ranks, size_t *tolerance,
+                               covey_error *error)
+{
+    optional_whole wanted = options_or_defaults(options)->tolerate;
+    *tolerance = wanted.given ? wanted.value : ranks > 1;
+    if (*tolerance < (size_t)ranks)
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "--tolerate %zu needs at least %zu ranks. With %d, it can be at most %d.",
+                     *tolerance, *tolerance + 1, ranks, ranks - 1);
 }

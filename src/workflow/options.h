@@ -4,6 +4,12 @@
 
 #include "src/table/source.h"
 
+/* A whole number for which zero is a value like any other. */
+typedef struct {
+    bool given;
+    uint64_t value;
+} optional_whole;
+
 struct covey_options {
     arena memory;
     read_options reading;
@@ -14,10 +20,19 @@ struct covey_options {
     const char *target, *task, *weight, *group, *valid, *preset;
     text_list members;
     uint64_t folds, shard_rows, seed;
+
+    optional_whole tolerate;
+    const char *code, *split;
+    bool transpose_a, transpose_b;
 };
 
 /* These take NULL for the defaults. */
 const covey_options *options_or_defaults(const covey_options *options);
 const read_options *options_reading(const covey_options *options);
+
+/* The stragglers to tolerate among `ranks` ranks: 1 unless the options say, or there is one rank.
+ */
+covey_status options_tolerance(const covey_options *options, int ranks, size_t *tolerance,
+                               covey_error *error);
 
 #endif
