@@ -1,0 +1,30 @@
+/* C = A B between files, by pdgemm or psgemm. It is collective throughout, so it waits for every
+ * rank: the slowest sets the pace, and a frozen one stops it. */
+#ifndef COVEY_SCALAPACK_FILE_PRODUCT_H
+#define COVEY_SCALAPACK_FILE_PRODUCT_H
+
+#include "coding/matrix/matrix.h"
+#include "src/runtime/crew.h"
+
+typedef struct {
+    matrix_reader *a, *b;     /* opened with their transpositions, and of shapes that fit */
+    const matrix_writer *c;   /* its precision is that of the arithmetic */
+    const char *scratch_stem; /* for operands that are arrays */
+} file_product;
+
+typedef struct {
+    int grid_rows, grid_columns, block;
+    double multiply_seconds; /* from when all ranks hold their operands until all hold C */
+    double machine_seconds;  /* reading, multiplying and writing, summed over the ranks */
+} file_product_report;
+
+/* The root's part. `briefing` holds whatever tells the job's `brief` handler to pass the rest of it
+ * to file_product_serve(); this appends that rest and briefs the crew. C is written on return. */
+covey_status file_product_lead(crew *team, const file_product *product, buffer *briefing,
+                               file_product_report *report, covey_error *error);
+
+/* For the job's `brief` handler on every rank. It does all the work: there are no tasks. */
+covey_status file_product_serve(covey_context *context, cursor briefing, buffer *reply,
+                                covey_error *error);
+
+#endif
