@@ -1,0 +1,4 @@
+libinternal_la_SOURCES += \
+	coding/operator/operator.h \
+	src/runtime/rounds.c \
+	src/runtime/rounds.h

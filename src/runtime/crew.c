@@ -85,7 +85,8 @@ static covey_status note_result(crew *team, letter *received, crew_event *event,
     result_trailer ended;
     letter_strip(&received->body, &ended, sizeof ended);
     team->members[received->peer].unanswered--;
-    recorder_add(&team->record, &ended.timing);
+    if (!(team->untraced_phases >> ended.timing.phase & 1))
+        recorder_add(&team->record, &ended.timing);
     if (ended.timing.ending == SPAN_FAILED)
         return relay_failure(team, received, error);
     event->kind = ended.timing.ending == SPAN_DONE ? CREW_DONE : CREW_CANCELLED;

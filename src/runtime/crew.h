@@ -22,6 +22,7 @@ typedef struct {
     size_t threads_wanted;
     uint64_t briefings, tickets;
     recorder record;
+    uint32_t untraced_phases; /* a bit for each job_phase whose tasks the record skips for now */
     listener audience;
 } crew;
 

@@ -1,0 +1,192 @@
+#include "src/runtime/rounds.h"
+
+#include "src/base/sizes.h"
+
+#include <stdlib.h>
+
+enum {
+    CREDIT = 2, /* with 1, a rank would sit idle until its cancelled order had been reported on */
+    MOST_SPANS = 1 << 16
+};
+
+static const double REVIEW_SECONDS = 5e-3;
+
+/* A round has stalled when it has had no result for PATIENCE_SECONDS, and PATIENCE_FACTOR times as
+ * long as its latest one took to come. */
+static const double PATIENCE_SECONDS = 1, PATIENCE_FACTOR = 4;
+
+typedef struct round_seat {
+    uint64_t ticket; /* of the order that the rank has in this round; 0 for none */
+    size_t results;
+    bool declined; /* the plan had nothing more for it */
+} round_seat;
+
+typedef struct {
+    rounds *series;
+    const round_plan *plan;
+    double start, latest_result; /* 0 before the first result */
+    bool stalled, enough;
+} round_state;
+
+covey_status rounds_begin(rounds *series, crew *team, covey_error *error)
+{
+    size_t ranks = (size_t)team->context->size;
+    *series = (rounds){.team = team,
+                       .missed = calloc(ranks, sizeof *series->missed),
+                       .seats = calloc(ranks, sizeof *series->seats)};
+    return series->missed && series->seats ? COVEY_OK : NO_MEMORY(error);
+}
+
+static void offer_work(const round_state *self, int rank)
+{
+    crew *team = self->series->team;
+    const crew_member *member = &team->members[rank];
+    round_seat *seat = &self->series->seats[rank];
+    if (!member->ready || member->unanswered >= CREDIT || seat->ticket ||
+        (seat->declined && !self->stalled))
+        return;
+    const round_plan *plan = self->plan;
+    crew_task task = {.phase = plan->phase, .task = plan->task, .threads = member->threads};
+    round_turn turn = {rank, seat->results, self->stalled};
+    seat->declined = !plan->order(plan->user, turn, &task.order);
+    if (!seat->declined)
+        seat->ticket = crew_assign(team, rank, &task);
+    buffer_release(&task.order);
+}
+
+/* The root comes last, as its own task would compete with sending the others theirs. */
+static void offer_work_to_all(const round_state *self)
+{
+    for (int rank = self->series->team->context->size - 1; rank >= 0; rank--)
+        offer_work(self, rank);
+}
+
+static covey_status handle(round_state *self, crew_event *event, covey_error *error)
+{
+    round_seat *seat = &self->series->seats[event->rank];
+    if (event->kind == CREW_DONE && event->ticket == seat->ticket) {
+        round_turn turn = {event->rank, seat->results++, self->stalled};
+        seat->ticket = 0;
+        self->latest_result = clock_now();
+        TRY(self->plan->accept(self->plan->user, turn, &event->body, &self->enough, error));
+    }
+    if (!self->enough)
+        offer_work(self, event->rank);
+    return COVEY_OK;
+}
+
+static bool is_overdue(const round_state *self)
+{
+    return self->latest_result > 0 &&
+           clock_now() - self->latest_result >
+               PATIENCE_SECONDS + PATIENCE_FACTOR * (self->latest_result - self->start);
+}
+
+static void warn_once(rounds *series, int first, int count)
+{
+    if (series->warned)
+        return;
+    series->warned = true;
+    const listener *audience = &series->team->audience;
+    if (count == 1)
+        listener_warn(audience,
+                      "rank %d is far behind, and the others' results are not enough; the job "
+                      "goes on slowly. A larger --tolerate would avoid that.",
+                      first);
+    else
+        listener_warn(audience,
+                      "rank %d and %d more are far behind, which is more than are tolerated; the "
+                      "job goes on slowly. A larger --tolerate would avoid that.",
+                      first, count - 1);
+}
+
+/* After a quiet poll, when the crew knows who is silent. */
+static covey_status review(round_state *self, covey_error *error)
+{
+    const crew *team = self->series->team;
+    int awaited = 0, silent = 0, first = ROOT;
+    for (int rank = team->context->size - 1; rank >= 0; rank--) {
+        if (self->series->seats[rank].declined)
+            continue;
+        awaited++;
+        silent += crew_is_silent(team, rank);
+        first = rank;
+    }
+    if (awaited == 0 && self->stalled)
+        return FAIL(error, COVEY_FAILED, "every rank has answered, yet a round is incomplete");
+    if (!self->stalled && (silent == awaited || is_overdue(self))) {
+        self->stalled = true;
+        self->enough = self->plan->preparatory;
+        if (awaited > 0 && !self->enough)
+            warn_once(self->series, first, awaited);
+    }
+    if (self->stalled && !self->enough)
+        offer_work_to_all(self);
+    return COVEY_OK;
+}
+
+static covey_status gather(round_state *self, covey_error *error)
+{
+    offer_work_to_all(self);
+    for (double next_review = self->start + REVIEW_SECONDS; !self->enough;) {
+        crew_event event;
+        TRY(crew_poll(self->series->team, next_review - clock_now(), &event, error));
+        if (event.kind == CREW_QUIET) {
+            TRY(review(self, error));
+            next_review = clock_now() + REVIEW_SECONDS;
+            continue;
+        }
+        covey_status status = handle(self, &event, error);
+        buffer_release(&event.body);
+        TRY(status);
+    }
+    return COVEY_OK;
+}
+
+static void leave_the_rest_behind(rounds *series)
+{
+    crew *team = series->team;
+    for (int rank = 0; rank < team->context->size; rank++) {
+        const round_seat *seat = &series->seats[rank];
+        if (seat->ticket)
+            crew_cancel(team, rank, seat->ticket);
+        if (seat->results == 0 && !seat->declined) {
+            team->members[rank].passed_over = true;
+            series->missed[rank]++;
+        }
+    }
+    series->count++;
+}
+
+/* The gaps between traced rounds widen as the room runs out: they are 4 when it is half used. */
+static bool is_traced(const rounds *series)
+{
+    if (series->spans_kept >= MOST_SPANS)
+        return false;
+    uint64_t crowding = MOST_SPANS / (MOST_SPANS - series->spans_kept);
+    return series->count % (crowding * crowding) == 0;
+}
+
+covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *error)
+{
+    crew *team = series->team;
+    memset(series->seats, 0, (size_t)team->context->size * sizeof *series->seats);
+    size_t spans_before = BUFFER_COUNT(&team->record.spans, span);
+    team->untraced_phases = plan->preparatory || is_traced(series) ? 0 : 1U << plan->phase;
+
+    round_state self = {.series = series, .plan = plan, .start = clock_now()};
+    covey_status status = gather(&self, error);
+    if (!plan->preparatory)
+        leave_the_rest_behind(series);
+
+    team->untraced_phases = 0;
+    series->spans_kept += BUFFER_COUNT(&team->record.spans, span) - spans_before;
+    return status;
+}
+
+void rounds_release(rounds *series)
+{
+    free(series->missed);
+    free(series->seats);
+    *series = (rounds){0};
+}

@@ -1,0 +1,60 @@
+/* "First k of n" rounds on a crew: every rank is asked, and a round ends as soon as the answers in
+ * hand are enough.
+ *
+ * A rank holds at most two orders. One that has fallen further behind is skipped, and joins the
+ * round that is under way when it catches up, so memory is bounded however long it lags.
+ */
+#ifndef COVEY_RUNTIME_ROUNDS_H
+#define COVEY_RUNTIME_ROUNDS_H
+
+#include "src/runtime/crew.h"
+
+/* All the rounds of one job. Pool stages and briefings may come between them. */
+typedef struct {
+    crew *team;
+    uint64_t count;   /* of finished rounds, preparatory ones aside */
+    uint64_t *missed; /* by rank: how many of those ended without a result of its own */
+
+    struct round_seat *seats;
+    size_t spans_kept;
+    bool warned;
+} rounds;
+
+/* Borrows the crew. Call rounds_release() afterwards, on failure too. */
+covey_status rounds_begin(rounds *series, crew *team, covey_error *error);
+
+typedef struct {
+    int rank;
+    size_t number; /* of results that the rank has given in this round before */
+
+    /* The round is held up by ranks that are silent or far behind, more of them than it can do
+     * without. The user has been warned, and the round waits unless others redo their work. */
+    bool stalled;
+} round_turn;
+
+typedef struct {
+    job_phase phase;
+    size_t task; /* reaches the handler as call->task; it may use all of its rank's threads */
+
+    /* The round only gets the ranks ready for later ones: it cancels nothing, passes nobody over,
+     * and ends when it stalls. */
+    bool preparatory;
+
+    /* Writes a rank's order, or returns false if there is nothing for it. A rank is asked when it
+     * joins the round, after each of its results, and now and then while the round is stalled. */
+    bool (*order)(void *user, round_turn turn, buffer *order);
+
+    /* Gets each result of this round, and may take it. Setting `*enough` ends the round. */
+    covey_status (*accept)(void *user, round_turn turn, buffer *result, bool *enough,
+                           covey_error *error);
+    void *user;
+} round_plan;
+
+/* Runs one round on a crew that has been briefed. Orders that are still out at its end are
+ * cancelled, so a handler may find such a one running beside the next. Ranks that gave no result
+ * are marked as passed over. The trace keeps the first rounds whole, and ever fewer of the rest. */
+covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *error);
+
+void rounds_release(rounds *series);
+
+#endif
