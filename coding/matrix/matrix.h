@@ -84,4 +84,7 @@ covey_status matrix_read_back(const matrix_writer *writer, size_t row, size_t co
 
 void matrix_writer_close(matrix_writer *writer);
 
+/* Explains why a file of the root's is not there on this rank. */
+covey_status matrix_check_visible(const char *path, covey_error *error);
+
 #endif

@@ -1,0 +1,145 @@
+#include "coding/matrix/dataset.h"
+#include "coding/matrix/matrix.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+struct matrix_storage {
+    arena memory;
+    matrix_dataset dataset; /* closed for an array */
+    file scratch;           /* an array's copy for the other ranks */
+};
+
+static const char ARRAY_DATASET[] = "/array";
+
+static covey_status allocate_storage(matrix_reader *reader, covey_error *error)
+{
+    *reader = (matrix_reader){.storage = calloc(1, sizeof *reader->storage)};
+    return reader->storage ? COVEY_OK : NO_MEMORY(error);
+}
+
+static void adopt_view(matrix_reader *reader, matrix_view stored, bool transpose)
+{
+    reader->whole = transpose ? view_transpose(stored) : stored;
+    reader->rows = reader->whole.rows;
+    reader->columns = reader->whole.columns;
+    reader->precision = reader->whole.precision;
+    reader->transposed = reader->whole.transposed;
+}
+
+/* Other ranks may have another working folder. */
+static covey_status note_location(matrix_reader *reader, const char *path, const char *dataset,
+                                  covey_error *error)
+{
+    arena *memory = &reader->storage->memory;
+    char absolute[PATH_MAX];
+    reader->path = arena_printf(memory, "%s", realpath(path, absolute) ? absolute : path);
+    reader->dataset = arena_printf(memory, "%s", dataset);
+    return memory->failed ? NO_MEMORY(error) : COVEY_OK;
+}
+
+static covey_status open_file(matrix_reader *reader, const char *path, const char *name,
+                              covey_error *error)
+{
+    matrix_dataset *dataset = &reader->storage->dataset;
+    TRY(dataset_open(dataset, path, name, &reader->storage->memory, error));
+    reader->name = dataset->place;
+    reader->is_vector = dataset->is_vector;
+    return note_location(reader, path, dataset->name, error);
+}
+
+covey_status matrix_open(matrix_reader *reader, const covey_matrix *source, bool transpose,
+                         covey_error *error)
+{
+    TRY(allocate_storage(reader, error));
+    if (!source->path) {
+        reader->name = "the array";
+        adopt_view(reader, source->array, transpose);
+        return COVEY_OK;
+    }
+    TRY(open_file(reader, source->path, source->dataset, error));
+    const matrix_dataset *dataset = &reader->storage->dataset;
+    adopt_view(reader, dataset->stored, transpose != dataset->column_major);
+    return COVEY_OK;
+}
+
+/* In the order that it has in memory, so that nothing is transposed. */
+static covey_status save_array(matrix_reader *reader, const char *stem, const char *ending,
+                               covey_error *error)
+{
+    file *scratch = &reader->storage->scratch;
+    TRY(file_create_scratch(scratch, stem, ending, error));
+    matrix_view lines = reader->transposed ? view_transpose(reader->whole) : reader->whole;
+    matrix_writer writer = {
+        .rows = lines.rows, .columns = lines.columns, .precision = lines.precision};
+    covey_status status = matrix_create(&writer, scratch, ARRAY_DATASET, error);
+    if (status == COVEY_OK)
+        status = matrix_write(&writer, 0, 0, lines, error);
+    if (status == COVEY_OK)
+        status = file_publish(&writer.target, error);
+    matrix_writer_close(&writer);
+    TRY(status);
+    return note_location(reader, scratch->path, ARRAY_DATASET, error);
+}
+
+covey_status matrix_share(matrix_reader *reader, const char *stem, const char *ending,
+                          buffer *briefing, covey_error *error)
+{
+    if (!reader->path)
+        TRY(save_array(reader, stem, ending, error));
+    buffer_put_string(briefing, reader->path);
+    buffer_put_string(briefing, reader->dataset);
+    buffer_put_u64(briefing, reader->transposed);
+    buffer_put_u64(briefing, reader->rows);
+    buffer_put_u64(briefing, reader->columns);
+    return buffer_status(briefing, error);
+}
+
+covey_status matrix_open_shared(matrix_reader *reader, cursor *briefing, covey_error *error)
+{
+    const char *path = cursor_string(briefing), *dataset = cursor_string(briefing);
+    bool transposed = cursor_u64(briefing);
+    uint64_t rows = cursor_u64(briefing), columns = cursor_u64(briefing);
+    TRY(allocate_storage(reader, error));
+    TRY(matrix_check_visible(path, error));
+    TRY(open_file(reader, path, dataset, error));
+    adopt_view(reader, reader->storage->dataset.stored, transposed);
+    if (reader->rows != rows || reader->columns != columns)
+        return BAD_INPUT(error,
+                         "%s has another shape here than on rank 0: is the file being "
+                         "rewritten, or does each node have its own?",
+                         reader->name);
+    return COVEY_OK;
+}
+
+bool matrix_in_place(const matrix_reader *reader, matrix_block block, covey_precision precision,
+                     matrix_view *view)
+{
+    if (!reader->whole.values || precision != reader->precision)
+        return false;
+    *view = view_part(reader->whole, block);
+    return true;
+}
+
+covey_status matrix_read(const matrix_reader *reader, size_t row, size_t column, matrix_view to,
+                         covey_error *error)
+{
+    if (reader->whole.values) {
+        view_copy(view_part(reader->whole, (matrix_block){row, column, to.rows, to.columns}), to);
+        return COVEY_OK;
+    }
+    const matrix_dataset *dataset = &reader->storage->dataset;
+    return reader->transposed ? dataset_read(dataset, column, row, view_transpose(to), error)
+                              : dataset_read(dataset, row, column, to, error);
+}
+
+void matrix_close(matrix_reader *reader)
+{
+    if (reader->storage) {
+        dataset_close(&reader->storage->dataset);
+        file_release(&reader->storage->scratch);
+        arena_release(&reader->storage->memory);
+        free(reader->storage);
+    }
+    *reader = (matrix_reader){0};
+}

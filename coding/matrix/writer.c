@@ -1,0 +1,143 @@
+#include "coding/matrix/matrix.h"
+#include "src/base/archive.h"
+#include "src/base/sizes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { STAGED_BYTES = 1 << 22 };
+
+static const archive_format MATRIX_FORMAT = {"matrix", 1};
+
+typedef enum { TO_FILE, FROM_FILE } direction;
+
+covey_status matrix_check_visible(const char *path, covey_error *error)
+{
+    if (access(path, F_OK) != 0)
+        return BAD_INPUT(error,
+                         "this rank does not see %s. Matrices and --scratch must be on a file "
+                         "system that all nodes share.",
+                         path);
+    return COVEY_OK;
+}
+
+static covey_status open_target(matrix_writer *writer, const char *path, const char *dataset,
+                                covey_error *error)
+{
+    writer->dataset = strdup(dataset);
+    if (!writer->dataset)
+        return NO_MEMORY(error);
+    char *absolute = realpath(path, NULL);
+    int descriptor = absolute ? open(absolute, O_RDWR | O_CLOEXEC) : -1;
+    if (descriptor >= 0) {
+        writer->target = (file){.path = absolute, .descriptor = descriptor};
+        return COVEY_OK;
+    }
+    error_format(error, COVEY_FAILED, "cannot write %s: %s", path, strerror(errno));
+    free(absolute);
+    return COVEY_FAILED;
+}
+
+covey_status matrix_create(matrix_writer *writer, const file *target, const char *dataset,
+                           covey_error *error)
+{
+    if (!*dataset || dataset[strlen(dataset) - 1] == '/')
+        return BAD_INPUT(error, "\"%s\" can't name the output's dataset. Write FILE.h5:/C.",
+                         dataset);
+    size_t items = size_product(writer->rows, writer->columns);
+    if (size_product(items, precision_size(writer->precision)) > INT64_MAX / 2)
+        return BAD_INPUT(error, "no file can hold a %zu x %zu matrix", writer->rows,
+                         writer->columns);
+    archive_array array = {.name = dataset,
+                           .type = writer->precision == COVEY_FLOAT32 ? ITEM_F32 : ITEM_F64,
+                           .dimensions = writer->is_vector ? 1 : 2,
+                           .shape = {writer->rows, writer->columns}};
+    TRY(archive_write(target, &MATRIX_FORMAT, NULL, &array, 1, error));
+    writer->offset = array.offset;
+    return open_target(writer, target->path, dataset, error);
+}
+
+void matrix_writer_share(const matrix_writer *writer, buffer *briefing)
+{
+    const uint64_t numbers[] = {writer->rows, writer->columns, writer->precision, writer->is_vector,
+                                writer->offset};
+    buffer_put(briefing, numbers, 1, sizeof numbers);
+    buffer_put_string(briefing, writer->target.path);
+    buffer_put_string(briefing, writer->dataset);
+}
+
+covey_status matrix_writer_open_shared(matrix_writer *writer, cursor *briefing, covey_error *error)
+{
+    writer->rows = cursor_u64(briefing);
+    writer->columns = cursor_u64(briefing);
+    writer->precision = (covey_precision)cursor_u64(briefing);
+    writer->is_vector = cursor_u64(briefing);
+    writer->offset = cursor_u64(briefing);
+    const char *path = cursor_string(briefing), *dataset = cursor_string(briefing);
+    TRY(matrix_check_visible(path, error));
+    return open_target(writer, path, dataset, error);
+}
+
+/* `rows` has the file's precision and order. Whole rows without gaps take one system call. */
+static covey_status move_rows(const matrix_writer *writer, direction way, size_t row, size_t column,
+                              matrix_view rows, covey_error *error)
+{
+    size_t item = precision_size(writer->precision);
+    bool adjacent = rows.columns == writer->columns && rows.stride == rows.columns;
+    size_t together = adjacent ? rows.rows : 1, size = together * rows.columns * item;
+    for (size_t i = 0; i < rows.rows; i += together) {
+        uint64_t offset = writer->offset + ((row + i) * writer->columns + column) * item;
+        char *bytes = (char *)rows.values + i * rows.stride * item;
+        TRY(way == TO_FILE ? file_write(&writer->target, offset, bytes, size, error)
+                           : file_read(&writer->target, offset, bytes, size, error));
+    }
+    return COVEY_OK;
+}
+
+static covey_status move_block(const matrix_writer *writer, direction way, size_t row,
+                               size_t column, matrix_view block, covey_error *error)
+{
+    if (block.rows == 0 || block.columns == 0)
+        return COVEY_OK;
+    if (!block.transposed && block.precision == writer->precision)
+        return move_rows(writer, way, row, column, block, error);
+
+    size_t row_size = block.columns * precision_size(writer->precision);
+    size_t band = size_clamp(STAGED_BYTES / row_size, 1, block.rows);
+    void *staged = malloc(band * row_size);
+    covey_status status = staged ? COVEY_OK : NO_MEMORY(error);
+    for (size_t done = 0; status == COVEY_OK && done < block.rows; done += band) {
+        matrix_view part = view_part(
+            block, (matrix_block){done, 0, size_min(band, block.rows - done), block.columns});
+        matrix_view rows = view_over(staged, writer->precision, part.rows, part.columns);
+        if (way == TO_FILE)
+            view_copy(part, rows);
+        status = move_rows(writer, way, row + done, column, rows, error);
+        if (way == FROM_FILE && status == COVEY_OK)
+            view_copy(rows, part);
+    }
+    free(staged);
+    return status;
+}
+
+covey_status matrix_write(const matrix_writer *writer, size_t row, size_t column, matrix_view from,
+                          covey_error *error)
+{
+    return move_block(writer, TO_FILE, row, column, from, error);
+}
+
+covey_status matrix_read_back(const matrix_writer *writer, size_t row, size_t column,
+                              matrix_view to, covey_error *error)
+{
+    return move_block(writer, FROM_FILE, row, column, to, error);
+}
+
+void matrix_writer_close(matrix_writer *writer)
+{
+    file_release(&writer->target);
+    free(writer->dataset);
+    *writer = (matrix_writer){0};
+}
