@@ -1,5 +1,6 @@
 EXTRA_DIST += \
 	bench/accuracy.py \
+	bench/capped.py \
 	bench/compare.py \
 	bench/measure.py \
 	bench/peers.py \
