@@ -40,6 +40,22 @@ covey_on() {
     limited "$MPIEXEC" -n "$1" "$COVEY" "${@:2}"
 }
 
+# Runs in the background, and leaves each rank's process id in pid.RANK.
+start_on() {
+    # shellcheck disable=SC2016 # for the rank's shell
+    limited "$MPIEXEC" -n "$1" sh -c 'echo $$ >"pid.$PMI_RANK"; exec "$@"' - "$COVEY" "${@:2}" \
+        >stdout 2>stderr &
+}
+
+# await COMMAND...
+await() {
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        ((SECONDS < deadline)) || fail "Waited in vain for: $*"
+        sleep 0.01
+    done
+}
+
 # make_table TASK ROWS SEED: see make-table.awk.
 make_table() {
     awk -v task="$1" -v rows="$2" -v seed="$3" -f "$COVEY_SOURCE/tests/support/make-table.awk"

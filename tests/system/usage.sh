@@ -5,22 +5,6 @@ source "$COVEY_SOURCE/tests/support/system.sh"
 
 train=(train train.csv --target y -o model.h5 --member gbt:trees=10)
 
-# Runs in the background, and leaves each rank's process id in pid.RANK.
-start_on() {
-    # shellcheck disable=SC2016 # for the rank's shell
-    limited "$MPIEXEC" -n "$1" sh -c 'echo $$ >"pid.$PMI_RANK"; exec "$@"' - "$COVEY" "${@:2}" \
-        >stdout 2>stderr &
-}
-
-# await COMMAND...
-await() {
-    local deadline=$((SECONDS + 60))
-    until "$@"; do
-        ((SECONDS < deadline)) || fail "Waited in vain for: $*"
-        sleep 0.01
-    done
-}
-
 # Two ranks, of which the second works in the folder "elsewhere".
 covey_apart() {
     limited "$MPIEXEC" -n 1 "$COVEY" "$@" : -n 1 -wdir "$PWD/elsewhere" "$COVEY" "$@"
