@@ -154,6 +154,14 @@ frame prepared_shard(const prepared_table *table, size_t shard, const uint32_t *
                    .column_stride = rows};
 }
 
+frame prepared_all_values(const prepared_table *table, const uint32_t *position, size_t count)
+{
+    frame all = prepared_shard(table, 0, position, count);
+    all.rows = table->rows;
+    all.row_bins = all.column_bins = NULL;
+    return all;
+}
+
 covey_status prepared_read_column(const prepared_table *table, size_t shard, size_t index,
                                   double *values, covey_error *error)
 {
