@@ -1,7 +1,32 @@
 libinternal_la_SOURCES += \
+	coding/algebra/circle.c \
+	coding/algebra/circle.h \
+	coding/algebra/code.c \
 	coding/algebra/code.h \
+	coding/algebra/decoder.c \
 	coding/algebra/decoder.h \
+	coding/algebra/encode.c \
 	coding/algebra/encode.h \
+	coding/algebra/entangled.c \
+	coding/algebra/gradient_code.c \
 	coding/algebra/gradient_code.h \
+	coding/algebra/kind.h \
+	coding/algebra/matdot.c \
+	coding/algebra/matrix.c \
 	coding/algebra/matrix.h \
-	coding/algebra/scaling.h
+	coding/algebra/mixer.c \
+	coding/algebra/mixer.h \
+	coding/algebra/polynomial.c \
+	coding/algebra/scaling.c \
+	coding/algebra/scaling.h \
+	coding/algebra/solver.c \
+	coding/algebra/solver.h \
+	coding/algebra/split.c \
+	coding/algebra/uncoded.c
+
+libtestsupport_la_SOURCES += \
+	tests/support/code_trial.c \
+	tests/support/code_trial.h
+
+unit_tests += \
+	tests/unit/test_decoder
