@@ -56,6 +56,10 @@ covey-sealed.o: libinternal.la
 exampledir = $(docdir)/examples
 dist_example_DATA = examples/in_memory.c
 
+# Benchmark drivers and examples, built on request.
+EXTRA_PROGRAMS =
+CLEANFILES += $(EXTRA_PROGRAMS)
+
 ## The command, which can reach the public interface alone
 
 bin_PROGRAMS = covey

@@ -7,6 +7,7 @@
 #include <covey/jobs.h>
 #include <covey/matrix.h>
 #include <covey/model.h>
+#include <covey/operator.h>
 #include <covey/table.h>
 
 #endif

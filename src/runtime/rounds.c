@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-enum {
-    CREDIT = 2, /* with 1, a rank would sit idle until its cancelled order had been reported on */
-    MOST_SPANS = 1 << 16
-};
-
 static const double REVIEW_SECONDS = 5e-3;
 
 /* A round has stalled when it has had no result for PATIENCE_SECONDS, and PATIENCE_FACTOR times as
@@ -42,7 +37,7 @@ static void offer_work(const round_state *self, int rank)
     crew *team = self->series->team;
     const crew_member *member = &team->members[rank];
     round_seat *seat = &self->series->seats[rank];
-    if (!member->ready || member->unanswered >= CREDIT || seat->ticket ||
+    if (!member->ready || member->unanswered >= ROUND_CREDIT || seat->ticket ||
         (seat->declined && !self->stalled))
         return;
     const round_plan *plan = self->plan;
@@ -161,9 +156,9 @@ static void leave_the_rest_behind(rounds *series)
 /* The gaps between traced rounds widen as the room runs out: they are 4 when it is half used. */
 static bool is_traced(const rounds *series)
 {
-    if (series->spans_kept >= MOST_SPANS)
+    if (series->spans_kept >= ROUND_SPAN_LIMIT)
         return false;
-    uint64_t crowding = MOST_SPANS / (MOST_SPANS - series->spans_kept);
+    uint64_t crowding = ROUND_SPAN_LIMIT / (ROUND_SPAN_LIMIT - series->spans_kept);
     return series->count % (crowding * crowding) == 0;
 }
 

@@ -9,6 +9,11 @@
 
 #include "src/runtime/crew.h"
 
+enum {
+    ROUND_CREDIT = 2, /* with 1, a rank would idle until its cancelled order had been reported on */
+    ROUND_SPAN_LIMIT = 1 << 16 /* in the trace; one round may overshoot it */
+};
+
 /* All the rounds of one job. Pool stages and briefings may come between them. */
 typedef struct {
     crew *team;

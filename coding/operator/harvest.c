@@ -1,0 +1,135 @@
+#include "coding/operator/harvest.h"
+
+#include "src/base/sizes.h"
+
+typedef struct stripe_state {
+    bool *arrived; /* by share */
+    size_t plain_count, count;
+    bool known;
+} stripe_state;
+
+covey_status harvest_create(harvest *self, striping layout, covey_error *error)
+{
+    *self = (harvest){.layout = layout};
+    arena *memory = &self->memory;
+    self->exponents = ARENA_ARRAY(memory, scale_exponent, layout.plain * layout.share_rows);
+    self->blocks = ARENA_ARRAY(memory, matrix, layout.plain);
+    self->wanted = ARENA_ARRAY(memory, size_t, layout.ranks);
+    self->stripes = ARENA_ARRAY(memory, stripe_state, layout.stripes);
+    for (size_t stripe = 0; self->stripes && stripe < layout.stripes; stripe++)
+        self->stripes[stripe].arrived = ARENA_ARRAY(memory, bool, layout.ranks);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    return decoder_create(&layout.code, layout.ranks, &self->decoding, error);
+}
+
+covey_status harvest_begin(harvest *self, size_t width, covey_error *error)
+{
+    const striping *layout = &self->layout;
+    size_t rows = layout->ranks * layout->share_rows;
+    self->room.size = 0;
+    void *values =
+        buffer_extend(&self->room, size_product(rows, width), precision_bytes(layout->code.type));
+    if (!values) {
+        buffer_release(&self->room);
+        return NO_MEMORY(error);
+    }
+    self->products = matrix_packed(values, rows, width, layout->code.type);
+    for (size_t stripe = 0; stripe < layout->stripes; stripe++) {
+        bool *arrived = self->stripes[stripe].arrived;
+        memset(arrived, 0, layout->ranks * sizeof *arrived);
+        self->stripes[stripe] = (stripe_state){.arrived = arrived};
+    }
+    self->stripes_left = layout->stripes;
+    return COVEY_OK;
+}
+
+bool harvest_lacks(const harvest *self, block_name block)
+{
+    const stripe_state *state = &self->stripes[block.stripe];
+    return !state->known && !state->arrived[block.share];
+}
+
+static matrix product_of(const harvest *self, block_name block)
+{
+    const striping *layout = &self->layout;
+    size_t first = block.share < layout->plain
+                       ? block_sources(layout, block).first
+                       : block.share * layout->share_rows + stripe_start(layout, block.stripe);
+    return matrix_part(self->products, first, 0, stripe_height(layout, block.stripe),
+                       self->products.columns);
+}
+
+/* One decoder serves all stripes in turn, since most of them never need one. */
+static bool offer_stripe(harvest *self, uint32_t stripe)
+{
+    decoder_reset(self->decoding);
+    for (uint32_t share = 0; share < self->layout.ranks; share++)
+        if (self->stripes[stripe].arrived[share])
+            decoder_offer(self->decoding, share, product_of(self, (block_name){stripe, share}));
+    return decoder_is_ready(self->decoding);
+}
+
+static bool decode_stripe(harvest *self, uint32_t stripe)
+{
+    if (!offer_stripe(self, stripe))
+        return false;
+    for (uint32_t share = 0; share < self->layout.plain; share++)
+        self->blocks[share] = product_of(self, (block_name){stripe, share});
+    decoder_decode(self->decoding, self->blocks);
+    self->decoded_blocks += self->layout.plain - self->stripes[stripe].plain_count;
+    return true;
+}
+
+block_name harvest_next_wanted(harvest *self)
+{
+    size_t stripes = self->layout.stripes, request;
+    do
+        request = self->requests++;
+    while (self->stripes[request % stripes].known);
+    uint32_t stripe = (uint32_t)(request % stripes);
+    offer_stripe(self, stripe);
+    size_t count = decoder_wanted(self->decoding, self->wanted);
+    return (block_name){stripe, (uint32_t)self->wanted[request / stripes % count]};
+}
+
+static void note_arrival(harvest *self, block_name block)
+{
+    size_t plain = self->layout.plain;
+    stripe_state *state = &self->stripes[block.stripe];
+    state->arrived[block.share] = true;
+    state->count++;
+    state->plain_count += block.share < plain;
+    state->known =
+        state->plain_count == plain || (state->count >= plain && decode_stripe(self, block.stripe));
+    self->stripes_left -= state->known;
+}
+
+bool harvest_take(harvest *self, cursor *result, block_name *block)
+{
+    cursor_copy(result, block, sizeof *block);
+    result_sizes sizes = block_result_sizes(&self->layout, *block, self->products.columns);
+    const void *product = cursor_take(result, sizes.product_bytes, 1);
+    const void *exponents = cursor_take(result, sizes.exponent_bytes, 1);
+    if (result->failed || !harvest_lacks(self, *block))
+        return false;
+    matrix place = product_of(self, *block);
+    row_range sources = block_sources(&self->layout, *block);
+    memcpy(place.data, product, place.rows * place.columns * precision_bytes(place.type));
+    memcpy(self->exponents + sources.first, exponents, sources.count * sizeof *self->exponents);
+    note_arrival(self, *block);
+    return true;
+}
+
+void harvest_finish(const harvest *self, const scale_exponent *columns, matrix y)
+{
+    matrix_copy(y, matrix_part(self->products, 0, 0, y.rows, y.columns));
+    scale_up(y, self->exponents, columns);
+}
+
+void harvest_release(harvest *self)
+{
+    decoder_free(self->decoding);
+    buffer_release(&self->room);
+    arena_release(&self->memory);
+}

@@ -1,0 +1,170 @@
+/* Rounds on real ranks, with real signals. Every rank runs each job; the root checks it. */
+#include "src/base/sizes.h"
+#include "src/runtime/rounds.h"
+#include "tests/support/ranks.h"
+
+#include <signal.h>
+
+enum { LARGE_ORDER = 100000 }; /* bytes: MPI holds on to it until the rank takes it */
+
+typedef struct {
+    crew team;
+    rounds series;
+    pid_t last_process;
+    int last_rank;
+
+    size_t needed, order_bytes;
+    bool wakes_when_stalled;
+    size_t results, warnings;
+    bool heard_last;
+} trial;
+
+static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
+{
+    (void)state;
+    (void)briefing;
+    (void)reply;
+    (void)error;
+    return COVEY_OK;
+}
+
+static covey_status echo_round(void *state, const task_call *call, covey_error *error)
+{
+    (void)state;
+    (void)error;
+    cursor order = call->order;
+    buffer_put_u64(call->result, cursor_u64(&order));
+    return COVEY_OK;
+}
+
+static bool write_order(void *user, round_turn turn, buffer *order)
+{
+    trial *self = user;
+    if (turn.stalled && self->wakes_when_stalled)
+        kill(self->last_process, SIGCONT);
+    buffer_put_u64(order, self->series.count);
+    if (self->order_bytes > 0)
+        memset(buffer_extend(order, self->order_bytes, 1), 0, self->order_bytes);
+    return turn.number == 0;
+}
+
+static covey_status accept_result(void *user, round_turn turn, buffer *result, bool *enough,
+                                  covey_error *error)
+{
+    (void)error;
+    trial *self = user;
+    cursor echo = cursor_over(result);
+    CHECK(cursor_u64(&echo) == self->series.count && turn.number == 0);
+    self->heard_last |= turn.rank == self->last_rank;
+    *enough = ++self->results == self->needed;
+    return COVEY_OK;
+}
+
+static covey_status run_round(trial *self, size_t needed)
+{
+    self->needed = needed;
+    self->results = 0;
+    self->heard_last = false;
+    round_plan plan = {
+        .phase = PHASE_GRADIENT, .order = write_order, .accept = accept_result, .user = self};
+    return rounds_run(&self->series, &plan, NULL);
+}
+
+static void run_rounds(trial *self, size_t count, int needed)
+{
+    for (size_t i = 0; i < count; i++)
+        CHECK(run_round(self, (size_t)needed) == COVEY_OK && self->results == (size_t)needed);
+}
+
+static void count_warning(void *user, covey_event event, const char *text, double fraction)
+{
+    (void)fraction;
+    trial *self = user;
+    CHECK(event == COVEY_EVENT_WARNING && strstr(text, "far behind"));
+    self->warnings++;
+}
+
+static void run_job(covey_context *context, void (*lead)(trial *self, int ranks))
+{
+    trial self = {.last_rank = context->size - 1,
+                  .last_process = process_of_rank(context->size - 1)};
+    job_handlers handlers = {take_briefing, echo_round, NULL};
+    if (context->rank != ROOT) {
+        CHECK(worker_serve(context, &handlers, NULL) == COVEY_OK);
+        return;
+    }
+    CHECK(crew_begin(&self.team, context, &handlers, 2, (listener){count_warning, &self}, NULL) ==
+          COVEY_OK);
+    CHECK(rounds_begin(&self.series, &self.team, NULL) == COVEY_OK);
+    crew_brief(&self.team, &(buffer){0});
+    lead(&self, context->size);
+    crew_dismiss(&self.team, &(covey_error){0});
+    CHECK(covey_context_lost_ranks(context, NULL) == 0);
+    rounds_release(&self.series);
+    crew_release(&self.team);
+}
+
+static void waiting_for_all_passes_nobody_over(trial *self, int ranks)
+{
+    run_rounds(self, 50, ranks);
+    for (int rank = 0; rank < ranks; rank++)
+        CHECK(!self->team.members[rank].passed_over && self->series.missed[rank] == 0);
+    CHECK(BUFFER_COUNT(&self->team.record.spans, span) == 50 * (size_t)ranks);
+}
+
+static void a_round_that_can_never_end_fails(trial *self, int ranks)
+{
+    CHECK(run_round(self, (size_t)ranks + 1) == COVEY_FAILED);
+    run_rounds(self, 1, ranks);
+}
+
+static size_t spans_of_400_rounds_after(trial *self, size_t spans_kept)
+{
+    self->team.record.spans.size = 0;
+    self->series.spans_kept = spans_kept;
+    run_rounds(self, 400, 1);
+    CHECK(self->series.spans_kept == spans_kept + BUFFER_COUNT(&self->team.record.spans, span));
+    return self->series.spans_kept - spans_kept;
+}
+
+static void a_long_run_has_a_thinned_trace(trial *self, int ranks)
+{
+    (void)ranks;
+    CHECK(spans_of_400_rounds_after(self, 0) == 400);
+    CHECK(spans_of_400_rounds_after(self, ROUND_SPAN_LIMIT / 2) == 100);
+    CHECK(spans_of_400_rounds_after(self, ROUND_SPAN_LIMIT - ROUND_SPAN_LIMIT / 10) == 4);
+    CHECK(spans_of_400_rounds_after(self, ROUND_SPAN_LIMIT) == 0);
+}
+
+static void a_stopped_rank_costs_no_memory_and_rejoins_mid_round(trial *self, int ranks)
+{
+    mailbox *post = &self->team.context->post;
+    self->order_bytes = LARGE_ORDER;
+    self->wakes_when_stalled = true;
+    for (int spell = 0; spell < 2; spell++) {
+        run_rounds(self, 1, ranks);
+        kill(self->last_process, SIGSTOP);
+        for (int i = 0; i < 200; i++) {
+            run_rounds(self, 1, ranks - 1);
+            CHECK(self->team.members[self->last_rank].unanswered <= ROUND_CREDIT);
+            CHECK(mailbox_unsent(post, self->last_rank) <= (size_t)2 * ROUND_CREDIT);
+        }
+        CHECK(self->team.members[self->last_rank].passed_over);
+        CHECK(self->series.missed[self->last_rank] > 100);
+
+        run_rounds(self, 1, ranks);
+        CHECK(self->heard_last && self->warnings == 1);
+    }
+}
+
+int main(void)
+{
+    covey_context *context = ranks_begin();
+    run_job(context, waiting_for_all_passes_nobody_over);
+    run_job(context, a_round_that_can_never_end_fails);
+    if (context->size == 1)
+        run_job(context, a_long_run_has_a_thinned_trace);
+    else
+        run_job(context, a_stopped_rank_costs_no_memory_and_rejoins_mid_round);
+    return ranks_end(context);
+}
