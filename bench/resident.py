@@ -6,7 +6,6 @@
 import argparse
 import json
 import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +39,7 @@ CASES = {
 
 def measure(arguments: argparse.Namespace, case: Case, path: Path, tolerate: int) -> str:
     """The cells of a row of the table."""
-    capper = (sys.executable, Path(__file__).with_name("capped.py"), *case.caps)
+    capper = (Path(__file__).resolve().with_name("capped.py"), *case.caps)
     command = (arguments.mpiexec, "-n", case.ranks, *(capper if case.caps else ()),
                arguments.driver.resolve(), f"{path}:/A", case.width, arguments.rounds, tolerate,
                CAPS_BEGIN if case.caps else 0.2)
@@ -64,7 +63,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--tolerate", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--mpiexec", default="mpiexec.mpich")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if not set(arguments.cases) <= set(CASES):
         parser.error(f"the cases are {', '.join(CASES)}")
 

@@ -123,7 +123,7 @@ bool harvest_take(harvest *self, cursor *result, block_name *block)
 
 void harvest_finish(const harvest *self, const scale_exponent *columns, matrix y)
 {
-    matrix_copy(y, matrix_part(self->products, 0, 0, y.rows, y.columns));
+    matrix_copy(y, in_long_runs(matrix_part(self->products, 0, 0, y.rows, y.columns)));
     scale_up(y, self->exponents, columns);
 }
 

@@ -21,6 +21,15 @@ typedef struct {
     size_t *wanted, requests;
 } harvest;
 
+/* The same numbers. A vector is described as one long run, which the algebra's kernels prefer to
+ * many rows of one number. */
+static inline matrix in_long_runs(matrix of)
+{
+    if (of.columns == 1 && of.stride == 1 && !of.transposed)
+        return matrix_transpose(matrix_packed(of.data, 1, of.rows, of.type));
+    return of;
+}
+
 /* Call harvest_release() afterwards, on failure too. */
 covey_status harvest_create(harvest *self, striping layout, covey_error *error);
 

@@ -136,7 +136,7 @@ static covey_status take_operand(resident_operator *self, matrix x, arena *memor
     self->x_exponents = ARENA_ARRAY(memory, scale_exponent, x.columns);
     if (memory->failed)
         return NO_MEMORY(error);
-    self->x = matrix_packed(values, x.rows, x.columns, type);
+    self->x = in_long_runs(matrix_packed(values, x.rows, x.columns, type));
     matrix_copy(self->x, x);
 
     nonfinite_entry found;
@@ -179,7 +179,8 @@ covey_status operator_apply(resident_operator *self, matrix_view x, matrix_view 
     if (x.columns == 0)
         return COVEY_OK;
     arena memory = {0};
-    covey_status status = apply_in(self, algebra_view(x), algebra_view(y), &memory, error);
+    covey_status status = apply_in(self, in_long_runs(algebra_view(x)),
+                                   in_long_runs(algebra_view(y)), &memory, error);
     arena_release(&memory);
     return status;
 }

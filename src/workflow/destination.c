@@ -23,8 +23,8 @@ static const char *trace_beside(const char *output, arena *memory)
     return arena_printf(memory, "%.*s.trace.h5", (int)length, output);
 }
 
-static covey_status claim_trace(destination *claimed, const covey_options *options,
-                                text_list inputs, covey_error *error)
+covey_status destination_claim_trace(destination *claimed, const covey_options *options,
+                                     text_list inputs, covey_error *error)
 {
     if (options->no_trace || (!options->trace && !options->output))
         return COVEY_OK;
@@ -44,7 +44,7 @@ covey_status destination_claim(destination *claimed, const covey_options *option
     if (options->output)
         TRY(claim_unless_input(&claimed->output, options->output, inputs, error));
     if (traced)
-        TRY(claim_trace(claimed, options, inputs, error));
+        TRY(destination_claim_trace(claimed, options, inputs, error));
     if (options->output && !options->scratch) {
         claimed->scratch_stem = claimed->output.target;
         return COVEY_OK;

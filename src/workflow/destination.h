@@ -18,6 +18,10 @@ typedef struct {
 covey_status destination_claim(destination *claimed, const covey_options *options, bool traced,
                                text_list inputs, covey_error *error);
 
+/* The trace alone, for a job with no output and no scratch files. */
+covey_status destination_claim_trace(destination *claimed, const covey_options *options,
+                                     text_list inputs, covey_error *error);
+
 /* A scratch file that every rank can open. `ending` tells a job's scratch files apart. */
 covey_status destination_scratch(const destination *claimed, const char *ending, file *scratch,
                                  covey_error *error);

@@ -100,13 +100,19 @@ static covey_status open_source(covey_operator *self, job_lead *job, covey_error
     return COVEY_OK;
 }
 
-static covey_status brief_ranks(covey_operator *self, job_lead *job, covey_error *error)
+/* Only an array needs a scratch file, so a job on a dataset may run in a read-only folder. */
+static covey_status claim_files(const covey_matrix *matrix, job_lead *job, covey_error *error)
 {
     covey_options wanted = *job->options;
     wanted.output = NULL; /* there is none, whatever the options hold for other jobs */
-    const char *inputs[] = {self->matrix->path};
-    TRY(destination_claim(&job->files, &wanted, true, (text_list){inputs, 1}, error));
+    const char *inputs[] = {matrix->path};
+    if (matrix->path)
+        return destination_claim_trace(&job->files, &wanted, (text_list){inputs, 1}, error);
+    return destination_claim(&job->files, &wanted, true, (text_list){0}, error);
+}
 
+static covey_status brief_ranks(covey_operator *self, job_lead *job, covey_error *error)
+{
     buffer briefing = {0};
     covey_status status =
         matrix_share(&self->source, job->files.scratch_stem, "operator", &briefing, error);
@@ -154,6 +160,7 @@ static covey_status lead_operator(job_lead *job, void *user, covey_error *error)
     if (!self->matrix || !self->function)
         return BAD_INPUT(error, "an operator takes a matrix and a function");
     TRY(open_source(self, job, error));
+    TRY(claim_files(self->matrix, job, error));
     TRY(brief_ranks(self, job, error));
     TRY(rounds_begin(&self->series, &job->team, error));
     TRY(encode_once(self, FORWARD, error));

@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_RANKS = 16, STRIPED_ROWS = 1501, STRIPED_COLUMNS = 2203 };
 
@@ -29,6 +30,7 @@ typedef struct {
     covey_precision precision;
     int tolerance, frozen_count; /* the last ranks are the ones to freeze */
     double spoiler;              /* goes into the last entry of A, unless it is 0 */
+    const char *trace;
 
     pid_t processes[MOST_RANKS];
     random_stream random;
@@ -151,6 +153,14 @@ static covey_status stop_one_rank_then_another(covey_operator *a, void *user, co
     return COVEY_OK;
 }
 
+static covey_status freeze_for_good(covey_operator *a, void *user, covey_error *error)
+{
+    (void)error;
+    signal_last_ranks(user, SIGSTOP);
+    apply_and_check(user, a, false, 1);
+    return COVEY_OK;
+}
+
 static covey_status make_mistakes(covey_operator *a, void *user, covey_error *error)
 {
     trial *self = user;
@@ -200,6 +210,7 @@ static covey_error run_job(trial *self, covey_operator_function function)
     CHECK(covey_options_create(&options, NULL) == COVEY_OK);
     CHECK(covey_options_set(options, "tolerate", tolerance, NULL) == COVEY_OK);
     CHECK(covey_options_set(options, "threads", self->rows % 2 ? "3" : "1", NULL) == COVEY_OK);
+    CHECK(!self->trace || covey_options_set(options, "trace", self->trace, NULL) == COVEY_OK);
     covey_options_set_listener(options, count_warning, self);
     covey_operator_run(self->context, self->a.handle, options, function, self, &outcome);
     covey_options_free(options);
@@ -263,6 +274,26 @@ static void one_straggler_too_many_is_recomputed(covey_context *context)
         CHECK(summary_count(&self, "recomputed_blocks") >= 3 && self.warnings == 1);
 }
 
+static void the_job_ends_without_a_frozen_rank(covey_context *context)
+{
+    char trace[64];
+    snprintf(trace, sizeof trace, "operator-%d.trace.h5", (int)getpid());
+    trial self = {.context = context,
+                  .rows = 50,
+                  .columns = 20,
+                  .tolerance = 1,
+                  .frozen_count = 1,
+                  .trace = trace};
+    CHECK(run_job(&self, freeze_for_good).status == COVEY_OK);
+    if (context->rank != ROOT)
+        return;
+    const int *lost;
+    CHECK(covey_context_lost_ranks(context, &lost) == 1 && lost[0] == context->size - 1);
+    CHECK(strstr(covey_context_summary(context), "\"rounds_missed\": [0, 0, 0, 1]"));
+    CHECK(unlink(trace) == 0);
+    signal_last_ranks(&self, SIGCONT);
+}
+
 static void mistakes_are_refused_by_name(covey_context *context)
 {
     trial self = {.context = context, .rows = 9, .columns = 5, .tolerance = context->size > 1};
@@ -284,6 +315,8 @@ int main(void)
     covey_context *context = ranks_begin();
     tolerated_stragglers_are_decoded_around(context);
     mistakes_are_refused_by_name(context);
+    if (context->size == 4)
+        the_job_ends_without_a_frozen_rank(context);
     if (context->size > 1)
         one_straggler_too_many_is_recomputed(context);
     if (context->size > 2)
