@@ -9,10 +9,22 @@ libinternal_la_SOURCES += \
 	coding/matrix/view.c \
 	coding/matrix/view.h \
 	coding/matrix/writer.c \
+	coding/scalapack/cholesky.c \
 	coding/scalapack/cholesky.h \
+	coding/scalapack/file_product.c \
 	coding/scalapack/file_product.h \
+	coding/scalapack/grid.c \
+	coding/scalapack/grid.h \
+	coding/scalapack/lockstep.c \
+	coding/scalapack/lockstep.h \
+	coding/scalapack/parallel_io.c \
+	coding/scalapack/parallel_io.h \
+	coding/scalapack/routines.h \
 	src/workflow/matrix_api.c
+
+covey_SOURCES += src/cli/pblas_tuning.c
 
 pkginclude_HEADERS += include/covey/matrix.h
 
 unit_tests += tests/unit/test_matrix
+mpi_tests += tests/mpi/test_cholesky tests/mpi/test_file_product

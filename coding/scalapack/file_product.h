@@ -13,9 +13,11 @@ typedef struct {
 } file_product;
 
 typedef struct {
-    int grid_rows, grid_columns, block;
-    double multiply_seconds; /* from when all ranks hold their operands until all hold C */
-    double machine_seconds;  /* reading, multiplying and writing, summed over the ranks */
+    int grid_rows, grid_columns; /* C is cut into this many blocks down and across */
+    int block;                   /* the width of the panels that PBLAS multiplies */
+    bool collective_io;          /* parallel HDF5 was used where the datasets allow it */
+    double multiply_seconds;     /* from when all ranks hold their operands until all hold C */
+    double machine_seconds;      /* reading, multiplying and writing, summed over the ranks */
 } file_product_report;
 
 /* The root's part. `briefing` holds whatever tells the job's `brief` handler to pass the rest of it

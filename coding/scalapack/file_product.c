@@ -1,0 +1,197 @@
+/* The files are row-major and ScaLAPACK is column-major, so it computes C' = B' A', and no rank has
+ * to transpose. Each rank holds one block of each matrix: that balances best and makes the longest
+ * reads and writes, and PBLAS cuts panels of its own width whatever the blocks are. */
+#include "coding/scalapack/file_product.h"
+
+#include "coding/scalapack/grid.h"
+#include "coding/scalapack/parallel_io.h"
+#include "src/base/sizes.h"
+
+#include <math.h>
+
+enum { READING, MULTIPLYING, WRITING, STEP_COUNT };
+
+/* A failure travels in here too, since a rank that sent the root a failure of its own would end
+ * the job while slower ones are still on their way out. */
+typedef struct {
+    covey_error outcome;
+    file_product_report report;
+    span steps[STEP_COUNT];
+} rank_reply;
+
+typedef struct {
+    covey_context *context;
+    lockstep ranks;
+    process_grid grid;
+    arena memory;
+    matrix_reader a, b;
+    matrix_writer c;
+    spread_matrix a_held, b_held, c_held; /* their transposes */
+    rank_reply reply;
+} participant;
+
+static covey_status open_files(participant *self, cursor *briefing, covey_error *error)
+{
+    TRY(matrix_open_shared(&self->a, briefing, error));
+    TRY(matrix_open_shared(&self->b, briefing, error));
+    return matrix_writer_open_shared(&self->c, briefing, error);
+}
+
+static covey_status hold_transpose(participant *self, spread_matrix *held, size_t rows,
+                                   size_t columns, covey_error *error)
+{
+    spread_shape shape = {columns, rows, divide_up(columns, (size_t)self->grid.rows),
+                          divide_up(rows, (size_t)self->grid.columns)};
+    return spread_create(held, &self->grid, shape, self->c.precision, &self->memory, error);
+}
+
+static covey_status allocate(participant *self, covey_error *error)
+{
+    TRY(hold_transpose(self, &self->a_held, self->a.rows, self->a.columns, error));
+    TRY(hold_transpose(self, &self->b_held, self->b.rows, self->b.columns, error));
+    return hold_transpose(self, &self->c_held, self->c.rows, self->c.columns, error);
+}
+
+static size_t first_row(const participant *self, const spread_matrix *held)
+{
+    return axis_index(axis_of_columns(&self->grid, &held->layout), 0);
+}
+
+static size_t first_column(const participant *self, const spread_matrix *held)
+{
+    return axis_index(axis_of_rows(&self->grid, &held->layout), 0);
+}
+
+static covey_status load(const participant *self, parallel_io io, const matrix_reader *operand,
+                         const spread_matrix *held, covey_error *error)
+{
+    return parallel_read(io, operand, first_row(self, held), first_column(self, held),
+                         view_transpose(held->local), error);
+}
+
+static void multiply(const spread_matrix *left, const spread_matrix *right,
+                     const spread_matrix *result)
+{
+    const int first = 1, *m = &left->layout.rows, *k = &left->layout.columns;
+    const int *n = &right->layout.columns;
+    if (result->local.precision == COVEY_FLOAT32)
+        psgemm_("N", "N", m, n, k, &(float){1}, left->local.values, &first, &first, &left->layout,
+                right->local.values, &first, &first, &right->layout, &(float){0},
+                result->local.values, &first, &first, &result->layout);
+    else
+        pdgemm_("N", "N", m, n, k, &(double){1}, left->local.values, &first, &first, &left->layout,
+                right->local.values, &first, &first, &right->layout, &(double){0},
+                result->local.values, &first, &first, &result->layout);
+}
+
+/* Notes that `step` ran from `start` until now, which it returns. */
+static double finish_step(participant *self, int step, double start)
+{
+    static const job_phase phases[] = {PHASE_READ, PHASE_MULTIPLY, PHASE_WRITE};
+    span *timing = &self->reply.steps[step];
+    *timing = (span){.rank = (uint32_t)self->ranks.rank,
+                     .thread = MAIN_THREAD,
+                     .phase = phases[step],
+                     .task = NO_TASK,
+                     .start = start,
+                     .end = context_now(self->context)};
+    counters_read(&(counter_set){0}, timing->counts);
+    return timing->end;
+}
+
+static covey_status work_on_grid(participant *self, covey_error *error)
+{
+    double moment = context_now(self->context);
+    parallel_io io = parallel_io_choose(&self->ranks);
+    self->reply.report = (file_product_report){
+        .grid_rows = self->grid.columns,
+        .grid_columns = self->grid.rows,
+        .block = pilaenv_(&self->grid.handle, self->c.precision == COVEY_FLOAT32 ? "S" : "D", 1),
+        .collective_io = io.collective};
+    TRY(lockstep_agree(&self->ranks, allocate(self, error), error));
+    TRY(load(self, io, &self->a, &self->a_held, error));
+    TRY(load(self, io, &self->b, &self->b_held, error));
+    moment = finish_step(self, READING, moment);
+
+    multiply(&self->b_held, &self->a_held, &self->c_held);
+    moment = finish_step(self, MULTIPLYING, moment);
+
+    const spread_matrix *c = &self->c_held;
+    TRY(parallel_write(io, &self->c, first_row(self, c), first_column(self, c),
+                       view_transpose(c->local), error));
+    finish_step(self, WRITING, moment);
+    return COVEY_OK;
+}
+
+static covey_status take_part(participant *self, cursor *briefing, covey_error *error)
+{
+    lockstep *ranks = &self->ranks;
+    size_t threads = cursor_u64(briefing);
+    TRY(lockstep_begin(ranks, self->context, error));
+    TRY(lockstep_agree(ranks, open_files(self, briefing, error), error));
+    lockstep_use_threads(ranks, threads ? threads : self->context->cores);
+    self->grid = grid_create(ranks->communicator,
+                             grid_best_rows(ranks->size, self->c.columns, self->c.rows));
+    covey_status status = work_on_grid(self, error);
+    grid_release(&self->grid);
+    return status;
+}
+
+covey_status file_product_serve(covey_context *context, cursor briefing, buffer *reply,
+                                covey_error *error)
+{
+    participant self = {.context = context};
+    self.reply.outcome.status = take_part(&self, &briefing, &self.reply.outcome);
+    lockstep_end(&self.ranks);
+    arena_release(&self.memory);
+    matrix_close(&self.a);
+    matrix_close(&self.b);
+    matrix_writer_close(&self.c);
+    buffer_put(reply, &self.reply, 1, sizeof self.reply);
+    return buffer_status(reply, error);
+}
+
+static covey_status await_replies(crew *team, covey_error *error)
+{
+    for (int rank = 0; rank < team->context->size; rank++)
+        while (!team->members[rank].ready) {
+            crew_event event;
+            TRY(crew_poll(team, 1, &event, error));
+            buffer_release(&event.body);
+        }
+    return COVEY_OK;
+}
+
+static covey_status read_replies(crew *team, file_product_report *report, covey_error *error)
+{
+    double all_loaded = 0, all_multiplied = 0, machine_seconds = 0;
+    for (int rank = 0; rank < team->context->size; rank++) {
+        rank_reply reply;
+        cursor in = cursor_over(&team->members[rank].reply);
+        cursor_copy(&in, &reply, sizeof reply);
+        if (reply.outcome.status != COVEY_OK)
+            return FAIL(error, reply.outcome.status, "%s", reply.outcome.message);
+        for (int step = 0; step < STEP_COUNT; step++)
+            recorder_add(&team->record, &reply.steps[step]);
+        *report = reply.report;
+        all_loaded = fmax(all_loaded, reply.steps[READING].end);
+        all_multiplied = fmax(all_multiplied, reply.steps[MULTIPLYING].end);
+        machine_seconds += reply.steps[WRITING].end - reply.steps[READING].start;
+    }
+    report->multiply_seconds = all_multiplied - all_loaded;
+    report->machine_seconds = machine_seconds;
+    return COVEY_OK;
+}
+
+covey_status file_product_lead(crew *team, const file_product *product, buffer *briefing,
+                               file_product_report *report, covey_error *error)
+{
+    buffer_put_u64(briefing, team->threads_wanted);
+    TRY(matrix_share(product->a, product->scratch_stem, ".a.scratch", briefing, error));
+    TRY(matrix_share(product->b, product->scratch_stem, ".b.scratch", briefing, error));
+    matrix_writer_share(product->c, briefing);
+    TRY(buffer_status(briefing, error));
+    crew_brief(team, briefing);
+    TRY(await_replies(team, error));
+    return read_replies(team, report, error);
+}

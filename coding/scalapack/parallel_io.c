@@ -1,0 +1,159 @@
+#include "coding/scalapack/parallel_io.h"
+
+#include "coding/matrix/dataset.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char *path, *dataset;
+    bool writes;
+    size_t row, column; /* as the dataset is stored */
+    matrix_view block;
+} transfer;
+
+#ifdef H5_HAVE_PARALLEL
+
+parallel_io parallel_io_choose(const lockstep *ranks)
+{
+    MPI_Comm node;
+    int neighbours = ranks->size;
+    if (MPI_Comm_split_type(ranks->communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node) ==
+        MPI_SUCCESS) {
+        MPI_Comm_size(node, &neighbours);
+        MPI_Comm_free(&node);
+    }
+    return (parallel_io){ranks, neighbours < ranks->size};
+}
+
+static covey_status verdict(const lockstep *ranks, const transfer *job, bool succeeded,
+                            covey_error *error)
+{
+    covey_status status = COVEY_OK;
+    if (!succeeded)
+        status = FAIL(error, COVEY_FAILED, "parallel HDF5 cannot %s %s:%s",
+                      job->writes ? "write" : "read", job->path, job->dataset);
+    return lockstep_agree(ranks, status, error);
+}
+
+static covey_status transfer_in_scope(const lockstep *ranks, const transfer *job, hdf5_scope *scope,
+                                      covey_error *error)
+{
+    hid_t access = hdf5_unlocked_access(scope);
+    H5Pset_fapl_mpio(access, ranks->communicator, MPI_INFO_NULL);
+    hid_t handle =
+        hdf5_keep(scope, H5Fopen(job->path, job->writes ? H5F_ACC_RDWR : H5F_ACC_RDONLY, access));
+    hid_t dataset = hdf5_keep(scope, H5Dopen2(handle, job->dataset, H5P_DEFAULT));
+    const hsize_t start[] = {job->row, job->column};
+    const hsize_t count[] = {job->block.rows, job->block.columns};
+    hid_t stored = hdf5_keep(scope, H5Dget_space(dataset));
+    hid_t held = hdf5_keep(scope, H5Screate_simple(2, count, NULL));
+    hid_t together = hdf5_keep(scope, H5Pcreate(H5P_DATASET_XFER));
+    herr_t selected = count[0] * count[1] == 0
+                          ? H5Sselect_none(stored)
+                          : H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL);
+    TRY(verdict(ranks, job,
+                selected >= 0 && held >= 0 && H5Pset_dxpl_mpio(together, H5FD_MPIO_COLLECTIVE) >= 0,
+                error));
+
+    hid_t type = hdf5_type_of(job->block.precision);
+    herr_t moved = job->writes ? H5Dwrite(dataset, type, held, stored, together, job->block.values)
+                               : H5Dread(dataset, type, held, stored, together, job->block.values);
+    return verdict(ranks, job, moved >= 0, error);
+}
+
+static covey_status transfer_together(const lockstep *ranks, const transfer *job,
+                                      covey_error *error)
+{
+    hdf5_scope scope;
+    hdf5_begin(&scope);
+    covey_status status = transfer_in_scope(ranks, job, &scope, error);
+    bool closed = hdf5_end(&scope);
+    return status == COVEY_OK ? verdict(ranks, job, closed, error) : status;
+}
+
+#else
+
+parallel_io parallel_io_choose(const lockstep *ranks)
+{
+    return (parallel_io){ranks, false};
+}
+
+static covey_status transfer_together(const lockstep *ranks, const transfer *job,
+                                      covey_error *error)
+{
+    (void)ranks;
+    return FAIL(error, COVEY_FAILED, "a serial HDF5 cannot open %s on all ranks", job->path);
+}
+
+#endif
+
+/* MPI-IO takes what comes before a colon for the name of a file system. */
+static bool suits_mpi_io(parallel_io io, const char *path)
+{
+    return io.collective && !strchr(path, ':');
+}
+
+static covey_status read_transposing(parallel_io io, transfer job, covey_error *error)
+{
+    matrix_view to = job.block;
+    void *staged = malloc(to.rows * to.columns * precision_size(to.precision) + 1);
+    job.block = view_over(staged, to.precision, to.columns, to.rows);
+    covey_status status = lockstep_agree(io.ranks, staged ? COVEY_OK : NO_MEMORY(error), error);
+    if (status == COVEY_OK)
+        status = transfer_together(io.ranks, &job, error);
+    if (status == COVEY_OK)
+        view_copy(view_transpose(job.block), to);
+    free(staged);
+    return status;
+}
+
+covey_status parallel_read(parallel_io io, const matrix_reader *reader, size_t row, size_t column,
+                           matrix_view to, covey_error *error)
+{
+    /* HDF5 gives up collective reads when it has to convert, and gains little on chunks. */
+    int64_t together =
+        suits_mpi_io(io, reader->path) && reader->whole.values && reader->precision == to.precision;
+    TRY(lockstep_reduce(io.ranks, MPI_MIN, &together, error));
+    if (!together)
+        return lockstep_agree(io.ranks, matrix_read(reader, row, column, to, error), error);
+    if (reader->transposed)
+        return read_transposing(
+            io, (transfer){reader->path, reader->dataset, false, column, row, to}, error);
+    return transfer_together(
+        io.ranks, &(transfer){reader->path, reader->dataset, false, row, column, to}, error);
+}
+
+/* HDF5 does not recover from a write that fails, so a full disk has to show before. File systems
+ * that can't reserve room are left to chance. */
+static covey_status reserve_room(const matrix_writer *writer, covey_error *error)
+{
+    size_t size = writer->rows * writer->columns * precision_size(writer->precision);
+    if (fallocate(writer->target.descriptor, 0, (off_t)writer->offset, (off_t)size) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT))
+        return FAIL(error, COVEY_FAILED, "cannot write %s: %s", writer->target.path,
+                    strerror(errno));
+    return COVEY_OK;
+}
+
+static covey_status write_alone(const matrix_writer *writer, size_t row, size_t column,
+                                matrix_view from, covey_error *error)
+{
+    TRY(matrix_write(writer, row, column, from, error));
+    return file_publish(&writer->target, error);
+}
+
+covey_status parallel_write(parallel_io io, const matrix_writer *writer, size_t row, size_t column,
+                            matrix_view from, covey_error *error)
+{
+    const lockstep *ranks = io.ranks;
+    int64_t together = suits_mpi_io(io, writer->target.path) && writer->rows * writer->columns > 0;
+    TRY(lockstep_reduce(ranks, MPI_MIN, &together, error));
+    if (!together)
+        return lockstep_agree(ranks, write_alone(writer, row, column, from, error), error);
+    TRY(lockstep_agree(ranks, ranks->rank == ROOT ? reserve_room(writer, error) : COVEY_OK, error));
+    return transfer_together(
+        ranks, &(transfer){writer->target.path, writer->dataset, true, row, column, from}, error);
+}
