@@ -3,11 +3,13 @@
 #include "coding/matrix/contents.h"
 #include "src/base/files.h"
 #include "src/base/sizes.h"
+#include "src/base/text.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Blocks cut across chunks, and a chunk that is not cached is inflated again for each. */
 enum { CHUNK_CACHE_BYTES = 1 << 27, CHUNK_CACHE_SLOTS = 10007 };
@@ -112,6 +114,8 @@ static void try_to_map(matrix_dataset *opened, hid_t dataset, hid_t type)
 static covey_status open_in_scope(matrix_dataset *opened, hdf5_scope *scope, const char *path,
                                   arena *memory, covey_error *error)
 {
+    if (text_ends_with(path, ".mat") && access(path, R_OK) == 0 && !hdf5_has_signature(path))
+        return BAD_INPUT(error, "%s is not an HDF5 file. In MATLAB, save it with -v7.3.", path);
     hid_t handle;
     TRY(hdf5_open(scope, path, &handle, error));
     TRY(contents_find(handle, path, &opened->name, memory, error));
@@ -126,7 +130,9 @@ static covey_status open_in_scope(matrix_dataset *opened, hdf5_scope *scope, con
     TRY(find_shape(opened, scope, dataset, error));
     TRY(heed_matlab(opened, scope, dataset, error));
     TRY(find_precision(opened, type, error));
-    TRY(check_filters(opened, hdf5_keep(scope, H5Dget_create_plist(dataset)), error));
+    hid_t creation = hdf5_keep(scope, H5Dget_create_plist(dataset));
+    TRY(check_filters(opened, creation, error));
+    TRY(contents_check_sources(creation, path, opened->name, error));
     try_to_map(opened, dataset, type);
     if (!opened->mapping && H5Iinc_ref(dataset) >= 0)
         opened->handle = dataset;

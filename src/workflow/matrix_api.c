@@ -16,7 +16,7 @@ static char *colon_without_slash(char *path)
         return NULL;
     *colon = '\0';
     bool splits =
-        hdf5_has_signature(path) || text_ends_with(path, ".h5") || text_ends_with(path, ".hdf5");
+        access(path, F_OK) == 0 || text_ends_with(path, ".h5") || text_ends_with(path, ".hdf5");
     *colon = ':';
     return splits ? colon : NULL;
 }

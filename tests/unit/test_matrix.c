@@ -75,6 +75,12 @@ static int write_inputs(void **state)
                     "double");
     mark_as_matlabs(&scope, put_dataset(&scope, handle, "chars", H5T_STD_U16LE, packed, 2, shape),
                     "char");
+    hid_t virtual = hdf5_keep(&scope, H5Pcreate(H5P_DATASET_CREATE));
+    hid_t space = hdf5_keep(&scope, H5Screate_simple(2, shape, NULL));
+    H5Pset_virtual(virtual, space, "gone.h5", "/A", space);
+    hdf5_keep(&scope, H5Dcreate2(handle, "virtual", H5T_IEEE_F64LE, space, H5P_DEFAULT, virtual,
+                                 H5P_DEFAULT));
+    H5Lcreate_external("gone.h5", "/A", handle, "link", H5P_DEFAULT, H5P_DEFAULT);
     return hdf5_end(&scope) ? 0 : -1;
 }
 
@@ -247,6 +253,8 @@ static void refusals_name_the_cause(void **state)
                               {"in.h5:/cube", "has 3 dimensions"},
                               {"in.h5:/text", "holds text"},
                               {"in.h5:/chars", "holds text"},
+                              {"in.h5:/virtual", "its source gone.h5 is not there"},
+                              {"in.h5:/link", "is a link to"},
                               {"absent.h5:/A", "cannot read absent.h5"}};
     covey_error error;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
