@@ -66,14 +66,15 @@ covey_status operator_create(rounds *series, const operator_shape *shape, size_t
 }
 
 /* A rank's plain blocks come first, all at once. Its parity follows a block at a time, starting
- * with the one that a single straggler needs. Returns how many it named. */
-static size_t name_own_blocks(const resident_operator *self, size_t rank, buffer *order)
+ * with the one that a single straggler needs, and only when enough ranks have answered for parity
+ * to end the round. Returns how many it named. */
+static size_t name_own_blocks(const resident_operator *self, round_turn turn, buffer *order)
 {
     const striping *layout = &self->gathered.layout;
     block_name parity = {.share = UINT32_MAX};
     size_t count = 0;
     for (size_t stripe = 0; stripe < layout->stripes; stripe++) {
-        block_name block = block_of_rank(layout, stripe, rank);
+        block_name block = block_of_rank(layout, stripe, (size_t)turn.rank);
         if (!harvest_lacks(&self->gathered, block))
             continue;
         if (block.share < layout->plain) {
@@ -83,7 +84,8 @@ static size_t name_own_blocks(const resident_operator *self, size_t rank, buffer
             parity = block;
         }
     }
-    if (count > 0 || parity.share == UINT32_MAX)
+    bool too_early = turn.number > 0 && !turn.has_quorum && !turn.stalled;
+    if (count > 0 || parity.share == UINT32_MAX || too_early)
         return count;
     buffer_put(order, &parity, 1, sizeof parity);
     return 1;
@@ -94,7 +96,7 @@ static bool order_product(void *user, round_turn turn, buffer *order)
     resident_operator *self = user;
     order_head head = {.width = self->x.columns};
     buffer_put(order, &head, 1, sizeof head);
-    head.block_count = name_own_blocks(self, (size_t)turn.rank, order);
+    head.block_count = name_own_blocks(self, turn, order);
     if (head.block_count == 0) {
         if (!turn.stalled)
             return false;
@@ -158,6 +160,7 @@ static covey_status apply_in(resident_operator *self, matrix x, matrix y, arena 
     TRY(harvest_begin(&self->gathered, x.columns, error));
     round_plan plan = {.phase = PHASE_MULTIPLY,
                        .task = self->task,
+                       .quorum = self->gathered.layout.plain,
                        .order = order_product,
                        .accept = accept_product,
                        .user = self};

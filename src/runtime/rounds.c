@@ -20,6 +20,7 @@ typedef struct {
     rounds *series;
     const round_plan *plan;
     double start, latest_result; /* 0 before the first result */
+    size_t ranks_heard;
     bool stalled, enough;
 } round_state;
 
@@ -32,18 +33,25 @@ covey_status rounds_begin(rounds *series, crew *team, covey_error *error)
     return series->missed && series->seats ? COVEY_OK : NO_MEMORY(error);
 }
 
+static round_turn turn_of(const round_state *self, int rank)
+{
+    return (round_turn){.rank = rank,
+                        .number = self->series->seats[rank].results,
+                        .has_quorum = self->ranks_heard >= self->plan->quorum,
+                        .stalled = self->stalled};
+}
+
 static void offer_work(const round_state *self, int rank)
 {
     crew *team = self->series->team;
     const crew_member *member = &team->members[rank];
     round_seat *seat = &self->series->seats[rank];
-    if (!member->ready || member->unanswered >= ROUND_CREDIT || seat->ticket ||
-        (seat->declined && !self->stalled))
+    seat->declined = false;
+    if (!member->ready || member->unanswered >= ROUND_CREDIT || seat->ticket)
         return;
     const round_plan *plan = self->plan;
     crew_task task = {.phase = plan->phase, .task = plan->task, .threads = member->threads};
-    round_turn turn = {rank, seat->results, self->stalled};
-    seat->declined = !plan->order(plan->user, turn, &task.order);
+    seat->declined = !plan->order(plan->user, turn_of(self, rank), &task.order);
     if (!seat->declined)
         seat->ticket = crew_assign(team, rank, &task);
     buffer_release(&task.order);
@@ -59,13 +67,20 @@ static void offer_work_to_all(const round_state *self)
 static covey_status handle(round_state *self, crew_event *event, covey_error *error)
 {
     round_seat *seat = &self->series->seats[event->rank];
+    bool makes_quorum = false;
     if (event->kind == CREW_DONE && event->ticket == seat->ticket) {
-        round_turn turn = {event->rank, seat->results++, self->stalled};
+        round_turn turn = turn_of(self, event->rank);
+        if (seat->results++ == 0)
+            makes_quorum = ++self->ranks_heard == self->plan->quorum;
         seat->ticket = 0;
         self->latest_result = clock_now();
         TRY(self->plan->accept(self->plan->user, turn, &event->body, &self->enough, error));
     }
-    if (!self->enough)
+    if (self->enough)
+        return COVEY_OK;
+    if (makes_quorum)
+        offer_work_to_all(self);
+    else if (!seat->declined)
         offer_work(self, event->rank);
     return COVEY_OK;
 }

@@ -31,6 +31,7 @@ covey_status rounds_begin(rounds *series, crew *team, covey_error *error);
 typedef struct {
     int rank;
     size_t number; /* of results that the rank has given in this round before */
+    bool has_quorum;
 
     /* The round is held up by ranks that are silent or far behind, more of them than it can do
      * without. The user has been warned, and the round waits unless others redo their work. */
@@ -44,6 +45,10 @@ typedef struct {
     /* The round only gets the ranks ready for later ones: it cancels nothing, passes nobody over,
      * and ends when it stalls. */
     bool preparatory;
+
+    /* Once this many ranks have given a result, all idle ones are asked again. That suits spare
+     * work, which is better not started before it could end the round. 0 for never. */
+    size_t quorum;
 
     /* Writes a rank's order, or returns false if there is nothing for it. A rank is asked when it
      * joins the round, after each of its results, and now and then while the round is stalled. */

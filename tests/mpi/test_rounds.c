@@ -13,7 +13,7 @@ typedef struct {
     pid_t last_process;
     int last_rank;
 
-    size_t needed, order_bytes;
+    size_t needed, order_bytes, quorum;
     bool wakes_when_stalled;
     size_t results, warnings;
     bool heard_last;
@@ -45,7 +45,7 @@ static bool write_order(void *user, round_turn turn, buffer *order)
     buffer_put_u64(order, self->series.count);
     if (self->order_bytes > 0)
         memset(buffer_extend(order, self->order_bytes, 1), 0, self->order_bytes);
-    return turn.number == 0;
+    return turn.number == 0 || (turn.number == 1 && self->quorum > 0 && turn.has_quorum);
 }
 
 static covey_status accept_result(void *user, round_turn turn, buffer *result, bool *enough,
@@ -54,7 +54,9 @@ static covey_status accept_result(void *user, round_turn turn, buffer *result, b
     (void)error;
     trial *self = user;
     cursor echo = cursor_over(result);
-    CHECK(cursor_u64(&echo) == self->series.count && turn.number == 0);
+    CHECK(cursor_u64(&echo) == self->series.count);
+    CHECK(turn.number == 0 || (self->quorum > 0 && self->results >= self->quorum));
+    CHECK(self->quorum == 0 || !turn.stalled);
     self->heard_last |= turn.rank == self->last_rank;
     *enough = ++self->results == self->needed;
     return COVEY_OK;
@@ -65,8 +67,11 @@ static covey_status run_round(trial *self, size_t needed)
     self->needed = needed;
     self->results = 0;
     self->heard_last = false;
-    round_plan plan = {
-        .phase = PHASE_GRADIENT, .order = write_order, .accept = accept_result, .user = self};
+    round_plan plan = {.phase = PHASE_GRADIENT,
+                       .quorum = self->quorum,
+                       .order = write_order,
+                       .accept = accept_result,
+                       .user = self};
     return rounds_run(&self->series, &plan, NULL);
 }
 
@@ -110,6 +115,12 @@ static void waiting_for_all_passes_nobody_over(trial *self, int ranks)
     for (int rank = 0; rank < ranks; rank++)
         CHECK(!self->team.members[rank].passed_over && self->series.missed[rank] == 0);
     CHECK(BUFFER_COUNT(&self->team.record.spans, span) == 50 * (size_t)ranks);
+}
+
+static void idle_ranks_are_asked_again_at_the_quorum(trial *self, int ranks)
+{
+    self->quorum = (size_t)ranks;
+    run_rounds(self, 20, 2 * ranks);
 }
 
 static void a_round_that_can_never_end_fails(trial *self, int ranks)
@@ -161,6 +172,7 @@ int main(void)
 {
     covey_context *context = ranks_begin();
     run_job(context, waiting_for_all_passes_nobody_over);
+    run_job(context, idle_ranks_are_asked_again_at_the_quorum);
     run_job(context, a_round_that_can_never_end_fails);
     if (context->size == 1)
         run_job(context, a_long_run_has_a_thinned_trace);
