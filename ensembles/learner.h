@@ -49,14 +49,16 @@ typedef struct {
     uint32_t widths[LAYER_LIMIT];
 } layer_list;
 
-/* A setting is a uint32_t, a double or a layer_list ("256x256") in the kind's own struct. */
-typedef enum { SETTING_WHOLE, SETTING_REAL, SETTING_LAYERS } setting_type;
+/* A setting is a uint32_t, a double, a layer_list ("256x256") or the uint32_t index of a word, in
+ * the kind's own struct. */
+typedef enum { SETTING_WHOLE, SETTING_REAL, SETTING_LAYERS, SETTING_WORD } setting_type;
 
 typedef struct {
     const char *name;
     setting_type type;
     size_t offset;
-    double lowest, highest; /* for layers, of each width */
+    double lowest, highest;   /* for layers, of each width */
+    const char *const *words; /* those on offer, and then NULL */
 } setting;
 
 enum { SETTINGS_SIZE_LIMIT = 192 };
@@ -84,6 +86,7 @@ typedef struct {
     size_t setting_count;
     const void *defaults;
     size_t settings_size;
+    const void *spanning_defaults; /* with span=all; NULL if src/workflow/spanning can't train it */
 
     /* A pure function of the request. */
     covey_status (*fit)(const fit_request *request, fit_result *result, covey_error *error);

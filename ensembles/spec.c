@@ -6,8 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
-static const setting count_setting = {"count", SETTING_WHOLE, offsetof(member_spec, count), 1,
-                                      10000};
+static const setting count_setting = {"count", SETTING_WHOLE, offsetof(member_spec, count),
+                                      1,       10000,         NULL};
+static const setting span_setting = {"span", SETTING_WORD, offsetof(member_spec, span),
+                                     .words = (const char *const[]){"shard", "all", NULL}};
 
 /* The names on offer, for a message about one that isn't. */
 typedef struct {
@@ -54,12 +56,27 @@ static covey_status read_layers(const setting *wanted, char *text, layer_list *l
     return COVEY_OK;
 }
 
+static covey_status read_word(const setting *wanted, const char *text, uint32_t *index,
+                              covey_error *error)
+{
+    choices known = {.nearest.typed = text};
+    for (*index = 0; wanted->words[*index]; ++*index) {
+        if (strcmp(wanted->words[*index], text) == 0)
+            return COVEY_OK;
+        offer(&known, wanted->words[*index]);
+    }
+    return BAD_INPUT(error, "%s must be one of %s, not \"%s\".%s", wanted->name, known.list, text,
+                     known.nearest.hint);
+}
+
 static covey_status read_value(const setting *wanted, char *text, void *owner, covey_error *error)
 {
     void *field = (char *)owner + wanted->offset;
     double value;
     if (wanted->type == SETTING_LAYERS)
         return read_layers(wanted, text, field, error);
+    if (wanted->type == SETTING_WORD)
+        return read_word(wanted, text, field, error);
     if (!read_bounded(wanted, text, &value))
         return BAD_INPUT(error, "%s must be a %snumber from %.10g to %.10g, not \"%s\"",
                          wanted->name, wanted->type == SETTING_WHOLE ? "whole " : "",
@@ -82,6 +99,9 @@ static covey_status apply_setting(member_spec *spec, char *assignment, covey_err
     size_t used = strlen(spec->text);
     snprintf(spec->text + used, sizeof spec->text - used, "%c%s=%s",
              strchr(spec->text, ':') ? ',' : ':', name, assignment);
+    if (strcmp(name, span_setting.name) == 0)
+        return read_value(&span_setting, assignment, spec, error);
+
     choices known = {.nearest.typed = name};
     for (size_t i = 0; i < spec->kind->setting_count; i++) {
         const setting *candidate = &spec->kind->settings[i];
@@ -90,19 +110,47 @@ static covey_status apply_setting(member_spec *spec, char *assignment, covey_err
         offer(&known, candidate->name);
     }
     offer(&known, count_setting.name);
+    if (spec->kind->spanning_defaults)
+        offer(&known, span_setting.name);
     return BAD_INPUT(error, "%s has no setting \"%s\". It has %s.%s", spec->kind->name, name,
                      known.list, known.nearest.hint);
 }
 
+static covey_status refuse_span(const learner_kind *refuser, covey_error *error)
+{
+    choices able = {.nearest.typed = ""};
+    for (size_t i = 0; learner_kind_at(i); i++)
+        if (learner_kind_at(i)->spanning_defaults)
+            offer(&able, learner_kind_at(i)->name);
+    return BAD_INPUT(error,
+                     "%s can't span all ranks; these kinds can: %s. Drop span=all, or raise "
+                     "--shard-rows to give it more rows.",
+                     refuser->name, able.list);
+}
+
+static covey_status apply_settings(const char *text, const void *defaults, member_spec *spec,
+                                   covey_error *error)
+{
+    char copy[SPEC_TEXT_LIMIT], *rest = copy;
+    snprintf(copy, sizeof copy, "%s", text ? text : "");
+    snprintf(spec->text, sizeof spec->text, "%s", spec->kind->name);
+    memcpy(spec->settings, defaults, spec->kind->settings_size);
+    while (rest && *rest)
+        TRY(apply_setting(spec, strsep(&rest, ","), error));
+    return COVEY_OK;
+}
+
+/* The span may come last, yet it chooses the defaults, so a spanning member is read twice. */
 static covey_status parse_without_spaces(char *rest, member_spec *spec, covey_error *error)
 {
     *spec = (member_spec){.count = 1};
     TRY(find_kind(strsep(&rest, ":"), spec, error));
-    snprintf(spec->text, sizeof spec->text, "%s", spec->kind->name);
-    memcpy(spec->settings, spec->kind->defaults, spec->kind->settings_size);
-    while (rest && *rest)
-        TRY(apply_setting(spec, strsep(&rest, ","), error));
-    return COVEY_OK;
+    TRY(apply_settings(rest, spec->kind->defaults, spec, error));
+    if (spec->span != SPAN_ALL)
+        return COVEY_OK;
+    if (!spec->kind->spanning_defaults)
+        return refuse_span(spec->kind, error);
+    return apply_settings(rest, spec->kind->spanning_defaults, spec, error);
 }
 
 covey_status spec_parse(const char *text, member_spec *spec, covey_error *error)

@@ -6,10 +6,14 @@
 
 enum { SPEC_TEXT_LIMIT = 256 };
 
+/* The rows that one member learns from. */
+typedef enum { SPAN_SHARD, SPAN_ALL } member_span;
+
 typedef struct {
     const learner_kind *kind;
     _Alignas(8) unsigned char settings[SETTINGS_SIZE_LIMIT];
     uint32_t count;             /* of members like this, each with its own seed */
+    uint32_t span;              /* a member_span */
     char text[SPEC_TEXT_LIMIT]; /* as given, less spaces and the count */
 } member_spec;
 

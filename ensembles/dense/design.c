@@ -174,3 +174,33 @@ covey_status design_write_rows(const design_layout *layout, const frame *rows,
     arena_release(&memory);
     return status;
 }
+
+static void write_one_hots(const design_layout *layout, const frame *rows, size_t row,
+                           design_columns wanted, double *written)
+{
+    const row_encoder *encoder = &layout->encoder;
+    size_t end = wanted.first + wanted.count;
+    for (size_t c = 0; c < encoder->category_count && layout->first_columns[c] < end; c++) {
+        if (layout->first_columns[c] + encoder->categories[c].slot_count <= wanted.first)
+            continue;
+        int32_t slot = encoder_slot(encoder, rows, row, c);
+        size_t column = layout->first_columns[c] + (size_t)slot;
+        if (slot != NO_SLOT && column >= wanted.first && column < end)
+            written[(column - wanted.first) * wanted.column_step] = 1;
+    }
+}
+
+void design_write_columns(const design_layout *layout, const frame *rows, const uint32_t *chosen,
+                          size_t count, design_columns wanted, double *matrix)
+{
+    const row_encoder *encoder = &layout->encoder;
+    for (size_t r = 0; r < count; r++) {
+        size_t row = chosen ? chosen[r] : r;
+        double *written = matrix + r * wanted.row_step;
+        for (size_t c = 0, column = wanted.first; c < wanted.count; c++, column++)
+            written[c * wanted.column_step] = column < encoder->value_count
+                                                  ? encoder_value(encoder, rows, row, column)
+                                                  : column == layout->column_count - 1;
+        write_one_hots(layout, rows, row, wanted, written);
+    }
+}

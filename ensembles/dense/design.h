@@ -43,4 +43,14 @@ covey_status design_write_rows(const design_layout *layout, const frame *rows,
                                const uint32_t *chosen, size_t count, double *matrix,
                                covey_error *error);
 
+/* Column `first` + c of row r goes to [r * row_step + c * column_step]. */
+typedef struct {
+    size_t first, count;
+    size_t row_step, column_step;
+} design_columns;
+
+/* The same for some of the columns, at a cost in proportion to their number. */
+void design_write_columns(const design_layout *layout, const frame *rows, const uint32_t *chosen,
+                          size_t count, design_columns wanted, double *matrix);
+
 #endif

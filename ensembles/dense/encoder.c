@@ -2,6 +2,7 @@
 
 #include "src/base/cpu.h"
 #include "src/base/sizes.h"
+#include "src/table/cells.h"
 
 #include <float.h>
 #include <math.h>
@@ -65,16 +66,20 @@ covey_status encoder_create(const schema *features, number_scaling scaling, aren
 }
 
 /* In double, so that large neighbours such as Unix times stay apart. */
+static inline double scale_number(double cell, double centre, double factor)
+{
+    double value = (cell - centre) * factor;
+    value = isnan(value) ? 0 : value;
+    value = value > -SCALED_LIMIT ? value : -SCALED_LIMIT;
+    return value < SCALED_LIMIT ? value : SCALED_LIMIT;
+}
+
 VECTORISED static void scale_numbers(const double *restrict cells, const double *restrict centres,
                                      const double *restrict factors, size_t count,
                                      double *restrict scaled)
 {
-    for (size_t i = 0; i < count; i++) {
-        double value = (cells[i] - centres[i]) * factors[i];
-        value = isnan(value) ? 0 : value;
-        value = value > -SCALED_LIMIT ? value : -SCALED_LIMIT;
-        scaled[i] = value < SCALED_LIMIT ? value : SCALED_LIMIT;
-    }
+    for (size_t i = 0; i < count; i++)
+        scaled[i] = scale_number(cells[i], centres[i], factors[i]);
 }
 
 static int32_t slot_of(const encoded_category *category, double level)
@@ -96,4 +101,23 @@ void encoder_apply(const row_encoder *encoder, const frame *rows, size_t row, do
         for (size_t i = 0; i < encoder->number_count; i++)
             cells[i] = cells[encoder->value_features[i]];
     scale_numbers(cells, encoder->centres, encoder->factors, encoder->number_count, values);
+}
+
+static double cell_of(const frame *rows, size_t row, size_t feature)
+{
+    return cell_at(rows->values, rows->type, row * rows->width + rows->position[feature]);
+}
+
+double encoder_value(const row_encoder *encoder, const frame *rows, size_t row, size_t value)
+{
+    double cell = cell_of(rows, row, encoder->value_features[value]);
+    if (value >= encoder->number_count)
+        return isnan(cell) ? 1 : 0;
+    return scale_number(cell, encoder->centres[value], encoder->factors[value]);
+}
+
+int32_t encoder_slot(const row_encoder *encoder, const frame *rows, size_t row, size_t category)
+{
+    const encoded_category *encoded = &encoder->categories[category];
+    return slot_of(encoded, cell_of(rows, row, encoded->feature));
 }

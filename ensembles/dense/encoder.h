@@ -37,6 +37,10 @@ covey_status encoder_create(const schema *features, number_scaling scaling, aren
 void encoder_apply(const row_encoder *encoder, const frame *rows, size_t row, double *cells,
                    double *values, int32_t *slots);
 
+/* One of those values, or the slot of one category, without the cost of the whole row. */
+double encoder_value(const row_encoder *encoder, const frame *rows, size_t row, size_t value);
+int32_t encoder_slot(const row_encoder *encoder, const frame *rows, size_t row, size_t category);
+
 /* The sizes alone, for estimates: the arrays are NULL. */
 row_encoder encoder_sizes(const schema *features);
 uint32_t encoder_slot_count(const column *category);

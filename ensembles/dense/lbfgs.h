@@ -15,10 +15,13 @@
 
 enum { LBFGS_HISTORY = 16 };
 
+typedef enum { SOLVER_LBFGS, SOLVER_CHOLESKY } linear_solver;
+
 /* docs/dense.md describes each. */
 typedef struct {
     double penalty, tolerance;
     uint32_t iterations;
+    uint32_t solver; /* a linear_solver; only a member that spans all ranks has the choice */
 } linear_settings;
 
 typedef struct {

@@ -11,10 +11,16 @@ static const double COEFFICIENT_LIMIT = 1e20;
 
 static const linear_settings defaults = {.penalty = 1, .tolerance = 1e-5, .iterations = 200};
 
+/* Rounding changes the path of L-BFGS, so runs on coded products agree only near the optimum. */
+static const linear_settings spanning_defaults = {
+    .penalty = 1, .tolerance = 1e-8, .iterations = 2000};
+
 static const setting settings[] = {
-    {"penalty", SETTING_REAL, offsetof(linear_settings, penalty), 1e-9, 1e9},
-    {"tolerance", SETTING_REAL, offsetof(linear_settings, tolerance), 0, 1},
-    {"iterations", SETTING_WHOLE, offsetof(linear_settings, iterations), 1, 100000},
+    {"penalty", SETTING_REAL, offsetof(linear_settings, penalty), 1e-9, 1e9, NULL},
+    {"tolerance", SETTING_REAL, offsetof(linear_settings, tolerance), 0, 1, NULL},
+    {"iterations", SETTING_WHOLE, offsetof(linear_settings, iterations), 1, 100000, NULL},
+    {"solver", SETTING_WORD, offsetof(linear_settings, solver),
+     .words = (const char *const[]){"lbfgs", "cholesky", NULL}},
 };
 
 /* About the variance that one column gives the scores, summed over the outputs. */
@@ -53,8 +59,9 @@ covey_status linear_store(objective goal, const design_layout *layout,
     return buffer_status(result->fitted, error);
 }
 
-static covey_status fit_within(const fit_request *request, arena *memory, fit_result *result,
-                               covey_error *error)
+covey_status linear_train(const fit_request *request, const design_layout *layout,
+                          linear_operator design, arena *memory, fit_result *result,
+                          covey_error *error)
 {
     float *targets = ARENA_ARRAY(memory, float, request->chosen_count);
     float *weights = ARENA_ARRAY(memory, float, request->chosen_count);
@@ -64,21 +71,27 @@ static covey_status fit_within(const fit_request *request, arena *memory, fit_re
         targets[i] = request->shard.targets[request->chosen[i]];
         weights[i] = request->shard.weights[request->chosen[i]];
     }
-
-    design_layout layout;
-    TRY(design_layout_create(&request->posed->features, memory, &layout, error));
     lbfgs_problem posed = {.goal = request->posed->goal,
+                           .design = design,
                            .targets = targets,
                            .weights = weights,
-                           .number_count = layout.encoder.number_count,
+                           .number_count = layout->encoder.number_count,
                            .settings = request->settings,
                            .control = request->control};
-    TRY(design_operator_create(&layout, &request->shard.rows, request->chosen,
-                               request->chosen_count, DESIGN_CACHE_BYTES, memory, &posed.design,
-                               error));
     lbfgs_solution solution;
     TRY(lbfgs_solve(&posed, memory, &solution, error));
-    return linear_store(posed.goal, &layout, &solution, result, error);
+    return linear_store(posed.goal, layout, &solution, result, error);
+}
+
+static covey_status fit_within(const fit_request *request, arena *memory, fit_result *result,
+                               covey_error *error)
+{
+    design_layout layout;
+    linear_operator design;
+    TRY(design_layout_create(&request->posed->features, memory, &layout, error));
+    TRY(design_operator_create(&layout, &request->shard.rows, request->chosen,
+                               request->chosen_count, DESIGN_CACHE_BYTES, memory, &design, error));
+    return linear_train(request, &layout, design, memory, result, error);
 }
 
 static covey_status fit(const fit_request *request, fit_result *result, covey_error *error)
@@ -177,6 +190,7 @@ const learner_kind linear_kind = {
     .setting_count = COUNT_OF(settings),
     .defaults = &defaults,
     .settings_size = sizeof defaults,
+    .spanning_defaults = &spanning_defaults,
     .fit = fit,
     .load = load,
     .predict = predict,

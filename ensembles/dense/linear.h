@@ -16,4 +16,9 @@ typedef struct {
 covey_status linear_store(objective goal, const design_layout *layout,
                           const lbfgs_solution *solution, fit_result *result, covey_error *error);
 
+/* As learner_kind.fit(), by L-BFGS on `design`, an operator of the request's chosen rows. */
+covey_status linear_train(const fit_request *request, const design_layout *layout,
+                          linear_operator design, arena *memory, fit_result *result,
+                          covey_error *error);
+
 #endif

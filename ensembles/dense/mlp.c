@@ -14,15 +14,15 @@ static const mlp_settings defaults = {
 };
 
 static const setting settings[] = {
-    {"hidden", SETTING_LAYERS, offsetof(mlp_settings, hidden), 1, LAYER_WIDTH_LIMIT},
-    {"epochs", SETTING_WHOLE, offsetof(mlp_settings, epochs), 0, 100000},
-    {"batch", SETTING_WHOLE, offsetof(mlp_settings, batch), 0, 65536},
-    {"embed", SETTING_WHOLE, offsetof(mlp_settings, embed), 0, WAVE_LIMIT},
-    {"patience", SETTING_WHOLE, offsetof(mlp_settings, patience), 0, 100000},
-    {"rate", SETTING_REAL, offsetof(mlp_settings, rate), 1e-6, 0.1},
-    {"decay", SETTING_REAL, offsetof(mlp_settings, decay), 0, 100},
-    {"dropout", SETTING_REAL, offsetof(mlp_settings, dropout), 0, 0.9},
-    {"frequency", SETTING_REAL, offsetof(mlp_settings, frequency), 0, 100},
+    {"hidden", SETTING_LAYERS, offsetof(mlp_settings, hidden), 1, LAYER_WIDTH_LIMIT, NULL},
+    {"epochs", SETTING_WHOLE, offsetof(mlp_settings, epochs), 0, 100000, NULL},
+    {"batch", SETTING_WHOLE, offsetof(mlp_settings, batch), 0, 65536, NULL},
+    {"embed", SETTING_WHOLE, offsetof(mlp_settings, embed), 0, WAVE_LIMIT, NULL},
+    {"patience", SETTING_WHOLE, offsetof(mlp_settings, patience), 0, 100000, NULL},
+    {"rate", SETTING_REAL, offsetof(mlp_settings, rate), 1e-6, 0.1, NULL},
+    {"decay", SETTING_REAL, offsetof(mlp_settings, decay), 0, 100, NULL},
+    {"dropout", SETTING_REAL, offsetof(mlp_settings, dropout), 0, 0.9, NULL},
+    {"frequency", SETTING_REAL, offsetof(mlp_settings, frequency), 0, 100, NULL},
 };
 
 static covey_status compute_locally(void *pass, const network *model, const network_batch *batch,
@@ -95,6 +95,7 @@ const learner_kind mlp_kind = {
     .setting_count = COUNT_OF(settings),
     .defaults = &defaults,
     .settings_size = sizeof defaults,
+    .spanning_defaults = &defaults,
     .fit = fit,
     .load = network_load,
     .predict = predict,

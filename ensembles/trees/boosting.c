@@ -258,19 +258,20 @@ static const boosting_settings defaults = {
 };
 
 static const setting setting_table[] = {
-    {"trees", SETTING_WHOLE, offsetof(boosting_settings, trees), 1, 1e6},
-    {"leaves", SETTING_WHOLE, offsetof(boosting_settings, leaves), 2, 1 << 16},
-    {"rate", SETTING_REAL, offsetof(boosting_settings, rate), 1e-6, 1},
-    {"patience", SETTING_WHOLE, offsetof(boosting_settings, patience), 0, 1e6},
-    {"depth", SETTING_WHOLE, offsetof(boosting_settings, depth), 0, 1000},
-    {"min_leaf", SETTING_WHOLE, offsetof(boosting_settings, min_leaf), 1, 1e9},
-    {"l2", SETTING_REAL, offsetof(boosting_settings, l2), 0, 1e9},
-    {"rows", SETTING_REAL, offsetof(boosting_settings, rows), 1e-6, 1},
-    {"columns", SETTING_REAL, offsetof(boosting_settings, columns), 1e-6, 1},
-    {"random", SETTING_WHOLE, offsetof(boosting_settings, random), 0, 1},
-    {"min_level", SETTING_WHOLE, offsetof(boosting_settings, min_level), 1, 1e9},
-    {"category_l2", SETTING_REAL, offsetof(boosting_settings, category_l2), 0, 1e9},
-    {"category_smoothing", SETTING_REAL, offsetof(boosting_settings, category_smoothing), 0, 1e9},
+    {"trees", SETTING_WHOLE, offsetof(boosting_settings, trees), 1, 1e6, NULL},
+    {"leaves", SETTING_WHOLE, offsetof(boosting_settings, leaves), 2, 1 << 16, NULL},
+    {"rate", SETTING_REAL, offsetof(boosting_settings, rate), 1e-6, 1, NULL},
+    {"patience", SETTING_WHOLE, offsetof(boosting_settings, patience), 0, 1e6, NULL},
+    {"depth", SETTING_WHOLE, offsetof(boosting_settings, depth), 0, 1000, NULL},
+    {"min_leaf", SETTING_WHOLE, offsetof(boosting_settings, min_leaf), 1, 1e9, NULL},
+    {"l2", SETTING_REAL, offsetof(boosting_settings, l2), 0, 1e9, NULL},
+    {"rows", SETTING_REAL, offsetof(boosting_settings, rows), 1e-6, 1, NULL},
+    {"columns", SETTING_REAL, offsetof(boosting_settings, columns), 1e-6, 1, NULL},
+    {"random", SETTING_WHOLE, offsetof(boosting_settings, random), 0, 1, NULL},
+    {"min_level", SETTING_WHOLE, offsetof(boosting_settings, min_level), 1, 1e9, NULL},
+    {"category_l2", SETTING_REAL, offsetof(boosting_settings, category_l2), 0, 1e9, NULL},
+    {"category_smoothing", SETTING_REAL, offsetof(boosting_settings, category_smoothing), 0, 1e9,
+     NULL},
 };
 
 const learner_kind boosted_trees_kind = {

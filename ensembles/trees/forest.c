@@ -231,13 +231,13 @@ static fit_cost forest_cost(const void *given, const fit_shape *shape)
 
 /* A single tree has all but the last. */
 static const setting setting_table[] = {
-    {"depth", SETTING_WHOLE, offsetof(forest_settings, depth), 0, 1000},
-    {"min_leaf", SETTING_WHOLE, offsetof(forest_settings, min_leaf), 1, 1e9},
-    {"rows", SETTING_REAL, offsetof(forest_settings, rows), 1e-6, 1},
-    {"columns", SETTING_REAL, offsetof(forest_settings, columns), 0, 1},
-    {"bootstrap", SETTING_WHOLE, offsetof(forest_settings, bootstrap), 0, 1},
-    {"random", SETTING_WHOLE, offsetof(forest_settings, random), 0, 1},
-    {"trees", SETTING_WHOLE, offsetof(forest_settings, trees), 1, 1e6},
+    {"depth", SETTING_WHOLE, offsetof(forest_settings, depth), 0, 1000, NULL},
+    {"min_leaf", SETTING_WHOLE, offsetof(forest_settings, min_leaf), 1, 1e9, NULL},
+    {"rows", SETTING_REAL, offsetof(forest_settings, rows), 1e-6, 1, NULL},
+    {"columns", SETTING_REAL, offsetof(forest_settings, columns), 0, 1, NULL},
+    {"bootstrap", SETTING_WHOLE, offsetof(forest_settings, bootstrap), 0, 1, NULL},
+    {"random", SETTING_WHOLE, offsetof(forest_settings, random), 0, 1, NULL},
+    {"trees", SETTING_WHOLE, offsetof(forest_settings, trees), 1, 1e6, NULL},
 };
 
 const learner_kind decision_tree_kind = {

@@ -30,6 +30,7 @@ const flag_group training_flags = {
         {"group", 0, "COL", "rows with equal values here stay in one fold"},
         {"valid", 0, "DATA", "hold out this table, in place of folds"},
         {"shard-rows", 0, "N", "deal larger tables into shards (1048576)"},
+        {"tolerate", 0, "S", "slow ranks that a member with span=all never waits for (1)"},
         {"seed", 0, "N", "of all random choices (0)"},
         {0},
     },

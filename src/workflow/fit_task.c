@@ -65,38 +65,60 @@ static void append_rest(buffer *result, const fit_result *fit, size_t features,
     buffer_put_u64(result, fitted_size);
 }
 
-static covey_status fit_and_predict(training_data *data, const task_call *call,
-                                    const fit_order *order, arena *memory, covey_error *error)
+static covey_status fit_and_predict(const learner_kind *kind, fit_method method,
+                                    const fit_request *request, arena *memory, buffer *result,
+                                    covey_error *error)
 {
-    const problem *posed = &data->design.posed;
+    const problem *posed = request->posed;
+    size_t output_count = request->held_out ? request->held_out->rows.rows * posed->goal.width : 0;
+    float *outputs = ARENA_ARRAY(memory, float, output_count);
+    fit_result fit = {result, ARENA_ARRAY(memory, double, posed->features.count), 0};
+    if (memory->failed)
+        return NO_MEMORY(error);
+    TRY(method.fit(method.context, request, &fit, error));
+    TRY(buffer_status(result, error));
+    if (request->held_out)
+        TRY(predict_held_out(kind, request, result, memory, outputs, error));
+    append_rest(result, &fit, posed->features.count, outputs, output_count);
+    return buffer_status(result, error);
+}
+
+covey_status fit_result_make(const learner_kind *kind, fit_method method,
+                             const fit_request *request, buffer *result, covey_error *error)
+{
+    arena memory = {0};
+    covey_status status = fit_and_predict(kind, method, request, &memory, result, error);
+    arena_release(&memory);
+    return status;
+}
+
+static covey_status fit_on_this_rank(void *spec, const fit_request *request, fit_result *result,
+                                     covey_error *error)
+{
+    return ((member_spec *)spec)->kind->fit(request, result, error);
+}
+
+static covey_status carry_out(training_data *data, const task_call *call, const fit_order *order,
+                              arena *memory, covey_error *error)
+{
     member_spec spec;
     TRY(spec_parse(order->spec, &spec, error));
-    fit_request request = {.posed = posed,
+    fit_request request = {.posed = &data->design.posed,
                            .settings = spec.settings,
                            .seed = order->seed,
                            .threads = call->threads,
                            .control = call->control};
     labelled_frame held_out;
     TRY(choose_rows(data, order, memory, &request, &held_out, error));
-
-    size_t output_count = held_out.rows.rows * posed->goal.width;
-    float *outputs = ARENA_ARRAY(memory, float, output_count);
-    fit_result fit = {call->result, ARENA_ARRAY(memory, double, posed->features.count), 0};
-    if (memory->failed)
-        return NO_MEMORY(error);
-    TRY(spec.kind->fit(&request, &fit, error));
-    TRY(buffer_status(call->result, error));
-    if (request.held_out)
-        TRY(predict_held_out(spec.kind, &request, call->result, memory, outputs, error));
-    append_rest(call->result, &fit, posed->features.count, outputs, output_count);
-    return COVEY_OK;
+    return fit_result_make(spec.kind, (fit_method){fit_on_this_rank, &spec}, &request, call->result,
+                           error);
 }
 
 covey_status fit_task_run(training_data *data, const task_call *call, covey_error *error)
 {
     fit_order order = read_order(call->order);
     arena memory = {0};
-    covey_status status = fit_and_predict(data, call, &order, &memory, error);
+    covey_status status = carry_out(data, call, &order, &memory, error);
     arena_release(&memory);
     if (status == COVEY_OK)
         return COVEY_OK;

@@ -6,6 +6,9 @@
 #include "src/runtime/job.h"
 #include "src/workflow/training_data.h"
 
+/* The shard of a member with span=all. */
+#define ALL_SHARDS SIZE_MAX
+
 typedef struct {
     uint64_t shard, fold, seed;
     const char *spec;
@@ -15,6 +18,17 @@ void fit_order_write(const fit_order *order, buffer *out);
 
 /* Runs the order in `call` on any rank. Its result is a pure function of the order and the data. */
 covey_status fit_task_run(training_data *data, const task_call *call, covey_error *error);
+
+/* A way to do what learner_kind.fit() does. */
+typedef struct {
+    covey_status (*fit)(void *context, const fit_request *request, fit_result *result,
+                        covey_error *error);
+    void *context;
+} fit_method;
+
+/* Writes such a result into the empty `result`, for a model of this kind that `method` fits. */
+covey_status fit_result_make(const learner_kind *kind, fit_method method,
+                             const fit_request *request, buffer *result, covey_error *error);
 
 /* A view of such a result. */
 typedef struct {

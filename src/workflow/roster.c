@@ -51,15 +51,16 @@ static void enrol(roster *list, roster_member member, uint64_t seed, const fit_s
     list->fit_count = BUFFER_COUNT(&list->fit_list, roster_fit);
 }
 
-static covey_status enrol_shard(roster *list, const training_data *data, const preset *wanted,
-                                size_t shard, arena *memory, covey_error *error)
+/* Enrols those of the wanted members that belong on `shard`, with a fit for each shape. */
+static covey_status enrol_members(roster *list, const preset *wanted, size_t shard,
+                                  uint64_t job_seed, const fit_shape *shapes, size_t folds,
+                                  covey_error *error)
 {
-    fit_shape *shapes;
-    size_t folds;
-    TRY(measure_folds(data, shard, memory, &shapes, &folds, error));
-    uint64_t shard_seed = random_derive(data->design.seed, shard), ordinal = 0;
+    uint64_t shard_seed = random_derive(job_seed, shard), ordinal = 0;
     for (size_t i = 0; folds > 0 && i < wanted->member_count; i++) {
         roster_member member = {.spec = &wanted->members[i], .shard = shard, .fit_count = folds};
+        if ((member.spec->span == SPAN_ALL) != (shard == ALL_SHARDS))
+            continue;
         if (list->fit_count + member.spec->count * folds > FIT_LIMIT)
             return BAD_INPUT(error,
                              "the job has more than %d fits. Ask for fewer members or folds, or "
@@ -71,16 +72,29 @@ static covey_status enrol_shard(roster *list, const training_data *data, const p
     return list->member_list.failed || list->fit_list.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
+/* Adds the shard's training rows to `whole`. */
+static covey_status enrol_shard(roster *list, const training_data *data, const preset *wanted,
+                                size_t shard, arena *memory, fit_shape *whole, covey_error *error)
+{
+    fit_shape *shapes;
+    size_t folds;
+    TRY(measure_folds(data, shard, memory, &shapes, &folds, error));
+    whole->chosen_rows += shapes[0].chosen_rows;
+    return enrol_members(list, wanted, shard, data->design.seed, shapes, folds, error);
+}
+
 covey_status roster_draw_up(roster *list, const training_data *data, const preset *wanted,
                             covey_error *error)
 {
-    covey_status status = COVEY_OK;
-    for (size_t shard = 0; status == COVEY_OK && shard < data->table.shard_count; shard++) {
+    fit_shape whole = {&data->design.posed, data->table.rows, 0, data->hold_out.rows.rows};
+    for (size_t shard = 0; shard < data->table.shard_count; shard++) {
         arena memory = {0};
-        status = enrol_shard(list, data, wanted, shard, &memory, error);
+        covey_status status = enrol_shard(list, data, wanted, shard, &memory, &whole, error);
         arena_release(&memory);
+        TRY(status);
     }
-    return status;
+    list->pooled_fit_count = list->fit_count;
+    return enrol_members(list, wanted, ALL_SHARDS, data->design.seed, &whole, 1, error);
 }
 
 static int compare_longer(const void *left, const void *right, void *fits)
@@ -93,12 +107,12 @@ static int compare_longer(const void *left, const void *right, void *fits)
 
 const size_t *roster_longest_first(const roster *list, arena *memory)
 {
-    size_t *order = ARENA_ARRAY(memory, size_t, list->fit_count);
+    size_t *order = ARENA_ARRAY(memory, size_t, list->pooled_fit_count);
     if (!order)
         return NULL;
-    for (size_t i = 0; i < list->fit_count; i++)
+    for (size_t i = 0; i < list->pooled_fit_count; i++)
         order[i] = i;
-    qsort_r(order, list->fit_count, sizeof *order, compare_longer, list->fits);
+    qsort_r(order, list->pooled_fit_count, sizeof *order, compare_longer, list->fits);
     return order;
 }
 
@@ -120,8 +134,10 @@ static json_t *describe_member(const roster *list, const roster_member *member,
     double seconds = 0;
     for (size_t i = 0; i < member->fit_count; i++)
         seconds += list->fits[member->first_fit + i].seconds;
-    return json_pack("{ss ss sI so sf sf}", "member", member->spec->text, "kind",
-                     member->spec->kind->name, "shard", (json_int_t)member->shard, "score",
+    json_t *shard =
+        member->shard == ALL_SHARDS ? json_null() : json_integer((json_int_t)member->shard);
+    return json_pack("{ss ss so so sf sf}", "member", member->spec->text, "kind",
+                     member->spec->kind->name, "shard", shard, "score",
                      json_finite(target_score(target, member->loss)), "weight", member->weight,
                      "seconds", seconds);
 }

@@ -9,7 +9,7 @@ enum { FIT_LIMIT = 10000000 };
 
 typedef struct {
     const member_spec *spec;
-    size_t shard;
+    size_t shard;                /* or ALL_SHARDS */
     size_t first_fit, fit_count; /* one for each fold */
     double weight, loss;         /* once the members are combined */
 } roster_member;
@@ -33,13 +33,15 @@ typedef struct {
     roster_member *members;
     roster_fit *fits;
     size_t member_count, fit_count;
+    size_t pooled_fit_count; /* the first fits, which are tasks; each of the rest spans all ranks */
 } roster;
 
-/* Every shard that has rows to learn from gets every member. Borrows from `data` and `wanted`. */
+/* Every shard that has rows to learn from gets every member, but for those with span=all: they
+ * come last, once each. Borrows from `data` and `wanted`. */
 covey_status roster_draw_up(roster *list, const training_data *data, const preset *wanted,
                             covey_error *error);
 
-/* The numbers of the fits, longest predicted first. NULL if `memory` fails. */
+/* The numbers of the pooled fits, longest predicted first. NULL if `memory` fails. */
 const size_t *roster_longest_first(const roster *list, arena *memory);
 
 /* Takes `result`. */

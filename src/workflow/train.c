@@ -5,29 +5,37 @@
 #include "src/runtime/queue_policy.h"
 #include "src/workflow/assemble.h"
 #include "src/workflow/lead.h"
+#include "src/workflow/spanning/spanning.h"
 #include "src/workflow/training_input.h"
 
 #include <covey/jobs.h>
 
 typedef struct {
-    training_data data; /* on every rank; the rest is the root's */
+    training_data data; /* these three on every rank; the rest is the root's */
+    size_t briefings;   /* the first is of the data, and the others are for spanning members */
+    spanning_rank spanning;
+
     job_lead *job;
     training_input input;
     roster list;
     double predicted_total, predicted_done;
+    const roster_fit *spanning_fit; /* the one under way */
     covey_model *model;
 } training;
 
 static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
 {
-    (void)reply;
     training *self = state;
+    if (++self->briefings > 1)
+        return spanning_take_briefing(&self->spanning, briefing, reply, error);
     return self->job ? COVEY_OK : training_data_read_briefing(&self->data, &briefing, error);
 }
 
-static covey_status run_fit(void *state, const task_call *call, covey_error *error)
+static covey_status run_task(void *state, const task_call *call, covey_error *error)
 {
-    return fit_task_run(&((training *)state)->data, call, error);
+    training *self = state;
+    return self->briefings > 1 ? spanning_run(&self->spanning, call, error)
+                               : fit_task_run(&self->data, call, error);
 }
 
 static void order_fit(void *user, size_t task, buffer *order)
@@ -65,6 +73,7 @@ static covey_status prepare(training *self, covey_error *error)
     preset members;
     TRY(training_input_claim(&self->input, error));
     TRY(training_input_prepare(&self->input, &self->data, &members, error));
+    TRY(spanning_check(self->job, &self->data, &members, error));
 
     buffer briefing = {0};
     training_data_write_briefing(&self->data, &briefing);
@@ -77,9 +86,9 @@ static covey_status prepare(training *self, covey_error *error)
     return COVEY_OK;
 }
 
-static covey_status fit_members(training *self, arena *memory, covey_error *error)
+static void announce(training *self)
 {
-    crew *team = &self->job->team;
+    const crew *team = &self->job->team;
     const roster *list = &self->list;
     for (size_t i = 0; i < list->fit_count; i++)
         self->predicted_total += list->fits[i].predicted_seconds;
@@ -88,16 +97,58 @@ static covey_status fit_members(training *self, arena *memory, covey_error *erro
                   list->fit_count == 1 ? "" : "s", team->context->size,
                   team->context->size == 1 ? "" : "s");
     listener_progress(self->job->audience, "training", 0);
+}
 
+static covey_status fit_pooled_members(training *self, arena *memory, covey_error *error)
+{
+    crew *team = &self->job->team;
+    const roster *list = &self->list;
     pool_stage stage = {.phase = PHASE_FIT,
-                        .task_count = list->fit_count,
+                        .task_count = list->pooled_fit_count,
                         .order = order_fit,
                         .accept = accept_fit,
                         .user = self};
-    queue_rules rules = {.task_count = list->fit_count,
+    queue_rules rules = {.task_count = list->pooled_fit_count,
                          .order = roster_longest_first(list, memory)};
     TRY(queue_policy_create(rules, (size_t)team->context->size, memory, &stage.policy, error));
     return pool_run(team, &stage, error);
+}
+
+static void show_spanning_progress(void *user, double fraction)
+{
+    const training *self = user;
+    double done = self->predicted_done + fraction * self->spanning_fit->predicted_seconds;
+    listener_progress(self->job->audience, "training", done / self->predicted_total);
+}
+
+static covey_status fit_spanning_member(training *self, spanning_lead *lead, size_t fit,
+                                        covey_error *error)
+{
+    self->spanning_fit = &self->list.fits[fit];
+    span timing = {.rank = ROOT, .start = lead_now(self->job)};
+    buffer result = {0};
+    covey_status status = spanning_fit(lead, &self->list, fit, &result, error);
+    timing.end = lead_now(self->job);
+    if (status == COVEY_OK)
+        status = accept_fit(self, fit, &result, &timing, error);
+    buffer_release(&result);
+    return status;
+}
+
+static covey_status fit_spanning_members(training *self, covey_error *error)
+{
+    rounds series;
+    spanning_lead lead = {.job = self->job,
+                          .data = &self->data,
+                          .series = &series,
+                          .progress = show_spanning_progress,
+                          .user = self};
+    covey_status status = rounds_begin(&series, &self->job->team, error);
+    for (size_t fit = self->list.pooled_fit_count; status == COVEY_OK && fit < self->list.fit_count;
+         fit++)
+        status = fit_spanning_member(self, &lead, fit, error);
+    rounds_release(&series);
+    return status;
 }
 
 static covey_status save(training *self, covey_error *error)
@@ -132,11 +183,13 @@ static covey_status lead_training(job_lead *job, void *user, covey_error *error)
     self->input.options = job->options;
     self->input.files = &job->files;
     TRY(prepare(self, error));
+    announce(self);
 
     arena memory = {0};
-    covey_status status = fit_members(self, &memory, error);
+    covey_status status = fit_pooled_members(self, &memory, error);
     arena_release(&memory);
     TRY(status);
+    TRY(fit_spanning_members(self, error));
 
     double start = lead_now(job);
     TRY(assemble_model(&self->data, &self->list, &self->model, error));
@@ -149,12 +202,14 @@ covey_status covey_train(covey_context *context, const covey_table *table,
                          const covey_options *options, covey_model **model, covey_error *error)
 {
     training self = {.data = TRAINING_DATA_EMPTY, .input.table = table};
-    job_plan plan = {"train", {take_briefing, run_fit, &self}, lead_training, &self};
+    self.spanning = (spanning_rank){.context = context, .data = &self.data};
+    job_plan plan = {"train", {take_briefing, run_task, &self}, lead_training, &self};
     covey_status status = job_run(context, &plan, options, error);
     if (model)
         *model = status == COVEY_OK ? self.model : NULL;
     if (!model || status != COVEY_OK)
         model_free(self.model);
+    spanning_release(&self.spanning);
     roster_release(&self.list);
     training_data_release(&self.data);
     training_input_release(&self.input);

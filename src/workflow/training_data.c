@@ -2,6 +2,8 @@
 
 #include "src/workflow/destination.h"
 
+#include <string.h>
+
 static covey_status gather_hold_out(training_data *data, const char *source, arena *passing,
                                     covey_error *error)
 {
@@ -89,6 +91,59 @@ covey_status training_data_borrow_shard(training_data *data, size_t index,
     covey_status status = keep_shard(data, index, error);
     *shard = status == COVEY_OK ? data->shards[index] : NULL;
     pthread_mutex_unlock(&data->lock);
+    return status;
+}
+
+/* A whole_table while it is being filled. */
+typedef struct {
+    float *targets, *weights;
+    uint32_t *training;
+    size_t rows, training_count;
+} joined_labels;
+
+static covey_status join_shard(const training_data *data, size_t index, arena *passing,
+                               joined_labels *joined, covey_error *error)
+{
+    training_shard shard;
+    fold_rows split;
+    TRY(prepared_verify_shard(&data->table, index, error));
+    TRY(training_data_label_shard(data, index, passing, &shard, error));
+    TRY(folds_split(&shard.folds, &shard.labels, 0, passing, &split, error));
+    memcpy(joined->targets + joined->rows, shard.labels.targets, shard.labels.rows * sizeof(float));
+    memcpy(joined->weights + joined->rows, shard.labels.weights, shard.labels.rows * sizeof(float));
+    for (size_t i = 0; i < split.training_count; i++)
+        joined->training[joined->training_count++] = (uint32_t)joined->rows + split.training[i];
+    joined->rows += shard.labels.rows;
+    return COVEY_OK;
+}
+
+static covey_status keep_whole(training_data *data, covey_error *error)
+{
+    const training_design *design = &data->design;
+    joined_labels joined = {.targets = ARENA_ARRAY(&data->memory, float, data->table.rows),
+                            .weights = ARENA_ARRAY(&data->memory, float, data->table.rows),
+                            .training = ARENA_ARRAY(&data->memory, uint32_t, data->table.rows)};
+    if (data->memory.failed)
+        return NO_MEMORY(error);
+    for (size_t index = 0; index < data->table.shard_count; index++) {
+        arena passing = {0};
+        covey_status status = join_shard(data, index, &passing, &joined, error);
+        arena_release(&passing);
+        TRY(status);
+    }
+    frame rows = prepared_all_values(&data->table, design->position, design->posed.features.count);
+    data->whole = (whole_table){
+        {rows, joined.targets, joined.weights}, joined.training, joined.training_count};
+    return COVEY_OK;
+}
+
+covey_status training_data_borrow_whole(training_data *data, const whole_table **whole,
+                                        covey_error *error)
+{
+    pthread_mutex_lock(&data->lock);
+    covey_status status = data->whole.training ? COVEY_OK : keep_whole(data, error);
+    pthread_mutex_unlock(&data->lock);
+    *whole = &data->whole;
     return status;
 }
 

@@ -19,6 +19,13 @@ typedef struct {
     labelled_frame rows;
 } training_shard;
 
+/* The rows of all shards, one after another, without bins. */
+typedef struct {
+    labelled_frame rows;
+    const uint32_t *training; /* the usable ones that are not held out, ascending */
+    size_t training_count;
+} whole_table;
+
 /* Start from TRAINING_DATA_EMPTY. The root fills it in step by step, and the others from its
  * briefing. */
 typedef struct {
@@ -32,8 +39,9 @@ typedef struct {
     prepared_table hold_out_table;
     labelled_frame hold_out; /* its usable rows; none with HOLD_OUT_BY_FOLD */
 
-    pthread_mutex_t lock; /* guards `shards` and, once tasks run, `memory` */
+    pthread_mutex_t lock; /* guards `shards`, `whole` and, once tasks run, `memory` */
     training_shard **shards;
+    whole_table whole;
 } training_data;
 
 #define TRAINING_DATA_EMPTY               \
@@ -55,6 +63,10 @@ covey_status training_data_label_shard(const training_data *data, size_t index, 
 /* The same, checked against its checksums and kept for later tasks. Safe from several threads. */
 covey_status training_data_borrow_shard(training_data *data, size_t index,
                                         const training_shard **shard, covey_error *error);
+
+/* Likewise for all shards together, in a job without folds on fewer than 2^31 rows. */
+covey_status training_data_borrow_whole(training_data *data, const whole_table **whole,
+                                        covey_error *error);
 
 void training_data_release(training_data *data);
 

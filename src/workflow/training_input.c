@@ -117,6 +117,14 @@ static covey_status share_hold_out(training_input *input, training_data *data, c
     return training_data_open_hold_out(data, scratch->path, source, error);
 }
 
+static bool any_member_spans(const preset *members)
+{
+    for (size_t i = 0; i < members->member_count; i++)
+        if (members->members[i].span == SPAN_ALL)
+            return true;
+    return false;
+}
+
 covey_status training_input_prepare(training_input *input, training_data *data, preset *members,
                                     covey_error *error)
 {
@@ -126,7 +134,8 @@ covey_status training_input_prepare(training_input *input, training_data *data, 
     TRY(make_design(options, data, error));
     TRY(choose_members(options, data, members, error));
 
-    bool shared = input->validation || (data->table.shard_count > 1 && options->folds != 1);
+    bool beyond_folds = data->table.shard_count > 1 || any_member_spans(members);
+    bool shared = input->validation || (beyond_folds && options->folds != 1);
     size_t folds = options->folds ? options->folds : members->folds;
     data->holding_out = HOLD_OUT_BY_FOLD;
     data->folds_wanted = shared ? 1 : folds;

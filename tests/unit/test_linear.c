@@ -40,6 +40,22 @@ static void set_up(fixture *test, size_t class_count, size_t cache_bytes)
                      COVEY_OK);
 }
 
+static void runs_of_columns_match_whole_rows(void **state)
+{
+    (void)state;
+    fixture test;
+    set_up(&test, 0, 0);
+    double *transposed = ARENA_ARRAY(&test.memory, double, (size_t)ROWS *COLUMNS);
+    for (size_t first = 0; first < COLUMNS; first++) {
+        design_columns wanted = {first, 1 + first * 7 % (COLUMNS - first), 1, ROWS};
+        design_write_columns(&test.layout, &test.table.shard.rows, NULL, ROWS, wanted, transposed);
+        for (size_t c = 0; c < wanted.count; c++)
+            for (size_t row = 0; row < ROWS; row++)
+                assert_true(transposed[c * ROWS + row] == test.matrix[row][first + c]);
+    }
+    arena_release(&test.memory);
+}
+
 static double *solve(fixture *test)
 {
     lbfgs_problem posed = {test->table.posed.goal,
@@ -154,6 +170,7 @@ static void classifiers_end_where_finite_differences_vanish(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(runs_of_columns_match_whole_rows),
         cmocka_unit_test(products_match_the_matrix_however_much_is_cached),
         cmocka_unit_test(ridge_matches_its_closed_form),
         cmocka_unit_test(classifiers_end_where_finite_differences_vanish),

@@ -28,6 +28,9 @@ static void bad_specs_name_the_way_out(void **state)
                               {"gbt:trees", "needs a value"},
                               {"mlp:hidden=8xx8", "256x256"},
                               {"linear:count=0", "from 1"},
+                              {"linear:span=al", "one of shard, all"},
+                              {"gbt:span=all", "these kinds can: mlp, linear"},
+                              {"linear:solver=colesky", "\"cholesky\"?"},
                               {"", "The kinds are"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         member_spec spec;

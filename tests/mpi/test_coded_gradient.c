@@ -1,0 +1,152 @@
+/* Each decoded gradient against the plain one, on real ranks of which some are frozen half-way. */
+#include "ensembles/dense/backward.h"
+#include "src/base/random.h"
+#include "src/workflow/spanning/coded_gradient.h"
+#include "tests/support/dense_table.h"
+#include "tests/support/ranks.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+
+enum { ROWS = 500, LARGEST_BATCH = 97, STEPS = 24, MOST_FROZEN = 2 };
+
+typedef struct {
+    covey_context *context;
+    size_t tolerance;
+    int frozen_count;
+    pid_t frozen[MOST_FROZEN];
+
+    arena memory;
+    dense_table table;
+    network_shape shape;
+    gradient_share share;
+    double worst_error;
+} trial;
+
+static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
+{
+    (void)briefing;
+    (void)reply;
+    trial *self = state;
+    return gradient_share_create(&self->shape, LARGEST_BATCH, &self->memory, &self->share, error);
+}
+
+static covey_status run_task(void *state, const task_call *call, covey_error *error)
+{
+    trial *self = state;
+    return gradient_share_run(&self->share, &self->table.shard, call, error);
+}
+
+static double relative_error(const float *found, const float *expected, size_t count)
+{
+    double gap = 0, size = 0;
+    for (size_t i = 0; i < count; i++) {
+        gap += pow(found[i] - expected[i], 2);
+        size += pow(expected[i], 2);
+    }
+    CHECK(size > 0);
+    return sqrt(gap / size);
+}
+
+/* The first batches have fewer rows than there are ranks. */
+static void compare_step(trial *self, coded_gradient *coded, size_t step)
+{
+    size_t size = self->shape.parameter_count;
+    arena memory = {0};
+    float *parameters = ARENA_ARRAY(&memory, float, size);
+    float *decoded = ARENA_ARRAY(&memory, float, size), *plain = ARENA_ARRAY(&memory, float, size);
+    network_pass pass;
+    CHECK(network_pass_create(&self->shape, LARGEST_BATCH, &memory, &pass, NULL) == COVEY_OK);
+    random_stream random = {step};
+    for (size_t i = 0; i < size; i++)
+        parameters[i] = (float)(random_uniform(&random) - 0.5);
+    for (size_t i = 0; i < LARGEST_BATCH; i++)
+        random_draw(&random, self->table.all_rows, ROWS, i);
+
+    network model = {&self->shape, parameters};
+    network_batch batch = {&self->table.shard, self->table.all_rows,
+                           step < 3 ? step + 1 : LARGEST_BATCH - step, 0.2F, random_next(&random)};
+    CHECK(coded_gradient_compute(coded, &model, &batch, decoded, NULL) == COVEY_OK);
+    network_gradient(&model, &batch, &pass, plain);
+    double error = relative_error(decoded, plain, size);
+    CHECK(error < 2e-6);
+    self->worst_error = fmax(self->worst_error, error);
+    arena_release(&memory);
+}
+
+/* As far apart as can be, so that two of them hold up two teams. */
+static int frozen_rank(const covey_context *context, int index)
+{
+    return index == 0 ? 1 : context->size - 1;
+}
+
+static void signal_frozen(const trial *self, int signal)
+{
+    for (int i = 0; i < self->frozen_count; i++)
+        CHECK(kill(self->frozen[i], signal) == 0);
+}
+
+static void compare_steps(trial *self, rounds *series)
+{
+    coded_gradient *coded;
+    CHECK(coded_gradient_create(series, self->tolerance, &self->memory, &coded, NULL) == COVEY_OK);
+    for (size_t step = 0; step < STEPS; step++) {
+        if (step == STEPS / 2)
+            signal_frozen(self, SIGSTOP);
+        compare_step(self, coded, step);
+    }
+    signal_frozen(self, SIGCONT);
+    bool too_many = (size_t)self->frozen_count > self->tolerance;
+    CHECK((coded_gradient_count(coded).recomputed_parts > 0) == too_many);
+    for (int i = 0; i < self->frozen_count; i++)
+        CHECK(series->team->members[frozen_rank(self->context, i)].passed_over);
+}
+
+static void lead(trial *self, const job_handlers *handlers)
+{
+    crew team;
+    rounds series;
+    CHECK(crew_begin(&team, self->context, handlers, 2, (listener){0}, NULL) == COVEY_OK);
+    CHECK(rounds_begin(&series, &team, NULL) == COVEY_OK);
+    crew_brief(&team, &(buffer){0});
+    compare_steps(self, &series);
+    crew_dismiss(&team, &(covey_error){0});
+    rounds_release(&series);
+    crew_release(&team);
+    printf("tolerating %zu, %d frozen: relative error up to %.1e\n", self->tolerance,
+           self->frozen_count, self->worst_error);
+}
+
+static void run_trial(covey_context *context, size_t class_count, size_t tolerance,
+                      int frozen_count)
+{
+    trial self = {.context = context, .tolerance = tolerance, .frozen_count = frozen_count};
+    for (int i = 0; i < frozen_count; i++)
+        self.frozen[i] = process_of_rank(frozen_rank(context, i));
+    self.table = dense_table_create(&self.memory, ROWS, class_count);
+    for (size_t row = 0; row < ROWS; row++)
+        self.table.weights[row] = 0.25F + (float)(row % 4) / 2;
+    CHECK(network_shape_create(&self.table.posed, &(layer_list){2, {48, 24}}, 4, &self.memory,
+                               &self.shape, NULL) == COVEY_OK);
+    job_handlers handlers = {take_briefing, run_task, &self};
+    if (context->rank == ROOT)
+        lead(&self, &handlers);
+    else
+        CHECK(worker_serve(context, &handlers, NULL) == COVEY_OK);
+    arena_release(&self.memory);
+}
+
+int main(void)
+{
+    covey_context *context = ranks_begin();
+    for (size_t tolerance = 0; tolerance < (size_t)context->size; tolerance++)
+        run_trial(context, tolerance % 2 ? 0 : 3, tolerance, 0);
+    if (context->size > 1)
+        run_trial(context, 2, 1, 1);
+    if (context->size > 3) {
+        run_trial(context, 3, 2, 2);
+        run_trial(context, 0, 1, 2);
+    }
+    return ranks_end(context);
+}
