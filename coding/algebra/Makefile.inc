@@ -29,4 +29,14 @@ libtestsupport_la_SOURCES += \
 	tests/support/code_trial.h
 
 unit_tests += \
-	tests/unit/test_decoder
+	tests/unit/test_code_splits \
+	tests/unit/test_decoder \
+	tests/unit/test_gradient_code \
+	tests/unit/test_matrix_views
+
+# Built on request, by `make bench/codes`.
+EXTRA_PROGRAMS += bench/codes
+bench_codes_SOURCES = bench/codes.c tests/support/code_trial.c
+bench_codes_LDADD = libinternal.la $(DEPENDENCY_LIBS)
+# Flags of its own give it objects of its own, apart from those of the tests' library.
+bench_codes_CFLAGS = $(AM_CFLAGS)

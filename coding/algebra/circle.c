@@ -4,7 +4,8 @@
 
 double complex circle_point(double steps, size_t period)
 {
-    double angle = 2 * M_PI * remainder(steps, (double)period) / (double)period;
+    double turn = (double)period;
+    double angle = 2 * M_PI * (steps - turn * rint(steps / turn)) / turn;
     return cos(angle) + I * sin(angle);
 }
 

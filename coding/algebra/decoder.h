@@ -39,7 +39,7 @@ bool decoder_has_plain(const decoder *state, size_t block);
 
 typedef struct {
     size_t decoded_blocks; /* recovered from parity */
-    double amplification;  /* of the shares' rounding errors; 1 if nothing is decoded */
+    double amplification;  /* of rounding errors in the worst block; 1 if nothing is decoded */
     double error_estimate; /* relative, in the Frobenius norm */
 } decode_report;
 

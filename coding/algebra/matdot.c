@@ -73,5 +73,5 @@ const code_kind code_matdot = {
     .coefficient = coefficient,
     .in_share = in_share,
     .in_block = in_block,
-    .amplification_limit = {[PRECISION_FLOAT64] = 20000, [PRECISION_FLOAT32] = 150},
+    .amplification_limit = {[PRECISION_FLOAT64] = 5000, [PRECISION_FLOAT32] = 200},
 };

@@ -47,7 +47,8 @@ void matrix_zero(matrix target);
 /* Fills all of `target`. The two may differ in size, precision and orientation. */
 void matrix_copy(matrix target, matrix source);
 
-/* c = a b, or c += a b, by one GEMM. All have one precision, and sides below 2^31. */
+/* c = a b, or c += a b, by one GEMM. All have one precision and sides below 2^31, and a and b may
+ * be ragged. */
 void matrix_multiply(matrix c, matrix a, matrix b, bool accumulate);
 
 /* Kernels work on short runs of a row, widened to double, so that one source serves both

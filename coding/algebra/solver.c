@@ -138,17 +138,20 @@ static void mirror_weights(solver *state, size_t count)
     }
 }
 
+/* The worst block counts, not the mean: it may hold the rows that dominate C once unscaled. */
 static double amplification(solver *state, const decode_problem *problem)
 {
-    code_split split = state->scheme.split;
-    size_t count = problem->block_count * problem->share_count;
-    double variance = (double)((split.m * split.n - problem->block_count) * split.p);
-    for (size_t s = 0; s < SYSTEM_COUNT; s++)
-        for (size_t w = 0; w < count; w++) {
-            double noise = noise_of(state, problem->shares[w % problem->share_count]);
-            variance += squared(state->weights[s][w] * noise) / SYSTEM_COUNT;
+    double worst = 0;
+    for (size_t b = 0, w = 0; b < problem->block_count; b++) {
+        double variance = 0;
+        for (size_t place = 0; place < problem->share_count; place++, w++) {
+            double noise = noise_of(state, problem->shares[place]);
+            for (size_t s = 0; s < SYSTEM_COUNT; s++)
+                variance += squared(state->weights[s][w] * noise) / SYSTEM_COUNT;
         }
-    return sqrt(variance / (double)split_products(split));
+        worst = fmax(worst, isnan(variance) ? INFINITY : variance);
+    }
+    return sqrt(worst / (double)state->scheme.split.p);
 }
 
 double solver_run(solver *state, const decode_problem *problem)

@@ -31,8 +31,8 @@ typedef struct {
 /* For a code with parity. Failure shows in `memory`. */
 void solver_init(solver *state, const code_scheme *scheme, size_t share_limit, arena *memory);
 
-/* Finds the weights that amplify rounding errors least, and returns that amplification over all of
- * C: infinite if the shares don't determine the blocks. */
+/* Finds the weights that amplify rounding errors least, and returns that amplification in the worst
+ * block: infinite if the shares don't determine the blocks. */
 double solver_run(solver *state, const decode_problem *problem);
 
 #endif
