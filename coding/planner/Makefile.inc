@@ -1,0 +1,14 @@
+libinternal_la_SOURCES += \
+	coding/planner/planner.c \
+	coding/planner/planner.h \
+	coding/planner/rates.c \
+	coding/planner/rates.h \
+	coding/planner/workers.c \
+	coding/planner/workers.h \
+	src/workflow/plan.c \
+	src/workflow/plan_product.c \
+	src/workflow/plan_product.h
+
+pkginclude_HEADERS += include/covey/plan.h
+covey_SOURCES += src/cli/plan.c
+unit_tests += tests/unit/test_planner

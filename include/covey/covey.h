@@ -8,6 +8,7 @@
 #include <covey/matrix.h>
 #include <covey/model.h>
 #include <covey/operator.h>
+#include <covey/plan.h>
 #include <covey/table.h>
 
 #endif

@@ -1,6 +1,7 @@
 #include "src/workflow/options.h"
 
 #include "ensembles/spec.h"
+#include "src/base/quantity.h"
 #include "src/base/sizes.h"
 #include "src/base/text.h"
 #include "src/table/prepared.h"
@@ -115,6 +116,30 @@ static covey_status parse_optional_whole(const option *about, const char *text, 
     return COVEY_OK;
 }
 
+static covey_status parse_size(const option *about, const char *text, void *field, arena *memory,
+                               covey_error *error)
+{
+    (void)memory;
+    double bytes;
+    if (!quantity_to_bytes(text, &bytes))
+        return BAD_INPUT(error, "--%s must be a size such as 512M or 4G, not \"%s\"", about->name,
+                         text);
+    *(double *)field = bytes;
+    return COVEY_OK;
+}
+
+static covey_status parse_duration(const option *about, const char *text, void *field,
+                                   arena *memory, covey_error *error)
+{
+    (void)memory;
+    double seconds;
+    if (!quantity_to_seconds(text, &seconds))
+        return BAD_INPUT(error, "--%s must be a time such as 90s, 15m, 2h or 1:30:00, not \"%s\"",
+                         about->name, text);
+    *(double *)field = seconds;
+    return COVEY_OK;
+}
+
 #define FIELD(name) .offset = offsetof(covey_options, name)
 
 static const option known[] = {
@@ -150,6 +175,14 @@ static const option known[] = {
     {"split", parse_text, FIELD(split)},
     {"transpose-a", parse_switch, FIELD(transpose_a)},
     {"transpose-b", parse_switch, FIELD(transpose_b)},
+
+    {"matmul", parse_text, FIELD(matmul)},
+    {"precision", parse_text, FIELD(precision), .choices = "float64|float32"},
+    {"workers", parse_text, FIELD(workers)},
+    {"ranks", parse_whole, FIELD(ranks), 1, 200000},
+    {"memory", parse_size, FIELD(memory_limit)},
+    {"machine-time", parse_duration, FIELD(machine_time)},
+    {"transfer-rate", parse_size, FIELD(transfer_rate)},
 };
 
 covey_status covey_options_create(covey_options **options, covey_error *error)

@@ -24,6 +24,11 @@ struct covey_options {
     optional_whole tolerate;
     const char *code, *split;
     bool transpose_a, transpose_b;
+
+    const char *matmul, *precision, *workers;
+    uint64_t ranks;
+    double memory_limit, machine_time,
+        transfer_rate; /* "memory" in bytes; seconds; bytes a second */
 };
 
 /* These take NULL for the defaults. */

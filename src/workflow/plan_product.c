@@ -1,0 +1,118 @@
+#include "src/workflow/plan_product.h"
+
+#include "src/base/json.h"
+#include "src/base/sizes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static covey_status compare(plan_request *request, const covey_options *options,
+                            const destination *files, buffer *candidates, covey_error *error)
+{
+    request->workers = USUAL_WORKERS;
+    if (options->workers)
+        TRY(workers_parse(options->workers, &request->workers, error));
+    request->memory_limit = options->memory_limit;
+    request->machine_time_limit = options->machine_time;
+
+    file scratch = {0};
+    covey_status status = destination_scratch(files, ".probe.scratch", &scratch, error);
+    if (status == COVEY_OK)
+        status = rates_measure(request->type, &scratch, &request->rates, error);
+    file_release(&scratch);
+    TRY(status);
+    if (options->transfer_rate > 0)
+        request->rates.transferred_bytes = options->transfer_rate;
+    return plan_compare(request, candidates, error);
+}
+
+covey_status plan_product_choose(plan_request request, const covey_options *options,
+                                 const destination *files, plan_candidate *chosen,
+                                 covey_error *error)
+{
+    buffer candidates = {0};
+    covey_status status = compare(&request, options, files, &candidates, error);
+    if (status == COVEY_OK)
+        status = plan_choose(&candidates, chosen, error);
+    buffer_release(&candidates);
+    return status;
+}
+
+static covey_status parse_shape(const char *text, product_shape *shape, covey_error *error)
+{
+    size_t *sides[] = {&shape->rows, &shape->columns, &shape->inner};
+    const char *rest = text;
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        size_t digits = strspn(rest, "0123456789");
+        *sides[i] = strtoull(rest, NULL, 10);
+        if (digits == 0 || *sides[i] == 0 || *sides[i] > INT32_MAX || rest[digits] != "xx"[i])
+            return BAD_INPUT(error,
+                             "--matmul must be MxNxK for an M x K matrix times a K x N one, with "
+                             "sides from 1 to %d, not \"%s\"",
+                             INT32_MAX, text);
+        rest += digits + 1;
+    }
+    return COVEY_OK;
+}
+
+static json_t *describe_candidate(const plan_candidate *plan)
+{
+    return json_pack(
+        "{ss so sI sf sf sf sf sf sf sb s{sf sf sf}}", "code", code_name(plan->kind), "split",
+        json_sprintf("%zux%zux%zu", plan->split.m, plan->split.n, plan->split.p), "results_needed",
+        (json_int_t)plan->needed, "seconds", plan->as_run.completion, "machine_seconds",
+        plan->as_run.machine, "encode_seconds", plan->encode_seconds, "transfer_seconds",
+        plan->transfer_seconds, "decode_seconds", plan->decode_seconds, "memory_bytes",
+        plan->memory, "fits", plan->fits, "fixed_rate", "seconds", plan->fixed_rate.completion,
+        "machine_seconds", plan->fixed_rate.machine, "uncancelled_machine_seconds",
+        plan->fixed_rate.machine_uncancelled);
+}
+
+static json_t *describe_candidates(const buffer *candidates)
+{
+    json_t *listed = json_array();
+    for (size_t i = 0; i < BUFFER_COUNT(candidates, plan_candidate); i++)
+        json_push(&listed, describe_candidate(&BUFFER_ITEMS(candidates, plan_candidate)[i]));
+    return listed;
+}
+
+static json_t *describe_plan(const plan_request *request, const plan_candidate *chosen,
+                             const buffer *candidates)
+{
+    const machine_rates *rates = &request->rates;
+    json_t *plan = describe_candidate(chosen);
+    json_t *rest = json_pack(
+        "{ss sI sI s{sf sf sf sf} so}", "job", "matmul", "ranks", (json_int_t)request->ranks,
+        "tolerate", (json_int_t)request->tolerate, "rates", "flops", rates->flops, "encoded_bytes",
+        rates->encoded_bytes, "decoded_bytes", rates->decoded_bytes, "transferred_bytes",
+        rates->transferred_bytes, "candidates", describe_candidates(candidates));
+    if (json_object_update_new(plan, rest) == 0)
+        return plan;
+    json_decref(plan);
+    return NULL;
+}
+
+covey_status plan_product_describe(const covey_options *options, json_t **plan, covey_error *error)
+{
+    bool single = options->precision && strcmp(options->precision, "float32") == 0;
+    plan_request request = {.type = single ? PRECISION_FLOAT32 : PRECISION_FLOAT64,
+                            .ranks = options->ranks,
+                            .threads = size_max(options->threads, 1)};
+    TRY(parse_shape(options->matmul, &request.shape, error));
+    TRY(options_tolerance(options, (int)options->ranks, &request.tolerate, error));
+
+    destination files = {0};
+    buffer candidates = {0};
+    plan_candidate chosen;
+    covey_status status = destination_claim(&files, &(covey_options){.scratch = options->scratch},
+                                            false, (text_list){0}, error);
+    if (status == COVEY_OK)
+        status = compare(&request, options, &files, &candidates, error);
+    if (status == COVEY_OK)
+        status = plan_choose(&candidates, &chosen, error);
+    if (status == COVEY_OK)
+        *plan = describe_plan(&request, &chosen, &candidates);
+    buffer_release(&candidates);
+    destination_release(&files);
+    return status;
+}
