@@ -5,6 +5,7 @@
 #include <covey/context.h>
 #include <covey/core.h>
 #include <covey/jobs.h>
+#include <covey/matmul.h>
 #include <covey/matrix.h>
 #include <covey/model.h>
 #include <covey/operator.h>

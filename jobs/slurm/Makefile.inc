@@ -1,7 +1,7 @@
 slurmdir = $(pkgdatadir)/slurm
-dist_slurm_SCRIPTS = jobs/slurm/predict.sbatch jobs/slurm/train.sbatch
+dist_slurm_SCRIPTS = jobs/slurm/matmul.sbatch jobs/slurm/predict.sbatch jobs/slurm/train.sbatch
 
 # The installed scripts run the command that was installed with them, whatever is on PATH.
 install-data-hook:
 	cd '$(DESTDIR)$(slurmdir)' && \
-	$(SED) -i 's|{COVEY:-covey}|{COVEY:-$(bindir)/covey}|' predict.sbatch train.sbatch
+	$(SED) -i 's|{COVEY:-covey}|{COVEY:-$(bindir)/covey}|' matmul.sbatch predict.sbatch train.sbatch

@@ -1,0 +1,123 @@
+#include "coding/product/assembly.h"
+
+#include "src/base/arena.h"
+
+#include <stdlib.h>
+
+static matrix_block block_at(const assembly *gathered, size_t index)
+{
+    code_split split = gathered->scheme->split;
+    return share_block(split, gathered->panel, index / split.n, index % split.n);
+}
+
+static covey_status store(const assembly *gathered, matrix_block block, matrix numbers,
+                          covey_error *error)
+{
+    const product_target *target = gathered->target;
+    if (block.rows == 0 || block.columns == 0)
+        return COVEY_OK;
+    block.row += gathered->panel.row;
+    block.column += gathered->panel.column;
+    if (target->file)
+        return matrix_write(target->file, block.row, block.column, stored_view(numbers), error);
+    view_copy(stored_view(numbers), view_part(target->array, block));
+    return COVEY_OK;
+}
+
+static share_result unpack(const assembly *gathered, size_t share)
+{
+    return share_unpack(gathered->scheme, gathered->panel, share, &gathered->results[share]);
+}
+
+covey_status assembly_add(assembly *gathered, size_t share, buffer *result, bool *ready,
+                          covey_error *error)
+{
+    const code_scheme *scheme = gathered->scheme;
+    if (!gathered->solver)
+        TRY(decoder_create(scheme, scheme->shares, &gathered->solver, error));
+    if (!gathered->results && !(gathered->results = calloc(scheme->shares, sizeof(buffer))))
+        return NO_MEMORY(error);
+    gathered->results[share] = buffer_take(result);
+    matrix numbers = unpack(gathered, share).numbers;
+    *ready = decoder_offer(gathered->solver, share, numbers);
+
+    block_index which;
+    if (scheme->split.p > 1 || !code_share_is_plain(scheme, share, &which))
+        return COVEY_OK;
+    return store(gathered, share_block(scheme->split, gathered->panel, which.i, which.j), numbers,
+                 error);
+}
+
+typedef void scaler(matrix block, const scale_exponent *rows, const scale_exponent *columns);
+
+static void rescale(scaler *scale, share_result scaled, matrix_block block, matrix numbers)
+{
+    if (scaled.rows || scaled.columns)
+        scale(numbers, scaled.rows ? scaled.rows + block.row : NULL,
+              scaled.columns ? scaled.columns + block.column : NULL);
+}
+
+/* Scales the plain shares as the encoded ones are, and returns one of the latter if there is. */
+static share_result match_scales(const assembly *gathered)
+{
+    const code_scheme *scheme = gathered->scheme;
+    share_result encoded = {0};
+    block_index which;
+    for (size_t share = 0; share < scheme->shares; share++)
+        if (gathered->results[share].data && !code_share_is_plain(scheme, share, NULL))
+            encoded = unpack(gathered, share);
+    for (size_t share = 0; share < scheme->shares; share++)
+        if (gathered->results[share].data && code_share_is_plain(scheme, share, &which))
+            rescale(scale_down, encoded,
+                    share_block(scheme->split, gathered->panel, which.i, which.j),
+                    unpack(gathered, share).numbers);
+    return encoded;
+}
+
+static covey_status decode_missing(assembly *gathered, arena *memory, covey_error *error)
+{
+    const code_scheme *scheme = gathered->scheme;
+    size_t count = scheme->split.m * scheme->split.n, missing = 0;
+    matrix *blocks = ARENA_ARRAY(memory, matrix, count);
+    for (size_t i = 0; blocks && i < count; i++) {
+        if (scheme->split.p == 1 && decoder_has_plain(gathered->solver, i))
+            continue;
+        matrix_block block = block_at(gathered, i);
+        void *room = arena_alloc(memory, block.rows * block.columns, precision_bytes(scheme->type));
+        blocks[i] = matrix_packed(room, block.rows, block.columns, scheme->type);
+        missing++;
+    }
+    if (!blocks || memory->failed)
+        return NO_MEMORY(error);
+    if (missing == 0)
+        return COVEY_OK;
+    share_result scaled = match_scales(gathered);
+    decoder_decode(gathered->solver, blocks);
+    for (size_t i = 0; i < count; i++) {
+        if (!blocks[i].data)
+            continue;
+        rescale(scale_up, scaled, block_at(gathered, i), blocks[i]);
+        TRY(store(gathered, block_at(gathered, i), blocks[i], error));
+    }
+    return COVEY_OK;
+}
+
+covey_status assembly_finish(assembly *gathered, size_t inner, decode_report *report,
+                             covey_error *error)
+{
+    *report = decoder_report(gathered->solver, inner);
+    arena memory = {0};
+    covey_status status = decode_missing(gathered, &memory, error);
+    arena_release(&memory);
+    return status;
+}
+
+void assembly_release(assembly *gathered)
+{
+    for (size_t share = 0; gathered->results && share < gathered->scheme->shares; share++)
+        buffer_release(&gathered->results[share]);
+    free(gathered->results);
+    decoder_free(gathered->solver);
+    gathered->results = NULL;
+    gathered->solver = NULL;
+}

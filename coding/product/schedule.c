@@ -1,0 +1,295 @@
+#include "coding/product/schedule.h"
+
+#include "src/base/sizes.h"
+
+#include <string.h>
+
+/* The root, and its share. */
+enum { LEAD = 0 };
+
+/* A rank helps the root out once the root is this many panels per thread behind it. */
+enum { LEAD_BACKLOG = 2 };
+
+#define NO_PANEL SIZE_MAX
+
+/* What can be expected of a share of a panel. Each is better than the one before. */
+typedef enum { SHARE_OPEN, SHARE_STUCK, SHARE_LATE, SHARE_COMING, SHARE_IN_HAND } prospect;
+
+typedef struct {
+    duty *duties; /* oldest first */
+    size_t duty_count, threads;
+    double busy_since; /* when it last ended a duty, or got one while idle */
+    pace pace;
+} participant;
+
+typedef struct {
+    size_t results, wanted;
+    bool complete;
+} panel_state;
+
+struct schedule {
+    schedule_rules rules;
+    arena *memory;
+    pace_book paces;
+    participant *ranks;
+    panel_state *panels;
+    size_t first_incomplete;
+    uint8_t *prospects; /* a row of shares for each panel of the window, which is a ring */
+    bool outdated;      /* the prospects are, but for the shares in hand */
+    bool *reachable;    /* working memory, by share */
+};
+
+covey_status schedule_create(schedule_rules rules, arena *memory, schedule **made,
+                             covey_error *error)
+{
+    schedule *plan = ARENA_ARRAY(memory, schedule, 1);
+    if (!plan)
+        return NO_MEMORY(error);
+    *plan = (schedule){.rules = rules,
+                       .memory = memory,
+                       .ranks = ARENA_ARRAY(memory, participant, rules.ranks),
+                       .panels = ARENA_ARRAY(memory, panel_state, rules.panels),
+                       .prospects = arena_alloc(memory, rules.window, rules.shares),
+                       .reachable = ARENA_ARRAY(memory, bool, rules.shares)};
+    TRY(pace_begin(&plan->paces, rules.ranks, memory, error));
+    for (size_t panel = 0; panel < rules.panels; panel++)
+        plan->panels[panel].wanted = rules.needed;
+    *made = plan;
+    return COVEY_OK;
+}
+
+covey_status schedule_join(schedule *plan, size_t rank, size_t threads, covey_error *error)
+{
+    participant *joined = &plan->ranks[rank];
+    joined->duties = ARENA_ARRAY(plan->memory, duty, threads + 1);
+    joined->threads = joined->duties ? threads : 0;
+    return joined->duties ? COVEY_OK : NO_MEMORY(error);
+}
+
+void schedule_observe(schedule *plan, size_t rank, bool silent, double now)
+{
+    participant *who = &plan->ranks[rank];
+    pace seen = PACE_LATE;
+    if (who->duty_count > 0)
+        seen = pace_of(&plan->paces, rank, plan->rules.work[who->duties->panel],
+                       now - who->busy_since);
+    else if (who->threads > 0)
+        seen = pace_of(&plan->paces, rank, 0, 0);
+    if (silent && (who->threads > 0 || plan->paces.typical_rate > 0))
+        seen = PACE_STUCK;
+    plan->outdated |= seen != who->pace;
+    who->pace = seen;
+}
+
+pace schedule_pace(const schedule *plan, size_t rank)
+{
+    return plan->ranks[rank].pace;
+}
+
+static uint8_t *prospects_of(const schedule *plan, size_t panel)
+{
+    return plan->prospects + panel % plan->rules.window * plan->rules.shares;
+}
+
+static void expect(schedule *plan, const duty *running)
+{
+    static const uint8_t by_pace[] = {
+        [PACE_PROMPT] = SHARE_COMING, [PACE_LATE] = SHARE_LATE, [PACE_STUCK] = SHARE_STUCK};
+    uint8_t *known = &prospects_of(plan, running->panel)[running->share];
+    if (!plan->panels[running->panel].complete)
+        *known = (uint8_t)size_max(*known, by_pace[plan->ranks[running->rank].pace]);
+}
+
+static void update_prospects(schedule *plan)
+{
+    for (size_t i = 0; i < plan->rules.window * plan->rules.shares; i++)
+        if (plan->prospects[i] != SHARE_IN_HAND)
+            plan->prospects[i] = SHARE_OPEN;
+    for (size_t rank = 0; rank < plan->rules.ranks; rank++)
+        for (size_t i = 0; i < plan->ranks[rank].duty_count; i++)
+            expect(plan, &plan->ranks[rank].duties[i]);
+    plan->outdated = false;
+}
+
+static size_t own_share(const schedule *plan, size_t rank, size_t panel)
+{
+    if (rank != LEAD)
+        rank = 1 + (rank - 1 + plan->rules.turns[panel]) % (plan->rules.ranks - 1);
+    return rank % plan->rules.shares;
+}
+
+static bool holds(const participant *who, size_t panel, size_t share)
+{
+    for (size_t i = 0; i < who->duty_count; i++)
+        if (who->duties[i].panel == panel && who->duties[i].share == share)
+            return true;
+    return false;
+}
+
+static bool is_short(const schedule *plan, size_t panel)
+{
+    const uint8_t *prospects = prospects_of(plan, panel);
+    size_t expected = 0;
+    for (size_t share = 0; share < plan->rules.shares; share++)
+        expected += prospects[share] >= SHARE_COMING;
+    return !plan->panels[panel].complete && expected < plan->panels[panel].wanted;
+}
+
+/* True if ranks of this pace or better can complete the panel. Marks the shares they can give. */
+static bool is_within_reach(const schedule *plan, size_t panel, pace slowest)
+{
+    const uint8_t *prospects = prospects_of(plan, panel);
+    prospect least = slowest == PACE_PROMPT ? SHARE_COMING : SHARE_LATE;
+    for (size_t share = 0; share < plan->rules.shares; share++)
+        plan->reachable[share] = prospects[share] >= least;
+    plan->reachable[LEAD] |= prospects[LEAD] == SHARE_OPEN;
+    for (size_t rank = 0; rank < plan->rules.ranks; rank++)
+        plan->reachable[own_share(plan, rank, panel)] |= plan->ranks[rank].pace <= slowest;
+    size_t count = 0;
+    for (size_t share = 0; share < plan->rules.shares; share++)
+        count += plan->reachable[share];
+    return count >= plan->panels[panel].wanted;
+}
+
+static size_t window_end(const schedule *plan)
+{
+    return size_min(plan->first_incomplete + plan->rules.window, plan->rules.panels);
+}
+
+static bool lacks_own_share(const schedule *plan, size_t rank, size_t panel)
+{
+    size_t share = own_share(plan, rank, panel);
+    prospect enough = plan->ranks[rank].pace == PACE_PROMPT ? SHARE_COMING : SHARE_LATE;
+    return prospects_of(plan, panel)[share] < enough && !holds(&plan->ranks[rank], panel, share) &&
+           is_short(plan, panel);
+}
+
+/* A rank that is behind takes the panel that will be wanted last, unless one depends on it. */
+static size_t panel_for_own_share(const schedule *plan, size_t rank)
+{
+    pace own = plan->ranks[rank].pace;
+    size_t last = NO_PANEL;
+    for (size_t panel = plan->first_incomplete; panel < window_end(plan); panel++) {
+        if (!lacks_own_share(plan, rank, panel))
+            continue;
+        if (own == PACE_PROMPT || (own == PACE_LATE && !is_within_reach(plan, panel, PACE_PROMPT)))
+            return panel;
+        last = panel;
+    }
+    return last;
+}
+
+/* Looks for another rank's share, in the panels before `end`. */
+static bool choose_foreign_share(const schedule *plan, size_t end, duty *chosen)
+{
+    for (size_t panel = plan->first_incomplete; panel < end; panel++) {
+        if (!is_short(plan, panel))
+            continue;
+        *chosen = (duty){.rank = chosen->rank, .panel = panel, .share = LEAD};
+        if (prospects_of(plan, panel)[LEAD] == SHARE_OPEN)
+            return true;
+        if (is_within_reach(plan, panel, PACE_LATE))
+            continue;
+        while (plan->reachable[chosen->share])
+            chosen->share++;
+        chosen->recomputes = true;
+        return true;
+    }
+    return false;
+}
+
+static bool choose(const schedule *plan, size_t rank, duty *chosen)
+{
+    const participant *who = &plan->ranks[rank];
+    size_t own = panel_for_own_share(plan, rank);
+    size_t backlog = LEAD_BACKLOG * size_max(plan->ranks[LEAD].threads, 1);
+    size_t end = own == NO_PANEL ? window_end(plan) : own + 1 - size_min(own + 1, backlog);
+    chosen->rank = rank;
+    if (who->pace == PACE_PROMPT && choose_foreign_share(plan, end, chosen))
+        return true;
+    if (own == NO_PANEL)
+        return false;
+    *chosen = (duty){.rank = rank, .panel = own, .share = own_share(plan, rank, own)};
+    chosen->recomputes = prospects_of(plan, own)[chosen->share] != SHARE_OPEN;
+    return true;
+}
+
+/* A duty in the queue hides the round trip to the root, but ties its share to a rank that may turn
+ * out slow. So the root, ranks of unknown speed and the last panel go without. */
+static bool may_queue(const schedule *plan, const duty *chosen)
+{
+    return chosen->rank != LEAD && plan->ranks[chosen->rank].pace == PACE_PROMPT &&
+           plan->paces.rate[chosen->rank] > 0 &&
+           (plan->rules.panels - chosen->panel) * plan->rules.needed > plan->rules.ranks;
+}
+
+duty *schedule_next(schedule *plan, size_t rank, double now)
+{
+    participant *who = &plan->ranks[rank];
+    if (who->threads == 0 || who->duty_count > who->threads)
+        return NULL;
+    if (plan->outdated)
+        update_prospects(plan);
+    duty chosen;
+    if (!choose(plan, rank, &chosen) ||
+        (who->duty_count == who->threads && !may_queue(plan, &chosen)))
+        return NULL;
+    if (who->duty_count == 0)
+        who->busy_since = now;
+    duty *started = &who->duties[who->duty_count++];
+    *started = chosen;
+    expect(plan, started);
+    return started;
+}
+
+bool schedule_end(schedule *plan, size_t rank, uint64_t ticket, bool finished, double seconds,
+                  double now, duty *ended)
+{
+    participant *who = &plan->ranks[rank];
+    size_t index = 0;
+    while (who->duties[index].ticket != ticket)
+        index++;
+    *ended = who->duties[index];
+    who->duty_count--;
+    memmove(who->duties + index, who->duties + index + 1, (who->duty_count - index) * sizeof(duty));
+    who->busy_since = now;
+    pace_note(&plan->paces, rank, plan->rules.work[ended->panel], seconds, finished);
+
+    uint8_t *known = &prospects_of(plan, ended->panel)[ended->share];
+    if (!finished || plan->panels[ended->panel].complete || *known == SHARE_IN_HAND)
+        return false;
+    *known = SHARE_IN_HAND;
+    plan->panels[ended->panel].results++;
+    return true;
+}
+
+bool schedule_has_enough(const schedule *plan, size_t panel)
+{
+    return plan->panels[panel].results >= plan->panels[panel].wanted;
+}
+
+bool schedule_want_more(schedule *plan, size_t panel)
+{
+    return ++plan->panels[panel].wanted <= plan->rules.shares;
+}
+
+void schedule_complete(schedule *plan, size_t panel)
+{
+    plan->panels[panel].complete = true;
+    memset(prospects_of(plan, panel), SHARE_OPEN, plan->rules.shares);
+    while (plan->first_incomplete < plan->rules.panels &&
+           plan->panels[plan->first_incomplete].complete)
+        plan->first_incomplete++;
+}
+
+const duty *schedule_next_needless(schedule *plan, size_t rank)
+{
+    participant *who = &plan->ranks[rank];
+    for (duty *held = who->duties; held && held < who->duties + who->duty_count; held++) {
+        if (!held->cancelled && plan->panels[held->panel].complete) {
+            held->cancelled = true;
+            return held;
+        }
+    }
+    return NULL;
+}

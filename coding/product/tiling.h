@@ -1,0 +1,26 @@
+/* Cutting C into panels: large enough for GEMM to run at full speed, and numerous enough that every
+ * thread stays busy to the end and the root holds few results at a time. */
+#ifndef COVEY_PRODUCT_TILING_H
+#define COVEY_PRODUCT_TILING_H
+
+#include "coding/algebra/code.h"
+#include "coding/matrix/view.h"
+#include "coding/product/schedule.h"
+
+typedef struct {
+    product_shape shape; /* with no side of 0 */
+    code_scheme scheme;
+    size_t ranks, threads; /* the threads of all ranks together */
+    code_split fewest;     /* cut the rows at least m ways, and the columns n ways; 0 for any */
+} tiling_request;
+
+typedef struct {
+    matrix_block *panels; /* band after band of rows, each from left to right */
+    schedule_rules rules;
+} tiling;
+
+/* The tiling lives in `memory`. */
+covey_status tiling_create(const tiling_request *request, arena *memory, tiling *made,
+                           covey_error *error);
+
+#endif

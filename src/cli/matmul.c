@@ -1,0 +1,63 @@
+#include "src/cli/console.h"
+
+#include <stdio.h>
+
+enum { MATRICES = 3 };
+
+static covey_status run(const invocation *call, char **result, covey_error *error)
+{
+    (void)result;
+    const char *paths[MATRICES] = {call->operands[0], call->operands[1], call->output};
+    covey_matrix *matrices[MATRICES] = {0};
+    covey_status opened = COVEY_OK;
+    for (size_t i = 0; i < MATRICES && call->is_root && opened == COVEY_OK; i++)
+        opened = covey_matrix_open(paths[i], &matrices[i], error);
+    /* The other ranks are in the job already, so it runs even if only to send them home. */
+    covey_status status = covey_matmul(call->context, matrices[0], matrices[1], matrices[2],
+                                       call->options, opened == COVEY_OK ? error : NULL);
+    for (size_t i = 0; i < MATRICES; i++)
+        covey_matrix_free(matrices[i]);
+    return opened == COVEY_OK ? status : opened;
+}
+
+static void show(const invocation *call, const json_t *summary)
+{
+    printf("Product    %.0f x %.0f, %s, with a relative error of about %.0e\n",
+           number_at(summary, "rows"), number_at(summary, "columns"), text_at(summary, "precision"),
+           number_at(summary, "error_estimate"));
+    printf("Code       %s, split %s; %.0f blocks decoded, %.0f recomputed\n",
+           text_at(summary, "code"), text_at(summary, "split"),
+           number_at(summary, "decoded_blocks"), number_at(summary, "recomputed_blocks"));
+    printf("Machine    %.2f s over all ranks\n", number_at(summary, "machine_seconds"));
+    show_job_ending(call, summary);
+}
+
+static const flag_group own_flags = {
+    "Multiplying:",
+    (const flag[]){
+        {"output", 'o', "FILE.h5:/C", "where the product goes; it replaces the whole file"},
+        {"transpose-a", 0, NULL, "use the transpose of A"},
+        {"transpose-b", 0, NULL, "use the transpose of B"},
+        {"code", 0, "NAME",
+         "auto (the default), mds, polynomial, matdot, entangled, replicate, none or scalapack"},
+        {"tolerate", 0, "S", "slow or frozen ranks not to wait for (1, or 0 on one rank)"},
+        {"split", 0, "MxNxP",
+         "cut A into M x P blocks and B into P x N; by default the best that fits the ranks"},
+        {0},
+    },
+};
+
+const command matmul_command = {
+    .name = "matmul",
+    .operands = "A.h5:/A B.h5:/B -o C.h5:/C",
+    .purpose = "Multiply two matrices without waiting for slow ranks",
+    .examples = "  mpiexec -n 6 covey matmul A.h5:/A B.h5:/B -o C.h5:/C\n"
+                "  mpiexec -n 8 covey matmul X.h5 X.h5 --transpose-a -o gram.h5 --code matdot\n",
+    .fewest_operands = 2,
+    .most_operands = 2,
+    .groups = {&own_flags, &job_flags, &reporting_flags},
+    .distributed = true,
+    .needs_output = true,
+    .run = run,
+    .show = show,
+};
