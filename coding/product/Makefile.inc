@@ -25,3 +25,17 @@ libinternal_la_SOURCES += \
 	src/workflow/matmul_output.h
 
 covey_SOURCES += src/cli/matmul.c
+
+libtestsupport_la_SOURCES += tests/support/products.c tests/support/products.h
+unit_tests += tests/unit/test_product_schedule
+mpi_tests += tests/mpi/test_matmul
+system_tests += tests/system/matmul.sh
+
+# A tool of the system tests, which `make check` builds but must not run as a test.
+EXTRA_PROGRAMS += tests/support/matrices
+tests_support_matrices_SOURCES = tests/support/matrices.c tests/support/products.c
+tests_support_matrices_CPPFLAGS = $(AM_CPPFLAGS)
+tests_support_matrices_LDADD = libinternal.la $(DEPENDENCY_LIBS)
+check_DATA = tests/support/matrices$(EXEEXT)
+
+EXTRA_DIST += bench/matmul.py

@@ -74,6 +74,27 @@ fit_and_predict() {
     covey_on "$2" predict "$1.h5" test.csv -o "$1.csv"
 }
 
+matrices() {
+    limited "$COVEY_BUILD/tests/support/matrices" "$@"
+}
+
+# make_factors ROWS COLUMNS INNER: writes A.h5:/A and B.h5:/B.
+make_factors() {
+    matrices make A.h5:/A "$1" "$3"
+    matrices make B.h5:/B "$3" "$2"
+}
+
+expect_product() {
+    matrices check A.h5:/A B.h5:/B C.h5:/C
+}
+
+# freeze_when_briefed PID-FILE: stops a rank of a product for good, once it has opened its operands.
+freeze_when_briefed() {
+    await test -s "$1"
+    await grep -q /B.h5 "/proc/$(<"$1")/maps"
+    kill -STOP "$(<"$1")"
+}
+
 # expect_json FILE CONDITION [JQ-OPTION...]
 expect_json() {
     jq --exit-status "${@:3}" "$2" "$1" >/dev/null || fail "Expected $2 of $(head -c 2000 "$1")"

@@ -49,6 +49,22 @@ SCRIPT
     COVEY=false expect_status 1 submit train
 }
 
+test_a_product_with_a_frozen_rank_succeeds() {
+    make_factors 2400 2400 2400
+    cat >noting <<SCRIPT
+#!/bin/sh
+echo \$\$ >"pid.\$SLURM_PROCID"
+exec "$COVEY" "\$@"
+SCRIPT
+    chmod +x noting
+    COVEY=$PWD/noting submit matmul A.h5:/A B.h5:/B -o C.h5:/C --code polynomial &
+    freeze_when_briefed pid.3
+    wait $!
+    expect_product
+    expect_text job.log 'rank 3 on node4 does not answer'
+    expect_text job.log ' 0 recomputed'
+}
+
 test_ranks_that_were_not_joined_refuse_to_run() {
     make_tables binary
     expect_refusal 2 'mpi=pmi2' limited srun --mpi=none --nodes=4 \

@@ -1,0 +1,140 @@
+#!/usr/bin/env python3
+"""Times products on six capped ranks, healthy and with one ten times slower, and on two free ones.
+
+Exits with status 1 if a product is wrong, or if the chosen rows show a target to be missed.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+CODES = ("polynomial", "mds", "matdot", "entangled", "replicate", "none", "auto", "scalapack")
+CAPS = {"healthy": "0.25", "slow": "0.25,2=0.025", "frozen": "0.25,2=freeze@2", "free": ""}
+RANKS = {"healthy": 6, "slow": 6, "frozen": 6, "free": 2}
+ROWS = [f"{code}:{case}" for code in CODES for case in ("healthy", "slow")]
+ROWS += ["polynomial:frozen", "auto:free", "scalapack:free"]
+MOST_ERROR = 1e-10
+
+
+@dataclass(frozen=True)
+class Result:
+    seconds: float  # from launch until the output is there
+    multiply_seconds: float
+    machine_seconds: float
+    error: float
+    method: str
+    decoded: int
+    recomputed: int
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument(
+        "rows", nargs="*", default=ROWS, metavar="CODE:CASE", help=f"cases: {', '.join(CAPS)}"
+    )
+    parser.add_argument("--size", type=int, default=6144)
+    parser.add_argument("--repeats", type=int, default=1, help="runs to take the median of")
+    parser.add_argument("--mpiexec", default="mpiexec.mpich")
+    parser.add_argument("--scratch", type=Path, help="a folder on the disk to measure")
+    return parser.parse_intermixed_args()
+
+
+def times_vector(folder: Path, name: str, vector: np.ndarray) -> np.ndarray:
+    with h5py.File(folder / f"{name}.h5") as file:
+        return np.asarray(file[name][:] @ vector)
+
+
+def write_operands(folder: Path, size: int) -> None:
+    for seed, name in enumerate("AB"):
+        with h5py.File(folder / f"{name}.h5", "w") as file:
+            file[name] = np.random.default_rng(seed).standard_normal((size, size))
+    subprocess.run(["sync", folder / "A.h5", folder / "B.h5"], check=True)
+
+
+def relative_error(folder: Path, size: int) -> float:
+    """Estimates the error in the Frobenius norm from products with a few random vectors."""
+    probes = np.random.default_rng(2).standard_normal((size, 8))
+    truth = times_vector(folder, "A", times_vector(folder, "B", probes))
+    return float(np.linalg.norm(times_vector(folder, "C", probes) - truth) / np.linalg.norm(truth))
+
+
+def measure(arguments: argparse.Namespace, folder: Path, row: str) -> Result:
+    code, case = row.split(":")
+    output = folder / "C.h5"
+    output.unlink(missing_ok=True)
+    launch = [arguments.mpiexec, "-n", str(RANKS[case])]
+    if CAPS[case]:
+        launch += [sys.executable, str(Path(__file__).with_name("capped.py")), CAPS[case]]
+    job = ["matmul", folder / "A.h5", folder / "B.h5", "-o", output, "--code", code]
+    started = time.time()
+    finished = subprocess.run(
+        [*launch, arguments.covey, *job, "--threads", "1", "--json", "--quiet"],
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    summary = json.loads(finished.stdout)
+    return Result(
+        output.stat().st_ctime - started,  # the rename sets it
+        summary["multiply_seconds"],
+        summary["machine_seconds"],
+        relative_error(folder, arguments.size),
+        f"{summary['code']} {summary['split']}",
+        summary["decoded_blocks"],
+        summary["recomputed_blocks"],
+    )
+
+
+def median(runs: list[Result]) -> Result:
+    middle = statistics.median_low(run.seconds for run in runs)
+    return next(run for run in runs if run.seconds == middle)
+
+
+def meets_targets(results: dict[str, Result]) -> bool:
+    times = {row: result.seconds for row, result in results.items()}
+    if "scalapack:slow" in results:
+        times["pdgemm alone, slow"] = results["scalapack:slow"].multiply_seconds
+    met = all(result.error <= MOST_ERROR for result in results.values())
+    for ours, other, most in (
+        ("polynomial:slow", "pdgemm alone, slow", 1 / 7),
+        ("polynomial:slow", "polynomial:healthy", 1.4),
+        ("auto:free", "scalapack:free", 1.1),
+    ):
+        if ours in times and other in times:
+            ratio = times[ours] / times[other]
+            print(f"{ours} takes {ratio:.3f}× the time of {other}; the target is {most:.3f}×")
+            met &= ratio <= most
+    return met
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    results = {}
+    print("| Row | Method | Until written | Multiply | Machine | Decoded | Recomputed | Error |")
+    print("|---|---|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory(dir=arguments.scratch) as scratch:
+        write_operands(Path(scratch), arguments.size)
+        for row in arguments.rows:
+            runs = [measure(arguments, Path(scratch), row) for _ in range(arguments.repeats)]
+            results[row] = run = median(runs)
+            print(
+                f"| {row} | {run.method} | {run.seconds:.2f} s | {run.multiply_seconds:.2f} s "
+                f"| {run.machine_seconds:.1f} s | {run.decoded} | {run.recomputed} "
+                f"| {run.error:.0e} |",
+                flush=True,
+            )
+    return int(not meets_targets(results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

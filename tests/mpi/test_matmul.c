@@ -1,0 +1,266 @@
+/* covey_matmul() against plain GEMM. Ranks other than the root serve until an order says no more.
+ */
+#include "src/base/sizes.h"
+#include "src/runtime/context.h"
+#include "tests/support/products.h"
+#include "tests/support/ranks.h"
+
+#include <covey/covey.h>
+#include <jansson.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MIXING_CODES = 4, MOST_RANKS = 64 };
+static const char *const codes[] = {"mds",       "polynomial", "matdot",    "entangled",
+                                    "replicate", "none",       "scalapack", "auto"};
+
+static covey_context *context;
+static arena memory;
+static pid_t processes[MOST_RANKS];
+
+typedef struct {
+    const char *code;
+    matrix_view a, b; /* row-major float64 */
+    covey_precision precision;
+    bool transpose_a, transpose_b, through_files;
+    int frozen[2]; /* ranks, or 0, that stop at the first panel and wake after the last */
+    bool freezing, warned;
+
+    covey_error error;
+    matrix_view c;
+    double decoded, recomputed, error_estimate;
+} trial;
+
+static void announce(int more)
+{
+    MPI_Request request;
+    MPI_Ibcast(&more, 1, MPI_INT, ROOT, MPI_COMM_WORLD, &request);
+    CHECK(mpi_wait(&request, NULL) == COVEY_OK);
+}
+
+static void serve(void)
+{
+    for (int more;;) {
+        MPI_Request request;
+        MPI_Ibcast(&more, 1, MPI_INT, ROOT, MPI_COMM_WORLD, &request);
+        CHECK(mpi_wait(&request, NULL) == COVEY_OK);
+        if (!more)
+            return;
+        covey_matmul(context, NULL, NULL, NULL, NULL, NULL);
+    }
+}
+
+static void listen_to(void *user, covey_event event, const char *text, double fraction)
+{
+    (void)text;
+    trial *run = user;
+    run->warned |= event == COVEY_EVENT_WARNING;
+    if (event != COVEY_EVENT_PROGRESS || (run->freezing && fraction < 1))
+        return;
+    run->freezing = fraction < 1;
+    for (size_t i = 0; i < COUNT_OF(run->frozen); i++)
+        if (run->frozen[i])
+            kill(processes[run->frozen[i]], run->freezing ? SIGSTOP : SIGCONT);
+}
+
+static covey_matrix *handle_of(const trial *run, matrix_view view, const char *place)
+{
+    covey_matrix *made;
+    if (run->through_files)
+        CHECK(covey_matrix_open(place, &made, NULL) == COVEY_OK);
+    else
+        CHECK(covey_matrix_wrap(view.values, view.precision,
+                                view.transposed ? COVEY_COLUMN_MAJOR : COVEY_ROW_MAJOR, view.rows,
+                                view.columns, view.stride, &made, NULL) == COVEY_OK);
+    return made;
+}
+
+static covey_matrix *operand_of(const trial *run, matrix_view numbers, bool transpose,
+                                const char *place)
+{
+    matrix_view stored = laid_out(transpose ? view_transpose(numbers) : numbers, run->precision,
+                                  numbers.rows % 2, &memory);
+    if (run->through_files)
+        save_matrix(place, stored);
+    return handle_of(run, stored, place);
+}
+
+static covey_options *options_of(trial *run)
+{
+    covey_options *options;
+    CHECK(covey_options_create(&options, NULL) == COVEY_OK);
+    const char *settings[][2] = {{"code", run->code},
+                                 {"no-trace", "true"},
+                                 {"threads", run->transpose_a ? "2" : "1"},
+                                 {"transpose-a", run->transpose_a ? "true" : "false"},
+                                 {"transpose-b", run->transpose_b ? "true" : "false"}};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        CHECK(covey_options_set(options, settings[i][0], settings[i][1], NULL) == COVEY_OK);
+    covey_options_set_listener(options, listen_to, run);
+    return options;
+}
+
+static void read_summary(trial *run)
+{
+    json_t *summary = json_loads(covey_context_summary(context), 0, NULL);
+    CHECK(json_unpack(summary, "{sF sF sF}", "decoded_blocks", &run->decoded, "recomputed_blocks",
+                      &run->recomputed, "error_estimate", &run->error_estimate) == 0);
+    json_decref(summary);
+}
+
+static covey_status multiply(trial *run)
+{
+    run->c = laid_out(random_factor(run->a.rows, run->b.columns, 3, &memory), run->precision,
+                      run->transpose_b, &memory);
+    covey_matrix *a = operand_of(run, run->a, run->transpose_a, "a.h5:/A");
+    covey_matrix *b = operand_of(run, run->b, run->transpose_b, "b.h5:/B");
+    covey_matrix *c = handle_of(run, run->c, "c.h5:/in/group");
+    covey_options *options = options_of(run);
+    announce(true);
+    covey_status status = covey_matmul(context, a, b, c, options, &run->error);
+    if (status == COVEY_OK)
+        read_summary(run);
+    if (status == COVEY_OK && run->through_files)
+        run->c = load_matrix("c.h5:/in/group", &memory);
+    covey_options_free(options);
+    covey_matrix_free(a);
+    covey_matrix_free(b);
+    covey_matrix_free(c);
+    return status;
+}
+
+static void expect_product(trial *run)
+{
+    double error = INFINITY;
+    if (multiply(run) == COVEY_OK) {
+        matrix_view truth = plain_product(run->a, run->b, &memory);
+        error = truth.rows > truth.columns && truth.columns < 16 /* short rows may cancel out */
+                    ? worst_row_error(view_transpose(run->c), view_transpose(truth), &memory)
+                    : worst_row_error(run->c, truth, &memory);
+    }
+    bool accurate = error <= (run->precision == COVEY_FLOAT32 ? 2e-4 : 1e-12);
+    if (!accurate)
+        fprintf(stderr, "%s, %zu x %zu x %zu in %s: error %g. %s\n", run->code, run->a.rows,
+                run->b.columns, run->a.columns, precision_name(run->precision), error,
+                run->error.message);
+    CHECK(accurate);
+    arena_release(&memory);
+}
+
+static trial trial_of(const char *code, size_t rows, size_t columns, size_t inner)
+{
+    return (trial){.code = code,
+                   .a = random_factor(rows, inner, 1, &memory),
+                   .b = random_factor(inner, columns, 2, &memory)};
+}
+
+static double *entry(matrix_view of, size_t row, size_t column)
+{
+    return (double *)of.values + row * of.stride + column;
+}
+
+static void any_shape_and_layout_gives_the_product(size_t code)
+{
+    static const size_t shapes[][3] = {{0, 3, 2},    {3, 0, 2},      {3, 2, 0},   {1, 1, 1},
+                                       {2, 17, 3},   {301, 1, 40},   {1, 130, 7}, {23, 19, 9001},
+                                       {67, 45, 33}, {515, 530, 129}};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        trial run = trial_of(codes[code], shapes[i][0], shapes[i][1], shapes[i][2]);
+        size_t variant = 7 * i + 5 * code + 3 * (size_t)context->size;
+        run.precision = variant & 1 ? COVEY_FLOAT32 : COVEY_FLOAT64;
+        run.transpose_a = variant & 2;
+        run.transpose_b = variant & 4;
+        run.through_files = variant & 8;
+        expect_product(&run);
+    }
+}
+
+/* Rows of A lie 2^40 apart or are zero, and its columns undo the scales of B's rows. */
+static void spread_scales(const trial *run)
+{
+    for (size_t l = 0; l < run->a.columns; l++) {
+        for (size_t i = 0; i < run->a.rows; i++)
+            *entry(run->a, i, l) *= i % 11 ? ldexp(1, 20 * (int)(i % 3) + 8 * (int)(l % 7)) : 0;
+        for (size_t j = 0; j < run->b.columns; j++)
+            *entry(run->b, l, j) *= ldexp(1, 4 * (int)(j % 5) - 8 * (int)(l % 7));
+    }
+}
+
+static void a_frozen_rank_is_not_waited_for(size_t code, int rank, bool scaled)
+{
+    trial run = trial_of(codes[code], 1100, 700, 300);
+    run.frozen[0] = rank;
+    if (scaled)
+        spread_scales(&run);
+    expect_product(&run);
+    CHECK(covey_context_lost_ranks(context, NULL) == 0 && run.error_estimate < 1e-12);
+    if (code < MIXING_CODES && context->size > 3)
+        CHECK(run.decoded > 0 && run.recomputed == 0 && !run.warned);
+}
+
+static void too_many_frozen_ranks_are_made_up_for(void)
+{
+    trial run = trial_of("mds", 1100, 700, 300);
+    run.frozen[0] = 1;
+    run.frozen[1] = 2;
+    expect_product(&run);
+    CHECK(run.recomputed > 0 && run.warned);
+}
+
+static void nan_stays_in_place_or_is_refused(size_t code)
+{
+    trial run = trial_of(codes[code], 40, 30, 20);
+    *entry(code % 2 ? run.a : run.b, 7, 9) = NAN;
+    if (code >= MIXING_CODES) {
+        expect_product(&run);
+        return;
+    }
+    CHECK(multiply(&run) == COVEY_BAD_INPUT);
+    CHECK(strstr(run.error.message, "NaN at row 7, column 9"));
+}
+
+static void overflow_is_refused(void)
+{
+    trial run = trial_of("mds", 40, 30, 20);
+    *entry(run.a, 3, 5) = *entry(run.b, 5, 8) = 1e300;
+    CHECK(multiply(&run) == COVEY_BAD_INPUT && strstr(run.error.message, "overflows float64"));
+}
+
+static void lead(void)
+{
+    for (size_t code = 0; code < COUNT_OF(codes); code++) {
+        any_shape_and_layout_gives_the_product(code);
+        nan_stays_in_place_or_is_refused(code);
+        if (context->size > 1 && code < COUNT_OF(codes) - 2) {
+            a_frozen_rank_is_not_waited_for(code, 1, true);
+            a_frozen_rank_is_not_waited_for(code, context->size - 1, false);
+        }
+    }
+    if (context->size == 1)
+        overflow_is_refused();
+    if (context->size > 3)
+        too_many_frozen_ranks_are_made_up_for();
+    announce(false);
+}
+
+int main(void)
+{
+    context = ranks_begin();
+    CHECK(context->size <= MOST_RANKS);
+    for (int rank = 0; rank < context->size; rank++)
+        processes[rank] = process_of_rank(rank);
+    if (context->rank != ROOT) {
+        serve();
+        return ranks_end(context);
+    }
+    char folder[] = "/tmp/covey-matmul-XXXXXX";
+    CHECK(mkdtemp(folder) && chdir(folder) == 0);
+    lead();
+    CHECK(unlink("a.h5") == 0 && unlink("b.h5") == 0 && unlink("c.h5") == 0 && rmdir(folder) == 0);
+    arena_release(&memory);
+    return ranks_end(context);
+}
