@@ -112,7 +112,7 @@ static covey_status complete_panel(dispatcher *self, size_t panel, covey_error *
 static void note_recomputation(dispatcher *self)
 {
     self->report->recomputed_blocks++;
-    if (self->warned || self->request->scheme.kind == &code_none || self->cut.rules.shares == 1)
+    if (self->warned)
         return;
     self->warned = true;
     listener_warn(&self->team->audience,
@@ -126,6 +126,8 @@ static covey_status accept_result(dispatcher *self, const duty *done, buffer *re
 {
     if (done->recomputes)
         note_recomputation(self);
+    if (done->backs_up && self->request->scheme.kind == &code_none)
+        self->report->recomputed_blocks++;
     bool ready;
     TRY(assembly_add(&self->assemblies[done->panel], done->share, result, &ready, error));
     if (ready)

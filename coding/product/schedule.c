@@ -100,8 +100,18 @@ static void expect(schedule *plan, const duty *running)
         *known = (uint8_t)size_max(*known, by_pace[plan->ranks[running->rank].pace]);
 }
 
+/* Only prompt ranks recompute, so when there is none the root must count as one. */
+static void keep_one_prompt(schedule *plan)
+{
+    for (size_t rank = 0; rank < plan->rules.ranks; rank++)
+        if (plan->ranks[rank].pace == PACE_PROMPT)
+            return;
+    plan->ranks[LEAD].pace = PACE_PROMPT;
+}
+
 static void update_prospects(schedule *plan)
 {
+    keep_one_prompt(plan);
     for (size_t i = 0; i < plan->rules.window * plan->rules.shares; i++)
         if (plan->prospects[i] != SHARE_IN_HAND)
             plan->prospects[i] = SHARE_OPEN;
@@ -118,12 +128,12 @@ static size_t own_share(const schedule *plan, size_t rank, size_t panel)
     return rank % plan->rules.shares;
 }
 
-static bool holds(const participant *who, size_t panel, size_t share)
+/* Where several ranks own a share, a prompt one backs up another that is behind. */
+static bool is_free_for_owner(const schedule *plan, size_t rank, size_t panel)
 {
-    for (size_t i = 0; i < who->duty_count; i++)
-        if (who->duties[i].panel == panel && who->duties[i].share == share)
-            return true;
-    return false;
+    prospect known = prospects_of(plan, panel)[own_share(plan, rank, panel)];
+    return known == SHARE_OPEN || (known < SHARE_COMING && plan->ranks[rank].pace == PACE_PROMPT &&
+                                   plan->rules.shares < plan->rules.ranks);
 }
 
 static bool is_short(const schedule *plan, size_t panel)
@@ -142,9 +152,10 @@ static bool is_within_reach(const schedule *plan, size_t panel, pace slowest)
     prospect least = slowest == PACE_PROMPT ? SHARE_COMING : SHARE_LATE;
     for (size_t share = 0; share < plan->rules.shares; share++)
         plan->reachable[share] = prospects[share] >= least;
-    plan->reachable[LEAD] |= prospects[LEAD] == SHARE_OPEN;
+    plan->reachable[LEAD] |= prospects[LEAD] == SHARE_OPEN; /* it is anyone's */
     for (size_t rank = 0; rank < plan->rules.ranks; rank++)
-        plan->reachable[own_share(plan, rank, panel)] |= plan->ranks[rank].pace <= slowest;
+        plan->reachable[own_share(plan, rank, panel)] |=
+            plan->ranks[rank].pace <= slowest && is_free_for_owner(plan, rank, panel);
     size_t count = 0;
     for (size_t share = 0; share < plan->rules.shares; share++)
         count += plan->reachable[share];
@@ -156,21 +167,13 @@ static size_t window_end(const schedule *plan)
     return size_min(plan->first_incomplete + plan->rules.window, plan->rules.panels);
 }
 
-static bool lacks_own_share(const schedule *plan, size_t rank, size_t panel)
-{
-    size_t share = own_share(plan, rank, panel);
-    prospect enough = plan->ranks[rank].pace == PACE_PROMPT ? SHARE_COMING : SHARE_LATE;
-    return prospects_of(plan, panel)[share] < enough && !holds(&plan->ranks[rank], panel, share) &&
-           is_short(plan, panel);
-}
-
 /* A rank that is behind takes the panel that will be wanted last, unless one depends on it. */
 static size_t panel_for_own_share(const schedule *plan, size_t rank)
 {
     pace own = plan->ranks[rank].pace;
     size_t last = NO_PANEL;
     for (size_t panel = plan->first_incomplete; panel < window_end(plan); panel++) {
-        if (!lacks_own_share(plan, rank, panel))
+        if (!is_free_for_owner(plan, rank, panel) || !is_short(plan, panel))
             continue;
         if (own == PACE_PROMPT || (own == PACE_LATE && !is_within_reach(plan, panel, PACE_PROMPT)))
             return panel;
@@ -179,14 +182,17 @@ static size_t panel_for_own_share(const schedule *plan, size_t rank)
     return last;
 }
 
-/* Looks for another rank's share, in the panels before `end`. */
+/* Looks for another rank's share, in the panels before `end`. A rank helps the root only once its
+ * own share is in, so that freezing can't take two shares from one panel. */
 static bool choose_foreign_share(const schedule *plan, size_t end, duty *chosen)
 {
     for (size_t panel = plan->first_incomplete; panel < end; panel++) {
         if (!is_short(plan, panel))
             continue;
         *chosen = (duty){.rank = chosen->rank, .panel = panel, .share = LEAD};
-        if (prospects_of(plan, panel)[LEAD] == SHARE_OPEN)
+        const uint8_t *prospects = prospects_of(plan, panel);
+        if (prospects[LEAD] == SHARE_OPEN &&
+            prospects[own_share(plan, chosen->rank, panel)] == SHARE_IN_HAND)
             return true;
         if (is_within_reach(plan, panel, PACE_LATE))
             continue;
@@ -210,7 +216,7 @@ static bool choose(const schedule *plan, size_t rank, duty *chosen)
     if (own == NO_PANEL)
         return false;
     *chosen = (duty){.rank = rank, .panel = own, .share = own_share(plan, rank, own)};
-    chosen->recomputes = prospects_of(plan, own)[chosen->share] != SHARE_OPEN;
+    chosen->backs_up = prospects_of(plan, own)[chosen->share] != SHARE_OPEN;
     return true;
 }
 

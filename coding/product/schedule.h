@@ -23,7 +23,8 @@ typedef struct {
 typedef struct {
     size_t rank, panel, share;
     uint64_t ticket;
-    bool recomputes; /* it stands in for a rank that is behind */
+    bool recomputes; /* the share is that of a rank that is stuck */
+    bool backs_up;   /* the share is its own, but another owner began it and is behind */
     bool cancelled;
 } duty;
 
