@@ -16,6 +16,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 CODES = ("polynomial", "mds", "matdot", "entangled", "replicate", "none", "auto", "scalapack")
 CAPS = {"healthy": "0.25", "slow": "0.25,2=0.025", "frozen": "0.25,2=freeze@2", "free": ""}
@@ -49,7 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_intermixed_args()
 
 
-def times_vector(folder: Path, name: str, vector: np.ndarray) -> np.ndarray:
+def times_vector(folder: Path, name: str, vector: NDArray[np.float64]) -> NDArray[np.float64]:
     with h5py.File(folder / f"{name}.h5") as file:
         return np.asarray(file[name][:] @ vector)
 
@@ -75,7 +76,7 @@ def measure(arguments: argparse.Namespace, folder: Path, row: str) -> Result:
     launch = [arguments.mpiexec, "-n", str(RANKS[case])]
     if CAPS[case]:
         launch += [sys.executable, str(Path(__file__).with_name("capped.py")), CAPS[case]]
-    job = ["matmul", folder / "A.h5", folder / "B.h5", "-o", output, "--code", code]
+    job = ["matmul", f"{folder}/A.h5", f"{folder}/B.h5", "-o", str(output), "--code", code]
     started = time.time()
     finished = subprocess.run(
         [*launch, arguments.covey, *job, "--threads", "1", "--json", "--quiet"],
