@@ -23,6 +23,7 @@ from dataclasses import dataclass
 BURST = 0.004  # seconds that a rank runs between looks at its CPU time
 LONGEST_REST = 0.05  # a change of share takes effect within this
 PR_SET_PDEATHSIG = 1
+SYS_PIDFD_OPEN = 434  # conda's Python is built without os.pidfd_open
 LIBC = ctypes.CDLL(None)
 
 
@@ -115,7 +116,7 @@ def govern(child: int, schedule: Schedule) -> None:
     cpu_clock = ctypes.c_int()
     LIBC.clock_getcpuclockid(child, ctypes.byref(cpu_clock))
     ending = select.poll()
-    ending.register(os.pidfd_open(child))
+    ending.register(LIBC.syscall(SYS_PIDFD_OPEN, child, 0))
     debt, running, pause = 0.0, True, 0.0
     last_look, last_used, share = time.monotonic(), 0.0, math.inf
     while not ending.poll(1000 * pause):
