@@ -20,11 +20,15 @@ libinternal_la_SOURCES += \
 	coding/scalapack/parallel_io.c \
 	coding/scalapack/parallel_io.h \
 	coding/scalapack/routines.h \
+	coding/scalapack/submatrix.c \
+	coding/scalapack/submatrix.h \
+	src/workflow/bridge.c \
 	src/workflow/matrix_api.c
 
 covey_SOURCES += src/cli/pblas_tuning.c
 
-pkginclude_HEADERS += include/covey/matrix.h
+pkginclude_HEADERS += include/covey/matrix.h include/covey/scalapack.h
+dist_example_DATA += examples/pdgemm.c
 
 unit_tests += tests/unit/test_matrix
-mpi_tests += tests/mpi/test_cholesky tests/mpi/test_file_product
+mpi_tests += tests/mpi/test_bridge tests/mpi/test_cholesky tests/mpi/test_file_product

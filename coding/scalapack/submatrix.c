@@ -1,0 +1,161 @@
+#include "coding/scalapack/submatrix.h"
+
+#include "src/base/sizes.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TILE_ROWS = 4096, TILE_COLUMNS = 16 };
+
+static covey_status check_layout(char name, const array_descriptor *layout,
+                                 const process_grid *grid, covey_error *error)
+{
+    if (layout->type != DENSE_DESCRIPTOR)
+        return BAD_INPUT(error, "the descriptor of %c has type %d, where descinit() gives 1", name,
+                         layout->type);
+    if (grid->rows < 1)
+        return BAD_INPUT(error,
+                         "the descriptor of %c names the BLACS context %d, which has no grid", name,
+                         layout->grid);
+    if (layout->block_rows < 1 || layout->block_columns < 1)
+        return BAD_INPUT(error, "%c has blocks of %d x %d, but they must be at least 1 x 1", name,
+                         layout->block_rows, layout->block_columns);
+    if (layout->first_grid_row < 0 || layout->first_grid_row >= grid->rows ||
+        layout->first_grid_column < 0 || layout->first_grid_column >= grid->columns)
+        return BAD_INPUT(error,
+                         "%c starts on process (%d, %d), which is not in its %d x %d grid. "
+                         "Replicated matrices are not supported.",
+                         name, layout->first_grid_row, layout->first_grid_column, grid->rows,
+                         grid->columns);
+    return COVEY_OK;
+}
+
+static covey_status check_bounds(const submatrix_arguments *given, const array_descriptor *layout,
+                                 covey_error *error)
+{
+    int letter = tolower(given->name);
+    if (given->row < 1 || given->column < 1)
+        return BAD_INPUT(error, "i%c and j%c count from 1, but are %d and %d", letter, letter,
+                         given->row, given->column);
+    bool fits = (int64_t)given->row - 1 + given->rows <= layout->rows &&
+                (int64_t)given->column - 1 + given->columns <= layout->columns;
+    if (!fits && given->rows > 0 && given->columns > 0)
+        return BAD_INPUT(error, "%c is %d x %d, and has no %d x %d submatrix from (%d, %d) on",
+                         given->name, layout->rows, layout->columns, given->rows, given->columns,
+                         given->row, given->column);
+    return COVEY_OK;
+}
+
+covey_status submatrix_locate(submatrix *found, const submatrix_arguments *given,
+                              covey_precision precision, covey_error *error)
+{
+    *found = (submatrix){.place = {0, 0, (size_t)given->rows, (size_t)given->columns}};
+    array_descriptor layout = {.grid = NO_GRID};
+    if (given->descriptor)
+        memcpy(&layout, given->descriptor, sizeof layout);
+    if (layout.grid == NO_GRID)
+        return COVEY_OK;
+    process_grid grid = grid_of_handle(layout.grid);
+    TRY(check_layout(given->name, &layout, &grid, error));
+    TRY(check_bounds(given, &layout, error));
+
+    matrix_block *place = &found->place, *owned = &found->owned;
+    place->row = (size_t)given->row - 1;
+    place->column = (size_t)given->column - 1;
+    found->down = axis_of_rows(&grid, &layout);
+    found->across = axis_of_columns(&grid, &layout);
+    owned->row = axis_owned(found->down, place->row);
+    owned->column = axis_owned(found->across, place->column);
+    owned->rows = axis_owned(found->down, place->row + place->rows) - owned->row;
+    owned->columns = axis_owned(found->across, place->column + place->columns) - owned->column;
+    if (owned->rows == 0 || owned->columns == 0)
+        return COVEY_OK;
+
+    size_t rows = axis_owned(found->down, (size_t)layout.rows);
+    if (layout.leading < (int)rows)
+        return BAD_INPUT(error,
+                         "the leading dimension of %c is %d, but this rank has %zu rows of it",
+                         given->name, layout.leading, rows);
+    if (!given->values)
+        return BAD_INPUT(error, "%c is NULL, but this rank has a part of it", given->name);
+    size_t columns = axis_owned(found->across, (size_t)layout.columns);
+    found->local =
+        (matrix_view){given->values, precision, rows, columns, (size_t)layout.leading, true};
+    return COVEY_OK;
+}
+
+/* Gets the transpose of a tile, which belongs at (`row`, `column`) of the file. */
+typedef covey_status tile_visitor(const void *user, size_t row, size_t column, matrix_view tile,
+                                  covey_error *error);
+
+/* How many of the `left` positions from `local` on are neighbours in the whole matrix too. */
+static size_t run_length(cyclic_axis axis, size_t local, size_t left, size_t longest)
+{
+    size_t in_block = axis.processes == 1 ? left : axis.block - local % axis.block;
+    return size_min(size_min(in_block, left), longest);
+}
+
+static covey_status visit_tiles(const submatrix *part, tile_visitor *visit, const void *user,
+                                covey_error *error)
+{
+    const matrix_block *owned = &part->owned;
+    size_t bottom = owned->row + owned->rows, right = owned->column + owned->columns;
+    for (matrix_block tile = *owned; tile.column < right; tile.column += tile.columns) {
+        tile.columns = run_length(part->across, tile.column, right - tile.column, TILE_COLUMNS);
+        for (tile.row = owned->row; tile.row < bottom; tile.row += tile.rows) {
+            tile.rows = run_length(part->down, tile.row, bottom - tile.row, TILE_ROWS);
+            TRY(visit(user, axis_index(part->across, tile.column) - part->place.column,
+                      axis_index(part->down, tile.row) - part->place.row,
+                      view_transpose(view_part(part->local, tile)), error));
+        }
+    }
+    return COVEY_OK;
+}
+
+static covey_status write_tile(const void *writer, size_t row, size_t column, matrix_view tile,
+                               covey_error *error)
+{
+    return matrix_write(writer, row, column, tile, error);
+}
+
+covey_status submatrix_write(const submatrix *part, const matrix_writer *transpose,
+                             covey_error *error)
+{
+    TRY(visit_tiles(part, write_tile, transpose, error));
+    return file_publish(&transpose->target, error);
+}
+
+typedef struct {
+    double alpha, beta;
+    const matrix_reader *source;
+    double *added, *kept; /* room for a tile each; `kept` stays zero if beta is */
+} update;
+
+static covey_status update_tile(const void *user, size_t row, size_t column, matrix_view tile,
+                                covey_error *error)
+{
+    const update *sum = user;
+    matrix_view added = view_over(sum->added, COVEY_FLOAT64, tile.rows, tile.columns);
+    if (sum->alpha != 0)
+        TRY(matrix_read(sum->source, row, column, added, error));
+    if (sum->beta != 0)
+        view_copy(tile, view_over(sum->kept, COVEY_FLOAT64, tile.rows, tile.columns));
+    for (size_t i = 0; i < tile.rows * tile.columns; i++)
+        sum->added[i] =
+            (sum->alpha != 0 ? sum->alpha * sum->added[i] : 0) + sum->beta * sum->kept[i];
+    view_copy(added, tile);
+    return COVEY_OK;
+}
+
+covey_status submatrix_update(const submatrix *part, double alpha, const matrix_reader *transpose,
+                              double beta, covey_error *error)
+{
+    double *room = calloc(2 * TILE_ROWS * TILE_COLUMNS, sizeof *room);
+    if (!room)
+        return NO_MEMORY(error);
+    update sum = {alpha, beta, transpose, room, room + TILE_ROWS * TILE_COLUMNS};
+    covey_status status = visit_tiles(part, update_tile, &sum, error);
+    free(room);
+    return status;
+}

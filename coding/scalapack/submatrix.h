@@ -1,0 +1,38 @@
+/* One rank's part of a submatrix of a caller's block-cyclic matrix, and its way to and from a file.
+ * The file holds the transpose, so that the caller's columns are its rows. Nothing is collective.
+ */
+#ifndef COVEY_SCALAPACK_SUBMATRIX_H
+#define COVEY_SCALAPACK_SUBMATRIX_H
+
+#include "coding/matrix/matrix.h"
+#include "coding/scalapack/grid.h"
+
+/* As PBLAS takes it. */
+typedef struct {
+    char name; /* 'A', 'B' or 'C' */
+    void *values;
+    int row, column;       /* of the first element, counting from 1 */
+    const int *descriptor; /* NULL on a rank outside the grid */
+    int rows, columns;
+} submatrix_arguments;
+
+typedef struct {
+    matrix_block place; /* in the whole matrix */
+    cyclic_axis down, across;
+    matrix_block owned; /* the part of `local` that lies in the submatrix; may be empty */
+    matrix_view local;
+} submatrix;
+
+/* Checks the arguments as PBLAS would, but reports instead of aborting. */
+covey_status submatrix_locate(submatrix *found, const submatrix_arguments *given,
+                              covey_precision precision, covey_error *error);
+
+covey_status submatrix_write(const submatrix *part, const matrix_writer *transpose,
+                             covey_error *error);
+
+/* Makes it alpha times what `transpose` holds, plus beta times itself. A term whose factor is zero
+ * is not read, so that its NaNs don't spread. */
+covey_status submatrix_update(const submatrix *part, double alpha, const matrix_reader *transpose,
+                              double beta, covey_error *error);
+
+#endif
