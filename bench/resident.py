@@ -21,7 +21,6 @@ class Case:
     size: int
     ranks: int
     caps: tuple[str, ...] = ()  # the arguments of capped.py
-    width: int = 1
 
 
 HEALTHY = ("0.25",)
@@ -32,8 +31,6 @@ CASES = {
     "small-roaming": Case(512, 6, ROAMING),
     "small-healthy": Case(512, 6, HEALTHY),
     "uncapped": Case(8192, 2),
-    "uncapped-thin": Case(8192, 2, width=16),
-    "uncapped-small": Case(512, 2),
 }
 
 
@@ -41,12 +38,12 @@ def measure(arguments: argparse.Namespace, case: Case, path: Path, tolerate: int
     """The cells of a row of the table."""
     capper = (Path(__file__).resolve().with_name("capped.py"), *case.caps)
     command = (arguments.mpiexec, "-n", case.ranks, *(capper if case.caps else ()),
-               arguments.driver.resolve(), f"{path}:/A", case.width, arguments.rounds, tolerate,
-               CAPS_BEGIN if case.caps else 0.2)
+               arguments.driver.resolve(), f"{path}:/A", arguments.width, arguments.rounds,
+               tolerate, CAPS_BEGIN if case.caps else 0.2)
     printed = subprocess.check_output([str(word) for word in command], text=True, cwd=path.parent)
     run, summary = map(json.loads, printed.splitlines())
     with h5py.File(path) as file:
-        x = np.sin(np.arange(case.size * case.width)).reshape(case.size, case.width)
+        x = np.sin(np.arange(case.size * arguments.width)).reshape(case.size, -1)
         truth = (file["A"][:] @ x).ravel()
     error = np.linalg.norm(run["y"] - truth) / np.linalg.norm(truth)
     times = 1000 * np.array(run["seconds"])
@@ -61,6 +58,7 @@ def main() -> None:
     parser.add_argument("driver", type=Path, help="the program resident_rounds")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)} (all)")
     parser.add_argument("--rounds", type=int, default=200)
+    parser.add_argument("--width", type=int, default=1, help="the columns of x (1)")
     parser.add_argument("--tolerate", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--mpiexec", default="mpiexec.mpich")
     arguments = parser.parse_intermixed_args()

@@ -146,7 +146,7 @@ static covey_status take_operand(resident_operator *self, matrix x, arena *memor
         return BAD_INPUT(error,
                          "x, as %s, has %s in row %zu, column %zu (counting from 0). A coded "
                          "product needs finite numbers.",
-                         precision_name((covey_precision)type), found.name, found.row,
+                         precision_name(stored_precision(type)), found.name, found.row,
                          found.column);
     scale_exponents(peaks, x.columns, self->x_exponents);
     scale_down(self->x, NULL, self->x_exponents);

@@ -13,7 +13,7 @@ striping striping_for(const operator_shape *shape, size_t ranks)
                        .ranks = ranks,
                        .plain = ranks - shape->tolerance};
     layout.code =
-        (code_scheme){&code_mds, {layout.plain, 1, 1}, ranks, (precision)shape->precision};
+        (code_scheme){&code_mds, {layout.plain, 1, 1}, ranks, algebra_precision(shape->precision)};
     layout.share_rows = round_up(divide_up(layout.rows, layout.plain), 2);
     size_t share_bytes =
         size_product(layout.share_rows, layout.columns * precision_size(shape->precision));

@@ -11,6 +11,7 @@
 #include "coding/algebra/code.h"
 #include "coding/algebra/scaling.h"
 #include "coding/operator/operator.h"
+#include "coding/product/views.h"
 
 typedef struct {
     size_t rows, columns; /* of the operator, after any transposition */
@@ -54,16 +55,5 @@ typedef struct {
 } result_sizes;
 
 result_sizes block_result_sizes(const striping *layout, block_name block, size_t width);
-
-/* Sources and the algebra describe a matrix in the same terms. */
-static inline matrix algebra_view(matrix_view v)
-{
-    return (matrix){v.values, v.rows, v.columns, v.stride, (precision)v.precision, v.transposed};
-}
-static inline matrix_view stored_view(matrix m)
-{
-    return (matrix_view){m.data,      (covey_precision)m.type, m.rows, m.columns, m.stride,
-                         m.transposed};
-}
 
 #endif
