@@ -8,7 +8,7 @@
  * blocks of C. So the call waits for every rank at its start and at its end, and a rank that stays
  * frozen stops it, just as it stops pdgemm.
  * What it costs: A, B and C pass through a file system that all ranks share, and a code does
- * redundant arithmetic. Among healthy ranks pdgemm is faster.
+ * redundant arithmetic. Among healthy ranks, expect no gain over pdgemm.
  */
 #ifndef COVEY_SCALAPACK_H
 #define COVEY_SCALAPACK_H
