@@ -44,11 +44,10 @@ covey_status product_lead(crew *team, product_operands *operands, const product_
 {
     const covey_context *context = team->context;
     size_t ranks = (size_t)context->size;
-    tiling_request request = {
-        .shape = {operands->a.rows, operands->b.columns, operands->a.columns},
-        .scheme = {order->kind, order->split, ranks, order->type},
-        .ranks = ranks,
-        .threads = ranks * (team->threads_wanted ? team->threads_wanted : context->cores)};
+    tiling_request request = {.shape = {operands->a.rows, operands->b.columns, operands->a.columns},
+                              .scheme = {order->kind, order->split, ranks, order->type},
+                              .ranks = ranks,
+                              .threads = ranks * product_threads(team)};
     if (order->kind == &code_none) {
         request.fewest = order->split;
         request.scheme.split = (code_split){1, 1, 1};

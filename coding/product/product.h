@@ -20,6 +20,12 @@ typedef struct {
     double machine_seconds;  /* of all tasks that ended by then, and of the root's decoding */
 } product_report;
 
+/* The threads that each rank is expected to have: the root's. */
+static inline size_t product_threads(const crew *team)
+{
+    return team->threads_wanted ? team->threads_wanted : team->context->cores;
+}
+
 /* The root's part. It has opened `operands->a` and `operands->b`, whose shapes fit and have no side
  * of 0. `briefing` holds whatever tells the job's `brief` handler to pass the rest of it to
  * product_take_briefing(); this appends that rest and briefs the crew. C is stored on return. */

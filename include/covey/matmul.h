@@ -12,8 +12,9 @@ extern "C" {
 /* Computes c = a b. Collective. Each matrix is a dataset or an array of the root's.
  *
  * It reads the options "code", "split", "tolerate", "transpose-a", "transpose-b", "threads",
- * "scratch", "trace" and "no-trace". The arithmetic is float32 if both operands are, and otherwise
- * float64. Operands that are arrays reach the other ranks through scratch files.
+ * "scratch", "trace" and "no-trace", and for the code "auto" those that limit a plan. The
+ * arithmetic is float32 if both operands are, and otherwise float64. Operands that are arrays reach
+ * the other ranks through scratch files.
  *
  * If `c` is a dataset, "/C" unless its path names one, then its file is replaced whole or not at
  * all, and a file that holds anything else is refused. If `c` is an array, it must have the

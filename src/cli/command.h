@@ -20,7 +20,8 @@ typedef struct {
     const flag *flags; /* up to one with no name */
 } flag_group;
 
-extern const flag_group reading_flags, training_flags, job_flags, reporting_flags;
+extern const flag_group reading_flags, training_flags, code_choice_flags, job_flags,
+    reporting_flags;
 
 enum { FLAG_GROUP_LIMIT = 6 };
 

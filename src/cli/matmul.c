@@ -55,7 +55,7 @@ const command matmul_command = {
                 "  mpiexec -n 8 covey matmul X.h5 X.h5 --transpose-a -o gram.h5 --code matdot\n",
     .fewest_operands = 2,
     .most_operands = 2,
-    .groups = {&own_flags, &job_flags, &reporting_flags},
+    .groups = {&own_flags, &code_choice_flags, &job_flags, &reporting_flags},
     .distributed = true,
     .needs_output = true,
     .run = run,

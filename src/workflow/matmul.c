@@ -2,6 +2,7 @@
  * shares of panels, or all together through ScaLAPACK. */
 #include "coding/scalapack/file_product.h"
 #include "src/workflow/matmul_output.h"
+#include "src/workflow/plan_product.h"
 
 #include <covey/matmul.h>
 #include <math.h>
@@ -84,27 +85,51 @@ static covey_status take_split(multiplication *self, const char *text, covey_err
                             error);
 }
 
+static bool has_work(const multiplication *self)
+{
+    return self->shape.rows > 0 && self->shape.columns > 0 && self->shape.inner > 0;
+}
+
+static covey_status ask_planner(multiplication *self, covey_error *error)
+{
+    plan_request request = {.shape = self->shape,
+                            .type = algebra_precision(self->output.writer.precision),
+                            .ranks = (size_t)self->context->size,
+                            .threads = product_threads(&self->job->team),
+                            .tolerate = self->tolerate};
+    plan_candidate chosen = {.kind = &code_none, .split = self->split};
+    if (has_work(self))
+        TRY(plan_product_choose(request, self->job->options, &self->job->files, &chosen, error));
+    self->kind = chosen.kind;
+    self->split = chosen.split;
+    return COVEY_OK;
+}
+
 static covey_status choose_method(multiplication *self, covey_error *error)
 {
     const covey_options *options = self->job->options;
     const char *name = options->code ? options->code : "auto";
     TRY(options_tolerance(options, self->context->size, &self->tolerate, error));
-    self->kind = strcmp(name, "auto") == 0 ? &code_none : code_find(name);
+    self->kind = code_find(name);
     self->split = (code_split){1, 1, 1};
-    if (options->split && !code_find(name))
+    if (options->split && !self->kind)
         return BAD_INPUT(error,
                          "--code %s chooses its own split. Drop --split, or name a code, such as "
                          "--code polynomial.",
                          name);
     if (options->split)
         return take_split(self, options->split, error);
-    if (self->kind && self->kind != &code_none)
+    if (strcmp(name, "auto") == 0)
+        return ask_planner(self, error);
+    if (!self->kind) {
+        if (options->tolerate.given && self->tolerate > 0)
+            listener_warn(self->job->audience,
+                          "ScaLAPACK waits for every rank, despite --tolerate");
+        self->tolerate = 0;
+    } else if (self->kind != &code_none) {
         self->split =
             code_best_split(self->kind, self->shape, (size_t)self->context->size, self->tolerate);
-    if (!self->kind && options->tolerate.given && self->tolerate > 0)
-        listener_warn(self->job->audience, "ScaLAPACK waits for every rank, despite --tolerate");
-    if (!self->kind)
-        self->tolerate = 0;
+    }
     return COVEY_OK;
 }
 
@@ -139,7 +164,7 @@ static covey_status multiply_by_scalapack(multiplication *self, covey_error *err
 
 static covey_status multiply(multiplication *self, covey_error *error)
 {
-    if (self->shape.rows > 0 && self->shape.columns > 0 && self->shape.inner > 0)
+    if (has_work(self))
         return self->kind ? multiply_by_panels(self, error) : multiply_by_scalapack(self, error);
     if (!self->output.target.file) /* a new dataset reads as zeros already */
         matrix_zero(algebra_view(self->output.target.array));
@@ -171,8 +196,8 @@ static covey_status lead_multiplication(job_lead *job, void *user, covey_error *
     multiplication *self = user;
     self->job = job;
     TRY(open_operands(self, error));
-    TRY(choose_method(self, error));
     TRY(matmul_output_claim(&self->output, job, &self->operands, self->c, error));
+    TRY(choose_method(self, error));
     TRY(multiply(self, error));
     TRY(report(self, error));
     return matmul_output_commit(&self->output, job, error);

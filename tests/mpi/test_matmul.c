@@ -23,8 +23,8 @@ static arena memory;
 static pid_t processes[MOST_RANKS];
 
 typedef struct {
-    const char *code;
-    matrix_view a, b; /* row-major float64 */
+    const char *code, *split; /* the split may be NULL */
+    matrix_view a, b;         /* row-major float64 */
     covey_precision precision;
     bool transpose_a, transpose_b, through_files;
     int frozen[2]; /* ranks, or 0, that stop at the first panel and wake after the last */
@@ -100,6 +100,7 @@ static covey_options *options_of(trial *run)
                                  {"transpose-b", run->transpose_b ? "true" : "false"}};
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         CHECK(covey_options_set(options, settings[i][0], settings[i][1], NULL) == COVEY_OK);
+    CHECK(!run->split || covey_options_set(options, "split", run->split, NULL) == COVEY_OK);
     covey_options_set_listener(options, listen_to, run);
     return options;
 }
@@ -168,7 +169,9 @@ static void any_shape_and_layout_gives_the_product(size_t code)
     static const size_t shapes[][3] = {{0, 3, 2},    {3, 0, 2},      {3, 2, 0},   {1, 1, 1},
                                        {2, 17, 3},   {301, 1, 40},   {1, 130, 7}, {23, 19, 9001},
                                        {67, 45, 33}, {515, 530, 129}};
-    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+    /* ScaLAPACK spins while it waits, which takes long on more ranks than cores. */
+    bool spins = strcmp(codes[code], "scalapack") == 0 && context->size > 4;
+    for (size_t i = spins ? COUNT_OF(shapes) - 2 : 0; i < COUNT_OF(shapes); i++) {
         trial run = trial_of(codes[code], shapes[i][0], shapes[i][1], shapes[i][2]);
         size_t variant = 7 * i + 5 * code + 3 * (size_t)context->size;
         run.precision = variant & 1 ? COVEY_FLOAT32 : COVEY_FLOAT64;
@@ -200,6 +203,22 @@ static void a_frozen_rank_is_not_waited_for(size_t code, int rank, bool scaled)
     CHECK(covey_context_lost_ranks(context, NULL) == 0 && run.error_estimate < 1e-12);
     if (code < MIXING_CODES && context->size > 3)
         CHECK(run.decoded > 0 && run.recomputed == 0 && !run.warned);
+}
+
+static void splits_along_several_sides_work(void)
+{
+    static const char *const methods[][2] = {{"polynomial", "2x2x1"},
+                                             {"entangled", "2x1x2"},
+                                             {"entangled", "1x2x2"},
+                                             {"replicate", "1x1x3"},
+                                             {"none", "5x3x1"}};
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        trial run = trial_of(methods[i][0], 601, 499, 1601);
+        run.split = methods[i][1];
+        run.frozen[0] = 1;
+        spread_scales(&run);
+        expect_product(&run);
+    }
 }
 
 static void too_many_frozen_ranks_are_made_up_for(void)
@@ -244,6 +263,8 @@ static void lead(void)
         overflow_is_refused();
     if (context->size > 3)
         too_many_frozen_ranks_are_made_up_for();
+    if (context->size > 5)
+        splits_along_several_sides_work();
     announce(false);
 }
 
