@@ -123,8 +123,9 @@ static void update_prospects(schedule *plan)
 
 static size_t own_share(const schedule *plan, size_t rank, size_t panel)
 {
-    if (rank != LEAD)
-        rank = 1 + (rank - 1 + plan->rules.turns[panel]) % (plan->rules.ranks - 1);
+    size_t others = plan->rules.ranks - 1;
+    if (rank != LEAD && others > 1)
+        rank = 1 + (rank - 1 + plan->rules.turns[panel]) % others;
     return rank % plan->rules.shares;
 }
 

@@ -53,7 +53,8 @@ static double numbers_in_block(const tiling_request *request, size_t needed, siz
 static size_t panel_side(size_t total, size_t blocks, double side, size_t fewest)
 {
     size_t wanted = blocks * size_clamp((size_t)side, SHORTEST_SIDE, LONGEST_SIDE);
-    size_t even = divide_up(total, size_max(divide_up(total, wanted), fewest));
+    size_t count = size_max(divide_up(total, wanted), fewest);
+    size_t even = count > 1 ? divide_up(total, count) : total;
     return size_min(round_up(even, blocks > 1 ? 2 * blocks : 1), total);
 }
 

@@ -78,9 +78,6 @@ static covey_status open_operands(multiplication *self, covey_error *error)
 static covey_status take_split(multiplication *self, const char *text, covey_error *error)
 {
     TRY(code_split_parse(text, &self->split, error));
-    if (self->kind == &code_none && self->split.p > 1)
-        return BAD_INPUT(error, "tiles don't cut the inner dimension. Pass --split %zux%zux1.",
-                         self->split.m, self->split.n);
     return code_check_split(self->kind, self->split, (size_t)self->context->size, self->tolerate,
                             error);
 }

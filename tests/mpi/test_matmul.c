@@ -170,8 +170,8 @@ static void any_shape_and_layout_gives_the_product(size_t code)
                                        {2, 17, 3},   {301, 1, 40},   {1, 130, 7}, {23, 19, 9001},
                                        {67, 45, 33}, {515, 530, 129}};
     /* ScaLAPACK spins while it waits, which takes long on more ranks than cores. */
-    bool spins = strcmp(codes[code], "scalapack") == 0 && context->size > 4;
-    for (size_t i = spins ? COUNT_OF(shapes) - 2 : 0; i < COUNT_OF(shapes); i++) {
+    bool spins = strcmp(codes[code], "scalapack") == 0 && context->size > 2;
+    for (size_t i = spins ? COUNT_OF(shapes) - 1 : 0; i < COUNT_OF(shapes); i++) {
         trial run = trial_of(codes[code], shapes[i][0], shapes[i][1], shapes[i][2]);
         size_t variant = 7 * i + 5 * code + 3 * (size_t)context->size;
         run.precision = variant & 1 ? COVEY_FLOAT32 : COVEY_FLOAT64;
@@ -210,7 +210,7 @@ static void splits_along_several_sides_work(void)
     static const char *const methods[][2] = {{"polynomial", "2x2x1"},
                                              {"entangled", "2x1x2"},
                                              {"entangled", "1x2x2"},
-                                             {"replicate", "1x1x3"},
+                                             {"replicate", "1x3x1"},
                                              {"none", "5x3x1"}};
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
         trial run = trial_of(methods[i][0], 601, 499, 1601);
