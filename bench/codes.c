@@ -33,7 +33,7 @@ static const setting speed_settings[] = {
     {&code_entangled, {2, 2, 2}, 1},
 };
 
-static code_scheme scheme_of(setting of, precision type)
+static code_scheme scheme_of(setting of, covey_precision type)
 {
     size_t ranks = code_results_needed(of.kind, of.split, 0) + of.spare;
     return (code_scheme){of.kind, of.split, ranks, type};
@@ -47,14 +47,14 @@ static void print_setting(setting of)
 
 static double set_count(setting of)
 {
-    double count = 1, ranks = (double)scheme_of(of, PRECISION_FLOAT64).shares;
+    double count = 1, ranks = (double)scheme_of(of, COVEY_FLOAT64).shares;
     for (size_t s = 0; s < of.spare; s++)
         count = count * (ranks - (double)s) / (double)(s + 1);
     return count;
 }
 
 /* Returns the worst ratio of an error to its estimate. */
-static double print_errors(setting of, precision type)
+static double print_errors(setting of, covey_precision type)
 {
     code_trial trial;
     product_shape shape = {size_max(16, 2 * of.split.m), size_max(16, 2 * of.split.n), INNER};
@@ -82,8 +82,8 @@ static void measure_errors(void)
             printf(" all %.0f |", set_count(of));
         else
             printf(" %d |", SAMPLES);
-        ratio = fmax(ratio, print_errors(of, PRECISION_FLOAT64));
-        ratio = fmax(ratio, print_errors(of, PRECISION_FLOAT32));
+        ratio = fmax(ratio, print_errors(of, COVEY_FLOAT64));
+        ratio = fmax(ratio, print_errors(of, COVEY_FLOAT32));
         putchar('\n');
     }
     printf("\nThe largest error was %.1f times its estimate.\n", ratio);
@@ -95,7 +95,7 @@ static bool print_speed(setting of)
     enum { SIDE = 2048 };
     arena memory = {0};
     random_stream stream = {1};
-    code_scheme scheme = scheme_of(of, PRECISION_FLOAT64);
+    code_scheme scheme = scheme_of(of, COVEY_FLOAT64);
     product_shape size = code_block_shape(of.split, (product_shape){SIDE, SIDE, SIDE});
     decoder *decoding;
     matrix *blocks = ARENA_ARRAY(&memory, matrix, of.split.m * of.split.n);

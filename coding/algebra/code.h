@@ -59,7 +59,7 @@ typedef struct {
     const code_kind *kind;
     code_split split;
     size_t shares; /* usually the number of ranks */
-    precision type;
+    covey_precision type;
 } code_scheme;
 
 /* Block (i, l) of A starts at row i * rows and column l * inner of this shape, and likewise for B

@@ -73,5 +73,5 @@ const code_kind code_matdot = {
     .coefficient = coefficient,
     .in_share = in_share,
     .in_block = in_block,
-    .amplification_limit = {[PRECISION_FLOAT64] = 5000, [PRECISION_FLOAT32] = 200},
+    .amplification_limit = {[COVEY_FLOAT64] = 5000, [COVEY_FLOAT32] = 200},
 };

@@ -45,7 +45,7 @@ void matrix_load(const matrix *source, size_t row, size_t column, size_t count, 
     size_t piece = source->transposed ? 1 : inside;
     for (size_t c = 0; c < inside; c += piece) {
         const void *from = address_of(source, row, column + c);
-        if (source->type == PRECISION_FLOAT32)
+        if (source->type == COVEY_FLOAT32)
             widen(from, piece, run + c);
         else
             memcpy(run + c, from, piece * sizeof *run);
@@ -60,7 +60,7 @@ void matrix_store(const matrix *target, size_t row, size_t column, size_t count,
     size_t piece = target->transposed ? 1 : inside;
     for (size_t c = 0; c < inside; c += piece) {
         void *to = address_of(target, row, column + c);
-        if (target->type == PRECISION_FLOAT32)
+        if (target->type == COVEY_FLOAT32)
             narrow(run + c, piece, to);
         else
             memcpy(to, run + c, piece * sizeof *run);
@@ -106,7 +106,7 @@ static void gemm(matrix c, matrix a, matrix b, size_t inner, bool accumulate)
     CBLAS_TRANSPOSE flip_a = a.transposed ? CblasTrans : CblasNoTrans;
     CBLAS_TRANSPOSE flip_b = b.transposed ? CblasTrans : CblasNoTrans;
     blas_enter_serial();
-    if (c.type == PRECISION_FLOAT32)
+    if (c.type == COVEY_FLOAT32)
         cblas_sgemm(CblasRowMajor, flip_a, flip_b, (blasint)c.rows, (blasint)c.columns,
                     (blasint)inner, 1, a.data, (blasint)a.stride, b.data, (blasint)b.stride,
                     accumulate, c.data, (blasint)c.stride);

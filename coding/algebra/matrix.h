@@ -2,33 +2,42 @@
 #ifndef COVEY_ALGEBRA_MATRIX_H
 #define COVEY_ALGEBRA_MATRIX_H
 
+#include <covey/matrix.h>
 #include <stdbool.h>
 #include <stddef.h>
-
-typedef enum { PRECISION_FLOAT64, PRECISION_FLOAT32 } precision;
 
 /* Element (r, c) is number r * stride + c of `data`, or number c * stride + r if `transposed`.
  * Everything in this folder that reads past `rows` or `columns` finds zeros there. */
 typedef struct {
     void *data;
     size_t rows, columns, stride;
-    precision type;
+    covey_precision type;
     bool transposed;
 } matrix;
 
-static inline size_t precision_bytes(precision type)
+/* `rows` by `columns` elements, from (`row`, `column`) on. */
+typedef struct {
+    size_t row, column, rows, columns;
+} matrix_block;
+
+static inline const char *precision_name(covey_precision type)
 {
-    return type == PRECISION_FLOAT32 ? sizeof(float) : sizeof(double);
+    return type == COVEY_FLOAT32 ? "float32" : "float64";
+}
+
+static inline size_t precision_bytes(covey_precision type)
+{
+    return type == COVEY_FLOAT32 ? sizeof(float) : sizeof(double);
 }
 
 /* The largest relative error of one rounding. */
-static inline double precision_roundoff(precision type)
+static inline double precision_roundoff(covey_precision type)
 {
-    return type == PRECISION_FLOAT32 ? 0x1p-24 : 0x1p-53;
+    return type == COVEY_FLOAT32 ? 0x1p-24 : 0x1p-53;
 }
 
 /* Row after row, without gaps. */
-static inline matrix matrix_packed(void *data, size_t rows, size_t columns, precision type)
+static inline matrix matrix_packed(void *data, size_t rows, size_t columns, covey_precision type)
 {
     return (matrix){data, rows, columns, columns, type, false};
 }
@@ -41,6 +50,11 @@ static inline matrix matrix_transpose(matrix of)
 
 /* Clipped to `whole`, so it may be smaller than asked, or empty. */
 matrix matrix_part(matrix whole, size_t row, size_t column, size_t rows, size_t columns);
+
+static inline matrix matrix_window(matrix whole, matrix_block block)
+{
+    return matrix_part(whole, block.row, block.column, block.rows, block.columns);
+}
 
 void matrix_zero(matrix target);
 

@@ -60,7 +60,7 @@ const code_kind code_polynomial = {
     .coefficient = coefficient,
     .in_share = in_share,
     .in_block = in_block,
-    .amplification_limit = {[PRECISION_FLOAT64] = 350, [PRECISION_FLOAT32] = 200},
+    .amplification_limit = {[COVEY_FLOAT64] = 350, [COVEY_FLOAT32] = 200},
 };
 
 const code_kind code_mds = {

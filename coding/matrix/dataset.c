@@ -26,7 +26,7 @@ static covey_status find_shape(matrix_dataset *opened, hdf5_scope *scope, hid_t 
     if (rank == 0 || rank > 2)
         return BAD_INPUT(error, "%s has %d dimensions, but a matrix has two and a vector one",
                          opened->place, rank);
-    opened->stored = view_over(NULL, COVEY_FLOAT64, shape[0], shape[1]);
+    opened->stored = matrix_packed(NULL, shape[0], shape[1], COVEY_FLOAT64);
     opened->is_vector = rank == 1;
     return COVEY_OK;
 }
@@ -46,7 +46,7 @@ static covey_status find_precision(matrix_dataset *opened, hid_t type, covey_err
         return BAD_INPUT(error, "%s holds %s, but a matrix holds plain numbers", opened->place,
                          sort == H5T_STRING ? "text" : "records, labels or references");
     if (sort == H5T_FLOAT && H5Tget_size(type) <= sizeof(float))
-        opened->stored.precision = COVEY_FLOAT32;
+        opened->stored.type = COVEY_FLOAT32;
     return COVEY_OK;
 }
 
@@ -90,12 +90,12 @@ static covey_status check_filters(const matrix_dataset *opened, hid_t creation, 
  * holds the dataset, which an external link may have led to. */
 static void try_to_map(matrix_dataset *opened, hid_t dataset, hid_t type)
 {
-    matrix_view *stored = &opened->stored;
-    size_t item = precision_size(stored->precision), size = stored->rows * stored->columns * item;
+    matrix *stored = &opened->stored;
+    size_t item = precision_bytes(stored->type), size = stored->rows * stored->columns * item;
     haddr_t offset = H5Dget_offset(dataset);
     char path[PATH_MAX];
     file holder = {0};
-    if (H5Tequal(type, hdf5_type_of(stored->precision)) <= 0 || offset == HADDR_UNDEF ||
+    if (H5Tequal(type, hdf5_type_of(stored->type)) <= 0 || offset == HADDR_UNDEF ||
         offset % item != 0 || size == 0 || H5Dget_storage_size(dataset) != size ||
         H5Fget_name(dataset, path, sizeof path) < 0 || file_open(&holder, path, NULL) != COVEY_OK)
         return;
@@ -108,7 +108,7 @@ static void try_to_map(matrix_dataset *opened, hid_t dataset, hid_t type)
         return;
     opened->mapping = mapping;
     opened->mapped_size = offset + size;
-    stored->values = (char *)mapping + offset;
+    stored->data = (char *)mapping + offset;
 }
 
 static covey_status open_in_scope(matrix_dataset *opened, hdf5_scope *scope, const char *path,
@@ -151,8 +151,8 @@ covey_status dataset_open(matrix_dataset *opened, const char *path, const char *
 }
 
 /* `to` is not transposed. */
-static covey_status read_rows(const matrix_dataset *opened, size_t row, size_t column,
-                              matrix_view to, covey_error *error)
+static covey_status read_rows(const matrix_dataset *opened, size_t row, size_t column, matrix to,
+                              covey_error *error)
 {
     const hsize_t start[] = {row, column}, origin[] = {0, 0}, count[] = {to.rows, to.columns};
     const hsize_t room[] = {to.rows, size_max(to.stride, to.columns)};
@@ -160,10 +160,10 @@ static covey_status read_rows(const matrix_dataset *opened, size_t row, size_t c
     hdf5_begin(&scope);
     hid_t stored = hdf5_keep(&scope, H5Dget_space(opened->handle));
     hid_t wanted = hdf5_keep(&scope, H5Screate_simple(2, room, NULL));
-    bool read = H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
-                H5Sselect_hyperslab(wanted, H5S_SELECT_SET, origin, NULL, count, NULL) >= 0 &&
-                H5Dread(opened->handle, hdf5_type_of(to.precision), wanted, stored, H5P_DEFAULT,
-                        to.values) >= 0;
+    bool read =
+        H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
+        H5Sselect_hyperslab(wanted, H5S_SELECT_SET, origin, NULL, count, NULL) >= 0 &&
+        H5Dread(opened->handle, hdf5_type_of(to.type), wanted, stored, H5P_DEFAULT, to.data) >= 0;
     hdf5_end(&scope);
     if (!read)
         return BAD_INPUT(error, "%s is damaged: its stored rows %zu to %zu can't be read",
@@ -173,24 +173,24 @@ static covey_status read_rows(const matrix_dataset *opened, size_t row, size_t c
 
 /* HDF5 can't transpose, so bands of rows pass through memory of our own. */
 static covey_status read_transposing(const matrix_dataset *opened, size_t row, size_t column,
-                                     matrix_view to, covey_error *error)
+                                     matrix to, covey_error *error)
 {
-    size_t row_size = to.columns * precision_size(to.precision);
+    size_t row_size = to.columns * precision_bytes(to.type);
     size_t band = size_clamp(STAGED_BYTES / row_size, 1, to.rows);
     void *staged = malloc(band * row_size);
     covey_status status = staged ? COVEY_OK : NO_MEMORY(error);
     for (size_t done = 0; status == COVEY_OK && done < to.rows; done += band) {
         matrix_block part = {done, 0, size_min(band, to.rows - done), to.columns};
-        matrix_view rows = view_over(staged, to.precision, part.rows, part.columns);
+        matrix rows = matrix_packed(staged, part.rows, part.columns, to.type);
         status = read_rows(opened, row + done, column, rows, error);
         if (status == COVEY_OK)
-            view_copy(rows, view_part(to, part));
+            matrix_copy(matrix_window(to, part), rows);
     }
     free(staged);
     return status;
 }
 
-covey_status dataset_read(const matrix_dataset *opened, size_t row, size_t column, matrix_view to,
+covey_status dataset_read(const matrix_dataset *opened, size_t row, size_t column, matrix to,
                           covey_error *error)
 {
     if (to.rows == 0 || to.columns == 0)

@@ -2,15 +2,15 @@
 #ifndef COVEY_MATRIX_DATASET_H
 #define COVEY_MATRIX_DATASET_H
 
-#include "coding/matrix/view.h"
+#include "coding/algebra/matrix.h"
 #include "src/base/arena.h"
 #include "src/base/hdf5_scope.h"
 
 /* A zeroed dataset is closed. */
 typedef struct {
-    const char *name;   /* its path in the file */
-    const char *place;  /* "FILE:/name", for messages */
-    matrix_view stored; /* `values` is NULL unless the dataset is mapped */
+    const char *name;  /* its path in the file */
+    const char *place; /* "FILE:/name", for messages */
+    matrix stored;     /* `values` is NULL unless the dataset is mapped */
     bool is_vector;
     bool column_major; /* its writer, MATLAB, meant the transpose of what is stored */
 
@@ -24,7 +24,7 @@ covey_status dataset_open(matrix_dataset *opened, const char *path, const char *
                           covey_error *error);
 
 /* Fills `to` from (`row`, `column`) on. Safe from several threads. */
-covey_status dataset_read(const matrix_dataset *opened, size_t row, size_t column, matrix_view to,
+covey_status dataset_read(const matrix_dataset *opened, size_t row, size_t column, matrix to,
                           covey_error *error);
 
 void dataset_close(matrix_dataset *opened);

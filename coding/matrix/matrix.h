@@ -7,14 +7,14 @@
 #ifndef COVEY_MATRIX_MATRIX_H
 #define COVEY_MATRIX_MATRIX_H
 
-#include "coding/matrix/view.h"
+#include "coding/algebra/matrix.h"
 #include "src/base/buffer.h"
 #include "src/base/files.h"
 
 struct covey_matrix {
     char *path;          /* of the file; NULL for an array */
     const char *dataset; /* such as "/A"; NULL if the path named none */
-    matrix_view array;
+    matrix array;
     bool read_only; /* the array is not to be written */
 };
 
@@ -26,7 +26,7 @@ typedef struct {
 
     const char *path, *dataset; /* the path is absolute; NULL for an array that is not shared yet */
     bool transposed;            /* the dataset's rows are the reader's columns */
-    matrix_view whole;          /* `values` is NULL unless blocks can be used in place */
+    matrix whole;               /* `values` is NULL unless blocks can be used in place */
     struct matrix_storage *storage;
 } matrix_reader;
 
@@ -45,11 +45,11 @@ covey_status matrix_open_shared(matrix_reader *reader, cursor *briefing, covey_e
 /* Points `view` at a block where it lies, in the mapped file or the array, and possibly transposed.
  * False if it isn't there in this precision: then use matrix_read(). */
 bool matrix_in_place(const matrix_reader *reader, matrix_block block, covey_precision precision,
-                     matrix_view *view);
+                     matrix *view);
 
 /* Fills `to` with the block of its shape that starts at (`row`, `column`), converting to its
  * precision and order. Safe from several threads. */
-covey_status matrix_read(const matrix_reader *reader, size_t row, size_t column, matrix_view to,
+covey_status matrix_read(const matrix_reader *reader, size_t row, size_t column, matrix to,
                          covey_error *error);
 
 void matrix_close(matrix_reader *reader);
@@ -75,16 +75,13 @@ covey_status matrix_writer_open_shared(matrix_writer *writer, cursor *briefing, 
 
 /* Writes `from`, of any precision and order, at (`row`, `column`). Safe from several threads.
  * Other nodes see it after file_publish(&writer->target). */
-covey_status matrix_write(const matrix_writer *writer, size_t row, size_t column, matrix_view from,
+covey_status matrix_write(const matrix_writer *writer, size_t row, size_t column, matrix from,
                           covey_error *error);
 
 /* Fills `to` with what was written from (`row`, `column`) on. Safe from several threads. */
-covey_status matrix_read_back(const matrix_writer *writer, size_t row, size_t column,
-                              matrix_view to, covey_error *error);
+covey_status matrix_read_back(const matrix_writer *writer, size_t row, size_t column, matrix to,
+                              covey_error *error);
 
 void matrix_writer_close(matrix_writer *writer);
-
-/* Explains why a file of the root's is not there on this rank. */
-covey_status matrix_check_visible(const char *path, covey_error *error);
 
 #endif

@@ -18,12 +18,12 @@ static covey_status allocate_storage(matrix_reader *reader, covey_error *error)
     return reader->storage ? COVEY_OK : NO_MEMORY(error);
 }
 
-static void adopt_view(matrix_reader *reader, matrix_view stored, bool transpose)
+static void adopt_view(matrix_reader *reader, matrix stored, bool transpose)
 {
-    reader->whole = transpose ? view_transpose(stored) : stored;
+    reader->whole = transpose ? matrix_transpose(stored) : stored;
     reader->rows = reader->whole.rows;
     reader->columns = reader->whole.columns;
-    reader->precision = reader->whole.precision;
+    reader->precision = reader->whole.type;
     reader->transposed = reader->whole.transposed;
 }
 
@@ -69,9 +69,8 @@ static covey_status save_array(matrix_reader *reader, const char *stem, const ch
 {
     file *scratch = &reader->storage->scratch;
     TRY(file_create_scratch(scratch, stem, ending, error));
-    matrix_view lines = reader->transposed ? view_transpose(reader->whole) : reader->whole;
-    matrix_writer writer = {
-        .rows = lines.rows, .columns = lines.columns, .precision = lines.precision};
+    matrix lines = reader->transposed ? matrix_transpose(reader->whole) : reader->whole;
+    matrix_writer writer = {.rows = lines.rows, .columns = lines.columns, .precision = lines.type};
     covey_status status = matrix_create(&writer, scratch, ARRAY_DATASET, error);
     if (status == COVEY_OK)
         status = matrix_write(&writer, 0, 0, lines, error);
@@ -101,7 +100,7 @@ covey_status matrix_open_shared(matrix_reader *reader, cursor *briefing, covey_e
     bool transposed = cursor_u64(briefing);
     uint64_t rows = cursor_u64(briefing), columns = cursor_u64(briefing);
     TRY(allocate_storage(reader, error));
-    TRY(matrix_check_visible(path, error));
+    TRY(file_check_shared(path, error));
     TRY(open_file(reader, path, dataset, error));
     adopt_view(reader, reader->storage->dataset.stored, transposed);
     if (reader->rows != rows || reader->columns != columns)
@@ -113,23 +112,23 @@ covey_status matrix_open_shared(matrix_reader *reader, cursor *briefing, covey_e
 }
 
 bool matrix_in_place(const matrix_reader *reader, matrix_block block, covey_precision precision,
-                     matrix_view *view)
+                     matrix *view)
 {
-    if (!reader->whole.values || precision != reader->precision)
+    if (!reader->whole.data || precision != reader->precision)
         return false;
-    *view = view_part(reader->whole, block);
+    *view = matrix_window(reader->whole, block);
     return true;
 }
 
-covey_status matrix_read(const matrix_reader *reader, size_t row, size_t column, matrix_view to,
+covey_status matrix_read(const matrix_reader *reader, size_t row, size_t column, matrix to,
                          covey_error *error)
 {
-    if (reader->whole.values) {
-        view_copy(view_part(reader->whole, (matrix_block){row, column, to.rows, to.columns}), to);
+    if (reader->whole.data) {
+        matrix_copy(to, matrix_part(reader->whole, row, column, to.rows, to.columns));
         return COVEY_OK;
     }
     const matrix_dataset *dataset = &reader->storage->dataset;
-    return reader->transposed ? dataset_read(dataset, column, row, view_transpose(to), error)
+    return reader->transposed ? dataset_read(dataset, column, row, matrix_transpose(to), error)
                               : dataset_read(dataset, row, column, to, error);
 }
 

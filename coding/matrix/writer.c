@@ -14,16 +14,6 @@ static const archive_format MATRIX_FORMAT = {"matrix", 1};
 
 typedef enum { TO_FILE, FROM_FILE } direction;
 
-covey_status matrix_check_visible(const char *path, covey_error *error)
-{
-    if (access(path, F_OK) != 0)
-        return BAD_INPUT(error,
-                         "this rank does not see %s. Matrices and --scratch must be on a file "
-                         "system that all nodes share.",
-                         path);
-    return COVEY_OK;
-}
-
 static covey_status open_target(matrix_writer *writer, const char *path, const char *dataset,
                                 covey_error *error)
 {
@@ -48,7 +38,7 @@ covey_status matrix_create(matrix_writer *writer, const file *target, const char
         return BAD_INPUT(error, "\"%s\" can't name the output's dataset. Write FILE.h5:/C.",
                          dataset);
     size_t items = size_product(writer->rows, writer->columns);
-    if (size_product(items, precision_size(writer->precision)) > INT64_MAX / 2)
+    if (size_product(items, precision_bytes(writer->precision)) > INT64_MAX / 2)
         return BAD_INPUT(error, "no file can hold a %zu x %zu matrix", writer->rows,
                          writer->columns);
     archive_array array = {.name = dataset,
@@ -77,20 +67,20 @@ covey_status matrix_writer_open_shared(matrix_writer *writer, cursor *briefing, 
     writer->is_vector = cursor_u64(briefing);
     writer->offset = cursor_u64(briefing);
     const char *path = cursor_string(briefing), *dataset = cursor_string(briefing);
-    TRY(matrix_check_visible(path, error));
+    TRY(file_check_shared(path, error));
     return open_target(writer, path, dataset, error);
 }
 
 /* `rows` has the file's precision and order. Whole rows without gaps take one system call. */
 static covey_status move_rows(const matrix_writer *writer, direction way, size_t row, size_t column,
-                              matrix_view rows, covey_error *error)
+                              matrix rows, covey_error *error)
 {
-    size_t item = precision_size(writer->precision);
+    size_t item = precision_bytes(writer->precision);
     bool adjacent = rows.columns == writer->columns && rows.stride == rows.columns;
     size_t together = adjacent ? rows.rows : 1, size = together * rows.columns * item;
     for (size_t i = 0; i < rows.rows; i += together) {
         uint64_t offset = writer->offset + ((row + i) * writer->columns + column) * item;
-        char *bytes = (char *)rows.values + i * rows.stride * item;
+        char *bytes = (char *)rows.data + i * rows.stride * item;
         TRY(way == TO_FILE ? file_write(&writer->target, offset, bytes, size, error)
                            : file_read(&writer->target, offset, bytes, size, error));
     }
@@ -98,39 +88,38 @@ static covey_status move_rows(const matrix_writer *writer, direction way, size_t
 }
 
 static covey_status move_block(const matrix_writer *writer, direction way, size_t row,
-                               size_t column, matrix_view block, covey_error *error)
+                               size_t column, matrix block, covey_error *error)
 {
     if (block.rows == 0 || block.columns == 0)
         return COVEY_OK;
-    if (!block.transposed && block.precision == writer->precision)
+    if (!block.transposed && block.type == writer->precision)
         return move_rows(writer, way, row, column, block, error);
 
-    size_t row_size = block.columns * precision_size(writer->precision);
+    size_t row_size = block.columns * precision_bytes(writer->precision);
     size_t band = size_clamp(STAGED_BYTES / row_size, 1, block.rows);
     void *staged = malloc(band * row_size);
     covey_status status = staged ? COVEY_OK : NO_MEMORY(error);
     for (size_t done = 0; status == COVEY_OK && done < block.rows; done += band) {
-        matrix_view part = view_part(
-            block, (matrix_block){done, 0, size_min(band, block.rows - done), block.columns});
-        matrix_view rows = view_over(staged, writer->precision, part.rows, part.columns);
+        matrix part = matrix_part(block, done, 0, size_min(band, block.rows - done), block.columns);
+        matrix rows = matrix_packed(staged, part.rows, part.columns, writer->precision);
         if (way == TO_FILE)
-            view_copy(part, rows);
+            matrix_copy(rows, part);
         status = move_rows(writer, way, row + done, column, rows, error);
         if (way == FROM_FILE && status == COVEY_OK)
-            view_copy(rows, part);
+            matrix_copy(part, rows);
     }
     free(staged);
     return status;
 }
 
-covey_status matrix_write(const matrix_writer *writer, size_t row, size_t column, matrix_view from,
+covey_status matrix_write(const matrix_writer *writer, size_t row, size_t column, matrix from,
                           covey_error *error)
 {
     return move_block(writer, TO_FILE, row, column, from, error);
 }
 
-covey_status matrix_read_back(const matrix_writer *writer, size_t row, size_t column,
-                              matrix_view to, covey_error *error)
+covey_status matrix_read_back(const matrix_writer *writer, size_t row, size_t column, matrix to,
+                              covey_error *error)
 {
     return move_block(writer, FROM_FILE, row, column, to, error);
 }

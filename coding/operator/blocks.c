@@ -11,8 +11,8 @@ static covey_status read_rows(const block_maker *maker, size_t first, matrix to,
 {
     const operator_source *source = &maker->source;
     if (maker->transposed)
-        return source->read(source->user, 0, first, view_transpose(stored_view(to)), error);
-    return source->read(source->user, first, 0, stored_view(to), error);
+        return source->read(source->user, 0, first, matrix_transpose(to), error);
+    return source->read(source->user, first, 0, to, error);
 }
 
 /* Up to BATCH rows, from row `first` of the operator on. */

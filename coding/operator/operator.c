@@ -132,7 +132,7 @@ static covey_status accept_product(void *user, round_turn turn, buffer *result, 
 static covey_status take_operand(resident_operator *self, matrix x, arena *memory,
                                  covey_error *error)
 {
-    precision type = self->gathered.layout.code.type;
+    covey_precision type = self->gathered.layout.code.type;
     void *values = arena_alloc(memory, size_product(x.rows, x.columns), precision_bytes(type));
     double *peaks = ARENA_ARRAY(memory, double, x.columns);
     self->x_exponents = ARENA_ARRAY(memory, scale_exponent, x.columns);
@@ -146,8 +146,7 @@ static covey_status take_operand(resident_operator *self, matrix x, arena *memor
         return BAD_INPUT(error,
                          "x, as %s, has %s in row %zu, column %zu (counting from 0). A coded "
                          "product needs finite numbers.",
-                         precision_name(stored_precision(type)), found.name, found.row,
-                         found.column);
+                         precision_name(type), found.name, found.row, found.column);
     scale_exponents(peaks, x.columns, self->x_exponents);
     scale_down(self->x, NULL, self->x_exponents);
     return COVEY_OK;
@@ -169,8 +168,7 @@ static covey_status apply_in(resident_operator *self, matrix x, matrix y, arena 
     return COVEY_OK;
 }
 
-covey_status operator_apply(resident_operator *self, matrix_view x, matrix_view y,
-                            covey_error *error)
+covey_status operator_apply(resident_operator *self, matrix x, matrix y, covey_error *error)
 {
     const striping *layout = &self->gathered.layout;
     if (x.rows != layout->columns || y.rows != layout->rows || y.columns != x.columns)
@@ -182,8 +180,7 @@ covey_status operator_apply(resident_operator *self, matrix_view x, matrix_view 
     if (x.columns == 0)
         return COVEY_OK;
     arena memory = {0};
-    covey_status status = apply_in(self, in_long_runs(algebra_view(x)),
-                                   in_long_runs(algebra_view(y)), &memory, error);
+    covey_status status = apply_in(self, in_long_runs(x), in_long_runs(y), &memory, error);
     arena_release(&memory);
     return status;
 }

@@ -10,7 +10,7 @@
 #ifndef COVEY_OPERATOR_OPERATOR_H
 #define COVEY_OPERATOR_OPERATOR_H
 
-#include "coding/matrix/view.h"
+#include "coding/algebra/matrix.h"
 #include "src/runtime/rounds.h"
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     /* Fills `to` with the block of its shape that starts at (`row`, `column`): whole rows, or for a
      * transposed operator whole columns, in a transposed view. It runs on compute threads, several
      * at once. */
-    covey_status (*read)(void *user, size_t row, size_t column, matrix_view to, covey_error *error);
+    covey_status (*read)(void *user, size_t row, size_t column, matrix to, covey_error *error);
     void *user;
     const char *name; /* for messages; borrowed */
 } operator_source;
@@ -60,8 +60,7 @@ covey_status operator_create(rounds *series, const operator_shape *shape, size_t
 /* y = A x, in one round. The views have matching shapes, and any precisions and orders; the
  * arithmetic has the operator's precision. NaN or infinity in `x` is refused as bad input, and
  * leaves the operator usable. */
-covey_status operator_apply(resident_operator *self, matrix_view x, matrix_view y,
-                            covey_error *error);
+covey_status operator_apply(resident_operator *self, matrix x, matrix y, covey_error *error);
 
 /* Over all applications so far. A block is a rank's rows of one stripe of A. */
 typedef struct {

@@ -12,11 +12,10 @@ striping striping_for(const operator_shape *shape, size_t ranks)
                        .columns = shape->transposed ? shape->rows : shape->columns,
                        .ranks = ranks,
                        .plain = ranks - shape->tolerance};
-    layout.code =
-        (code_scheme){&code_mds, {layout.plain, 1, 1}, ranks, algebra_precision(shape->precision)};
+    layout.code = (code_scheme){&code_mds, {layout.plain, 1, 1}, ranks, shape->precision};
     layout.share_rows = round_up(divide_up(layout.rows, layout.plain), 2);
     size_t share_bytes =
-        size_product(layout.share_rows, layout.columns * precision_size(shape->precision));
+        size_product(layout.share_rows, layout.columns * precision_bytes(shape->precision));
     bool striped = shape->tolerance > 0 && layout.share_rows >= ranks * FEWEST_BLOCK_ROWS &&
                    share_bytes >= FEWEST_SHARE_BYTES;
     layout.stripes = striped ? ranks : 1;

@@ -10,8 +10,8 @@
 
 #include "coding/algebra/code.h"
 #include "coding/algebra/scaling.h"
+#include "coding/matrix/matrix.h"
 #include "coding/operator/operator.h"
-#include "coding/product/views.h"
 
 typedef struct {
     size_t rows, columns; /* of the operator, after any transposition */

@@ -12,3 +12,4 @@ libinternal_la_SOURCES += \
 pkginclude_HEADERS += include/covey/plan.h
 covey_SOURCES += src/cli/plan.c
 unit_tests += tests/unit/test_planner
+system_tests += tests/system/plan.sh

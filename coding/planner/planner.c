@@ -16,7 +16,7 @@ typedef struct {
     double a, b, c;
 } block_bytes;
 
-static block_bytes bytes_of(product_shape shape, precision type)
+static block_bytes bytes_of(product_shape shape, covey_precision type)
 {
     double size = (double)precision_bytes(type), inner = (double)shape.inner;
     return (block_bytes){size * (double)shape.rows * inner, size * inner * (double)shape.columns,

@@ -11,7 +11,7 @@
 
 typedef struct {
     product_shape shape;
-    precision type;
+    covey_precision type;
     size_t ranks, threads, tolerate; /* tolerate < ranks; threads on each rank, at least 1 */
     worker_times workers;
     machine_rates rates;

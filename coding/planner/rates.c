@@ -71,7 +71,7 @@ static matrix zero_blocks(const probe *self, size_t blocks, arena *memory)
                          self->scheme.type);
 }
 
-covey_status rates_measure(precision type, const file *scratch, machine_rates *rates,
+covey_status rates_measure(covey_precision type, const file *scratch, machine_rates *rates,
                            covey_error *error)
 {
     arena memory = {0};

@@ -14,7 +14,7 @@ typedef struct {
 
 /* Runs each step on a small product, which takes about 20 ms. Operands reach the ranks through the
  * file system, so transfer is timed by writing to `scratch` and reading back. */
-covey_status rates_measure(precision type, const file *scratch, machine_rates *rates,
+covey_status rates_measure(covey_precision type, const file *scratch, machine_rates *rates,
                            covey_error *error);
 
 #endif

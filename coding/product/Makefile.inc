@@ -19,7 +19,6 @@ libinternal_la_SOURCES += \
 	coding/product/stash.h \
 	coding/product/tiling.c \
 	coding/product/tiling.h \
-	coding/product/views.h \
 	src/workflow/matmul.c \
 	src/workflow/matmul_output.c \
 	src/workflow/matmul_output.h

@@ -19,8 +19,8 @@ static covey_status store(const assembly *gathered, matrix_block block, matrix n
     block.row += gathered->panel.row;
     block.column += gathered->panel.column;
     if (target->file)
-        return matrix_write(target->file, block.row, block.column, stored_view(numbers), error);
-    view_copy(stored_view(numbers), view_part(target->array, block));
+        return matrix_write(target->file, block.row, block.column, numbers, error);
+    matrix_copy(matrix_window(target->array, block), numbers);
     return COVEY_OK;
 }
 

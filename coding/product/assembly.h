@@ -8,7 +8,7 @@
 /* Where C goes. Only the root stores there, so a rank that wakes late can't change it. */
 typedef struct {
     const matrix_writer *file; /* NULL for the array */
-    matrix_view array;
+    matrix array;
 } product_target;
 
 /* Set the first three fields, and zero the rest. */

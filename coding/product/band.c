@@ -49,7 +49,7 @@ static matrix upright(const band *of, matrix piece)
 static matrix piece_over(const band *of, void *room, size_t lines, size_t depth)
 {
     const matrix_reader *source = of->source;
-    bool transposed = source->whole.values ? source->whole.transposed : source->transposed;
+    bool transposed = source->whole.data ? source->whole.transposed : source->transposed;
     if (transposed == (of->side == OPERAND_B))
         return matrix_packed(room, lines, depth, of->scheme->type);
     return matrix_transpose(matrix_packed(room, depth, lines, of->scheme->type));
@@ -64,18 +64,17 @@ static matrix_block in_source(const band *of, extent part)
 
 static bool find_in_place(const band *of, extent part, matrix *piece)
 {
-    matrix_view view;
-    if (!matrix_in_place(of->source, in_source(of, part), stored_precision(of->scheme->type),
-                         &view))
+    matrix view;
+    if (!matrix_in_place(of->source, in_source(of, part), of->scheme->type, &view))
         return false;
-    *piece = upright(of, algebra_view(view));
+    *piece = upright(of, view);
     return true;
 }
 
 static covey_status read_piece(const band *of, extent part, matrix piece, covey_error *error)
 {
     matrix_block block = in_source(of, part);
-    return matrix_read(of->source, block.row, block.column, stored_view(upright(of, piece)), error);
+    return matrix_read(of->source, block.row, block.column, upright(of, piece), error);
 }
 
 static covey_status scaled_piece(const band *of, extent part, void *room, matrix *piece,

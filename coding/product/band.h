@@ -5,8 +5,8 @@
 
 #include "coding/algebra/encode.h"
 #include "coding/algebra/scaling.h"
+#include "coding/matrix/matrix.h"
 #include "coding/product/stash.h"
-#include "coding/product/views.h"
 #include "src/base/control.h"
 
 typedef struct {

@@ -85,7 +85,7 @@ static void flush_finished_rows(dispatcher *self)
     if (!c || self->stored_in_order == self->cut.rules.panels)
         return;
     size_t rows = self->cut.panels[self->stored_in_order].row;
-    size_t row_bytes = c->columns * precision_size(c->precision);
+    size_t row_bytes = c->columns * precision_bytes(c->precision);
     if (rows > self->rows_flushed)
         sync_file_range(c->target.descriptor, (off_t)(c->offset + self->rows_flushed * row_bytes),
                         (off_t)((rows - self->rows_flushed) * row_bytes), SYNC_FILE_RANGE_WRITE);

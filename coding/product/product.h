@@ -8,7 +8,7 @@
 typedef struct {
     const code_kind *kind;
     code_split split; /* for `none`, the fewest tiles to cut C into */
-    precision type;
+    covey_precision type;
     product_target target;
     const char *scratch_stem; /* for operands that are arrays */
 } product_order;

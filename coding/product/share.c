@@ -107,7 +107,7 @@ static covey_status check_finite(band *a, band *b, matrix numbers, covey_error *
     return BAD_INPUT(error,
                      "the product overflows %s, and the %s code would spread the infinity to other "
                      "entries. Scale the operands down, or pass --code none.",
-                     precision_name(stored_precision(numbers.type)), code_name(a->scheme->kind));
+                     precision_name(numbers.type), code_name(a->scheme->kind));
 }
 
 static void put_exponents(buffer *result, const band *of)

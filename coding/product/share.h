@@ -8,8 +8,8 @@
 
 #include "coding/algebra/code.h"
 #include "coding/algebra/scaling.h"
+#include "coding/matrix/matrix.h"
 #include "coding/product/stash.h"
-#include "coding/product/views.h"
 #include "src/base/control.h"
 
 typedef struct {

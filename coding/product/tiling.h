@@ -4,7 +4,7 @@
 #define COVEY_PRODUCT_TILING_H
 
 #include "coding/algebra/code.h"
-#include "coding/matrix/view.h"
+#include "coding/algebra/matrix.h"
 #include "coding/product/schedule.h"
 
 typedef struct {

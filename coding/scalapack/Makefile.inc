@@ -6,8 +6,6 @@ libinternal_la_SOURCES += \
 	coding/matrix/dataset.h \
 	coding/matrix/matrix.h \
 	coding/matrix/reader.c \
-	coding/matrix/view.c \
-	coding/matrix/view.h \
 	coding/matrix/writer.c \
 	coding/scalapack/cholesky.c \
 	coding/scalapack/cholesky.h \

@@ -58,16 +58,16 @@ static covey_status allocate(solver *self, covey_error *error)
 
 static void redistribute(const solver *self, const spread_matrix *from, const spread_matrix *to)
 {
-    Cpdgemr2d(from->layout.rows, from->layout.columns, from->local.values, FIRST, FIRST,
-              &from->layout, to->local.values, FIRST, FIRST, &to->layout, self->line.handle);
+    Cpdgemr2d(from->layout.rows, from->layout.columns, from->local.data, FIRST, FIRST,
+              &from->layout, to->local.data, FIRST, FIRST, &to->layout, self->line.handle);
 }
 
 /* A rank that has run out of rows supplies zeros, which add nothing. */
 static covey_status supply_panel(const solver *self, size_t first, covey_error *error)
 {
     const ridge_problem *problem = self->problem;
-    double *design = self->design.supplied.local.values;
-    double *targets = self->targets.supplied.local.values;
+    double *design = self->design.supplied.local.data;
+    double *targets = self->targets.supplied.local.data;
     memset(design, 0, self->panel_rows * problem->columns * sizeof *design);
     memset(targets, 0, self->panel_rows * problem->targets * sizeof *targets);
     if (first >= problem->rows)
@@ -82,22 +82,22 @@ static void add_panels(const solver *self)
     const spread_matrix *gram = &self->gram, *moments = &self->solution;
     redistribute(self, &self->design.supplied, x);
     redistribute(self, &self->targets.supplied, y);
-    pdsyrk_("Lower", "N", &x->layout.rows, &x->layout.columns, &ONE, x->local.values, &FIRST,
-            &FIRST, &x->layout, &ONE, gram->local.values, &FIRST, &FIRST, &gram->layout);
-    pdgemm_("N", "T", &x->layout.rows, &y->layout.rows, &x->layout.columns, &ONE, x->local.values,
-            &FIRST, &FIRST, &x->layout, y->local.values, &FIRST, &FIRST, &y->layout, &ONE,
-            moments->local.values, &FIRST, &FIRST, &moments->layout);
+    pdsyrk_("Lower", "N", &x->layout.rows, &x->layout.columns, &ONE, x->local.data, &FIRST, &FIRST,
+            &x->layout, &ONE, gram->local.data, &FIRST, &FIRST, &gram->layout);
+    pdgemm_("N", "T", &x->layout.rows, &y->layout.rows, &x->layout.columns, &ONE, x->local.data,
+            &FIRST, &FIRST, &x->layout, y->local.data, &FIRST, &FIRST, &y->layout, &ONE,
+            moments->local.data, &FIRST, &FIRST, &moments->layout);
 }
 
 static void add_penalties(const solver *self)
 {
-    const matrix_view *local = &self->gram.local;
+    const matrix *local = &self->gram.local;
     cyclic_axis down = axis_of_rows(&self->grid, &self->gram.layout);
     cyclic_axis across = axis_of_columns(&self->grid, &self->gram.layout);
     for (size_t column = 0; column < local->columns; column++) {
         size_t index = axis_index(across, column), row = axis_owned(down, index);
         if (axis_index(down, row) == index)
-            ((double *)local->values)[column * local->stride + row] +=
+            ((double *)local->data)[column * local->stride + row] +=
                 self->problem->penalties[index];
     }
 }
@@ -107,28 +107,29 @@ static covey_status factor_and_solve(const solver *self, covey_error *error)
 {
     const spread_matrix *gram = &self->gram, *solution = &self->solution;
     int info;
-    pdpotrf_("L", &gram->layout.rows, gram->local.values, &FIRST, &FIRST, &gram->layout, &info, 1);
+    pdpotrf_("L", &gram->layout.rows, gram->local.data, &FIRST, &FIRST, &gram->layout, &info, 1);
     if (info > 0)
         return BAD_INPUT(error,
                          "the ridge problem has no single solution: to rounding, column %d of its "
                          "design depends on those before it. Raise the penalty.",
                          info);
     if (info == 0)
-        pdpotrs_("L", &gram->layout.rows, &solution->layout.columns, gram->local.values, &FIRST,
-                 &FIRST, &gram->layout, solution->local.values, &FIRST, &FIRST, &solution->layout,
+        pdpotrs_("L", &gram->layout.rows, &solution->layout.columns, gram->local.data, &FIRST,
+                 &FIRST, &gram->layout, solution->local.data, &FIRST, &FIRST, &solution->layout,
                  &info, 1);
     if (info != 0)
         return FAIL(error, COVEY_FAILED, "ScaLAPACK's Cholesky solver refused argument %d", -info);
     return COVEY_OK;
 }
 
-static covey_status hand_over(matrix_view gathered, double *coefficients, covey_error *error)
+static covey_status hand_over(matrix gathered, double *coefficients, covey_error *error)
 {
     for (size_t i = 0; i < gathered.rows * gathered.columns; i++)
-        if (!isfinite(((const double *)gathered.values)[i]))
+        if (!isfinite(((const double *)gathered.data)[i]))
             return BAD_INPUT(error, "the ridge problem holds NaN, infinity, or numbers whose "
                                     "squares overflow");
-    view_copy(gathered, view_over(coefficients, COVEY_FLOAT64, gathered.rows, gathered.columns));
+    matrix_copy(matrix_packed(coefficients, gathered.rows, gathered.columns, COVEY_FLOAT64),
+                gathered);
     return COVEY_OK;
 }
 

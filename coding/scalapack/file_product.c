@@ -66,7 +66,7 @@ static covey_status load(const participant *self, parallel_io io, const matrix_r
                          const spread_matrix *held, covey_error *error)
 {
     return parallel_read(io, operand, first_row(self, held), first_column(self, held),
-                         view_transpose(held->local), error);
+                         matrix_transpose(held->local), error);
 }
 
 static void multiply(const spread_matrix *left, const spread_matrix *right,
@@ -74,14 +74,14 @@ static void multiply(const spread_matrix *left, const spread_matrix *right,
 {
     const int first = 1, *m = &left->layout.rows, *k = &left->layout.columns;
     const int *n = &right->layout.columns;
-    if (result->local.precision == COVEY_FLOAT32)
-        psgemm_("N", "N", m, n, k, &(float){1}, left->local.values, &first, &first, &left->layout,
-                right->local.values, &first, &first, &right->layout, &(float){0},
-                result->local.values, &first, &first, &result->layout);
+    if (result->local.type == COVEY_FLOAT32)
+        psgemm_("N", "N", m, n, k, &(float){1}, left->local.data, &first, &first, &left->layout,
+                right->local.data, &first, &first, &right->layout, &(float){0}, result->local.data,
+                &first, &first, &result->layout);
     else
-        pdgemm_("N", "N", m, n, k, &(double){1}, left->local.values, &first, &first, &left->layout,
-                right->local.values, &first, &first, &right->layout, &(double){0},
-                result->local.values, &first, &first, &result->layout);
+        pdgemm_("N", "N", m, n, k, &(double){1}, left->local.data, &first, &first, &left->layout,
+                right->local.data, &first, &first, &right->layout, &(double){0}, result->local.data,
+                &first, &first, &result->layout);
 }
 
 /* Notes that `step` ran from `start` until now, which it returns. */
@@ -118,7 +118,7 @@ static covey_status work_on_grid(participant *self, covey_error *error)
 
     const spread_matrix *c = &self->c_held;
     TRY(parallel_write(io, &self->c, first_row(self, c), first_column(self, c),
-                       view_transpose(c->local), error));
+                       matrix_transpose(c->local), error));
     finish_step(self, WRITING, moment);
     return COVEY_OK;
 }

@@ -100,7 +100,7 @@ covey_status spread_create(spread_matrix *made, const process_grid *grid, spread
                          "Use more than %zu ranks.",
                          INT_MAX, rows * columns, shape.rows * shape.columns / INT_MAX);
     made->layout.leading = (int)size_max(rows, 1);
-    void *values = arena_alloc(memory, rows * columns, precision_size(precision));
-    made->local = view_transpose(view_over(values, precision, columns, rows));
+    void *values = arena_alloc(memory, rows * columns, precision_bytes(precision));
+    made->local = matrix_transpose(matrix_packed(values, columns, rows, precision));
     return values ? COVEY_OK : NO_MEMORY(error);
 }

@@ -2,7 +2,7 @@
 #ifndef COVEY_SCALAPACK_GRID_H
 #define COVEY_SCALAPACK_GRID_H
 
-#include "coding/matrix/view.h"
+#include "coding/algebra/matrix.h"
 #include "coding/scalapack/routines.h"
 #include "src/base/arena.h"
 
@@ -39,7 +39,7 @@ size_t axis_index(cyclic_axis axis, size_t local);
 
 typedef struct {
     array_descriptor layout;
-    matrix_view local; /* this rank's part, column-major */
+    matrix local; /* this rank's part, column-major */
 } spread_matrix;
 
 typedef struct {

@@ -11,7 +11,7 @@ typedef struct {
     const char *path, *dataset;
     bool writes;
     size_t row, column; /* as the dataset is stored */
-    matrix_view block;
+    matrix block;
 } transfer;
 
 #ifdef H5_HAVE_PARALLEL
@@ -58,9 +58,9 @@ static covey_status transfer_in_scope(const lockstep *ranks, const transfer *job
                 selected >= 0 && held >= 0 && H5Pset_dxpl_mpio(together, H5FD_MPIO_COLLECTIVE) >= 0,
                 error));
 
-    hid_t type = hdf5_type_of(job->block.precision);
-    herr_t moved = job->writes ? H5Dwrite(dataset, type, held, stored, together, job->block.values)
-                               : H5Dread(dataset, type, held, stored, together, job->block.values);
+    hid_t type = hdf5_type_of(job->block.type);
+    herr_t moved = job->writes ? H5Dwrite(dataset, type, held, stored, together, job->block.data)
+                               : H5Dread(dataset, type, held, stored, together, job->block.data);
     return verdict(ranks, job, moved >= 0, error);
 }
 
@@ -98,24 +98,24 @@ static bool suits_mpi_io(parallel_io io, const char *path)
 
 static covey_status read_transposing(parallel_io io, transfer job, covey_error *error)
 {
-    matrix_view to = job.block;
-    void *staged = malloc(to.rows * to.columns * precision_size(to.precision) + 1);
-    job.block = view_over(staged, to.precision, to.columns, to.rows);
+    matrix to = job.block;
+    void *staged = malloc(to.rows * to.columns * precision_bytes(to.type) + 1);
+    job.block = matrix_packed(staged, to.columns, to.rows, to.type);
     covey_status status = lockstep_agree(io.ranks, staged ? COVEY_OK : NO_MEMORY(error), error);
     if (status == COVEY_OK)
         status = transfer_together(io.ranks, &job, error);
     if (status == COVEY_OK)
-        view_copy(view_transpose(job.block), to);
+        matrix_copy(to, matrix_transpose(job.block));
     free(staged);
     return status;
 }
 
 covey_status parallel_read(parallel_io io, const matrix_reader *reader, size_t row, size_t column,
-                           matrix_view to, covey_error *error)
+                           matrix to, covey_error *error)
 {
     /* HDF5 gives up collective reads when it has to convert, and gains little on chunks. */
     int64_t together =
-        suits_mpi_io(io, reader->path) && reader->whole.values && reader->precision == to.precision;
+        suits_mpi_io(io, reader->path) && reader->whole.data && reader->precision == to.type;
     TRY(lockstep_reduce(io.ranks, MPI_MIN, &together, error));
     if (!together)
         return lockstep_agree(io.ranks, matrix_read(reader, row, column, to, error), error);
@@ -130,7 +130,7 @@ covey_status parallel_read(parallel_io io, const matrix_reader *reader, size_t r
  * that can't reserve room are left to chance. */
 static covey_status reserve_room(const matrix_writer *writer, covey_error *error)
 {
-    size_t size = writer->rows * writer->columns * precision_size(writer->precision);
+    size_t size = writer->rows * writer->columns * precision_bytes(writer->precision);
     if (fallocate(writer->target.descriptor, 0, (off_t)writer->offset, (off_t)size) != 0 &&
         (errno == ENOSPC || errno == EDQUOT))
         return FAIL(error, COVEY_FAILED, "cannot write %s: %s", writer->target.path,
@@ -138,15 +138,15 @@ static covey_status reserve_room(const matrix_writer *writer, covey_error *error
     return COVEY_OK;
 }
 
-static covey_status write_alone(const matrix_writer *writer, size_t row, size_t column,
-                                matrix_view from, covey_error *error)
+static covey_status write_alone(const matrix_writer *writer, size_t row, size_t column, matrix from,
+                                covey_error *error)
 {
     TRY(matrix_write(writer, row, column, from, error));
     return file_publish(&writer->target, error);
 }
 
 covey_status parallel_write(parallel_io io, const matrix_writer *writer, size_t row, size_t column,
-                            matrix_view from, covey_error *error)
+                            matrix from, covey_error *error)
 {
     const lockstep *ranks = io.ranks;
     int64_t together = suits_mpi_io(io, writer->target.path) && writer->rows * writer->columns > 0;

@@ -19,8 +19,8 @@ typedef struct {
  * be empty. Every rank gets the same outcome. */
 parallel_io parallel_io_choose(const lockstep *ranks);
 covey_status parallel_read(parallel_io io, const matrix_reader *reader, size_t row, size_t column,
-                           matrix_view to, covey_error *error);
+                           matrix to, covey_error *error);
 covey_status parallel_write(parallel_io io, const matrix_writer *writer, size_t row, size_t column,
-                            matrix_view from, covey_error *error);
+                            matrix from, covey_error *error);
 
 #endif

@@ -80,13 +80,12 @@ covey_status submatrix_locate(submatrix *found, const submatrix_arguments *given
     if (!given->values)
         return BAD_INPUT(error, "%c is NULL, but this rank has a part of it", given->name);
     size_t columns = axis_owned(found->across, (size_t)layout.columns);
-    found->local =
-        (matrix_view){given->values, precision, rows, columns, (size_t)layout.leading, true};
+    found->local = (matrix){given->values, rows, columns, (size_t)layout.leading, precision, true};
     return COVEY_OK;
 }
 
 /* Gets the transpose of a tile, which belongs at (`row`, `column`) of the file. */
-typedef covey_status tile_visitor(const void *user, size_t row, size_t column, matrix_view tile,
+typedef covey_status tile_visitor(const void *user, size_t row, size_t column, matrix tile,
                                   covey_error *error);
 
 /* How many of the `left` positions from `local` on are neighbours in the whole matrix too. */
@@ -107,13 +106,13 @@ static covey_status visit_tiles(const submatrix *part, tile_visitor *visit, cons
             tile.rows = run_length(part->down, tile.row, bottom - tile.row, TILE_ROWS);
             TRY(visit(user, axis_index(part->across, tile.column) - part->place.column,
                       axis_index(part->down, tile.row) - part->place.row,
-                      view_transpose(view_part(part->local, tile)), error));
+                      matrix_transpose(matrix_window(part->local, tile)), error));
         }
     }
     return COVEY_OK;
 }
 
-static covey_status write_tile(const void *writer, size_t row, size_t column, matrix_view tile,
+static covey_status write_tile(const void *writer, size_t row, size_t column, matrix tile,
                                covey_error *error)
 {
     return matrix_write(writer, row, column, tile, error);
@@ -132,19 +131,19 @@ typedef struct {
     double *added, *kept; /* room for a tile each; `kept` stays zero if beta is */
 } update;
 
-static covey_status update_tile(const void *user, size_t row, size_t column, matrix_view tile,
+static covey_status update_tile(const void *user, size_t row, size_t column, matrix tile,
                                 covey_error *error)
 {
     const update *sum = user;
-    matrix_view added = view_over(sum->added, COVEY_FLOAT64, tile.rows, tile.columns);
+    matrix added = matrix_packed(sum->added, tile.rows, tile.columns, COVEY_FLOAT64);
     if (sum->alpha != 0)
         TRY(matrix_read(sum->source, row, column, added, error));
     if (sum->beta != 0)
-        view_copy(tile, view_over(sum->kept, COVEY_FLOAT64, tile.rows, tile.columns));
+        matrix_copy(matrix_packed(sum->kept, tile.rows, tile.columns, COVEY_FLOAT64), tile);
     for (size_t i = 0; i < tile.rows * tile.columns; i++)
         sum->added[i] =
             (sum->alpha != 0 ? sum->alpha * sum->added[i] : 0) + sum->beta * sum->kept[i];
-    view_copy(added, tile);
+    matrix_copy(tile, added);
     return COVEY_OK;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     matrix_block place; /* in the whole matrix */
     cyclic_axis down, across;
     matrix_block owned; /* the part of `local` that lies in the submatrix; may be empty */
-    matrix_view local;
+    matrix local;
 } submatrix;
 
 /* Checks the arguments as PBLAS would, but reports instead of aborting. */

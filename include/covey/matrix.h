@@ -29,12 +29,13 @@ COVEY_API covey_status covey_matrix_open(const char *path, covey_matrix **matrix
  * is freed. */
 COVEY_API covey_status covey_matrix_wrap(void *values, covey_precision precision,
                                          covey_layout layout, size_t rows, size_t columns,
-                                         size_t leading, covey_matrix **matrix, covey_error *error);
+                                         size_t leading, covey_matrix **wrapped,
+                                         covey_error *error);
 
 /* As above, for an input only. */
 COVEY_API covey_status covey_matrix_wrap_const(const void *values, covey_precision precision,
                                                covey_layout layout, size_t rows, size_t columns,
-                                               size_t leading, covey_matrix **matrix,
+                                               size_t leading, covey_matrix **wrapped,
                                                covey_error *error);
 
 /* Looks into the file, if there is one. Any of the three results may be NULL. */

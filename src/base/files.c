@@ -125,6 +125,16 @@ void file_release(file *opened)
     *opened = (file){0};
 }
 
+covey_status file_check_shared(const char *path, covey_error *error)
+{
+    if (access(path, F_OK) == 0)
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "this rank does not see %s. Inputs, the output and --scratch must be on a "
+                     "file system that all nodes share.",
+                     path);
+}
+
 static bool is_same_inode(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;

@@ -36,6 +36,9 @@ covey_status file_publish(const file *written, covey_error *error);
 
 void file_release(file *opened);
 
+/* For ranks other than the root: explains why a file of the root's is not there. */
+covey_status file_check_shared(const char *path, covey_error *error);
+
 /* True when both paths exist and lead to one file. */
 bool file_is_same(const char *path, const char *other);
 

@@ -51,8 +51,8 @@ typedef struct {
     void (*show)(const invocation *call, const json_t *result);
 } command;
 
-extern const command train_command, predict_command, eval_command, matmul_command, import_command,
-    info_command;
+extern const command train_command, plan_command, predict_command, eval_command, matmul_command,
+    import_command, info_command;
 
 /* Fills `error` for bad usage, and returns COVEY_BAD_INPUT. */
 covey_status usage_error(covey_error *error, const char *format, ...)

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static covey_status claim_unless_input(output_file *output, const char *path, text_list inputs,
                                        covey_error *error)
@@ -75,14 +74,4 @@ const char *path_for_other_ranks(const char *path, arena *memory)
     const char *kept = resolved ? arena_printf(memory, "%s", resolved) : NULL;
     free(resolved);
     return kept ? kept : path;
-}
-
-covey_status check_rank_sees(const char *path, covey_error *error)
-{
-    if (access(path, F_OK) == 0)
-        return COVEY_OK;
-    return BAD_INPUT(error,
-                     "this rank does not see %s. Inputs, the output and --scratch must be on a "
-                     "file system that all nodes share.",
-                     path);
 }

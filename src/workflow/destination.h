@@ -31,7 +31,4 @@ void destination_release(destination *claimed);
 /* `path` as other ranks must spell it, since their working folder may differ. Borrows `memory`. */
 const char *path_for_other_ranks(const char *path, arena *memory);
 
-/* For those other ranks: explains why a file of the root's is not there. */
-covey_status check_rank_sees(const char *path, covey_error *error);
-
 #endif

@@ -90,7 +90,7 @@ static bool has_work(const multiplication *self)
 static covey_status ask_planner(multiplication *self, covey_error *error)
 {
     plan_request request = {.shape = self->shape,
-                            .type = algebra_precision(self->output.writer.precision),
+                            .type = self->output.writer.precision,
                             .ranks = (size_t)self->context->size,
                             .threads = product_threads(&self->job->team),
                             .tolerate = self->tolerate};
@@ -134,7 +134,7 @@ static covey_status multiply_by_panels(multiplication *self, covey_error *error)
 {
     product_order order = {.kind = self->kind,
                            .split = self->split,
-                           .type = algebra_precision(self->output.writer.precision),
+                           .type = self->output.writer.precision,
                            .target = self->output.target,
                            .scratch_stem = self->job->files.scratch_stem};
     buffer_put_u64(&self->briefing, BY_PANELS);
@@ -151,7 +151,7 @@ static covey_status multiply_by_scalapack(multiplication *self, covey_error *err
     buffer_put_u64(&self->briefing, BY_SCALAPACK);
     TRY(file_product_lead(&self->job->team, &product, &self->briefing, &report, error));
     self->split = (code_split){(size_t)report.grid_rows, (size_t)report.grid_columns, 1};
-    double roundoff = precision_roundoff(algebra_precision(self->output.writer.precision));
+    double roundoff = precision_roundoff(self->output.writer.precision);
     self->report = (product_report){.panels = 1,
                                     .error_estimate = roundoff * sqrt((double)self->shape.inner),
                                     .multiply_seconds = report.multiply_seconds,
@@ -164,7 +164,7 @@ static covey_status multiply(multiplication *self, covey_error *error)
     if (has_work(self))
         return self->kind ? multiply_by_panels(self, error) : multiply_by_scalapack(self, error);
     if (!self->output.target.file) /* a new dataset reads as zeros already */
-        matrix_zero(algebra_view(self->output.target.array));
+        matrix_zero(self->output.target.array);
     return COVEY_OK;
 }
 

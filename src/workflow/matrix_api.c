@@ -46,11 +46,11 @@ covey_status covey_matrix_open(const char *path, covey_matrix **matrix, covey_er
     return COVEY_OK;
 }
 
-static covey_status check_array(matrix_view lines, covey_layout layout, covey_error *error)
+static covey_status check_array(matrix lines, covey_layout layout, covey_error *error)
 {
-    if (lines.precision != COVEY_FLOAT64 && lines.precision != COVEY_FLOAT32)
+    if (lines.type != COVEY_FLOAT64 && lines.type != COVEY_FLOAT32)
         return BAD_INPUT(error, "the precision must be COVEY_FLOAT64 or COVEY_FLOAT32, not %d",
-                         (int)lines.precision);
+                         (int)lines.type);
     if (layout != COVEY_ROW_MAJOR && layout != COVEY_COLUMN_MAJOR)
         return BAD_INPUT(error, "the layout must be COVEY_ROW_MAJOR or COVEY_COLUMN_MAJOR, not %d",
                          (int)layout);
@@ -62,35 +62,35 @@ static covey_status check_array(matrix_view lines, covey_layout layout, covey_er
     if (size > PTRDIFF_MAX)
         return BAD_INPUT(error, "no array has %zu %ss that are %zu numbers apart", lines.rows, line,
                          lines.stride);
-    if (!lines.values && lines.rows > 0 && lines.columns > 0)
+    if (!lines.data && lines.rows > 0 && lines.columns > 0)
         return BAD_INPUT(error, "the values of a matrix that is not empty can't be NULL");
     return COVEY_OK;
 }
 
 covey_status covey_matrix_wrap(void *values, covey_precision precision, covey_layout layout,
-                               size_t rows, size_t columns, size_t leading, covey_matrix **matrix,
+                               size_t rows, size_t columns, size_t leading, covey_matrix **wrapped,
                                covey_error *error)
 {
-    *matrix = NULL;
+    *wrapped = NULL;
     bool by_rows = layout == COVEY_ROW_MAJOR;
-    matrix_view lines =
-        view_over(values, precision, by_rows ? rows : columns, by_rows ? columns : rows);
+    matrix lines =
+        matrix_packed(values, by_rows ? rows : columns, by_rows ? columns : rows, precision);
     lines.stride = leading ? leading : lines.columns;
     TRY(check_array(lines, layout, error));
-    *matrix = calloc(1, sizeof **matrix);
-    if (!*matrix)
+    *wrapped = calloc(1, sizeof **wrapped);
+    if (!*wrapped)
         return NO_MEMORY(error);
-    (*matrix)->array = by_rows ? lines : view_transpose(lines);
+    (*wrapped)->array = by_rows ? lines : matrix_transpose(lines);
     return COVEY_OK;
 }
 
 covey_status covey_matrix_wrap_const(const void *values, covey_precision precision,
                                      covey_layout layout, size_t rows, size_t columns,
-                                     size_t leading, covey_matrix **matrix, covey_error *error)
+                                     size_t leading, covey_matrix **wrapped, covey_error *error)
 {
-    TRY(covey_matrix_wrap((void *)values, precision, layout, rows, columns, leading, matrix,
+    TRY(covey_matrix_wrap((void *)values, precision, layout, rows, columns, leading, wrapped,
                           error));
-    (*matrix)->read_only = true;
+    (*wrapped)->read_only = true;
     return COVEY_OK;
 }
 

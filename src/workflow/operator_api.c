@@ -29,7 +29,7 @@ struct covey_operator {
     double encode_seconds;
 };
 
-static covey_status read_source(void *user, size_t row, size_t column, matrix_view to,
+static covey_status read_source(void *user, size_t row, size_t column, matrix to,
                                 covey_error *error)
 {
     return matrix_read(user, row, column, to, error);

@@ -95,7 +95,7 @@ static json_t *describe_plan(const plan_request *request, const plan_candidate *
 covey_status plan_product_describe(const covey_options *options, json_t **plan, covey_error *error)
 {
     bool single = options->precision && strcmp(options->precision, "float32") == 0;
-    plan_request request = {.type = single ? PRECISION_FLOAT32 : PRECISION_FLOAT64,
+    plan_request request = {.type = single ? COVEY_FLOAT32 : COVEY_FLOAT64,
                             .ranks = options->ranks,
                             .threads = size_max(options->threads, 1)};
     TRY(parse_shape(options->matmul, &request.shape, error));

@@ -58,8 +58,8 @@ static covey_status take_briefing(void *state, cursor briefing, buffer *reply, c
     if (self->job)
         return COVEY_OK;
     const char *model = cursor_string(&briefing), *scratch = cursor_string(&briefing);
-    TRY(check_rank_sees(model, error));
-    TRY(check_rank_sees(scratch, error));
+    TRY(file_check_shared(model, error));
+    TRY(file_check_shared(scratch, error));
     TRY(load_model(self, model, (prediction_layout)cursor_u64(&briefing), error));
     if (cursor_u64(&briefing) != fingerprint_of(self->model))
         return FAIL(error, COVEY_FAILED, "%s changed during the job. Run it again.", model);

@@ -49,7 +49,7 @@ covey_status training_data_read_briefing(training_data *data, cursor *briefing, 
     data->folds_wanted = cursor_u64(briefing);
     if (!data->source)
         return NO_MEMORY(error);
-    TRY(check_rank_sees(table, error));
+    TRY(file_check_shared(table, error));
     TRY(prepared_open(&data->table, table, error));
     TRY(design_read(&data->design, &data->table, briefing, error));
     return *hold_out ? training_data_open_hold_out(data, hold_out, data->source, error) : COVEY_OK;

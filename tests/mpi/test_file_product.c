@@ -17,29 +17,29 @@ typedef struct {
     bool transpose_a, transpose_b;
 } trial;
 
-static double entry(uint64_t matrix, size_t row, size_t column)
+static double entry(uint64_t operand, size_t row, size_t column)
 {
-    return (double)(random_derive(matrix, row * LARGEST + column) % 19) - 9; /* sums are exact */
+    return (double)(random_derive(operand, row * LARGEST + column) % 19) - 9; /* sums are exact */
 }
 
-static void open_operand(matrix_reader *reader, uint64_t matrix, matrix_view room, bool transpose)
+static void open_operand(matrix_reader *reader, uint64_t operand, matrix room, bool transpose)
 {
     static double values[LARGEST * LARGEST];
     for (size_t i = 0; i < room.rows * room.columns; i++)
-        values[i] = entry(matrix, i / room.columns, i % room.columns);
-    matrix_view wanted = view_over(values, COVEY_FLOAT64, room.rows, room.columns);
+        values[i] = entry(operand, i / room.columns, i % room.columns);
+    matrix wanted = matrix_packed(values, room.rows, room.columns, COVEY_FLOAT64);
     if (transpose) {
-        wanted = view_transpose(wanted);
-        room = view_over(room.values, room.precision, room.columns, room.rows);
+        wanted = matrix_transpose(wanted);
+        room = matrix_packed(room.data, room.columns, room.rows, room.type);
     }
-    view_copy(wanted, room);
+    matrix_copy(room, wanted);
     CHECK(matrix_open(reader, &(covey_matrix){.array = room}, transpose, NULL) == COVEY_OK);
 }
 
 static void check_result(const trial *test, const matrix_writer *c)
 {
     static double found[LARGEST * LARGEST];
-    CHECK(matrix_read_back(c, 0, 0, view_over(found, COVEY_FLOAT64, test->m, test->n), NULL) ==
+    CHECK(matrix_read_back(c, 0, 0, matrix_packed(found, test->m, test->n, COVEY_FLOAT64), NULL) ==
           COVEY_OK);
     for (size_t i = 0; i < test->m * test->n; i++) {
         double sum = 0;
@@ -66,8 +66,8 @@ static covey_status lead(job_lead *job, void *user, covey_error *error)
     matrix_writer c = {
         .rows = test->m, .columns = test->n, .precision = test->output, .is_vector = test->n == 1};
     file target = {0};
-    open_operand(&a, 0, view_over(room[0], test->inputs, test->m, test->k), test->transpose_a);
-    open_operand(&b, 1, view_over(room[1], test->inputs, test->k, test->n), test->transpose_b);
+    open_operand(&a, 0, matrix_packed(room[0], test->m, test->k, test->inputs), test->transpose_a);
+    open_operand(&b, 1, matrix_packed(room[1], test->k, test->n, test->inputs), test->transpose_b);
     CHECK(file_create_unique(&target, ".", NULL) == COVEY_OK);
     CHECK(matrix_create(&c, &target, "/C", NULL) == COVEY_OK);
 

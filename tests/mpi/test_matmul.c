@@ -24,14 +24,14 @@ static pid_t processes[MOST_RANKS];
 
 typedef struct {
     const char *code, *split; /* the split may be NULL */
-    matrix_view a, b;         /* row-major float64 */
+    matrix a, b;              /* row-major float64 */
     covey_precision precision;
     bool transpose_a, transpose_b, through_files;
     int frozen[2]; /* ranks, or 0, that stop at the first panel and wake after the last */
     bool freezing, warned;
 
     covey_error error;
-    matrix_view c;
+    matrix c;
     double decoded, recomputed, error_estimate;
 } trial;
 
@@ -67,23 +67,22 @@ static void listen_to(void *user, covey_event event, const char *text, double fr
             kill(processes[run->frozen[i]], run->freezing ? SIGSTOP : SIGCONT);
 }
 
-static covey_matrix *handle_of(const trial *run, matrix_view view, const char *place)
+static covey_matrix *handle_of(const trial *run, matrix view, const char *place)
 {
     covey_matrix *made;
     if (run->through_files)
         CHECK(covey_matrix_open(place, &made, NULL) == COVEY_OK);
     else
-        CHECK(covey_matrix_wrap(view.values, view.precision,
+        CHECK(covey_matrix_wrap(view.data, view.type,
                                 view.transposed ? COVEY_COLUMN_MAJOR : COVEY_ROW_MAJOR, view.rows,
                                 view.columns, view.stride, &made, NULL) == COVEY_OK);
     return made;
 }
 
-static covey_matrix *operand_of(const trial *run, matrix_view numbers, bool transpose,
-                                const char *place)
+static covey_matrix *operand_of(const trial *run, matrix numbers, bool transpose, const char *place)
 {
-    matrix_view stored = laid_out(transpose ? view_transpose(numbers) : numbers, run->precision,
-                                  numbers.rows % 2, &memory);
+    matrix stored = laid_out(transpose ? matrix_transpose(numbers) : numbers, run->precision,
+                             numbers.rows % 2, &memory);
     if (run->through_files)
         save_matrix(place, stored);
     return handle_of(run, stored, place);
@@ -138,9 +137,9 @@ static void expect_product(trial *run)
 {
     double error = INFINITY;
     if (multiply(run) == COVEY_OK) {
-        matrix_view truth = plain_product(run->a, run->b, &memory);
+        matrix truth = plain_product(run->a, run->b, &memory);
         error = truth.rows > truth.columns && truth.columns < 16 /* short rows may cancel out */
-                    ? worst_row_error(view_transpose(run->c), view_transpose(truth), &memory)
+                    ? worst_row_error(matrix_transpose(run->c), matrix_transpose(truth), &memory)
                     : worst_row_error(run->c, truth, &memory);
     }
     bool accurate = error <= (run->precision == COVEY_FLOAT32 ? 2e-4 : 1e-12);
@@ -159,9 +158,9 @@ static trial trial_of(const char *code, size_t rows, size_t columns, size_t inne
                    .b = random_factor(inner, columns, 2, &memory)};
 }
 
-static double *entry(matrix_view of, size_t row, size_t column)
+static double *entry(matrix of, size_t row, size_t column)
 {
-    return (double *)of.values + row * of.stride + column;
+    return (double *)of.data + row * of.stride + column;
 }
 
 static void any_shape_and_layout_gives_the_product(size_t code)

@@ -15,7 +15,7 @@ static void *allocate(arena *memory, size_t count, size_t size)
 double matrix_entry(matrix of, size_t row, size_t column)
 {
     size_t at = of.transposed ? column * of.stride + row : row * of.stride + column;
-    return of.type == PRECISION_FLOAT32 ? ((float *)of.data)[at] : ((double *)of.data)[at];
+    return of.type == COVEY_FLOAT32 ? ((float *)of.data)[at] : ((double *)of.data)[at];
 }
 
 void matrix_set_entry(matrix of, size_t row, size_t column, double value)
@@ -23,8 +23,8 @@ void matrix_set_entry(matrix of, size_t row, size_t column, double value)
     matrix_store(&of, row, column, 1, &value);
 }
 
-matrix matrix_random(arena *memory, size_t rows, size_t columns, precision type, bool transposed,
-                     random_stream *stream)
+matrix matrix_random(arena *memory, size_t rows, size_t columns, covey_precision type,
+                     bool transposed, random_stream *stream)
 {
     size_t stride = (transposed ? rows : columns) + 3;
     void *data = allocate(memory, stride * (transposed ? columns : rows), precision_bytes(type));

@@ -53,7 +53,7 @@ double matrix_entry(matrix of, size_t row, size_t column);
 void matrix_set_entry(matrix of, size_t row, size_t column, double value);
 
 /* Of normal numbers, with gaps between its rows. */
-matrix matrix_random(arena *memory, size_t rows, size_t columns, precision type, bool transposed,
-                     random_stream *stream);
+matrix matrix_random(arena *memory, size_t rows, size_t columns, covey_precision type,
+                     bool transposed, random_stream *stream);
 
 #endif

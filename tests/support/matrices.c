@@ -13,7 +13,7 @@ static const double MOST_ERROR = 1e-10;
 
 static bool is_product(char **places, arena *memory)
 {
-    matrix_view truth =
+    matrix truth =
         plain_product(load_matrix(places[0], memory), load_matrix(places[1], memory), memory);
     double error = worst_row_error(load_matrix(places[2], memory), truth, memory);
     printf("The relative error of the worst row is %g.\n", error);

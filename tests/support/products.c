@@ -18,44 +18,44 @@ static void insist(covey_status status)
     abort();
 }
 
-static matrix_view zeros(size_t rows, size_t columns, covey_precision precision, arena *memory)
+static matrix zeros(size_t rows, size_t columns, covey_precision precision, arena *memory)
 {
-    void *values = arena_alloc(memory, rows * columns, precision_size(precision));
+    void *values = arena_alloc(memory, rows * columns, precision_bytes(precision));
     if (!values)
         abort();
-    return view_over(values, precision, rows, columns);
+    return matrix_packed(values, rows, columns, precision);
 }
 
-matrix_view random_factor(size_t rows, size_t columns, uint64_t seed, arena *memory)
+matrix random_factor(size_t rows, size_t columns, uint64_t seed, arena *memory)
 {
-    matrix_view made = zeros(rows, columns, COVEY_FLOAT64, memory);
+    matrix made = zeros(rows, columns, COVEY_FLOAT64, memory);
     random_stream stream = {seed};
     for (size_t i = 0; i < rows * columns; i++)
-        ((double *)made.values)[i] = (float)random_normal(&stream);
+        ((double *)made.data)[i] = (float)random_normal(&stream);
     return made;
 }
 
-matrix_view laid_out(matrix_view of, covey_precision precision, bool transposed, arena *memory)
+matrix laid_out(matrix of, covey_precision precision, bool transposed, arena *memory)
 {
-    matrix_view room = zeros(of.rows + 3, of.columns + 3, precision, memory);
+    matrix room = zeros(of.rows + 3, of.columns + 3, precision, memory);
     if (transposed)
-        room = view_transpose(view_over(room.values, precision, room.columns, room.rows));
-    matrix_view copy = view_part(room, (matrix_block){0, 0, of.rows, of.columns});
-    view_copy(of, copy);
+        room = matrix_transpose(matrix_packed(room.data, room.columns, room.rows, precision));
+    matrix copy = matrix_part(room, 0, 0, of.rows, of.columns);
+    matrix_copy(copy, of);
     return copy;
 }
 
-matrix_view plain_product(matrix_view a, matrix_view b, arena *memory)
+matrix plain_product(matrix a, matrix b, arena *memory)
 {
-    matrix_view c = zeros(a.rows, b.columns, COVEY_FLOAT64, memory);
+    matrix c = zeros(a.rows, b.columns, COVEY_FLOAT64, memory);
     if (a.rows > 0 && a.columns > 0 && b.columns > 0)
         cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)a.rows, (int)b.columns,
-                    (int)a.columns, 1, a.values, (int)a.stride, b.values, (int)b.stride, 0,
-                    c.values, (int)c.stride);
+                    (int)a.columns, 1, a.data, (int)a.stride, b.data, (int)b.stride, 0, c.data,
+                    (int)c.stride);
     return c;
 }
 
-double worst_row_error(matrix_view found, matrix_view truth, arena *memory)
+double worst_row_error(matrix found, matrix truth, arena *memory)
 {
     if (found.rows != truth.rows || found.columns != truth.columns)
         return INFINITY;
@@ -63,8 +63,8 @@ double worst_row_error(matrix_view found, matrix_view truth, arena *memory)
     truth = laid_out(truth, COVEY_FLOAT64, false, memory);
     double worst = 0;
     for (size_t row = 0; row < truth.rows; row++) {
-        const double *ours = (const double *)found.values + row * found.stride;
-        const double *right = (const double *)truth.values + row * truth.stride;
+        const double *ours = (const double *)found.data + row * found.stride;
+        const double *right = (const double *)truth.data + row * truth.stride;
         double off = 0, size = 0;
         for (size_t i = 0; i < truth.columns; i++) {
             if (!isnan(ours[i]) != !isnan(right[i]))
@@ -77,12 +77,12 @@ double worst_row_error(matrix_view found, matrix_view truth, arena *memory)
     return worst;
 }
 
-void save_matrix(const char *place, matrix_view numbers)
+void save_matrix(const char *place, matrix numbers)
 {
     covey_matrix *named;
     output_file output = {0};
     matrix_writer writer = {
-        .rows = numbers.rows, .columns = numbers.columns, .precision = numbers.precision};
+        .rows = numbers.rows, .columns = numbers.columns, .precision = numbers.type};
     insist(covey_matrix_open(place, &named, &error));
     insist(output_claim(&output, named->path, &error));
     insist(matrix_create(&writer, &output.partial, named->dataset, &error));
@@ -93,13 +93,13 @@ void save_matrix(const char *place, matrix_view numbers)
     covey_matrix_free(named);
 }
 
-matrix_view load_matrix(const char *place, arena *memory)
+matrix load_matrix(const char *place, arena *memory)
 {
     covey_matrix *named;
     matrix_reader reader = {0};
     insist(covey_matrix_open(place, &named, &error));
     insist(matrix_open(&reader, named, false, &error));
-    matrix_view loaded = zeros(reader.rows, reader.columns, COVEY_FLOAT64, memory);
+    matrix loaded = zeros(reader.rows, reader.columns, COVEY_FLOAT64, memory);
     insist(matrix_read(&reader, 0, 0, loaded, &error));
     matrix_close(&reader);
     covey_matrix_free(named);

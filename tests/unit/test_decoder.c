@@ -9,16 +9,16 @@
 #include <cmocka.h>
 
 static const code_scheme examples[] = {
-    {&code_mds, {4, 1, 1}, 6, PRECISION_FLOAT64},
-    {&code_polynomial, {2, 3, 1}, 8, PRECISION_FLOAT64},
-    {&code_polynomial, {1, 3, 1}, 5, PRECISION_FLOAT64},
-    {&code_matdot, {1, 1, 3}, 7, PRECISION_FLOAT64},
-    {&code_entangled, {2, 2, 2}, 11, PRECISION_FLOAT64},
+    {&code_mds, {4, 1, 1}, 6, COVEY_FLOAT64},
+    {&code_polynomial, {2, 3, 1}, 8, COVEY_FLOAT64},
+    {&code_polynomial, {1, 3, 1}, 5, COVEY_FLOAT64},
+    {&code_matdot, {1, 1, 3}, 7, COVEY_FLOAT64},
+    {&code_entangled, {2, 2, 2}, 11, COVEY_FLOAT64},
 };
 
 static double promised_error(code_scheme scheme)
 {
-    if (scheme.type == PRECISION_FLOAT32)
+    if (scheme.type == COVEY_FLOAT32)
         return 2e-4;
     return scheme.split.p == 1 ? 1e-12 : 1e-10;
 }
@@ -45,7 +45,7 @@ static void every_set_decodes_for_every_split_of_few_ranks(void **state)
             for (code_split split = {0}; code_next_split(code_at(k), ranks, 0, &split);) {
                 size_t needed = code_results_needed(code_at(k), split, ranks);
                 code_scheme scheme = {code_at(k), split, code_at(k) == &code_none ? needed : ranks,
-                                      ranks % 2 ? PRECISION_FLOAT64 : PRECISION_FLOAT32};
+                                      ranks % 2 ? COVEY_FLOAT64 : COVEY_FLOAT32};
                 survivor_tally tally =
                     check_every_set(scheme, (product_shape){13, 11, 17}, ranks % 3 == 0);
                 assert_true(tally.worst_ratio < 5);
@@ -69,15 +69,15 @@ static void the_worst_sets_that_pass_the_guard_are_accurate(void **state)
     (void)state;
     size_t refused = 0;
     code_scheme large[] = {
-        {&code_mds, {64, 1, 1}, 72, PRECISION_FLOAT64},
-        {&code_polynomial, {8, 8, 1}, 72, PRECISION_FLOAT64},
-        {&code_matdot, {1, 1, 16}, 39, PRECISION_FLOAT64},
-        {&code_entangled, {3, 3, 3}, 37, PRECISION_FLOAT64},
+        {&code_mds, {64, 1, 1}, 72, COVEY_FLOAT64},
+        {&code_polynomial, {8, 8, 1}, 72, COVEY_FLOAT64},
+        {&code_matdot, {1, 1, 16}, 39, COVEY_FLOAT64},
+        {&code_entangled, {3, 3, 3}, 37, COVEY_FLOAT64},
     };
     for (size_t e = 0; e < 2 * COUNT_OF(large); e++) {
         code_trial trial;
         code_scheme scheme = large[e / 2];
-        scheme.type = e % 2 ? PRECISION_FLOAT32 : PRECISION_FLOAT64;
+        scheme.type = e % 2 ? COVEY_FLOAT32 : COVEY_FLOAT64;
         code_trial_start(&trial, scheme, (product_shape){128, 16, 64}, false);
         code_trial_encode(&trial);
         survivor_tally tally = code_trial_bad_sets(&trial, 2, 150);
@@ -155,7 +155,7 @@ static void rows_and_columns_of_any_size_keep_their_own_accuracy(void **state)
     for (size_t e = 0; e < 2 * COUNT_OF(examples); e++) {
         code_trial trial;
         code_scheme scheme = examples[e / 2];
-        scheme.type = e % 2 ? PRECISION_FLOAT32 : PRECISION_FLOAT64;
+        scheme.type = e % 2 ? COVEY_FLOAT32 : COVEY_FLOAT64;
         double huge = e % 2 ? 1e24 : 1e290, sizes[] = {1, 1e6, 0, 1 / huge, huge};
         code_trial_start(&trial, scheme, (product_shape){SIDE, SIDE, SIDE}, false);
         for (size_t k = 0; k < SIDE; k++) {

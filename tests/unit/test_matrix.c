@@ -20,11 +20,10 @@ static double truth[ROWS][COLUMNS]; /* whole numbers, which every stored type ho
 
 #define SUCCEEDS(call) assert_int_equal(call, COVEY_OK)
 
-static double element(matrix_view view, size_t i, size_t j)
+static double element(matrix view, size_t i, size_t j)
 {
     size_t at = view.transposed ? j * view.stride + i : i * view.stride + j;
-    return view.precision == COVEY_FLOAT32 ? ((float *)view.values)[at]
-                                           : ((double *)view.values)[at];
+    return view.type == COVEY_FLOAT32 ? ((float *)view.data)[at] : ((double *)view.data)[at];
 }
 
 static hid_t put_dataset(hdf5_scope *scope, hid_t handle, const char *name, hid_t type,
@@ -116,11 +115,11 @@ static void read_random_block(void *context, size_t trial, size_t member)
     block.rows = random_below(&stream, run->reader->rows - block.row + 1);
     block.columns = random_below(&stream, run->reader->columns - block.column + 1);
     double room[(ROWS + GAP) * (ROWS + GAP)];
-    matrix_view to = {room,     (covey_precision)(trial & 1), block.rows, block.columns, ROWS + GAP,
-                      trial & 2};
+    matrix to = {room,     block.rows, block.columns, ROWS + GAP, (covey_precision)(trial & 1),
+                 trial & 2};
     run->wrong[trial] = matrix_read(run->reader, block.row, block.column, to, NULL) != COVEY_OK;
-    matrix_view in_place = to;
-    matrix_in_place(run->reader, block, to.precision, &in_place);
+    matrix in_place = to;
+    matrix_in_place(run->reader, block, to.type, &in_place);
     for (size_t i = 0; i < block.rows; i++)
         for (size_t j = 0; j < block.columns; j++) {
             size_t row = block.row + i, column = block.column + j;
@@ -174,7 +173,7 @@ static void every_storage_gives_the_same_blocks(void **state)
         matrix_reader reader = {0};
         SUCCEEDS(open_path(&reader, cases[i / 2].path, transpose, NULL));
         assert_int_equal(reader.precision, cases[i / 2].precision);
-        assert_int_equal(reader.whole.values != NULL, cases[i / 2].mapped);
+        assert_int_equal(reader.whole.data != NULL, cases[i / 2].mapped);
         check_here_and_shared(&reader, transpose != cases[i / 2].flipped);
     }
 }
@@ -206,8 +205,7 @@ static void one_dimension_is_a_column(void **state)
     SUCCEEDS(open_path(&reader, "in.h5:/vector", false, NULL));
     assert_true(reader.is_vector && reader.rows == COLUMNS && reader.columns == 1);
     double spaced[] = {UNTOUCHED, UNTOUCHED, UNTOUCHED};
-    SUCCEEDS(
-        matrix_read(&reader, 5, 0, (matrix_view){spaced, COVEY_FLOAT64, 2, 1, 2, false}, NULL));
+    SUCCEEDS(matrix_read(&reader, 5, 0, (matrix){spaced, 2, 1, 2, COVEY_FLOAT64, false}, NULL));
     assert_true(spaced[0] == 5 && spaced[1] == UNTOUCHED && spaced[2] == 6);
     matrix_close(&reader);
 }
@@ -224,15 +222,15 @@ static void written_blocks_make_a_dataset(void **state)
     matrix_writer_share(&made, &briefing);
     cursor in = cursor_over(&briefing);
     SUCCEEDS(matrix_writer_open_shared(&other, &in, NULL));
-    matrix_view flipped = view_transpose(view_over(truth, COVEY_FLOAT64, ROWS, COLUMNS));
+    matrix flipped = matrix_transpose(matrix_packed(truth, ROWS, COLUMNS, COVEY_FLOAT64));
     const matrix_block parts[] = {
         {0, 0, 9, ROWS}, {9, 0, COLUMNS - 9, 4}, {9, 4, COLUMNS - 9, ROWS - 4}};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         SUCCEEDS(matrix_write(i % 2 ? &made : &other, parts[i].row, parts[i].column,
-                              view_part(flipped, parts[i]), NULL));
+                              matrix_window(flipped, parts[i]), NULL));
 
     static double back[ROWS][COLUMNS];
-    flipped.values = back;
+    flipped.data = back;
     SUCCEEDS(matrix_read_back(&made, 0, 0, flipped, NULL));
     assert_memory_equal(back, truth, sizeof truth);
     matrix_reader reader = {0};

@@ -8,9 +8,9 @@
 
 #include <cmocka.h>
 
-static precision precision_of(unsigned bit)
+static covey_precision precision_of(unsigned bit)
 {
-    return bit ? PRECISION_FLOAT32 : PRECISION_FLOAT64;
+    return bit ? COVEY_FLOAT32 : COVEY_FLOAT64;
 }
 
 static void copies_convert_transpose_and_pad(void **state)
@@ -39,7 +39,7 @@ static void products_take_ragged_operands(void **state)
     arena memory = {0};
     random_stream stream = {2};
     for (unsigned form = 0; form < 32; form++) {
-        precision type = precision_of(form & 1);
+        covey_precision type = precision_of(form & 1);
         size_t inner = form & 16 ? 0 : 5;
         matrix a = matrix_random(&memory, 3, inner, type, form & 2, &stream);
         matrix b = matrix_random(&memory, 6, 4, type, form & 4, &stream);
@@ -86,8 +86,8 @@ static void scaling_is_exact_to_the_ends_of_the_range(void **state)
     double values[] = {DBL_MAX, -DBL_MIN, DBL_TRUE_MIN, 0, 3}, scaled[5], peaks[5] = {0};
     scale_exponent exponents[5];
     nonfinite_entry found;
-    matrix column = matrix_packed(scaled, 5, 1, PRECISION_FLOAT64);
-    matrix_copy(column, matrix_packed(values, 5, 1, PRECISION_FLOAT64));
+    matrix column = matrix_packed(scaled, 5, 1, COVEY_FLOAT64);
+    matrix_copy(column, matrix_packed(values, 5, 1, COVEY_FLOAT64));
     assert_true(scale_survey(column, peaks, NULL, &found));
     scale_exponents(peaks, 5, exponents);
     scale_down(column, exponents, NULL);

@@ -64,7 +64,7 @@ static void advance(simulation *run, size_t rank)
 static simulation simulate(const code_kind *kind, size_t m, const double speeds[RANKS])
 {
     tiling_request request = {.shape = {SIDE, SIDE, SIDE},
-                              .scheme = {kind, {m, 1, 1}, RANKS, PRECISION_FLOAT64},
+                              .scheme = {kind, {m, 1, 1}, RANKS, COVEY_FLOAT64},
                               .ranks = RANKS,
                               .threads = RANKS};
     simulation run = {.seconds_per_work = HEALTHY_SECONDS * RANKS / (double)(m * SIDE * SIDE)};
@@ -145,7 +145,7 @@ static void panels_cover_the_product_once(void **state)
         size_t rows = 1 + random_below(&stream, 900), columns = 1 + random_below(&stream, 900);
         code_split split = {1 + random_below(&stream, 3), 1 + random_below(&stream, 3), 1};
         tiling_request request = {.shape = {rows, columns, 1 + random_below(&stream, 5000)},
-                                  .scheme = {&code_polynomial, split, 10, PRECISION_FLOAT64},
+                                  .scheme = {&code_polynomial, split, 10, COVEY_FLOAT64},
                                   .ranks = 10,
                                   .threads = 10 * (1 + random_below(&stream, 4))};
         tiling cut;

@@ -13,7 +13,7 @@ typedef struct {
     operator_share *shares[OPERATOR_COUNT];
 } linear_part;
 
-static covey_status read_design(void *user, size_t row, size_t column, matrix_view to,
+static covey_status read_design(void *user, size_t row, size_t column, matrix to,
                                 covey_error *error)
 {
     linear_part *part = user;
@@ -24,7 +24,7 @@ static covey_status read_design(void *user, size_t row, size_t column, matrix_vi
                              .row_step = to.transposed ? 1 : to.stride,
                              .column_step = to.transposed ? to.stride : 1};
     design_write_columns(&part->layout, &whole->rows.rows, whole->training + row, to.rows, wanted,
-                         to.values);
+                         to.data);
     return COVEY_OK;
 }
 
@@ -61,9 +61,9 @@ typedef struct {
     size_t iterations_done, iteration_limit;
 } coded_design;
 
-static matrix_view dense(const double *values, size_t rows, size_t width)
+static matrix dense(const double *values, size_t rows, size_t width)
 {
-    return view_over((double *)values, COVEY_FLOAT64, rows, width);
+    return matrix_packed((double *)values, rows, width, COVEY_FLOAT64);
 }
 
 static covey_status apply(void *context, const double *coefficients, size_t width, double *scores,
