@@ -7,6 +7,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 /* A rank may freeze after its last word to the root, and MPI_Finalize would wait for it. */
@@ -14,6 +16,8 @@ enum { FINALIZE_SECONDS = 10, RANKS_PER_EXTRA_SECOND = 100 };
 
 /* Launchers kill every process when one fails, perhaps before the speaker has said why. */
 enum { SPEAKER_HEAD_START_SECONDS = 2 };
+
+enum { OUTPUT_MOMENTS = 10, OUTPUT_MOMENT_NANOSECONDS = 200000000 };
 
 static struct {
     int exit_status;
@@ -29,6 +33,17 @@ static void *watch_finalize(void *unused)
           stderr);
     MPI_Abort(MPI_COMM_WORLD, watchdog.exit_status); /* the main thread is stuck in MPI for good */
     return NULL;
+}
+
+/* Launchers drop the output that they have not passed on when a job aborts. */
+static void abort_after_output(int exit_status)
+{
+    const struct timespec moment = {.tv_nsec = OUTPUT_MOMENT_NANOSECONDS};
+    int unread = 0, moments = 0;
+    while (moments++ < OUTPUT_MOMENTS && ioctl(STDOUT_FILENO, FIONREAD, &unread) == 0 && unread > 0)
+        nanosleep(&moment, NULL);
+    nanosleep(&moment, NULL);
+    MPI_Abort(MPI_COMM_WORLD, exit_status);
 }
 
 static void finalize_in_time(int exit_status)
@@ -74,7 +89,9 @@ static covey_status run_job(const command *chosen, invocation *call, covey_error
 
 int session_run(const command *chosen, invocation *call, covey_status parsed, covey_error *error)
 {
-    int provided, speaker;
+    /* UCX, under MPICH, prints its warnings on standard output, which is for the result alone. */
+    int result_stream = dup(STDOUT_FILENO), provided, speaker;
+    dup2(STDERR_FILENO, STDOUT_FILENO);
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     signal(SIGPIPE, SIG_IGN); /* a reader of the log that goes away must not cost the job */
     covey_status launched = covey_check_launch(&speaker, parsed == COVEY_OK ? error : NULL);
@@ -91,11 +108,13 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
         return exit_status_of(status);
     }
     const char *summary = call->context ? covey_context_summary(call->context) : NULL;
+    dup2(result_stream, STDOUT_FILENO);
     int exit_status = console_conclude(chosen, call, status, summary, error);
     if (call->status_file)
         write_status_file(call->status_file, exit_status);
     if (call->context && covey_context_lost_ranks(call->context, NULL) > 0)
-        MPI_Abort(MPI_COMM_WORLD, exit_status);
+        abort_after_output(exit_status);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
     covey_context_free(call->context);
     finalize_in_time(exit_status);
     return exit_status;

@@ -150,4 +150,11 @@ test_long_labels_are_never_merged() {
     expect_refusal 2 'is a trace' covey info model.trace.h5
 }
 
+test_warnings_of_the_transport_stay_out_of_the_json() {
+    make_tables binary
+    UCX_LOG_LEVEL=debug covey_on 2 "${train[@]}" --json >summary.json 2>log
+    [[ $(wc -l <summary.json) == 1 ]]
+    expect_json summary.json '.ranks == 2'
+}
+
 run_tests
