@@ -19,6 +19,8 @@ libinternal_la_SOURCES += \
 	coding/algebra/polynomial.c \
 	coding/algebra/scaling.c \
 	coding/algebra/scaling.h \
+	coding/algebra/trust.c \
+	coding/algebra/trust.h \
 	coding/algebra/solver.c \
 	coding/algebra/solver.h \
 	coding/algebra/split.c \

@@ -148,15 +148,21 @@ size_t decoder_wanted(decoder *state, size_t *shares)
 }
 
 /* Independent roundings add in squares. A GEMM sums a few hundred terms at a time, and then those
- * sums; encoding sums the blocks of each operand. */
+ * sums. */
+double decoder_plain_error(covey_precision type, size_t length)
+{
+    return precision_roundoff(type) *
+           sqrt(4 + fmin((double)length, 512) / 4 + (double)length / 1024);
+}
+
+/* Encoding sums the blocks of each operand. */
 decode_report decoder_report(const decoder *state, size_t inner)
 {
     code_split split = state->scheme.split;
-    double length = (double)divide_up(inner, split.p);
-    double roundings = 4 + fmin(length, 512) / 4 + length / 1024;
-    if (state->missing_count > 0)
-        roundings += (double)((split.m + split.n) * split.p);
-    double share_error = precision_roundoff(state->scheme.type) * sqrt(roundings);
+    covey_precision type = state->scheme.type;
+    size_t encoding_sums = state->missing_count > 0 ? (split.m + split.n) * split.p : 0;
+    double share_error = hypot(decoder_plain_error(type, divide_up(inner, split.p)),
+                               precision_roundoff(type) * sqrt((double)encoding_sums));
     return (decode_report){state->missing_count, state->amplification,
                            state->amplification * share_error};
 }

@@ -43,6 +43,9 @@ typedef struct {
     double error_estimate; /* relative, in the Frobenius norm */
 } decode_report;
 
+/* The error estimate of a plain GEMM with sums of this length. */
+double decoder_plain_error(covey_precision type, size_t length);
+
 /* These two need a decoder that is ready. `inner` is the length of the whole product's sums. */
 decode_report decoder_report(const decoder *state, size_t inner);
 

@@ -100,6 +100,44 @@ static int exponent_at(const scale_exponent *exponents, size_t index)
     return exponents ? exponents[index] : 0;
 }
 
+static void raise_top(scale_exponent *tops, size_t index, int exponent)
+{
+    if (tops && exponent > tops[index])
+        tops[index] = (scale_exponent)exponent;
+}
+
+static void raise_tops(matrix stored, const scale_exponent *down, const scale_exponent *across,
+                       scale_exponent *down_tops, scale_exponent *across_tops)
+{
+    double run[MATRIX_RUN];
+    for (size_t r = 0; r < stored.rows; r++) {
+        int of_row = exponent_at(down, r);
+        for (size_t first = 0; first < stored.columns && of_row != SCALE_ZERO;
+             first += MATRIX_RUN) {
+            size_t count = size_min(MATRIX_RUN, stored.columns - first);
+            matrix_load(&stored, r, first, count, run);
+            for (size_t c = 0; c < count; c++) {
+                int of_column = exponent_at(across, first + c);
+                if (run[c] == 0 || of_column == SCALE_ZERO)
+                    continue;
+                int exponent = exponent_of(run[c]) - of_row - of_column;
+                raise_top(down_tops, r, exponent);
+                raise_top(across_tops, first + c, exponent);
+            }
+        }
+    }
+}
+
+void scale_survey_tops(matrix block, const scale_exponent *rows, const scale_exponent *columns,
+                       scale_exponent *row_tops, scale_exponent *column_tops)
+{
+    const scale_exponent *by[] = {rows, columns};
+    scale_exponent *tops[] = {row_tops, column_tops};
+    bool turned = block.transposed;
+    raise_tops(turned ? matrix_transpose(block) : block, by[turned], by[!turned], tops[turned],
+               tops[!turned]);
+}
+
 static bool is_moderate(int exponent)
 {
     return exponent == SCALE_ZERO || abs(exponent) <= MODERATE_EXPONENT;

@@ -33,6 +33,12 @@ bool scale_survey(matrix block, double *row_peaks, double *column_peaks, nonfini
 /* The exponents that bring the peaks into [1/2, 1). */
 void scale_exponents(const double *peaks, size_t count, scale_exponent *exponents);
 
+/* Raises each top to the exponent that the peak of its row or column would have after scale_down()
+ * by `rows` and `columns`, with no risk of underflow. Tops start as SCALE_ZERO. Any array may be
+ * NULL, and `block` is finite. */
+void scale_survey_tops(matrix block, const scale_exponent *rows, const scale_exponent *columns,
+                       scale_exponent *row_tops, scale_exponent *column_tops);
+
 /* Opposite exponents for A's columns and B's rows, that make their peaks alike. */
 void scale_balance(const double *a_peaks, const double *b_peaks, size_t count,
                    scale_exponent *a_exponents, scale_exponent *b_exponents);

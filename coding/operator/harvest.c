@@ -1,11 +1,15 @@
 #include "coding/operator/harvest.h"
 
+#include "coding/algebra/trust.h"
 #include "src/base/sizes.h"
+
+#include <math.h>
 
 typedef struct stripe_state {
     bool *arrived; /* by share */
     size_t plain_count, count;
     bool known;
+    bool doubted; /* only its plain blocks will do */
 } stripe_state;
 
 covey_status harvest_create(harvest *self, striping layout, covey_error *error)
@@ -23,7 +27,8 @@ covey_status harvest_create(harvest *self, striping layout, covey_error *error)
     return decoder_create(&layout.code, layout.ranks, &self->decoding, error);
 }
 
-covey_status harvest_begin(harvest *self, size_t width, covey_error *error)
+covey_status harvest_begin(harvest *self, size_t width, const scale_exponent *columns,
+                           covey_error *error)
 {
     const striping *layout = &self->layout;
     size_t rows = layout->ranks * layout->share_rows;
@@ -41,13 +46,16 @@ covey_status harvest_begin(harvest *self, size_t width, covey_error *error)
         self->stripes[stripe] = (stripe_state){.arrived = arrived};
     }
     self->stripes_left = layout->stripes;
+    self->stripes_doubted = 0;
+    self->columns = columns;
     return COVEY_OK;
 }
 
 bool harvest_lacks(const harvest *self, block_name block)
 {
     const stripe_state *state = &self->stripes[block.stripe];
-    return !state->known && !state->arrived[block.share];
+    return !state->known && !state->arrived[block.share] &&
+           (!state->doubted || block.share < self->layout.plain);
 }
 
 static matrix product_of(const harvest *self, block_name block)
@@ -70,15 +78,52 @@ static bool offer_stripe(harvest *self, uint32_t stripe)
     return decoder_is_ready(self->decoding);
 }
 
+static bool is_trusted(const harvest *self, uint32_t stripe)
+{
+    const striping *layout = &self->layout;
+    const bool *arrived = self->stripes[stripe].arrived;
+    double level = 0;
+    for (uint32_t share = (uint32_t)layout->plain; share < layout->ranks; share++)
+        if (arrived[share])
+            level = fmax(level,
+                         trust_level(in_long_runs(product_of(self, (block_name){stripe, share}))));
+    for (uint32_t share = 0; share < layout->plain; share++) {
+        block_name block = {stripe, share};
+        const scale_exponent *rows = self->exponents + block_sources(layout, block).first;
+        if (!arrived[share] &&
+            isinf(trust_loss(in_long_runs(product_of(self, block)), rows, self->columns, level)))
+            return false;
+    }
+    return true;
+}
+
 static bool decode_stripe(harvest *self, uint32_t stripe)
 {
-    if (!offer_stripe(self, stripe))
+    if (self->stripes[stripe].doubted || !offer_stripe(self, stripe))
         return false;
     for (uint32_t share = 0; share < self->layout.plain; share++)
         self->blocks[share] = product_of(self, (block_name){stripe, share});
     decoder_decode(self->decoding, self->blocks);
+    if (!is_trusted(self, stripe)) {
+        self->stripes[stripe].doubted = true;
+        self->stripes_doubted++;
+        return false;
+    }
     self->decoded_blocks += self->layout.plain - self->stripes[stripe].plain_count;
     return true;
+}
+
+static size_t list_wanted(harvest *self, uint32_t stripe)
+{
+    if (!self->stripes[stripe].doubted) {
+        offer_stripe(self, stripe);
+        return decoder_wanted(self->decoding, self->wanted);
+    }
+    size_t count = 0;
+    for (uint32_t share = 0; share < self->layout.plain; share++)
+        if (!self->stripes[stripe].arrived[share])
+            self->wanted[count++] = share;
+    return count;
 }
 
 block_name harvest_next_wanted(harvest *self)
@@ -86,10 +131,10 @@ block_name harvest_next_wanted(harvest *self)
     size_t stripes = self->layout.stripes, request;
     do
         request = self->requests++;
-    while (self->stripes[request % stripes].known);
+    while (self->stripes[request % stripes].known ||
+           (self->stripes_doubted > 0 && !self->stripes[request % stripes].doubted));
     uint32_t stripe = (uint32_t)(request % stripes);
-    offer_stripe(self, stripe);
-    size_t count = decoder_wanted(self->decoding, self->wanted);
+    size_t count = list_wanted(self, stripe);
     return (block_name){stripe, (uint32_t)self->wanted[request / stripes % count]};
 }
 
@@ -103,6 +148,7 @@ static void note_arrival(harvest *self, block_name block)
     state->known =
         state->plain_count == plain || (state->count >= plain && decode_stripe(self, block.stripe));
     self->stripes_left -= state->known;
+    self->stripes_doubted -= state->known && state->doubted;
 }
 
 bool harvest_take(harvest *self, cursor *result, block_name *block)
@@ -121,10 +167,10 @@ bool harvest_take(harvest *self, cursor *result, block_name *block)
     return true;
 }
 
-void harvest_finish(const harvest *self, const scale_exponent *columns, matrix y)
+void harvest_finish(const harvest *self, matrix y)
 {
     matrix_copy(y, in_long_runs(matrix_part(self->products, 0, 0, y.rows, y.columns)));
-    scale_up(y, self->exponents, columns);
+    scale_up(y, self->exponents, self->columns);
 }
 
 void harvest_release(harvest *self)

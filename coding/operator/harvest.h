@@ -8,13 +8,15 @@
 
 typedef struct {
     striping layout;
-    size_t stripes_left;   /* 0 once y is known */
-    size_t decoded_blocks; /* over all applications */
+    size_t stripes_left;    /* 0 once y is known */
+    size_t stripes_doubted; /* of those, the ones whose decoding was not to be trusted */
+    size_t decoded_blocks;  /* over all applications */
 
     arena memory;
     buffer room;
     matrix products; /* the operator's rows, padded, and then the parity; all still scaled */
-    scale_exponent *exponents; /* of those rows */
+    scale_exponent *exponents;     /* of those rows */
+    const scale_exponent *columns; /* borrowed: of the columns of x */
     struct stripe_state *stripes;
     decoder *decoding;
     matrix *blocks;
@@ -33,20 +35,21 @@ static inline matrix in_long_runs(matrix of)
 /* Call harvest_release() afterwards, on failure too. */
 covey_status harvest_create(harvest *self, striping layout, covey_error *error);
 
-/* Forgets all blocks, and makes room for a y of `width` columns. */
-covey_status harvest_begin(harvest *self, size_t width, covey_error *error);
+/* Forgets all blocks, and makes room for a y of `width` columns, which were scaled by `columns`. */
+covey_status harvest_begin(harvest *self, size_t width, const scale_exponent *columns,
+                           covey_error *error);
 
 /* True for a block that is missing from a stripe that is not known yet. */
 bool harvest_lacks(const harvest *self, block_name block);
 
-/* A block that would help if it were recomputed. Successive calls go round all of them. */
+/* A block that would help if it were recomputed. Successive calls go round all of them, or
+ * while any stripe is doubted, round those of such stripes. */
 block_name harvest_next_wanted(harvest *self);
 
 /* Takes in the next block of a rank's result. True if it was lacking, with its name in `*block`. */
 bool harvest_take(harvest *self, cursor *result, block_name *block);
 
-/* Writes y, given the exponents by which the columns of x were scaled. */
-void harvest_finish(const harvest *self, const scale_exponent *columns, matrix y);
+void harvest_finish(const harvest *self, matrix y);
 
 void harvest_release(harvest *self);
 

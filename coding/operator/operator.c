@@ -98,7 +98,7 @@ static bool order_product(void *user, round_turn turn, buffer *order)
     buffer_put(order, &head, 1, sizeof head);
     head.block_count = name_own_blocks(self, turn, order);
     if (head.block_count == 0) {
-        if (!turn.stalled)
+        if (!turn.stalled && self->gathered.stripes_doubted == 0)
             return false;
         block_name stand_in = harvest_next_wanted(&self->gathered);
         buffer_put(order, &stand_in, 1, sizeof stand_in);
@@ -156,7 +156,7 @@ static covey_status apply_in(resident_operator *self, matrix x, matrix y, arena 
                              covey_error *error)
 {
     TRY(take_operand(self, x, memory, error));
-    TRY(harvest_begin(&self->gathered, x.columns, error));
+    TRY(harvest_begin(&self->gathered, x.columns, self->x_exponents, error));
     round_plan plan = {.phase = PHASE_MULTIPLY,
                        .task = self->task,
                        .quorum = self->gathered.layout.plain,
@@ -164,7 +164,7 @@ static covey_status apply_in(resident_operator *self, matrix x, matrix y, arena 
                        .accept = accept_product,
                        .user = self};
     TRY(rounds_run(self->series, &plan, error));
-    harvest_finish(&self->gathered, self->x_exponents, y);
+    harvest_finish(&self->gathered, y);
     return COVEY_OK;
 }
 

@@ -1,8 +1,14 @@
 #include "coding/product/assembly.h"
 
+#include "coding/algebra/trust.h"
 #include "src/base/arena.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
+
+/* Sums this many times the smallest normal number have lost nothing to underflow in their terms. */
+static const double UNDERFLOW_MARGIN = 0x1p10;
 
 static matrix_block block_at(const assembly *gathered, size_t index)
 {
@@ -74,7 +80,46 @@ static share_result match_scales(const assembly *gathered)
     return encoded;
 }
 
-static covey_status decode_missing(assembly *gathered, arena *memory, covey_error *error)
+static double level_of_shares(const assembly *gathered)
+{
+    double level = 0;
+    for (size_t share = 0; share < gathered->scheme->shares; share++)
+        if (gathered->results[share].data && !code_share_is_plain(gathered->scheme, share, NULL))
+            level = fmax(level, trust_level(unpack(gathered, share).numbers));
+    return level;
+}
+
+static int least_exponent(const scale_exponent *exponents, size_t count)
+{
+    int least = exponents ? INT16_MAX : 0;
+    for (size_t i = 0; exponents && i < count; i++)
+        if (exponents[i] != SCALE_ZERO && exponents[i] < least)
+            least = exponents[i];
+    return least;
+}
+
+/* Plain shares are computed unscaled, so they may have lost what the encoded ones still hold. */
+static bool may_underflow(const assembly *gathered, share_result scaled, double level)
+{
+    int least = least_exponent(scaled.rows, gathered->panel.rows) +
+                least_exponent(scaled.columns, gathered->panel.columns);
+    double smallest = gathered->scheme->type == COVEY_FLOAT32 ? FLT_MIN : DBL_MIN;
+    return level > 0 && ldexp(level, least) < UNDERFLOW_MARGIN * smallest;
+}
+
+/* Scales a decoded block back, and returns its trust_loss(). Where infinities go is left to GEMM.
+ */
+static double restore(share_result scaled, matrix_block block, matrix numbers, double level)
+{
+    double loss = trust_loss(numbers, scaled.rows ? scaled.rows + block.row : NULL,
+                             scaled.columns ? scaled.columns + block.column : NULL, level);
+    rescale(scale_up, scaled, block, numbers);
+    nonfinite_entry found;
+    return scale_survey(numbers, NULL, NULL, &found) ? loss : INFINITY;
+}
+
+static covey_status decode_missing(assembly *gathered, arena *memory, double *loss,
+                                   covey_error *error)
 {
     const code_scheme *scheme = gathered->scheme;
     size_t count = scheme->split.m * scheme->split.n, missing = 0;
@@ -93,10 +138,13 @@ static covey_status decode_missing(assembly *gathered, arena *memory, covey_erro
         return COVEY_OK;
     share_result scaled = match_scales(gathered);
     decoder_decode(gathered->solver, blocks);
-    for (size_t i = 0; i < count; i++) {
+    double level = level_of_shares(gathered);
+    if (may_underflow(gathered, scaled, level))
+        *loss = INFINITY;
+    for (size_t i = 0; i < count && isfinite(*loss); i++) {
         if (!blocks[i].data)
             continue;
-        rescale(scale_up, scaled, block_at(gathered, i), blocks[i]);
+        *loss = fmax(*loss, restore(scaled, block_at(gathered, i), blocks[i], level));
         TRY(store(gathered, block_at(gathered, i), blocks[i], error));
     }
     return COVEY_OK;
@@ -107,9 +155,19 @@ covey_status assembly_finish(assembly *gathered, size_t inner, decode_report *re
 {
     *report = decoder_report(gathered->solver, inner);
     arena memory = {0};
-    covey_status status = decode_missing(gathered, &memory, error);
+    double loss = 1;
+    covey_status status = decode_missing(gathered, &memory, &loss, error);
+    report->error_estimate *= loss;
     arena_release(&memory);
     return status;
+}
+
+covey_status assembly_replace(const assembly *gathered, const buffer *result, covey_error *error)
+{
+    matrix_block whole = {0, 0, gathered->panel.rows, gathered->panel.columns};
+    return store(gathered, whole,
+                 matrix_packed(result->data, whole.rows, whole.columns, gathered->scheme->type),
+                 error);
 }
 
 void assembly_release(assembly *gathered)

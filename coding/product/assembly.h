@@ -24,9 +24,13 @@ typedef struct {
 covey_status assembly_add(assembly *gathered, size_t share, buffer *result, bool *ready,
                           covey_error *error);
 
-/* Stores the blocks that did not arrive as they are. */
+/* Stores the blocks that did not arrive as they are. If they can't be trusted, the error estimate
+ * is infinite, and the panel needs assembly_replace(). */
 covey_status assembly_finish(assembly *gathered, size_t inner, decode_report *report,
                              covey_error *error);
+
+/* Stores the result of SHARE_WHOLE_PANEL. */
+covey_status assembly_replace(const assembly *gathered, const buffer *result, covey_error *error);
 
 void assembly_release(assembly *gathered);
 

@@ -16,10 +16,9 @@ enum { SURVEY_SIDE = 1024 };
 /* The kinds of item in the stash. Each encoded share is a kind of its own. */
 enum { ITEM_FINDINGS, ITEM_PLAIN, ITEM_ENCODED };
 
-/* The peaks are followed by the exponents. */
 struct band_findings {
-    bool scaled;
-    double inner_peaks[];
+    bool scaled, even;
+    scale_exponent exponents[];
 };
 
 /* `lines` from `line` on, counted within the band, by `depth` inner indices from `start` on. */
@@ -133,28 +132,63 @@ static bool are_alike(const scale_exponent *exponents, size_t count)
     return most - least <= ALIKE_SPREAD && least >= -MODERATE_EXPONENT && most <= MODERATE_EXPONENT;
 }
 
-static size_t inner_peak_count(const band *of)
+static size_t survey_bytes(const band *of)
 {
-    return of->scheme->split.p > 1 ? inner_size(of) : 0;
+    return size_min(of->lines, SURVEY_SIDE) * size_min(inner_size(of), SURVEY_SIDE) *
+           precision_bytes(of->scheme->type);
 }
 
 static covey_status survey(band of, struct band_findings *findings, arena *memory,
                            covey_error *error)
 {
+    size_t inner = inner_size(&of);
     double *line_peaks = ARENA_ARRAY(memory, double, of.lines);
-    void *room = arena_alloc(
-        memory, size_min(of.lines, SURVEY_SIDE) * size_min(inner_size(&of), SURVEY_SIDE),
-        precision_bytes(of.scheme->type));
+    double *inner_peaks = ARENA_ARRAY(memory, double, inner);
+    scale_exponent *inner_tops = ARENA_ARRAY(memory, scale_exponent, inner);
+    void *room = arena_alloc(memory, survey_bytes(&of), 1);
     if (memory->failed)
         return NO_MEMORY(error);
-    double *inner_peaks = inner_peak_count(&of) > 0 ? findings->inner_peaks : NULL;
-    scale_exponent *exponents = (void *)(findings->inner_peaks + inner_peak_count(&of));
     TRY(find_peaks(&of, room, line_peaks, inner_peaks, error));
-    scale_exponents(line_peaks, of.lines, exponents);
-    findings->scaled = !are_alike(exponents, of.lines);
-    of.exponents = exponents;
-    return findings->scaled && inner_peaks ? find_peaks(&of, room, NULL, inner_peaks, error)
-                                           : COVEY_OK;
+    scale_exponents(line_peaks, of.lines, findings->exponents);
+    findings->scaled = !are_alike(findings->exponents, of.lines);
+    of.exponents = findings->exponents;
+    if (findings->scaled)
+        TRY(find_peaks(&of, room, NULL, inner_peaks, error));
+    scale_exponents(inner_peaks, inner, inner_tops);
+    findings->even = are_alike(inner_tops, inner);
+    return COVEY_OK;
+}
+
+static covey_status find_tops(const band *of, void *room, scale_exponent *of_lines,
+                              scale_exponent *of_inner, covey_error *error)
+{
+    band raw = *of;
+    raw.exponents = raw.inner_exponents = NULL;
+    for (size_t line = 0; line < of->lines; line += SURVEY_SIDE) {
+        for (size_t start = 0; start < inner_size(of); start += SURVEY_SIDE) {
+            extent part = clipped(of, (extent){line, SURVEY_SIDE, start, SURVEY_SIDE});
+            matrix piece;
+            TRY(scaled_piece(&raw, part, room, &piece, error));
+            scale_survey_tops(piece, of->exponents ? of->exponents + line : NULL,
+                              of->inner_exponents ? of->inner_exponents + start : NULL,
+                              of_lines ? of_lines + line : NULL,
+                              of_inner ? of_inner + start : NULL);
+        }
+    }
+    return COVEY_OK;
+}
+
+covey_status band_tops(const band *of, scale_exponent *of_lines, scale_exponent *of_inner,
+                       covey_error *error)
+{
+    for (size_t i = 0; of_lines && i < of->lines; i++)
+        of_lines[i] = SCALE_ZERO;
+    for (size_t i = 0; of_inner && i < inner_size(of); i++)
+        of_inner[i] = SCALE_ZERO;
+    void *room = malloc(survey_bytes(of));
+    covey_status status = room ? find_tops(of, room, of_lines, of_inner, error) : NO_MEMORY(error);
+    free(room);
+    return status;
 }
 
 static covey_status make_findings(const void *user, void *item, covey_error *error)
@@ -170,24 +204,22 @@ static covey_status make_findings(const void *user, void *item, covey_error *err
 static stash_key key_of(const band *of, size_t kind, extent part)
 {
     return (stash_key){of->side == OPERAND_A ? of->first + 1 : 0,
-                       {of->first, of->lines, kind, part.line, part.start, part.depth,
+                       {of->first, of->lines, kind, part.line, part.lines, part.start, part.depth,
                         (uintptr_t)of->inner_exponents}};
 }
 
 covey_status band_survey(band *of, covey_error *error)
 {
-    size_t peaks = inner_peak_count(of);
     stash_request request = {.key = key_of(of, ITEM_FINDINGS, (extent){0}),
-                             .size = sizeof *of->findings + peaks * sizeof(double) +
-                                     of->lines * sizeof(scale_exponent),
+                             .size = sizeof *of->findings + of->lines * sizeof(scale_exponent),
                              .keep = of->reused,
                              .make = make_findings,
                              .user = of};
     void *item;
     TRY(stash_borrow(of->store, &request, &item, error));
     of->findings = item;
-    of->inner_peaks = of->findings->inner_peaks;
-    of->exponents = of->findings->scaled ? (const void *)(of->inner_peaks + peaks) : NULL;
+    of->even = of->findings->even;
+    of->exponents = of->findings->scaled ? of->findings->exponents : NULL;
     return COVEY_OK;
 }
 
@@ -244,11 +276,19 @@ static covey_status make_encoded(const void *user, void *item, covey_error *erro
     return status;
 }
 
+/* An operand that the split doesn't cut is the same in every share, unless it is scaled. */
+static bool stays_as_it_is(const band *of)
+{
+    code_split split = of->scheme->split;
+    size_t blocks = (of->side == OPERAND_A ? split.m : split.n) * split.p;
+    return blocks == 1 && !of->exponents && !of->inner_exponents;
+}
+
 covey_status band_operand(const band *of, size_t share, size_t start, size_t depth, matrix *piece,
                           void **borrowed, covey_error *error)
 {
     block_index which = {0};
-    bool plain = code_share_is_plain(of->scheme, share, &which) || !of->findings;
+    bool plain = code_share_is_plain(of->scheme, share, &which) || stays_as_it_is(of);
     operand_order order = {of, share, {0, of->block_lines, start, depth}};
     if (plain) {
         order.part = in_block(of, of->side == OPERAND_A ? which.i : which.j, which.l, start, depth);

@@ -22,7 +22,7 @@ typedef struct {
     /* Set by band_survey(). */
     const struct band_findings *findings;
     const scale_exponent *exponents; /* by line; NULL if the lines are alike as they are */
-    const double *inner_peaks;       /* after that scaling; only if p > 1 */
+    bool even; /* after that scaling, its peaks are alike all along the inner dimension */
 
     const scale_exponent *inner_exponents; /* for the caller to set; may be NULL */
 } band;
@@ -30,8 +30,13 @@ typedef struct {
 /* Reads the whole band, and refuses NaN and infinity. Return `findings` to the stash afterwards. */
 covey_status band_survey(band *of, covey_error *error);
 
-/* The share's operand, for `depth` of a block's inner indices from `start` on. Only a band that was
- * surveyed is encoded: another gives a plain block, which may be ragged.
+/* The exponents of the peaks of the lines, or else of the inner indices, under the band's present
+ * exponents. Reads the whole band. */
+covey_status band_tops(const band *of, scale_exponent *of_lines, scale_exponent *of_inner,
+                       covey_error *error);
+
+/* The share's operand, for `depth` of a block's inner indices from `start` on. Survey the band
+ * first, unless the share is plain. A block that needs no encoding may be ragged.
  * Return `*borrowed` to the stash afterwards. */
 covey_status band_operand(const band *of, size_t share, size_t start, size_t depth, matrix *piece,
                           void **borrowed, covey_error *error);

@@ -43,7 +43,8 @@ static bool assign_one(dispatcher *self, size_t rank, double now)
     if (!next)
         return false;
     crew_task task = {.phase = PHASE_MULTIPLY, .task = next->panel};
-    share_order order = {self->cut.panels[next->panel], next->share};
+    share_order order = {self->cut.panels[next->panel],
+                         next->whole ? SHARE_WHOLE_PANEL : next->share};
     buffer_put(&task.order, &order, 1, sizeof order);
     next->ticket = crew_assign(self->team, (int)rank, &task);
     return true;
@@ -71,7 +72,7 @@ static void cancel_needless(dispatcher *self)
             crew_cancel(self->team, (int)rank, needless->ticket);
             self->outrun[rank] = true;
         }
-        if (schedule_pace(self->plan, rank) == PACE_STUCK)
+        if (rank != ROOT && schedule_pace(self->plan, rank) == PACE_STUCK)
             self->team->members[rank].passed_over = true;
     }
 }
@@ -92,6 +93,15 @@ static void flush_finished_rows(dispatcher *self)
     self->rows_flushed = rows;
 }
 
+static void note_stored(dispatcher *self, size_t panel)
+{
+    self->stored[panel] = true;
+    self->stored_count++;
+    flush_finished_rows(self);
+    listener_progress(&self->team->audience, "multiplying",
+                      (double)self->stored_count / (double)self->cut.rules.panels);
+}
+
 static covey_status complete_panel(dispatcher *self, size_t panel, covey_error *error)
 {
     schedule_complete(self->plan, panel);
@@ -99,13 +109,28 @@ static covey_status complete_panel(dispatcher *self, size_t panel, covey_error *
     decode_report decoded;
     TRY(assembly_finish(&self->assemblies[panel], self->request->shape.inner, &decoded, error));
     assembly_release(&self->assemblies[panel]);
+    if (isinf(decoded.error_estimate)) {
+        schedule_reopen(self->plan, panel);
+        return COVEY_OK;
+    }
     self->report->decoded_blocks += decoded.decoded_blocks;
     self->report->error_estimate = fmax(self->report->error_estimate, decoded.error_estimate);
-    self->stored[panel] = true;
-    self->stored_count++;
-    flush_finished_rows(self);
-    listener_progress(&self->team->audience, "multiplying",
-                      (double)self->stored_count / (double)self->cut.rules.panels);
+    note_stored(self, panel);
+    return COVEY_OK;
+}
+
+static covey_status replace_panel(dispatcher *self, size_t panel, const buffer *result,
+                                  covey_error *error)
+{
+    schedule_complete(self->plan, panel);
+    cancel_needless(self);
+    TRY(assembly_replace(&self->assemblies[panel], result, error));
+    const code_scheme *scheme = &self->request->scheme;
+    self->report->recomputed_blocks += scheme->split.m * scheme->split.n;
+    self->report->error_estimate =
+        fmax(self->report->error_estimate,
+             decoder_plain_error(scheme->type, self->request->shape.inner));
+    note_stored(self, panel);
     return COVEY_OK;
 }
 
@@ -124,6 +149,8 @@ static void note_recomputation(dispatcher *self)
 static covey_status accept_result(dispatcher *self, const duty *done, buffer *result,
                                   covey_error *error)
 {
+    if (done->whole)
+        return replace_panel(self, done->panel, result, error);
     if (done->recomputes)
         note_recomputation(self);
     if (done->backs_up && self->request->scheme.kind == &code_none)
@@ -175,7 +202,7 @@ static covey_status run(dispatcher *self, covey_error *error)
             hand_out(self);
         patience = event.kind == CREW_QUIET ? REVIEW_SECONDS : 0;
     }
-    for (size_t rank = 0; rank < self->request->ranks; rank++)
+    for (size_t rank = ROOT + 1; rank < self->request->ranks; rank++)
         if (self->outrun[rank] && schedule_pace(self->plan, rank) != PACE_PROMPT)
             self->team->members[rank].passed_over = true;
     return COVEY_OK;

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     size_t results, wanted;
-    bool complete;
+    bool complete, reopened;
 } panel_state;
 
 struct schedule {
@@ -66,13 +66,17 @@ covey_status schedule_join(schedule *plan, size_t rank, size_t threads, covey_er
     return joined->duties ? COVEY_OK : NO_MEMORY(error);
 }
 
+static double work_of(const schedule *plan, const duty *held)
+{
+    return plan->rules.work[held->panel] * (double)(held->whole ? plan->rules.needed : 1);
+}
+
 void schedule_observe(schedule *plan, size_t rank, bool silent, double now)
 {
     participant *who = &plan->ranks[rank];
     pace seen = PACE_LATE;
     if (who->duty_count > 0)
-        seen = pace_of(&plan->paces, rank, plan->rules.work[who->duties->panel],
-                       now - who->busy_since);
+        seen = pace_of(&plan->paces, rank, work_of(plan, who->duties), now - who->busy_since);
     else if (who->threads > 0)
         seen = pace_of(&plan->paces, rank, 0, 0);
     if (silent && (who->threads > 0 || plan->paces.typical_rate > 0))
@@ -96,7 +100,7 @@ static void expect(schedule *plan, const duty *running)
     static const uint8_t by_pace[] = {
         [PACE_PROMPT] = SHARE_COMING, [PACE_LATE] = SHARE_LATE, [PACE_STUCK] = SHARE_STUCK};
     uint8_t *known = &prospects_of(plan, running->panel)[running->share];
-    if (!plan->panels[running->panel].complete)
+    if (!plan->panels[running->panel].complete && !running->cancelled)
         *known = (uint8_t)size_max(*known, by_pace[plan->ranks[running->rank].pace]);
 }
 
@@ -245,6 +249,7 @@ duty *schedule_next(schedule *plan, size_t rank, double now)
         who->busy_since = now;
     duty *started = &who->duties[who->duty_count++];
     *started = chosen;
+    started->whole = plan->panels[chosen.panel].reopened;
     expect(plan, started);
     return started;
 }
@@ -260,10 +265,11 @@ bool schedule_end(schedule *plan, size_t rank, uint64_t ticket, bool finished, d
     who->duty_count--;
     memmove(who->duties + index, who->duties + index + 1, (who->duty_count - index) * sizeof(duty));
     who->busy_since = now;
-    pace_note(&plan->paces, rank, plan->rules.work[ended->panel], seconds, finished);
+    pace_note(&plan->paces, rank, work_of(plan, ended), seconds, finished);
 
     uint8_t *known = &prospects_of(plan, ended->panel)[ended->share];
-    if (!finished || plan->panels[ended->panel].complete || *known == SHARE_IN_HAND)
+    if (!finished || ended->cancelled || plan->panels[ended->panel].complete ||
+        *known == SHARE_IN_HAND)
         return false;
     *known = SHARE_IN_HAND;
     plan->panels[ended->panel].results++;
@@ -287,6 +293,12 @@ void schedule_complete(schedule *plan, size_t panel)
     while (plan->first_incomplete < plan->rules.panels &&
            plan->panels[plan->first_incomplete].complete)
         plan->first_incomplete++;
+}
+
+void schedule_reopen(schedule *plan, size_t panel)
+{
+    plan->panels[panel] = (panel_state){.wanted = 1, .reopened = true};
+    plan->first_incomplete = size_min(plan->first_incomplete, panel);
 }
 
 const duty *schedule_next_needless(schedule *plan, size_t rank)

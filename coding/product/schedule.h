@@ -25,6 +25,7 @@ typedef struct {
     uint64_t ticket;
     bool recomputes; /* the share is that of a rank that is stuck */
     bool backs_up;   /* the share is its own, but another owner began it and is behind */
+    bool whole;      /* the panel was reopened, and this is all of it */
     bool cancelled;
 } duty;
 
@@ -56,6 +57,10 @@ bool schedule_has_enough(const schedule *plan, size_t panel);
 bool schedule_want_more(schedule *plan, size_t panel);
 
 void schedule_complete(schedule *plan, size_t panel);
+
+/* Takes back schedule_complete(), after the needless duties are cancelled and before any other
+ * starts. The panel then wants one result, from a duty that is `whole`. */
+void schedule_reopen(schedule *plan, size_t panel);
 
 /* Marks as cancelled, and returns, a duty of the rank whose panel is complete; or NULL. */
 const duty *schedule_next_needless(schedule *plan, size_t rank);

@@ -4,14 +4,9 @@
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
 
-#include <stdlib.h>
-
 /* A share is summed over stretches of the inner dimension, which bounds both its memory and the
  * time until it sees that it is cancelled. GEMM cuts the dimension finer still, so this is free. */
 enum { DEPTH_STEP = 768, PIECE_NUMBERS = 1 << 19 };
-
-/* An imbalance of up to this power of two is left alone, so that encoded bands can be reused. */
-enum { BALANCED_EXPONENT = 1 };
 
 /* Room for the runtime's trailer, which would otherwise move the whole result. */
 enum { TRAILER_ROOM = 512 };
@@ -37,31 +32,47 @@ static matrix numbers_of(const code_scheme *scheme, matrix_block panel, size_t s
     return matrix_packed(data, full.rows, full.columns, scheme->type);
 }
 
-static covey_status balance(band *a, band *b, size_t inner, arena *memory, covey_error *error)
+static void negate(const scale_exponent *exponents, size_t count, scale_exponent *negated)
 {
-    scale_exponent *of_a = ARENA_ARRAY(memory, scale_exponent, inner);
-    scale_exponent *of_b = ARENA_ARRAY(memory, scale_exponent, inner);
+    for (size_t i = 0; i < count; i++)
+        negated[i] = (scale_exponent)(exponents[i] == SCALE_ZERO ? SCALE_ZERO : -exponents[i]);
+}
+
+/* Scales each row of A by the largest term A(i, k) B(k, j) that it has in the panel, and then each
+ * column of B likewise. No entry or term is then above 1, and each line has a term near 1. */
+static covey_status scale_by_terms(band *a, band *b, arena *memory, covey_error *error)
+{
+    size_t inner = a->source->columns;
+    scale_exponent *rows = ARENA_ARRAY(memory, scale_exponent, a->lines);
+    scale_exponent *columns = ARENA_ARRAY(memory, scale_exponent, b->lines);
+    scale_exponent *tops = ARENA_ARRAY(memory, scale_exponent, inner);
+    scale_exponent *weights = ARENA_ARRAY(memory, scale_exponent, inner);
     if (memory->failed)
         return NO_MEMORY(error);
-    scale_balance(a->inner_peaks, b->inner_peaks, inner, of_a, of_b);
-    for (size_t i = 0; i < inner && !a->inner_exponents; i++) {
-        if (abs(of_a[i]) > BALANCED_EXPONENT) {
-            a->inner_exponents = of_a;
-            b->inner_exponents = of_b;
-        }
-    }
+    a->exponents = b->exponents = NULL;
+    TRY(band_tops(b, NULL, tops, error));
+    negate(tops, inner, weights);
+    a->inner_exponents = weights;
+    TRY(band_tops(a, rows, NULL, error));
+
+    a->exponents = rows;
+    a->inner_exponents = NULL;
+    TRY(band_tops(a, NULL, tops, error));
+    negate(tops, inner, weights);
+    a->inner_exponents = tops;
+    b->inner_exponents = weights;
+    TRY(band_tops(b, columns, NULL, error));
+    b->exponents = columns;
     return COVEY_OK;
 }
 
-/* An operand that the split doesn't cut is not encoded, so its lines never mix. */
+/* A line's own peak stands for its terms only if the other operand weighs all inner indices alike.
+ * That is the usual case, in which a band's encoding serves every panel. */
 static covey_status prepare_encoding(band *a, band *b, arena *memory, covey_error *error)
 {
-    code_split split = a->scheme->split;
-    if (split.m * split.p > 1)
-        TRY(band_survey(a, error));
-    if (split.n * split.p > 1)
-        TRY(band_survey(b, error));
-    return split.p > 1 ? balance(a, b, a->source->columns, memory, error) : COVEY_OK;
+    TRY(band_survey(a, error));
+    TRY(band_survey(b, error));
+    return a->even && b->even ? COVEY_OK : scale_by_terms(a, b, memory, error);
 }
 
 static covey_status add_stretch(const band *a, const band *b, size_t share, size_t start,
@@ -140,9 +151,14 @@ static covey_status compute(band *a, band *b, matrix_block panel, size_t share, 
 covey_status share_compute(const product_operands *operands, matrix_block panel, size_t share,
                            task_control *control, buffer *result, covey_error *error)
 {
+    code_scheme scheme = operands->scheme;
+    if (share == SHARE_WHOLE_PANEL) {
+        scheme = (code_scheme){&code_none, {1, 1, 1}, 1, scheme.type};
+        share = 0;
+    }
     product_shape block = code_block_shape(
-        operands->scheme.split, (product_shape){panel.rows, panel.columns, operands->a.columns});
-    band a = {.scheme = &operands->scheme,
+        scheme.split, (product_shape){panel.rows, panel.columns, operands->a.columns});
+    band a = {.scheme = &scheme,
               .source = &operands->a,
               .side = OPERAND_A,
               .first = panel.row,

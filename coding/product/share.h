@@ -24,6 +24,9 @@ static inline bool code_mixes(const code_kind *kind)
     return kind != &code_none && kind != &code_replicate;
 }
 
+/* In place of a share: the whole panel by plain GEMM, row after row. */
+#define SHARE_WHOLE_PANEL SIZE_MAX
+
 /* Appends the share to `result`. Safe from several threads. */
 covey_status share_compute(const product_operands *operands, matrix_block panel, size_t share,
                            task_control *control, buffer *result, covey_error *error);

@@ -13,7 +13,7 @@ typedef struct {
     /* Items are used in rising order of their generation, so making one drops those of earlier
      * generations. Those of generation 0 stay. */
     size_t generation;
-    size_t name[7];
+    size_t name[8];
 } stash_key;
 
 typedef struct {

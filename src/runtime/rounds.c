@@ -161,7 +161,7 @@ static void leave_the_rest_behind(rounds *series)
         if (seat->ticket)
             crew_cancel(team, rank, seat->ticket);
         if (seat->results == 0 && !seat->declined) {
-            team->members[rank].passed_over = true;
+            team->members[rank].passed_over |= rank != ROOT; /* every round waits for it */
             series->missed[rank]++;
         }
     }

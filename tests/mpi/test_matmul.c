@@ -1,5 +1,6 @@
 /* covey_matmul() against plain GEMM. Ranks other than the root serve until an order says no more.
  */
+#include "src/base/random.h"
 #include "src/base/sizes.h"
 #include "src/runtime/context.h"
 #include "tests/support/products.h"
@@ -204,6 +205,82 @@ static void a_frozen_rank_is_not_waited_for(size_t code, int rank, bool scaled)
         CHECK(run.decoded > 0 && run.recomputed == 0 && !run.warned);
 }
 
+static void scale_part(matrix of, matrix_block part, size_t row_step, double factor)
+{
+    for (size_t r = part.row; r < part.row + part.rows; r += row_step)
+        for (size_t c = part.column; c < part.column + part.columns; c++)
+            *entry(of, r, c) *= factor;
+}
+
+static trial uneven_trial(size_t code, covey_precision precision)
+{
+    trial run = trial_of(codes[code], 600, 400, 200);
+    run.precision = precision;
+    run.frozen[0] = 1;
+    return run;
+}
+
+static void peaks_that_meet_small_rows_do_no_harm(size_t code, double peak, double met)
+{
+    trial run = uneven_trial(code, peak < 1e10 ? COVEY_FLOAT32 : COVEY_FLOAT64);
+    scale_part(run.a, (matrix_block){0, 0, 600, 1}, 7, peak);
+    scale_part(run.b, (matrix_block){0, 0, 1, 400}, 1, met);
+    expect_product(&run);
+    CHECK(run.recomputed == 0);
+}
+
+static void huge_operands_are_no_overflow(size_t code)
+{
+    trial run = uneven_trial(code, COVEY_FLOAT32);
+    scale_part(run.a, (matrix_block){0, 0, 600, 200}, 1, 1e-10);
+    scale_part(run.b, (matrix_block){0, 0, 200, 400}, 1, 5e37);
+    expect_product(&run);
+}
+
+/* Every seventh row of C underflows to zero. */
+static void underflow_spoils_no_other_row(size_t code, covey_precision precision, double tiny)
+{
+    trial run = uneven_trial(code, precision);
+    matrix truth = plain_product(run.a, run.b, &memory);
+    scale_part(run.a, (matrix_block){0, 0, 600, 200}, 7, tiny);
+    scale_part(run.b, (matrix_block){0, 0, 200, 400}, 1, tiny);
+    CHECK(multiply(&run) == COVEY_OK);
+    double found[400];
+    for (size_t r = 0; r < 600; r++) {
+        matrix_copy(matrix_packed(found, 1, 400, COVEY_FLOAT64), matrix_part(run.c, r, 0, 1, 400));
+        for (size_t c = 0; c < 400; c++)
+            CHECK(fabs(found[c] / tiny - (r % 7 ? *entry(truth, r, c) : 0)) < 2e-3);
+    }
+    arena_release(&memory);
+}
+
+static void random_scales_keep_each_row_accurate(size_t code, uint64_t seed)
+{
+    trial run = uneven_trial(code, seed % 2 ? COVEY_FLOAT32 : COVEY_FLOAT64);
+    random_stream random = {.state = seed};
+    for (int i = 0; i < 40; i++) {
+        matrix of = i % 2 ? run.a : run.b;
+        matrix_block line = {random_below(&random, of.rows), 0, 1, of.columns};
+        if (i % 4 < 2)
+            line = (matrix_block){0, random_below(&random, of.columns), of.rows, 1};
+        double factor = ldexp(i % 13 > 0, (int)random_below(&random, 41) - 20);
+        scale_part(of, line, 1 + random_below(&random, 3), factor);
+    }
+    expect_product(&run);
+}
+
+static void uneven_scales_give_the_product(size_t code)
+{
+    peaks_that_meet_small_rows_do_no_harm(code, 1.7e9, 0);
+    peaks_that_meet_small_rows_do_no_harm(code, 1e6, 1e-6);
+    peaks_that_meet_small_rows_do_no_harm(code, 1e12, 1e-12);
+    huge_operands_are_no_overflow(code);
+    underflow_spoils_no_other_row(code, COVEY_FLOAT32, 1e-25);
+    underflow_spoils_no_other_row(code, COVEY_FLOAT64, 1e-170);
+    for (uint64_t seed = 0; seed < 4; seed++)
+        random_scales_keep_each_row_accurate(code, 4 * code + seed);
+}
+
 static void splits_along_several_sides_work(void)
 {
     static const char *const methods[][2] = {{"polynomial", "2x2x1"},
@@ -253,6 +330,8 @@ static void lead(void)
     for (size_t code = 0; code < COUNT_OF(codes); code++) {
         any_shape_and_layout_gives_the_product(code);
         nan_stays_in_place_or_is_refused(code);
+        if (context->size > 2 && code < MIXING_CODES)
+            uneven_scales_give_the_product(code);
         if (context->size > 1 && code < COUNT_OF(codes) - 2) {
             a_frozen_rank_is_not_waited_for(code, 1, true);
             a_frozen_rank_is_not_waited_for(code, context->size - 1, false);

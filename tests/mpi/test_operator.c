@@ -28,8 +28,9 @@ typedef struct {
     covey_context *context;
     size_t rows, columns;
     covey_precision precision;
-    int tolerance, frozen_count; /* the last ranks are the ones to freeze */
-    double spoiler;              /* goes into the last entry of A, unless it is 0 */
+    int tolerance, frozen_count;     /* the last ranks are the ones to freeze */
+    double spoiler;                  /* goes into the last entry of A, unless it is 0 */
+    double (*scale)(size_t, size_t); /* of A; NULL for rows far apart */
     const char *trace;
 
     pid_t processes[MOST_RANKS];
@@ -161,6 +162,33 @@ static covey_status freeze_for_good(covey_operator *a, void *user, covey_error *
     return COVEY_OK;
 }
 
+static double peaks_in_first_column(size_t row, size_t column)
+{
+    return column > 0 ? 1 : 1.7e9 * (row % 7 < 3);
+}
+
+static double zero_in_first_row(size_t row, size_t column)
+{
+    (void)column;
+    return row > 0;
+}
+
+static covey_status apply_past_the_peaks(covey_operator *a, void *user, covey_error *error)
+{
+    trial *self = user;
+    array x = random_array(self, self->columns, 1, zero_in_first_row);
+    array y = random_array(self, self->rows, 1, zero_in_first_row);
+    signal_last_ranks(self, SIGSTOP);
+    CHECK(covey_operator_apply(a, x.handle, y.handle, error) == COVEY_OK);
+    signal_last_ranks(self, SIGCONT);
+    for (size_t i = 0; i < self->rows; i++)
+        set_entry(&self->a, i, 0, 0); /* so that they excuse no error */
+    check_product(self, false, &x, &y);
+    covey_matrix_free(x.handle);
+    covey_matrix_free(y.handle);
+    return COVEY_OK;
+}
+
 static covey_status make_mistakes(covey_operator *a, void *user, covey_error *error)
 {
     trial *self = user;
@@ -201,7 +229,8 @@ static covey_error run_job(trial *self, covey_operator_function function)
         return outcome;
     }
     self->random.state = self->rows;
-    self->a = random_array(self, self->rows, self->columns, rows_far_apart);
+    self->a =
+        random_array(self, self->rows, self->columns, self->scale ? self->scale : rows_far_apart);
     if (self->spoiler != 0)
         set_entry(&self->a, self->rows - 1, self->columns - 1, self->spoiler);
     char tolerance[16];
@@ -274,6 +303,19 @@ static void one_straggler_too_many_is_recomputed(covey_context *context)
         CHECK(summary_count(&self, "recomputed_blocks") >= 3 && self.warnings == 1);
 }
 
+static void drowned_rows_are_recomputed(covey_context *context)
+{
+    trial self = {.context = context,
+                  .rows = STRIPED_ROWS,
+                  .columns = STRIPED_COLUMNS,
+                  .tolerance = 1,
+                  .frozen_count = 1,
+                  .scale = peaks_in_first_column};
+    CHECK(run_job(&self, apply_past_the_peaks).status == COVEY_OK);
+    if (context->rank == ROOT)
+        CHECK(summary_count(&self, "recomputed_blocks") > 0);
+}
+
 static void the_job_ends_without_a_frozen_rank(covey_context *context)
 {
     char trace[64];
@@ -319,7 +361,9 @@ int main(void)
         the_job_ends_without_a_frozen_rank(context);
     if (context->size > 1)
         one_straggler_too_many_is_recomputed(context);
-    if (context->size > 2)
+    if (context->size > 2) {
         a_stopped_rank_rejoins(context);
+        drowned_rows_are_recomputed(context);
+    }
     return ranks_end(context);
 }
