@@ -9,8 +9,9 @@
 /* What `none` cuts a rank's part into, so that fast ranks can take over from slow ones. */
 enum { TILES_PER_RANK = 4 };
 
-/* A code costs rounding and complexity, so it must promise this much of a gain over none. */
-static const double WORTHWHILE_SPEEDUP = 1.05;
+/* A code costs rounding and complexity, and refuses NaN, so it must promise this much of a gain
+ * over none. */
+static const double WORTHWHILE_SPEEDUP = 1.05, WORTHWHILE_SECONDS = 0.1;
 
 typedef struct {
     double a, b, c;
@@ -143,7 +144,7 @@ static plan_candidate rate(const outlook *ahead, const code_kind *kind, code_spl
     share_cost cost = cost_share(request, &plan);
     if (kind == &code_none)
         rate_tiles(ahead, cost, &plan);
-    else if (kind == &code_replicate)
+    else if (kind == &code_replicate || split.m * split.n * split.p == 1)
         rate_replicated(ahead, cost, &plan);
     else
         rate_coded(ahead, cost, &plan);
@@ -235,7 +236,7 @@ covey_status plan_choose(const buffer *candidates, plan_candidate *chosen, covey
     if (!plans->fits)
         return refuse_limits(plans, count, error);
     *chosen = plans[0];
-    double close_enough = WORTHWHILE_SPEEDUP * plans->as_run.completion;
+    double close_enough = WORTHWHILE_SPEEDUP * plans->as_run.completion + WORTHWHILE_SECONDS;
     for (size_t i = 0; i < count && plans[i].fits && plans[i].as_run.completion <= close_enough;
          i++) {
         if (plans[i].kind == &code_none) {

@@ -132,6 +132,24 @@ static void healthy_ranks_get_no_code(void **state)
     }
 }
 
+static void small_products_and_mere_copies_get_no_code(void **state)
+{
+    (void)state;
+    random_stream random = {9};
+    for (size_t trial = 0; trial < 300; trial++) {
+        plan_request request = usual_request();
+        size_t largest = trial % 2 ? 300 : 30000;
+        request.ranks = trial % 2 ? 2 + random_below(&random, 14) : 2;
+        request.shape =
+            (product_shape){1 + random_below(&random, largest), 1 + random_below(&random, largest),
+                            1 + random_below(&random, largest)};
+        request.rates.transferred_bytes = 1e7 * exp(6 * random_uniform(&random));
+        plan_candidate chosen;
+        assert_int_equal(choose(request, &chosen, NULL), COVEY_OK);
+        assert_ptr_equal(chosen.kind, &code_none);
+    }
+}
+
 static void erratic_ranks_with_slow_files_get_redundancy(void **state)
 {
     (void)state;
@@ -198,6 +216,7 @@ int main(void)
         cmocka_unit_test(closed_forms_match_simulation),
         cmocka_unit_test(pooled_work_adds_up_to_what_is_needed),
         cmocka_unit_test(healthy_ranks_get_no_code),
+        cmocka_unit_test(small_products_and_mere_copies_get_no_code),
         cmocka_unit_test(erratic_ranks_with_slow_files_get_redundancy),
         cmocka_unit_test(limits_are_kept_or_explained),
         cmocka_unit_test(laws_sizes_and_times_are_read_as_typed),
