@@ -102,6 +102,9 @@ include coding/product/Makefile.inc
 include coding/operator/Makefile.inc
 include coding/scalapack/Makefile.inc
 include coding/planner/Makefile.inc
+include predictor/model/Makefile.inc
+include predictor/schedule/Makefile.inc
+include src/workflow/resume/Makefile.inc
 include src/workflow/spanning/Makefile.inc
 include src/workflow/Makefile.inc
 include src/cli/Makefile.inc

@@ -170,6 +170,11 @@ static const option known[] = {
     {"shard-rows", parse_whole, FIELD(shard_rows), 1, SHARD_ROW_LIMIT},
     {"seed", parse_whole, FIELD(seed), 0, UINT64_MAX},
 
+    {"history", parse_text, FIELD(history)},
+    {"no-history", parse_switch, FIELD(no_history)},
+    {"schedule", parse_text, FIELD(schedule), .choices = "longest|fifo"},
+    {"time-limit", parse_duration, FIELD(time_limit)},
+
     {"tolerate", parse_optional_whole, FIELD(tolerate), 0, 1000000},
     {"code", parse_text, FIELD(code)},
     {"split", parse_text, FIELD(split)},

@@ -21,6 +21,10 @@ struct covey_options {
     text_list members;
     uint64_t folds, shard_rows, seed;
 
+    const char *history, *schedule;
+    bool no_history;
+    double time_limit; /* seconds */
+
     optional_whole tolerate;
     const char *code, *split;
     bool transpose_a, transpose_b;
