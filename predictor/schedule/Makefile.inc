@@ -1,1 +1,1 @@
-libinternal_la_SOURCES += predictor/estimate.h
+libinternal_la_SOURCES += predictor/estimate.h predictor/schedule/scheduler.h

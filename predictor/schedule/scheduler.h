@@ -1,0 +1,47 @@
+/* The policy for tasks of unequal, predicted lengths on ranks of unequal speeds.
+ *
+ * The longest task starts first, on a rank that would not make it the last to end. Results and
+ * pulses correct the predictions and the ranks' speeds as they arrive. A rank with nothing new to
+ * start backs up a task that it would finish sooner, and the tasks of a silent rank move. The job
+ * ends as long as any one rank joins and answers.
+ */
+#ifndef COVEY_PREDICTOR_SCHEDULE_SCHEDULER_H
+#define COVEY_PREDICTOR_SCHEDULE_SCHEDULER_H
+
+#include "predictor/estimate.h"
+#include "src/base/arena.h"
+#include "src/runtime/policy.h"
+
+typedef struct scheduler scheduler;
+
+typedef struct {
+    const task_estimate *tasks; /* borrowed; one for each task of the stage */
+    size_t task_count, ranks;
+    bool fifo; /* start in the given order on any rank, and back up only a silent rank's tasks */
+
+    /* A rank's speed at a kind of task, from the reply with which it joined. May be NULL, and a
+     * speed that is not positive counts as 1. */
+    double (*probed_speed)(void *user, int rank, cursor reply, size_t kind);
+    void *user;
+} schedule_rules;
+
+/* The scheduler lives in `memory`. */
+covey_status scheduler_create(schedule_rules rules, arena *memory, scheduler **made,
+                              covey_error *error);
+
+/* For a stage with nothing queued ahead. */
+pool_policy scheduler_policy(scheduler *self);
+
+/* A task's corrected time on one thread of speed 1. */
+double scheduler_task_seconds(const scheduler *self, size_t task);
+
+/* The corrected work of all that is unfinished, less the progress made, in the same unit. */
+double scheduler_work_left(const scheduler *self, double now);
+
+/* The time until the last task should end, on the ranks that answer; infinite without any. */
+double scheduler_seconds_left(const scheduler *self, double now);
+
+/* Of one of the rank's threads: probed, then learned. 0 until the rank joins. */
+double scheduler_rank_speed(const scheduler *self, int rank);
+
+#endif
