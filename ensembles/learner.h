@@ -73,6 +73,7 @@ typedef struct {
 typedef struct {
     double rounds; /* if it doesn't stop early */
     bool may_stop_early;
+    double round_steps;   /* calls of control_step() */
     double round_seconds; /* on one core of a server of about 2022 */
     double fixed_seconds;
     double peak_bytes; /* beside the shard */

@@ -176,6 +176,7 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
     return (fit_cost){
         .rounds = chosen->iterations,
         .may_stop_early = true,
+        .round_steps = 1,
         .round_seconds = round,
         .fixed_seconds = round + cached * ENCODED_SECONDS,
         .peak_bytes = sizeof(double) *

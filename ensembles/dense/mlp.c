@@ -79,6 +79,7 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
     return (fit_cost){
         .rounds = chosen.epochs,
         .may_stop_early = checked_rows > 0 && chosen.patience < chosen.epochs,
+        .round_steps = ceil(rows / chosen.batch),
         .round_seconds = rows * (forward + backward + parameters * UPDATE_SECONDS / chosen.batch) +
                          checked_rows * forward,
         .fixed_seconds = parameters * 2e-8 + IMPORTANCE_ROWS * (2 * forward),

@@ -236,6 +236,7 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
     return (fit_cost){
         .rounds = settings->trees,
         .may_stop_early = settings->patience > 0 && shape->held_out_rows > 0,
+        .round_steps = 1,
         .round_seconds = 1e-9 * width * nanoseconds,
         .fixed_seconds = 1e-8 * width * scored_rows,
         .peak_bytes = (double)newton_histogram_bytes(settings, features->count) +

@@ -223,6 +223,7 @@ static fit_cost forest_cost(const void *given, const fit_shape *shape)
         rows * levels * (6 + cell_nanoseconds * tried) + leaves * (200 + 150 * tried);
     return (fit_cost){
         .rounds = settings->trees,
+        .round_steps = 1,
         .round_seconds = 1e-9 * nanoseconds,
         .fixed_seconds = 3e-8 * (double)shape->chosen_rows,
         .peak_bytes = 100 * (double)shape->shard_rows + 48 * leaves * settings->trees,

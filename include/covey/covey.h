@@ -2,6 +2,7 @@
 #ifndef COVEY_COVEY_H
 #define COVEY_COVEY_H
 
+#include <covey/calibrate.h>
 #include <covey/context.h>
 #include <covey/core.h>
 #include <covey/jobs.h>

@@ -8,12 +8,17 @@
 
 #include "predictor/model/record.h"
 
+enum { HISTORY_FILE_LIMIT = 128, HISTORY_BYTE_LIMIT = 1 << 20, HISTORY_JOB_LIMIT = 256 };
+
 /* `given` unless that is NULL; else covey/history under XDG_STATE_HOME or ~/.local/state, in
  * `memory`; or NULL where there is no home. */
 const char *history_folder(const char *given, arena *memory);
 
 /* Appends fit_record items to `records`, the newest first. */
 void history_read(const char *folder, const listener *audience, buffer *records);
+
+/* The same for the text of one file. False if any line had to be skipped. */
+bool history_parse(const char *text, size_t size, buffer *records);
 
 /* Adds one job's records, or an even sample if they are many, and drops the oldest beyond the
  * history's size. Makes the folder if need be. False after a warning. */

@@ -8,7 +8,7 @@
 
 static const command *const commands[] = {
     &train_command, &predict_command, &eval_command, &matmul_command,
-    &plan_command,  &import_command,  &info_command,
+    &plan_command,  &import_command,  &info_command, &calibrate_command,
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };

@@ -1,0 +1,59 @@
+#include "predictor/model/small_fit.h"
+
+#include "ensembles/spec.h"
+#include "src/table/binning.h"
+
+covey_status small_frame(const schema *features, const double *values, const float *targets,
+                         size_t rows, arena *memory, labelled_frame *made, covey_error *error)
+{
+    size_t width = features->count;
+    uint8_t *row_bins = ARENA_ARRAY(memory, uint8_t, rows * width + FRAME_PADDING);
+    float *weights = ARENA_ARRAY(memory, float, rows);
+    TRY(frame_from_values(features, values, rows, width, memory, &made->rows, error));
+    bins_transpose(made->rows.column_bins, made->rows.column_stride, rows, width, row_bins);
+    for (size_t r = 0; r < rows; r++)
+        weights[r] = 1;
+    made->rows.row_bins = row_bins;
+    made->targets = targets;
+    made->weights = weights;
+    return COVEY_OK;
+}
+
+static covey_status keep_model(const problem *posed, const buffer *fitted, arena *memory,
+                               const tree_model **model, covey_error *error)
+{
+    cursor kept = {.next = arena_copy(memory, fitted->data, fitted->size, 1), .left = fitted->size};
+    const void *loaded;
+    if (!kept.next || tree_model_load(posed, kept, memory, &loaded) != COVEY_OK)
+        return NO_MEMORY(error);
+    *model = loaded;
+    return COVEY_OK;
+}
+
+covey_status small_fit(const char *member, const problem *posed, const labelled_frame *rows,
+                       size_t count, arena *memory, const tree_model **model, covey_error *error)
+{
+    member_spec spec;
+    TRY(spec_parse(member, &spec, error));
+    buffer fitted = {0};
+    fit_result result = {&fitted, ARENA_ARRAY(memory, double, posed->features.count), 0};
+    uint32_t *chosen = ARENA_ARRAY(memory, uint32_t, count);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (uint32_t r = 0; r < count; r++)
+        chosen[r] = r;
+
+    fit_request request = {.posed = posed,
+                           .settings = spec.settings,
+                           .shard = *rows,
+                           .chosen = chosen,
+                           .chosen_count = count,
+                           .threads = 1};
+    covey_status status = spec.kind->fit(&request, &result, error);
+    if (status == COVEY_OK)
+        status = buffer_status(&fitted, error);
+    if (status == COVEY_OK)
+        status = keep_model(posed, &fitted, memory, model, error);
+    buffer_release(&fitted);
+    return status;
+}
