@@ -8,8 +8,8 @@
 static const double LONGEST_PAUSE = 2e-3;
 
 /* In pulses. Backing a task up too soon wastes a little time, but giving up on a rank makes the
- * caller abort the job, so that takes longer. */
-static const double SILENT_AFTER = 4, LOST_AFTER = 12, SHORTEST_GRACE = 2;
+ * caller abort the job, so that takes longer than SILENT_AFTER_PULSES. */
+static const double LOST_AFTER = 12, SHORTEST_GRACE = 2;
 
 covey_status crew_begin(crew *team, covey_context *context, const job_handlers *handlers,
                         size_t threads, listener audience, covey_error *error)
@@ -153,7 +153,7 @@ static double pulses_since(const crew *team, double moment)
 
 bool crew_is_silent(const crew *team, int rank)
 {
-    return rank != ROOT && pulses_since(team, team->members[rank].last_heard) > SILENT_AFTER;
+    return rank != ROOT && pulses_since(team, team->members[rank].last_heard) > SILENT_AFTER_PULSES;
 }
 
 void crew_record(crew *team, job_phase phase, double start)

@@ -7,11 +7,20 @@
 
 #define NOTHING_TO_RUN SIZE_MAX
 
+/* How often a pool offers work to every idle rank, and how many pulses a silent one has missed. */
+#define POOL_REVIEW_SECONDS 0.02
+#define SILENT_AFTER_PULSES 4
+
+/* Pulses get rarer in large jobs, so that the root hears about 2000 a second at most. */
+static inline double pulse_interval(int ranks)
+{
+    return ranks > 500 ? ranks / 2000.0 : 0.25;
+}
+
 typedef enum {
     NEWS_JOINED,   /* the rank can run `slots` tasks at once, and sent `reply` */
     NEWS_PROGRESS, /* the task has made `steps` steps on the rank */
-    NEWS_FINISHED, /* the rank's result is the task's first, after `seconds`; other copies are off
-                    */
+    NEWS_FINISHED, /* the rank's result is the task's first, after `seconds` and `steps` */
     NEWS_SILENT,   /* the rank has stopped answering, and gets nothing more */
     NEWS_BACK      /* it answers again */
 } pool_news_kind;

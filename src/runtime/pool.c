@@ -3,9 +3,6 @@
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
 
-static const double REVIEW_SECONDS =
-    0.02; /* between looks at every rank, for time-driven choices */
-
 #define NO_COPY SIZE_MAX
 
 /* One run of a task. Copies are numbered as the stage's tickets are. */
@@ -173,7 +170,7 @@ static covey_status run_tasks(pool *self, covey_error *error)
         TRY(crew_poll(self->team, next_review - clock_now(), &event, error));
         if (event.kind == CREW_QUIET) {
             review_ranks(self);
-            next_review = clock_now() + REVIEW_SECONDS;
+            next_review = clock_now() + POOL_REVIEW_SECONDS;
             continue;
         }
         covey_status status = handle(self, &event, error);

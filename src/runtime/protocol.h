@@ -7,6 +7,7 @@
 #define COVEY_RUNTIME_PROTOCOL_H
 
 #include "src/runtime/mailbox.h"
+#include "src/runtime/policy.h"
 #include "src/telemetry/recorder.h"
 
 #include <string.h>
@@ -50,12 +51,6 @@ typedef struct {
 typedef struct {
     uint64_t ticket, steps;
 } task_progress;
-
-/* Pulses get rarer in large jobs, so that the root hears about 2000 a second at most. */
-static inline double pulse_interval(int ranks)
-{
-    return ranks > 500 ? ranks / 2000.0 : 0.25;
-}
 
 /* Takes `payload`, which may be NULL. */
 static inline void letter_post(mailbox *post, int peer, letter_kind kind, buffer *payload,
