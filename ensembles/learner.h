@@ -89,7 +89,7 @@ typedef struct {
     size_t settings_size;
     const void *spanning_defaults; /* with span=all; NULL if src/workflow/spanning can't train it */
 
-    /* A pure function of the request. */
+    /* A pure function of the request, unless control_cuts_short() ends it. */
     covey_status (*fit)(const fit_request *request, fit_result *result, covey_error *error);
 
     /* Checks every length and index in `fitted`, and gives COVEY_BAD_INPUT, with no message, if one

@@ -127,6 +127,8 @@ static covey_status run_epoch(training *run, covey_error *error)
         TRY(run->source->compute(run->source->context, &model, &batch, run->gradient, error));
         adam_update(&run->optimiser, run->gradient);
         TRY(control_step(run->request->control, error));
+        if (control_cuts_short(run->request->control))
+            break;
     }
     return COVEY_OK;
 }
@@ -157,6 +159,8 @@ static covey_status train(training *run, arena *memory, fit_result *result, cove
         TRY(keep_if_best(run, epoch, error));
         result->rounds = epoch;
         if (run->held_out_outputs && epoch - run->best_epoch >= run->settings->patience)
+            break;
+        if (control_cuts_short(run->request->control))
             break;
     }
 

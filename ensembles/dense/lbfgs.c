@@ -231,6 +231,8 @@ covey_status lbfgs_solve(const lbfgs_problem *posed, arena *memory, lbfgs_soluti
             break;
         TRY(take_step(&state, step, error));
         solution->iterations++;
+        if (control_cuts_short(posed->control))
+            break;
     }
     return COVEY_OK;
 }

@@ -188,6 +188,8 @@ static covey_status boost(booster *fit, fit_result *result, covey_error *error)
         } else if (round - best_round >= fit->settings->patience) {
             break;
         }
+        if (round < fit->settings->trees && control_cuts_short(fit->request->control))
+            break;
     }
     tree_model_begin(TREES_BOOSTED, (best_round + 1) * fit->goal.width, result->fitted);
     buffer_put(result->fitted, fit->trees.data, best_size, 1);

@@ -176,8 +176,11 @@ static covey_status grow_waves(const fit_request *request, team *crew, wave *cur
             arena_release(&links);
             TRY(status);
         }
+        result->rounds = (uint32_t)(current->first_tree + count);
+        if (result->rounds < settings->trees && control_cuts_short(request->control))
+            break;
     }
-    result->rounds = settings->trees;
+    tree_model_recount(result->rounds, result->fitted);
     return COVEY_OK;
 }
 

@@ -13,6 +13,12 @@ void tree_model_begin(tree_combination combination, size_t tree_count, buffer *o
     buffer_put_u32(out, (uint32_t)tree_count);
 }
 
+void tree_model_recount(uint32_t tree_count, buffer *model)
+{
+    if (!model->failed)
+        BUFFER_ITEMS(model, uint32_t)[2] = tree_count;
+}
+
 static bool holds_probabilities(const tree *checked)
 {
     bool sound = true;

@@ -19,6 +19,9 @@ typedef struct {
 /* The bytes of a model are these, and then its trees. */
 void tree_model_begin(tree_combination combination, size_t tree_count, buffer *out);
 
+/* Corrects the count in a model that ended up with fewer trees than it began with. */
+void tree_model_recount(uint32_t tree_count, buffer *model);
+
 /* The operations of learner_kind, whose model is a tree_model. */
 covey_status tree_model_load(const problem *posed, cursor fitted, arena *memory,
                              const void **model);

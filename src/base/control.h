@@ -2,14 +2,28 @@
 #ifndef COVEY_BASE_CONTROL_H
 #define COVEY_BASE_CONTROL_H
 
+#include "src/base/clock.h"
 #include "src/base/error.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 typedef struct {
     atomic_bool cancelled;
     atomic_uint steps; /* trees, batches or panels finished so far */
+
+    /* The task's own thread alone uses these. */
+    double deadline; /* on clock_now(); 0 for none */
+    bool cut_short;
 } task_control;
+
+/* A fit that could go on asks this, and if it is true ends with the model that it has so far. */
+static inline bool control_cuts_short(task_control *control)
+{
+    if (control && control->deadline > 0 && clock_now() > control->deadline)
+        control->cut_short = true;
+    return control && control->cut_short;
+}
 
 /* Tasks call this between steps. A NULL `control` never cancels. */
 static inline covey_status control_step(task_control *control, covey_error *error)

@@ -32,6 +32,13 @@ const flag_group training_flags = {
         {"shard-rows", 0, "N", "deal larger tables into shards (1048576)"},
         {"tolerate", 0, "S", "slow ranks that a member with span=all never waits for (1)"},
         {"seed", 0, "N", "of all random choices (0)"},
+        {"time-limit", 0, "TIME",
+         "train the members that fit in this time, such as 90s, 15m or 1:30:00"},
+        {"schedule", 0, "longest|fifo",
+         "the order of the tasks: longest predicted first by default"},
+        {"history", 0, "DIR",
+         "where the times of earlier fits are kept; under XDG_STATE_HOME by default"},
+        {"no-history", 0, NULL, "neither read nor add to that history"},
         {0},
     },
 };

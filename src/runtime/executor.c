@@ -58,11 +58,14 @@ static void run_task(const executor *pool, assignment *task, uint32_t thread,
                      .thread = thread,
                      .phase = task->assigned.phase,
                      .task = (int64_t)task->assigned.task,
+                     .threads = task->assigned.threads,
                      .start = context_now(pool->context)};
     covey_error error = {0};
+    double cpu_start = clock_read(CLOCK_THREAD_CPUTIME_ID);
     counters_read(counters, timing->counts);
     error.status = call_handler(pool->handlers, task, &error);
     counters_since(counters, timing->counts);
+    timing->cpu_seconds = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_start;
     timing->end = context_now(pool->context);
     timing->steps = atomic_load(&task->control.steps);
 

@@ -27,9 +27,11 @@ typedef struct {
     uint32_t phase;        /* a job_phase */
     uint32_t ending;       /* a span_ending */
     int64_t task;
-    double start, end; /* seconds on the context's clock, which all ranks share */
-    int64_t steps;     /* trees, batches or panels */
-    int64_t bytes;     /* of the task's order and result */
+    double start, end;  /* seconds on the context's clock, which all ranks share */
+    int64_t steps;      /* trees, batches or panels */
+    int64_t bytes;      /* of the task's order and result */
+    double cpu_seconds; /* of its own thread */
+    int64_t threads;    /* that it was allowed */
     int64_t counts[COUNTER_COUNT];
 } span;
 

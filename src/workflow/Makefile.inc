@@ -8,6 +8,8 @@ libinternal_la_SOURCES += \
 	src/workflow/evaluate.c \
 	src/workflow/fit_task.c \
 	src/workflow/fit_task.h \
+	src/workflow/fitting.c \
+	src/workflow/fitting.h \
 	src/workflow/import.c \
 	src/workflow/lead.c \
 	src/workflow/lead.h \
@@ -19,6 +21,10 @@ libinternal_la_SOURCES += \
 	src/workflow/prediction_file.h \
 	src/workflow/roster.c \
 	src/workflow/roster.h \
+	src/workflow/roster_forecast.c \
+	src/workflow/roster_forecast.h \
+	src/workflow/time_budget.c \
+	src/workflow/time_budget.h \
 	src/workflow/train.c \
 	src/workflow/training_data.c \
 	src/workflow/training_data.h \
@@ -26,3 +32,5 @@ libinternal_la_SOURCES += \
 	src/workflow/training_input.h
 
 unit_tests += tests/unit/test_csv_field
+system_tests += tests/system/time_limit.sh
+EXTRA_DIST += bench/time_limit.py

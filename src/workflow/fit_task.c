@@ -10,13 +10,15 @@ void fit_order_write(const fit_order *order, buffer *out)
     buffer_put_string(out, order->spec);
 }
 
-static fit_order read_order(cursor in)
+static fit_order read_order(cursor in, task_control *control)
 {
     fit_order order;
     order.shard = cursor_u64(&in);
     order.fold = cursor_u64(&in);
     order.seed = cursor_u64(&in);
     order.spec = cursor_string(&in);
+    if (!cursor_finished(&in))
+        control->deadline = clock_now() + cursor_f64(&in);
     return order;
 }
 
@@ -54,14 +56,15 @@ static covey_status predict_held_out(const learner_kind *kind, const fit_request
 /* The result is the fitted model, which may be large and so is written in place, and then the rest.
  */
 static void append_rest(buffer *result, const fit_result *fit, size_t features,
-                        const float *outputs, size_t output_count)
+                        const float *outputs, size_t output_count, bool cut_short)
 {
     static const uint8_t padding[8] = {0};
     size_t fitted_size = result->size;
     buffer_put(result, padding, -fitted_size % sizeof padding, 1);
     buffer_put_sized(result, fit->importance, features * sizeof(double));
     buffer_put_sized(result, outputs, output_count * sizeof(float));
-    buffer_put_u64(result, fit->rounds);
+    buffer_put_u32(result, fit->rounds);
+    buffer_put_u32(result, cut_short);
     buffer_put_u64(result, fitted_size);
 }
 
@@ -79,7 +82,8 @@ static covey_status fit_and_predict(const learner_kind *kind, fit_method method,
     TRY(buffer_status(result, error));
     if (request->held_out)
         TRY(predict_held_out(kind, request, result, memory, outputs, error));
-    append_rest(result, &fit, posed->features.count, outputs, output_count);
+    append_rest(result, &fit, posed->features.count, outputs, output_count,
+                request->control && request->control->cut_short);
     return buffer_status(result, error);
 }
 
@@ -116,7 +120,7 @@ static covey_status carry_out(training_data *data, const task_call *call, const 
 
 covey_status fit_task_run(training_data *data, const task_call *call, covey_error *error)
 {
-    fit_order order = read_order(call->order);
+    fit_order order = read_order(call->order, call->control);
     arena memory = {0};
     covey_status status = carry_out(data, call, &order, &memory, error);
     arena_release(&memory);
@@ -138,7 +142,8 @@ bool fit_outcome_view(const buffer *result, const problem *posed, size_t held_ou
     cursor importance = cursor_sized(&in), outputs = cursor_sized(&in);
     outcome->importance = cursor_take(&importance, posed->features.count, sizeof(double));
     outcome->outputs = cursor_take(&outputs, held_out_rows * posed->goal.width, sizeof(float));
-    outcome->rounds = cursor_u64(&in);
+    outcome->rounds = cursor_u32(&in);
+    outcome->cut_short = cursor_u32(&in) != 0;
     cursor_u64(&in);
     return cursor_finished(&in) && cursor_finished(&importance) && cursor_finished(&outputs);
 }

@@ -16,7 +16,8 @@ typedef struct {
 
 void fit_order_write(const fit_order *order, buffer *out);
 
-/* Runs the order in `call` on any rank. Its result is a pure function of the order and the data. */
+/* Runs the order in `call` on any rank. Its result is a pure function of the order and the data,
+ * unless a double follows the order: the seconds after which to cut the fit short. */
 covey_status fit_task_run(training_data *data, const task_call *call, covey_error *error);
 
 /* A way to do what learner_kind.fit() does. */
@@ -36,6 +37,7 @@ typedef struct {
     const double *importance; /* for each feature */
     const float *outputs;     /* for each held-out row, in ascending order */
     size_t rounds;
+    bool cut_short;
 } fit_outcome;
 
 /* False unless `result` has the sizes that this problem and this many held-out rows call for. */

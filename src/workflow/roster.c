@@ -3,8 +3,6 @@
 #include "src/base/json.h"
 #include "src/base/random.h"
 
-#include <stdlib.h>
-
 /* One shape for each fold of the shard, or none if it has nothing to learn from. */
 static covey_status measure_folds(const training_data *data, size_t index, arena *memory,
                                   fit_shape **shapes, size_t *count, covey_error *error)
@@ -27,12 +25,6 @@ static covey_status measure_folds(const training_data *data, size_t index, arena
     return COVEY_OK;
 }
 
-static double analytic_seconds(const member_spec *spec, const fit_shape *shape)
-{
-    fit_cost cost = spec->kind->cost(spec->settings, shape);
-    return cost.fixed_seconds + cost.rounds * cost.round_seconds;
-}
-
 static void enrol(roster *list, roster_member member, uint64_t seed, const fit_shape *shapes)
 {
     member.first_fit = list->fit_count;
@@ -40,8 +32,7 @@ static void enrol(roster *list, roster_member member, uint64_t seed, const fit_s
         roster_fit fit = {
             .member = list->member_count,
             .order = {member.shard, fold, random_derive(seed, fold), member.spec->text},
-            .shape = shapes[fold],
-            .predicted_seconds = analytic_seconds(member.spec, &shapes[fold])};
+            .shape = shapes[fold]};
         buffer_put(&list->fit_list, &fit, 1, sizeof fit);
     }
     buffer_put(&list->member_list, &member, 1, sizeof member);
@@ -97,23 +88,29 @@ covey_status roster_draw_up(roster *list, const training_data *data, const prese
     return enrol_members(list, wanted, ALL_SHARDS, data->design.seed, &whole, 1, error);
 }
 
-static int compare_longer(const void *left, const void *right, void *fits)
+void roster_keep(roster *list, const bool *kept)
 {
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    double gap =
-        ((roster_fit *)fits)[b].predicted_seconds - ((roster_fit *)fits)[a].predicted_seconds;
-    return gap != 0 ? (gap > 0) - (gap < 0) : (a > b) - (a < b);
-}
-
-const size_t *roster_longest_first(const roster *list, arena *memory)
-{
-    size_t *order = ARENA_ARRAY(memory, size_t, list->pooled_fit_count);
-    if (!order)
-        return NULL;
-    for (size_t i = 0; i < list->pooled_fit_count; i++)
-        order[i] = i;
-    qsort_r(order, list->pooled_fit_count, sizeof *order, compare_longer, list->fits);
-    return order;
+    size_t members = 0, fits = 0;
+    list->pooled_fit_count = 0;
+    for (size_t i = 0; i < list->member_count; i++) {
+        roster_member member = list->members[i];
+        for (size_t fold = 0; fold < member.fit_count; fold++) {
+            roster_fit fit = list->fits[member.first_fit + fold];
+            fit.member = members;
+            if (kept[i])
+                list->fits[fits++] = fit;
+            else
+                buffer_release(&fit.result);
+        }
+        if (!kept[i])
+            continue;
+        member.first_fit = fits - member.fit_count;
+        list->members[members++] = member;
+        if (member.shard != ALL_SHARDS)
+            list->pooled_fit_count = fits;
+    }
+    list->member_count = members;
+    list->fit_count = fits;
 }
 
 covey_status roster_accept(roster *list, size_t fit, buffer *result, covey_error *error)
@@ -144,11 +141,11 @@ static json_t *describe_member(const roster *list, const roster_member *member,
 
 static json_t *describe_fit(const roster *list, const roster_fit *fit)
 {
-    return json_pack("{ss sI sI si sI sf sf sb}", "kind",
-                     list->members[fit->member].spec->kind->name, "member", (json_int_t)fit->member,
-                     "fold", (json_int_t)fit->order.fold, "rank", fit->rank, "rounds",
-                     (json_int_t)fit->outcome.rounds, "predicted_seconds", fit->predicted_seconds,
-                     "seconds", fit->seconds, "resumed", fit->resumed);
+    return json_pack(
+        "{ss sI sI si sI sf sf sb sb}", "kind", list->members[fit->member].spec->kind->name,
+        "member", (json_int_t)fit->member, "fold", (json_int_t)fit->order.fold, "rank", fit->rank,
+        "rounds", (json_int_t)fit->outcome.rounds, "predicted_seconds", fit->predicted_seconds,
+        "seconds", fit->seconds, "resumed", fit->resumed, "cut_short", fit->outcome.cut_short);
 }
 
 json_t *roster_describe(const roster *list, const target_encoding *target)

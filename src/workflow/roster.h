@@ -3,6 +3,7 @@
 #define COVEY_WORKFLOW_ROSTER_H
 
 #include "ensembles/presets.h"
+#include "predictor/estimate.h"
 #include "src/workflow/fit_task.h"
 
 enum { FIT_LIMIT = 10000000 };
@@ -18,7 +19,8 @@ typedef struct {
     size_t member;
     fit_order order;
     fit_shape shape;
-    double predicted_seconds;
+    task_estimate estimate;
+    double predicted_seconds; /* at the root's speed, before any task ran */
 
     buffer result;
     fit_outcome outcome; /* a view of `result` */
@@ -41,8 +43,13 @@ typedef struct {
 covey_status roster_draw_up(roster *list, const training_data *data, const preset *wanted,
                             covey_error *error);
 
-/* The numbers of the pooled fits, longest predicted first. NULL if `memory` fails. */
-const size_t *roster_longest_first(const roster *list, arena *memory);
+/* Drops the members whose flag is not set, with their fits. The others keep their order. */
+void roster_keep(roster *list, const bool *kept);
+
+static inline bool roster_is_finished(const roster_fit *fit)
+{
+    return fit->result.size > 0;
+}
 
 /* Takes `result`. */
 covey_status roster_accept(roster *list, size_t fit, buffer *result, covey_error *error);

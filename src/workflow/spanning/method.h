@@ -27,6 +27,7 @@ typedef struct {
     training_data *data;
     rounds *series;
     void (*progress)(void *user, double fraction); /* of the member in hand */
+    task_control *control;                         /* of the member in hand */
     void *user;
 
     /* These last for one member. */

@@ -162,7 +162,8 @@ static covey_status lead_fit(spanning_lead *lead, const roster_fit *fit, buffer 
                            .chosen = whole->training,
                            .chosen_count = whole->training_count,
                            .held_out = data->hold_out.rows.rows > 0 ? &data->hold_out : NULL,
-                           .threads = 1};
+                           .threads = 1,
+                           .control = lead->control};
     return fit_result_make(lead->spec->kind, (fit_method){fit_on_all_ranks, lead}, &request, result,
                            error);
 }

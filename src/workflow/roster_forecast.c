@@ -1,0 +1,70 @@
+#include "src/workflow/roster_forecast.h"
+
+#include "predictor/model/history.h"
+
+static fit_case case_of(const roster_forecast *forecast, const roster *list, const roster_fit *fit)
+{
+    return (fit_case){list->members[fit->member].spec, fit->shape, &forecast->traits};
+}
+
+/* Shards are dealt to be alike, so any one with rows speaks for all. */
+static covey_status measure_traits(roster_forecast *forecast, const roster *list,
+                                   training_data *data, covey_error *error)
+{
+    size_t index = list->members->shard == ALL_SHARDS ? 0 : list->members->shard;
+    const training_shard *shard;
+    TRY(training_data_borrow_shard(data, index, &shard, error));
+    return traits_measure(&data->design.posed, &shard->rows, &forecast->traits, error);
+}
+
+static void estimate_fits(const roster_forecast *forecast, roster *list, time_model *model)
+{
+    const member_spec *first_spec = list->members->spec; /* all are in one array */
+    for (size_t i = 1; i < list->member_count; i++)
+        if (list->members[i].spec < first_spec)
+            first_spec = list->members[i].spec;
+    for (size_t i = 0; i < list->fit_count; i++) {
+        roster_fit *fit = &list->fits[i];
+        fit_case asked = case_of(forecast, list, fit);
+        fit->estimate = time_model_estimate(model, &asked);
+        fit->estimate.family = (size_t)(asked.spec - first_spec);
+        fit->predicted_seconds =
+            fit->estimate.seconds / probe_speed(&forecast->probe, asked.spec->kind);
+    }
+}
+
+covey_status roster_forecast_make(roster_forecast *forecast, roster *list, training_data *data,
+                                  const covey_options *options, covey_error *error)
+{
+    if (!options->no_history)
+        forecast->history = history_folder(options->history, &forecast->memory);
+    forecast->probe = probe_measure();
+    TRY(measure_traits(forecast, list, data, error));
+    time_model *model;
+    TRY(time_model_load(forecast->history, &options->reading.audience, &model, error));
+    estimate_fits(forecast, list, model);
+    time_model_free(model);
+    return COVEY_OK;
+}
+
+void roster_forecast_observe(roster_forecast *forecast, const roster *list, const roster_fit *fit,
+                             const speed_probe *probe)
+{
+    fit_case finished = case_of(forecast, list, fit);
+    fit_record record = record_make(&finished, probe, (double)fit->outcome.rounds, fit->seconds);
+    buffer_put(&forecast->records, &record, 1, sizeof record);
+}
+
+void roster_forecast_remember(const roster_forecast *forecast, const listener *audience)
+{
+    size_t count = BUFFER_COUNT(&forecast->records, fit_record);
+    if (count > 0)
+        history_append(forecast->history, BUFFER_ITEMS(&forecast->records, fit_record), count,
+                       audience);
+}
+
+void roster_forecast_release(roster_forecast *forecast)
+{
+    buffer_release(&forecast->records);
+    arena_release(&forecast->memory);
+}

@@ -1,0 +1,126 @@
+#include "src/workflow/time_budget.h"
+
+#include "src/base/sizes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* For starting MPI, the last rounds of overdue fits, combining and writing. */
+static const double RESERVED_SECONDS = 0.4, RESERVED_SHARE = 0.06;
+
+/* Tasks don't pack perfectly, and a first member that is too long leaves others a little room. */
+static const double USABLE_SHARE = 0.95, FIRST_MEMBERS_SHARE = 0.85;
+
+typedef struct {
+    double seconds, slots;
+    double work;     /* of the members kept so far, in seconds of one slot */
+    double spanning; /* the seconds of those that span all ranks */
+} capacity;
+
+typedef struct {
+    double work, longest;
+} member_cost;
+
+/* A spanning member keeps every slot busy, though it gains about half of what they could give. */
+static member_cost cost_of(const roster *list, const roster_member *member, double slots)
+{
+    member_cost cost = {0};
+    for (size_t i = 0; i < member->fit_count; i++) {
+        const roster_fit *fit = &list->fits[member->first_fit + i];
+        double seconds = roster_is_finished(fit) ? 0 : fit->predicted_seconds;
+        bool spans = member->shard == ALL_SHARDS;
+        seconds /= spans ? fmax(slots / 2, 1) : 1;
+        cost.work += spans ? seconds * slots : seconds;
+        cost.longest = fmax(cost.longest, seconds);
+    }
+    return cost;
+}
+
+static void shrink_estimates(roster *list, const roster_member *member, double factor)
+{
+    for (size_t i = 0; i < member->fit_count; i++) {
+        task_estimate *estimate = &list->fits[member->first_fit + i].estimate;
+        estimate->seconds *= factor;
+        estimate->low *= factor;
+        estimate->high *= factor;
+        estimate->steps *= factor;
+    }
+}
+
+static bool admit(capacity *room, roster *list, const roster_member *member, bool is_first)
+{
+    member_cost cost = cost_of(list, member, room->slots);
+    double total = room->seconds * room->slots, factor = 1;
+    bool fits = room->work + cost.work <= USABLE_SHARE * total && cost.longest <= room->seconds;
+    if (!fits && !is_first && cost.work > 0)
+        return false;
+    if (!fits && cost.work > 0) {
+        factor = fmin(FIRST_MEMBERS_SHARE * total / cost.work, room->seconds / cost.longest);
+        shrink_estimates(list, member, factor);
+    }
+    room->work += factor * cost.work;
+    room->spanning += member->shard == ALL_SHARDS ? factor * cost.longest : 0;
+    return true;
+}
+
+/* Specs are listed most useful first, and one spec on every shard beats several on a few. */
+static int compare_usefulness(const void *left, const void *right)
+{
+    const roster_member *a = *(const roster_member *const *)left;
+    const roster_member *b = *(const roster_member *const *)right;
+    return a->spec != b->spec ? (a->spec > b->spec) - (a->spec < b->spec) : (a > b) - (a < b);
+}
+
+static covey_status keep_what_fits(capacity *room, roster *list, arena *memory, covey_error *error)
+{
+    const roster_member **ranked = ARENA_ARRAY(memory, const roster_member *, list->member_count);
+    bool *kept = ARENA_ARRAY(memory, bool, list->member_count);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < list->member_count; i++)
+        ranked[i] = &list->members[i];
+    qsort(ranked, list->member_count, sizeof(const roster_member *), compare_usefulness);
+    for (size_t i = 0; i < list->member_count; i++)
+        kept[ranked[i] - list->members] = admit(room, list, ranked[i], i == 0);
+    roster_keep(list, kept);
+    return COVEY_OK;
+}
+
+covey_status time_budget_choose_members(time_budget *budget, const job_lead *job, roster *list,
+                                        covey_error *error)
+{
+    const crew *team = &job->team;
+    double limit = job->options->time_limit;
+    *budget = (time_budget){INFINITY, INFINITY};
+    if (limit == 0)
+        return COVEY_OK;
+    budget->deadline = team->record.origin + limit * (1 - RESERVED_SHARE) - RESERVED_SECONDS;
+    if (lead_now(job) > team->record.origin + limit)
+        listener_warn(
+            job->audience,
+            "reading the table took all of --time-limit, so the model will be a poor one. "
+            "Allow more time, or `covey import` the table beforehand.");
+
+    size_t threads = team->threads_wanted ? team->threads_wanted : team->context->cores;
+    capacity room = {.seconds = fmax(budget->deadline - lead_now(job), 1e-3),
+                     .slots =
+                         team->context->size * (double)size_min(threads, team->context->cores)};
+    size_t wanted = list->member_count;
+    arena memory = {0};
+    covey_status status = keep_what_fits(&room, list, &memory, error);
+    arena_release(&memory);
+    if (list->member_count < wanted)
+        listener_note(job->audience, "--time-limit leaves time for %zu of the %zu members",
+                      list->member_count, wanted);
+    budget->pooled_deadline = budget->deadline - room.spanning;
+    return status;
+}
+
+/* With time to spare, a task may use half of it. Without, all tasks shrink alike. */
+double time_budget_allowance(double predicted, double needed, double left)
+{
+    double allowed = predicted * left / fmax(needed, 1e-9);
+    if (left > needed)
+        allowed = fmax(allowed, predicted + (left - needed) / 2);
+    return fmax(fmin(allowed, left), 0);
+}
