@@ -3,6 +3,8 @@
 #include "ensembles/dense/epochs.h"
 #include "src/base/sizes.h"
 
+#include <math.h>
+
 static const mlp_settings defaults = {
     .hidden = {3, {128, 128, 128}},
     .embed = 8,
