@@ -76,7 +76,8 @@ typedef struct {
     double round_steps;   /* calls of control_step() */
     double round_seconds; /* on one core of a server of about 2022 */
     double fixed_seconds;
-    double peak_bytes; /* beside the shard */
+    double peak_bytes;   /* beside the shard */
+    double fitted_bytes; /* of the result, if it doesn't stop early */
 } fit_cost;
 
 typedef struct {

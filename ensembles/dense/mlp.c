@@ -85,6 +85,7 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
         .round_seconds = rows * (forward + backward + parameters * UPDATE_SECONDS / chosen.batch) +
                          checked_rows * forward,
         .fixed_seconds = parameters * 2e-8 + IMPORTANCE_ROWS * (2 * forward),
+        .fitted_bytes = sizeof(float) * parameters,
         .peak_bytes =
             sizeof(float) * (7 * parameters + 3 * signals * (chosen.batch + IMPORTANCE_ROWS) +
                              rows + checked_rows * (double)shape.goal.width),

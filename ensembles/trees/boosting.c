@@ -241,6 +241,7 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
         .round_steps = 1,
         .round_seconds = 1e-9 * width * nanoseconds,
         .fixed_seconds = 1e-8 * width * scored_rows,
+        .fitted_bytes = (sizeof(tree_split) + sizeof(float)) * leaves * width * settings->trees,
         .peak_bytes = (double)newton_histogram_bytes(settings, features->count) +
                       (24 + 8 * width) * scored_rows + 48 * leaves * width * settings->trees,
     };

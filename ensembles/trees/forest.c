@@ -229,6 +229,7 @@ static fit_cost forest_cost(const void *given, const fit_shape *shape)
         .round_steps = 1,
         .round_seconds = 1e-9 * nanoseconds,
         .fixed_seconds = 3e-8 * (double)shape->chosen_rows,
+        .fitted_bytes = (sizeof(tree_split) + 2 * sizeof(float)) * leaves * settings->trees,
         .peak_bytes = 100 * (double)shape->shard_rows + 48 * leaves * settings->trees,
     };
 }
