@@ -8,8 +8,9 @@
 extern "C" {
 #endif
 
-/* Plans the matrix product that the option "matmul" describes, on as many ranks as the option
- * "ranks" says; `table` is then NULL. It measures this machine for a moment, with a scratch file.
+/* Plans a job on as many ranks as the option "ranks" says: training on `table`, with the options of
+ * covey_train(), or, if `table` is NULL, the product that the option "matmul" describes. It reads
+ * the table and measures this machine, with a scratch file, and writes no output.
  * The caller owns the JSON object in `*plan` and frees it with covey_free(). */
 COVEY_API covey_status covey_plan(const covey_table *table, const covey_options *options,
                                   char **plan, covey_error *error);

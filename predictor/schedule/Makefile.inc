@@ -4,12 +4,20 @@ libinternal_la_SOURCES += \
 	predictor/schedule/effects.h \
 	predictor/schedule/ledger.c \
 	predictor/schedule/ledger.h \
+	predictor/schedule/makespan.c \
+	predictor/schedule/makespan.h \
 	predictor/schedule/scheduler.c \
 	predictor/schedule/scheduler.h \
 	predictor/schedule/simulator.c \
-	predictor/schedule/simulator.h
+	predictor/schedule/simulator.h \
+	src/workflow/plan_training.c \
+	src/workflow/plan_training.h \
+	src/workflow/training_cost.c \
+	src/workflow/training_cost.h
 
 unit_tests += tests/unit/test_scheduler
+system_tests += tests/system/plan_training.sh tests/system/stragglers.sh
+EXTRA_DIST += bench/plans.py bench/stragglers.py
 
 # Built on request, by `make bench/replay`.
 EXTRA_PROGRAMS += bench/replay
