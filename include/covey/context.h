@@ -37,6 +37,19 @@ COVEY_API const char *covey_context_summary(const covey_context *context);
  * its own results and ends the job with MPI_Abort. */
 COVEY_API size_t covey_context_lost_ranks(const covey_context *context, const int **ranks);
 
+/* Asks the running job to stop, or else the next one. One rank's request is enough. Not collective,
+ * and safe from any thread and from a signal handler.
+ *
+ * The job removes its partial and scratch files, keeps its journal, and gives COVEY_STOPPED on
+ * every rank, unless it is about to finish. Either way the request is then spent. A ScaLAPACK call
+ * runs to its end first. */
+COVEY_API void covey_context_stop(covey_context *context);
+
+/* For a caller that can't wait for the job to stop, and will end the process next. On the root it
+ * removes the job's partial and scratch files. Not collective, and safe from any thread, but not
+ * from a signal handler. */
+COVEY_API void covey_context_abandon(covey_context *context);
+
 /* Call it on every rank before MPI_Finalize. It waits for no other rank. Accepts NULL. */
 COVEY_API void covey_context_free(covey_context *context);
 

@@ -36,4 +36,16 @@ static inline covey_status control_step(task_control *control, covey_error *erro
     return COVEY_OK;
 }
 
+/* Lets a long loop on the main thread ask whether its job was told to stop. A zeroed one says no.
+ */
+typedef struct {
+    covey_status (*ask)(void *user, covey_error *error);
+    void *user;
+} stop_source;
+
+static inline covey_status stop_check(const stop_source *source, covey_error *error)
+{
+    return source->ask ? source->ask(source->user, error) : COVEY_OK;
+}
+
 #endif

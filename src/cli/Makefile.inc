@@ -13,4 +13,6 @@ covey_SOURCES += \
 	src/cli/predict.c \
 	src/cli/session.c \
 	src/cli/session.h \
+	src/cli/stopping.c \
+	src/cli/stopping.h \
 	src/cli/train.c

@@ -3,6 +3,7 @@
 #include "src/cli/console.h"
 #include "src/cli/session.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -82,6 +83,7 @@ static int run_command(int count, const char **words)
 int main(int argc, const char **argv)
 {
     console_reserve_streams();
+    signal(SIGXFSZ, SIG_IGN); /* a write beyond `ulimit -f` then fails as on a full disk */
     if (argc < 2) {
         print_overview(stderr);
         return exit_status_of(COVEY_BAD_INPUT);

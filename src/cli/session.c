@@ -1,6 +1,7 @@
 #include "src/cli/session.h"
 
 #include "src/cli/console.h"
+#include "src/cli/stopping.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -36,7 +37,7 @@ static void *watch_finalize(void *unused)
 }
 
 /* Launchers drop the output that they have not passed on when a job aborts. */
-static void abort_after_output(int exit_status)
+void session_abort(int exit_status)
 {
     const struct timespec moment = {.tv_nsec = OUTPUT_MOMENT_NANOSECONDS};
     int unread = 0, moments = 0;
@@ -61,9 +62,11 @@ static void finalize_in_time(int exit_status)
     }
 }
 
-/* Under srun an aborted job's status is that of the kill, so job scripts read this instead. */
-static void write_status_file(const char *path, int exit_status)
+void session_write_status(const invocation *call, int exit_status)
 {
+    const char *path = call->status_file;
+    if (!path)
+        return;
     FILE *out = fopen(path, "w");
     bool written = out && fprintf(out, "%d\n", exit_status) > 0;
     if (!out || fclose(out) != 0 || !written)
@@ -84,7 +87,12 @@ covey_status session_run_on_table(const invocation *call, const char *path, tabl
 static covey_status run_job(const command *chosen, invocation *call, covey_error *error)
 {
     covey_status status = covey_context_create(MPI_COMM_WORLD, &call->context, error);
-    return status == COVEY_OK ? chosen->run(call, NULL, error) : status;
+    if (status != COVEY_OK)
+        return status;
+    stopping_watch(call);
+    status = chosen->run(call, NULL, error);
+    stopping_stand_down();
+    return status;
 }
 
 int session_run(const command *chosen, invocation *call, covey_status parsed, covey_error *error)
@@ -92,6 +100,7 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
     /* UCX, under MPICH, prints its warnings on standard output, which is for the result alone. */
     int result_stream = dup(STDOUT_FILENO), provided, speaker;
     dup2(STDERR_FILENO, STDOUT_FILENO);
+    stopping_catch_signals();
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     signal(SIGPIPE, SIG_IGN); /* a reader of the log that goes away must not cost the job */
     covey_status launched = covey_check_launch(&speaker, parsed == COVEY_OK ? error : NULL);
@@ -110,10 +119,9 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
     const char *summary = call->context ? covey_context_summary(call->context) : NULL;
     dup2(result_stream, STDOUT_FILENO);
     int exit_status = console_conclude(chosen, call, status, summary, error);
-    if (call->status_file)
-        write_status_file(call->status_file, exit_status);
+    session_write_status(call, exit_status);
     if (call->context && covey_context_lost_ranks(call->context, NULL) > 0)
-        abort_after_output(exit_status);
+        session_abort(exit_status);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     covey_context_free(call->context);
     finalize_in_time(exit_status);

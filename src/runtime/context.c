@@ -5,6 +5,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Ranks with equal seats compete for the same cores. */
@@ -89,6 +90,7 @@ covey_status covey_context_create(MPI_Comm communicator, covey_context **context
     if (!made)
         return NO_MEMORY(error);
     made->communicator = MPI_COMM_NULL;
+    pthread_mutex_init(&made->litter_lock, NULL);
     covey_status status = join(made, communicator, error);
     if (status == COVEY_OK)
         *context = made;
@@ -109,6 +111,37 @@ size_t covey_context_lost_ranks(const covey_context *context, const int **ranks)
     return BUFFER_COUNT(&context->lost_ranks, int);
 }
 
+_Static_assert(ATOMIC_BOOL_LOCK_FREE == 2, "signal handlers may ask a job to stop");
+
+void covey_context_stop(covey_context *context)
+{
+    atomic_store(&context->stop_requested, true);
+}
+
+void context_note_litter(covey_context *context, const char *path)
+{
+    pthread_mutex_lock(&context->litter_lock);
+    buffer_put(&context->litter, path, strlen(path) + 1, 1);
+    pthread_mutex_unlock(&context->litter_lock);
+}
+
+void context_forget_litter(covey_context *context)
+{
+    pthread_mutex_lock(&context->litter_lock);
+    buffer_release(&context->litter);
+    pthread_mutex_unlock(&context->litter_lock);
+}
+
+void covey_context_abandon(covey_context *context)
+{
+    pthread_mutex_lock(&context->litter_lock);
+    const char *paths = BUFFER_ITEMS(&context->litter, char);
+    for (size_t at = 0; at < context->litter.size; at += strlen(paths + at) + 1)
+        unlink(paths + at);
+    buffer_release(&context->litter);
+    pthread_mutex_unlock(&context->litter_lock);
+}
+
 void covey_context_free(covey_context *context)
 {
     if (!context)
@@ -117,6 +150,8 @@ void covey_context_free(covey_context *context)
     if (context->communicator != MPI_COMM_NULL)
         MPI_Comm_free(&context->communicator); /* collective in name, but local in MPICH */
     buffer_release(&context->lost_ranks);
+    buffer_release(&context->litter);
+    pthread_mutex_destroy(&context->litter_lock);
     free(context->goodbyes_owed);
     free(context->summary);
     free(context);

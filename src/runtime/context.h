@@ -6,6 +6,8 @@
 #include "src/runtime/mailbox.h"
 
 #include <covey/context.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
 enum { ROOT = 0 };
 
@@ -15,13 +17,23 @@ struct covey_context {
     size_t cores; /* this rank's share of its affinity mask */
     double epoch; /* when all ranks left their one collective call together */
     mailbox post;
+    atomic_bool stop_requested;
 
     /* On the root. A rank that was given up on may still answer, during a later job: whatever it
      * sends is dropped until it has said goodbye to each of the jobs that it missed. */
     uint32_t *goodbyes_owed;
     buffer lost_ranks; /* of int */
     char *summary;
+
+    pthread_mutex_t litter_lock;
+    buffer litter; /* paths, each ending in a zero, that covey_context_abandon() removes */
 };
+
+/* Notes a file of the running job that must not outlive it. It need not exist yet. */
+void context_note_litter(covey_context *context, const char *path);
+
+/* Call it before the job lets go of those paths, since another job may then take them. */
+void context_forget_litter(covey_context *context);
 
 /* Seconds on a clock that the ranks share to about a millisecond. */
 static inline double context_now(const covey_context *context)

@@ -117,10 +117,27 @@ static covey_status read_letter(crew *team, letter *received, crew_event *event,
         return COVEY_OK;
     case LETTER_FAILURE:
         return relay_failure(team, received, error);
+    case LETTER_PLEA:
+        team->pleading_rank = received->peer;
+        return COVEY_OK;
     default:
         worker_obey(&team->local, received);
         return COVEY_OK;
     }
+}
+
+static covey_status heed_stop(const crew *team, covey_error *error)
+{
+    static const char outlook[] = "Run the same command again to finish the job.";
+    /* A briefing may be collective, and then the others wait for the root to take its own. */
+    if (team->briefings > 0 && !team->members[ROOT].ready)
+        return COVEY_OK;
+    if (atomic_load(&team->context->stop_requested))
+        return FAIL(error, COVEY_STOPPED, "stopped on request. %s", outlook);
+    if (team->pleading_rank != ROOT)
+        return FAIL(error, COVEY_STOPPED, "stopped on request of rank %d. %s", team->pleading_rank,
+                    outlook);
+    return COVEY_OK;
 }
 
 covey_status crew_poll(crew *team, double seconds, crew_event *event, covey_error *error)
@@ -130,6 +147,7 @@ covey_status crew_poll(crew *team, double seconds, crew_event *event, covey_erro
     *event = (crew_event){.kind = CREW_QUIET};
     while (event->kind == CREW_QUIET) {
         letter received;
+        TRY(heed_stop(team, error));
         worker_report(&team->local);
         if (mailbox_receive(post, &received)) {
             covey_status status = read_letter(team, &received, event, error);
@@ -144,6 +162,12 @@ covey_status crew_poll(crew *team, double seconds, crew_event *event, covey_erro
         }
     }
     return COVEY_OK;
+}
+
+covey_status crew_check_stop(crew *team, covey_error *error)
+{
+    crew_event none; /* ranks that were never briefed have nothing to report */
+    return team->briefings == 0 ? crew_poll(team, 0, &none, error) : heed_stop(team, error);
 }
 
 static double pulses_since(const crew *team, double moment)
@@ -224,6 +248,7 @@ void crew_dismiss(crew *team, const covey_error *outcome)
     for (read_last_letters(team); awaits_goodbye(team, stopped_at); read_last_letters(team))
         clock_sleep(mailbox_pause(&context->post, LONGEST_PAUSE));
     name_lost_ranks(team);
+    atomic_store(&context->stop_requested, false);
 }
 
 void crew_release(crew *team)

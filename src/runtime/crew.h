@@ -24,6 +24,7 @@ typedef struct {
     recorder record;
     uint32_t untraced_phases; /* a bit for each job_phase whose tasks the record skips for now */
     listener audience;
+    int pleading_rank; /* a worker that wants the job stopped, or ROOT while none does */
 } crew;
 
 /* `threads` is for each rank, and 0 for its share of the cores. Call crew_dismiss() and then
@@ -64,8 +65,13 @@ typedef struct {
     buffer body; /* the caller releases it */
 } crew_event;
 
-/* Waits up to `seconds` for an event. Fails if a briefing or a task failed, on any rank. */
+/* Waits up to `seconds` for an event. Fails if a briefing or a task failed, on any rank,
+ * and gives COVEY_STOPPED once any rank was asked to stop. */
 covey_status crew_poll(crew *team, double seconds, crew_event *event, covey_error *error);
+
+/* Gives COVEY_STOPPED likewise, for long work between polls. It never waits, and loses no event:
+ * so after the first briefing, it knows of other ranks only what the last poll heard. */
+covey_status crew_check_stop(crew *team, covey_error *error);
 
 /* True when a rank has missed several pulses: it is frozen, or very slow. Only a poll that was
  * quiet makes this current, as letters may be waiting otherwise. */

@@ -24,6 +24,7 @@ typedef enum {
     LETTER_RESULT,  /* the result, or a covey_error, and a result_trailer: one for each ASSIGN */
     LETTER_PULSE,   /* a task_progress for each running task */
     LETTER_FAILURE, /* a covey_error */
+    LETTER_PLEA,    /* empty: the rank was asked to stop the job, and obeys until the root does */
     LETTER_GOODBYE
 } letter_kind;
 

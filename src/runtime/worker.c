@@ -105,6 +105,8 @@ static covey_error work_until_stopped(worker *self)
             if (stop)
                 return outcome;
         }
+        if (atomic_exchange(&self->context->stop_requested, false))
+            mailbox_send(post, ROOT, LETTER_PLEA, NULL);
         worker_report(self);
         worker_rest(self, LONGEST_PAUSE);
     }
@@ -125,6 +127,7 @@ covey_status worker_serve(covey_context *context, const job_handlers *handlers, 
     while (mailbox_unsent(post, ROOT) > 0 && clock_now() < deadline)
         clock_sleep(mailbox_pause(post, LONGEST_PAUSE));
     worker_release(&self);
+    atomic_store(&context->stop_requested, false);
     if (error && outcome.status != COVEY_OK)
         *error = outcome;
     return outcome.status;

@@ -111,6 +111,7 @@ static bool is_fed(const collector *into, size_t cell)
 
 static covey_status flush(collector *into, covey_error *error)
 {
+    TRY(stop_check(&into->options->stop, error));
     chunk full = {into->rows, into->filled, into->width, into->cells};
     for (size_t c = 0; c < into->width; c++)
         for (size_t r = 0; !is_fed(into, c) && r < full.rows; r++)

@@ -9,12 +9,14 @@ typedef struct {
     file scratch;
     spill parked;
     size_t entries_read;
+    const stop_source *stop;
     const uint32_t *const *ranks; /* as in a survey; NULL when the levels are final */
 } first_pass;
 
-static covey_status start_first_pass(first_pass *pass, const file *target, covey_error *error)
+static covey_status start_first_pass(first_pass *pass, const read_options *options,
+                                     const file *target, covey_error *error)
 {
-    *pass = (first_pass){.parked.scratch = &pass->scratch};
+    *pass = (first_pass){.parked.scratch = &pass->scratch, .stop = &options->stop};
     TRY(file_create_scratch(&pass->scratch, target->path, ".spill", error));
     /* Only this process reads it, and without a name it can't outlive a kill. */
     pass->scratch.temporary = unlink(pass->scratch.path) != 0;
@@ -51,6 +53,7 @@ static covey_status supply_parked(void *user, uint64_t first, size_t count, doub
                                   covey_error *error)
 {
     first_pass *pass = user;
+    TRY(stop_check(pass->stop, error));
     const spill_entry *entries = BUFFER_ITEMS(&pass->parked.entries, spill_entry);
     for (uint64_t row = first; row < first + count;) {
         const spill_entry *entry = &entries[pass->entries_read++];
@@ -84,7 +87,7 @@ covey_status table_prepare(const covey_table *source, const read_options *option
         return BAD_INPUT(error, "--shard-rows must be from 1 to %d", SHARD_ROW_LIMIT);
     first_pass pass;
     survey found = {0};
-    covey_status status = start_first_pass(&pass, target, error);
+    covey_status status = start_first_pass(&pass, options, target, error);
     if (status == COVEY_OK)
         status = survey_table(source, options, &pass.parked, &found, error);
     pass.ranks = found.ranks;
@@ -125,7 +128,7 @@ covey_status table_prepare_like(const covey_table *source, const read_options *o
                                 covey_error *error)
 {
     first_pass pass;
-    covey_status status = start_first_pass(&pass, target, error);
+    covey_status status = start_first_pass(&pass, options, target, error);
     if (status == COVEY_OK)
         status = park_like(source, options, like, needed, &pass.parked, error);
     if (status == COVEY_OK)

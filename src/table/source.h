@@ -2,6 +2,7 @@
 #ifndef COVEY_TABLE_SOURCE_H
 #define COVEY_TABLE_SOURCE_H
 
+#include "src/base/control.h"
 #include "src/table/schema.h"
 
 #include <covey/table.h>
@@ -14,6 +15,7 @@ typedef struct {
     text_list categorical; /* columns to read as categories, whatever they hold */
     text_list ignore;      /* columns that are not parsed, and read as missing throughout */
     listener audience;
+    stop_source stop; /* asked between chunks */
 } read_options;
 
 /* Every chunk but the last has a multiple of CHUNK_ROW_MULTIPLE rows, and how many depends on the

@@ -1,7 +1,16 @@
 #include "src/workflow/destination.h"
 
+#include "src/workflow/resume/leftovers.h"
+
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+static void note_litter(const destination *claimed, const char *path)
+{
+    if (claimed->context && path)
+        context_note_litter(claimed->context, path);
+}
 
 static covey_status claim_unless_input(output_file *output, const char *path, text_list inputs,
                                        covey_error *error)
@@ -34,16 +43,14 @@ covey_status destination_claim_trace(destination *claimed, const covey_options *
         return NO_MEMORY(error);
     if (options->output && file_is_same(partial, claimed->output.partial.path))
         return BAD_INPUT(error, "%s can't be both the output and the trace", path);
-    return claim_unless_input(&claimed->trace, path, inputs, error);
+    TRY(claim_unless_input(&claimed->trace, path, inputs, error));
+    note_litter(claimed, claimed->trace.partial.path);
+    return COVEY_OK;
 }
 
-covey_status destination_claim(destination *claimed, const covey_options *options, bool traced,
-                               text_list inputs, covey_error *error)
+static covey_status choose_scratch_stem(destination *claimed, const covey_options *options,
+                                        covey_error *error)
 {
-    if (options->output)
-        TRY(claim_unless_input(&claimed->output, options->output, inputs, error));
-    if (traced)
-        TRY(destination_claim_trace(claimed, options, inputs, error));
     if (options->output && !options->scratch) {
         claimed->scratch_stem = claimed->output.target;
         return COVEY_OK;
@@ -51,6 +58,35 @@ covey_status destination_claim(destination *claimed, const covey_options *option
     const char *folder = options->scratch ? options->scratch : ".";
     TRY(file_create_unique(&claimed->scratch_anchor, folder, error));
     claimed->scratch_stem = claimed->scratch_anchor.path;
+    if (options->output)
+        claimed->signpost =
+            leftovers_signpost(&claimed->output, &claimed->scratch_anchor, &claimed->memory);
+    return COVEY_OK;
+}
+
+/* The partial output comes last, since it is the lock that guards the others. */
+static void note_all_litter(destination *claimed)
+{
+    const char *path;
+    for (size_t i = 0; (path = leftovers_scratch_path(claimed->scratch_stem, i, &claimed->memory));
+         i++)
+        note_litter(claimed, path);
+    note_litter(claimed, claimed->scratch_anchor.path);
+    note_litter(claimed, claimed->signpost);
+    note_litter(claimed, claimed->output.partial.path);
+}
+
+covey_status destination_claim(destination *claimed, const covey_options *options, bool traced,
+                               text_list inputs, covey_error *error)
+{
+    if (options->output) {
+        TRY(claim_unless_input(&claimed->output, options->output, inputs, error));
+        leftovers_reclaim(&claimed->output, &claimed->memory);
+    }
+    if (traced)
+        TRY(destination_claim_trace(claimed, options, inputs, error));
+    TRY(choose_scratch_stem(claimed, options, error));
+    note_all_litter(claimed);
     return COVEY_OK;
 }
 
@@ -62,7 +98,12 @@ covey_status destination_scratch(const destination *claimed, const char *ending,
 
 void destination_release(destination *claimed)
 {
+    if (claimed->context)
+        context_forget_litter(claimed->context);
     file_release(&claimed->scratch_anchor);
+    if (claimed->signpost)
+        unlink(claimed->signpost);
+    claimed->signpost = NULL;
     output_release(&claimed->trace);
     output_release(&claimed->output);
     arena_release(&claimed->memory);

@@ -4,17 +4,21 @@
 #define COVEY_WORKFLOW_DESTINATION_H
 
 #include "src/base/files.h"
+#include "src/runtime/context.h"
 #include "src/workflow/options.h"
 
 /* A zeroed destination has nothing claimed. */
 typedef struct {
+    covey_context *context;    /* is told the paths, for covey_context_abandon(); may be NULL */
     output_file output, trace; /* `target` is NULL in one that the options don't ask for */
     file scratch_anchor;       /* reserves a name for scratch files that aren't beside the output */
     const char *scratch_stem;
+    const char *signpost; /* leads from the output to the anchor; may be NULL */
     arena memory;
 } destination;
 
-/* The job's input files are in `inputs`, where NULLs are passed over: none may be written to. */
+/* The job's input files are in `inputs`, where NULLs are passed over: none may be written to.
+ * What a killed job on the same output left is removed. */
 covey_status destination_claim(destination *claimed, const covey_options *options, bool traced,
                                text_list inputs, covey_error *error);
 
@@ -22,7 +26,8 @@ covey_status destination_claim(destination *claimed, const covey_options *option
 covey_status destination_claim_trace(destination *claimed, const covey_options *options,
                                      text_list inputs, covey_error *error);
 
-/* A scratch file that every rank can open. `ending` tells a job's scratch files apart. */
+/* A scratch file that every rank can open. `ending` tells a job's scratch files apart, and
+ * must be listed in resume/leftovers.c. */
 covey_status destination_scratch(const destination *claimed, const char *ending, file *scratch,
                                  covey_error *error);
 

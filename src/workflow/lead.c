@@ -34,6 +34,11 @@ static void write_trace(job_lead *job, const char *name)
         listener_warn(job->audience, "the trace was not saved: %s", error.message);
 }
 
+static covey_status ask_crew(void *team, covey_error *error)
+{
+    return crew_check_stop(team, error);
+}
+
 static covey_status begin_and_lead(job_lead *job, covey_context *context, const job_plan *plan,
                                    covey_error *error)
 {
@@ -48,9 +53,12 @@ covey_status job_run(covey_context *context, const job_plan *plan, const covey_o
     if (context->rank != ROOT)
         return worker_serve(context, &plan->handlers, error);
 
-    job_lead job = {.options = options_or_defaults(options),
+    covey_options stoppable = *options_or_defaults(options);
+    job_lead job = {.options = &stoppable,
+                    .files.context = context,
                     .audience = &options_reading(options)->audience,
                     .summary = json_object()};
+    stoppable.reading.stop = (stop_source){ask_crew, &job.team};
     covey_error outcome = {0};
     outcome.status = begin_and_lead(&job, context, plan, &outcome);
     double seconds = lead_now(&job) - job.team.record.origin;

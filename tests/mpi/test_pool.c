@@ -175,6 +175,14 @@ static void every_rank_learns_of_a_refused_briefing(covey_context *context)
     CHECK((strncmp(outcome.message, "rank ", 5) == 0) == (context->size > 1));
 }
 
+static void a_request_to_stop_is_spent_on_one_job(covey_context *context)
+{
+    trial self = healthy(context);
+    covey_context_stop(context);
+    CHECK(run_job(&self).status == COVEY_STOPPED);
+    each_stage_gets_each_result_once(context);
+}
+
 static void a_frozen_rank_is_given_up_and_rejoins_later(covey_context *context)
 {
     int last = context->size - 1;
@@ -198,6 +206,7 @@ int main(void)
     each_stage_gets_each_result_once(context);
     every_rank_learns_of_a_failed_task(context);
     every_rank_learns_of_a_refused_briefing(context);
+    a_request_to_stop_is_spent_on_one_job(context);
     if (context->size > 2)
         a_frozen_rank_is_given_up_and_rejoins_later(context);
     return ranks_end(context);
