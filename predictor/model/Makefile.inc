@@ -1,8 +1,12 @@
 libinternal_la_SOURCES += \
+	predictor/model/example.c \
+	predictor/model/example.h \
 	predictor/model/forecast.c \
 	predictor/model/forecast.h \
 	predictor/model/history.c \
 	predictor/model/history.h \
+	predictor/model/kind_model.c \
+	predictor/model/kind_model.h \
 	predictor/model/practice_member.c \
 	predictor/model/practice_member.h \
 	predictor/model/practice_table.c \
@@ -11,11 +15,26 @@ libinternal_la_SOURCES += \
 	predictor/model/probe.h \
 	predictor/model/record.c \
 	predictor/model/record.h \
+	predictor/model/residual.c \
+	predictor/model/residual.h \
+	predictor/model/ridge.c \
+	predictor/model/ridge.h \
+	predictor/model/shipped.c \
+	predictor/model/shipped.h \
 	predictor/model/small_fit.c \
 	predictor/model/small_fit.h \
 	predictor/model/traits.c \
 	predictor/model/traits.h \
+	predictor/model/shipped_generated.inc \
+	predictor/model/shipped_real.inc \
 	src/workflow/calibrate.c
 
 pkginclude_HEADERS += include/covey/calibrate.h
 covey_SOURCES += src/cli/calibrate.c
+unit_tests += tests/unit/test_forecast tests/unit/test_history
+system_tests += tests/system/calibrate.sh
+
+# Built on request, by `make bench/forecast`.
+EXTRA_PROGRAMS += bench/forecast
+bench_forecast_SOURCES = bench/forecast.c
+bench_forecast_LDADD = libinternal.la $(DEPENDENCY_LIBS)

@@ -20,6 +20,10 @@ covey_status time_model_make(const fit_record *records, size_t count, time_model
  * microseconds, but the first question about a kind fits its trees, so one thread at a time. */
 task_estimate time_model_estimate(time_model *model, const fit_case *fit);
 
+/* The same for the fit that a record describes, whose outcome it ignores. */
+task_estimate time_model_estimate_record(time_model *model, const fit_record *asked,
+                                         const member_spec *spec);
+
 /* Accepts NULL. */
 void time_model_free(time_model *model);
 

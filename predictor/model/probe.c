@@ -7,25 +7,30 @@
 #include <cblas.h>
 
 /* Many short runs, so that some fall between interruptions. */
-enum { RUNS = 40, ROWS = 1024, FEATURES = 8, PASSES = 8, SIDE = 64, PRODUCTS = 8 };
+enum { RUNS = 40, ROWS = 1024, FEATURES = 8, PASSES = 6, HOPS = 24000, SIDE = 64, PRODUCTS = 8 };
 
 /* The best runs on the machine of the shipped records. */
-static const double HISTOGRAM_SECONDS = 50e-6, PRODUCT_SECONDS = 50e-6;
+static const double HISTOGRAM_SECONDS = 60e-6, PRODUCT_SECONDS = 51.5e-6;
 
 static const double SPEED_LIMIT = 100;
 
 typedef struct {
     uint8_t bins[ROWS][FEATURES];
     volatile uint64_t sums[FEATURES][BIN_LIMIT];
+    volatile uint32_t links[ROWS];
     float factor[SIDE * SIDE], product[SIDE * SIDE];
 } workbench;
 
-static void sum_histograms(workbench *bench)
+/* Growing a tree both streams through sums and waits for loads, as here. The sums alone would swing
+ * further than a real fit does when the core's other hardware thread is busy. */
+static void sum_and_walk(workbench *bench)
 {
     for (size_t pass = 0; pass < PASSES; pass++)
         for (size_t r = 0; r < ROWS; r++)
             for (size_t f = 0; f < FEATURES; f++)
                 bench->sums[f][bench->bins[r][f]] += r;
+    for (uint32_t hop = 0, place = 0; hop < HOPS; hop++)
+        place = bench->links[place];
 }
 
 static void multiply(workbench *bench)
@@ -46,14 +51,16 @@ speed_probe probe_measure(void)
 {
     workbench bench = {0};
     random_stream random = {0};
-    for (size_t r = 0; r < ROWS; r++)
+    for (size_t r = 0; r < ROWS; r++) {
+        bench.links[r] = (uint32_t)(5 * r + 1) % ROWS;
         for (size_t f = 0; f < FEATURES; f++)
             bench.bins[r][f] = (uint8_t)random_next(&random);
+    }
 
     double histogram = INFINITY, product = INFINITY;
     blas_enter_serial();
     for (size_t run = 0; run < RUNS; run++)
-        histogram = fmin(histogram, time_of(sum_histograms, &bench));
+        histogram = fmin(histogram, time_of(sum_and_walk, &bench));
     for (size_t run = 0; run < RUNS; run++)
         product = fmin(product, time_of(multiply, &bench));
     blas_leave_serial();
