@@ -4,6 +4,7 @@
 #include "predictor/model/practice_member.h"
 #include "predictor/model/practice_table.h"
 #include "src/base/clock.h"
+#include "src/base/cpu.h"
 #include "src/base/json.h"
 #include "src/base/sizes.h"
 #include "src/workflow/fit_task.h"
@@ -248,7 +249,9 @@ covey_status covey_calibrate(const covey_table *table, const covey_options *opti
                        .start = clock_now(),
                        .seconds = options->time_limit > 0 ? options->time_limit : DEFAULT_SECONDS,
                        .random = {options->seed}};
+    blas_enter_serial();
     covey_status status = calibrate(&run, table, error);
+    blas_leave_serial();
     if (status == COVEY_OK && summary)
         status = json_hand_over(describe(&run), summary, error);
     time_model_free(run.model);
