@@ -3,9 +3,59 @@
 #
 #     sbatch --nodes=4 --cpus-per-task=32 train.sbatch table.csv --target label -o model.h5
 #
+# Shortly before its time limit the job stops and requeues itself, and its next run resumes.
+#
 #SBATCH --job-name=covey-train
 #SBATCH --output=%x-%j.log
+#SBATCH --open-mode=append
+#SBATCH --requeue
+#SBATCH --signal=TERM@30
 set -u
+stopped_early=75
+
+model_in() {
+    local model=
+    while (($# > 0)); do
+        case $1 in
+        -o | --output) model=${2:-} ;;
+        --output=*) model=${1#*=} ;;
+        -o*) model=${1#-o} ;;
+        esac
+        shift
+    done
+    [[ -z $model ]] || realpath --canonicalize-missing -- "$model"
+}
+
+journal_size() {
+    stat --format=%s -- "$model.journal" 2>/dev/null || echo 0
+}
+
+# Counts this job's runs in a row that finished no task, in a file that outlasts a requeue.
+count_idle_runs() {
+    local job='' count=0
+    [[ ! -e $tally ]] || read -r job count <"$tally"
+    [[ $job == "$SLURM_JOB_ID" ]] || count=0
+    count=$(($(journal_size) == size_before ? count + 1 : 0))
+    echo "$SLURM_JOB_ID $count" >"$tally" && echo "$count"
+}
+
+requeue_if_worthwhile() {
+    local idle_runs
+    # scancel stops Covey with the same signal, and a requeue would bring that job back to life.
+    [[ $(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%T) == RUNNING ]] || return
+    idle_runs=$(count_idle_runs) || return
+    if ((idle_runs > ${COVEY_IDLE_REQUEUES:-2})); then
+        echo "covey: not requeued, since no task finished in the last $idle_runs run(s)." \
+            "Submit the job again with a longer --time." >&2
+        return 1
+    fi
+    echo "covey: requeueing job $SLURM_JOB_ID, which will resume" >&2
+    scontrol requeue "$SLURM_JOB_ID"
+}
+
+model=$(model_in "$@")
+tally=$model.requeues
+size_before=$(journal_size)
 
 # When a rank is frozen, Covey writes the model and then aborts the step, which srun reports as a
 # failure. So rank 0, which shares this node, leaves the real outcome in a file.
@@ -17,4 +67,8 @@ srun --mpi="${COVEY_SLURM_MPI:-pmi2}" ${SLURM_CPUS_PER_TASK:+--cpus-per-task="$S
     "${COVEY:-covey}" train --status-file "$outcome" "$@"
 status=$?
 [[ ! -s $outcome ]] || status=$(<"$outcome")
+
+if [[ -n $model ]] && ! { ((status == stopped_early)) && requeue_if_worthwhile; }; then
+    rm -f -- "$tally"
+fi
 exit "$status"

@@ -8,5 +8,5 @@ libinternal_la_SOURCES += \
 	src/workflow/resume/leftovers.c \
 	src/workflow/resume/leftovers.h
 
-system_tests += tests/system/stopping.sh
+system_tests += tests/system/resume.sh tests/system/stopping.sh
 unit_tests += tests/unit/test_fit_journal tests/unit/test_journal

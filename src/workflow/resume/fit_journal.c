@@ -118,7 +118,7 @@ static covey_status read_earlier_run(fit_journal *journal, journal_reader *reade
     return COVEY_OK;
 }
 
-static void announce(const fit_journal *journal, const journal_reader *reader, const roster *list)
+static void tell_of_losses(const fit_journal *journal, const journal_reader *reader)
 {
     size_t unused = BUFFER_COUNT(&journal->earlier, earlier_fit) - journal->kept_count;
     if (reader->reached.offset < reader->size)
@@ -128,9 +128,6 @@ static void announce(const fit_journal *journal, const journal_reader *reader, c
         listener_warn(journal->audience,
                       "%s also has %zu task%s of other members, which will be removed with it",
                       journal->path, unused, unused == 1 ? "" : "s");
-    if (journal->kept_count > 0)
-        listener_note(journal->audience, "resuming from %s, which has %zu of the %zu tasks",
-                      journal->path, journal->kept_count, list->fit_count);
 }
 
 /* Hours of someone's work may be in it, and the mistake may be in this job's command. */
@@ -172,7 +169,7 @@ static covey_status take_over(fit_journal *journal, journal_reader *reader,
     if (access(journal->path, F_OK) == 0) {
         covey_status status = read_earlier_run(journal, reader, identity, list, error);
         if (status == COVEY_OK)
-            announce(journal, reader, list);
+            tell_of_losses(journal, reader);
         else
             forget_earlier(journal);
         covey_error reason = *error;
