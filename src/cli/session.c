@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
@@ -45,6 +46,15 @@ void session_abort(int exit_status)
         nanosleep(&moment, NULL);
     nanosleep(&moment, NULL);
     MPI_Abort(MPI_COMM_WORLD, exit_status);
+}
+
+/* Once MPICH's mpiexec has passed a signal on, it may report 0 whatever the ranks exit with. It
+ * does report the status of an abort, which srun doesn't. */
+static bool launcher_would_hide(covey_status status)
+{
+    int size; /* a lone rank aborts without a word to the launcher */
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    return status == COVEY_STOPPED && size > 1 && getenv("MPI_LOCALNRANKS");
 }
 
 static void finalize_in_time(int exit_status)
@@ -120,7 +130,8 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
     dup2(result_stream, STDOUT_FILENO);
     int exit_status = console_conclude(chosen, call, status, summary, error);
     session_write_status(call, exit_status);
-    if (call->context && covey_context_lost_ranks(call->context, NULL) > 0)
+    if (launcher_would_hide(status) ||
+        (call->context && covey_context_lost_ranks(call->context, NULL) > 0))
         session_abort(exit_status);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     covey_context_free(call->context);
