@@ -7,6 +7,8 @@
 #include "src/base/control.h"
 #include "src/table/frame.h"
 
+#include <math.h>
+
 /* What a model learns: which features lead to what kind of output. */
 typedef struct {
     schema features;
@@ -67,7 +69,15 @@ enum { SETTINGS_SIZE_LIMIT = 192 };
 typedef struct {
     const problem *posed;
     size_t shard_rows, chosen_rows, held_out_rows;
+    double leaves_per_row; /* of a tree that is grown until its leaves are pure; 0 if unknown */
 } fit_shape;
+
+/* How often the shard's bins have doubled since they filled a core's cache. */
+static inline double fit_shape_overflow(const fit_shape *shape)
+{
+    double cells = (double)shape->shard_rows * (double)shape->posed->features.count;
+    return log2(fmax(cells / 1e6, 1));
+}
 
 /* Estimates from the shape alone, for ordering tasks and sizing jobs. */
 typedef struct {

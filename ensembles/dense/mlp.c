@@ -62,8 +62,10 @@ static covey_status predict(const void *model, const frame *rows, float *outputs
     return network_predict(model, &local_product, rows, outputs, error);
 }
 
-/* Seconds for one multiply-add in SGEMM, one input or unit of a row, and one parameter's update. */
-static const double PRODUCT_SECONDS = 2.8e-11, SIGNAL_SECONDS = 2e-9, UPDATE_SECONDS = 1e-9;
+/* Seconds in training for one multiply-add in SGEMM, for a row, for each of its inputs and units,
+ * and for one parameter's update. They are fitted to the time model's records. */
+static const double PRODUCT_SECONDS = 1.6e-11, ROW_SECONDS = 9e-8, INPUT_SECONDS = 2.3e-9,
+                    UNIT_SECONDS = 3.2e-9, UPDATE_SECONDS = 1e-9;
 
 static fit_cost cost(const void *given, const fit_shape *sizes)
 {
@@ -75,16 +77,18 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
 
     double weights = (double)network_group_size(&shape, GROUP_WEIGHTS);
     double skipped = (double)((first->inputs - shape.learned_inputs) * first->outputs);
-    double signals = (double)(first->inputs + network_group_size(&shape, GROUP_BIASES));
-    double forward = weights * PRODUCT_SECONDS + signals * SIGNAL_SECONDS;
-    double backward = (2 * weights - skipped) * PRODUCT_SECONDS;
+    double inputs = (double)first->inputs, units = (double)network_group_size(&shape, GROUP_BIASES);
+    double signals = inputs + units, passes = inputs * INPUT_SECONDS + units * UNIT_SECONDS;
+    double predicting = ROW_SECONDS + weights * PRODUCT_SECONDS + passes / 3;
+    double learning = ROW_SECONDS + (3 * weights - skipped) * PRODUCT_SECONDS + passes;
     return (fit_cost){
         .rounds = chosen.epochs,
         .may_stop_early = checked_rows > 0 && chosen.patience < chosen.epochs,
         .round_steps = ceil(rows / chosen.batch),
-        .round_seconds = rows * (forward + backward + parameters * UPDATE_SECONDS / chosen.batch) +
-                         checked_rows * forward,
-        .fixed_seconds = parameters * 2e-8 + IMPORTANCE_ROWS * (2 * forward),
+        .round_seconds = rows * (learning + parameters * UPDATE_SECONDS / chosen.batch) +
+                         checked_rows * predicting,
+        .fixed_seconds = parameters * 6e-8 + IMPORTANCE_ROWS * learning +
+                         (double)sizes->held_out_rows * predicting,
         .fitted_bytes = sizeof(float) * parameters,
         .peak_bytes =
             sizeof(float) * (7 * parameters + 3 * signals * (chosen.batch + IMPORTANCE_ROWS) +

@@ -226,15 +226,14 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
     if (settings->depth > 0)
         leaves = fmin(leaves, exp2(settings->depth));
     double levels = 1.2 * log2(leaves);
-    double bins = 0;
-    for (size_t f = 0; f < features->count; f++)
-        bins += settings->columns * (double)column_bin_count(&features->columns[f]);
+    double active = fmax(settings->columns * (double)features->count, 1);
 
-    /* The root is summed whole, and then the smaller child: a third of each level or so. */
-    double summed_rows = rows * (1 + 0.3 * levels);
-    double summing = summed_rows * (3 + 0.5 * settings->columns * (double)features->count);
-    double searching = 2 * leaves * (1.3 * bins + 40 * (double)features->count);
-    double nanoseconds = summing + searching + 1.2 * rows * levels + 7 * scored_rows;
+    /* The constants are nanoseconds, fitted to the time model's records. */
+    double summing = rows * levels * (0.4 + active * (0.25 + 0.04 * fit_shape_overflow(shape)));
+    double searching = 2.1 * leaves * active * schema_mean_bins(features);
+    double linking = shape->posed->goal.task == TASK_REGRESSION ? 6 : 9;
+    double scoring = scored_rows * (linking + 0.067 * fmin(leaves, SMALL_TREE_LEAVES));
+    double nanoseconds = summing + searching + scoring;
     return (fit_cost){
         .rounds = settings->trees,
         .may_stop_early = settings->patience > 0 && shape->held_out_rows > 0,

@@ -205,25 +205,36 @@ static covey_status fit_forest(const fit_request *request, fit_result *result, c
     return status;
 }
 
+/* Leaves of one class stop early, and leaves of numbers hardly ever do. Random cuts need about
+ * twice as many. */
+static double pure_leaf_rows(const forest_settings *settings, const fit_shape *shape)
+{
+    double usual = shape->posed->goal.task == TASK_REGRESSION ? 1 : 0.2;
+    double leaves_per_row = shape->leaves_per_row > 0 ? shape->leaves_per_row : usual;
+    return 1 / fmin(leaves_per_row * (settings->random ? 2 : 1), 1);
+}
+
 static fit_cost forest_cost(const void *given, const fit_shape *shape)
 {
     const forest_settings *settings = given;
     double distinct_share = settings->bootstrap ? 1 - exp(-settings->rows) : settings->rows;
     double rows = distinct_share * (double)shape->chosen_rows;
 
-    /* Leaves of one class stop early, and leaves of numbers hardly ever do. */
-    bool regresses = shape->posed->goal.task == TASK_REGRESSION;
-    double leaves = fmax(2, rows / fmax(1.5 * settings->min_leaf - 0.5, regresses ? 1 : 5));
+    double leaves =
+        fmax(2, rows / (1.5 * (settings->min_leaf - 1) + pure_leaf_rows(settings, shape)));
     double levels = 1.3 * log2(leaves);
     if (settings->depth > 0) {
         levels = fmin(levels, settings->depth);
-        leaves = fmin(leaves, exp2(settings->depth));
+        leaves = 1 / (1 / leaves + exp2(-0.9 * settings->depth));
     }
     double tried = (double)features_per_split(settings, shape->posed);
-    double cell_nanoseconds =
-        shape->posed->features.count > 64 ? 7 : 4; /* wide rows miss the cache */
-    double nanoseconds =
-        rows * levels * (6 + cell_nanoseconds * tried) + leaves * (200 + 150 * tried);
+    double overflow = fit_shape_overflow(shape);
+    double tallies = schema_mean_bins(&shape->posed->features) * (double)shape->posed->goal.width;
+
+    /* The constants are nanoseconds, fitted to the time model's records. */
+    double tallying = levels * rows * (10 + 2.5 * overflow + tried * (2.8 + 0.2 * overflow));
+    double searching = leaves * (80 + tried * (40 + 7 * sqrt(tallies)));
+    double nanoseconds = tallying + searching + 9 * levels * (double)shape->held_out_rows;
     return (fit_cost){
         .rounds = settings->trees,
         .round_steps = 1,

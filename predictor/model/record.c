@@ -41,12 +41,14 @@ static double shortened(double value)
 fit_record record_make(const fit_case *fit, const speed_probe *probe, double rounds, double seconds)
 {
     const member_spec *spec = fit->spec;
+    fit_shape shape = fit->shape;
+    shape.leaves_per_row = fit->traits->values[TRAIT_LANDMARK_LEAVES];
     fit_record record = {.version = spec->kind->version,
                          .traits = *fit->traits,
                          .shard_rows = (double)fit->shape.shard_rows,
                          .chosen_rows = (double)fit->shape.chosen_rows,
                          .held_out_rows = (double)fit->shape.held_out_rows,
-                         .cost = spec->kind->cost(spec->settings, &fit->shape),
+                         .cost = spec->kind->cost(spec->settings, &shape),
                          .speed = probe_speed(probe, spec->kind),
                          .rounds = rounds,
                          .seconds = seconds};

@@ -25,19 +25,18 @@ typedef struct {
 static void describe_schema(const problem *posed, float *traits)
 {
     double count = (double)size_max(posed->features.count, 1);
-    double categories = 0, levels = 0, bins = 0;
+    double categories = 0, levels = 0;
     for (size_t f = 0; f < posed->features.count; f++) {
         const column *feature = &posed->features.columns[f];
         categories += feature->kind == COLUMN_CATEGORY;
         levels += feature->kind == COLUMN_CATEGORY ? (double)feature->level_count : 0;
-        bins += (double)column_bin_count(feature);
     }
     bool classifies = posed->goal.task != TASK_REGRESSION;
     traits[TRAIT_FEATURES] = (float)posed->features.count;
     traits[TRAIT_CLASSES] = classifies ? (float)objective_prediction_width(posed->goal) : 0;
     traits[TRAIT_CATEGORY_SHARE] = (float)(categories / count);
     traits[TRAIT_MEAN_LEVELS] = (float)(levels / fmax(categories, 1));
-    traits[TRAIT_MEAN_BINS] = (float)(bins / count);
+    traits[TRAIT_MEAN_BINS] = (float)schema_mean_bins(&posed->features);
 }
 
 /* One row from each of equal stretches of the shard, unless it has no weight. */

@@ -33,6 +33,14 @@ size_t column_bin_count(const column *described)
     return described->edge_count + 2;
 }
 
+double schema_mean_bins(const schema *columns)
+{
+    size_t bins = 0;
+    for (size_t c = 0; c < columns->count; c++)
+        bins += column_bin_count(&columns->columns[c]);
+    return columns->count > 0 ? (double)bins / (double)columns->count : 0;
+}
+
 const char *column_uselessness(const column *described, uint64_t rows)
 {
     if (described->missing_count >= rows)

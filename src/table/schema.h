@@ -63,6 +63,9 @@ const char *column_kind_name(column_kind kind);
 /* Bins in use, the missing one included: at most BIN_LIMIT. */
 size_t column_bin_count(const column *described);
 
+/* Their mean over the columns; 0 if there are none. */
+double schema_mean_bins(const schema *columns);
+
 /* Why the column can't serve as a feature of a table of `rows` rows ("is empty", "is constant",
  * "holds identifiers or free text", ...), or NULL if it can. */
 const char *column_uselessness(const column *described, uint64_t rows);

@@ -18,7 +18,7 @@ static covey_status measure_folds(const training_data *data, size_t index, arena
         TRY(folds_split(&shard.folds, &shard.labels, fold, memory, &split, error));
         bool shared = data->holding_out != HOLD_OUT_BY_FOLD;
         (*shapes)[fold] = (fit_shape){&data->design.posed, shard.labels.rows, split.training_count,
-                                      shared ? data->hold_out.rows.rows : split.held_out_count};
+                                      shared ? data->hold_out.rows.rows : split.held_out_count, 0};
         if (split.training_count == 0)
             *count = 0;
     }
@@ -77,7 +77,7 @@ static covey_status enrol_shard(roster *list, const training_data *data, const p
 covey_status roster_draw_up(roster *list, const training_data *data, const preset *wanted,
                             covey_error *error)
 {
-    fit_shape whole = {&data->design.posed, data->table.rows, 0, data->hold_out.rows.rows};
+    fit_shape whole = {&data->design.posed, data->table.rows, 0, data->hold_out.rows.rows, 0};
     for (size_t shard = 0; shard < data->table.shard_count; shard++) {
         arena memory = {0};
         covey_status status = enrol_shard(list, data, wanted, shard, &memory, &whole, error);
