@@ -8,9 +8,10 @@
 enum {
     SAMPLED_ROWS = 2048,
     SAMPLED_FEATURES = 32,
-    FEWEST_ROWS = 16,   /* for the sample to say anything */
-    STUMP_GROUPS = 16,  /* of neighbouring bins */
-    STUMP_CHANNELS = 8, /* among which the classes are dealt */
+    SAMPLED_CLASSES = 32, /* more are merged, since trees pay for each */
+    FEWEST_ROWS = 16,     /* for the sample to say anything */
+    STUMP_GROUPS = 16,    /* of neighbouring bins */
+    STUMP_CHANNELS = 8,   /* among which the classes are dealt */
 };
 
 static const char LANDMARK[] = "forest:trees=4,bootstrap=0,columns=0.35";
@@ -75,9 +76,13 @@ static covey_status take_sample(const problem *posed, const labelled_frame *shar
             values[r * width + c] = cell_at(cells->values, cells->type,
                                             chosen[r] * cells->width + cells->position[feature]);
     }
-    for (size_t r = 0; r < count; r++)
-        targets[r] = shard->targets[chosen[r]];
-    *sample = (table_sample){.posed = {{columns, width}, posed->goal}, .count = count};
+    bool merges = posed->goal.width > SAMPLED_CLASSES;
+    objective goal = merges ? objective_for(SAMPLED_CLASSES) : posed->goal;
+    for (size_t r = 0; r < count; r++) {
+        float target = shard->targets[chosen[r]];
+        targets[r] = merges ? fmodf(target, SAMPLED_CLASSES) : target;
+    }
+    *sample = (table_sample){.posed = {{columns, width}, goal}, .count = count};
     return small_frame(&sample->posed.features, values, targets, count, memory, &sample->rows,
                        error);
 }

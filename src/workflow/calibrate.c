@@ -133,7 +133,8 @@ static covey_status time_fit(calibration *run, exercise *set, const member_spec 
     buffer_put(&run->unsaved, &record, 1, sizeof record);
     listener_progress(&run->options->reading.audience, "calibrating",
                       fmin(1 - time_left(run) / run->seconds, 1));
-    return ++run->fit_count % BATCH_RECORDS == 0 ? save_records(run, error) : COVEY_OK;
+    /* The first is saved at once, so that a folder that can't be written wastes no time. */
+    return run->fit_count++ % BATCH_RECORDS == 0 ? save_records(run, error) : COVEY_OK;
 }
 
 /* Settles for the longest of its draws if all are too short, as single trees often are. */
