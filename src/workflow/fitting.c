@@ -63,8 +63,10 @@ static void order_task(void *user, size_t task, buffer *order)
         return;
     double speed = scheduler_rank_speed(self->planner, ROOT);
     double predicted = scheduler_task_seconds(self->planner, task) / (speed > 0 ? speed : 1);
-    buffer_put_f64(
-        order, time_budget_allowance(predicted, scheduler_seconds_left(self->planner, now), left));
+    double needed = scheduler_seconds_left(self->planner, now);
+    double tasks_per_rank =
+        (double)self->work.list->pooled_fit_count / self->work.job->team.context->size;
+    buffer_put_f64(order, time_budget_allowance(predicted, needed, left, tasks_per_rank));
 }
 
 static covey_status accept_task(void *user, size_t task, buffer *result, const span *timing,

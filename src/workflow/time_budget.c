@@ -11,6 +11,9 @@ static const double RESERVED_SECONDS = 0.4, RESERVED_SHARE = 0.06;
 /* Tasks don't pack perfectly, and a first member that is too long leaves others a little room. */
 static const double USABLE_SHARE = 0.95, FIRST_MEMBERS_SHARE = 0.85;
 
+/* Of the time left, the part that is shared out evenly, whatever the predictions. */
+static const double EVEN_SHARE = 0.1;
+
 typedef struct {
     double seconds, slots;
     double work;     /* of the members kept so far, in seconds of one slot */
@@ -47,17 +50,25 @@ static void shrink_estimates(roster *list, const roster_member *member, double f
     }
 }
 
-static bool admit(capacity *room, roster *list, const roster_member *member, bool is_first)
+/* The first member always stays. Its spec may be cut short on other shards too, where there are
+ * slots for that: or else these would idle, and the shards' rows go unused. */
+static bool admit(capacity *room, roster *list, const roster_member *member,
+                  const roster_member *first)
 {
     member_cost cost = cost_of(list, member, room->slots);
+    if (cost.work == 0)
+        return true;
     double total = room->seconds * room->slots, factor = 1;
-    bool fits = room->work + cost.work <= USABLE_SHARE * total && cost.longest <= room->seconds;
-    if (!fits && !is_first && cost.work > 0)
-        return false;
-    if (!fits && cost.work > 0) {
-        factor = fmin(FIRST_MEMBERS_SHARE * total / cost.work, room->seconds / cost.longest);
-        shrink_estimates(list, member, factor);
+    if (member == first && cost.work > USABLE_SHARE * total)
+        factor = FIRST_MEMBERS_SHARE * total / cost.work;
+    if (cost.longest > room->seconds) {
+        if (member->spec != first->spec)
+            return false;
+        factor = fmin(factor, FIRST_MEMBERS_SHARE * room->seconds / cost.longest);
     }
+    if (member != first && room->work + factor * cost.work > USABLE_SHARE * total)
+        return false;
+    shrink_estimates(list, member, factor);
     room->work += factor * cost.work;
     room->spanning += member->shard == ALL_SHARDS ? factor * cost.longest : 0;
     return true;
@@ -81,7 +92,7 @@ static covey_status keep_what_fits(capacity *room, roster *list, arena *memory, 
         ranked[i] = &list->members[i];
     qsort(ranked, list->member_count, sizeof(const roster_member *), compare_usefulness);
     for (size_t i = 0; i < list->member_count; i++)
-        kept[ranked[i] - list->members] = admit(room, list, ranked[i], i == 0);
+        kept[ranked[i] - list->members] = admit(room, list, ranked[i], ranked[0]);
     roster_keep(list, kept);
     return COVEY_OK;
 }
@@ -116,10 +127,12 @@ covey_status time_budget_choose_members(time_budget *budget, const job_lead *job
     return status;
 }
 
-/* With time to spare, a task may use half of it. Without, all tasks shrink alike. */
-double time_budget_allowance(double predicted, double needed, double left)
+/* With time to spare, a task may use half of it. Without, all tasks shrink alike, but not so
+ * far that one long task would ruin others that cost next to nothing. */
+double time_budget_allowance(double predicted, double needed, double left, double tasks_per_rank)
 {
-    double allowed = predicted * left / fmax(needed, 1e-9);
+    double allowed =
+        fmax(predicted * left / fmax(needed, 1e-9), EVEN_SHARE * left / fmax(tasks_per_rank, 1));
     if (left > needed)
         allowed = fmax(allowed, predicted + (left - needed) / 2);
     return fmax(fmin(allowed, left), 0);

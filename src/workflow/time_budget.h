@@ -19,6 +19,6 @@ covey_status time_budget_choose_members(time_budget *budget, const job_lead *job
 
 /* The seconds that a task of `predicted` seconds may take, when `left` remain until the deadline
  * and all unfinished tasks are expected to end in `needed`. */
-double time_budget_allowance(double predicted, double needed, double left);
+double time_budget_allowance(double predicted, double needed, double left, double tasks_per_rank);
 
 #endif

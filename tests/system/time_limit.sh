@@ -18,6 +18,20 @@ test_an_endless_member_is_cut_short_and_still_learns() {
     done
 }
 
+test_an_endless_member_gets_a_shard_on_every_rank() {
+    make_tables binary
+    time_limit=30 covey_on 3 "${train[@]}" --shard-rows 400 --threads 1 --time-limit 1.5s \
+        --member mlp:epochs=100000,patience=0,hidden=16 >summary.json
+    expect_json summary.json '[.members[].shard] == [0, 1, 2]'
+}
+
+test_an_endless_member_does_not_starve_short_ones() {
+    make_tables binary
+    time_limit=30 covey_on 2 "${train[@]}" --shard-rows 400 --threads 1 --time-limit 3s \
+        --member mlp:epochs=100000,patience=0 --member linear --schedule fifo >summary.json
+    expect_json summary.json '[.tasks[] | select(.kind == "linear") | .cut_short] | unique == [false]'
+}
+
 test_members_that_do_not_fit_are_left_out() {
     make_tables regression
     time_limit=30 covey "${train[@]}" --member linear --time-limit 10 \
