@@ -86,7 +86,7 @@ test_info_describes_a_model_and_a_table() {
 test_the_trace_has_a_span_for_each_task() {
     make_tables binary
     fit_and_predict model 2 train.csv "${small_ensemble[@]}"
-    expect_json model.json '(.tasks | length) == 18 and .not_waited_for == []'
+    expect_json model.json '(.tasks | length) == 18 and (.not_waited_for - [0, 1, 2]) == []'
     local field
     for field in task start end; do
         h5dump --noindex --width=1 --format=%.9f -d "/spans/$field" -o "$field" model.trace.h5

@@ -13,10 +13,11 @@ covey_apart() {
 test_only_the_root_needs_to_see_the_input() {
     make_tables binary
     mkdir elsewhere
-    covey_apart "${train[@]}" --json >summary.json
-    expect_json summary.json '.not_waited_for == []'
-    covey_apart predict model.h5 test.csv -o predictions.csv --json >summary.json
-    expect_json summary.json '.not_waited_for == []'
+    covey_apart "${train[@]}" --json >summary.json 2>>log
+    expect_json summary.json '.ranks == 2'
+    covey_apart predict model.h5 test.csv -o predictions.csv --json >summary.json 2>>log
+    expect_json summary.json '.ranks == 2'
+    ! grep 'does not answer' log
 }
 
 test_an_input_that_only_the_root_misses() {
