@@ -133,8 +133,9 @@ static void print_costs(const trial *trials, size_t count)
     double start = clock_read(CLOCK_THREAD_CPUTIME_ID);
     require(time_model_load(NULL, NULL, &model, NULL) == COVEY_OK);
     double loading = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-    double fitting = time_questions(model, trials, count, 20);
-    printf("\nLoading: %.1f ms. Fitting all kinds: %.1f ms. %d estimates of %zu cases: %.2f s.\n",
+    double fitting = time_questions(model, trials, count, count);
+    printf("\nLoading: %.1f ms. Fitting all kinds and asking each case once: %.1f ms.\n%d "
+           "estimates of %zu cases: %.2f s.\n",
            1e3 * loading, 1e3 * fitting, QUESTIONS, count,
            time_questions(model, trials, count, QUESTIONS));
     time_model_free(model);

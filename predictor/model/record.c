@@ -102,7 +102,7 @@ static bool read_fields(char *words, char spec[SPEC_TEXT_LIMIT], double fields[F
     const char *word = strtok_r(words, " ", &rest);
     if (!word || strlen(word) >= SPEC_TEXT_LIMIT)
         return false;
-    memcpy(spec, word, strlen(word));
+    memcpy(spec, word, strlen(word) + 1);
     for (size_t i = 0; i < FIELD_COUNT; i++) {
         word = strtok_r(NULL, " ", &rest);
         if (!word || !text_to_number(word, &fields[i]) || fields[i] < 0 || fields[i] > FIELD_LIMIT)
