@@ -27,6 +27,8 @@ libinternal_la_SOURCES += \
 	ensembles/selection.h \
 	ensembles/spec.c \
 	ensembles/spec.h \
+	ensembles/stacked_table.c \
+	ensembles/stacked_table.h \
 	ensembles/target.c \
 	ensembles/target.h \
 	ensembles/target_survey.c \

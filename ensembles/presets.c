@@ -216,10 +216,36 @@ static size_t list_best(const table_traits *table, member_list *list)
     return table->rows > LARGE_ROWS ? 5 : 8;
 }
 
-/* Each lists its members, and returns its number of folds. */
+/* Their best inputs are nearly the answer, so stackers are small and smooth. */
+static size_t list_stackers(const table_traits *table, member_list *list)
+{
+    add_network(list, table, (network_plan){"96x96", 0, 0.008, 0.1, 0.05, 20});
+    if (!table->has_many_outputs)
+        add_booster(list, table, (booster){0.03, 0.5, 8, 40, 5, 0.8, false});
+    if (table->rows <= LARGE_ROWS)
+        add(list, "extra:trees=40,min_leaf=%.0f,columns=%s", 5 + floor(table->rows / 4000),
+            rounded((table->has_many_outputs ? 0.15 : 0.5) * table->column_scale).text);
+    return 0;
+}
+
+/* Lists its members, and returns its number of folds. */
+typedef size_t member_lister(const table_traits *table, member_list *list);
+
+static covey_status draw_up(member_lister *list_members, const preset_shape *shape, arena *memory,
+                            preset *chosen, covey_error *error)
+{
+    table_traits table = traits_of(shape);
+    member_list list = {.error = error};
+    chosen->folds = list_members(&table, &list);
+    chosen->member_count = BUFFER_COUNT(&list.specs, member_spec);
+    chosen->members = arena_copy(memory, list.specs.data, list.specs.size, 1);
+    buffer_release(&list.specs);
+    return chosen->members ? list.status : NO_MEMORY(error);
+}
+
 static const struct {
     const char *name;
-    size_t (*list_members)(const table_traits *table, member_list *list);
+    member_lister *list_members;
 } presets[] = {{"fast", list_fast}, {"default", list_default}, {"best", list_best}};
 
 covey_status preset_choose(const char *name, const preset_shape *shape, arena *memory,
@@ -232,11 +258,11 @@ covey_status preset_choose(const char *name, const preset_shape *shape, arena *m
     if (index == COUNT_OF(presets))
         return BAD_INPUT(error, "there is no preset \"%s\". They are fast, default and best.%s",
                          name, nearest.hint);
-    table_traits table = traits_of(shape);
-    member_list list = {.error = error};
-    chosen->folds = presets[index].list_members(&table, &list);
-    chosen->member_count = BUFFER_COUNT(&list.specs, member_spec);
-    chosen->members = arena_copy(memory, list.specs.data, list.specs.size, 1);
-    buffer_release(&list.specs);
-    return chosen->members ? list.status : NO_MEMORY(error);
+    return draw_up(presets[index].list_members, shape, memory, chosen, error);
+}
+
+covey_status preset_stackers(const preset_shape *shape, arena *memory, preset *chosen,
+                             covey_error *error)
+{
+    return draw_up(list_stackers, shape, memory, chosen, error);
 }

@@ -20,4 +20,9 @@ typedef struct {
 covey_status preset_choose(const char *name, const preset_shape *shape, arena *memory,
                            preset *chosen, covey_error *error);
 
+/* The members of a second level, for the shape of its stacked table. They keep the first's folds.
+ */
+covey_status preset_stackers(const preset_shape *shape, arena *memory, preset *chosen,
+                             covey_error *error);
+
 #endif

@@ -25,6 +25,7 @@ const flag_group training_flags = {
         {"member", 0, "SPEC",
          "a member, in place of the preset; repeatable. KIND[:key=value,...], of the kinds tree, "
          "forest, extra, gbt, mlp and linear"},
+        {"stack", 0, NULL, "try a second level on the members' outputs, as --preset best does"},
         {"folds", 0, "K", "fits of each member; 1 holds nothing out"},
         {"weight", 0, "COL", "the column of row weights"},
         {"group", 0, "COL", "rows with equal values here stay in one fold"},

@@ -23,6 +23,8 @@ libinternal_la_SOURCES += \
 	src/workflow/roster.h \
 	src/workflow/roster_forecast.c \
 	src/workflow/roster_forecast.h \
+	src/workflow/stacking.c \
+	src/workflow/stacking.h \
 	src/workflow/time_budget.c \
 	src/workflow/time_budget.h \
 	src/workflow/train.c \
@@ -32,5 +34,5 @@ libinternal_la_SOURCES += \
 	src/workflow/training_input.h
 
 unit_tests += tests/unit/test_csv_field
-system_tests += tests/system/time_limit.sh
+system_tests += tests/system/stacking.sh tests/system/time_limit.sh
 EXTRA_DIST += bench/time_limit.py

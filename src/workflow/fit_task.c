@@ -22,19 +22,21 @@ static fit_order read_order(cursor in, task_control *control)
     return order;
 }
 
-static covey_status choose_rows(training_data *data, const fit_order *order, arena *memory,
-                                fit_request *request, labelled_frame *held_out, covey_error *error)
+static covey_status choose_rows(training_data *data, const stacked_table *stacked,
+                                const fit_order *order, arena *memory, fit_request *request,
+                                labelled_frame *held_out, covey_error *error)
 {
     const training_shard *shard;
     fold_rows split;
     TRY(training_data_borrow_shard(data, order->shard, &shard, error));
     TRY(folds_split(&shard->folds, &shard->labels, order->fold, memory, &split, error));
-    request->shard = shard->rows;
+    request->posed = stacked ? &stacked->posed : &data->design.posed;
+    request->shard = stacked ? stacked->rows : shard->rows;
     request->chosen = split.training;
     request->chosen_count = split.training_count;
     *held_out = data->hold_out;
     if (data->holding_out == HOLD_OUT_BY_FOLD && split.held_out_count > 0)
-        TRY(labels_gather(&shard->rows, split.held_out, split.held_out_count, memory, held_out,
+        TRY(labels_gather(&request->shard, split.held_out, split.held_out_count, memory, held_out,
                           error));
     request->held_out = held_out->rows.rows > 0 ? held_out : NULL;
     return COVEY_OK;
@@ -102,27 +104,28 @@ static covey_status fit_on_this_rank(void *spec, const fit_request *request, fit
     return ((member_spec *)spec)->kind->fit(request, result, error);
 }
 
-static covey_status carry_out(training_data *data, const task_call *call, const fit_order *order,
-                              arena *memory, covey_error *error)
+static covey_status carry_out(training_data *data, const stacked_table *stacked,
+                              const task_call *call, const fit_order *order, arena *memory,
+                              covey_error *error)
 {
     member_spec spec;
     TRY(spec_parse(order->spec, &spec, error));
-    fit_request request = {.posed = &data->design.posed,
-                           .settings = spec.settings,
+    fit_request request = {.settings = spec.settings,
                            .seed = order->seed,
                            .threads = call->threads,
                            .control = call->control};
     labelled_frame held_out;
-    TRY(choose_rows(data, order, memory, &request, &held_out, error));
+    TRY(choose_rows(data, stacked, order, memory, &request, &held_out, error));
     return fit_result_make(spec.kind, (fit_method){fit_on_this_rank, &spec}, &request, call->result,
                            error);
 }
 
-covey_status fit_task_run(training_data *data, const task_call *call, covey_error *error)
+covey_status fit_task_run(training_data *data, const stacked_table *stacked, const task_call *call,
+                          covey_error *error)
 {
     fit_order order = read_order(call->order, call->control);
     arena memory = {0};
-    covey_status status = carry_out(data, call, &order, &memory, error);
+    covey_status status = carry_out(data, stacked, call, &order, &memory, error);
     arena_release(&memory);
     if (status == COVEY_OK)
         return COVEY_OK;

@@ -3,6 +3,7 @@
 #define COVEY_WORKFLOW_FIT_TASK_H
 
 #include "ensembles/spec.h"
+#include "ensembles/stacked_table.h"
 #include "src/runtime/job.h"
 #include "src/workflow/training_data.h"
 
@@ -17,8 +18,10 @@ typedef struct {
 void fit_order_write(const fit_order *order, buffer *out);
 
 /* Runs the order in `call` on any rank. Its result is a pure function of the order and the data,
- * unless a double follows the order: the seconds after which to cut the fit short. */
-covey_status fit_task_run(training_data *data, const task_call *call, covey_error *error);
+ * unless a double follows the order: the seconds after which to cut the fit short. A stacker learns
+ * from `stacked` in place of the shard; for other members that is NULL. */
+covey_status fit_task_run(training_data *data, const stacked_table *stacked, const task_call *call,
+                          covey_error *error);
 
 /* A way to do what learner_kind.fit() does. */
 typedef struct {

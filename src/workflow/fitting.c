@@ -12,6 +12,7 @@ static const double UNDISTURBED_SHARE = 0.9;
 
 typedef struct {
     fitting work;
+    const char *activity;
     size_t *pending; /* the fit behind each of the pool's tasks */
     scheduler *planner;
     double predicted_total, predicted_done;
@@ -35,7 +36,7 @@ static double probed_speed(void *user, int rank, cursor reply, size_t kind)
 
 static void show_progress(const stages *self, double under_way)
 {
-    listener_progress(self->work.job->audience, "training",
+    listener_progress(self->work.job->audience, self->activity,
                       (self->predicted_done + under_way) / fmax(self->predicted_total, 1e-9));
 }
 
@@ -167,9 +168,9 @@ static void announce(stages *self)
     for (size_t i = 0; i < list->fit_count; i++)
         if (!roster_is_finished(&list->fits[i]))
             self->predicted_total += list->fits[i].estimate.seconds;
-    listener_note(self->work.job->audience, "training %zu member%s in %zu task%s on %d rank%s",
-                  list->member_count, list->member_count == 1 ? "" : "s", list->fit_count,
-                  list->fit_count == 1 ? "" : "s", ranks, ranks == 1 ? "" : "s");
+    listener_note(self->work.job->audience, "%s %zu member%s in %zu task%s on %d rank%s",
+                  self->activity, list->member_count, list->member_count == 1 ? "" : "s",
+                  list->fit_count, list->fit_count == 1 ? "" : "s", ranks, ranks == 1 ? "" : "s");
     show_progress(self, 0);
 }
 
@@ -183,9 +184,9 @@ static void tell_of_cuts(const fitting *work)
                       work->list->fit_count);
 }
 
-covey_status fitting_run(const fitting *work, covey_error *error)
+covey_status fitting_run(const fitting *work, const char *activity, covey_error *error)
 {
-    stages self = {.work = *work};
+    stages self = {.work = *work, .activity = activity};
     announce(&self);
     arena memory = {0};
     covey_status status = fit_pooled_members(&self, &memory, error);

@@ -13,11 +13,12 @@ typedef struct {
     training_data *data;
     roster *list;
     roster_forecast *forecast;
-    fit_journal *journal;
+    fit_journal *journal; /* may be NULL */
     time_budget budget;
 } fitting;
 
-/* Gives every fit of the roster a result, if it has none yet. */
-covey_status fitting_run(const fitting *work, covey_error *error);
+/* Gives every fit of the roster a result, if it has none yet. `activity`, such as "training", is
+ * for the audience. */
+covey_status fitting_run(const fitting *work, const char *activity, covey_error *error);
 
 #endif

@@ -166,6 +166,7 @@ static const option known[] = {
     {"valid", parse_path, FIELD(valid)},
     {"preset", parse_text, FIELD(preset), .choices = "fast|default|best"},
     {"member", parse_member, FIELD(members)},
+    {"stack", parse_switch, FIELD(stack)},
     {"folds", parse_whole, FIELD(folds), 1, 100},
     {"shard-rows", parse_whole, FIELD(shard_rows), 1, SHARD_ROW_LIMIT},
     {"seed", parse_whole, FIELD(seed), 0, UINT64_MAX},

@@ -20,6 +20,7 @@ struct covey_options {
     const char *target, *task, *weight, *group, *valid, *preset;
     text_list members;
     uint64_t folds, shard_rows, seed;
+    bool stack;
 
     const char *history, *schedule;
     bool no_history;

@@ -25,6 +25,14 @@ static covey_status measure_folds(const training_data *data, size_t index, arena
     return COVEY_OK;
 }
 
+static void view_lists(roster *list)
+{
+    list->members = BUFFER_ITEMS(&list->member_list, roster_member);
+    list->member_count = BUFFER_COUNT(&list->member_list, roster_member);
+    list->fits = BUFFER_ITEMS(&list->fit_list, roster_fit);
+    list->fit_count = BUFFER_COUNT(&list->fit_list, roster_fit);
+}
+
 static void enrol(roster *list, roster_member member, uint64_t seed, const fit_shape *shapes)
 {
     member.first_fit = list->fit_count;
@@ -36,10 +44,7 @@ static void enrol(roster *list, roster_member member, uint64_t seed, const fit_s
         buffer_put(&list->fit_list, &fit, 1, sizeof fit);
     }
     buffer_put(&list->member_list, &member, 1, sizeof member);
-    list->members = BUFFER_ITEMS(&list->member_list, roster_member);
-    list->member_count = BUFFER_COUNT(&list->member_list, roster_member);
-    list->fits = BUFFER_ITEMS(&list->fit_list, roster_fit);
-    list->fit_count = BUFFER_COUNT(&list->fit_list, roster_fit);
+    view_lists(list);
 }
 
 /* Enrols those of the wanted members that belong on `shard`, with a fit for each shape. */
@@ -109,8 +114,29 @@ void roster_keep(roster *list, const bool *kept)
         if (member.shard != ALL_SHARDS)
             list->pooled_fit_count = fits;
     }
-    list->member_count = members;
-    list->fit_count = fits;
+    list->member_list.size = members * sizeof *list->members;
+    list->fit_list.size = fits * sizeof *list->fits;
+    view_lists(list);
+}
+
+covey_status roster_add_level(roster *list, roster *stackers, covey_error *error)
+{
+    for (size_t i = 0; i < stackers->member_count; i++) {
+        roster_member member = stackers->members[i];
+        member.level = 1;
+        member.first_fit += list->fit_count;
+        buffer_put(&list->member_list, &member, 1, sizeof member);
+    }
+    for (size_t i = 0; i < stackers->fit_count; i++) {
+        roster_fit *fit = buffer_extend(&list->fit_list, 1, sizeof *fit);
+        if (!fit)
+            break;
+        *fit = stackers->fits[i];
+        fit->member += list->member_count;
+        fit->result = buffer_take(&stackers->fits[i].result);
+    }
+    view_lists(list);
+    return list->member_list.failed || list->fit_list.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
 covey_status roster_accept(roster *list, size_t fit, buffer *result, covey_error *error)
@@ -133,10 +159,10 @@ static json_t *describe_member(const roster *list, const roster_member *member,
         seconds += list->fits[member->first_fit + i].seconds;
     json_t *shard =
         member->shard == ALL_SHARDS ? json_null() : json_integer((json_int_t)member->shard);
-    return json_pack("{ss ss so so sf sf}", "member", member->spec->text, "kind",
+    return json_pack("{ss ss so so sf sf sI}", "member", member->spec->text, "kind",
                      member->spec->kind->name, "shard", shard, "score",
                      json_finite(target_score(target, member->loss)), "weight", member->weight,
-                     "seconds", seconds);
+                     "seconds", seconds, "level", (json_int_t)member->level);
 }
 
 static json_t *describe_fit(const roster *list, const roster_fit *fit)

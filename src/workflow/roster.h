@@ -13,6 +13,8 @@ typedef struct {
     size_t shard;                /* or ALL_SHARDS */
     size_t first_fit, fit_count; /* one for each fold */
     double weight, loss;         /* once the members are combined */
+    size_t level;                /* 1 for a stacker */
+    bool feeds;                  /* its outputs are inputs of the stackers */
 } roster_member;
 
 typedef struct {
@@ -36,6 +38,7 @@ typedef struct {
     roster_fit *fits;
     size_t member_count, fit_count;
     size_t pooled_fit_count; /* the first fits, which are tasks; each of the rest spans all ranks */
+    double temperature, loss; /* of the ensemble, once the members are combined */
 } roster;
 
 /* Every shard that has rows to learn from gets every member, but for those with span=all: they
@@ -45,6 +48,9 @@ covey_status roster_draw_up(roster *list, const training_data *data, const prese
 
 /* Drops the members whose flag is not set, with their fits. The others keep their order. */
 void roster_keep(roster *list, const bool *kept);
+
+/* Appends the members of `stackers` as the second level, and takes the results of their fits. */
+covey_status roster_add_level(roster *list, roster *stackers, covey_error *error);
 
 static inline bool roster_is_finished(const roster_fit *fit)
 {

@@ -4,15 +4,17 @@
 #include "src/workflow/assemble.h"
 #include "src/workflow/fitting.h"
 #include "src/workflow/spanning/spanning.h"
+#include "src/workflow/stacking.h"
 #include "src/workflow/time_budget.h"
 #include "src/workflow/training_input.h"
 
 #include <covey/jobs.h>
 
 typedef struct {
-    training_data data; /* these three on every rank; the rest is the root's */
-    size_t briefings;   /* the first is of the data, and the others are for spanning members */
+    training_data data; /* these four on every rank; the rest is the root's */
+    size_t briefings;   /* the first is of the data, and the others are for a later stage */
     spanning_rank spanning;
+    stacked_table stacked;
 
     job_lead *job;
     training_input input;
@@ -22,21 +24,33 @@ typedef struct {
     covey_model *model;
 } training;
 
+/* Stackers need folds and spanning members have none, so no job has both. */
+static bool is_spanning(const training *self)
+{
+    return self->briefings > 1 && self->data.folds_wanted == 1;
+}
+
 static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
 {
     training *self = state;
-    if (++self->briefings > 1)
+    self->briefings++;
+    if (is_spanning(self))
         return spanning_take_briefing(&self->spanning, briefing, reply, error);
     speed_probe probe = self->job ? self->forecast.probe : probe_measure();
     buffer_put(reply, &probe, 1, sizeof probe);
-    return self->job ? COVEY_OK : training_data_read_briefing(&self->data, &briefing, error);
+    if (self->job)
+        return COVEY_OK;
+    return self->briefings == 1
+               ? training_data_read_briefing(&self->data, &briefing, error)
+               : stacking_take_briefing(&self->data, briefing, &self->stacked, error);
 }
 
 static covey_status run_task(void *state, const task_call *call, covey_error *error)
 {
     training *self = state;
-    return self->briefings > 1 ? spanning_run(&self->spanning, call, error)
-                               : fit_task_run(&self->data, call, error);
+    if (is_spanning(self))
+        return spanning_run(&self->spanning, call, error);
+    return fit_task_run(&self->data, self->briefings > 1 ? &self->stacked : NULL, call, error);
 }
 
 static void explain_missing_folds(const training *self)
@@ -121,11 +135,17 @@ static covey_status train_and_save(training *self, covey_error *error)
     TRY(prepare(self, error));
     TRY(resume(self, error));
     TRY(time_budget_choose_members(&budget, job, &self->list, error));
-    TRY(fitting_run(
-        &(fitting){job, &self->data, &self->list, &self->forecast, self->journal, budget}, error));
+    fitting work = {job, &self->data, &self->list, &self->forecast, self->journal, budget};
+    TRY(fitting_run(&work, "training", error));
 
     double start = lead_now(job);
-    TRY(assemble_model(&self->data, &self->list, &self->model, error));
+    TRY(assemble_weigh(&self->data, &self->list, error));
+    crew_record(&job->team, PHASE_COMBINE, start);
+    TRY(stacking_run(&work, &self->stacked, error));
+
+    start = lead_now(job);
+    TRY(assemble_model(&self->data, &self->list, &self->stacked.posed.features, &self->model,
+                       error));
     crew_record(&job->team, PHASE_COMBINE, start);
     TRY(report(self, error));
     TRY(save(self, error));
@@ -159,6 +179,7 @@ covey_status covey_train(covey_context *context, const covey_table *table,
     spanning_release(&self.spanning);
     roster_forecast_release(&self.forecast);
     roster_release(&self.list);
+    stacked_table_release(&self.stacked);
     training_data_release(&self.data);
     training_input_release(&self.input);
     return status;

@@ -1,0 +1,141 @@
+#include "src/workflow/stacking.h"
+
+#include "src/base/random.h"
+#include "src/base/sizes.h"
+#include "src/workflow/assemble.h"
+
+#include <string.h>
+
+/* A stacker that is cut short seldom earns a weight, so their forecast must fit with this margin.
+ */
+static const double TIME_MARGIN = 1.5;
+
+typedef struct {
+    arena memory;
+    buffer briefing;
+    roster stackers;
+    roster_forecast forecast;
+} second_level;
+
+covey_status stacking_take_briefing(training_data *data, cursor briefing, stacked_table *table,
+                                    covey_error *error)
+{
+    const training_shard *shard;
+    TRY(training_data_borrow_shard(data, 0, &shard, error));
+    const problem *posed = &data->design.posed;
+    size_t feeders = cursor_u64(&briefing);
+    const float *outputs =
+        cursor_take(&briefing, feeders * shard->labels.rows * posed->goal.width, sizeof *outputs);
+    if (!cursor_finished(&briefing))
+        return FAIL(error, COVEY_FAILED,
+                    "the members' outputs do not fit the table. Did it change during the job?");
+    return stacked_table_make(table, posed, &shard->rows, outputs, feeders, error);
+}
+
+/* Marks the heaviest members, and returns their number. */
+static size_t choose_feeders(roster *list, size_t room)
+{
+    for (size_t count = 0; count < room; count++) {
+        roster_member *heaviest = NULL;
+        for (roster_member *each = list->members; each < list->members + list->member_count; each++)
+            if (!each->feeds && each->weight > (heaviest ? heaviest->weight : 0))
+                heaviest = each;
+        if (!heaviest)
+            return count;
+        heaviest->feeds = true;
+    }
+    return room;
+}
+
+static covey_status write_briefing(const fitting *first, size_t room, second_level *level,
+                                   covey_error *error)
+{
+    const training_shard *shard;
+    TRY(training_data_borrow_shard(first->data, 0, &shard, error));
+    roster *list = first->list;
+    size_t width = first->data->design.posed.goal.width;
+    buffer_put_u64(&level->briefing, choose_feeders(list, room));
+    for (size_t i = 0; i < list->member_count; i++) {
+        if (!list->members[i].feeds)
+            continue;
+        const float *outputs = assemble_out_of_fold(shard, &list->fits[list->members[i].first_fit],
+                                                    width, &level->memory);
+        if (level->memory.failed)
+            return NO_MEMORY(error);
+        buffer_put(&level->briefing, outputs, shard->labels.rows * width, sizeof *outputs);
+    }
+    return buffer_status(&level->briefing, error);
+}
+
+static covey_status enrol_stackers(const fitting *first, stacked_table *table, second_level *level,
+                                   covey_error *error)
+{
+    roster *list = &level->stackers;
+    preset wanted;
+    preset_shape shape = {&table->posed, first->data->design.rows, 1};
+    TRY(preset_stackers(&shape, &table->memory, &wanted, error));
+    TRY(roster_draw_up(list, first->data, &wanted, error));
+    for (size_t i = 0; i < list->fit_count; i++) {
+        list->fits[i].shape.posed = &table->posed;
+        list->fits[i].order.seed = random_derive(list->fits[i].order.seed, 1);
+    }
+    return roster_forecast_make(&level->forecast, list, first->data, first->job->options, error);
+}
+
+static bool has_time_for(const fitting *first, const roster *stackers)
+{
+    const crew *team = &first->job->team;
+    size_t threads = size_min(team->members[ROOT].threads, team->context->cores);
+    double slots = team->context->size * (double)size_max(threads, 1), work = 0, longest = 0;
+    for (size_t i = 0; i < stackers->fit_count; i++) {
+        work += stackers->fits[i].predicted_seconds;
+        longest = fmax(longest, stackers->fits[i].predicted_seconds);
+    }
+    double left = first->budget.deadline - lead_now(first->job);
+    return TIME_MARGIN * fmax(work / slots, longest) < left;
+}
+
+static covey_status go_without(const fitting *first, const char *reason)
+{
+    listener_note(first->job->audience, "nothing is stacked, since %s", reason);
+    return COVEY_OK;
+}
+
+static covey_status fit_level(const fitting *first, stacked_table *table, second_level *level,
+                              covey_error *error)
+{
+    static const char no_time[] = "--time-limit leaves no time for it";
+    job_lead *job = first->job;
+    if (first->list->members[0].fit_count == 1)
+        return go_without(first, "that needs folds");
+    size_t room = stacked_table_room(&first->data->design.posed, first->data->table.rows);
+    if (room == 0)
+        return go_without(first, "the table has too many cells or classes");
+    if (lead_now(job) > first->budget.deadline)
+        return go_without(first, no_time);
+
+    TRY(write_briefing(first, room, level, error));
+    TRY(stacking_take_briefing(first->data, cursor_over(&level->briefing), table, error));
+    TRY(enrol_stackers(first, table, level, error));
+    if (!has_time_for(first, &level->stackers))
+        return go_without(first, no_time);
+
+    crew_brief(&job->team, &level->briefing);
+    fitting second = {job, first->data, &level->stackers, &level->forecast, NULL, first->budget};
+    TRY(fitting_run(&second, "stacking", error));
+    return roster_add_level(first->list, &level->stackers, error);
+}
+
+covey_status stacking_run(const fitting *first, stacked_table *table, covey_error *error)
+{
+    const covey_options *options = first->job->options;
+    if (!options->stack && !(options->preset && strcmp(options->preset, "best") == 0))
+        return COVEY_OK;
+    second_level level = {0};
+    covey_status status = fit_level(first, table, &level, error);
+    roster_forecast_release(&level.forecast);
+    roster_release(&level.stackers);
+    buffer_release(&level.briefing);
+    arena_release(&level.memory);
+    return status;
+}

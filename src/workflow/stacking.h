@@ -1,0 +1,17 @@
+/* The second level of a training job. The root sends every rank the out-of-fold outputs of the
+ * best members, and the stackers are then tasks like any other, over the same folds. */
+#ifndef COVEY_WORKFLOW_STACKING_H
+#define COVEY_WORKFLOW_STACKING_H
+
+#include "src/workflow/fitting.h"
+
+/* Follows fitting_run() and assemble_weigh(). If the options ask for stacking and the job allows
+ * it, marks the members that feed the level, fills `table`, and adds fitted stackers to the roster.
+ * The briefing that it sends must get the same reply as the first. */
+covey_status stacking_run(const fitting *first, stacked_table *table, covey_error *error);
+
+/* Fills the `table` of another rank from that briefing. */
+covey_status stacking_take_briefing(training_data *data, cursor briefing, stacked_table *table,
+                                    covey_error *error);
+
+#endif
