@@ -6,3 +6,4 @@ EXTRA_DIST += \
 	bench/peers.py \
 	bench/ranks.py \
 	bench/tables.py
+EXTRA_DIST += bench/run bench/scaling.py

@@ -23,7 +23,9 @@ class Comparison:
     settings: Settings
     peers: tuple[str, ...]
     least_speedup: float = 1  # in training, over the fastest peer
+    least_predict_speedup: float = 0
     most_log_loss: float = math.inf
+    most_loss_ratio: float = math.inf  # to the best peer's
     least_accuracy: float = 0
 
 
@@ -35,13 +37,41 @@ COMPARISONS = {
         "gbt",
         {"trees": 100, "leaves": 63, "rate": 0.1, "patience": 0},
         BOOSTERS,
+        least_speedup=2,
+        least_predict_speedup=3,
         most_log_loss=0.540,
     ),
     "boosting-wide": Comparison(
-        "fashion", "gbt", {"trees": 10, "leaves": 31, "rate": 0.1, "patience": 0}, BOOSTERS
+        "fashion",
+        "gbt",
+        {"trees": 10, "leaves": 31, "rate": 0.1, "patience": 0},
+        BOOSTERS,
+        least_speedup=1.5,
+        most_loss_ratio=1.01,
+    ),
+    "boosting-adult": Comparison(
+        "adult",
+        "gbt",
+        {"trees": 100, "leaves": 31, "rate": 0.1, "patience": 0},
+        BOOSTERS,
+        least_speedup=1.5,
+        most_loss_ratio=1.01,
     ),
     "forest": Comparison(
-        "fashion", "forest", {"trees": 50}, ("scikit-learn forest",), least_accuracy=0.872
+        "fashion",
+        "forest",
+        {"trees": 50},
+        ("scikit-learn forest",),
+        least_speedup=4,
+        least_accuracy=0.872,
+    ),
+    "mlp": Comparison(
+        "fashion",
+        "mlp",
+        {"hidden": "256x256", "epochs": 5, "batch": 256, "embed": 0},
+        ("PyTorch",),
+        least_speedup=1.3,
+        least_accuracy=0.87,
     ),
 }
 
@@ -64,7 +94,7 @@ def print_table(name: str, results: dict[str, Result]) -> None:
     for tool, result in results.items():
         ratio = result.train_seconds / results["Covey"].train_seconds
         print(
-            f"| {tool} | {result.train_seconds:.1f} s | {ratio:.2f}× "
+            f"| {tool} | {result.train_seconds:.2f} s | {ratio:.2f}× "
             f"| {result.predict_seconds:.2f} s | {result.peak_megabytes:.0f} MB "
             f"| {result.log_loss:.4f} | {result.accuracy:.4f} |",
             flush=True,
@@ -77,6 +107,13 @@ def missed_bars(comparison: Comparison, results: dict[str, Result]) -> list[str]
     bars = {
         f"{comparison.least_speedup}× the speed of each peer": all(
             peer.train_seconds >= comparison.least_speedup * ours.train_seconds for peer in peers
+        ),
+        f"{comparison.least_predict_speedup}× in predicting": all(
+            peer.predict_seconds >= comparison.least_predict_speedup * ours.predict_seconds
+            for peer in peers
+        ),
+        f"{comparison.most_loss_ratio}× the best peer's loss": all(
+            ours.log_loss <= comparison.most_loss_ratio * peer.log_loss for peer in peers
         ),
         f"log-loss {comparison.most_log_loss}": ours.log_loss <= comparison.most_log_loss,
         f"accuracy {comparison.least_accuracy}": ours.accuracy >= comparison.least_accuracy,
@@ -92,6 +129,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
     parser.add_argument("--tables", type=Path, help="a folder that keeps tables between runs")
+    parser.add_argument("--real", type=Path, help="a folder with adult.{train,test}.csv")
     return parser.parse_args()
 
 
@@ -105,9 +143,13 @@ def main() -> int:
         for name in arguments.only or COMPARISONS:
             comparison = COMPARISONS[name]
             peers = [peer for peer in comparison.peers if peer in (arguments.peer or [peer])]
-            if not peers:
+            is_real = comparison.table in tables.REAL_TARGETS
+            if not peers or (is_real and not arguments.real):
                 continue
-            table = tables.provide(comparison.table, folder)
+            if is_real:
+                table = tables.find_real(comparison.table, arguments.real)
+            else:
+                table = tables.provide(comparison.table, folder)
             results = measure(bench, comparison, table, peers, arguments.repeats)
             print_table(name, results)
             for bar in missed_bars(comparison, results):

@@ -1,9 +1,9 @@
 """Running Covey or a peer in a process of its own, and scoring what it predicts."""
 
 import json
-import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from peers import Settings
-from tables import Table, read
+from tables import Table, read, read_rows
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,16 @@ def median(results: list[Result]) -> Result:
 
 
 def run(*command: object) -> Finished:
+    """Through GNU time, since a child of this process would inherit its peak memory."""
     words = [str(word) for word in command]
-    started = time.perf_counter()
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit(f"this command failed: {' '.join(words)}")
-    return Finished(time.perf_counter() - started, usage.ru_maxrss / 1024, output)
+    with tempfile.NamedTemporaryFile("r") as peak:
+        started = time.perf_counter()
+        timed = ["time", "--format=%M", f"--output={peak.name}", *words]
+        finished = subprocess.run(timed, stdout=subprocess.PIPE, text=True, check=False)
+        seconds = time.perf_counter() - started
+        if finished.returncode != 0:
+            raise SystemExit(f"this command failed: {' '.join(words)}")
+        return Finished(seconds, int(peak.read()) / 1024, finished.stdout)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Bench:
 
     def score(self, table: Table) -> tuple[float, float]:
         """The log-loss and the accuracy of the latest predictions."""
-        labels = read(table.test, "y")
+        labels = read_rows(table.test, table.target)[1]
         probability = read(self.predictions, "probability")
         of_truth = probability[np.arange(len(labels)), labels].astype(np.float64)
         log_loss = -np.log(np.maximum(of_truth, 1e-15)).mean()
@@ -67,9 +69,9 @@ class Bench:
         """Times whole commands, from starting MPI to writing the output."""
         model = self.scratch / "model.h5"
         member = f"{kind}:" + ",".join(f"{name}={value}" for name, value in settings.items())
-        threads = ("--threads", self.threads)
-        options = ("--target", "y", "--folds", 1, "--member", member, *threads)
-        trained = run(self.covey, "train", table.train, *options, "-o", model)
+        threads = ("--threads", self.threads, "--quiet")
+        options = ("--target", table.target, "--folds", 1, "--member", member, *threads)
+        trained = run(self.covey, "train", table.train, *options, "--no-history", "-o", model)
         predicted = run(self.covey, "predict", model, table.test, *threads, "-o", self.predictions)
         model.unlink()
         return Result(
@@ -78,7 +80,7 @@ class Bench:
 
     def run_peer(self, name: str, settings: Settings, table: Table) -> Result:
         script = Path(__file__).with_name("peers.py")
-        files = (table.train, table.test, self.predictions)
+        files = (table.target, table.train, table.test, self.predictions)
         finished = run(sys.executable, script, name, json.dumps(settings), self.threads, *files)
         train_seconds, predict_seconds = json.loads(finished.output)
         return Result(train_seconds, predict_seconds, finished.peak_megabytes, *self.score(table))

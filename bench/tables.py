@@ -1,8 +1,9 @@
-"""The tables that benchmarks run on: HDF5 files with the features in X and the class in y."""
+"""The tables that benchmarks run on: HDF5 files with the features in X and the class in y, and
+real tables in CSV."""
 
 import gzip
+import importlib
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ FASHION_FOLDER = Path("/usr/share/datasets/fashion-mnist")
 class Table:
     train: Path
     test: Path
+    target: str = "y"
 
 
 def draw_tall(count: int, seed: int) -> Rows:
@@ -45,6 +47,11 @@ def tall(part: str) -> Rows:
     return draw_tall(1_000_000, seed=1) if part == "train" else draw_tall(200_000, seed=2)
 
 
+def short(part: str) -> Rows:
+    """A tenth of tall."""
+    return draw_tall(100_000, seed=1) if part == "train" else draw_tall(20_000, seed=2)
+
+
 def fashion(part: str) -> Rows:
     """Fashion-MNIST, from Debian's package dataset-fashion-mnist."""
 
@@ -55,7 +62,8 @@ def fashion(part: str) -> Rows:
     return unpack("images-idx3", 16).reshape(-1, 28 * 28), unpack("labels-idx1", 8)
 
 
-SOURCES: dict[str, Callable[[str], Rows]] = {"tall": tall, "fashion": fashion}
+SOURCES: dict[str, Callable[[str], Rows]] = {"tall": tall, "short": short, "fashion": fashion}
+REAL_TARGETS = {"adult": "income"}
 
 
 def write(name: str, part: str, path: Path) -> None:
@@ -70,12 +78,24 @@ def read(path: Path, dataset: str) -> Array:
         return np.asarray(file[dataset])
 
 
+def read_rows(path: Path, target: str, like: Any = None) -> tuple[Any, Array]:
+    """Features and class numbers. A CSV file's text becomes categories: those of `like`, if any."""
+    if path.suffix != ".csv":
+        return read(path, "X"), read(path, target)
+    rows = importlib.import_module("pandas").read_csv(path)
+    classes = np.unique(rows.pop(target).to_numpy(), return_inverse=True)[1]
+    kinds = dict.fromkeys(rows.select_dtypes(exclude="number"), "category")
+    return rows.astype(kinds if like is None else like.dtypes), classes
+
+
+def find_real(name: str, folder: Path) -> Table:
+    return Table(folder / f"{name}.train.csv", folder / f"{name}.test.csv", REAL_TARGETS[name])
+
+
 def provide(name: str, folder: Path) -> Table:
     """Writes the table's files, unless the folder has them."""
     paths = {part: folder / f"{name}.{part}.h5" for part in ("train", "test")}
-    # In a process of its own, since the commands measured later inherit this one's peak memory.
-    with ProcessPoolExecutor(max_workers=1) as apart:
-        for part, path in paths.items():
-            if not path.exists():
-                apart.submit(write, name, part, path).result()
-    return Table(**paths)
+    for part, path in paths.items():
+        if not path.exists():
+            write(name, part, path)
+    return Table(paths["train"], paths["test"])
