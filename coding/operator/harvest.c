@@ -134,7 +134,7 @@ block_name harvest_next_wanted(harvest *self)
     while (self->stripes[request % stripes].known ||
            (self->stripes_doubted > 0 && !self->stripes[request % stripes].doubted));
     uint32_t stripe = (uint32_t)(request % stripes);
-    size_t count = list_wanted(self, stripe);
+    size_t count = size_max(list_wanted(self, stripe), 1); /* a stripe not known lacks a block */
     return (block_name){stripe, (uint32_t)self->wanted[request / stripes % count]};
 }
 
