@@ -13,7 +13,7 @@ static void show_member(const json_t *member, bool timed)
         printf("  %8.2f", number_at(member, "seconds"));
     printf("  ");
     print_text(text_at(member, "member"), 0);
-    putchar('\n');
+    puts(number_at(member, "level") > 0 ? " (stacked)" : "");
 }
 
 void show_members(const json_t *result)

@@ -135,7 +135,7 @@ test_too_many_stragglers_are_reported_and_outlasted() {
     local members=(--member "$long_mlp" --member "$linear")
     fit_and_predict one 1 train.csv "${members[@]}"
     train_frozen frozen 3 '1 2' "${members[@]}" --tolerate 0
-    expect_text stderr 'warning: .*more than are tolerated'
+    expect_text stderr 'warning: .* far behind.*A larger --tolerate'
     expect_json frozen.json '.recomputed_blocks > 0'
     expect_like_score one.json frozen.json
     expect_json frozen.json ".members[1].score - $(jq '.members[1].score' one.json) | fabs < 1e-6"
