@@ -11,8 +11,9 @@
 #include <covey/jobs.h>
 
 typedef struct {
-    training_data data; /* these four on every rank; the rest is the root's */
+    training_data data; /* these five on every rank; the rest is the root's */
     size_t briefings;   /* the first is of the data, and the others are for a later stage */
+    speed_probe probe;
     spanning_rank spanning;
     stacked_table stacked;
 
@@ -36,8 +37,9 @@ static covey_status take_briefing(void *state, cursor briefing, buffer *reply, c
     self->briefings++;
     if (is_spanning(self))
         return spanning_take_briefing(&self->spanning, briefing, reply, error);
-    speed_probe probe = self->job ? self->forecast.probe : probe_measure();
-    buffer_put(reply, &probe, 1, sizeof probe);
+    if (self->briefings == 1)
+        self->probe = self->job ? self->forecast.probe : probe_measure();
+    buffer_put(reply, &self->probe, 1, sizeof self->probe);
     if (self->job)
         return COVEY_OK;
     return self->briefings == 1
