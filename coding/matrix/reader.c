@@ -1,7 +1,6 @@
 #include "coding/matrix/dataset.h"
 #include "coding/matrix/matrix.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 struct matrix_storage {
@@ -27,13 +26,11 @@ static void adopt_view(matrix_reader *reader, matrix stored, bool transpose)
     reader->transposed = reader->whole.transposed;
 }
 
-/* Other ranks may have another working folder. */
 static covey_status note_location(matrix_reader *reader, const char *path, const char *dataset,
                                   covey_error *error)
 {
     arena *memory = &reader->storage->memory;
-    char absolute[PATH_MAX];
-    reader->path = arena_printf(memory, "%s", realpath(path, absolute) ? absolute : path);
+    reader->path = path_for_other_ranks(path, memory);
     reader->dataset = arena_printf(memory, "%s", dataset);
     return memory->failed ? NO_MEMORY(error) : COVEY_OK;
 }

@@ -125,6 +125,14 @@ void file_release(file *opened)
     *opened = (file){0};
 }
 
+const char *path_for_other_ranks(const char *path, arena *memory)
+{
+    char *resolved = realpath(path, NULL);
+    const char *kept = arena_printf(memory, "%s", resolved ? resolved : path);
+    free(resolved);
+    return kept ? kept : path;
+}
+
 covey_status file_check_shared(const char *path, covey_error *error)
 {
     if (access(path, F_OK) == 0)

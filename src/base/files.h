@@ -2,7 +2,7 @@
 #ifndef COVEY_BASE_FILES_H
 #define COVEY_BASE_FILES_H
 
-#include "src/base/error.h"
+#include "src/base/arena.h"
 
 #include <stdbool.h>
 
@@ -35,6 +35,10 @@ uint64_t file_size(const file *opened);
 covey_status file_publish(const file *written, covey_error *error);
 
 void file_release(file *opened);
+
+/* `path` as other ranks must spell it, since their working folder may differ. It lives in `memory`,
+ * and is `path` itself if that fails. */
+const char *path_for_other_ranks(const char *path, arena *memory);
 
 /* For ranks other than the root: explains why a file of the root's is not there. */
 covey_status file_check_shared(const char *path, covey_error *error);

@@ -108,11 +108,3 @@ void destination_release(destination *claimed)
     output_release(&claimed->output);
     arena_release(&claimed->memory);
 }
-
-const char *path_for_other_ranks(const char *path, arena *memory)
-{
-    char *resolved = realpath(path, NULL);
-    const char *kept = resolved ? arena_printf(memory, "%s", resolved) : NULL;
-    free(resolved);
-    return kept ? kept : path;
-}

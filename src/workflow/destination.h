@@ -33,7 +33,4 @@ covey_status destination_scratch(const destination *claimed, const char *ending,
 
 void destination_release(destination *claimed);
 
-/* `path` as other ranks must spell it, since their working folder may differ. Borrows `memory`. */
-const char *path_for_other_ranks(const char *path, arena *memory);
-
 #endif

@@ -1,6 +1,6 @@
 #include "src/workflow/training_data.h"
 
-#include "src/workflow/destination.h"
+#include "src/base/files.h"
 
 #include <string.h>
 
