@@ -16,6 +16,9 @@
 
 enum { MOST_RANKS = 16, STRIPED_ROWS = 1501, STRIPED_COLUMNS = 2203 };
 
+/* Gathered once: a rank frozen inside a later broadcast would keep others out of the job. */
+static pid_t processes[MOST_RANKS];
+
 typedef struct {
     void *values;
     covey_precision precision;
@@ -33,7 +36,6 @@ typedef struct {
     double (*scale)(size_t, size_t); /* of A; NULL for rows far apart */
     const char *trace;
 
-    pid_t processes[MOST_RANKS];
     random_stream random;
     arena memory;
     array a;
@@ -122,7 +124,7 @@ static void apply_and_check(trial *self, covey_operator *a, bool transposed, siz
 static void signal_last_ranks(const trial *self, int number)
 {
     for (int i = 1; i <= self->frozen_count; i++)
-        kill(self->processes[self->context->size - i], number);
+        kill(processes[self->context->size - i], number);
 }
 
 /* The frozen ranks miss the encoding of the transpose, and have to make up for it. */
@@ -146,10 +148,10 @@ static covey_status stop_one_rank_then_another(covey_operator *a, void *user, co
     (void)error;
     trial *self = user;
     for (int rank = 1; rank <= 2; rank++) {
-        kill(self->processes[rank], SIGSTOP);
+        kill(processes[rank], SIGSTOP);
         for (int round = 0; round < 100; round++)
             apply_and_check(self, a, round % 2, 1);
-        kill(self->processes[rank], SIGCONT);
+        kill(processes[rank], SIGCONT);
     }
     return COVEY_OK;
 }
@@ -221,9 +223,6 @@ static void count_warning(void *user, covey_event event, const char *text, doubl
 static covey_error run_job(trial *self, covey_operator_function function)
 {
     covey_error outcome = {0};
-    CHECK(self->context->size <= MOST_RANKS);
-    for (int rank = 0; rank < self->context->size; rank++)
-        self->processes[rank] = process_of_rank(rank);
     if (self->context->rank != ROOT) {
         covey_operator_run(self->context, NULL, NULL, NULL, NULL, &outcome);
         return outcome;
@@ -355,6 +354,9 @@ static void mistakes_are_refused_by_name(covey_context *context)
 int main(void)
 {
     covey_context *context = ranks_begin();
+    CHECK(context->size <= MOST_RANKS);
+    for (int rank = 0; rank < context->size; rank++)
+        processes[rank] = process_of_rank(rank);
     tolerated_stragglers_are_decoded_around(context);
     mistakes_are_refused_by_name(context);
     if (context->size == 4)
