@@ -81,22 +81,17 @@ static int frozen_rank(const covey_context *context, int index)
     return index == 0 ? 1 : context->size - 1;
 }
 
-static void signal_frozen(const trial *self, int signal)
-{
-    for (int i = 0; i < self->frozen_count; i++)
-        CHECK(kill(self->frozen[i], signal) == 0);
-}
-
 static void compare_steps(trial *self, rounds *series)
 {
     coded_gradient *coded;
     CHECK(coded_gradient_create(series, self->tolerance, &self->memory, &coded, NULL) == COVEY_OK);
     for (size_t step = 0; step < STEPS; step++) {
-        if (step == STEPS / 2)
-            signal_frozen(self, SIGSTOP);
+        for (int i = 0; step == STEPS / 2 && i < self->frozen_count; i++)
+            ranks_freeze(self->frozen[i]);
         compare_step(self, coded, step);
     }
-    signal_frozen(self, SIGCONT);
+    for (int i = 0; i < self->frozen_count; i++)
+        CHECK(kill(self->frozen[i], SIGCONT) == 0);
     bool too_many = (size_t)self->frozen_count > self->tolerance;
     CHECK((coded_gradient_count(coded).recomputed_parts > 0) == too_many);
     for (int i = 0; i < self->frozen_count; i++)

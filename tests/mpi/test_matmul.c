@@ -63,9 +63,12 @@ static void listen_to(void *user, covey_event event, const char *text, double fr
     if (event != COVEY_EVENT_PROGRESS || (run->freezing && fraction < 1))
         return;
     run->freezing = fraction < 1;
-    for (size_t i = 0; i < COUNT_OF(run->frozen); i++)
-        if (run->frozen[i])
-            kill(processes[run->frozen[i]], run->freezing ? SIGSTOP : SIGCONT);
+    for (size_t i = 0; i < COUNT_OF(run->frozen); i++) {
+        if (run->frozen[i] && run->freezing)
+            ranks_freeze(processes[run->frozen[i]]);
+        else if (run->frozen[i])
+            kill(processes[run->frozen[i]], SIGCONT);
+    }
 }
 
 static covey_matrix *handle_of(const trial *run, matrix view, const char *place)

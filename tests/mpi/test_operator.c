@@ -121,10 +121,16 @@ static void apply_and_check(trial *self, covey_operator *a, bool transposed, siz
     covey_matrix_free(y.handle);
 }
 
-static void signal_last_ranks(const trial *self, int number)
+static void freeze_last_ranks(const trial *self)
 {
     for (int i = 1; i <= self->frozen_count; i++)
-        kill(processes[self->context->size - i], number);
+        ranks_freeze(processes[self->context->size - i]);
+}
+
+static void wake_last_ranks(const trial *self)
+{
+    for (int i = 1; i <= self->frozen_count; i++)
+        kill(processes[self->context->size - i], SIGCONT);
 }
 
 /* The frozen ranks miss the encoding of the transpose, and have to make up for it. */
@@ -133,11 +139,11 @@ static covey_status apply_around_a_freeze(covey_operator *a, void *user, covey_e
     (void)error;
     trial *self = user;
     apply_and_check(self, a, false, 1);
-    signal_last_ranks(self, SIGSTOP);
+    freeze_last_ranks(self);
     apply_and_check(self, a, false, 3);
     apply_and_check(self, a, true, 1);
     apply_and_check(self, a, false, 1);
-    signal_last_ranks(self, SIGCONT);
+    wake_last_ranks(self);
     apply_and_check(self, a, true, 2);
     return COVEY_OK;
 }
@@ -148,7 +154,7 @@ static covey_status stop_one_rank_then_another(covey_operator *a, void *user, co
     (void)error;
     trial *self = user;
     for (int rank = 1; rank <= 2; rank++) {
-        kill(processes[rank], SIGSTOP);
+        ranks_freeze(processes[rank]);
         for (int round = 0; round < 100; round++)
             apply_and_check(self, a, round % 2, 1);
         kill(processes[rank], SIGCONT);
@@ -159,7 +165,7 @@ static covey_status stop_one_rank_then_another(covey_operator *a, void *user, co
 static covey_status freeze_for_good(covey_operator *a, void *user, covey_error *error)
 {
     (void)error;
-    signal_last_ranks(user, SIGSTOP);
+    freeze_last_ranks(user);
     apply_and_check(user, a, false, 1);
     return COVEY_OK;
 }
@@ -180,9 +186,9 @@ static covey_status apply_past_the_peaks(covey_operator *a, void *user, covey_er
     trial *self = user;
     array x = random_array(self, self->columns, 1, zero_in_first_row);
     array y = random_array(self, self->rows, 1, zero_in_first_row);
-    signal_last_ranks(self, SIGSTOP);
+    freeze_last_ranks(self);
     CHECK(covey_operator_apply(a, x.handle, y.handle, error) == COVEY_OK);
-    signal_last_ranks(self, SIGCONT);
+    wake_last_ranks(self);
     for (size_t i = 0; i < self->rows; i++)
         set_entry(&self->a, i, 0, 0); /* so that they excuse no error */
     check_product(self, false, &x, &y);
@@ -332,7 +338,7 @@ static void the_job_ends_without_a_frozen_rank(covey_context *context)
     CHECK(covey_context_lost_ranks(context, &lost) == 1 && lost[0] == context->size - 1);
     CHECK(strstr(covey_context_summary(context), "\"rounds_missed\": [0, 0, 0, 1]"));
     CHECK(unlink(trace) == 0);
-    signal_last_ranks(&self, SIGCONT);
+    wake_last_ranks(&self);
 }
 
 static void mistakes_are_refused_by_name(covey_context *context)

@@ -154,7 +154,7 @@ static void a_stopped_rank_costs_no_memory_and_rejoins_mid_round(trial *self, in
     self->wakes_when_stalled = true;
     for (int spell = 0; spell < 2; spell++) {
         run_rounds(self, 1, ranks);
-        kill(self->last_process, SIGSTOP);
+        ranks_freeze(self->last_process);
         for (int i = 0; i < 200; i++) {
             run_rounds(self, 1, ranks - 1);
             CHECK(self->team.members[self->last_rank].unanswered <= ROUND_CREDIT);

@@ -1,7 +1,10 @@
 #include "tests/support/ranks.h"
 
+#include "src/base/clock.h"
 #include "src/runtime/mailbox.h"
 
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -12,11 +15,48 @@ void ranks_fail(const char *source, int line, const char *condition)
     _exit(EXIT_FAILURE); /* the launcher ends the others */
 }
 
+static atomic_bool freeze_requested;
+
+static void request_freeze(int number)
+{
+    (void)number;
+    atomic_store(&freeze_requested, true);
+}
+
+/* Takes the place of MPI's own, as its profiling interface allows. Every poll comes through it. */
+int MPI_Improbe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
+                MPI_Status *status)
+{
+    if (atomic_exchange(&freeze_requested, false))
+        raise(SIGSTOP);
+    return PMPI_Improbe(source, tag, comm, flag, message, status);
+}
+
+static bool is_stopped(pid_t process)
+{
+    char path[64], state;
+    snprintf(path, sizeof path, "/proc/%d/stat", (int)process);
+    FILE *file = fopen(path, "r");
+    CHECK(file && fscanf(file, "%*s %*s %c", &state) == 1);
+    fclose(file);
+    return state == 'T';
+}
+
+void ranks_freeze(pid_t process)
+{
+    if (!is_stopped(process))
+        kill(process, SIGUSR2);
+    while (!is_stopped(process))
+        clock_sleep(1e-4);
+}
+
 covey_context *ranks_begin(void)
 {
     int provided;
     covey_context *context;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = request_freeze, .sa_flags = SA_RESTART},
+              NULL);
     CHECK(covey_context_create(MPI_COMM_WORLD, &context, NULL) == COVEY_OK);
     return context;
 }
