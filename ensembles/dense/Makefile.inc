@@ -19,7 +19,9 @@ libinternal_la_SOURCES += \
 	ensembles/dense/linear.h \
 	ensembles/dense/mlp.c \
 	ensembles/dense/network.c \
-	ensembles/dense/network.h
+	ensembles/dense/network.h \
+	ensembles/dense/product.c \
+	ensembles/dense/product.h
 
 libtestsupport_la_SOURCES += \
 	tests/support/dense_table.c \
@@ -28,5 +30,6 @@ libtestsupport_la_SOURCES += \
 unit_tests += \
 	tests/unit/test_dense_kernels \
 	tests/unit/test_dense_kinds \
+	tests/unit/test_dense_product \
 	tests/unit/test_linear \
 	tests/unit/test_mlp

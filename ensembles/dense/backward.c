@@ -1,9 +1,9 @@
 #include "ensembles/dense/backward.h"
 
 #include "ensembles/dense/kernels.h"
+#include "ensembles/dense/product.h"
 #include "src/base/random.h"
 
-#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -26,10 +26,14 @@ static void pass_back(const network *model, size_t layer, size_t rows, size_t wa
                       const network_pass *pass, float *by_input)
 {
     const dense_layer *sizes = &model->shape->layers[layer];
-    int in = (int)sizes->inputs, out = (int)sizes->outputs;
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)rows, (int)wanted, out, 1,
-                pass->signals[layer + 1], out, model->parameters + sizes->weights, in, 0, by_input,
-                in);
+    matrix_product product = {
+        .rows = rows,
+        .columns = wanted,
+        .depth = sizes->outputs,
+        .left = {pass->signals[layer + 1], sizes->outputs, .transposed = false},
+        .right = {model->parameters + sizes->weights, sizes->inputs, .transposed = false},
+    };
+    product_compute(&product, by_input, sizes->inputs);
 }
 
 static void pass_back_through_activation(const network *model, size_t layer, size_t rows,
@@ -43,9 +47,14 @@ static void pass_back_through_activation(const network *model, size_t layer, siz
 static void find_layer_gradient(const dense_layer *sizes, const float *inputs,
                                 const float *by_output, size_t rows, float *gradient)
 {
-    int in = (int)sizes->inputs, out = (int)sizes->outputs;
-    cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, out, in, (int)rows, 1, by_output, out,
-                inputs, in, 0, gradient + sizes->weights, in);
+    matrix_product product = {
+        .rows = sizes->outputs,
+        .columns = sizes->inputs,
+        .depth = rows,
+        .left = {by_output, sizes->outputs, .transposed = true},
+        .right = {inputs, sizes->inputs, .transposed = false},
+    };
+    product_compute(&product, gradient + sizes->weights, sizes->inputs);
     for (size_t r = 0; r < rows; r++)
         dense_kernels.add(gradient + sizes->biases, by_output + r * sizes->outputs, sizes->outputs);
 }

@@ -1,13 +1,12 @@
 #include "ensembles/dense/forward.h"
 
 #include "ensembles/dense/kernels.h"
+#include "ensembles/dense/product.h"
 #include "ensembles/fast_exp.h"
 #include "src/base/cpu.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
 #include "src/table/source.h"
-
-#include <cblas.h>
 
 static covey_status multiply_locally(void *context, const network *model, size_t layer,
                                      const float *inputs, size_t rows, float *outputs,
@@ -16,9 +15,14 @@ static covey_status multiply_locally(void *context, const network *model, size_t
     (void)context;
     (void)error;
     const dense_layer *sizes = &model->shape->layers[layer];
-    int in = (int)sizes->inputs, out = (int)sizes->outputs;
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)rows, out, in, 1, inputs, in,
-                model->parameters + sizes->weights, in, 0, outputs, out);
+    matrix_product product = {
+        .rows = rows,
+        .columns = sizes->outputs,
+        .depth = sizes->inputs,
+        .left = {inputs, sizes->inputs, .transposed = false},
+        .right = {model->parameters + sizes->weights, sizes->inputs, .transposed = true},
+    };
+    product_compute(&product, outputs, sizes->outputs);
     return COVEY_OK;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     void *context;
 } dense_product;
 
-/* SGEMM on the calling thread. */
+/* product_compute(), on the calling thread. */
 extern const dense_product local_product;
 
 /* Some rows of a frame, and the units to drop for them. */
