@@ -8,6 +8,8 @@
 
 #include "src/table/frame.h"
 
+#include <math.h>
+
 typedef enum { SCALE_BY_QUARTILES, SCALE_BY_MOMENTS } number_scaling;
 
 /* Scaled numbers are held within this distance of zero, and missing ones become zero. */
@@ -33,9 +35,22 @@ typedef struct {
 covey_status encoder_create(const schema *features, number_scaling scaling, arena *memory,
                             row_encoder *encoder, covey_error *error);
 
+/* In double, so that large neighbours such as Unix times stay apart. */
+static inline double encoder_scale(double cell, double centre, double factor)
+{
+    double value = (cell - centre) * factor;
+    value = isnan(value) ? 0 : value;
+    value = value > -SCALED_LIMIT ? value : -SCALED_LIMIT;
+    return value < SCALED_LIMIT ? value : SCALED_LIMIT;
+}
+
 /* `cells` is scratch space for `feature_count` doubles. */
 void encoder_apply(const row_encoder *encoder, const frame *rows, size_t row, double *cells,
                    double *values, int32_t *slots);
+
+/* The same, except that the numbers stay unscaled, at the start of `cells` and not in `values`. */
+void encoder_read(const row_encoder *encoder, const frame *rows, size_t row, double *cells,
+                  double *values, int32_t *slots);
 
 /* One of those values, or the slot of one category, without the cost of the whole row. */
 double encoder_value(const row_encoder *encoder, const frame *rows, size_t row, size_t value);

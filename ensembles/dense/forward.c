@@ -6,7 +6,10 @@
 #include "src/base/cpu.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
+#include "src/table/cells.h"
 #include "src/table/source.h"
+
+enum { ROWS_AHEAD = 4, CACHE_LINE = 64 };
 
 static covey_status multiply_locally(void *context, const network *model, size_t layer,
                                      const float *inputs, size_t rows, float *outputs,
@@ -84,6 +87,31 @@ static void put_categories(const network *model, const int32_t *slots, float *in
     }
 }
 
+/* As in a table of images. Such rows are read where they lie, without being widened first. */
+static bool holds_only_adjacent_bytes(const row_encoder *encoder, const frame *rows)
+{
+    size_t count = encoder->feature_count;
+    return rows->type == CELL_U8 && encoder->category_count == 0 && encoder->value_count == count &&
+           rows->position[count - 1] - rows->position[0] == count - 1;
+}
+
+static void put_values(const row_encoder *encoder, const frame *rows, size_t row,
+                       network_pass *pass, float *values, int32_t *slots)
+{
+    if (holds_only_adjacent_bytes(encoder, rows)) {
+        const uint8_t *bytes =
+            (const uint8_t *)rows->values + row * rows->width + rows->position[0];
+        dense_kernels.scale_and_clip_bytes(bytes, encoder->centres, encoder->factors,
+                                           encoder->number_count, values);
+        return;
+    }
+    encoder_read(encoder, rows, row, pass->cells, pass->values, slots);
+    dense_kernels.scale_and_clip(pass->cells, encoder->centres, encoder->factors,
+                                 encoder->number_count, values);
+    for (size_t flag = encoder->number_count; flag < encoder->value_count; flag++)
+        values[flag] = (float)pass->values[flag];
+}
+
 /* Makes row `place` of the first layer's inputs from row `row` of the frame. */
 static void put_inputs(const network *model, const frame *rows, size_t row, size_t place,
                        network_pass *pass)
@@ -94,12 +122,9 @@ static void put_inputs(const network *model, const frame *rows, size_t row, size
     float *inputs = pass->signals[0] + place * width, *values = inputs + shape->learned_inputs;
     int32_t *slots = pass->slots + place * encoder->category_count;
 
-    encoder_apply(encoder, rows, row, pass->cells, pass->values, slots);
     if (encoder->category_count > 0)
         memset(inputs, 0, width * sizeof *inputs);
-    dense_kernels.clip_smoothly(pass->values, encoder->number_count, values);
-    for (size_t flag = encoder->number_count; flag < encoder->value_count; flag++)
-        values[flag] = (float)pass->values[flag];
+    put_values(encoder, rows, row, pass, values, slots);
     put_waves(model, values, place, pass, inputs);
     put_categories(model, slots, inputs);
     dense_kernels.multiply(inputs, pass->scales, width);
@@ -155,11 +180,25 @@ static covey_status run_layers(const network *model, const dense_product *produc
     return COVEY_OK;
 }
 
+/* A batch's rows are scattered over the table, where the processor can't foresee them. */
+static inline __attribute__((always_inline)) void prefetch_row(const labelled_frame *source,
+                                                               size_t row)
+{
+    size_t size = source->rows.width * cell_size(source->rows.type);
+    const char *cells = (const char *)source->rows.values + row * size;
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        __builtin_prefetch(cells + at, 0, 2);
+    __builtin_prefetch(cells + size - 1, 0, 2);
+}
+
 void network_forward(const network *model, const network_batch *batch, network_pass *pass)
 {
     find_scales(model, pass);
-    for (size_t r = 0; r < batch->count; r++)
+    for (size_t r = 0; r < batch->count; r++) {
+        if (r + ROWS_AHEAD < batch->count)
+            prefetch_row(batch->source, batch->rows[r + ROWS_AHEAD]);
         put_inputs(model, &batch->source->rows, batch->rows[r], r, pass);
+    }
     run_layers(model, &local_product, batch, batch->count, pass, NULL); /* which can't fail */
 }
 

@@ -1,22 +1,46 @@
 #include "ensembles/dense/kernels.h"
 
+#include "ensembles/dense/encoder.h"
 #include "ensembles/fast_exp.h"
-#include "src/base/cpu.h"
 
 #include <math.h>
 
-VECTORISED static void clip_smoothly(const double *restrict scaled, size_t count,
-                                     float *restrict clipped)
+/* As VECTORISED, and for AVX-512 too: these passes run between products that use it anyway. */
+#ifdef HAVE_TARGET_CLONES
+#define WIDELY_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define WIDELY_VECTORISED
+#endif
+
+static inline float clip_smoothly(float z)
 {
-    for (size_t i = 0; i < count; i++) {
-        float z = (float)scaled[i];
-        clipped[i] = z / sqrtf(1 + z * z * (1.0F / 9));
-    }
+    return z / sqrtf(1 + z * z * (1.0F / 9));
 }
 
-VECTORISED static void waves(const float *restrict sources, const float *restrict frequencies,
-                             const float *restrict phases, size_t count, float *restrict waves,
-                             float *restrict slopes)
+WIDELY_VECTORISED static void scale_and_clip(const double *restrict numbers,
+                                             const double *restrict centres,
+                                             const double *restrict factors, size_t count,
+                                             float *restrict clipped)
+{
+    for (size_t i = 0; i < count; i++)
+        clipped[i] = clip_smoothly((float)encoder_scale(numbers[i], centres[i], factors[i]));
+}
+
+WIDELY_VECTORISED static void scale_and_clip_bytes(const uint8_t *restrict numbers,
+                                                   const double *restrict centres,
+                                                   const double *restrict factors, size_t count,
+                                                   float *restrict clipped)
+{
+    /* One loop would take 64 bytes at a time, and leave up to 31 square roots to scalar code. */
+    for (size_t i = 0; i < count; i++)
+        clipped[i] = numbers[i];
+    for (size_t i = 0; i < count; i++)
+        clipped[i] = clip_smoothly((float)encoder_scale(clipped[i], centres[i], factors[i]));
+}
+
+WIDELY_VECTORISED static void waves(const float *restrict sources,
+                                    const float *restrict frequencies, const float *restrict phases,
+                                    size_t count, float *restrict waves, float *restrict slopes)
 {
     const float pi = (float)M_PI, rounder = 0x1.8p23F; /* adding it leaves no bits for a fraction */
     for (size_t i = 0; i < count; i++) {
@@ -34,9 +58,10 @@ VECTORISED static void waves(const float *restrict sources, const float *restric
     }
 }
 
-VECTORISED static void wave_gradients(const float *restrict by_wave, const float *restrict sources,
-                                      const float *restrict slopes, size_t count,
-                                      float *restrict by_frequency, float *restrict by_phase)
+WIDELY_VECTORISED static void wave_gradients(const float *restrict by_wave,
+                                             const float *restrict sources,
+                                             const float *restrict slopes, size_t count,
+                                             float *restrict by_frequency, float *restrict by_phase)
 {
     for (size_t i = 0; i < count; i++) {
         float by_turns = by_wave[i] * slopes[i];
@@ -45,7 +70,8 @@ VECTORISED static void wave_gradients(const float *restrict by_wave, const float
     }
 }
 
-VECTORISED static void activate(float *restrict units, const float *restrict biases, size_t count)
+WIDELY_VECTORISED static void activate(float *restrict units, const float *restrict biases,
+                                       size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         float sum = units[i] + biases[i];
@@ -61,55 +87,61 @@ static inline int32_t unit_lot(uint32_t key, uint32_t unit)
     return (int32_t)(((bits ^ (bits >> 13)) * 0xc2b2ae35U) >> 8);
 }
 
-VECTORISED static void activate_and_drop(float *restrict units, const float *restrict biases,
-                                         size_t count, float dropout, uint32_t key,
-                                         float *restrict slopes)
+WIDELY_VECTORISED static void activate_and_drop(float *restrict units, const float *restrict biases,
+                                                size_t count, float dropout, uint32_t key,
+                                                float *restrict slopes)
 {
     int32_t lowest_kept = (int32_t)(dropout * 0x1p24F);
     float boost = 1 / (1 - dropout);
-    for (size_t i = 0; i < count; i++) {
+    /* One loop would be a chain of dependent steps too long for the processor to overlap. */
+    for (size_t i = 0; i < count; i++)
+        slopes[i] = fast_exp(-(units[i] + biases[i]));
+    for (uint32_t i = 0; i < (uint32_t)count; i++) {
         float sum = units[i] + biases[i];
-        float gate = 1 / (1 + fast_exp(-sum));
-        float kept = gate * (unit_lot(key, (uint32_t)i) >= lowest_kept ? boost : 0);
+        float gate = 1 / (1 + slopes[i]);
+        float kept = gate * (unit_lot(key, i) >= lowest_kept ? boost : 0);
         units[i] = kept * sum;
         slopes[i] = kept * (1 + sum * (1 - gate));
     }
 }
 
-VECTORISED static void multiply(float *restrict values, const float *restrict factors, size_t count)
+WIDELY_VECTORISED static void multiply(float *restrict values, const float *restrict factors,
+                                       size_t count)
 {
     for (size_t i = 0; i < count; i++)
         values[i] *= factors[i];
 }
 
-VECTORISED static void add(float *restrict sums, const float *restrict values, size_t count)
+WIDELY_VECTORISED static void add(float *restrict sums, const float *restrict values, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         sums[i] += values[i];
 }
 
-VECTORISED static void add_products(float *restrict sums, const float *restrict left,
-                                    const float *restrict right, size_t count)
+WIDELY_VECTORISED static void add_products(float *restrict sums, const float *restrict left,
+                                           const float *restrict right, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         sums[i] += left[i] * right[i];
 }
 
-VECTORISED static void adam(adam_step step, const float *restrict gradient, size_t count,
-                            float *restrict means, float *restrict squares,
-                            float *restrict parameters, float *restrict averages)
+WIDELY_VECTORISED static void adam(adam_step step, const float *restrict gradient, size_t count,
+                                   float *restrict means, float *restrict squares,
+                                   float *restrict parameters, float *restrict averages)
 {
     for (size_t i = 0; i < count; i++) {
         means[i] = ADAM_BETA1 * means[i] + (1 - ADAM_BETA1) * gradient[i];
         squares[i] = ADAM_BETA2 * squares[i] + (1 - ADAM_BETA2) * gradient[i] * gradient[i];
         parameters[i] = step.retained * parameters[i] -
                         step.rate * means[i] / (sqrtf(squares[i]) + ADAM_EPSILON);
-        averages[i] += step.averaging * (parameters[i] - averages[i]);
+        if (step.averaging > 0)
+            averages[i] += step.averaging * (parameters[i] - averages[i]);
     }
 }
 
 const dense_kernel_table dense_kernels = {
-    .clip_smoothly = clip_smoothly,
+    .scale_and_clip = scale_and_clip,
+    .scale_and_clip_bytes = scale_and_clip_bytes,
     .waves = waves,
     .wave_gradients = wave_gradients,
     .activate = activate,

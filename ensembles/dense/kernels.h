@@ -13,12 +13,16 @@
 typedef struct {
     float rate;      /* with Adam's corrections for its first steps */
     float retained;  /* the share of a parameter that weight decay leaves */
-    float averaging; /* the weight of the new parameter in its running average */
+    float averaging; /* the weight of the new parameter in its running average, or 0 to skip that */
 } adam_step;
 
 typedef struct {
-    /* z / sqrt(1 + (z / 3)^2): nearly z within the quartiles, and never beyond 3. */
-    void (*clip_smoothly)(const double *scaled, size_t count, float *clipped);
+    /* z / sqrt(1 + (z / 3)^2) for z = encoder_scale(): nearly z within the quartiles, and never
+     * beyond 3. */
+    void (*scale_and_clip)(const double *numbers, const double *centres, const double *factors,
+                           size_t count, float *clipped);
+    void (*scale_and_clip_bytes)(const uint8_t *numbers, const double *centres,
+                                 const double *factors, size_t count, float *clipped);
 
     /* sin(2 pi (frequency * source + phase)), and its derivative by the phase. */
     void (*waves)(const float *sources, const float *frequencies, const float *phases, size_t count,

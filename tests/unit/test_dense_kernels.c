@@ -1,4 +1,5 @@
 /* Each vector kernel against its formula in double, at a length that leaves a remainder. */
+#include "ensembles/dense/adam.h"
 #include "ensembles/dense/kernels.h"
 #include "src/base/random.h"
 
@@ -37,13 +38,34 @@ static double silu(double x)
 static void clipping_follows_its_formula(void **state)
 {
     (void)state;
-    double scaled[LENGTH];
+    double numbers[LENGTH], centres[LENGTH], factors[LENGTH];
     vector clipped;
-    for (size_t i = 0; i < LENGTH; i++)
-        scaled[i] = (double)i / 5 - 100;
-    dense_kernels.clip_smoothly(scaled, LENGTH, clipped.at);
-    for (size_t i = 0; i < LENGTH; i++)
-        assert_near(clipped.at[i], scaled[i] / sqrt(1 + pow(scaled[i] / 3, 2)), 1e-6);
+    for (size_t i = 0; i < LENGTH; i++) {
+        centres[i] = 1e9 + (double)i;
+        factors[i] = 0.25;
+        numbers[i] = i % 7 == 3 ? NAN : centres[i] + (double)i - 500;
+    }
+    dense_kernels.scale_and_clip(numbers, centres, factors, LENGTH, clipped.at);
+    for (size_t i = 0; i < LENGTH; i++) {
+        double z = i % 7 == 3 ? 0 : fmin(fmax((double)i / 4 - 125, -100), 100);
+        assert_near(clipped.at[i], z / sqrt(1 + pow(z / 3, 2)), 1e-6);
+    }
+}
+
+static void bytes_are_clipped_to_the_same_bits(void **state)
+{
+    (void)state;
+    uint8_t bytes[LENGTH];
+    double numbers[LENGTH], centres[LENGTH], factors[LENGTH];
+    vector from_bytes, from_numbers;
+    for (size_t i = 0; i < LENGTH; i++) {
+        numbers[i] = bytes[i] = (uint8_t)(i * 37);
+        centres[i] = (double)i / 5;
+        factors[i] = 7 / ((double)i + 1);
+    }
+    dense_kernels.scale_and_clip_bytes(bytes, centres, factors, LENGTH, from_bytes.at);
+    dense_kernels.scale_and_clip(numbers, centres, factors, LENGTH, from_numbers.at);
+    assert_memory_equal(from_bytes.at, from_numbers.at, sizeof from_bytes.at);
 }
 
 static void waves_are_sines(void **state)
@@ -113,14 +135,35 @@ static void adam_follows_its_formula(void **state)
     }
 }
 
+/* Under a steady gradient, an average over h steps trails the parameter by h steps' movement. */
+static void a_sampled_average_trails_by_its_horizon(void **state)
+{
+    (void)state;
+    enum { STEPS = 2000, HORIZON = STEPS / 20 };
+    network_shape shape = {.group_starts = {[GROUP_COUNT] = 1}, .parameter_count = 1};
+    arena memory = {0};
+    adam optimiser;
+    assert_int_equal(adam_create(&shape, 0.01, 0, STEPS, &memory, &optimiser, NULL), COVEY_OK);
+    double average = 0;
+    for (int step = 1; step <= STEPS / 2; step++) {
+        adam_update(&optimiser, &(float){-1});
+        average += (optimiser.parameters[0] - average) / fmin((step + 3) / 4.0, HORIZON);
+    }
+    assert_near(optimiser.parameters[0] - optimiser.averages[0], optimiser.parameters[0] - average,
+                0.02);
+    arena_release(&memory);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(clipping_follows_its_formula),
+        cmocka_unit_test(bytes_are_clipped_to_the_same_bits),
         cmocka_unit_test(waves_are_sines),
         cmocka_unit_test(activations_are_silu_and_drop_the_right_share),
         cmocka_unit_test(sums_and_products_are_exact),
         cmocka_unit_test(adam_follows_its_formula),
+        cmocka_unit_test(a_sampled_average_trails_by_its_horizon),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
