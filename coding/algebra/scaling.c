@@ -84,17 +84,6 @@ void scale_exponents(const double *peaks, size_t count, scale_exponent *exponent
         exponents[k] = (scale_exponent)(peaks[k] == 0 ? SCALE_ZERO : exponent_of(peaks[k]));
 }
 
-void scale_balance(const double *a_peaks, const double *b_peaks, size_t count,
-                   scale_exponent *a_exponents, scale_exponent *b_exponents)
-{
-    for (size_t k = 0; k < count; k++) {
-        bool unused = a_peaks[k] == 0 || b_peaks[k] == 0;
-        int shift = (exponent_of(a_peaks[k]) - exponent_of(b_peaks[k])) / 2;
-        a_exponents[k] = (scale_exponent)(unused ? SCALE_ZERO : shift);
-        b_exponents[k] = (scale_exponent)(unused ? SCALE_ZERO : -shift);
-    }
-}
-
 static int exponent_at(const scale_exponent *exponents, size_t index)
 {
     return exponents ? exponents[index] : 0;

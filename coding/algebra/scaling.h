@@ -4,9 +4,8 @@
  * exponents of A's rows and B's columns, scale_down() both, encode, multiply, decode, and
  * scale_up() C. All shares of a code word, plain ones too, must see the same exponents.
  *
- * With p > 1 a code also multiplies columns of A by rows of B that don't belong together. Take the
- * peaks along the inner dimension after the scaling above, and scale_down() again by the exponents
- * of scale_balance(). These cancel in the product, so plain shares and the decoder can ignore them.
+ * Opposite exponents for A's columns and B's rows cancel in the product, so plain shares and the
+ * decoder can ignore them.
  */
 #ifndef COVEY_ALGEBRA_SCALING_H
 #define COVEY_ALGEBRA_SCALING_H
@@ -38,10 +37,6 @@ void scale_exponents(const double *peaks, size_t count, scale_exponent *exponent
  * NULL, and `block` is finite. */
 void scale_survey_tops(matrix block, const scale_exponent *rows, const scale_exponent *columns,
                        scale_exponent *row_tops, scale_exponent *column_tops);
-
-/* Opposite exponents for A's columns and B's rows, that make their peaks alike. */
-void scale_balance(const double *a_peaks, const double *b_peaks, size_t count,
-                   scale_exponent *a_exponents, scale_exponent *b_exponents);
 
 /* Divide or multiply element (r, c) by 2^(rows[r] + columns[c]), in place. Either array may be
  * NULL. Only a result that is itself out of range overflows. */

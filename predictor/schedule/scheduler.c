@@ -292,11 +292,6 @@ double scheduler_task_seconds(const scheduler *self, size_t task)
     return ledger_seconds(&self->book, task);
 }
 
-double scheduler_work_left(const scheduler *self, double now)
-{
-    return fmax(self->work_left - self->capacity * (now - self->made), 0);
-}
-
 double scheduler_seconds_left(const scheduler *self, double now)
 {
     return fmax(self->seconds_left - (now - self->made), 0);

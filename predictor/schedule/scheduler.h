@@ -35,9 +35,6 @@ pool_policy scheduler_policy(scheduler *self);
 /* A task's corrected time on one thread of speed 1. */
 double scheduler_task_seconds(const scheduler *self, size_t task);
 
-/* The corrected work of all that is unfinished, less the progress made, in the same unit. */
-double scheduler_work_left(const scheduler *self, double now);
-
 /* The time until the last task should end, on the ranks that answer; infinite without any. */
 double scheduler_seconds_left(const scheduler *self, double now);
 

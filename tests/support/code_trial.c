@@ -84,11 +84,19 @@ static scale_exponent *scale_rows(arena *memory, matrix of)
     return exponents;
 }
 
+/* With p > 1 a code multiplies columns of A by rows of B that don't belong together, so their peaks
+ * are made alike. Jobs choose these exponents otherwise: see coding/product/share.c. */
 static void balance(arena *memory, matrix a, matrix b)
 {
     scale_exponent *of_a = allocate(memory, 2 * b.rows, sizeof *of_a), *of_b = of_a + b.rows;
-    scale_balance(peaks_of_rows(memory, matrix_transpose(a)), peaks_of_rows(memory, b), b.rows,
-                  of_a, of_b);
+    scale_exponents(peaks_of_rows(memory, matrix_transpose(a)), b.rows, of_a);
+    scale_exponents(peaks_of_rows(memory, b), b.rows, of_b);
+    for (size_t k = 0; k < b.rows; k++) {
+        bool unused = of_a[k] == SCALE_ZERO || of_b[k] == SCALE_ZERO;
+        int shift = (of_a[k] - of_b[k]) / 2;
+        of_a[k] = (scale_exponent)(unused ? SCALE_ZERO : shift);
+        of_b[k] = (scale_exponent)(unused ? SCALE_ZERO : -shift);
+    }
     scale_down(a, NULL, of_a);
     scale_down(b, of_b, NULL);
 }

@@ -122,7 +122,7 @@ static void a_result_corrects_its_family_and_the_work_left(void **state)
     pool_policy policy = policy_for(&job);
     assert_true(isinf(scheduler_seconds_left(job.planner, 0)));
     policy.hear(policy.self, &(pool_news){.kind = NEWS_JOINED, .slots = 1});
-    assert_between(scheduler_work_left(job.planner, 0), 27.99, 28.01);
+    assert_between(scheduler_seconds_left(job.planner, 0), 27.99, 28.01);
     assert_int_equal(policy.next(policy.self, 0, 0), 0);
     policy.hear(policy.self,
                 &(pool_news){.kind = NEWS_FINISHED, .now = 2, .seconds = 2, .steps = STEPS / 5});
