@@ -65,12 +65,21 @@ covey_status encoder_create(const schema *features, number_scaling scaling, aren
     return COVEY_OK;
 }
 
+/* In double, so that large neighbours such as Unix times stay apart. */
+static inline double scale_number(double cell, double centre, double factor)
+{
+    double value = (cell - centre) * factor;
+    value = isnan(value) ? 0 : value;
+    value = value > -SCALED_LIMIT ? value : -SCALED_LIMIT;
+    return value < SCALED_LIMIT ? value : SCALED_LIMIT;
+}
+
 VECTORISED static void scale_numbers(const double *restrict cells, const double *restrict centres,
                                      const double *restrict factors, size_t count,
                                      double *restrict scaled)
 {
     for (size_t i = 0; i < count; i++)
-        scaled[i] = encoder_scale(cells[i], centres[i], factors[i]);
+        scaled[i] = scale_number(cells[i], centres[i], factors[i]);
 }
 
 static int32_t slot_of(const encoded_category *category, double level)
@@ -110,7 +119,7 @@ double encoder_value(const row_encoder *encoder, const frame *rows, size_t row, 
     double cell = cell_of(rows, row, encoder->value_features[value]);
     if (value >= encoder->number_count)
         return isnan(cell) ? 1 : 0;
-    return encoder_scale(cell, encoder->centres[value], encoder->factors[value]);
+    return scale_number(cell, encoder->centres[value], encoder->factors[value]);
 }
 
 int32_t encoder_slot(const row_encoder *encoder, const frame *rows, size_t row, size_t category)

@@ -8,8 +8,6 @@
 
 #include "src/table/frame.h"
 
-#include <math.h>
-
 typedef enum { SCALE_BY_QUARTILES, SCALE_BY_MOMENTS } number_scaling;
 
 /* Scaled numbers are held within this distance of zero, and missing ones become zero. */
@@ -34,15 +32,6 @@ typedef struct {
 /* The encoder depends on the schema alone, and lives in `memory`. */
 covey_status encoder_create(const schema *features, number_scaling scaling, arena *memory,
                             row_encoder *encoder, covey_error *error);
-
-/* In double, so that large neighbours such as Unix times stay apart. */
-static inline double encoder_scale(double cell, double centre, double factor)
-{
-    double value = (cell - centre) * factor;
-    value = isnan(value) ? 0 : value;
-    value = value > -SCALED_LIMIT ? value : -SCALED_LIMIT;
-    return value < SCALED_LIMIT ? value : SCALED_LIMIT;
-}
 
 /* `cells` is scratch space for `feature_count` doubles. */
 void encoder_apply(const row_encoder *encoder, const frame *rows, size_t row, double *cells,

@@ -12,9 +12,16 @@
 #define WIDELY_VECTORISED
 #endif
 
-static inline float clip_smoothly(float z)
+/* Bounding after the rounding to float gives the same bits as before it, in half the vectors. */
+static inline __attribute__((always_inline)) void clip_smoothly(float *values, size_t count)
 {
-    return z / sqrtf(1 + z * z * (1.0F / 9));
+    const float limit = (float)SCALED_LIMIT;
+    for (size_t i = 0; i < count; i++) {
+        float z = isnan(values[i]) ? 0 : values[i];
+        z = z > -limit ? z : -limit;
+        z = z < limit ? z : limit;
+        values[i] = z / sqrtf(1 + z * z * (1.0F / 9));
+    }
 }
 
 WIDELY_VECTORISED static void scale_and_clip(const double *restrict numbers,
@@ -23,7 +30,8 @@ WIDELY_VECTORISED static void scale_and_clip(const double *restrict numbers,
                                              float *restrict clipped)
 {
     for (size_t i = 0; i < count; i++)
-        clipped[i] = clip_smoothly((float)encoder_scale(numbers[i], centres[i], factors[i]));
+        clipped[i] = (float)((numbers[i] - centres[i]) * factors[i]);
+    clip_smoothly(clipped, count);
 }
 
 WIDELY_VECTORISED static void scale_and_clip_bytes(const uint8_t *restrict numbers,
@@ -31,11 +39,9 @@ WIDELY_VECTORISED static void scale_and_clip_bytes(const uint8_t *restrict numbe
                                                    const double *restrict factors, size_t count,
                                                    float *restrict clipped)
 {
-    /* One loop would take 64 bytes at a time, and leave up to 31 square roots to scalar code. */
     for (size_t i = 0; i < count; i++)
-        clipped[i] = numbers[i];
-    for (size_t i = 0; i < count; i++)
-        clipped[i] = clip_smoothly((float)encoder_scale(clipped[i], centres[i], factors[i]));
+        clipped[i] = (float)((numbers[i] - centres[i]) * factors[i]);
+    clip_smoothly(clipped, count);
 }
 
 WIDELY_VECTORISED static void waves(const float *restrict sources,

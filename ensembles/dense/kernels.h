@@ -17,8 +17,8 @@ typedef struct {
 } adam_step;
 
 typedef struct {
-    /* z / sqrt(1 + (z / 3)^2) for z = encoder_scale(): nearly z within the quartiles, and never
-     * beyond 3. */
+    /* z / sqrt(1 + (z / 3)^2), where z is a number as the encoder would scale it: nearly z within
+     * the quartiles, and never beyond 3. */
     void (*scale_and_clip)(const double *numbers, const double *centres, const double *factors,
                            size_t count, float *clipped);
     void (*scale_and_clip_bytes)(const uint8_t *numbers, const double *centres,

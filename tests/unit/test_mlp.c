@@ -142,6 +142,39 @@ static void another_product_predicts_what_training_saw(void **state)
     arena_release(&test.memory);
 }
 
+/* Byte rows take a short cut if their features are adjacent, and the common way if not. */
+static void bytes_predict_as_doubles_do(void **state)
+{
+    (void)state;
+    enum { WIDTH = 5, FEATURES = 3 };
+    static const uint32_t positions[][FEATURES] = {{1, 2, 3}, {0, 2, 4}};
+    fixture test;
+    set_up(&test, 0);
+    column columns[FEATURES];
+    for (size_t f = 0; f < FEATURES; f++)
+        columns[f] = (column){.median = 100 + (double)f, .spread = 40 + (double)f};
+    test.table.posed.features = (schema){columns, FEATURES};
+    assert_int_equal(network_shape_create(&test.table.posed, &(layer_list){1, {9}}, 2, &test.memory,
+                                          &test.shape, NULL),
+                     COVEY_OK);
+    uint8_t bytes[ROWS * WIDTH];
+    double doubles[ROWS * WIDTH];
+    for (size_t i = 0; i < COUNT_OF(bytes); i++)
+        doubles[i] = bytes[i] = (uint8_t)(i * 37);
+    for (size_t p = 0; p < COUNT_OF(positions); p++) {
+        frame narrow = {ROWS, WIDTH, FEATURES, positions[p], .type = CELL_U8, .values = bytes};
+        frame wide = {ROWS, WIDTH, FEATURES, positions[p], .type = CELL_F64, .values = doubles};
+        float found[ROWS], wanted[ROWS];
+        assert_int_equal(network_predict(&test.model, &local_product, &narrow, found, NULL),
+                         COVEY_OK);
+        assert_int_equal(network_predict(&test.model, &local_product, &wide, wanted, NULL),
+                         COVEY_OK);
+        assert_memory_equal(found, wanted, sizeof found);
+        assert_true(found[0] != found[1]);
+    }
+    arena_release(&test.memory);
+}
+
 static void absurd_weights_give_finite_outputs(void **state)
 {
     (void)state;
@@ -166,6 +199,7 @@ int main(void)
         cmocka_unit_test(gradients_match_finite_differences),
         cmocka_unit_test(gradients_of_parts_add_up_even_with_dropout),
         cmocka_unit_test(another_product_predicts_what_training_saw),
+        cmocka_unit_test(bytes_predict_as_doubles_do),
         cmocka_unit_test(absurd_weights_give_finite_outputs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
