@@ -105,11 +105,31 @@ static covey_status run_job(const command *chosen, invocation *call, covey_error
     return status;
 }
 
+/* MPICH finds its peers through PMI, whose variables every launcher sets. */
+static bool was_launched(void)
+{
+    for (char **variable = environ; *variable; variable++)
+        if (strncmp(*variable, "PMI", strlen("PMI")) == 0)
+            return true;
+    return getenv("SLURM_PROCID") != NULL;
+}
+
+/* A process that runs alone needs no network and no map of the machine's devices, and exploring
+ * them is most of what starting MPI costs. The user's own settings stand. */
+static void keep_mpi_local(void)
+{
+    setenv("UCX_TLS", "self", false);
+    setenv("HWLOC_COMPONENTS", "no_os,stop", false);
+    setenv("HWLOC_PLUGINS_PATH", "", false);
+}
+
 int session_run(const command *chosen, invocation *call, covey_status parsed, covey_error *error)
 {
     /* UCX, under MPICH, prints its warnings on standard output, which is for the result alone. */
     int result_stream = dup(STDOUT_FILENO), provided, speaker;
     dup2(STDERR_FILENO, STDOUT_FILENO);
+    if (!was_launched())
+        keep_mpi_local();
     stopping_catch_signals();
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     signal(SIGPIPE, SIG_IGN); /* a reader of the log that goes away must not cost the job */
