@@ -6,12 +6,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 struct arena_block {
     struct arena_block *older;
 };
+
+/* Huge pages spare a large array most of its page faults and of its misses in the TLB. Many kernels
+ * give them only on request. */
+static void ask_for_huge_pages(char *start, size_t bytes)
+{
+    size_t lead = -(uintptr_t)start % HUGE_PAGE;
+    if (bytes >= lead + HUGE_PAGE)
+        madvise(start + lead, (bytes - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
 
 void *arena_alloc(arena *memory, size_t count, size_t size)
 {
@@ -25,6 +35,7 @@ void *arena_alloc(arena *memory, size_t count, size_t size)
     block->older = memory->newest;
     memory->newest = block;
     char *start = (char *)(block + 1);
+    ask_for_huge_pages(start, bytes);
     return start + (CACHE_LINE - (uintptr_t)start % CACHE_LINE);
 }
 
