@@ -3,7 +3,6 @@
 #include "predictor/model/small_fit.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
-#include "src/table/cells.h"
 
 enum {
     SAMPLED_ROWS = 2048,
@@ -65,16 +64,20 @@ static covey_status take_sample(const problem *posed, const labelled_frame *shar
     column *columns = ARENA_ARRAY(memory, column, width);
     double *values = ARENA_ARRAY(memory, double, count *width);
     float *targets = ARENA_ARRAY(memory, float, count);
+    double *cells = ARENA_ARRAY(memory, double, shard->rows.width);
     if (memory->failed)
         return NO_MEMORY(error);
 
-    const frame *cells = &shard->rows;
+    uint32_t position[SAMPLED_FEATURES];
     for (size_t c = 0; c < width; c++) {
         size_t feature = (2 * c + 1) * posed->features.count / (2 * width);
         columns[c] = posed->features.columns[feature];
-        for (size_t r = 0; r < count; r++)
-            values[r * width + c] = cell_at(cells->values, cells->type,
-                                            chosen[r] * cells->width + cells->position[feature]);
+        position[c] = shard->rows.position[feature];
+    }
+    for (size_t r = 0; r < count; r++) {
+        TRY(frame_sample_row(&shard->rows, chosen[r], cells, error));
+        for (size_t c = 0; c < width; c++)
+            values[r * width + c] = cells[position[c]];
     }
     bool merges = posed->goal.width > SAMPLED_CLASSES;
     objective goal = merges ? objective_for(SAMPLED_CLASSES) : posed->goal;

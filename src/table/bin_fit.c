@@ -2,6 +2,7 @@
 #include "src/table/binning.h"
 
 #include "src/base/sizes.h"
+#include "src/table/cells.h"
 
 #include <float.h>
 #include <math.h>
@@ -57,24 +58,55 @@ typedef struct {
     size_t distinct;
 } sorted_sample;
 
+/* Values that are all bytes need only be counted. */
+static void sort_bytes(sorted_sample *sorted)
+{
+    size_t counts[RADIX] = {0};
+    for (size_t i = 0; i < sorted->count; i++)
+        counts[(uint8_t)sorted->values[i]]++;
+    double *next = sorted->values;
+    for (size_t byte = 0; byte < RADIX; byte++) {
+        for (size_t i = 0; i < counts[byte]; i++)
+            *next++ = (double)byte;
+        if (counts[byte] > 0)
+            sorted->repeats[sorted->distinct++] = counts[byte];
+    }
+}
+
+static bool sort_numbers(sorted_sample *sorted, arena *scratch)
+{
+    size_t count = sorted->count, distinct = 0, run_start = 0;
+    uint64_t *keys = ARENA_ARRAY(scratch, uint64_t, 2 * count);
+    if (!keys)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        keys[i] = key_of(sorted->values[i]);
+    const uint64_t *ordered = sort_keys(keys, keys + count, count);
+    for (size_t i = 0; i < count; i++) {
+        sorted->values[i] = value_of(ordered[i]);
+        if (i + 1 == count || ordered[i] != ordered[i + 1]) {
+            sorted->repeats[distinct++] = i + 1 - run_start;
+            run_start = i + 1;
+        }
+    }
+    sorted->distinct = distinct;
+    return true;
+}
+
 static bool sort_sample(const column_sample *sample, arena *scratch, sorted_sample *sorted)
 {
-    uint64_t *keys = ARENA_ARRAY(scratch, uint64_t, 2 * sample->count);
-    *sorted = (sorted_sample){.values = ARENA_ARRAY(scratch, double, sample->count),
-                              .repeats = ARENA_ARRAY(scratch, size_t, sample->count)};
+    double *values = ARENA_ARRAY(scratch, double, sample->count);
+    size_t *repeats = ARENA_ARRAY(scratch, size_t, sample->count), count = 0;
     if (scratch->failed)
         return false;
     for (size_t i = 0; i < sample->count; i++) {
-        double cell = sample->cells[i * sample->stride];
-        if (isfinite(cell))
-            keys[sorted->count++] = key_of(cell);
+        values[count] = sample->cells[i * sample->stride];
+        count += isfinite(values[count]) != 0;
     }
-    const uint64_t *ordered = sort_keys(keys, keys + sample->count, sorted->count);
-    for (size_t i = 0; i < sorted->count; i++) {
-        sorted->values[i] = value_of(ordered[i]);
-        sorted->distinct += i == 0 || ordered[i] != ordered[i - 1];
-        sorted->repeats[sorted->distinct - 1]++;
-    }
+    *sorted = (sorted_sample){.values = values, .count = count, .repeats = repeats};
+    if (!cells_are_bytes(values, count))
+        return sort_numbers(sorted, scratch);
+    sort_bytes(sorted);
     return true;
 }
 

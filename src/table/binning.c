@@ -2,6 +2,7 @@
 
 #include "src/base/cpu.h"
 #include "src/base/sizes.h"
+#include "src/table/cells.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,11 +24,40 @@ static inline int32_t slot_of(const struct bin_guide *guide, double value)
     return (int32_t)(slot < guide->last_slot ? slot : guide->last_slot);
 }
 
+static const uint8_t *tabulate_bytes(const column *described, arena *memory)
+{
+    uint8_t *bins = ARENA_ARRAY(memory, uint8_t, UINT8_MAX + 1);
+    for (size_t byte = 0, below = 0; bins && byte <= UINT8_MAX; byte++) {
+        while (below < described->edge_count && described->edges[below] < (double)byte)
+            below++;
+        bins[byte] = (uint8_t)(below + 1);
+    }
+    return bins;
+}
+
+/* Sets each slot's start to the number of edges in the slots before it, and returns the window. */
+static size_t count_into_slots(struct bin_guide *guide, size_t slots, const double *edges,
+                               size_t count)
+{
+    size_t window = 0, filled = 0;
+    for (size_t edge = 0; edge < count; edge++) {
+        size_t slot = (size_t)slot_of(guide, edges[edge]);
+        memset(guide->first + filled, (int)edge, slot + 1 - filled);
+        filled = slot + 1;
+        window = size_max(window, edge + 1 - guide->first[slot]);
+    }
+    memset(guide->first + filled, (int)count, slots - filled);
+    return window;
+}
+
 bool column_build_guide(column *described, arena *memory)
 {
     size_t count = described->edge_count, slots = SLOTS_PER_EDGE * count;
     const double *edges = described->edges;
     described->guide = NULL;
+    described->byte_bins = tabulate_bytes(described, memory);
+    if (!described->byte_bins)
+        return false;
     if (count < 2)
         return true;
     double scale = (double)(slots - 1) / (edges[count - 1] - edges[0]);
@@ -37,37 +67,45 @@ bool column_build_guide(column *described, arena *memory)
     if (!guide)
         return false;
     *guide = (struct bin_guide){edges[0], scale, (double)(slots - 1), 0};
-    for (size_t slot = 0, edge = 0; slot < slots; slot++) {
-        guide->first[slot] = (uint8_t)edge;
-        while (edge < count && (size_t)slot_of(guide, edges[edge]) == slot)
-            edge++;
-        guide->window = size_max(guide->window, edge - guide->first[slot]);
-    }
-    for (size_t slot = 0; slot < slots; slot++)
-        guide->first[slot] = (uint8_t)size_min(guide->first[slot], count - guide->window);
+    guide->window = count_into_slots(guide, slots, edges, count);
+    uint8_t last_start = (uint8_t)(count - guide->window);
+    for (size_t slot = slots; slot > 0 && guide->first[slot - 1] > last_start; slot--)
+        guide->first[slot - 1] = last_start;
     described->guide = guide;
     return true;
 }
 
 /* The binary searches of a batch go in step and without branches, so that their loads overlap. */
-VECTORISED static void bin_numbers(const column *described, const double *cells, size_t stride,
-                                   size_t count, uint8_t *restrict bins)
+static inline void search_windows(const double *edges, size_t window, const double *values,
+                                  size_t count, uint8_t *restrict bins)
 {
-    const struct bin_guide *guide = described->guide;
-    double values[BATCH];
-    int32_t slots[BATCH];
-    for (size_t i = 0; i < count; i++)
-        values[i] = cells[i * stride];
-    for (size_t i = 0; guide && i < count; i++)
-        slots[i] = slot_of(guide, values[i]);
-    for (size_t i = 0; i < count; i++)
-        bins[i] = guide ? guide->first[slots[i]] : 0;
-    for (size_t candidates = (guide ? guide->window : described->edge_count) + 1; candidates > 1;) {
+    for (size_t candidates = window + 1; candidates > 1;) {
         size_t half = candidates / 2;
-        const double *probe = described->edges + half - 1;
+        const double *probe = edges + half - 1;
         for (size_t i = 0; i < count; i++)
             bins[i] += (uint8_t)(half & -(size_t)(probe[bins[i]] < values[i]));
         candidates -= half;
+    }
+}
+
+VECTORISED static void bin_numbers(const column *described, const double *restrict values,
+                                   size_t count, uint8_t *restrict bins)
+{
+    const struct bin_guide *guide = described->guide;
+    const double *edges = described->edges;
+    int32_t slots[BATCH];
+    for (size_t i = 0; guide && i < count; i++)
+        slots[i] = slot_of(guide, values[i]);
+    if (guide && guide->window == 1) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++) {
+            size_t first = guide->first[slots[i]];
+            bins[i] = (uint8_t)(first + (edges[first] < values[i]));
+        }
+    } else {
+        for (size_t i = 0; i < count; i++)
+            bins[i] = guide ? guide->first[slots[i]] : 0;
+        search_windows(edges, guide ? guide->window : described->edge_count, values, count, bins);
     }
     for (size_t i = 0; i < count; i++)
         bins[i] += !isnan(values[i]);
@@ -79,16 +117,44 @@ static uint8_t bin_of_level(const column *described, double cell)
     return known ? (uint8_t)size_min((size_t)cell + 1, BIN_LIMIT - 1) : MISSING_BIN;
 }
 
+static void gather(const void *stored, cell_type type, size_t stride, size_t count, double *values)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = cell_at(stored, type, i * stride);
+}
+
+static void look_up_bytes(const uint8_t *byte_bins, const uint8_t *bytes, size_t stride,
+                          size_t count, uint8_t *restrict bins)
+{
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        bins[i] = byte_bins[bytes[i * stride]];
+}
+
+void column_bin_stored(const column *described, const void *stored, cell_type type, size_t stride,
+                       size_t count, uint8_t *bins)
+{
+    if (type == CELL_U8 && described->kind != COLUMN_CATEGORY && described->byte_bins) {
+        look_up_bytes(described->byte_bins, stored, stride, count, bins);
+        return;
+    }
+    double values[BATCH];
+    for (size_t first = 0; first < count; first += BATCH) {
+        size_t length = size_min(BATCH, count - first);
+        gather((const char *)stored + first * stride * cell_size(type), type, stride, length,
+               values);
+        if (described->kind == COLUMN_CATEGORY)
+            for (size_t i = 0; i < length; i++)
+                bins[first + i] = bin_of_level(described, values[i]);
+        else
+            bin_numbers(described, values, length, bins + first);
+    }
+}
+
 void column_bin_cells(const column *described, const double *cells, size_t stride, size_t count,
                       uint8_t *bins)
 {
-    if (described->kind == COLUMN_CATEGORY)
-        for (size_t i = 0; i < count; i++)
-            bins[i] = bin_of_level(described, cells[i * stride]);
-    else
-        for (size_t i = 0; i < count; i += BATCH)
-            bin_numbers(described, cells + i * stride, stride, size_min(BATCH, count - i),
-                        bins + i);
+    column_bin_stored(described, cells, CELL_F64, stride, count, bins);
 }
 
 /* Eight words of eight bytes: swaps the off-diagonal halves, then quarters, then single bytes. */

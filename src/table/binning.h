@@ -2,7 +2,7 @@
 #ifndef COVEY_TABLE_BINNING_H
 #define COVEY_TABLE_BINNING_H
 
-#include "src/table/schema.h"
+#include "src/table/frame.h"
 
 typedef struct {
     const double *cells; /* the sample is cells[i * stride], for i below `count` */
@@ -15,12 +15,16 @@ typedef struct {
 covey_status column_fit_bins(column *described, const column_sample *sample, arena *memory,
                              covey_error *error);
 
-/* Sets the guide for the column's edges. False without memory. */
+/* Sets the guide and the bins of bytes for the column's edges. False without memory. */
 bool column_build_guide(column *described, arena *memory);
 
 /* Sets bins[i] to the bin of cells[i * stride], for i below `count`. */
 void column_bin_cells(const column *described, const double *cells, size_t stride, size_t count,
                       uint8_t *bins);
+
+/* The same for cells of any type. */
+void column_bin_stored(const column *described, const void *stored, cell_type type, size_t stride,
+                       size_t count, uint8_t *bins);
 
 /* Fills bins[r * width + c] from by_column[c * stride + r]. */
 void bins_transpose(const uint8_t *by_column, size_t stride, size_t rows, size_t width,

@@ -31,17 +31,24 @@ VECTORISED static bool fit_floats(const double *cells, size_t count)
     return misfits == 0;
 }
 
+static bool all_fit(bool (*fit)(const double *, size_t), const double *cells, size_t count)
+{
+    for (size_t first = 0; first < count; first += STRETCH)
+        if (!fit(cells + first, size_min(STRETCH, count - first)))
+            return false;
+    return true;
+}
+
+bool cells_are_bytes(const double *cells, size_t count)
+{
+    return all_fit(fit_bytes, cells, count);
+}
+
 cell_type cells_narrowest(const double *cells, size_t count)
 {
-    cell_type type = CELL_U8;
-    for (size_t first = 0; first < count; first += STRETCH) {
-        size_t length = size_min(STRETCH, count - first);
-        if (type == CELL_U8 && !fit_bytes(cells + first, length))
-            type = CELL_F32;
-        if (type == CELL_F32 && !fit_floats(cells + first, length))
-            return CELL_F64;
-    }
-    return type;
+    if (cells_are_bytes(cells, count))
+        return CELL_U8;
+    return all_fit(fit_floats, cells, count) ? CELL_F32 : CELL_F64;
 }
 
 VECTORISED static void narrow(const double *restrict cells, size_t count, cell_type type,

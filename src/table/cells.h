@@ -20,6 +20,8 @@ static inline double cell_at(const void *stored, cell_type type, size_t index)
 /* The narrowest type that holds all the cells exactly. */
 cell_type cells_narrowest(const double *cells, size_t count);
 
+bool cells_are_bytes(const double *cells, size_t count);
+
 /* `type` must hold all the cells exactly. */
 void cells_narrow(const double *cells, size_t count, cell_type type, void *stored);
 void cells_widen(const void *stored, cell_type type, size_t count, double *cells);

@@ -1,6 +1,7 @@
 #include "src/table/collector.h"
 
 #include "src/base/sizes.h"
+#include "src/table/cells.h"
 #include "src/table/matching.h"
 #include "src/table/readers.h"
 
@@ -79,29 +80,39 @@ static size_t plain_run(const collector *into, size_t first, size_t most)
     return run;
 }
 
-static covey_status interpret_numbers(collector *into, size_t source, const double *numbers,
-                                      size_t stride, size_t rows, covey_error *error)
+static covey_status interpret_numbers(collector *into, size_t source, const void *stored,
+                                      cell_type type, size_t stride, size_t rows,
+                                      covey_error *error)
 {
     for (size_t c = into->first_cell[source]; c < into->width; c = into->next_cell[c])
         for (size_t r = 0; r < rows; r++)
-            TRY(interpret_number(&into->readers[c], &into->context, numbers[r * stride],
-                                 row_position(into, r), &row_cells(into, r)[c], error));
+            TRY(interpret_number(&into->readers[c], &into->context,
+                                 cell_at(stored, type, r * stride), row_position(into, r),
+                                 &row_cells(into, r)[c], error));
+    return COVEY_OK;
+}
+
+covey_status collector_put_stored(collector *into, size_t first, size_t count, const void *stored,
+                                  cell_type type, size_t rows, covey_error *error)
+{
+    size_t size = cell_size(type);
+    for (size_t i = 0; i < count;) {
+        const char *start = (const char *)stored + i * size;
+        size_t run = plain_run(into, first + i, count - i);
+        if (run == 0)
+            TRY(interpret_numbers(into, first + i, start, type, count, rows, error));
+        for (size_t r = 0; run > 0 && r < rows; r++)
+            cells_widen(start + r * count * size, type, run,
+                        row_cells(into, r) + into->first_cell[first + i]);
+        i += size_max(run, 1);
+    }
     return COVEY_OK;
 }
 
 covey_status collector_put_numbers(collector *into, size_t first, size_t count,
                                    const double *numbers, size_t rows, covey_error *error)
 {
-    for (size_t i = 0; i < count;) {
-        size_t run = plain_run(into, first + i, count - i);
-        if (run == 0)
-            TRY(interpret_numbers(into, first + i, numbers + i, count, rows, error));
-        for (size_t r = 0; run > 0 && r < rows; r++)
-            memcpy(row_cells(into, r) + into->first_cell[first + i], numbers + r * count + i,
-                   run * sizeof *numbers);
-        i += size_max(run, 1);
-    }
-    return COVEY_OK;
+    return collector_put_stored(into, first, count, numbers, CELL_F64, rows, error);
 }
 
 static bool is_fed(const collector *into, size_t cell)

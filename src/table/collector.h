@@ -4,6 +4,7 @@
 #ifndef COVEY_TABLE_COLLECTOR_H
 #define COVEY_TABLE_COLLECTOR_H
 
+#include "src/table/frame.h"
 #include "src/table/interpreter.h"
 
 typedef enum {
@@ -61,6 +62,10 @@ covey_status collector_put_text(collector *into, size_t source, size_t row, cons
 /* Source columns [first, first + count) of the next `rows` rows, row after row. */
 covey_status collector_put_numbers(collector *into, size_t first, size_t count,
                                    const double *numbers, size_t rows, covey_error *error);
+
+/* The same for numbers of any cell type. */
+covey_status collector_put_stored(collector *into, size_t first, size_t count, const void *stored,
+                                  cell_type type, size_t rows, covey_error *error);
 
 covey_status collector_advance(collector *into, size_t rows, covey_error *error);
 

@@ -33,6 +33,8 @@ static size_t first_served(const dealing *plan, uint64_t round)
 
 uint64_t dealing_input_row(const dealing *plan, size_t shard, size_t row)
 {
+    if (plan->shards == 1) /* spares a table's every row four divisions */
+        return row;
     uint64_t round = row / plan->stripe_rows;
     if (round >= whole_rounds(plan))
         return (uint64_t)row * plan->shards + shard;

@@ -21,6 +21,16 @@ void frame_row_values(const frame *rows, size_t row, double *values)
         values[f] = cell_at(stored, rows->type, rows->position[f]);
 }
 
+covey_status frame_sample_row(const frame *rows, size_t row, double *cells, covey_error *error)
+{
+    const char *stored = (const char *)rows->values + row * rows->width * cell_size(rows->type);
+    if (rows->mapped_file)
+        return cells_read(rows->mapped_file, (uint64_t)(stored - (const char *)rows->mapping),
+                          rows->type, rows->width, cells, error);
+    cells_widen(stored, rows->type, rows->width, cells);
+    return COVEY_OK;
+}
+
 frame frame_slice(const frame *rows, size_t first, size_t count)
 {
     frame slice = *rows;
@@ -70,16 +80,30 @@ covey_status frame_gather(const frame *rows, const uint32_t *chosen, size_t coun
     return COVEY_OK;
 }
 
+static void bin_rows(const schema *features, const void *stored, cell_type type, size_t rows,
+                     size_t width, uint8_t *bins)
+{
+    for (size_t first = 0; first < rows; first += BINNED_ROWS)
+        for (size_t f = 0; f < features->count; f++)
+            column_bin_stored(&features->columns[f],
+                              (const char *)stored + (first * width + f) * cell_size(type), type,
+                              width, size_min(BINNED_ROWS, rows - first), bins + f * rows + first);
+}
+
 covey_status frame_from_values(const schema *features, const double *values, size_t rows,
                                size_t width, arena *memory, frame *made, covey_error *error)
 {
     uint8_t *bins = start_frame(made, rows, width, features->count, memory);
+    size_t count = rows * width;
+    uint8_t *bytes = cells_are_bytes(values, count) ? ARENA_ARRAY(memory, uint8_t, count) : NULL;
     if (memory->failed)
         return NO_MEMORY(error);
-    for (size_t first = 0; first < rows; first += BINNED_ROWS)
-        for (size_t f = 0; f < features->count; f++)
-            column_bin_cells(&features->columns[f], values + first * width + f, width,
-                             size_min(BINNED_ROWS, rows - first), bins + f * rows + first);
+    if (bytes) { /* their bins are looked up, which more than repays the copy */
+        cells_narrow(values, count, CELL_U8, bytes);
+        bin_rows(features, bytes, CELL_U8, rows, width, bins);
+    } else {
+        bin_rows(features, values, CELL_F64, rows, width, bins);
+    }
     made->type = CELL_F64;
     made->values = values;
     return COVEY_OK;

@@ -2,6 +2,7 @@
 #ifndef COVEY_TABLE_FRAME_H
 #define COVEY_TABLE_FRAME_H
 
+#include "src/base/files.h"
 #include "src/table/schema.h"
 
 /* Cells are stored in the narrowest of these that holds all of a table's cells exactly. */
@@ -22,6 +23,9 @@ typedef struct {
     const uint8_t *row_bins;    /* likewise; NULL in frames that are only predicted */
     const uint8_t *column_bins; /* cell c of row r is at [c * column_stride + r] */
     size_t column_stride;
+
+    const file *mapped_file; /* NULL unless the values lie in `mapping`, which maps all of it */
+    const void *mapping;
 } frame;
 
 static inline const uint8_t *frame_feature_bins(const frame *rows, size_t feature)
@@ -31,6 +35,10 @@ static inline const uint8_t *frame_feature_bins(const frame *rows, size_t featur
 
 /* Copies the `feature_count` values of one row. */
 void frame_row_values(const frame *rows, size_t row, double *values);
+
+/* Copies all `width` cells of one row without touching a mapping. The kernel maps many pages for
+ * each that is touched, so a thin sample would make all the values resident. */
+covey_status frame_sample_row(const frame *rows, size_t row, double *cells, covey_error *error);
 
 /* Rows [first, first + count), without copying. */
 frame frame_slice(const frame *rows, size_t first, size_t count);

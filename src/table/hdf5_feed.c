@@ -1,6 +1,5 @@
 /* Plain HDF5 files as a source. */
 #include "src/base/sizes.h"
-#include "src/table/cells.h"
 #include "src/table/hdf5_catalogue.h"
 #include "src/table/readers.h"
 
@@ -11,7 +10,7 @@ typedef struct {
     collector *into;
     hdf5_catalogue catalogue;
     buffer items;
-    buffer converted; /* the items as doubles, or as texts that each end in a zero */
+    buffer texts; /* items that are not numbers, each ending in a zero */
 } hdf5_reader;
 
 static bool is_wanted(const collector *into, const hdf5_slab *slab)
@@ -58,20 +57,14 @@ static const char *text_of(const hdf5_slab *slab, const void *items, size_t inde
     return notation_trim(text, length);
 }
 
-static void convert(const hdf5_slab *slab, const void *items, size_t count, buffer *converted)
+static void spell_items(const hdf5_slab *slab, const void *items, size_t count, buffer *texts)
 {
-    converted->size = 0;
-    if (slab->held == HELD_NUMBER) {
-        double *numbers = buffer_extend(converted, count, sizeof *numbers);
-        if (numbers)
-            cells_widen(items, slab->number_type, count, numbers);
-        return;
-    }
+    texts->size = 0;
     for (size_t i = 0; i < count; i++) {
         size_t length;
         const char *text = text_of(slab, items, i, &length);
-        buffer_put(converted, text, length, 1);
-        buffer_put(converted, "", 1, 1);
+        buffer_put(texts, text, length, 1);
+        buffer_put(texts, "", 1, 1);
     }
 }
 
@@ -95,8 +88,8 @@ static covey_status read_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64
     H5Pset_buffer(transfer, size_max(reader->items.size, 2 * element), NULL, NULL);
     bool read = H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, shape, NULL) >= 0 &&
                 H5Dread(slab->dataset, slab->memory_type, space, stored, transfer, items) >= 0;
-    if (read)
-        convert(slab, items, rows * slab->columns, &reader->converted);
+    if (read && slab->held != HELD_NUMBER)
+        spell_items(slab, items, rows * slab->columns, &reader->texts);
     for (size_t i = 0; read && slab->held == HELD_VARIABLE_TEXT && i < rows * slab->columns; i++)
         H5free_memory(((char **)items)[i]);
     hdf5_end(&scope);
@@ -105,7 +98,7 @@ static covey_status read_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64
                          "%s: cannot read \"%s\". It is damaged, or needs a filter that this HDF5 "
                          "lacks, such as lzf: compress with gzip instead.",
                          place_in(&reader->into->context, first + 1).text, slab->name);
-    return buffer_status(&reader->converted, error);
+    return buffer_status(&reader->texts, error);
 }
 
 static covey_status feed_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64_t first,
@@ -113,9 +106,9 @@ static covey_status feed_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64
 {
     TRY(read_slab(reader, slab, first, rows, error));
     if (slab->held == HELD_NUMBER)
-        return collector_put_numbers(reader->into, slab->first_column, slab->columns,
-                                     BUFFER_ITEMS(&reader->converted, double), rows, error);
-    const char *text = (const char *)reader->converted.data;
+        return collector_put_stored(reader->into, slab->first_column, slab->columns,
+                                    reader->items.data, slab->number_type, rows, error);
+    const char *text = (const char *)reader->texts.data;
     for (size_t r = 0; r < rows; r++)
         for (size_t c = 0; c < slab->columns; c++, text += strlen(text) + 1)
             TRY(collector_put_text(reader->into, slab->first_column + c, r, text, error));
@@ -151,6 +144,6 @@ covey_status hdf5_feed(const char *path, const char *object, collector *into, co
         status = feed_slabs(&reader, error);
     catalogue_close(&reader.catalogue);
     buffer_release(&reader.items);
-    buffer_release(&reader.converted);
+    buffer_release(&reader.texts);
     return status;
 }

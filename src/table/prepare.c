@@ -9,8 +9,9 @@ typedef struct {
     file scratch;
     spill parked;
     size_t entries_read;
+    buffer widened; /* one entry's cells */
     const stop_source *stop;
-    const uint32_t *const *ranks; /* as in a survey; NULL when the levels are final */
+    const uint32_t *const *ranks; /* as in a survey; NULL when there are no levels to rank */
 } first_pass;
 
 static covey_status start_first_pass(first_pass *pass, const read_options *options,
@@ -26,6 +27,7 @@ static covey_status start_first_pass(first_pass *pass, const read_options *optio
 static void release_first_pass(first_pass *pass)
 {
     spill_release(&pass->parked);
+    buffer_release(&pass->widened);
     file_release(&pass->scratch);
 }
 
@@ -49,17 +51,33 @@ static void free_what_was_read(const first_pass *pass)
               (off_t)newest->offset);
 }
 
-static covey_status supply_parked(void *user, uint64_t first, size_t count, double *cells,
-                                  covey_error *error)
+/* Rows that need neither ranks nor a wider type are ready as they were parked. */
+static covey_status read_entry(first_pass *pass, const spill_entry *entry, cell_type type,
+                               void *stored, covey_error *error)
+{
+    size_t count = (size_t)entry->rows * entry->width;
+    if (!pass->ranks && entry->type == type)
+        return file_read(&pass->scratch, entry->offset, stored, count * cell_size(type), error);
+    pass->widened.size = 0;
+    double *cells = buffer_extend(&pass->widened, count, sizeof *cells);
+    if (!cells)
+        return NO_MEMORY(error);
+    TRY(spill_read(&pass->scratch, entry, cells, error));
+    rank_levels(pass->ranks, entry, cells);
+    cells_narrow(cells, count, type, stored);
+    return COVEY_OK;
+}
+
+static covey_status supply_parked(void *user, uint64_t first, size_t count, cell_type type,
+                                  void *stored, covey_error *error)
 {
     first_pass *pass = user;
     TRY(stop_check(pass->stop, error));
     const spill_entry *entries = BUFFER_ITEMS(&pass->parked.entries, spill_entry);
     for (uint64_t row = first; row < first + count;) {
         const spill_entry *entry = &entries[pass->entries_read++];
-        double *into = cells + (row - first) * entry->width;
-        TRY(spill_read(&pass->scratch, entry, into, error));
-        rank_levels(pass->ranks, entry, into);
+        char *into = (char *)stored + (row - first) * entry->width * cell_size(type);
+        TRY(read_entry(pass, entry, type, into, error));
         row += entry->rows;
     }
     free_what_was_read(pass);
@@ -90,7 +108,9 @@ covey_status table_prepare(const covey_table *source, const read_options *option
     covey_status status = start_first_pass(&pass, options, target, error);
     if (status == COVEY_OK)
         status = survey_table(source, options, &pass.parked, &found, error);
-    pass.ranks = found.ranks;
+    for (size_t c = 0; c < found.columns.count; c++)
+        if (found.ranks[c])
+            pass.ranks = found.ranks;
     if (status == COVEY_OK)
         status = write_parked(&pass, source, &found.columns, shard_limit, durable, target, error);
     arena_release(&found.memory);
@@ -142,11 +162,12 @@ typedef struct {
     const shard_row *chosen;
 } row_choice;
 
-static covey_status supply_chosen(void *user, uint64_t first, size_t count, double *cells,
-                                  covey_error *error)
+static covey_status supply_chosen(void *user, uint64_t first, size_t count, cell_type type,
+                                  void *stored, covey_error *error)
 {
+    (void)type; /* it is the source's own */
     const row_choice *choice = user;
-    return prepared_read_rows(choice->source, choice->chosen + first, count, cells, error);
+    return prepared_read_rows(choice->source, choice->chosen + first, count, stored, error);
 }
 
 covey_status table_prepare_subset(const prepared_table *source, const shard_row *chosen,

@@ -151,7 +151,9 @@ frame prepared_shard(const prepared_table *table, size_t shard, const uint32_t *
                    .values = mapping + layout_shard_offset(layout, PART_VALUES, shard),
                    .row_bins = mapping + layout_shard_offset(layout, PART_ROW_BINS, shard),
                    .column_bins = mapping + layout_shard_offset(layout, PART_COLUMN_BINS, shard),
-                   .column_stride = rows};
+                   .column_stride = rows,
+                   .mapped_file = &table->opened,
+                   .mapping = mapping};
 }
 
 frame prepared_all_values(const prepared_table *table, const uint32_t *position, size_t count)
@@ -185,7 +187,7 @@ covey_status prepared_read_column(const prepared_table *table, size_t shard, siz
 }
 
 covey_status prepared_read_rows(const prepared_table *table, const shard_row *chosen, size_t count,
-                                double *cells, covey_error *error)
+                                void *stored, covey_error *error)
 {
     const table_layout *layout = prepared_layout(table);
     size_t row_bytes = layout->width * cell_size(layout->type);
@@ -197,8 +199,8 @@ covey_status prepared_read_rows(const prepared_table *table, const shard_row *ch
             run++;
         TRY(prepared_verify_shard(table, first.shard, error));
         uint64_t start = layout_shard_offset(layout, PART_VALUES, first.shard);
-        TRY(cells_read(&table->opened, start + first.row * row_bytes, layout->type,
-                       run * layout->width, cells + i * layout->width, error));
+        TRY(file_read(&table->opened, start + first.row * row_bytes, (char *)stored + i * row_bytes,
+                      run * row_bytes, error));
         i += run;
     }
     return COVEY_OK;

@@ -42,6 +42,8 @@ static covey_status replay(const prepared_table *table, arena *memory, collector
 {
     TRY(announce_columns(table, memory, into, error));
     double *cells = ARENA_ARRAY(memory, double, into->chunk_rows * table->columns.count);
+    cell_type type = prepared_layout(table)->type;
+    void *stored = arena_alloc(memory, into->chunk_rows * table->columns.count, cell_size(type));
     shard_row *chosen = ARENA_ARRAY(memory, shard_row, into->chunk_rows);
     if (memory->failed)
         return NO_MEMORY(error);
@@ -49,7 +51,8 @@ static covey_status replay(const prepared_table *table, arena *memory, collector
         size_t rows = size_min(into->chunk_rows, table->rows - first);
         for (size_t r = 0; r < rows; r++)
             chosen[r] = dealing_destination(&prepared_layout(table)->plan, first + r);
-        TRY(prepared_read_rows(table, chosen, rows, cells, error));
+        TRY(prepared_read_rows(table, chosen, rows, stored, error));
+        cells_widen(stored, type, rows * table->columns.count, cells);
         for (size_t c = 0; c < table->columns.count; c++)
             if (collector_wants(into, c))
                 TRY(feed_column(&table->columns, c, cells, rows, into, error));

@@ -47,6 +47,7 @@ typedef struct {
     const double *edges;
     size_t edge_count;
     const struct bin_guide *guide; /* speeds up the search among these edges; may be NULL */
+    const uint8_t *byte_bins;      /* the bins of the values 0 to 255; may be NULL */
     double median, spread;         /* the interquartile range, or half the range where that is 0 */
     double mean, deviation;
     date_order order; /* as the source's dates showed it */

@@ -16,8 +16,8 @@ typedef struct {
     table_layout layout;
     size_t block_rows;
     size_t *written; /* rows of each shard */
-    double *block, *piece;
-    char *values;
+    uint8_t *block;  /* input rows, in the stored type */
+    uint8_t *values; /* those that go to one shard; with one shard, the block itself */
     uint8_t *row_bins, *column_bins; /* the latter with a stride of `block_rows` */
 } table_writer;
 
@@ -57,38 +57,35 @@ static covey_status write_outline(table_writer *writer, size_t shard_limit, cove
     return status;
 }
 
-/* Gives the next rows of a shard that lie among input rows [first, end): a piece at most. */
-static size_t take_piece(table_writer *writer, size_t shard, size_t row, uint64_t first,
-                         uint64_t end, const double **cells)
+/* Puts the next rows of a shard that lie among input rows [first, end) into `values`. */
+static size_t take_rows(table_writer *writer, size_t shard, uint64_t first, uint64_t end)
 {
     const dealing *plan = &writer->layout.plan;
-    size_t width = writer->layout.width, count = 0;
-    size_t most = size_min(PIECE_ROWS, dealing_shard_rows(plan, shard) - row);
-    if (plan->shards == 1) {
-        *cells = writer->block + (row - first) * width;
-        return size_min(most, end - row);
-    }
+    if (plan->shards == 1)
+        return end - first;
+    size_t row_bytes = writer->layout.width * cell_size(writer->layout.type), count = 0;
+    size_t row = writer->written[shard], most = dealing_shard_rows(plan, shard) - row;
     for (; count < most; count++) {
         uint64_t input_row = dealing_input_row(plan, shard, row + count);
         if (input_row >= end)
             break;
-        memcpy(writer->piece + count * width, writer->block + (input_row - first) * width,
-               width * sizeof *writer->piece);
+        memcpy(writer->values + count * row_bytes, writer->block + (input_row - first) * row_bytes,
+               row_bytes);
     }
-    *cells = writer->piece;
     return count;
 }
 
-static void encode_piece(table_writer *writer, const double *cells, size_t rows, size_t done)
+static void bin_piece(table_writer *writer, size_t first, size_t rows)
 {
     size_t width = writer->layout.width, stride = writer->block_rows;
     cell_type type = writer->layout.type;
-    cells_narrow(cells, rows * width, type, writer->values + done * width * cell_size(type));
-    for (size_t c = 0; c < width; c++)
-        column_bin_cells(&writer->content->columns->columns[c], cells + c, width, rows,
-                         writer->column_bins + c * stride + done);
-    bins_transpose(writer->column_bins + done, stride, rows, width,
-                   writer->row_bins + done * width);
+    for (size_t c = 0; c < width; c++) {
+        const uint8_t *cells = writer->values + (first * width + c) * cell_size(type);
+        uint8_t *bins = writer->column_bins + c * stride + first;
+        column_bin_stored(&writer->content->columns->columns[c], cells, type, width, rows, bins);
+    }
+    bins_transpose(writer->column_bins + first, stride, rows, width,
+                   writer->row_bins + first * width);
 }
 
 static covey_status append_to_shard(table_writer *writer, size_t shard, size_t rows,
@@ -115,13 +112,10 @@ static covey_status deal_block(table_writer *writer, uint64_t first, uint64_t en
                                covey_error *error)
 {
     for (size_t shard = 0; shard < writer->layout.plan.shards; shard++) {
-        size_t done = 0;
-        for (size_t rows = PIECE_ROWS; rows == PIECE_ROWS; done += rows) {
-            const double *cells;
-            rows = take_piece(writer, shard, writer->written[shard] + done, first, end, &cells);
-            encode_piece(writer, cells, rows, done);
-        }
-        TRY(append_to_shard(writer, shard, done, error));
+        size_t rows = take_rows(writer, shard, first, end);
+        for (size_t done = 0; done < rows; done += PIECE_ROWS)
+            bin_piece(writer, done, size_min(PIECE_ROWS, rows - done));
+        TRY(append_to_shard(writer, shard, rows, error));
     }
     return COVEY_OK;
 }
@@ -134,16 +128,17 @@ static covey_status write_shards(table_writer *writer, arena *memory, covey_erro
                                   chunk_rows_for(width));
     size_t cells = writer->block_rows * width;
     writer->written = ARENA_ARRAY(memory, size_t, writer->layout.plan.shards);
-    writer->block = ARENA_ARRAY(memory, double, cells);
-    writer->piece = ARENA_ARRAY(memory, double, PIECE_ROWS *width);
-    writer->values = arena_alloc(memory, cells, cell_size(content->type));
+    writer->block = arena_alloc(memory, cells, cell_size(content->type));
+    writer->values = writer->layout.plan.shards == 1
+                         ? writer->block
+                         : arena_alloc(memory, cells, cell_size(content->type));
     writer->row_bins = ARENA_ARRAY(memory, uint8_t, cells);
     writer->column_bins = ARENA_ARRAY(memory, uint8_t, cells);
     if (memory->failed)
         return NO_MEMORY(error);
     for (uint64_t first = 0; first < content->rows; first += writer->block_rows) {
         size_t count = size_min(writer->block_rows, content->rows - first);
-        TRY(content->supply(content->user, first, count, writer->block, error));
+        TRY(content->supply(content->user, first, count, content->type, writer->block, error));
         TRY(deal_block(writer, first, first + count, error));
     }
     return COVEY_OK;

@@ -57,6 +57,33 @@ static void a_bin_is_one_more_than_the_edges_below(void **state)
     arena_release(&memory);
 }
 
+/* Halving the values keeps their order, but sends them down the general path. */
+static void bytes_are_binned_as_other_numbers_are(void **state)
+{
+    (void)state;
+    enum { WIDTH = 4, CELLS = ROWS * WIDTH };
+    const size_t ranges[WIDTH] = {1, 2, 40, 256};
+    arena memory = {0};
+    random_stream stream = {2};
+    double *bytes = ARENA_ARRAY(&memory, double, CELLS);
+    double *halves = ARENA_ARRAY(&memory, double, CELLS);
+    for (size_t i = 0; i < CELLS; i++) {
+        bytes[i] = (double)random_below(&stream, ranges[i % WIDTH]);
+        halves[i] = bytes[i] / 2;
+    }
+    schema of_bytes, of_halves;
+    test_frame(&memory, bytes, ROWS, WIDTH, NULL, &of_bytes);
+    frame searched = test_frame(&memory, halves, ROWS, WIDTH, NULL, &of_halves), looked_up;
+    assert_int_equal(frame_from_values(&of_bytes, bytes, ROWS, WIDTH, &memory, &looked_up, NULL),
+                     COVEY_OK);
+    for (size_t c = 0; c < WIDTH; c++) {
+        assert_memory_equal(frame_feature_bins(&looked_up, c), frame_feature_bins(&searched, c),
+                            ROWS);
+        assert_true(of_bytes.columns[c].mean == 2 * of_halves.columns[c].mean);
+    }
+    arena_release(&memory);
+}
+
 static void bins_are_even_and_frequent_values_waste_none(void **state)
 {
     (void)state;
@@ -147,6 +174,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_bin_is_one_more_than_the_edges_below),
+        cmocka_unit_test(bytes_are_binned_as_other_numbers_are),
         cmocka_unit_test(bins_are_even_and_frequent_values_waste_none),
         cmocka_unit_test(statistics_match_their_closed_forms),
         cmocka_unit_test(extremes_outside_the_sample_get_their_own_bins),
