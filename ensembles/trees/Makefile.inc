@@ -9,10 +9,13 @@ libinternal_la_SOURCES += \
 	ensembles/trees/grower.h \
 	ensembles/trees/histogram.c \
 	ensembles/trees/histogram.h \
+	ensembles/trees/histogram_row.h \
 	ensembles/trees/impurity.c \
 	ensembles/trees/impurity.h \
 	ensembles/trees/newton_tree.c \
 	ensembles/trees/newton_tree.h \
+	ensembles/trees/packed_sum.c \
+	ensembles/trees/packed_sum.h \
 	ensembles/trees/partition.c \
 	ensembles/trees/partition.h \
 	ensembles/trees/route.c \

@@ -1,5 +1,6 @@
 /* Gradient-boosted trees: the rounds, early stopping, and the kind's row in the table. */
 #include "ensembles/trees/newton_tree.h"
+#include "ensembles/trees/packed_sum.h"
 #include "ensembles/trees/route.h"
 #include "ensembles/trees/tree_model.h"
 #include "src/base/sizes.h"
@@ -56,7 +57,8 @@ static covey_status prepare(booster *fit, covey_error *error)
     size_t grower_count = fit->side_by_side ? threads : 1;
     fit->growers = ARENA_ARRAY(memory, newton_grower *, grower_count);
     for (size_t i = 0; !memory->failed && i < grower_count; i++)
-        fit->growers[i] = newton_grower_make(request, fit->side_by_side ? NULL : fit->crew, memory);
+        fit->growers[i] = newton_grower_make(request, fit->side_by_side ? NULL : fit->crew,
+                                             grower_count == 1, memory);
 
     fit->sample = ARENA_ARRAY(memory, uint32_t, request->chosen_count);
     fit->grown = ARENA_ARRAY(memory, grown_tree, fit->goal.width);
@@ -227,6 +229,7 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
         leaves = fmin(leaves, exp2(settings->depth));
     double levels = 1.2 * log2(leaves);
     double active = fmax(settings->columns * (double)features->count, 1);
+    double stride = (double)packed_stride(shape->chosen_rows, features->count);
 
     /* The constants are nanoseconds, fitted to the time model's records. */
     double summing = rows * levels * (0.4 + active * (0.25 + 0.04 * fit_shape_overflow(shape)));
@@ -242,7 +245,8 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
         .fixed_seconds = 1e-8 * width * scored_rows,
         .fitted_bytes = (sizeof(tree_split) + sizeof(float)) * leaves * width * settings->trees,
         .peak_bytes = (double)newton_histogram_bytes(settings, features->count) +
-                      (24 + 8 * width) * scored_rows + 48 * leaves * width * settings->trees,
+                      (24 + 8 * width) * scored_rows + stride * (double)shape->shard_rows +
+                      48 * leaves * width * settings->trees,
     };
 }
 

@@ -18,12 +18,16 @@ typedef struct {
     gradients *updated;
 } gradient_job;
 
-gradients gradients_make(size_t rows, arena *memory)
+gradients gradients_make(size_t rows, size_t outputs, arena *memory)
 {
-    return (gradients){
+    gradients made = {
         .pairs = ARENA_ARRAY(memory, gradient_pair, rows),
+        .last_units = ARENA_ARRAY(memory, pair_units, outputs),
         .block_sizes = ARENA_ARRAY(memory, struct block_sizes, divide_up(rows, BLOCK_ROWS)),
     };
+    for (size_t output = 0; made.last_units && output < outputs; output++)
+        made.last_units[output] = (pair_units){1, 1};
+    return made;
 }
 
 VECTORISED static float sum_of_magnitudes(const float *values, size_t count)
@@ -39,11 +43,6 @@ VECTORISED static float sum_of_magnitudes(const float *values, size_t count)
     for (size_t lane = 0; lane < LANES; lane++)
         sum += lanes[lane];
     return sum;
-}
-
-static size_t block_rows(const gradient_job *job, size_t block)
-{
-    return size_min(BLOCK_ROWS, job->source->rows - block * BLOCK_ROWS);
 }
 
 VECTORISED static void differentiate(const gradient_source *source, size_t output, size_t first,
@@ -70,39 +69,34 @@ VECTORISED static void differentiate(const gradient_source *source, size_t outpu
     }
 }
 
-/* Until the units are known, the block's pairs hold its floats: gradients, then hessians. */
-static void differentiate_block(void *context, size_t block, size_t member)
+/* The limits bind only when the units are a wrong guess. */
+VECTORISED static void quantise(const float *gradient, const float *hessian, size_t count,
+                                pair_units units, gradient_pair *restrict pairs)
 {
-    (void)member;
-    const gradient_job *job = context;
-    size_t first = block * BLOCK_ROWS;
-    size_t count = block_rows(job, block);
-    float found[2 * BLOCK_ROWS];
-    differentiate(job->source, job->output, first, count, found, found + count);
-    job->updated->block_sizes[block] = (struct block_sizes){
-        sum_of_magnitudes(found, count), sum_of_magnitudes(found + count, count)};
-    memcpy(job->updated->pairs + first, found, count * sizeof(gradient_pair));
-}
-
-VECTORISED static void quantise(float gradient_scale, float hessian_scale, size_t count,
-                                gradient_pair *pairs)
-{
-    float found[2 * BLOCK_ROWS];
-    memcpy(found, pairs, count * sizeof *pairs);
+    const float limit = 0x1p30F;
+    float gradient_scale = (float)(1 / units.gradient);
+    float hessian_scale = (float)(1 / units.hessian);
     for (size_t i = 0; i < count; i++) {
-        float gradient = found[i] * gradient_scale;
-        pairs[i] = pair_of((int32_t)(gradient + copysignf(0.5F, gradient)),
-                           (int32_t)(found[count + i] * hessian_scale) + 1);
+        float magnitude = fabsf(gradient[i]) * gradient_scale + 0.5F;
+        float curvature = hessian[i] * hessian_scale;
+        pairs[i] = pair_of((int32_t)copysignf(magnitude < limit ? magnitude : limit, gradient[i]),
+                           (int32_t)(curvature < limit ? curvature : limit) + 1);
     }
 }
 
-static void quantise_block(void *context, size_t block, size_t member)
+static void update_block(void *context, size_t block, size_t member)
 {
     (void)member;
     const gradient_job *job = context;
-    const gradients *updated = job->updated;
-    quantise((float)(1 / updated->gradient_unit), (float)(1 / updated->hessian_unit),
-             block_rows(job, block), updated->pairs + block * BLOCK_ROWS);
+    gradients *updated = job->updated;
+    size_t first = block * BLOCK_ROWS;
+    size_t count = size_min(BLOCK_ROWS, job->source->rows - first);
+    float gradient[BLOCK_ROWS];
+    float hessian[BLOCK_ROWS];
+    differentiate(job->source, job->output, first, count, gradient, hessian);
+    updated->block_sizes[block] =
+        (struct block_sizes){sum_of_magnitudes(gradient, count), sum_of_magnitudes(hessian, count)};
+    quantise(gradient, hessian, count, updated->units, updated->pairs + first);
 }
 
 /* The power of two that makes `total` just under 2^30 units. Rounding at most doubles a gradient,
@@ -114,20 +108,28 @@ static double unit_for(double total)
     return ldexp(1, exponent - 30);
 }
 
+static pair_units units_for(const struct block_sizes *sizes, size_t blocks)
+{
+    double gradient_total = 0;
+    double hessian_total = 0;
+    for (size_t block = 0; block < blocks; block++) {
+        gradient_total += sizes[block].gradient;
+        hessian_total += sizes[block].hessian;
+    }
+    return (pair_units){unit_for(gradient_total), unit_for(hessian_total)};
+}
+
+/* The units depend on all rows, but seldom change between rounds. So one pass guesses them, and a
+ * second follows only if the guess was wrong. */
 void gradients_update(gradients *updated, const gradient_source *source, size_t output, team *crew)
 {
     gradient_job job = {source, output, updated};
     size_t blocks = divide_up(source->rows, BLOCK_ROWS);
     if (blocks < BLOCKS_WORTH_THREADS)
         crew = NULL;
-    team_run(crew, blocks, differentiate_block, &job);
-    double gradient_total = 0;
-    double hessian_total = 0;
-    for (size_t block = 0; block < blocks; block++) {
-        gradient_total += updated->block_sizes[block].gradient;
-        hessian_total += updated->block_sizes[block].hessian;
-    }
-    updated->gradient_unit = unit_for(gradient_total);
-    updated->hessian_unit = unit_for(hessian_total);
-    team_run(crew, blocks, quantise_block, &job);
+    pair_units guess = updated->units = updated->last_units[output];
+    team_run(crew, blocks, update_block, &job);
+    updated->units = updated->last_units[output] = units_for(updated->block_sizes, blocks);
+    if (updated->units.gradient != guess.gradient || updated->units.hessian != guess.hessian)
+        team_run(crew, blocks, update_block, &job);
 }

@@ -37,13 +37,19 @@ typedef struct {
     const float *weights; /* 0 for rows that take no part */
 } gradient_source;
 
+/* What 1 stands for in each half of a pair. Both are powers of two. */
+typedef struct {
+    double gradient, hessian;
+} pair_units;
+
 typedef struct {
     gradient_pair *pairs; /* one for each row, with a hessian of at least 1 */
-    double gradient_unit, hessian_unit;
+    pair_units units;
+    pair_units *last_units; /* of each output */
     struct block_sizes *block_sizes;
 } gradients;
 
-gradients gradients_make(size_t rows, arena *memory);
+gradients gradients_make(size_t rows, size_t outputs, arena *memory);
 
 /* Differentiates by the score of one output. */
 void gradients_update(gradients *updated, const gradient_source *source, size_t output, team *crew);

@@ -1,25 +1,23 @@
 #include "ensembles/trees/histogram.h"
 
+#include "ensembles/trees/histogram_row.h"
 #include "src/base/cpu.h"
 #include "src/base/sizes.h"
 
 #include <string.h>
 
-enum { PREFETCH_ROWS = 24, CACHE_LINE = 64, TILE_ROWS = 4096 };
+enum { TILE_ROWS = 4096 };
 
-/* Instructions are the limit here, so the loop over features is unrolled with one test for each
- * group, and neighbouring cells go without the table of positions. */
-__attribute__((always_inline)) static inline void
-add_rows(const frame *shard, const gradient_pair *pairs, growing_leaf leaf,
-         const uint32_t *positions, size_t count, bool neighbours, histogram *restrict built)
+ALWAYS_INLINE void add_rows(const frame *shard, const gradient_pair *pairs, growing_leaf leaf,
+                            const uint32_t *positions, size_t count, bool neighbours,
+                            histogram *restrict built)
 {
-    const uint8_t *first_cells = shard->row_bins + positions[0];
+    const uint8_t *row_bins = shard->row_bins;
+    const uint8_t *first_cells = row_bins + positions[0];
     size_t span = positions[count - 1] - positions[0];
-    const uint8_t *base = neighbours ? first_cells : shard->row_bins;
     size_t width = shard->width;
-    size_t grouped = count - count % HISTOGRAM_GROUP;
     for (size_t i = 0; i < leaf.count; i++) {
-        size_t coming = leaf.rows[i + PREFETCH_ROWS < leaf.count ? i + PREFETCH_ROWS : i];
+        size_t coming = coming_row(leaf, i);
         __builtin_prefetch(first_cells + coming * width);
         for (size_t line = CACHE_LINE; !neighbours && line < span; line += CACHE_LINE)
             __builtin_prefetch(first_cells + coming * width + line);
@@ -27,17 +25,10 @@ add_rows(const frame *shard, const gradient_pair *pairs, growing_leaf leaf,
         __builtin_prefetch(&pairs[coming]);
 
         size_t row = leaf.rows[i];
-        gradient_pair pair = pairs[row];
-        const uint8_t *cells = base + row * width;
-#pragma GCC unroll 8
-        for (size_t group = 0; group < HISTOGRAM_BLOCK; group += HISTOGRAM_GROUP) {
-            if (group == grouped)
-                break;
-            for (size_t f = group; f < group + HISTOGRAM_GROUP; f++)
-                built[f].bins[cells[neighbours ? f : positions[f]]] += pair;
-        }
-        for (size_t f = grouped; f < count; f++)
-            built[f].bins[cells[neighbours ? f : positions[f]]] += pair;
+        if (neighbours)
+            add_neighbours(first_cells + row * width, count, pairs[row], built);
+        else
+            add_scattered(row_bins + row * width, positions, count, pairs[row], built);
     }
 }
 
@@ -79,10 +70,18 @@ void histograms_build(const frame *shard, const gradient_pair *pairs, const grow
         add_columns(shard, pairs, *leaf, positions, done, built);
     if (done == count)
         return;
-    if (positions[count - 1] - positions[done] == count - 1 - done)
+    if (are_neighbours(positions + done, count - done))
         add_rows(shard, pairs, *leaf, positions + done, count - done, true, built + done);
     else
         add_rows(shard, pairs, *leaf, positions + done, count - done, false, built + done);
+}
+
+gradient_pair histogram_total(const active_feature *feature, const histogram *sums)
+{
+    gradient_pair total = 0;
+    for (size_t bin = 0; bin < feature->bin_count; bin++)
+        total += sums->bins[bin];
+    return total;
 }
 
 VECTORISED static void subtract(const gradient_pair *part, size_t count,

@@ -27,6 +27,8 @@ enum { HISTOGRAM_GROUP = 4 };
 void histograms_build(const frame *shard, const gradient_pair *pairs, const growing_leaf *leaf,
                       const active_feature *features, size_t count, histogram *built);
 
+gradient_pair histogram_total(const active_feature *feature, const histogram *sums);
+
 void histograms_subtract(const active_feature *features, size_t count, const histogram *part,
                          histogram *whole);
 

@@ -1,5 +1,6 @@
 #include "ensembles/trees/newton_tree.h"
 
+#include "ensembles/trees/packed_sum.h"
 #include "src/base/sizes.h"
 
 #include <string.h>
@@ -35,6 +36,8 @@ struct newton_grower {
     histogram **spare_histograms;
     size_t spare_count;
     gain_split *block_bests; /* two for each block of features */
+
+    packed_summer *packed; /* NULL if leaves are summed from the shard */
 };
 
 /* The root, or two siblings with the smaller first, whose best splits are wanted. */
@@ -44,7 +47,6 @@ typedef struct {
     uint32_t leaves[2];
     bool subtracts; /* the second has its parent's histograms */
     bool searched[2];
-    gain_terms terms[2];
     size_t block_size;
 } survey;
 
@@ -65,7 +67,8 @@ size_t newton_histogram_bytes(const boosting_settings *settings, size_t feature_
     return histogram_set_count(settings, active) * active * sizeof(histogram);
 }
 
-newton_grower *newton_grower_make(const fit_request *request, team *crew, arena *memory)
+newton_grower *newton_grower_make(const fit_request *request, team *crew, bool may_pack,
+                                  arena *memory)
 {
     const boosting_settings *settings = request->settings;
     size_t active = active_count(settings, request->posed->features.count);
@@ -76,7 +79,7 @@ newton_grower *newton_grower_make(const fit_request *request, team *crew, arena 
         .settings = settings,
         .crew = crew,
         .shape = grower_make(request, leaf_limit, memory),
-        .slopes = gradients_make(request->shard.rows.rows, memory),
+        .slopes = gradients_make(request->shard.rows.rows, request->posed->goal.width, memory),
         .features = ARENA_ARRAY(memory, active_feature, active),
         .feature_count = active,
         .leaf_limit = leaf_limit,
@@ -87,6 +90,10 @@ newton_grower *newton_grower_make(const fit_request *request, team *crew, arena 
     };
     while (!memory->failed && made.spare_count < set_count)
         made.spare_histograms[made.spare_count++] = ARENA_ARRAY(memory, histogram, active);
+
+    size_t stride = packed_stride(request->chosen_count, request->posed->features.count);
+    if (may_pack && stride > 0)
+        made.packed = packed_summer_make(&request->shard.rows, stride, crew, memory);
     return arena_copy(memory, &made, 1, sizeof made);
 }
 
@@ -128,13 +135,12 @@ static int32_t whole_hessian(double amount)
 }
 
 /* Histograms hold no counts, so numbers of rows become hessians at the leaf's mean rate. */
-static gain_terms terms_for(const newton_grower *growing, uint32_t leaf)
+static gain_terms terms_for(const newton_grower *growing, uint32_t leaf, gradient_pair total)
 {
     const boosting_settings *settings = growing->settings;
     const double overwhelming = 0x1p44; /* yet the products of the search stay finite */
-    gradient_pair total = growing->states[leaf].total;
     double per_row = (double)pair_hessian(total) / growing->shape.leaves[leaf].count;
-    double unit = growing->slopes.hessian_unit;
+    double unit = growing->slopes.units.hessian;
     return (gain_terms){
         .total = total,
         .least_hessian = whole_hessian((settings->min_leaf - 0.5) * per_row),
@@ -161,12 +167,15 @@ static void survey_block(void *context, size_t block, size_t member)
         if (side == 1 && job->subtracts)
             histograms_subtract(features, count, growing->states[job->leaves[0]].histograms + first,
                                 sums);
-        else
+        else if (!growing->packed)
             histograms_build(growing->shape.shard, growing->slopes.pairs,
                              &growing->shape.leaves[job->leaves[side]], features, count, sums);
+        gain_terms terms = terms_for(growing, job->leaves[side], histogram_total(features, sums));
+        if (block == 0)
+            growing->states[job->leaves[side]].total = terms.total; /* news only for the root */
         gain_split best = {0};
         for (size_t f = 0; job->searched[side] && f < count; f++)
-            gain_search(&job->terms[side], &features[f], &sums[f], &best);
+            gain_search(&terms, &features[f], &sums[f], &best);
         growing->block_bests[2 * block + side] = best;
     }
 }
@@ -178,6 +187,13 @@ static void run_survey(survey *job)
     size_t cells =
         growing->feature_count * (growing->shape.leaves[job->leaves[0]].count + BIN_LIMIT);
     team *crew = cells >= CELLS_WORTH_THREADS ? growing->crew : NULL;
+    if (growing->packed) {
+        for (size_t side = 0; side < job->count - job->subtracts; side++)
+            packed_sum(growing->packed, growing->slopes.pairs,
+                       &growing->shape.leaves[job->leaves[side]], growing->features,
+                       growing->feature_count, growing->states[job->leaves[side]].histograms);
+        crew = NULL; /* a search of so few features is not worth a thread */
+    }
     size_t blocks = round_up(divide_up(growing->feature_count, HISTOGRAM_BLOCK), team_size(crew));
     job->block_size = round_up(divide_up(growing->feature_count, blocks), HISTOGRAM_GROUP);
     blocks = divide_up(growing->feature_count, job->block_size);
@@ -199,7 +215,6 @@ static void find_best_splits(survey *job)
             if (!state->histograms)
                 state->histograms = growing->spare_histograms[--growing->spare_count];
             job->searched[side] = may_split(growing, job->leaves[side]);
-            job->terms[side] = terms_for(growing, job->leaves[side]);
         }
         run_survey(job);
     }
@@ -210,22 +225,24 @@ static void find_best_splits(survey *job)
     }
 }
 
+/* A root that is surveyed gets its total from a histogram, which saves a pass over the rows. */
 static void plant_root(newton_grower *growing, const newton_task *task)
 {
-    gradient_pair total = 0;
-    for (size_t i = 0; i < task->row_count; i++)
-        total += growing->slopes.pairs[task->rows[i]];
     memcpy(growing->shape.rows, task->rows, task->row_count * sizeof *task->rows);
     grower_begin(&growing->shape, task->row_count);
-    growing->states[0] = (leaf_state){.total = total};
-    find_best_splits(&(survey){.growing = growing, .count = 1});
+    growing->states[0] = (leaf_state){0};
+    if (may_split(growing, 0))
+        find_best_splits(&(survey){.growing = growing, .count = 1});
+    else
+        for (size_t i = 0; i < task->row_count; i++)
+            growing->states[0].total += growing->slopes.pairs[task->rows[i]];
 }
 
 static void split_leaf(newton_grower *growing, uint32_t left)
 {
     leaf_state parent = growing->states[left];
-    double gradient_unit = growing->slopes.gradient_unit;
-    parent.best.choice.gain *= gradient_unit * gradient_unit / growing->slopes.hessian_unit;
+    double gradient_unit = growing->slopes.units.gradient;
+    parent.best.choice.gain *= gradient_unit * gradient_unit / growing->slopes.units.hessian;
     uint32_t right = grower_split(&growing->shape, left, &parent.best.choice, growing->crew);
     growing->states[left] = (leaf_state){.total = parent.best.left};
     growing->states[right] = (leaf_state){.total = parent.total - parent.best.left};
@@ -252,8 +269,8 @@ static uint32_t most_promising_leaf(const newton_grower *growing)
 
 static float leaf_value(const newton_grower *growing, gradient_pair total)
 {
-    double step = -pair_gradient(total) * growing->slopes.gradient_unit /
-                  (pair_hessian(total) * growing->slopes.hessian_unit + growing->settings->l2);
+    double step = -pair_gradient(total) * growing->slopes.units.gradient /
+                  (pair_hessian(total) * growing->slopes.units.hessian + growing->settings->l2);
     if (growing->request->posed->goal.task != TASK_REGRESSION)
         step = fmin(fmax(step, -largest_logit_step), largest_logit_step);
     return (float)(growing->settings->rate * step);

@@ -21,8 +21,10 @@ typedef struct {
     uint64_t seed;
 } newton_task;
 
-/* The request's settings are boosting_settings. Check memory->failed. */
-newton_grower *newton_grower_make(const fit_request *request, team *crew, arena *memory);
+/* The request's settings are boosting_settings. With `may_pack`, the grower takes a copy of the
+ * shard if that is faster. Check memory->failed. */
+newton_grower *newton_grower_make(const fit_request *request, team *crew, bool may_pack,
+                                  arena *memory);
 
 void newton_grow(newton_grower *growing, const newton_task *task, grown_tree *grown);
 

@@ -42,7 +42,7 @@ size_t sift_rows_plain(const split_choice *choice, const uint8_t *bins, uint32_t
 }
 
 #ifdef __x86_64__
-enum { LANES = 8, LANE_MASKS = 1 << LANES, FETCHED_ROWS = 1024 };
+enum { LANES = 8, LANE_MASKS = 1 << LANES, ROWS_AHEAD = 1024, BINS_AHEAD = 256 };
 
 /* For each mask, the numbers of the lanes that are set in it. */
 static uint8_t packing_orders[LANE_MASKS][LANES];
@@ -62,6 +62,20 @@ __attribute__((target("avx2"))) static void store_packed(__m256i rows, unsigned 
     _mm256_storeu_si256((void *)to, _mm256_permutevar8x32_epi32(rows, order));
 }
 
+/* Plain loads beat the gather instruction, which microcode has made slow on many CPUs. */
+__attribute__((target("avx2"))) static __m256i fetch_bins(const uint8_t *bins, const uint32_t *rows)
+{
+    __m128i fetched = _mm_cvtsi32_si128(bins[rows[0]]);
+    fetched = _mm_insert_epi8(fetched, bins[rows[1]], 1);
+    fetched = _mm_insert_epi8(fetched, bins[rows[2]], 2);
+    fetched = _mm_insert_epi8(fetched, bins[rows[3]], 3);
+    fetched = _mm_insert_epi8(fetched, bins[rows[4]], 4);
+    fetched = _mm_insert_epi8(fetched, bins[rows[5]], 5);
+    fetched = _mm_insert_epi8(fetched, bins[rows[6]], 6);
+    fetched = _mm_insert_epi8(fetched, bins[rows[7]], 7);
+    return _mm256_cvtepu8_epi32(fetched);
+}
+
 /* A set fits one register. A lane picks its word from it, and shifts its bit into the sign. */
 __attribute__((target("avx2,popcnt"))) static size_t sift_rows_avx2(const split_choice *choice,
                                                                     const uint8_t *bins,
@@ -74,23 +88,18 @@ __attribute__((target("avx2,popcnt"))) static size_t sift_rows_avx2(const split_
     __m256i set = _mm256_loadu_si256((const void *)&right_bins);
     size_t right_count = 0;
     size_t i = 0;
-    while (i + LANES <= count) {
-        /* Plain loads beat the gather instruction, which microcode has made slow on many CPUs. */
-        uint8_t fetched[FETCHED_ROWS];
-        size_t batch = size_min(FETCHED_ROWS, (count - i) / LANES * LANES);
-        for (size_t j = 0; j < batch; j += LANES)
-            for (size_t lane = 0; lane < LANES; lane++)
-                fetched[j + lane] = bins[rows[i + j + lane]];
-        for (size_t j = 0; j < batch; j += LANES, i += LANES) {
-            __m256i row = _mm256_loadu_si256((const void *)&rows[i]);
-            __m256i bin = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&fetched[j]));
-            __m256i word = _mm256_permutevar8x32_epi32(set, _mm256_srli_epi32(bin, 5));
-            __m256i sign = _mm256_sllv_epi32(word, _mm256_andnot_si256(bin, _mm256_set1_epi32(31)));
-            unsigned right = (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(sign));
-            store_packed(row, right ^ (LANE_MASKS - 1), &rows[i - right_count]);
-            store_packed(row, right, &spare[right_count]);
-            right_count += (size_t)__builtin_popcount(right);
-        }
+    for (; i + LANES <= count; i += LANES) {
+        /* The processor's own prefetching stops at each page. */
+        __builtin_prefetch(&rows[size_min(i + ROWS_AHEAD, count - 1)]);
+        __builtin_prefetch(&bins[rows[size_min(i + BINS_AHEAD, count - 1)]]);
+        __m256i row = _mm256_loadu_si256((const void *)&rows[i]);
+        __m256i bin = fetch_bins(bins, &rows[i]);
+        __m256i word = _mm256_permutevar8x32_epi32(set, _mm256_srli_epi32(bin, 5));
+        __m256i sign = _mm256_sllv_epi32(word, _mm256_andnot_si256(bin, _mm256_set1_epi32(31)));
+        unsigned right = (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(sign));
+        store_packed(row, right ^ (LANE_MASKS - 1), &rows[i - right_count]);
+        store_packed(row, right, &spare[right_count]);
+        right_count += (size_t)__builtin_popcount(right);
     }
     _mm256_zeroupper();
     return sift_rest(choice, bins, rows, i, count, spare, right_count);

@@ -1,5 +1,5 @@
 /* Each fast path of the tree engine, against its plain twin or a loop written here. */
-#include "ensembles/trees/histogram.h"
+#include "ensembles/trees/packed_sum.h"
 #include "ensembles/trees/partition.h"
 #include "ensembles/trees/route.h"
 #include "src/base/sizes.h"
@@ -78,6 +78,18 @@ static void sifting_matches_its_twin(void **state)
     }
 }
 
+static void assert_plain_sums(const frame *shard, const gradient_pair *pairs, growing_leaf leaf,
+                              const active_feature *features, size_t count, const histogram *built)
+{
+    for (size_t f = 0; f < count; f++) {
+        gradient_pair expected[BIN_LIMIT] = {0};
+        const uint8_t *bins = frame_feature_bins(shard, features[f].position);
+        for (size_t i = 0; i < leaf.count; i++)
+            expected[bins[leaf.rows[i]]] += pairs[leaf.rows[i]];
+        assert_memory_equal(built[f].bins, expected, sizeof expected);
+    }
+}
+
 static void histograms_match_plain_sums(void **state)
 {
     (void)state;
@@ -99,14 +111,75 @@ static void histograms_match_plain_sums(void **state)
                 features[f] = (active_feature){.position = 1 + spacing * f, .bin_count = BIN_LIMIT};
             leaf.count = count % 3 ? 100 : 30; /* read by column, and by row */
             histograms_build(shard, pairs, &leaf, features, count, built);
-            for (size_t f = 0; f < count; f++) {
-                gradient_pair expected[BIN_LIMIT] = {0};
-                const uint8_t *bins = frame_feature_bins(shard, features[f].position);
-                for (size_t i = 0; i < leaf.count; i++)
-                    expected[bins[leaf.rows[i]]] += pairs[leaf.rows[i]];
-                assert_memory_equal(built[f].bins, expected, sizeof expected);
-            }
+            assert_plain_sums(shard, pairs, leaf, features, count, built);
         }
+    }
+    arena_release(&trial.memory);
+}
+
+/* The pairs lie on both sides of each limit of a record's 16-bit fields. */
+static void packed_sums_match_plain_sums(void **state)
+{
+    (void)state;
+    enum { TALL = 9000, WIDEST = 60 };
+    const int32_t edges[] = {1,
+                             2,
+                             700,
+                             INT16_MAX,
+                             INT16_MAX + 1,
+                             INT16_MAX + 2,
+                             UINT16_MAX,
+                             UINT16_MAX + 1,
+                             UINT16_MAX + 2,
+                             1 << 30};
+    const uint32_t widths[] = {3, 12, 13, 28, 34, WIDEST};
+    assert_int_equal(packed_stride(LEAST_PACKED_ROWS, WIDEST + 1), 0);
+    random_stream stream = {7};
+    team *crew = team_start(3);
+    for (size_t attempt = 0; attempt < 2 * COUNT_OF(widths); attempt++) {
+        uint32_t width = widths[attempt / 2];
+        tree_trial trial;
+        tree_trial_make(&trial, TALL, width, 0, attempt);
+        const frame *shard = &trial.request.shard.rows;
+        gradient_pair *pairs = ARENA_ARRAY(&trial.memory, gradient_pair, TALL);
+        for (size_t row = 0; row < TALL; row++)
+            pairs[row] = pair_of((row % 2 ? 1 : -1) * edges[random_below(&stream, COUNT_OF(edges))],
+                                 edges[random_below(&stream, COUNT_OF(edges))]);
+        active_feature features[WIDEST];
+        size_t count = 0;
+        for (uint32_t f = 0; f < width; f += 1 + attempt % 2)
+            features[count++] =
+                (active_feature){.feature = f, .position = f, .bin_count = BIN_LIMIT};
+
+        histogram *built = ARENA_ARRAY(&trial.memory, histogram, count);
+        packed_summer *summer =
+            packed_summer_make(shard, packed_stride(LEAST_PACKED_ROWS, width), crew, &trial.memory);
+        for (uint32_t depth = 0; depth < 3; depth++) {
+            growing_leaf leaf = {trial.chosen, TALL >> depth, depth};
+            for (uint32_t i = 0; i < leaf.count; i++)
+                leaf.rows[i] = (i << depth) + i % (1U << depth);
+            packed_sum(summer, pairs, &leaf, features, count, built);
+            assert_plain_sums(shard, pairs, leaf, features, count, built);
+        }
+        arena_release(&trial.memory);
+    }
+    team_stop(crew);
+}
+
+/* Three classes are packed by one thread, and by two that share each tree, but not by three that
+ * each grow their own. */
+static void packing_changes_nothing(void **state)
+{
+    (void)state;
+    tree_trial trial;
+    tree_trial_make(&trial, LEAST_PACKED_ROWS, 3, 3, 8);
+    const char *member = "gbt:trees=2,leaves=6,rows=0.9";
+    trial.request.threads = 3;
+    trial_fit plain = tree_trial_fit(&trial, member);
+    for (trial.request.threads = 1; trial.request.threads < 3; trial.request.threads++) {
+        trial_fit packed = tree_trial_fit(&trial, member);
+        assert_int_equal(packed.bytes.left, plain.bytes.left);
+        assert_memory_equal(packed.bytes.next, plain.bytes.next, plain.bytes.left);
     }
     arena_release(&trial.memory);
 }
@@ -120,18 +193,19 @@ static void gradient_sums_fit_despite_an_outlier(void **state)
     for (size_t row = 0; row < ROWS; row++)
         outputs[row] = row == 7 ? 1e6F : 20;
     gradient_source source = {trial.posed.goal, ROWS, outputs, trial.targets, trial.weights};
-    gradients found = gradients_make(ROWS, &trial.memory);
+    gradients found = gradients_make(ROWS, 1, &trial.memory);
     gradients_update(&found, &source, 0, NULL);
 
     gradient_pair total = 0;
     double exact_total = 0;
     for (size_t row = 0; row < ROWS; row++) {
         double exact = (double)trial.weights[row] * (outputs[row] - trial.targets[row]);
-        assert_true(fabs(pair_gradient(found.pairs[row]) * found.gradient_unit / exact - 1) < 1e-3);
+        assert_true(fabs(pair_gradient(found.pairs[row]) * found.units.gradient / exact - 1) <
+                    1e-3);
         total += found.pairs[row];
         exact_total += exact;
     }
-    assert_true(fabs(pair_gradient(total) * found.gradient_unit / exact_total - 1) < 1e-6);
+    assert_true(fabs(pair_gradient(total) * found.units.gradient / exact_total - 1) < 1e-6);
     arena_release(&trial.memory);
 }
 
@@ -201,6 +275,8 @@ int main(void)
         cmocka_unit_test(moving_by_set_matches_its_twin),
         cmocka_unit_test(sifting_matches_its_twin),
         cmocka_unit_test(histograms_match_plain_sums),
+        cmocka_unit_test(packed_sums_match_plain_sums),
+        cmocka_unit_test(packing_changes_nothing),
         cmocka_unit_test(gradient_sums_fit_despite_an_outlier),
         cmocka_unit_test(both_ways_of_routing_follow_the_format),
         cmocka_unit_test(forgetting_histograms_changes_nothing),
