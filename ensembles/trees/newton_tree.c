@@ -10,8 +10,9 @@ enum {
     CELLS_WORTH_THREADS = 1 << 17, /* less work is done before a thread wakes */
 };
 
-/* Newton's step is unbounded where a classifier is sure and wrong. */
-static const double largest_logit_step = 8;
+/* Newton's step is unbounded where a classifier is sure and wrong. The limit lets through the
+ * first step of a pure leaf among ten classes, which is 9. A far higher one overshoots. */
+static const double largest_logit_step = 10;
 
 typedef struct {
     gradient_pair total;
