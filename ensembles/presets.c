@@ -13,16 +13,18 @@ enum {
     SMALL_ROWS = 5000,
     FOREST_ROWS = 20000, /* beyond this, forests make large models and seldom earn a weight */
     LARGE_ROWS = 200000,
+    FEW_FEATURES = 16,
     WIDE_FEATURES = 200,
     MANY_OUTPUTS = 5,
+    LINEAR_CELLS = 1 << 23, /* beyond this, a linear model encodes its rows again on every pass */
     LIGHT_LOAD =
         50000, /* rows of a narrow table with one output, on which boosting takes seconds */
 };
 
 /* What presets know of a table. */
 typedef struct {
-    double rows; /* of one shard */
-    bool is_small, is_wide, has_many_outputs;
+    double rows, cells; /* of one shard */
+    bool is_small, has_few_features, is_wide, has_many_outputs;
     double pace;         /* from 1 to 4: how much faster boosting must learn to stay affordable */
     double column_scale; /* at most 1: shrinks the share of the features that a tree sees */
 } table_traits;
@@ -63,7 +65,10 @@ static table_traits traits_of(const preset_shape *shape)
     double outputs = (double)shape->posed->goal.width;
     double load = rows * outputs * (features + 30) / 50; /* a row costs 30 features' worth anyway */
     return (table_traits){.rows = rows,
-                          .is_small = rows<SMALL_ROWS, .is_wide = features> WIDE_FEATURES,
+                          .cells = rows * features,
+                          .is_small = (rows < SMALL_ROWS),
+                          .has_few_features = (features <= FEW_FEATURES),
+                          .is_wide = (features > WIDE_FEATURES),
                           .has_many_outputs = outputs >= MANY_OUTPUTS,
                           .pace = fmin(fmax(sqrt(load / LIGHT_LOAD), 1), 4),
                           .column_scale = fmin(100 / features, 1)};
@@ -92,25 +97,45 @@ typedef struct {
     const char *hidden;
     double frequency; /* of the embeddings of numbers; 0 for none */
     double rate, decay, dropout;
-    unsigned epochs; /* 0 leaves them to the learner */
+    unsigned epochs, batch; /* 0 leaves them to the learner */
 } network_plan;
 
 static void add_network(member_list *list, const table_traits *table, network_plan plan)
 {
     bool embeds = plan.frequency > 0 && !table->is_wide;
-    char epochs[32] = "";
+    char epochs[32] = "", batch[32] = "";
     if (plan.epochs > 0)
         snprintf(epochs, sizeof epochs, ",epochs=%u", plan.epochs);
-    add(list, "mlp:hidden=%s,%s=%s,rate=%s,decay=%s,dropout=%s%s", plan.hidden,
+    if (plan.batch > 0)
+        snprintf(batch, sizeof batch, ",batch=%u", plan.batch);
+    add(list, "mlp:hidden=%s,%s=%s,rate=%s,decay=%s,dropout=%s%s%s", plan.hidden,
         embeds ? "frequency" : "embed", rounded(embeds ? plan.frequency : 0).text,
         rounded(table->is_wide ? plan.rate / 4 : plan.rate).text, rounded(plan.decay).text,
-        rounded(plan.dropout).text, epochs);
+        rounded(plan.dropout).text, epochs, batch);
+}
+
+/* On few rows a short network is the best single member, and small trees are enough beside it. */
+static size_t list_fast_for_few_rows(const table_traits *table, member_list *list)
+{
+    if (table->has_many_outputs) {
+        add_network(list, table, (network_plan){"96x96", 0, 0.03, 0.1, 0.05, 24, 0});
+        add(list, "extra:trees=20");
+        add_booster(list, table, (booster){0.25, 0.3, 8, 5, 1, 1, false});
+        return 4;
+    }
+    add_network(list, table,
+                (network_plan){"48x48", table->has_few_features ? 5 : 0, 0.03, 0.1, 0.05, 16, 0});
+    add_booster(list, table, (booster){0.12, 0.5, 20, 5, 1, 1, false});
+    add_booster(list, table, (booster){0.15, 0.6, 10, 3, 1, 1, true});
+    return 4;
 }
 
 static size_t list_fast(const table_traits *table, member_list *list)
 {
-    if (table->has_many_outputs || table->is_wide || table->is_small)
-        add_network(list, table, (network_plan){"128x128", 0, 0.015, 0.1, 0.05, 20});
+    if (table->is_small && table->pace <= 2)
+        return list_fast_for_few_rows(table, list);
+    if (table->has_many_outputs || table->is_wide)
+        add_network(list, table, (network_plan){"128x128", 0, 0.015, 0.1, 0.05, 20, 0});
     if (table->has_many_outputs && table->pace > 2) {
         add(list, "extra:trees=20,min_leaf=2");
         return 3;
@@ -124,36 +149,53 @@ static size_t list_fast(const table_traits *table, member_list *list)
 /* Boosting grows a tree for each class, while a network's cost hardly depends on their number. */
 static void list_for_many_classes(const table_traits *table, member_list *list)
 {
-    add_network(list, table, (network_plan){"128x128x128", 0, 0.015, 0.1, 0.05, 0});
+    add_network(list, table, (network_plan){"128x128x128", 0, 0.015, 0.1, 0.05, 0, 0});
     add_booster(list, table, (booster){0.06, 0.5, 24, 10, 0.1, 1, !table->is_wide});
-    add_network(list, table, (network_plan){"192x96", 0.2, 0.015, 0.1, 0.1, 0});
+    add_network(list, table, (network_plan){"192x96", 0.2, 0.015, 0.1, 0.1, 0, 0});
+}
+
+/* Networks take nearly all the weight here, and each boosted model costs as much as all of them. */
+static void list_for_few_rows_of_many_classes(const table_traits *table, member_list *list)
+{
+    add_network(list, table, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0, 0});
+    add_booster(list, table, (booster){0.08, 0.5, 16, 5, 1, 0.8, false});
+    add_network(list, table, (network_plan){"128x128", 0, 0.02, 0.3, 0.2, 0, 128});
+    add_booster(list, table, (booster){0.08, 0.6, 10, 3, 1, 1, true});
+    add_network(list, table, (network_plan){"64x64", 15, 0.02, 0.1, 0.1, 0, 0});
+    add_network(list, table, (network_plan){"64x64", 0, 0.015, 0.1, 0.05, 0, 0});
 }
 
 static void list_for_few_outputs(const table_traits *table, member_list *list)
 {
     add_booster(list, table, (booster){0.03, 0.3, 31, 3, 0.1, 1, false});
-    add_network(list, table, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0});
+    add_network(list, table, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0, 0});
     add_booster(list, table, (booster){0.04, 0.9, 63, 3, 1, 1, true});
     add_booster(list, table, (booster){0.025, 0.5, 127, 10, 10, 0.8, false});
     if (table->is_wide)
         return;
-    add_network(list, table, (network_plan){"64x64", 15, 0.02, 0.1, 0.1, 0});
-    add_network(list, table, (network_plan){"64x64", 0, 0.015, 0.1, 0.05, 0});
+    add_network(list, table, (network_plan){"64x64", 15, 0.02, 0.1, 0.1, 0, 0});
+    add_network(list, table, (network_plan){"64x64", 0, 0.015, 0.1, 0.05, 0, 0});
 }
 
 /* Smoother members, which cost little on few rows and often win there. */
 static void list_for_few_rows(const table_traits *table, member_list *list)
 {
-    add_booster(list, table, (booster){0.03, 1, 12, 3, 1, 0.7, true});
-    add_booster(list, table, (booster){0.03, 0.5, 6, 5, 1, 0.7, false});
-    add_network(list, table, (network_plan){"64x64", 0.3, 0.01, 0.3, 0.2, 40});
+    if (!table->has_many_outputs) {
+        add_booster(list, table, (booster){0.03, 1, 12, 3, 1, 0.7, true});
+        add_booster(list, table, (booster){0.03, 0.5, 6, 5, 1, 0.7, false});
+    }
+    add_network(list, table, (network_plan){"64x64", 0.3, 0.01, 0.3, 0.2, 40, 0});
     add(list, "forest:trees=60,min_leaf=2");
+    if (!table->is_wide)
+        add(list, "linear:penalty=0.05");
 }
 
 static size_t list_default(const table_traits *table, member_list *list)
 {
     if (table->has_many_outputs && table->pace > 2)
         list_for_many_classes(table, list);
+    else if (table->has_many_outputs && table->is_small)
+        list_for_few_rows_of_many_classes(table, list);
     else
         list_for_few_outputs(table, list);
     if (table->is_small)
@@ -186,16 +228,25 @@ static void add_drawn_booster(member_list *list, const table_traits *table, rand
     add_booster(list, table, plan);
 }
 
+/* Few rows favour narrow networks, more dropout, and batches large enough to keep updates cheap. */
 static void add_drawn_network(member_list *list, const table_traits *table, random_stream *random)
 {
-    static const char *const shapes[] = {"64x64", "128x128", "128x128x128", "256x256",
-                                         "256x256x256"};
-    network_plan plan = {.hidden = shapes[random_below(random, COUNT_OF(shapes))]};
+    static const char *const shapes[] = {"48x48",       "64x64x64", "64x64",      "128x128",
+                                         "128x128x128", "256x256",  "256x256x256"};
+    enum { SHAPE_CHOICES = 5 };
+    size_t first_shape = table->is_small ? 0 : COUNT_OF(shapes) - SHAPE_CHOICES;
+    network_plan plan = {.hidden = shapes[first_shape + random_below(random, SHAPE_CHOICES)]};
     plan.frequency = random_below(random, 4) == 0 ? 0 : draw(random, 0.1, 30);
     plan.rate = draw(random, 0.005, 0.025);
     plan.decay = draw(random, 0.03, 0.4);
     plan.dropout = draw(random, 0.02, 0.25);
     plan.epochs = (unsigned)fmin(fmax(draw(random, 6e5, 2.5e6) / table->rows, 8), 200);
+    if (table->is_small) {
+        plan.rate *= 2;
+        plan.dropout *= 1.4;
+        plan.epochs = (unsigned)draw(random, 40, 200);
+        plan.batch = 128;
+    }
     add_network(list, table, plan);
 }
 
@@ -206,7 +257,8 @@ static size_t list_best(const table_traits *table, member_list *list)
     random_stream random = {0};
     size_t rounds = (size_t)(100 / table->pace);
     for (size_t i = 0; i < rounds; i++) {
-        add_drawn_booster(list, table, &random);
+        if (!table->is_small || !table->has_many_outputs || i % 8 == 0)
+            add_drawn_booster(list, table, &random);
         add_drawn_network(list, table, &random);
         if (i % 10 == 0 && table->rows <= LARGE_ROWS)
             add(list, "%s:trees=60,min_leaf=%.0f,columns=%s", i % 20 == 0 ? "extra" : "forest",
@@ -216,10 +268,18 @@ static size_t list_best(const table_traits *table, member_list *list)
     return table->rows > LARGE_ROWS ? 5 : 8;
 }
 
-/* Their best inputs are nearly the answer, so stackers are small and smooth. */
+/* Their best inputs are nearly the answer, so stackers are small and smooth. With many classes,
+ * most inputs are nearly always 0, and only a linear model makes good use of them. */
 static size_t list_stackers(const table_traits *table, member_list *list)
 {
-    add_network(list, table, (network_plan){"96x96", 0, 0.008, 0.1, 0.05, 20});
+    bool affords_linear = table->cells <= LINEAR_CELLS;
+    add_network(list, table, (network_plan){"96x96", 0, 0.008, 0.1, 0.05, 20, 0});
+    if (affords_linear)
+        add(list, "linear:penalty=10");
+    if (affords_linear && table->has_many_outputs) {
+        add(list, "linear:penalty=60");
+        return 0;
+    }
     if (!table->has_many_outputs)
         add_booster(list, table, (booster){0.03, 0.5, 8, 40, 5, 0.8, false});
     if (table->rows <= LARGE_ROWS)

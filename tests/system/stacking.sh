@@ -17,7 +17,7 @@ test_stackers_mend_weak_members_alike_on_any_ranks() {
         cmp one.csv three.csv
         expect_json plain.json 'all(.members[]; .level == 0)'
         expect_json three.json '[.members[] | select(.level == 1).weight] | add > 0.5'
-        expect_json three.json '[.tasks[].member] == [range(5) | ., ., .]'
+        expect_json three.json '[.tasks[].member] == [range(6) | ., ., .]'
         plain=$(covey eval plain.h5 test.csv --json | jq '.log_loss // .rmse')
         expect_scores one.h5 test.csv "(.log_loss // .rmse) < 0.7 * $plain"
         covey info one.h5 --json >info.json
@@ -30,7 +30,7 @@ test_a_level_that_does_not_help_leaves_the_model_as_it_was() {
     awk -F, -v OFS=, '{ print $1, $4, NR == 1 ? "y" : 2 * $1 - $4 }' train.csv >exact.csv
     fit_and_predict plain 1 exact.csv --folds 3 --member linear:penalty=1e-9
     fit_and_predict tried 1 exact.csv --folds 3 --member linear:penalty=1e-9 --stack
-    expect_json tried.json '[.members[] | select(.level == 1).weight] == [0, 0, 0]'
+    expect_json tried.json '[.members[] | select(.level == 1).weight] == [0, 0, 0, 0]'
     cmp plain.h5 tried.h5
 }
 
@@ -55,7 +55,7 @@ test_a_job_that_is_stopped_while_stacking_resumes_to_the_same_model() {
     local job=(train train.csv --target y "${weak[@]}" --stack)
     covey_on 2 "${job[@]}" -o whole.h5
     start_on 2 "${job[@]}" -o model.h5
-    await grep -qs 'stacking 3 members' stderr
+    await grep -qs 'stacking 4 members' stderr
     kill -TERM "$(<pid.0)"
     if wait $!; then fail "The job did not stop."; fi
     test ! -e model.h5

@@ -74,6 +74,29 @@ static void presets_are_valid_and_grow_on_tables_of_any_shape(void **state)
     }
 }
 
+static size_t count_stackers(const learner_kind *kind, uint64_t rows, size_t features)
+{
+    static const column columns[1000];
+    problem posed = {{columns, features}, objective_for(26)};
+    arena memory = {0};
+    preset chosen;
+    assert_int_equal(preset_stackers(&(preset_shape){&posed, rows, 1}, &memory, &chosen, NULL),
+                     COVEY_OK);
+    size_t count = 0;
+    for (size_t i = 0; i < chosen.member_count; i++)
+        count += chosen.members[i].kind == kind;
+    arena_release(&memory);
+    return count;
+}
+
+static void many_classes_get_linear_stackers_unless_the_table_is_huge(void **state)
+{
+    (void)state;
+    assert_int_equal(count_stackers(&linear_kind, 15000, 250), 2);
+    assert_int_equal(count_stackers(&linear_kind, 60000, 1000), 0);
+    assert_int_equal(count_stackers(&boosted_trees_kind, 15000, 250), 0);
+}
+
 static void a_mistyped_preset_gets_a_suggestion(void **state)
 {
     (void)state;
@@ -88,6 +111,7 @@ int main(void)
         cmocka_unit_test(specs_lose_their_spaces_and_count),
         cmocka_unit_test(bad_specs_name_the_way_out),
         cmocka_unit_test(presets_are_valid_and_grow_on_tables_of_any_shape),
+        cmocka_unit_test(many_classes_get_linear_stackers_unless_the_table_is_huge),
         cmocka_unit_test(a_mistyped_preset_gets_a_suggestion),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
