@@ -7,8 +7,9 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-enum { COLUMN_READ_BYTES = 1 << 18 };
+enum { COLUMN_READ_BYTES = 1 << 23 };
 
 struct prepared_storage {
     table_layout layout;
@@ -164,26 +165,35 @@ frame prepared_all_values(const prepared_table *table, const uint32_t *position,
     return all;
 }
 
+/* Through a mapping of its own, so that only the cells wanted are copied, and none stays resident.
+ */
+static covey_status pick_cells(const prepared_table *table, uint64_t offset, size_t count,
+                               double *values, covey_error *error)
+{
+    const table_layout *layout = prepared_layout(table);
+    size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
+    size_t size = lead + ((count - 1) * layout->width + 1) * cell_size(layout->type);
+    char *window = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, table->opened.descriptor,
+                        (off_t)(offset - lead));
+    if (window == MAP_FAILED)
+        return FAIL(error, COVEY_FAILED, "cannot map %s: %s", table->opened.path, strerror(errno));
+    for (size_t r = 0; r < count; r++)
+        values[r] = cell_at(window + lead, layout->type, r * layout->width);
+    munmap(window, size);
+    return COVEY_OK;
+}
+
 covey_status prepared_read_column(const prepared_table *table, size_t shard, size_t index,
                                   double *values, covey_error *error)
 {
     const table_layout *layout = prepared_layout(table);
-    size_t rows = prepared_shard_rows(table, shard);
-    size_t row_bytes = layout->width * cell_size(layout->type);
-    size_t step = divide_up(COLUMN_READ_BYTES, row_bytes);
-    uint64_t start = layout_shard_offset(layout, PART_VALUES, shard);
-    arena memory = {0};
-    void *stored = arena_alloc(&memory, step, row_bytes);
-    covey_status status = stored ? COVEY_OK : NO_MEMORY(error);
-    for (size_t first = 0; status == COVEY_OK && first < rows; first += step) {
-        size_t count = size_min(step, rows - first);
-        status =
-            file_read(&table->opened, start + first * row_bytes, stored, count * row_bytes, error);
-        for (size_t r = 0; r < count; r++)
-            values[first + r] = cell_at(stored, layout->type, r * layout->width + index);
-    }
-    arena_release(&memory);
-    return status;
+    size_t rows = prepared_shard_rows(table, shard), size = cell_size(layout->type);
+    size_t row_bytes = layout->width * size, step = divide_up(COLUMN_READ_BYTES, row_bytes);
+    uint64_t start = layout_shard_offset(layout, PART_VALUES, shard) + index * size;
+    for (size_t first = 0; first < rows; first += step)
+        TRY(pick_cells(table, start + first * row_bytes, size_min(step, rows - first),
+                       values + first, error));
+    return COVEY_OK;
 }
 
 covey_status prepared_read_rows(const prepared_table *table, const shard_row *chosen, size_t count,

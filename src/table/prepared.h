@@ -42,8 +42,8 @@ frame prepared_shard(const prepared_table *table, size_t shard, const uint32_t *
  * fewer than 2^31 rows. */
 frame prepared_all_values(const prepared_table *table, const uint32_t *position, size_t count);
 
-/* Copies one column of a shard without touching the mapping, so that tasks which use only bins
- * never have the values resident. Safe from several threads. */
+/* Copies one column of a shard without touching the table's mapping, so that tasks which use only
+ * bins never have the values resident. Safe from several threads. */
 covey_status prepared_read_column(const prepared_table *table, size_t shard, size_t index,
                                   double *values, covey_error *error);
 

@@ -8,7 +8,7 @@
 
 /* A block is large, because each of its columns takes a write for each shard. A piece of it is
  * small, so that it stays in the cache while its columns are binned. */
-enum { BLOCK_CELLS = 1 << 21, PIECE_ROWS = 128 };
+enum { BLOCK_BYTES = 1 << 23, PIECE_ROWS = 128 };
 
 typedef struct {
     const table_content *content;
@@ -124,8 +124,8 @@ static covey_status write_shards(table_writer *writer, arena *memory, covey_erro
 {
     const table_content *content = writer->content;
     size_t width = writer->layout.width;
-    writer->block_rows = round_up(size_clamp(content->rows, 1, divide_up(BLOCK_CELLS, width)),
-                                  chunk_rows_for(width));
+    size_t fitting = divide_up(BLOCK_BYTES, width * cell_size(content->type));
+    writer->block_rows = round_up(size_clamp(content->rows, 1, fitting), chunk_rows_for(width));
     size_t cells = writer->block_rows * width;
     writer->written = ARENA_ARRAY(memory, size_t, writer->layout.plan.shards);
     writer->block = arena_alloc(memory, cells, cell_size(content->type));
