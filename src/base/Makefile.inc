@@ -9,8 +9,6 @@ libinternal_la_SOURCES += \
 	src/base/control.h \
 	src/base/cpu.c \
 	src/base/cpu.h \
-	src/base/crc.c \
-	src/base/crc.h \
 	src/base/error.c \
 	src/base/error.h \
 	src/base/files.c \
@@ -30,7 +28,6 @@ libinternal_la_SOURCES += \
 
 unit_tests += \
 	tests/unit/test_cpu \
-	tests/unit/test_crc \
 	tests/unit/test_files \
 	tests/unit/test_memory \
 	tests/unit/test_random \

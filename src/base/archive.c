@@ -1,6 +1,5 @@
 #include "src/base/archive.h"
 
-#include "src/base/crc.h"
 #include "src/base/sizes.h"
 
 #include <errno.h>
@@ -9,12 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum { FORMAT_NAME_SIZE = 32, METADATA_BYTES = 1 << 14, METADATA_BYTES_PER_ARRAY = 1 << 10 };
 
 uint32_t archive_checksum(uint32_t so_far, const void *bytes, size_t size)
 {
-    return crc_extend(so_far, bytes, size);
+    return size == 0 ? so_far : (uint32_t)crc32_z(so_far, bytes, size);
 }
 
 static hid_t text_type(hdf5_scope *scope, size_t size)
