@@ -187,7 +187,7 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
 
 const learner_kind linear_kind = {
     .name = "linear",
-    .version = 1,
+    .version = 2,
     .settings = settings,
     .setting_count = COUNT_OF(settings),
     .defaults = &defaults,

@@ -62,10 +62,10 @@ static covey_status predict(const void *model, const frame *rows, float *outputs
     return network_predict(model, &local_product, rows, outputs, error);
 }
 
-/* Seconds in training for one multiply-add in SGEMM, for a row, for each of its inputs and units,
- * and for one parameter's update. They are fitted to the time model's records. */
-static const double PRODUCT_SECONDS = 1.6e-11, ROW_SECONDS = 9e-8, INPUT_SECONDS = 2.3e-9,
-                    UNIT_SECONDS = 3.2e-9, UPDATE_SECONDS = 1e-9;
+/* Seconds in training for one multiply-add in a product, for a row, for each of its inputs and
+ * units, and for one parameter's update, on one machine; the time model learns what they leave. */
+static const double PRODUCT_SECONDS = 1.3e-11, ROW_SECONDS = 9e-8, INPUT_SECONDS = 1.4e-9,
+                    UNIT_SECONDS = 1.7e-9, UPDATE_SECONDS = 8e-10;
 
 static fit_cost cost(const void *given, const fit_shape *sizes)
 {
@@ -98,7 +98,7 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
 
 const learner_kind mlp_kind = {
     .name = "mlp",
-    .version = 1,
+    .version = 2,
     .settings = settings,
     .setting_count = COUNT_OF(settings),
     .defaults = &defaults,

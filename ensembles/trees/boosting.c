@@ -231,8 +231,9 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
     double active = fmax(settings->columns * (double)features->count, 1);
     double stride = (double)packed_stride(shape->chosen_rows, features->count);
 
-    /* The constants are nanoseconds, fitted to the time model's records. */
-    double summing = rows * levels * (0.4 + active * (0.25 + 0.04 * fit_shape_overflow(shape)));
+    /* The constants are nanoseconds on one machine; the time model learns what they leave. */
+    double missing_cache = (stride > 0 ? 0.016 : 0.04) * fit_shape_overflow(shape);
+    double summing = rows * levels * (0.4 + active * (0.25 + missing_cache));
     double searching = 2.1 * leaves * active * schema_mean_bins(features);
     double linking = shape->posed->goal.task == TASK_REGRESSION ? 6 : 9;
     double scoring = scored_rows * (linking + 0.067 * fmin(leaves, SMALL_TREE_LEAVES));
@@ -283,7 +284,7 @@ static const setting setting_table[] = {
 
 const learner_kind boosted_trees_kind = {
     .name = "gbt",
-    .version = 1,
+    .version = 2,
     .settings = setting_table,
     .setting_count = COUNT_OF(setting_table),
     .defaults = &defaults,
