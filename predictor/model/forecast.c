@@ -57,7 +57,7 @@ covey_status time_model_make(const fit_record *records, size_t count, time_model
     buffer copy = {0};
     if (count > 0)
         buffer_put(&copy, records, count, sizeof *records);
-    return adopt(&copy, count, model, error);
+    return adopt(&copy, 0, model, error);
 }
 
 covey_status time_model_load(const char *folder, const listener *audience, time_model **model,

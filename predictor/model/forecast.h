@@ -12,7 +12,8 @@ typedef struct time_model time_model;
 covey_status time_model_load(const char *folder, const listener *audience, time_model **model,
                              covey_error *error);
 
-/* From these records alone, which it copies. With none, it gives the analytic cost. */
+/* From copies of these records, in place of the shipped ones. With none, it gives the analytic
+ * cost. */
 covey_status time_model_make(const fit_record *records, size_t count, time_model **model,
                              covey_error *error);
 
