@@ -26,12 +26,13 @@ static void offer(choices *known, const char *name)
 
 static covey_status find_kind(const char *name, member_spec *spec, covey_error *error)
 {
-    choices known = {.nearest.typed = name};
-    for (size_t i = 0; (spec->kind = learner_kind_at(i)); i++) {
+    for (size_t i = 0; (spec->kind = learner_kind_at(i)); i++)
         if (strcmp(spec->kind->name, name) == 0)
             return COVEY_OK;
-        offer(&known, spec->kind->name);
-    }
+
+    choices known = {.nearest.typed = name};
+    for (size_t i = 0; learner_kind_at(i); i++)
+        offer(&known, learner_kind_at(i)->name);
     return BAD_INPUT(error, "there is no kind \"%s\". The kinds are %s.%s", name, known.list,
                      known.nearest.hint);
 }
@@ -59,12 +60,13 @@ static covey_status read_layers(const setting *wanted, char *text, layer_list *l
 static covey_status read_word(const setting *wanted, const char *text, uint32_t *index,
                               covey_error *error)
 {
-    choices known = {.nearest.typed = text};
-    for (*index = 0; wanted->words[*index]; ++*index) {
+    for (*index = 0; wanted->words[*index]; ++*index)
         if (strcmp(wanted->words[*index], text) == 0)
             return COVEY_OK;
-        offer(&known, wanted->words[*index]);
-    }
+
+    choices known = {.nearest.typed = text};
+    for (size_t i = 0; wanted->words[i]; i++)
+        offer(&known, wanted->words[i]);
     return BAD_INPUT(error, "%s must be one of %s, not \"%s\".%s", wanted->name, known.list, text,
                      known.nearest.hint);
 }
@@ -88,6 +90,18 @@ static covey_status read_value(const setting *wanted, char *text, void *owner, c
     return COVEY_OK;
 }
 
+static covey_status refuse_setting(const learner_kind *kind, const char *name, covey_error *error)
+{
+    choices known = {.nearest.typed = name};
+    for (size_t i = 0; i < kind->setting_count; i++)
+        offer(&known, kind->settings[i].name);
+    offer(&known, count_setting.name);
+    if (kind->spanning_defaults)
+        offer(&known, span_setting.name);
+    return BAD_INPUT(error, "%s has no setting \"%s\". It has %s.%s", kind->name, name, known.list,
+                     known.nearest.hint);
+}
+
 static covey_status apply_setting(member_spec *spec, char *assignment, covey_error *error)
 {
     const char *name = strsep(&assignment, "=");
@@ -102,18 +116,12 @@ static covey_status apply_setting(member_spec *spec, char *assignment, covey_err
     if (strcmp(name, span_setting.name) == 0)
         return read_value(&span_setting, assignment, spec, error);
 
-    choices known = {.nearest.typed = name};
     for (size_t i = 0; i < spec->kind->setting_count; i++) {
         const setting *candidate = &spec->kind->settings[i];
         if (strcmp(candidate->name, name) == 0)
             return read_value(candidate, assignment, spec->settings, error);
-        offer(&known, candidate->name);
     }
-    offer(&known, count_setting.name);
-    if (spec->kind->spanning_defaults)
-        offer(&known, span_setting.name);
-    return BAD_INPUT(error, "%s has no setting \"%s\". It has %s.%s", spec->kind->name, name,
-                     known.list, known.nearest.hint);
+    return refuse_setting(spec->kind, name, error);
 }
 
 static covey_status refuse_span(const learner_kind *refuser, covey_error *error)
