@@ -35,7 +35,7 @@ static void predict_table(trial *trials, size_t count, uint64_t table)
         if (record_table_key(trials[i].record) != table)
             buffer_put(&others, trials[i].record, 1, sizeof(fit_record));
     time_model *model;
-    require(time_model_make(BUFFER_ITEMS(&others, fit_record), BUFFER_COUNT(&others, fit_record),
+    require(time_model_make(BUFFER_ITEMS(&others, fit_record), BUFFER_COUNT(&others, fit_record), 0,
                             &model, NULL) == COVEY_OK);
     for (trial *one = trials; one < trials + count; one++)
         if (record_table_key(one->record) == table) {

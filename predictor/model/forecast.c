@@ -51,13 +51,13 @@ static covey_status adopt(buffer *records, size_t local_count, time_model **mode
     return COVEY_OK;
 }
 
-covey_status time_model_make(const fit_record *records, size_t count, time_model **model,
-                             covey_error *error)
+covey_status time_model_make(const fit_record *records, size_t count, size_t local_count,
+                             time_model **model, covey_error *error)
 {
     buffer copy = {0};
     if (count > 0)
         buffer_put(&copy, records, count, sizeof *records);
-    return adopt(&copy, 0, model, error);
+    return adopt(&copy, local_count, model, error);
 }
 
 covey_status time_model_load(const char *folder, const listener *audience, time_model **model,

@@ -12,10 +12,10 @@ typedef struct time_model time_model;
 covey_status time_model_load(const char *folder, const listener *audience, time_model **model,
                              covey_error *error);
 
-/* From copies of these records, in place of the shipped ones. With none, it gives the analytic
- * cost. */
-covey_status time_model_make(const fit_record *records, size_t count, time_model **model,
-                             covey_error *error);
+/* From these records alone, which it copies. The first `local_count` stand for a site's history,
+ * and the rest for shipped ones. With none, it gives the analytic cost. */
+covey_status time_model_make(const fit_record *records, size_t count, size_t local_count,
+                             time_model **model, covey_error *error);
 
 /* Sets all but `family`, which is 0; `kind` is the learner's place in learner_kind_at(). Takes some
  * microseconds, but the first question about a kind fits its trees, so one thread at a time. */

@@ -137,7 +137,7 @@ static fit_record made_up_record(const member_spec *spec, random_stream *random)
 static time_model *model_of(const fit_record *records, size_t count)
 {
     time_model *model;
-    assert_int_equal(time_model_make(records, count, &model, NULL), COVEY_OK);
+    assert_int_equal(time_model_make(records, count, count, &model, NULL), COVEY_OK);
     return model;
 }
 
