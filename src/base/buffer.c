@@ -7,7 +7,7 @@
 
 enum { ALIGNMENT = 8, FIRST_CAPACITY = 64 };
 
-static bool grow(buffer *out, size_t extra)
+bool buffer_grow(buffer *out, size_t extra)
 {
     if (extra > PTRDIFF_MAX / 2 - out->size)
         return false;
@@ -18,18 +18,6 @@ static bool grow(buffer *out, size_t extra)
     out->data = data;
     out->capacity = capacity;
     return true;
-}
-
-void *buffer_extend(buffer *out, size_t count, size_t size)
-{
-    size_t extra = size_product(count, size);
-    bool fits = out->data && extra <= out->capacity - out->size;
-    if (out->failed || (!fits && !grow(out, extra))) {
-        out->failed = true;
-        return NULL;
-    }
-    out->size += extra;
-    return out->data + out->size - extra;
 }
 
 void buffer_put(buffer *out, const void *items, size_t count, size_t size)

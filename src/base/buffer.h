@@ -7,6 +7,7 @@
 #define COVEY_BASE_BUFFER_H
 
 #include "src/base/error.h"
+#include "src/base/sizes.h"
 
 #include <stdbool.h>
 
@@ -20,8 +21,22 @@ typedef struct {
 #define BUFFER_ITEMS(bytes, type) ((type *)(void *)(bytes)->data)
 #define BUFFER_COUNT(bytes, type) ((bytes)->size / sizeof(type))
 
+/* Makes room for `extra` more bytes, for buffer_extend(). */
+bool buffer_grow(buffer *out, size_t extra);
+
 /* Appends room for `count` items and returns it, not initialised; NULL on failure. */
-void *buffer_extend(buffer *out, size_t count, size_t size);
+static inline void *buffer_extend(buffer *out, size_t count, size_t size)
+{
+    size_t extra = size_product(count, size);
+    bool fits = out->data && extra <= out->capacity - out->size;
+    if (out->failed || (!fits && !buffer_grow(out, extra))) {
+        out->failed = true;
+        return NULL;
+    }
+    out->size += extra;
+    return out->data + out->size - extra;
+}
+
 void buffer_put(buffer *out, const void *items, size_t count, size_t size);
 void buffer_put_u32(buffer *out, uint32_t value);
 void buffer_put_u64(buffer *out, uint64_t value);

@@ -101,6 +101,11 @@ covey_status file_write(const file *target, uint64_t offset, const void *bytes, 
     return COVEY_OK;
 }
 
+void file_start_flush(const file *written)
+{
+    sync_file_range(written->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 uint64_t file_size(const file *opened)
 {
     struct stat about;

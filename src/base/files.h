@@ -29,6 +29,9 @@ covey_status file_read(const file *source, uint64_t offset, void *bytes, size_t 
 covey_status file_write(const file *target, uint64_t offset, const void *bytes, size_t size,
                         covey_error *error);
 
+/* Has the disk start on what was written so far, so that a later flush waits less. */
+void file_start_flush(const file *written);
+
 uint64_t file_size(const file *opened);
 
 /* Makes what was written visible to other nodes, without waiting for a local disk. */

@@ -140,6 +140,8 @@ static covey_status write_shards(table_writer *writer, arena *memory, covey_erro
         size_t count = size_min(writer->block_rows, content->rows - first);
         TRY(content->supply(content->user, first, count, content->type, writer->block, error));
         TRY(deal_block(writer, first, first + count, error));
+        if (writer->layout.has_checksums) /* then it is no scratch file */
+            file_start_flush(writer->target);
     }
     return COVEY_OK;
 }
