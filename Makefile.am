@@ -97,6 +97,7 @@ include src/runtime/Makefile.inc
 include ensembles/Makefile.inc
 include ensembles/trees/Makefile.inc
 include ensembles/dense/Makefile.inc
+include ensembles/onnx/Makefile.inc
 include coding/algebra/Makefile.inc
 include coding/product/Makefile.inc
 include coding/operator/Makefile.inc
@@ -104,6 +105,10 @@ include coding/scalapack/Makefile.inc
 include coding/planner/Makefile.inc
 include predictor/model/Makefile.inc
 include predictor/schedule/Makefile.inc
+include predictor/inference/Makefile.inc
+include src/workflow/import/Makefile.inc
+include src/workflow/inference/Makefile.inc
+include src/workflow/shards/Makefile.inc
 include src/workflow/resume/Makefile.inc
 include src/workflow/spanning/Makefile.inc
 include src/workflow/Makefile.inc

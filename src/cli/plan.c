@@ -122,7 +122,6 @@ const flag_group code_choice_flags = {
          "(exponential:1,10)"},
         {"transfer-rate", 0, "SIZE",
          "bytes a second between a rank and the files, if not measured"},
-        {"memory", 0, "SIZE", "the most that a rank may hold, such as 4G"},
         {"machine-time", 0, "TIME", "the most time, summed over the ranks, such as 90m"},
         {0},
     },

@@ -171,6 +171,10 @@ static const option known[] = {
     {"shard-rows", parse_whole, FIELD(shard_rows), 1, SHARD_ROW_LIMIT},
     {"seed", parse_whole, FIELD(seed), 0, UINT64_MAX},
 
+    {"mode", parse_text, FIELD(mode), .choices = "auto|data|model|coded"},
+    {"keep", parse_list, FIELD(keep)},
+    {"predict", parse_path, FIELD(predict)},
+
     {"history", parse_text, FIELD(history)},
     {"no-history", parse_switch, FIELD(no_history)},
     {"schedule", parse_text, FIELD(schedule), .choices = "longest|fifo"},

@@ -22,6 +22,9 @@ struct covey_options {
     uint64_t folds, shard_rows, seed;
     bool stack;
 
+    const char *mode, *predict;
+    text_list keep;
+
     const char *history, *schedule;
     bool no_history;
     double time_limit; /* seconds */
