@@ -8,45 +8,61 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Ranks with equal seats compete for the same cores. */
+/* Hashes of where a rank runs. Ranks on one host share its memory, and its cores too if their masks
+ * are equal. */
 typedef struct {
-    char host[256];
-    cpu_set_t mask[8]; /* room for 8192 CPUs */
+    uint64_t host, mask;
 } seat;
 
-static uint64_t seat_hash(const seat *taken)
+static uint64_t hash_of(const void *bytes, size_t size)
 {
     uint64_t hash = 0;
-    for (size_t i = 0; i < sizeof *taken; i++)
-        hash = random_derive(hash, ((const uint8_t *)taken)[i]);
+    for (size_t i = 0; i < size; i++)
+        hash = random_derive(hash, ((const uint8_t *)bytes)[i]);
     return hash;
 }
 
-static covey_status share_cores(covey_context *context, covey_error *error)
+static void share_node(covey_context *context, const seat *all, size_t cores_in_mask)
 {
-    seat taken = {0};
-    gethostname(taken.host, sizeof taken.host - 1);
-    sched_getaffinity(0, sizeof taken.mask, taken.mask);
-    uint64_t mine = seat_hash(&taken), *all = calloc((size_t)context->size, sizeof *all);
+    seat mine = all[context->rank];
+    size_t sharers = 0;
+    for (int rank = 0; rank < context->size; rank++) {
+        int first =
+            rank > 0 && all[rank - 1].host == all[rank].host ? context->node_of[rank - 1] : 0;
+        while (all[first].host != all[rank].host)
+            first++;
+        context->node_of[rank] = first;
+        context->ranks_on_node += all[rank].host == mine.host;
+        sharers += all[rank].host == mine.host && all[rank].mask == mine.mask;
+    }
+    context->cores = size_max(cores_in_mask / size_max(sharers, 1), 1);
+
+    const char *granted = getenv("SLURM_CPUS_PER_TASK"); /* a site may not bind tasks at all */
+    if (granted)
+        context->cores = size_clamp(strtoul(granted, NULL, 10), 1, context->cores);
+}
+
+static covey_status meet_neighbours(covey_context *context, covey_error *error)
+{
+    char host[256] = {0};
+    cpu_set_t mask[8] = {0}; /* room for 8192 CPUs */
+    gethostname(host, sizeof host - 1);
+    sched_getaffinity(0, sizeof mask, mask);
+    seat mine = {hash_of(host, sizeof host), hash_of(mask, sizeof mask)};
+    context->node_of = calloc((size_t)context->size, sizeof *context->node_of);
+    seat *all = context->node_of ? calloc((size_t)context->size, sizeof *all) : NULL;
     if (!all)
         return NO_MEMORY(error);
     MPI_Request request;
-    covey_status status = mpi_status(MPI_Iallgather(&mine, 1, MPI_UINT64_T, all, 1, MPI_UINT64_T,
+    covey_status status = mpi_status(MPI_Iallgather(&mine, 2, MPI_UINT64_T, all, 2, MPI_UINT64_T,
                                                     context->communicator, &request),
                                      "MPI_Iallgather", error);
     if (status == COVEY_OK)
         status = mpi_wait(&request, error);
     context->epoch = clock_now();
-
-    size_t sharers = 1;
-    for (int rank = 0; rank < context->size; rank++)
-        sharers += rank != context->rank && all[rank] == mine;
+    if (status == COVEY_OK)
+        share_node(context, all, (size_t)CPU_COUNT_S(sizeof mask, mask));
     free(all);
-    context->cores = size_max((size_t)CPU_COUNT_S(sizeof taken.mask, taken.mask) / sharers, 1);
-
-    const char *granted = getenv("SLURM_CPUS_PER_TASK"); /* a site may not bind tasks at all */
-    if (granted)
-        context->cores = size_clamp(strtoul(granted, NULL, 10), 1, context->cores);
     return status;
 }
 
@@ -72,7 +88,7 @@ static covey_status join(covey_context *context, MPI_Comm communicator, covey_er
     MPI_Comm_set_errhandler(context->communicator, MPI_ERRORS_RETURN);
     MPI_Comm_rank(context->communicator, &context->rank);
     MPI_Comm_size(context->communicator, &context->size);
-    TRY(share_cores(context, error));
+    TRY(meet_neighbours(context, error));
     context->goodbyes_owed = calloc((size_t)context->size, sizeof *context->goodbyes_owed);
     if (!context->goodbyes_owed)
         return NO_MEMORY(error);
@@ -152,6 +168,7 @@ void covey_context_free(covey_context *context)
     buffer_release(&context->lost_ranks);
     buffer_release(&context->litter);
     pthread_mutex_destroy(&context->litter_lock);
+    free(context->node_of);
     free(context->goodbyes_owed);
     free(context->summary);
     free(context);

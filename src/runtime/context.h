@@ -3,6 +3,7 @@
 #define COVEY_RUNTIME_CONTEXT_H
 
 #include "src/base/clock.h"
+#include "src/base/memory_limit.h"
 #include "src/runtime/mailbox.h"
 
 #include <covey/context.h>
@@ -14,8 +15,10 @@ enum { ROOT = 0 };
 struct covey_context {
     MPI_Comm communicator;
     int rank, size;
-    size_t cores; /* this rank's share of its affinity mask */
-    double epoch; /* when all ranks left their one collective call together */
+    size_t cores;         /* this rank's share of its affinity mask */
+    int *node_of;         /* for each rank, the lowest rank on its node */
+    size_t ranks_on_node; /* this one included */
+    double epoch;         /* when all ranks left their one collective call together */
     mailbox post;
     atomic_bool stop_requested;
 
@@ -34,6 +37,12 @@ void context_note_litter(covey_context *context, const char *path);
 
 /* Call it before the job lets go of those paths, since another job may then take them. */
 void context_forget_litter(covey_context *context);
+
+/* This rank's limit. `asked` is the root's "memory" option, which is 0 when it was not given. */
+static inline memory_limit context_memory_limit(const covey_context *context, double asked)
+{
+    return memory_limit_for(asked, context->ranks_on_node);
+}
 
 /* Seconds on a clock that the ranks share to about a millisecond. */
 static inline double context_now(const covey_context *context)

@@ -2,15 +2,15 @@
 
 #include "ensembles/combiner.h"
 #include "predictor/schedule/makespan.h"
+#include "src/base/memory_limit.h"
 #include "src/base/sizes.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Launching and ending MPI, and what a process with its libraries holds before any work. */
+/* Launching and ending MPI. */
 static const double LAUNCH_SECONDS = 0.15, LAUNCH_SECONDS_PER_DOUBLING = 0.05;
-static const double PROCESS_BYTES = 40 << 20;
 
 /* Combining: selection and calibration look at bounded samples of the held-out rows. */
 static const double SCORING_SECONDS_PER_OUTPUT = 2e-8, SELECTING_SECONDS_PER_ROW = 6e-8;
