@@ -284,7 +284,7 @@ covey_status scheduler_create(schedule_rules rules, arena *memory, scheduler **m
 
 pool_policy scheduler_policy(scheduler *self)
 {
-    return (pool_policy){next, hear, self};
+    return (pool_policy){.next = next, .hear = hear, .self = self};
 }
 
 double scheduler_task_seconds(const scheduler *self, size_t task)

@@ -16,6 +16,7 @@ libinternal_la_SOURCES += \
 	src/base/hdf5_scope.c \
 	src/base/hdf5_scope.h \
 	src/base/json.h \
+	src/base/locality.h \
 	src/base/memory_limit.c \
 	src/base/memory_limit.h \
 	src/base/quantity.c \

@@ -1,6 +1,7 @@
 #ifndef COVEY_BASE_CLOCK_H
 #define COVEY_BASE_CLOCK_H
 
+#include <pthread.h>
 #include <time.h>
 
 static inline double clock_read(clockid_t which)
@@ -27,6 +28,16 @@ static inline void clock_sleep(double seconds)
 {
     struct timespec span = clock_timespec(seconds);
     nanosleep(&span, NULL);
+}
+
+/* Makes a condition whose timed waits end at a clock_timespec(). */
+static inline void clock_condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &monotonic);
+    pthread_condattr_destroy(&monotonic);
 }
 
 #endif

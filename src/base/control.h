@@ -4,6 +4,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/error.h"
+#include "src/base/locality.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -15,6 +16,8 @@ typedef struct {
     /* The task's own thread alone uses these. */
     double deadline; /* on clock_now(); 0 for none */
     bool cut_short;
+    shard_hint hint;       /* came with the order */
+    shard_traffic traffic; /* goes into the task's span */
 } task_control;
 
 /* A fit that could go on asks this, and if it is true ends with the model that it has so far. */
@@ -25,15 +28,20 @@ static inline bool control_cuts_short(task_control *control)
     return control && control->cut_short;
 }
 
-/* Tasks call this between steps. A NULL `control` never cancels. */
-static inline covey_status control_step(task_control *control, covey_error *error)
+/* A NULL `control` never cancels. */
+static inline covey_status control_check(const task_control *control, covey_error *error)
 {
-    if (!control)
-        return COVEY_OK;
-    atomic_fetch_add_explicit(&control->steps, 1, memory_order_relaxed);
-    if (atomic_load_explicit(&control->cancelled, memory_order_relaxed))
+    if (control && atomic_load_explicit(&control->cancelled, memory_order_relaxed))
         return FAIL(error, COVEY_STOPPED, "the task was cancelled");
     return COVEY_OK;
+}
+
+/* Tasks call this between steps. */
+static inline covey_status control_step(task_control *control, covey_error *error)
+{
+    if (control)
+        atomic_fetch_add_explicit(&control->steps, 1, memory_order_relaxed);
+    return control_check(control, error);
 }
 
 /* Lets a long loop on the main thread ask whether its job was told to stop. A zeroed one says no.

@@ -42,7 +42,7 @@ void crew_brief(crew *team, const buffer *briefing)
 uint64_t crew_assign(crew *team, int rank, crew_task *task)
 {
     assign_trailer trailer = {++team->tickets, task->task, task->phase,
-                              (uint32_t)size_max(task->threads, 1)};
+                              (uint32_t)size_max(task->threads, 1), task->hint};
     letter_post(&team->context->post, rank, LETTER_ASSIGN, &task->order, &trailer, sizeof trailer);
     team->members[rank].unanswered++;
     return trailer.ticket;

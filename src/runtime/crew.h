@@ -40,6 +40,7 @@ typedef struct {
     size_t task;
     size_t threads; /* that it may use; 0 means 1 */
     buffer order;   /* taken */
+    shard_hint hint;
 } crew_task;
 
 /* Queues a task on a rank, behind any briefing, and returns its ticket. Tickets count up from 1.

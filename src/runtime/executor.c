@@ -68,6 +68,7 @@ static void run_task(const executor *pool, assignment *task, uint32_t thread,
     timing->cpu_seconds = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_start;
     timing->end = context_now(pool->context);
     timing->steps = atomic_load(&task->control.steps);
+    timing->traffic = task->control.traffic;
 
     if (atomic_load(&task->control.cancelled)) {
         timing->ending = SPAN_CANCELLED;
@@ -136,11 +137,7 @@ covey_status executor_start(const covey_context *context, const job_handlers *ha
         return NO_MEMORY(error);
     pool->context = context;
     pool->handlers = handlers;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&pool->ended_one, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    clock_condition_init(&pool->ended_one);
     pthread_cond_init(&pool->submitted, NULL);
     pthread_mutex_init(&pool->lock, NULL);
     TAILQ_INIT(&pool->waiting);
@@ -167,6 +164,7 @@ covey_status executor_submit(executor *threads, const assign_trailer *assigned, 
         return NO_MEMORY(error);
     }
     task->assigned = *assigned;
+    task->control.hint = assigned->hint;
     task->order = buffer_take(order);
     pthread_mutex_lock(&threads->lock);
     TAILQ_INSERT_TAIL(&threads->waiting, task, link);

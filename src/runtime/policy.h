@@ -4,6 +4,7 @@
 #define COVEY_RUNTIME_POLICY_H
 
 #include "src/base/buffer.h"
+#include "src/base/locality.h"
 
 #define NOTHING_TO_RUN SIZE_MAX
 
@@ -31,6 +32,7 @@ typedef struct {
     int rank;
     size_t slots;
     cursor reply;
+    const char *node; /* the name of a joining rank's node; NULL for one of its own */
     size_t task;
     uint64_t steps;
     double seconds;
@@ -42,6 +44,9 @@ typedef struct {
     size_t (*next)(void *self, int rank, double now);
     void (*hear)(void *self, const pool_news *news);
     void *self;
+
+    /* For the task that `next` has just given to `rank`. May be NULL. */
+    shard_hint (*hint)(void *self, int rank);
 } pool_policy;
 
 #endif

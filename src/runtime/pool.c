@@ -45,6 +45,8 @@ static void start_copy(pool *self, size_t task, int rank)
         .phase = stage->phase, .task = task, .threads = self->ranks[rank].threads_per_task};
     if (stage->order)
         stage->order(stage->user, task, &assigned.order);
+    if (stage->policy.hint)
+        assigned.hint = stage->policy.hint(stage->policy.self, rank);
     copy started = {.task = task, .earlier = self->tasks[task].latest_copy, .rank = rank};
     buffer_put(&self->copies, &started, 1, sizeof started);
     self->tasks[task].latest_copy = crew_assign(self->team, rank, &assigned) - self->first_ticket;
@@ -72,6 +74,7 @@ static void admit(pool *self, int rank)
     tell_policy(self, (pool_news){.kind = NEWS_JOINED,
                                   .rank = rank,
                                   .slots = slots,
+                                  .node = place_node(&member->place),
                                   .reply = cursor_over(&member->reply)});
 }
 

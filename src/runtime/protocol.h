@@ -37,6 +37,7 @@ typedef struct {
     uint64_t ticket; /* names this run of the task */
     uint64_t task;
     uint32_t phase, threads;
+    shard_hint hint;
 } assign_trailer;
 
 typedef struct {

@@ -77,6 +77,7 @@ covey_status queue_policy_create(queue_rules rules, size_t ranks, arena *memory,
     queue made = {.rules = rules,
                   .tasks = ARENA_ARRAY(memory, task_state, rules.task_count),
                   .silent = ARENA_ARRAY(memory, bool, ranks)};
-    *policy = (pool_policy){next, hear, arena_copy(memory, &made, 1, sizeof made)};
+    *policy = (pool_policy){
+        .next = next, .hear = hear, .self = arena_copy(memory, &made, 1, sizeof made)};
     return memory->failed ? NO_MEMORY(error) : COVEY_OK;
 }

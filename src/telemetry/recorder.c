@@ -23,11 +23,18 @@ typedef struct {
 } span_field;
 
 static const span_field fields[] = {
-    {"rank", ITEM_U32, offsetof(span, rank)},   {"thread", ITEM_U32, offsetof(span, thread)},
-    {"phase", ITEM_U32, offsetof(span, phase)}, {"ending", ITEM_U32, offsetof(span, ending)},
-    {"task", ITEM_I64, offsetof(span, task)},   {"start", ITEM_F64, offsetof(span, start)},
-    {"end", ITEM_F64, offsetof(span, end)},     {"steps", ITEM_I64, offsetof(span, steps)},
+    {"rank", ITEM_U32, offsetof(span, rank)},
+    {"thread", ITEM_U32, offsetof(span, thread)},
+    {"phase", ITEM_U32, offsetof(span, phase)},
+    {"ending", ITEM_U32, offsetof(span, ending)},
+    {"task", ITEM_I64, offsetof(span, task)},
+    {"start", ITEM_F64, offsetof(span, start)},
+    {"end", ITEM_F64, offsetof(span, end)},
+    {"steps", ITEM_I64, offsetof(span, steps)},
     {"bytes", ITEM_I64, offsetof(span, bytes)},
+    {"shard_hits", ITEM_I64, offsetof(span, traffic.hits)},
+    {"shard_misses", ITEM_I64, offsetof(span, traffic.misses)},
+    {"shard_bytes_read", ITEM_I64, offsetof(span, traffic.bytes_read)},
 };
 
 rank_place place_of_this_process(void)

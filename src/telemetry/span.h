@@ -2,6 +2,7 @@
 #ifndef COVEY_TELEMETRY_SPAN_H
 #define COVEY_TELEMETRY_SPAN_H
 
+#include "src/base/locality.h"
 #include "src/telemetry/counters.h"
 
 /* Traces store these numbers: add new phases at the end. */
@@ -32,6 +33,7 @@ typedef struct {
     int64_t bytes;      /* of the task's order and result */
     double cpu_seconds; /* of its own thread */
     int64_t threads;    /* that it was allowed */
+    shard_traffic traffic;
     int64_t counts[COUNTER_COUNT];
 } span;
 

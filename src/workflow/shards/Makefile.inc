@@ -1,0 +1,3 @@
+libinternal_la_SOURCES += \
+	src/workflow/shards/shard_cache.c \
+	src/workflow/shards/shard_cache.h

@@ -1,0 +1,31 @@
+/* What the root tells a rank about the shards that it will need, and what the rank reports back.
+ * Both are plain data, which may be sent to another rank. */
+#ifndef COVEY_BASE_LOCALITY_H
+#define COVEY_BASE_LOCALITY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { HINTED_SHARDS = 16 };
+
+/* A zeroed hint says nothing, which leaves a cache with plain LRU and no prefetch. */
+typedef struct {
+    uint32_t wanted[HINTED_SHARDS]; /* shards with queued work, the one needed soonest first */
+    uint32_t wanted_count;
+    uint32_t next; /* the shard that this rank turns to after the task's, if `has_next` */
+    bool has_next;
+} shard_hint;
+
+typedef struct {
+    int64_t hits, misses; /* a shard that was prefetched, or is on its way, is a hit */
+    int64_t bytes_read;   /* by misses and by prefetches */
+} shard_traffic;
+
+static inline void traffic_add(shard_traffic *total, shard_traffic part)
+{
+    total->hits += part.hits;
+    total->misses += part.misses;
+    total->bytes_read += part.bytes_read;
+}
+
+#endif
