@@ -42,8 +42,15 @@ covey_status operator_share_create(const covey_context *context, cursor *briefin
                                    operator_source source, operator_share **share,
                                    covey_error *error);
 
+/* The same, for ranks that know the shape without a briefing. */
+covey_status operator_share_of(const covey_context *context, const operator_shape *shape,
+                               operator_source source, operator_share **share, covey_error *error);
+
 /* Safe from several threads. Refuses a source that holds NaN or infinity, naming the place. */
 covey_status operator_share_run(operator_share *share, const task_call *call, covey_error *error);
+
+/* Ends the share's helper threads until its next task, for a rank that has many shares. */
+void operator_share_rest(operator_share *share);
 
 /* Not while a task runs: in the next briefing, or after the job. Accepts NULL. */
 void operator_share_free(operator_share *share);
@@ -61,6 +68,9 @@ covey_status operator_create(rounds *series, const operator_shape *shape, size_t
  * arithmetic has the operator's precision. NaN or infinity in `x` is refused as bad input, and
  * leaves the operator usable. */
 covey_status operator_apply(resident_operator *self, matrix x, matrix y, covey_error *error);
+
+/* Frees the room for results until the next application, for a root that has many operators. */
+void operator_rest(resident_operator *self);
 
 /* Over all applications so far. A block is a rank's rows of one stripe of A. */
 typedef struct {

@@ -50,11 +50,17 @@ covey_status operator_share_create(const covey_context *context, cursor *briefin
     if (briefing->failed)
         return FAIL(error, COVEY_FAILED, "the briefing does not describe an operator");
     operator_shape shape = {fields[0], fields[1], (covey_precision)fields[2], fields[3], fields[4]};
+    return operator_share_of(context, &shape, source, share, error);
+}
+
+covey_status operator_share_of(const covey_context *context, const operator_shape *shape,
+                               operator_source source, operator_share **share, covey_error *error)
+{
     operator_share *self = calloc(1, sizeof *self);
     if (!self)
         return NO_MEMORY(error);
     self->maker =
-        (block_maker){striping_for(&shape, (size_t)context->size), source, shape.transposed};
+        (block_maker){striping_for(shape, (size_t)context->size), source, shape->transposed};
     self->rank = (size_t)context->rank;
     pthread_mutex_init(&self->lock, NULL);
     *share = self;
@@ -80,7 +86,6 @@ static covey_status make_room(operator_share *self, size_t threads, covey_error 
                     self->maker.source.name, divide_up(bytes, 1 << 20));
     }
     self->kept = matrix_packed(values, layout->share_rows, layout->columns, layout->code.type);
-    self->helpers = team_start(threads);
     return COVEY_OK;
 }
 
@@ -216,6 +221,8 @@ static covey_status obey(operator_share *self, const task_call *call, covey_erro
 {
     if (!self->kept.data)
         TRY(make_room(self, call->threads, error));
+    if (!self->helpers)
+        self->helpers = team_start(call->threads);
     TRY(finish_encoding(self, call->control, error));
 
     cursor order = call->order;
@@ -234,6 +241,14 @@ covey_status operator_share_run(operator_share *share, const task_call *call, co
     covey_status status = obey(share, call, error);
     pthread_mutex_unlock(&share->lock);
     return status;
+}
+
+void operator_share_rest(operator_share *share)
+{
+    pthread_mutex_lock(&share->lock);
+    team_stop(share->helpers);
+    share->helpers = NULL;
+    pthread_mutex_unlock(&share->lock);
 }
 
 void operator_share_free(operator_share *share)

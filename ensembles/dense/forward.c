@@ -29,7 +29,7 @@ static covey_status multiply_locally(void *context, const network *model, size_t
     return COVEY_OK;
 }
 
-const dense_product local_product = {multiply_locally, NULL};
+const dense_product local_product = {multiply_locally, NULL, CHUNK_ROW_MULTIPLE};
 
 covey_status network_pass_create(const network_shape *shape, size_t rows, arena *memory,
                                  network_pass *pass, covey_error *error)
@@ -208,10 +208,11 @@ static covey_status predict_blocks(const network *model, const dense_product *pr
 {
     const network_shape *shape = model->shape;
     network_pass pass;
-    TRY(network_pass_create(shape, size_min(rows->rows, CHUNK_ROW_MULTIPLE), memory, &pass, error));
+    size_t block_rows = product->block_rows;
+    TRY(network_pass_create(shape, size_min(rows->rows, block_rows), memory, &pass, error));
     find_scales(model, &pass);
-    for (size_t first = 0; first < rows->rows; first += CHUNK_ROW_MULTIPLE) {
-        size_t count = size_min(rows->rows - first, CHUNK_ROW_MULTIPLE);
+    for (size_t first = 0; first < rows->rows; first += block_rows) {
+        size_t count = size_min(rows->rows - first, block_rows);
         for (size_t r = 0; r < count; r++)
             put_inputs(model, rows, first + r, r, &pass);
         TRY(run_layers(model, product, NULL, count, &pass, error));

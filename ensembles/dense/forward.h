@@ -9,6 +9,7 @@ typedef struct {
     covey_status (*multiply)(void *context, const network *model, size_t layer, const float *inputs,
                              size_t rows, float *outputs, covey_error *error);
     void *context;
+    size_t block_rows; /* the most that it gets at a time */
 } dense_product;
 
 /* product_compute(), on the calling thread. */
@@ -40,7 +41,7 @@ covey_status network_pass_create(const network_shape *shape, size_t rows, arena 
 /* Fills all of `pass`, as the backward pass needs it. */
 void network_forward(const network *model, const network_batch *batch, network_pass *pass);
 
-/* As learner_kind.predict(). `product` gets at most CHUNK_ROW_MULTIPLE rows at a time. */
+/* As learner_kind.predict(), if the product's blocks have CHUNK_ROW_MULTIPLE rows. */
 covey_status network_predict(const network *model, const dense_product *product, const frame *rows,
                              float *outputs, covey_error *error);
 
