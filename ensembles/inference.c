@@ -41,104 +41,134 @@ size_t inference_sum_width(const covey_model *model)
     return model->levels[0].goal.width;
 }
 
+/* The levels up to the last that has a chosen member with weight. */
+static size_t levels_to_run(const covey_model *model, const bool *chosen)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < model->member_count; i++)
+        if (model->members[i].weight > 0 && (!chosen || chosen[i]))
+            count = model->members[i].level + 1;
+    return count;
+}
+
+bool inference_feeds_on(const covey_model *model, size_t member)
+{
+    return model->members[member].level + 1 < levels_to_run(model, NULL);
+}
+
+bool inference_needs(const covey_model *model, size_t member)
+{
+    return model->members[member].weight > 0 || inference_feeds_on(model, member);
+}
+
+size_t inference_fed_width(const covey_model *model, size_t level)
+{
+    return model->levels[level].features.count - inference_feature_count(model);
+}
+
+covey_status inference_frame(const covey_model *model, size_t level, const chunk *rows,
+                             const double *fed, arena *memory, frame *seen, covey_error *error)
+{
+    const schema *features = &model->levels[level].features;
+    if (level == 0)
+        return frame_from_values(features, rows->cells, rows->rows, rows->width, memory, seen,
+                                 error);
+    size_t own = inference_feature_count(model), width = features->count;
+    double *cells = ARENA_ARRAY(memory, double, size_product(rows->rows, width));
+    if (!cells)
+        return NO_MEMORY(error);
+    for (size_t row = 0; row < rows->rows; row++) {
+        memcpy(cells + row * width, rows->cells + row * rows->width, own * sizeof *cells);
+        memcpy(cells + row * width + own, fed + row * (width - own), (width - own) * sizeof *cells);
+    }
+    return frame_from_values(features, cells, rows->rows, width, memory, seen, error);
+}
+
+static double fold_share(const model_member *member)
+{
+    return 1 / (double)member->fold_count;
+}
+
+void inference_add_fold(const covey_model *model, size_t member, const float *outputs, size_t rows,
+                        int64_t *sums)
+{
+    const model_member *source = &model->members[member];
+    fixed_point format = fixed_point_for(model);
+    double scale = fold_share(source) * source->weight * format.unit;
+    size_t count = rows * inference_sum_width(model);
+    for (size_t i = 0; i < count; i++) {
+        double output = outputs[i] < format.largest ? outputs[i] : format.largest;
+        output = output > -format.largest ? output : -format.largest;
+        sums[i] += (int64_t)(output * scale);
+    }
+}
+
+void inference_feed_fold(const covey_model *model, size_t member, const float *outputs, size_t rows,
+                         double *fed)
+{
+    const model_member *source = &model->members[member];
+    size_t width = inference_sum_width(model);
+    size_t row_width = inference_fed_width(model, source->level + 1);
+    for (size_t i = 0; i < member; i++)
+        fed += model->members[i].level == source->level ? width : 0;
+    double share = fold_share(source);
+    for (size_t row = 0; row < rows; row++)
+        for (size_t k = 0; k < width; k++)
+            fed[row * row_width + k] += share * outputs[row * width + k];
+}
+
 /* One call's way through the levels. */
 typedef struct {
     const covey_model *model;
     const bool *chosen;
     task_control *control;
     arena memory;
-    chunk inputs;   /* of the current level */
-    float *outputs; /* of one fold of one member */
+    const chunk *rows;
+    const double *fed; /* to the current level */
+    double *feeding;   /* for the next; NULL when none is run */
+    float *outputs;    /* of one fold of one member */
     int64_t *sums;
 } inference_pass;
 
-static bool is_wanted(const inference_pass *pass, size_t index)
-{
-    return pass->model->members[index].weight > 0 && (!pass->chosen || pass->chosen[index]);
-}
-
-static void add_outputs(inference_pass *pass, double share)
-{
-    fixed_point format = fixed_point_for(pass->model);
-    double scale = share * format.unit;
-    for (size_t i = 0; i < pass->inputs.rows * inference_sum_width(pass->model); i++) {
-        double output = pass->outputs[i] < format.largest ? pass->outputs[i] : format.largest;
-        output = output > -format.largest ? output : -format.largest;
-        pass->sums[i] += (int64_t)(output * scale);
-    }
-}
-
-/* Where a member's mean outputs go among the inputs of the next level. */
-typedef struct {
-    double *cells; /* NULL when no later level is run */
-    size_t row_width;
-} feed;
-
-static void feed_outputs(const inference_pass *pass, feed next, double share)
-{
-    size_t width = inference_sum_width(pass->model);
-    for (size_t row = 0; row < pass->inputs.rows; row++)
-        for (size_t k = 0; k < width; k++)
-            next.cells[row * next.row_width + k] += share * pass->outputs[row * width + k];
-}
-
-static covey_status run_member(inference_pass *pass, size_t index, const frame *rows, feed next,
+static covey_status run_member(inference_pass *pass, size_t index, const frame *seen,
                                covey_error *error)
 {
     const model_member *member = &pass->model->members[index];
-    double share = 1 / (double)member->fold_count;
-    for (size_t fold = 0; fold < member->fold_count; fold++) {
+    bool is_summed = member->weight > 0 && (!pass->chosen || pass->chosen[index]);
+    for (size_t fold = 0; (is_summed || pass->feeding) && fold < member->fold_count; fold++) {
         TRY(control_step(pass->control, error));
-        TRY(member->kind->predict(member->loaded[fold], rows, pass->outputs, error));
-        if (is_wanted(pass, index))
-            add_outputs(pass, share * member->weight);
-        if (next.cells)
-            feed_outputs(pass, next, share);
+        TRY(member->kind->predict(member->loaded[fold], seen, pass->outputs, error));
+        if (is_summed)
+            inference_add_fold(pass->model, index, pass->outputs, pass->rows->rows, pass->sums);
+        if (pass->feeding)
+            inference_feed_fold(pass->model, index, pass->outputs, pass->rows->rows, pass->feeding);
     }
     return COVEY_OK;
-}
-
-/* The inputs of `level`, with the model's features filled in. */
-static feed begin_feed(inference_pass *pass, size_t level)
-{
-    const chunk *inputs = &pass->inputs;
-    size_t width = pass->model->levels[level].features.count;
-    double *cells = ARENA_ARRAY(&pass->memory, double, size_product(inputs->rows, width));
-    for (size_t row = 0; cells && row < inputs->rows; row++)
-        memcpy(cells + row * width, inputs->cells + row * inputs->width,
-               inference_feature_count(pass->model) * sizeof *cells);
-    return (feed){cells, width};
 }
 
 static covey_status run_level(inference_pass *pass, size_t level, bool is_last, covey_error *error)
 {
     const covey_model *model = pass->model;
-    feed next = is_last ? (feed){0} : begin_feed(pass, level + 1);
+    pass->fed = pass->feeding;
+    pass->feeding =
+        is_last
+            ? NULL
+            : ARENA_ARRAY(&pass->memory, double,
+                          size_product(pass->rows->rows, inference_fed_width(model, level + 1)));
     if (pass->memory.failed)
         return NO_MEMORY(error);
-    frame rows;
-    TRY(frame_from_values(&model->levels[level].features, pass->inputs.cells, pass->inputs.rows,
-                          pass->inputs.width, &pass->memory, &rows, error));
-    size_t position = inference_feature_count(model);
-    for (size_t i = 0; i < model->member_count; i++) {
-        if (model->members[i].level != level || (is_last && !is_wanted(pass, i)))
-            continue;
-        feed place = {is_last ? NULL : next.cells + position, next.row_width};
-        TRY(run_member(pass, i, &rows, place, error));
-        position += inference_sum_width(model);
-    }
-    pass->inputs.cells = next.cells;
-    pass->inputs.width = next.row_width;
+    frame seen;
+    TRY(inference_frame(model, level, pass->rows, pass->fed, &pass->memory, &seen, error));
+    for (size_t i = 0; i < model->member_count; i++)
+        if (model->members[i].level == level)
+            TRY(run_member(pass, i, &seen, error));
     return COVEY_OK;
 }
 
 static covey_status run_levels(inference_pass *pass, covey_error *error)
 {
-    size_t level_count = 0;
-    for (size_t i = 0; i < pass->model->member_count; i++)
-        if (is_wanted(pass, i))
-            level_count = pass->model->members[i].level + 1;
-    size_t output_count = size_product(pass->inputs.rows, inference_sum_width(pass->model));
+    size_t level_count = levels_to_run(pass->model, pass->chosen);
+    size_t output_count = size_product(pass->rows->rows, inference_sum_width(pass->model));
     pass->outputs = ARENA_ARRAY(&pass->memory, float, output_count);
     for (size_t level = 0; level < level_count; level++)
         TRY(run_level(pass, level, level + 1 == level_count, error));
@@ -149,7 +179,7 @@ covey_status inference_accumulate(const covey_model *model, const bool *chosen, 
                                   task_control *control, int64_t *sums, covey_error *error)
 {
     inference_pass pass = {
-        .model = model, .chosen = chosen, .control = control, .inputs = *rows, .sums = sums};
+        .model = model, .chosen = chosen, .control = control, .rows = rows, .sums = sums};
     blas_enter_serial();
     covey_status status = run_levels(&pass, error);
     blas_leave_serial();

@@ -32,6 +32,31 @@ size_t inference_sum_width(const covey_model *model);
 covey_status inference_accumulate(const covey_model *model, const bool *chosen, const chunk *rows,
                                   task_control *control, int64_t *sums, covey_error *error);
 
+/* The steps of inference_accumulate(), for callers that run the folds of members in several places.
+ * A fold's `outputs` are inference_sum_width() for each row, from its kind's predict(). */
+
+/* True unless the predictions are the same without the member. */
+bool inference_needs(const covey_model *model, size_t member);
+
+/* True when a later level that is needed takes the member's outputs. */
+bool inference_feeds_on(const covey_model *model, size_t member);
+
+/* The cells that the level before gives to each row of `level`; none for level 0. */
+size_t inference_fed_width(const covey_model *model, size_t level);
+
+/* What the members of `level` see: the features in `rows`, and then `fed`. */
+covey_status inference_frame(const covey_model *model, size_t level, const chunk *rows,
+                             const double *fed, arena *memory, frame *seen, covey_error *error);
+
+/* Adds a fold to `sums`. Folds may come in any order. */
+void inference_add_fold(const covey_model *model, size_t member, const float *outputs, size_t rows,
+                        int64_t *sums);
+
+/* Adds a fold to what the next level is `fed`, which starts at zero. This rounds, so each member's
+ * folds must come in their own order. */
+void inference_feed_fold(const covey_model *model, size_t member, const float *outputs, size_t rows,
+                         double *fed);
+
 /* Turns sums that hold every member once into predictions. */
 void inference_finish(const covey_model *model, const int64_t *sums, size_t rows,
                       double *predictions);

@@ -5,28 +5,27 @@
 
 #include <stdlib.h>
 
-covey_status model_load_member(covey_model *model, model_member *member, const buffer *stored,
+covey_status model_load_member(covey_model *model, model_member *member, cursor fitted,
                                covey_error *error)
 {
     arena *memory = &model->memory;
     const void **loaded = ARENA_ARRAY(memory, const void *, member->fold_count);
-    member->fitted =
-        (cursor){arena_copy(memory, stored->data, stored->size, 1), stored->size, false};
+    member->fitted = fitted;
+    member->stored.size = fitted.left;
     member->loaded = loaded;
-    if (memory->failed || stored->failed)
+    if (memory->failed)
         return NO_MEMORY(error);
-    cursor folds = member->fitted;
     for (size_t fold = 0; fold < member->fold_count; fold++) {
-        cursor fitted = cursor_sized(&folds);
-        if (fitted.failed)
+        cursor bytes = cursor_sized(&fitted);
+        if (bytes.failed)
             return COVEY_BAD_INPUT;
         covey_status status =
-            member->kind->load(&model->levels[member->level], fitted, memory, &loaded[fold]);
+            member->kind->load(&model->levels[member->level], bytes, memory, &loaded[fold]);
         if (status == COVEY_NO_MEMORY || memory->failed)
             return NO_MEMORY(error);
         TRY(status);
     }
-    return cursor_finished(&folds) ? COVEY_OK : COVEY_BAD_INPUT;
+    return cursor_finished(&fitted) ? COVEY_OK : COVEY_BAD_INPUT;
 }
 
 /* Copying by way of the stored form makes a new model equal to one that was saved and read. */
@@ -76,7 +75,9 @@ static covey_status copy_member(covey_model *model, const trained_member *traine
     buffer stored = {0};
     for (size_t fold = 0; fold < trained->fold_count; fold++)
         buffer_put_sized(&stored, trained->fitted[fold].next, trained->fitted[fold].left);
-    covey_status status = model_load_member(model, member, &stored, error);
+    cursor fitted = {arena_copy(&model->memory, stored.data, stored.size, 1), stored.size, false};
+    covey_status status =
+        stored.failed ? NO_MEMORY(error) : model_load_member(model, member, fitted, error);
     buffer_release(&stored);
     if (status == COVEY_BAD_INPUT)
         return FAIL(error, COVEY_FAILED, "training gave the member %s a damaged result", spec.text);

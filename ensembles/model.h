@@ -3,6 +3,7 @@
 #define COVEY_ENSEMBLES_MODEL_H
 
 #include "ensembles/design.h"
+#include "src/base/archive.h"
 
 #include <covey/model.h>
 
@@ -15,6 +16,9 @@ typedef struct {
     double weight; /* in the ensemble's output; 0 for a member that only feeds the next level */
     double score;  /* held out, as users see it; NaN if unknown */
     size_t fold_count;
+    archive_extent stored; /* in the file that it was read from; else only the size is set */
+
+    /* Empty and NULL in an outline, until the member is loaded. */
     cursor fitted;             /* what fit() wrote for each fold, as buffer_put_sized() joins it */
     const void *const *loaded; /* what load() made of each */
 } model_member;
@@ -29,7 +33,7 @@ struct covey_model {
     problem levels[LEVEL_LIMIT];
     size_t level_count;
 
-    const model_member *members; /* level after level */
+    model_member *members; /* level after level */
     size_t member_count;
 
     double temperature;
@@ -63,9 +67,9 @@ covey_status model_build(const model_parts *parts, covey_model **model, covey_er
 
 void model_free(covey_model *model);
 
-/* Sets `fitted` to a copy of `stored`, and loads it, for a member that is otherwise complete.
+/* Loads a member that is otherwise complete from `fitted`, which lives in the model's memory.
  * COVEY_BAD_INPUT comes with no message. */
-covey_status model_load_member(covey_model *model, model_member *member, const buffer *stored,
+covey_status model_load_member(covey_model *model, model_member *member, cursor fitted,
                                covey_error *error);
 
 bool model_is_file(const char *path);
@@ -73,6 +77,18 @@ bool model_is_file(const char *path);
 /* `target` is usually the partial file of an output_file. Equal models give equal files. */
 covey_status model_write(const covey_model *model, const file *target, covey_error *error);
 covey_status model_read(const char *path, covey_model **model, covey_error *error);
+
+/* Reads all but what the members have learnt, in little time and memory. An outline serves to
+ * describe the model, to read rows for it and to finish its sums. */
+covey_status model_read_outline(const char *path, covey_model **model, covey_error *error);
+
+/* Loads into an outline of `path` the members whose flag in `chosen` is set, or all if that is
+ * NULL. Those that are loaded already stay. No other thread may use the model meanwhile. */
+covey_status model_read_members(covey_model *model, const char *path, const bool *chosen,
+                                covey_error *error);
+
+#define MODEL_CHANGED(path, error) \
+    FAIL(error, COVEY_FAILED, "%s changed during the job. Run it again.", path)
 
 /* {"task", "target", "classes", "rows", "metric", "score", "temperature", "members": [{"member",
  * "kind", "score", "weight", ...}], "features": [{"name", "kind", "importance"}]}, or NULL without

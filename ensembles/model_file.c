@@ -185,9 +185,7 @@ static covey_status read_member(model_reader *reader, json_t *described, size_t 
                          "%s has a member of the kind \"%s\", which this Covey doesn't know. "
                          "Use a newer Covey.",
                          reader->stored.path, kind);
-    TRY(read_array(reader, name));
-    covey_status status = model_load_member(model, member, &reader->bytes, reader->error);
-    return status == COVEY_BAD_INPUT ? check(reader, false, name) : status;
+    return archive_survey(&reader->stored, name, &member->stored, reader->error);
 }
 
 /* Whether `level` sees the model's features and then numbers, one for each of `outputs`. */
@@ -232,7 +230,7 @@ static covey_status read_members(model_reader *reader)
     return check(reader, members_fit_together(model), "members");
 }
 
-static covey_status read_parts(model_reader *reader, const char *path)
+static covey_status read_outline(model_reader *reader, const char *path)
 {
     TRY(archive_open(&reader->stored, path, &model_format, reader->error));
     TRY(read_summary(reader));
@@ -241,18 +239,69 @@ static covey_status read_parts(model_reader *reader, const char *path)
     return read_members(reader);
 }
 
-covey_status model_read(const char *path, covey_model **model, covey_error *error)
+/* The bytes go straight to where they stay, so that loading needs no memory beyond the model's. */
+static covey_status load_member(model_reader *reader, size_t index)
+{
+    covey_model *model = reader->model;
+    model_member *member = &model->members[index];
+    const char *name = member_name(&model->memory, index);
+    buffer room = {.data = arena_alloc(&model->memory, member->stored.size, 1),
+                   .capacity = member->stored.size};
+    if (model->memory.failed)
+        return NO_MEMORY(reader->error);
+    archive_extent found;
+    TRY(archive_survey(&reader->stored, name, &found, reader->error));
+    if (found.size != member->stored.size || found.checksum != member->stored.checksum)
+        return MODEL_CHANGED(reader->stored.path, reader->error);
+    TRY(archive_read(&reader->stored, name, &room, reader->error));
+    covey_status status = model_load_member(model, member, cursor_over(&room), reader->error);
+    return status == COVEY_BAD_INPUT ? check(reader, false, name) : status;
+}
+
+static covey_status load_members(model_reader *reader, const bool *chosen)
+{
+    for (size_t i = 0; i < reader->model->member_count; i++)
+        if (!reader->model->members[i].loaded && (!chosen || chosen[i]))
+            TRY(load_member(reader, i));
+    return COVEY_OK;
+}
+
+static covey_status read_model(const char *path, bool with_members, covey_model **model,
+                               covey_error *error)
 {
     *model = NULL;
     model_reader reader = {.model = calloc(1, sizeof **model), .error = error};
     if (!reader.model)
         return NO_MEMORY(error);
-    covey_status status = read_parts(&reader, path);
+    covey_status status = read_outline(&reader, path);
+    if (status == COVEY_OK && with_members)
+        status = load_members(&reader, NULL);
     archive_close(&reader.stored);
     buffer_release(&reader.bytes);
     if (status == COVEY_OK)
         *model = reader.model;
     else
         model_free(reader.model);
+    return status;
+}
+
+covey_status model_read(const char *path, covey_model **model, covey_error *error)
+{
+    return read_model(path, true, model, error);
+}
+
+covey_status model_read_outline(const char *path, covey_model **model, covey_error *error)
+{
+    return read_model(path, false, model, error);
+}
+
+covey_status model_read_members(covey_model *model, const char *path, const bool *chosen,
+                                covey_error *error)
+{
+    model_reader reader = {.model = model, .error = error};
+    covey_status status = archive_open(&reader.stored, path, &model_format, error);
+    if (status == COVEY_OK)
+        status = load_members(&reader, chosen);
+    archive_close(&reader.stored);
     return status;
 }

@@ -256,6 +256,21 @@ covey_status archive_read(archive *opened, const char *name, buffer *bytes, cove
     return intact ? COVEY_OK : ARCHIVE_DAMAGED(opened->path, name, error);
 }
 
+covey_status archive_survey(archive *opened, const char *name, archive_extent *extent,
+                            covey_error *error)
+{
+    hdf5_scope scope;
+    hdf5_begin(&scope);
+    hid_t dataset = hdf5_keep(&scope, H5Dopen2(opened->handle, name, H5P_DEFAULT));
+    hid_t type = hdf5_keep(&scope, H5Dget_type(dataset));
+    extent->size = stored_size(&scope, opened->handle, dataset, type);
+    extent->offset = H5Dget_offset(dataset);
+    bool intact = extent->size != SIZE_MAX &&
+                  get_attribute(&scope, dataset, "crc32", H5T_NATIVE_UINT32, &extent->checksum);
+    hdf5_end(&scope);
+    return intact ? COVEY_OK : ARCHIVE_DAMAGED(opened->path, name, error);
+}
+
 covey_status archive_locate(archive *opened, const char *name, uint64_t size, uint64_t *offset,
                             covey_error *error)
 {

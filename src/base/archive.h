@@ -49,6 +49,16 @@ covey_status archive_open(archive *opened, const char *path, const archive_forma
 /* Replaces the content of `bytes` with a whole array, after checking its checksum. */
 covey_status archive_read(archive *opened, const char *name, buffer *bytes, covey_error *error);
 
+typedef struct {
+    uint64_t size;
+    uint64_t offset; /* past the file's end if another tool has compressed the array */
+    uint32_t checksum;
+} archive_extent;
+
+/* What is known of a checksummed array without reading it. */
+covey_status archive_survey(archive *opened, const char *name, archive_extent *extent,
+                            covey_error *error);
+
 /* Finds an array that must hold exactly `size` bytes, for mapping or reading in parts. */
 covey_status archive_locate(archive *opened, const char *name, uint64_t size, uint64_t *offset,
                             covey_error *error);

@@ -16,9 +16,6 @@ libinternal_la_SOURCES += \
 	src/workflow/model_api.c \
 	src/workflow/options.c \
 	src/workflow/options.h \
-	src/workflow/predict.c \
-	src/workflow/prediction_file.c \
-	src/workflow/prediction_file.h \
 	src/workflow/roster.c \
 	src/workflow/roster.h \
 	src/workflow/roster_forecast.c \

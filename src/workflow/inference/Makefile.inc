@@ -1,0 +1,10 @@
+libinternal_la_SOURCES += \
+	src/workflow/inference/data_mode.c \
+	src/workflow/inference/mode_choice.c \
+	src/workflow/inference/modes.c \
+	src/workflow/inference/modes.h \
+	src/workflow/inference/predict.c \
+	src/workflow/inference/prediction.c \
+	src/workflow/inference/prediction.h \
+	src/workflow/inference/prediction_file.c \
+	src/workflow/inference/prediction_file.h

@@ -3,8 +3,8 @@
  * Any rank encodes a block of rows, since formatting costs as much as a small model does. The root
  * only puts the encoded blocks in place.
  */
-#ifndef COVEY_WORKFLOW_PREDICTION_FILE_H
-#define COVEY_WORKFLOW_PREDICTION_FILE_H
+#ifndef COVEY_WORKFLOW_INFERENCE_PREDICTION_FILE_H
+#define COVEY_WORKFLOW_INFERENCE_PREDICTION_FILE_H
 
 #include "ensembles/inference.h"
 #include "src/base/archive.h"

@@ -1,4 +1,4 @@
-#include "src/workflow/prediction_file.h"
+#include "src/workflow/inference/prediction_file.h"
 
 #include "src/base/sizes.h"
 #include "src/base/text.h"

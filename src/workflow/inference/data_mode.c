@@ -1,0 +1,94 @@
+/* Each rank has the whole model and takes blocks of rows. Late blocks get backup copies. */
+#include "src/runtime/pool.h"
+#include "src/runtime/queue_policy.h"
+#include "src/workflow/inference/modes.h"
+
+enum { BLOCKS_PER_THREAD = 32, BLOCK_CHUNK_LIMIT = 16, BLOCKS_AHEAD_PER_THREAD = 16 };
+
+static size_t bytes_needed(const covey_model *model, size_t ranks, size_t threads)
+{
+    (void)ranks;
+    (void)threads;
+    size_t bytes = 0;
+    for (size_t i = 0; i < model->member_count; i++)
+        bytes += model->members[i].stored.size;
+    return bytes;
+}
+
+static covey_status load_model(prediction *self, cursor details, buffer *reply, covey_error *error)
+{
+    (void)details;
+    (void)reply;
+    return model_read_members(self->model, self->model_path, NULL, error);
+}
+
+static covey_status predict_chunk(const prediction *self, const spill_entry *entry,
+                                  task_control *control, double *predictions, covey_error *error)
+{
+    arena memory = {0};
+    chunk rows;
+    covey_status status = prediction_read_chunk(self, entry, &memory, &rows, error);
+    if (status == COVEY_OK)
+        status = inference_predict(self->model, &rows, control, predictions, error);
+    arena_release(&memory);
+    return status;
+}
+
+static covey_status predict_block(prediction *self, const task_call *call, covey_error *error)
+{
+    cursor order = call->order;
+    block_chunks block = prediction_ordered_block(&order);
+    size_t width = inference_width(self->model);
+    arena memory = {0};
+    double *predictions = ARENA_ARRAY(&memory, double, block.rows *width);
+    covey_status status = predictions ? COVEY_OK : NO_MEMORY(error);
+    for (size_t i = 0, row = 0; status == COVEY_OK && i < block.count;
+         row += block.entries[i++].rows)
+        status =
+            predict_chunk(self, &block.entries[i], call->control, predictions + row * width, error);
+    if (status == COVEY_OK)
+        prediction_encode(&self->encoder, predictions, block.rows, call->result);
+    arena_release(&memory);
+    return status;
+}
+
+static void order_block(void *user, size_t block, buffer *order)
+{
+    prediction_order_block(user, block, order);
+}
+
+static covey_status accept_block(void *user, size_t block, buffer *result, const span *timing,
+                                 covey_error *error)
+{
+    (void)timing;
+    return prediction_deliver(user, block, result, error);
+}
+
+static covey_status lead(prediction *self, covey_error *error)
+{
+    crew *team = &self->job->team;
+    size_t ranks = (size_t)team->context->size, threads = ranks * prediction_threads(self);
+    size_t chunks = BUFFER_COUNT(&self->parked.entries, spill_entry);
+    TRY(prediction_cut_blocks(
+        self, size_clamp(chunks / (threads * BLOCKS_PER_THREAD), 1, BLOCK_CHUNK_LIMIT), error));
+    size_t blocks = self->blocks.count;
+    pool_stage stage = {.phase = PHASE_PREDICT,
+                        .task_count = blocks,
+                        .queued_ahead = blocks > 4 * threads,
+                        .order = order_block,
+                        .accept = accept_block,
+                        .user = self};
+    queue_rules rules = {
+        .task_count = blocks, .window = threads * BLOCKS_AHEAD_PER_THREAD, .alike = true};
+    TRY(queue_policy_create(rules, ranks, &self->memory, &stage.policy, error));
+    prediction_brief(self, NULL);
+    return pool_run(team, &stage, error);
+}
+
+const prediction_mode data_mode = {
+    .name = "data",
+    .bytes_needed = bytes_needed,
+    .lead = lead,
+    .brief = load_model,
+    .run = predict_block,
+};

@@ -1,0 +1,164 @@
+#include "src/workflow/inference/prediction.h"
+
+#include "src/workflow/inference/modes.h"
+
+#include <string.h>
+
+static void leave_mode(prediction *self)
+{
+    if (self->state && self->mode->release)
+        self->mode->release(self);
+    self->state = NULL;
+}
+
+covey_status prediction_enter(prediction *self, const prediction_mode *mode, covey_error *error)
+{
+    if (self->mode == mode)
+        return COVEY_OK;
+    leave_mode(self);
+    self->mode = mode;
+    self->state = arena_alloc(&self->memory, 1, mode->state_size);
+    return self->state ? COVEY_OK : NO_MEMORY(error);
+}
+
+void prediction_release(prediction *self)
+{
+    leave_mode(self);
+    for (size_t i = 0; i < self->blocks.count; i++)
+        buffer_release(&self->blocks.early[i]);
+    spill_release(&self->parked);
+    file_release(&self->scratch);
+    model_free(self->model);
+    arena_release(&self->memory);
+}
+
+size_t prediction_threads(const prediction *self)
+{
+    const crew *team = &self->job->team;
+    return team->threads_wanted ? team->threads_wanted : team->context->cores;
+}
+
+/* Ranks read the model some time after the root, and a training job may replace it meanwhile. */
+static uint32_t fingerprint_of(const covey_model *model)
+{
+    uint32_t sum = archive_checksum(0, &model->temperature, sizeof model->temperature);
+    for (size_t i = 0; i < model->target.class_count; i++)
+        sum = archive_checksum(sum, model->target.labels[i], strlen(model->target.labels[i]) + 1);
+    for (size_t i = 0; i < model->member_count; i++) {
+        const model_member *member = &model->members[i];
+        sum = archive_checksum(sum, &member->weight, sizeof member->weight);
+        sum = archive_checksum(sum, &member->stored.checksum, sizeof member->stored.checksum);
+    }
+    return sum;
+}
+
+void prediction_brief(prediction *self, const buffer *details)
+{
+    buffer shared = {0};
+    buffer_put_string(&shared, path_for_other_ranks(self->model_path, &self->memory));
+    buffer_put_string(&shared, path_for_other_ranks(self->scratch.path, &self->memory));
+    buffer_put_u64(&shared, self->encoder.layout);
+    buffer_put_u64(&shared, fingerprint_of(self->model));
+
+    buffer briefing = {.failed = shared.failed || (details && details->failed)};
+    buffer_put_sized(&briefing, shared.data, shared.size);
+    buffer_put_string(&briefing, self->mode->name);
+    if (details)
+        buffer_put(&briefing, details->data, details->size, 1);
+    crew_brief(&self->job->team, &briefing);
+    buffer_release(&briefing);
+    buffer_release(&shared);
+}
+
+static covey_status join_job(prediction *self, cursor shared, covey_error *error)
+{
+    const char *model = cursor_string(&shared), *scratch = cursor_string(&shared);
+    prediction_layout layout = (prediction_layout)cursor_u64(&shared);
+    self->model_path = arena_printf(&self->memory, "%s", model);
+    TRY(file_check_shared(model, error));
+    TRY(file_check_shared(scratch, error));
+    TRY(model_read_outline(model, &self->model, error));
+    if (cursor_u64(&shared) != fingerprint_of(self->model))
+        return MODEL_CHANGED(model, error);
+    TRY(prediction_encoder_create(self->model, layout, &self->memory, &self->encoder, error));
+    return file_open(&self->scratch, scratch, error);
+}
+
+covey_status prediction_take_briefing(void *state, cursor briefing, buffer *reply,
+                                      covey_error *error)
+{
+    prediction *self = state;
+    cursor shared = cursor_sized(&briefing);
+    if (!self->model)
+        TRY(join_job(self, shared, error));
+    const char *name = cursor_string(&briefing);
+    if (!self->job) {
+        const prediction_mode *mode;
+        TRY(mode_named(name, &mode, error));
+        TRY(prediction_enter(self, mode, error));
+    }
+    return self->mode->brief(self, briefing, reply, error);
+}
+
+covey_status prediction_cut_blocks(prediction *self, size_t chunks_each, covey_error *error)
+{
+    size_t count = divide_up(BUFFER_COUNT(&self->parked.entries, spill_entry), chunks_each);
+    buffer *early = ARENA_ARRAY(&self->memory, buffer, count);
+    if (!early)
+        return NO_MEMORY(error);
+    self->blocks = (block_list){.count = count, .chunks_each = chunks_each, .early = early};
+    return COVEY_OK;
+}
+
+static block_chunks chunks_at(const spill_entry *entries, size_t count)
+{
+    block_chunks block = {entries, count, 0};
+    for (size_t i = 0; i < count; i++)
+        block.rows += entries[i].rows;
+    return block;
+}
+
+block_chunks prediction_block(const prediction *self, size_t block)
+{
+    size_t first = block * self->blocks.chunks_each;
+    size_t left = BUFFER_COUNT(&self->parked.entries, spill_entry) - first;
+    return chunks_at(BUFFER_ITEMS(&self->parked.entries, spill_entry) + first,
+                     size_min(left, self->blocks.chunks_each));
+}
+
+void prediction_order_block(const prediction *self, size_t block, buffer *order)
+{
+    block_chunks chunks = prediction_block(self, block);
+    buffer_put_sized(order, chunks.entries, chunks.count * sizeof *chunks.entries);
+}
+
+block_chunks prediction_ordered_block(cursor *order)
+{
+    cursor entries = cursor_sized(order);
+    return chunks_at((const void *)entries.next, entries.left / sizeof(spill_entry));
+}
+
+covey_status prediction_read_chunk(const prediction *self, const spill_entry *entry, arena *memory,
+                                   chunk *rows, covey_error *error)
+{
+    if (entry->width != inference_feature_count(self->model))
+        return MODEL_CHANGED(self->model_path, error);
+    double *cells = ARENA_ARRAY(memory, double, (size_t)entry->rows * entry->width);
+    *rows = (chunk){entry->first_row, entry->rows, entry->width, cells};
+    return cells ? spill_read(&self->scratch, entry, cells, error) : NO_MEMORY(error);
+}
+
+covey_status prediction_deliver(prediction *self, size_t block, buffer *encoded, covey_error *error)
+{
+    block_list *blocks = &self->blocks;
+    TRY(buffer_status(encoded, error));
+    blocks->early[block] = buffer_take(encoded);
+    while (blocks->written < blocks->count && blocks->early[blocks->written].size > 0) {
+        buffer *next = &blocks->early[blocks->written++];
+        TRY(prediction_writer_append(&self->writer, next, error));
+        buffer_release(next);
+    }
+    listener_progress(self->job->audience, "predicting",
+                      (double)blocks->written / (double)blocks->count);
+    return COVEY_OK;
+}
