@@ -17,6 +17,7 @@ static const flag_group own_flags = {
     (const flag[]){
         {"output", 'o', "FILE", "where the predictions go: HDF5 if it ends in .h5, and else CSV"},
         {"mode", 0, "auto|data|model|coded", "how the ranks share the work; auto by default"},
+        {"tolerate", 0, "S", "slow ranks that a coded layer never waits for (1, or 0 on one rank)"},
         {"raw-text", 0, NULL,
          "keep text exact, even where a spreadsheet would run it as a formula"},
         {0},

@@ -1,4 +1,11 @@
 libinternal_la_SOURCES += \
+	src/workflow/inference/coded.c \
+	src/workflow/inference/coded.h \
+	src/workflow/inference/coded_layers.c \
+	src/workflow/inference/coded_layers.h \
+	src/workflow/inference/coded_mode.c \
+	src/workflow/inference/coded_others.c \
+	src/workflow/inference/coded_others.h \
 	src/workflow/inference/data_mode.c \
 	src/workflow/inference/mode_choice.c \
 	src/workflow/inference/modes.c \

@@ -4,6 +4,7 @@
 
 static const prediction_mode *const modes[] = {
     &data_mode,
+    &coded_mode,
 };
 
 const prediction_mode *mode_at(size_t index)

@@ -24,7 +24,7 @@ struct prediction_mode {
     void (*release)(prediction *self);
 };
 
-extern const prediction_mode data_mode;
+extern const prediction_mode data_mode, coded_mode;
 
 /* NULL past the last mode. */
 const prediction_mode *mode_at(size_t index);

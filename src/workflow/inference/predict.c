@@ -63,7 +63,7 @@ static covey_status lead_prediction(job_lead *job, void *user, covey_error *erro
 covey_status covey_predict(covey_context *context, const char *model_path, const covey_table *table,
                            const covey_options *options, covey_error *error)
 {
-    prediction self = {.model_path = model_path, .table = table};
+    prediction self = {.context = context, .model_path = model_path, .table = table};
     job_plan plan = {
         "predict", {prediction_take_briefing, run_task, &self}, lead_prediction, &self};
     covey_status status = job_run(context, &plan, options, error);

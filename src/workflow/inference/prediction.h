@@ -18,6 +18,7 @@ typedef struct {
 
 /* The root has all of this before a mode leads. Other ranks get the first part when briefed. */
 typedef struct {
+    covey_context *context;
     arena memory;
     const char *model_path;
     covey_model *model; /* an outline, into which the mode loads what this rank needs */
