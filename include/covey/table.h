@@ -12,7 +12,8 @@ extern "C" {
 typedef struct covey_table covey_table;
 
 /* A CSV or TSV file (gzip too), the output of covey_table_import(), or a plain HDF5 file, whose
- * path may end in ":/group". Copies `path`. */
+ * path may end in ":/group". The path "-" is CSV on standard input, which one call may read, to
+ * predict or to evaluate. Copies `path`. */
 COVEY_API covey_status covey_table_open(const char *path, covey_table **table, covey_error *error);
 
 /* A table of `rows` rows in memory, with no columns yet. */

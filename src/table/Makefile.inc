@@ -25,6 +25,8 @@ libinternal_la_SOURCES += \
 	src/table/hdf5_feed.c \
 	src/table/interpreter.c \
 	src/table/interpreter.h \
+	src/table/keeper.c \
+	src/table/keeper.h \
 	src/table/levels.c \
 	src/table/levels.h \
 	src/table/lexicon.c \
@@ -57,4 +59,5 @@ libinternal_la_SOURCES += \
 unit_tests += \
 	tests/unit/test_table_bins \
 	tests/unit/test_table_csv \
+	tests/unit/test_table_kept \
 	tests/unit/test_table_prepared

@@ -33,7 +33,8 @@ covey_status collector_begin(collector *into, const source_column *columns, size
     into->source_count = count;
     into->chunk_rows = chunk_rows_for(into->width);
     into->cells = ARENA_ARRAY(&into->memory, double, into->chunk_rows * into->width);
-    return into->cells ? COVEY_OK : NO_MEMORY(error);
+    keeper_start(&into->kept, into->chunk_rows, &into->memory);
+    return into->memory.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
 static double *row_cells(const collector *into, size_t row)
@@ -54,9 +55,18 @@ static inline covey_status put_text(collector *into, size_t source, double *cell
     return COVEY_OK;
 }
 
+static covey_status keep_text(collector *into, size_t source, size_t row, const char *text,
+                              uint64_t position, covey_error *error)
+{
+    keeper_put_text(&into->kept, source, into->filled + row, text);
+    return reading_check_utf8(&into->context, text, position, error);
+}
+
 covey_status collector_put_text(collector *into, size_t source, size_t row, const char *text,
                                 covey_error *error)
 {
+    if (keeper_wants(&into->kept, source))
+        TRY(keep_text(into, source, row, text, row_position(into, row), error));
     return put_text(into, source, row_cells(into, row), text, row_position(into, row), error);
 }
 
@@ -66,6 +76,10 @@ covey_status collector_add_line(collector *into, const char *texts, const size_t
     double *cells = row_cells(into, 0);
     for (size_t source = 0; source < into->source_count; source++)
         TRY(put_text(into, source, cells, texts + starts[source], line, error));
+    for (size_t k = 0; k < into->kept.names.count; k++) {
+        size_t source = into->kept.sources[k];
+        TRY(keep_text(into, source, 0, texts + starts[source], line, error));
+    }
     return collector_advance(into, 1, error);
 }
 
@@ -92,10 +106,22 @@ static covey_status interpret_numbers(collector *into, size_t source, const void
     return COVEY_OK;
 }
 
+static void keep_numbers(collector *into, size_t first, size_t count, const void *stored,
+                         cell_type type, size_t rows)
+{
+    for (size_t k = 0; k < into->kept.names.count; k++) {
+        size_t source = into->kept.sources[k];
+        for (size_t r = 0; source >= first && source < first + count && r < rows; r++)
+            keeper_put_number(&into->kept, source, into->filled + r,
+                              cell_at(stored, type, r * count + source - first));
+    }
+}
+
 covey_status collector_put_stored(collector *into, size_t first, size_t count, const void *stored,
                                   cell_type type, size_t rows, covey_error *error)
 {
     size_t size = cell_size(type);
+    keep_numbers(into, first, count, stored, type, rows);
     for (size_t i = 0; i < count;) {
         const char *start = (const char *)stored + i * size;
         size_t run = plain_run(into, first + i, count - i);
@@ -123,7 +149,8 @@ static bool is_fed(const collector *into, size_t cell)
 static covey_status flush(collector *into, covey_error *error)
 {
     TRY(stop_check(&into->options->stop, error));
-    chunk full = {into->rows, into->filled, into->width, into->cells};
+    TRY(keeper_hand_over(&into->kept, into->filled, error));
+    chunk full = {into->rows, into->filled, into->width, into->cells, into->kept.texts};
     for (size_t c = 0; c < into->width; c++)
         for (size_t r = 0; !is_fed(into, c) && r < full.rows; r++)
             into->cells[r * into->width + c] = NAN;
@@ -161,5 +188,6 @@ void collector_release(collector *into)
 {
     for (size_t i = 0; into->readers && i < into->width; i++)
         levels_release(&into->readers[i].levels);
+    buffer_release(&into->kept.spelled);
     arena_release(&into->memory);
 }

@@ -6,6 +6,7 @@
 
 #include "src/table/frame.h"
 #include "src/table/interpreter.h"
+#include "src/table/keeper.h"
 
 typedef enum {
     FORM_TEXT,  /* which may spell numbers, dates or levels */
@@ -27,6 +28,7 @@ typedef struct {
     size_t width;                /* of `wanted`; after collector_begin(), of a chunk */
     chunk_sink sink;
     void *user;
+    keeper kept; /* only its names */
 
     reading context;
     arena memory;
@@ -51,7 +53,7 @@ covey_status collector_begin(collector *into, const source_column *columns, size
 /* A reader may leave out the columns for which this is false. */
 static inline bool collector_wants(const collector *into, size_t source)
 {
-    return into->first_cell[source] < into->width;
+    return into->first_cell[source] < into->width || keeper_wants(&into->kept, source);
 }
 
 /* `row` counts from the first that has not been advanced over, and is below `chunk_rows - filled`.

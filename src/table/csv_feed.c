@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { HEAD_BYTE_LIMIT = 1 << 22 };
 
@@ -181,20 +182,31 @@ static covey_status read_rows(csv_reader *reader, covey_error *error)
     return COVEY_OK;
 }
 
-covey_status csv_feed(const char *path, collector *into, covey_error *error)
+static covey_status feed_from(const file *opened, collector *into, covey_error *error)
 {
-    file opened = {0};
-    TRY(file_open(&opened, path, error));
-    csv_reader reader = {.into = into, .file_bytes = file_size(&opened)};
+    csv_reader reader = {.into = into, .file_bytes = file_size(opened)};
     into->context.has_lines = true;
     covey_status status =
-        text_stream_open(&reader.stream, opened.descriptor, into->options->encoding, error);
+        text_stream_open(&reader.stream, opened->descriptor, into->options->encoding, error);
     if (status == COVEY_OK)
         status = read_rows(&reader, error);
     splitter_release(&reader.splitter);
     text_stream_close(&reader.stream);
     buffer_release(&reader.block);
     arena_release(&reader.memory);
+    return status;
+}
+
+covey_status csv_feed(const char *path, collector *into, covey_error *error)
+{
+    file opened = {0};
+    TRY(file_open(&opened, path, error));
+    covey_status status = feed_from(&opened, into, error);
     file_release(&opened);
     return status;
+}
+
+covey_status csv_feed_standard_input(collector *into, covey_error *error)
+{
+    return feed_from(&(file){.descriptor = STDIN_FILENO}, into, error);
 }

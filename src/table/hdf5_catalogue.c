@@ -72,7 +72,10 @@ static hid_t plan_number(hid_t stored, hdf5_slab *slab)
     slab->number_type = CELL_U8;
     while (slab->number_type < CELL_F64 && H5Tequal(stored, native[slab->number_type]) <= 0)
         slab->number_type++;
-    return native[slab->number_type];
+    if (H5Tget_class(stored) != H5T_INTEGER || H5Tget_size(stored) != sizeof(int64_t))
+        return native[slab->number_type];
+    slab->integers = H5Tget_sign(stored) == H5T_SGN_NONE ? LONG_UNSIGNED : LONG_SIGNED;
+    return slab->integers == LONG_SIGNED ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64;
 }
 
 /* The type to read one item as; negative for what a column can't hold. */

@@ -15,8 +15,9 @@ typedef struct {
     uint64_t rows;
     size_t first_column, columns;
     held_as held;
-    size_t item_size;        /* in memory */
-    cell_type number_type;   /* of HELD_NUMBER */
+    size_t item_size;                                       /* in memory */
+    cell_type number_type;                                  /* of HELD_NUMBER */
+    enum { NOT_LONG, LONG_SIGNED, LONG_UNSIGNED } integers; /* of 64 bits are read as such */
     const char **enum_names; /* of HELD_ENUM, whose items are int64_t */
     int64_t *enum_values;
     size_t enum_count;

@@ -4,13 +4,15 @@
 #include "src/table/readers.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
     collector *into;
     hdf5_catalogue catalogue;
     buffer items;
-    buffer texts; /* items that are not numbers, each ending in a zero */
+    buffer rounded; /* items that are 64-bit integers, as doubles */
+    buffer texts;   /* items that are not numbers, each ending in a zero */
 } hdf5_reader;
 
 static bool is_wanted(const collector *into, const hdf5_slab *slab)
@@ -101,10 +103,39 @@ static covey_status read_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64
     return buffer_status(&reader->texts, error);
 }
 
+/* The cells get the nearest doubles, and the kept texts then get every digit. */
+static covey_status feed_long_integers(hdf5_reader *reader, const hdf5_slab *slab, size_t rows,
+                                       covey_error *error)
+{
+    collector *into = reader->into;
+    const uint64_t *items = BUFFER_ITEMS(&reader->items, uint64_t);
+    bool is_signed = slab->integers == LONG_SIGNED;
+    reader->rounded.size = 0;
+    double *numbers = buffer_extend(&reader->rounded, rows * slab->columns, sizeof *numbers);
+    if (!numbers)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < rows * slab->columns; i++)
+        numbers[i] = is_signed ? (double)(int64_t)items[i] : (double)items[i];
+    TRY(collector_put_numbers(into, slab->first_column, slab->columns, numbers, rows, error));
+    for (size_t c = 0; c < slab->columns; c++) {
+        for (size_t r = 0; keeper_wants(&into->kept, slab->first_column + c) && r < rows; r++) {
+            uint64_t item = items[r * slab->columns + c];
+            bool negative = is_signed && (int64_t)item < 0;
+            char digits[sizeof "-18446744073709551615"];
+            snprintf(digits, sizeof digits, "%s%" PRIu64, negative ? "-" : "",
+                     negative ? -item : item);
+            keeper_put_text(&into->kept, slab->first_column + c, into->filled + r, digits);
+        }
+    }
+    return COVEY_OK;
+}
+
 static covey_status feed_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64_t first,
                               size_t rows, covey_error *error)
 {
     TRY(read_slab(reader, slab, first, rows, error));
+    if (slab->integers != NOT_LONG)
+        return feed_long_integers(reader, slab, rows, error);
     if (slab->held == HELD_NUMBER)
         return collector_put_stored(reader->into, slab->first_column, slab->columns,
                                     reader->items.data, slab->number_type, rows, error);
@@ -144,6 +175,7 @@ covey_status hdf5_feed(const char *path, const char *object, collector *into, co
         status = feed_slabs(&reader, error);
     catalogue_close(&reader.catalogue);
     buffer_release(&reader.items);
+    buffer_release(&reader.rounded);
     buffer_release(&reader.texts);
     return status;
 }

@@ -95,6 +95,11 @@ static void watch_points(interpreter *reader, const char *text, uint64_t positio
         reader->seen.has_decimal_point = true;
 }
 
+static bool has_leading_zero(const char *text)
+{
+    return text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+}
+
 static bool read_number(interpreter *reader, const reading *context, const char *text,
                         uint64_t position, double *cell)
 {
@@ -103,6 +108,8 @@ static bool read_number(interpreter *reader, const reading *context, const char 
         *cell = truth;
         return truth >= 0;
     }
+    if (has_leading_zero(text))
+        reader->seen.has_leading_zeros = true;
     if (context->doubts_points)
         watch_points(reader, text, position);
     if (is_declared_missing(reader, *cell))

@@ -17,6 +17,7 @@ typedef struct {
     sighting unseen;          /* texts that have no level */
     sighting grouped;         /* numbers like 1.234, where points are in doubt */
     bool has_decimal_point;   /* a number like 1.25, which ends that doubt */
+    bool has_leading_zeros;   /* a number like 007 */
     bool dropped_a_level;     /* a word such as "None", before the column proved to be a category */
 } observations;
 

@@ -137,6 +137,7 @@ covey_status match_columns(collector *into, const source_column *columns, size_t
     into->readers = ARENA_ARRAY(memory, interpreter, into->width);
     into->first_cell = ARENA_ARRAY(memory, size_t, count);
     into->next_cell = ARENA_ARRAY(memory, size_t, into->width);
+    into->kept.sources = ARENA_ARRAY(memory, size_t, into->kept.names.count);
     if (memory->failed)
         return NO_MEMORY(error);
     for (size_t i = 0; i < count; i++)
@@ -147,6 +148,9 @@ covey_status match_columns(collector *into, const source_column *columns, size_t
     if (status == COVEY_OK)
         status =
             into->wanted ? match_wanted(into, &source, error) : match_all(into, &source, error);
+    for (size_t k = 0; status == COVEY_OK && k < into->kept.names.count; k++)
+        status = find_column(into, &source, into->kept.names.items[k], "--keep",
+                             &into->kept.sources[k], error);
     lexicon_release(&source.index);
     return status;
 }

@@ -3,6 +3,8 @@
 #include "src/table/readers.h"
 #include "src/table/storage.h"
 
+#include <math.h>
+
 static covey_status announce_columns(const prepared_table *table, arena *memory, collector *into,
                                      covey_error *error)
 {
@@ -16,6 +18,39 @@ static covey_status announce_columns(const prepared_table *table, arena *memory,
         columns[c] = (source_column){stored->name, form_of[stored->kind], stored};
     }
     return collector_begin(into, columns, table->columns.count, error);
+}
+
+/* Why the cell no longer tells what the source had, or NULL. */
+static const char *text_loss(const column *stored, uint64_t rows, double cell)
+{
+    if (stored->missing_count == rows)
+        return "it was empty or ignored";
+    if (stored->kind == COLUMN_DATE)
+        return "it was read as dates";
+    if (stored->kind == COLUMN_CATEGORY)
+        return cell == UNSEEN_LEVEL ? "it has more values than are kept as levels" : NULL;
+    if (stored->had_leading_zeros)
+        return "it was read as numbers, without their leading zeros";
+    return isfinite(cell) && fabs(cell) >= 0x1p53 ? "it was read as numbers, and rounded" : NULL;
+}
+
+static covey_status check_kept(const prepared_table *table, const double *cells, size_t rows,
+                               const collector *into, covey_error *error)
+{
+    for (size_t k = 0; k < into->kept.names.count; k++) {
+        size_t index = into->kept.sources[k];
+        const column *stored = &table->columns.columns[index];
+        for (size_t r = 0; r < rows; r++) {
+            const char *loss =
+                text_loss(stored, table->rows, cells[r * table->columns.count + index]);
+            if (loss)
+                return BAD_INPUT(error,
+                                 "%s no longer has the text of column \"%s\" for --keep, because "
+                                 "%s. Use the file that it was imported from.",
+                                 into->context.source, excerpt_of(stored->name).text, loss);
+        }
+    }
+    return COVEY_OK;
 }
 
 static covey_status feed_column(const schema *columns, size_t index, const double *cells,
@@ -53,6 +88,7 @@ static covey_status replay(const prepared_table *table, arena *memory, collector
             chosen[r] = dealing_destination(&prepared_layout(table)->plan, first + r);
         TRY(prepared_read_rows(table, chosen, rows, stored, error));
         cells_widen(stored, type, rows * table->columns.count, cells);
+        TRY(check_kept(table, cells, rows, into, error));
         for (size_t c = 0; c < table->columns.count; c++)
             if (collector_wants(into, c))
                 TRY(feed_column(&table->columns, c, cells, rows, into, error));

@@ -8,6 +8,7 @@
 covey_status table_feed(const covey_table *table, collector *into, covey_error *error);
 
 covey_status csv_feed(const char *path, collector *into, covey_error *error);
+covey_status csv_feed_standard_input(collector *into, covey_error *error);
 
 /* `object` is a group or one dataset. */
 covey_status hdf5_feed(const char *path, const char *object, collector *into, covey_error *error);

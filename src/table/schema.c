@@ -103,6 +103,8 @@ static json_t *column_to_json(const column *described)
     if (described->na.count > 0)
         failures += json_object_update_new(
             common, texts_to_json("na", described->na.items, described->na.count));
+    if (described->had_leading_zeros)
+        failures += json_object_set_new(common, "leading_zeros", json_true());
     if (failures == 0)
         return common;
     json_decref(common);
@@ -190,6 +192,7 @@ static bool read_column(json_t *described, cursor *edges, arena *memory, column 
     read->name = arena_printf(memory, "%s", name);
     read->missing_count = (uint64_t)missing;
     read->identifies_rows = identifies_rows;
+    read->had_leading_zeros = json_is_true(json_object_get(described, "leading_zeros"));
     const json_t *na = json_object_get(described, "na");
     if (na && !read_texts(na, memory, &read->na))
         return false;

@@ -35,7 +35,8 @@ typedef struct {
     column_kind kind;
     uint64_t missing_count;
     text_list na; /* the --na that it was read with, which then applies to later tables too */
-    bool identifies_rows; /* numbers that only label their rows, or more levels than are kept */
+    bool identifies_rows;   /* numbers that only label their rows, or more levels than are kept */
+    bool had_leading_zeros; /* numbers such as 007, whose text the cells can't give back */
 
     /* Categories. A table lists the most frequent first. Level i is in bin min(i + 1, 255). */
     const char *const *levels;

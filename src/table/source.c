@@ -8,6 +8,7 @@
 #include "src/table/readers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     const double *numbers;
@@ -21,6 +22,7 @@ struct covey_table {
     const char *path;   /* as given; NULL for a table in memory */
     const char *file;   /* without the object */
     const char *object; /* within an HDF5 file, or NULL */
+    bool is_stream;
 
     size_t rows;
     buffer columns; /* of source_column */
@@ -43,6 +45,11 @@ static covey_status locate(covey_table *table, const char *path, covey_error *er
 {
     if (!path)
         return BAD_INPUT(error, "covey_table_open needs a path");
+    table->is_stream = strcmp(path, "-") == 0;
+    if (table->is_stream) {
+        table->path = "standard input";
+        return COVEY_OK;
+    }
     char *parts = arena_printf(&table->memory, "%s", path);
     table->path = arena_printf(&table->memory, "%s", path);
     if (table->memory.failed)
@@ -121,6 +128,11 @@ const char *source_file(const covey_table *table)
     return table->file;
 }
 
+bool source_is_stream(const covey_table *table)
+{
+    return table->is_stream;
+}
+
 static covey_status feed_array(const borrowed_array *array, size_t source, size_t first,
                                size_t rows, collector *into, covey_error *error)
 {
@@ -156,6 +168,8 @@ covey_status table_feed(const covey_table *table, collector *into, covey_error *
 {
     if (!table->path)
         return feed_arrays(table, into, error);
+    if (table->is_stream)
+        return csv_feed_standard_input(into, error);
     if (!table->object && !hdf5_has_signature(table->file))
         return csv_feed(table->file, into, error);
     if (prepared_is_file(table->file))
@@ -167,12 +181,20 @@ covey_status source_read_as(const covey_table *table, const read_options *option
                             const column *const *wanted, size_t width, chunk_sink sink, void *user,
                             covey_error *error)
 {
+    return source_read_keeping(table, options, wanted, width, (text_list){0}, sink, user, error);
+}
+
+covey_status source_read_keeping(const covey_table *table, const read_options *options,
+                                 const column *const *wanted, size_t width, text_list kept,
+                                 chunk_sink sink, void *user, covey_error *error)
+{
     static const column *const nothing[1];
     collector into = {.options = options,
                       .wanted = width > 0 ? wanted : nothing,
                       .width = width,
                       .sink = sink,
-                      .user = user};
+                      .user = user,
+                      .kept.names = kept};
     covey_status status = collector_run(&into, table, error);
     if (status == COVEY_OK)
         diagnose_doubts(into.readers, width, &into.context);

@@ -26,6 +26,9 @@ typedef struct {
     uint64_t first_row;
     size_t rows, width;
     const double *cells; /* row after row */
+
+    /* From source_read_keeping(): row after row, one for each kept column. */
+    const char *const *texts;
 } chunk;
 
 /* The chunk is borrowed for the call, and never empty. */
@@ -34,8 +37,12 @@ typedef covey_status (*chunk_sink)(void *user, const chunk *rows, covey_error *e
 /* The table's path, or a phrase for one in memory: for messages. */
 const char *source_name(const covey_table *table);
 
-/* The file that the table is read from, without any ":/group"; NULL for one in memory. */
+/* The file that the table is read from, without any ":/group"; NULL for one in memory, and for
+ * standard input. */
 const char *source_file(const covey_table *table);
+
+/* True for the table "-": CSV on standard input, which can be read only once. */
+bool source_is_stream(const covey_table *table);
 
 /* Reads `table` the way a schema that is already known sees it. Cell i of each row comes from the
  * column named as wanted[i], wherever that is, as a value of that column's kind and levels. A NULL
@@ -43,5 +50,13 @@ const char *source_file(const covey_table *table);
 covey_status source_read_as(const covey_table *table, const read_options *options,
                             const column *const *wanted, size_t width, chunk_sink sink, void *user,
                             covey_error *error);
+
+/* The same, and each chunk has the text of the columns named in `kept`, wanted or not: a CSV's
+ * fields without their quotes and outer spaces, HDF5's integers exactly, other numbers so that they
+ * read back the same, and "" where there is no value. It fails where an import has lost the text.
+ */
+covey_status source_read_keeping(const covey_table *table, const read_options *options,
+                                 const column *const *wanted, size_t width, text_list kept,
+                                 chunk_sink sink, void *user, covey_error *error);
 
 #endif

@@ -148,6 +148,7 @@ static covey_status describe_column(const collector *into, size_t index, survey 
                           .kind = reader->kind,
                           .missing_count = seen->missing[index],
                           .identifies_rows = reader->seen.unseen.count > 0,
+                          .had_leading_zeros = reader->seen.has_leading_zeros,
                           .spread = 1,
                           .deviation = 1};
     if (!text_list_copy(&reader->spelling.na, &found->memory, &described->na))
@@ -210,6 +211,9 @@ covey_status survey_table(const covey_table *table, const read_options *options,
     scan seen = {.parked = parked};
     collector into = {.options = options, .sink = scan_chunk, .user = &seen};
     *found = (survey){0};
+    if (source_is_stream(table))
+        return BAD_INPUT(error, "finding the kinds of a table's columns can take two passes, and "
+                                "standard input can be read only once. Save it as a file first.");
     covey_status status = run_survey(&into, table, found, error);
     collector_release(&into);
     arena_release(&seen.memory);

@@ -31,7 +31,7 @@ typedef struct {
 } ensemble;
 
 static ensemble made;
-static const chunk all_rows = {0, ROWS, FEATURES, made.cells};
+static const chunk all_rows = {0, ROWS, FEATURES, made.cells, NULL};
 static const double member_weights[MEMBERS] = {0.5, 0.2, 0.3};
 
 static void make_table(size_t class_count)

@@ -144,7 +144,7 @@ covey_status prediction_read_chunk(const prediction *self, const spill_entry *en
     if (entry->width != inference_feature_count(self->model))
         return MODEL_CHANGED(self->model_path, error);
     double *cells = ARENA_ARRAY(memory, double, (size_t)entry->rows * entry->width);
-    *rows = (chunk){entry->first_row, entry->rows, entry->width, cells};
+    *rows = (chunk){entry->first_row, entry->rows, entry->width, cells, NULL};
     return cells ? spill_read(&self->scratch, entry, cells, error) : NO_MEMORY(error);
 }
 
