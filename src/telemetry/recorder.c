@@ -82,6 +82,14 @@ void recorder_add(recorder *record, const span *timed)
     buffer_put(&record->spans, &shifted, 1, sizeof shifted);
 }
 
+shard_traffic recorder_traffic(const recorder *record)
+{
+    shard_traffic total = {0};
+    for (size_t i = 0; i < BUFFER_COUNT(&record->spans, span); i++)
+        traffic_add(&total, BUFFER_ITEMS(&record->spans, span)[i].traffic);
+    return total;
+}
+
 static archive_array gather_column(const recorder *record, span_field field, arena *memory)
 {
     size_t count = BUFFER_COUNT(&record->spans, span);

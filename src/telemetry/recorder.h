@@ -29,6 +29,9 @@ void recorder_begin(recorder *record, size_t ranks, double origin);
 void recorder_place(recorder *record, size_t rank, const rank_place *place);
 void recorder_add(recorder *record, const span *timed);
 
+/* The sum over all spans. */
+shard_traffic recorder_traffic(const recorder *record);
+
 /* `job` is the kind of job, such as "train", and `summary` is borrowed. */
 covey_status recorder_write(const recorder *record, const char *job, json_t *summary,
                             const file *target, covey_error *error);

@@ -187,6 +187,7 @@ static void tell_of_cuts(const fitting *work)
 covey_status fitting_run(const fitting *work, const char *activity, covey_error *error)
 {
     stages self = {.work = *work, .activity = activity};
+    work->job->caches_shards = true;
     announce(&self);
     arena memory = {0};
     covey_status status = fit_pooled_members(&self, &memory, error);

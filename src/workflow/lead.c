@@ -7,6 +7,12 @@ covey_status lead_report(job_lead *job, json_t *object, covey_error *error)
     return json_object_update_new(job->summary, object) == 0 ? COVEY_OK : NO_MEMORY(error);
 }
 
+static json_t *describe_traffic(shard_traffic total)
+{
+    return json_pack("{s{sI sI sI}}", "shard_cache", "hits", (json_int_t)total.hits, "misses",
+                     (json_int_t)total.misses, "bytes_read", (json_int_t)total.bytes_read);
+}
+
 static covey_status summarise(job_lead *job, double seconds, covey_error *error)
 {
     covey_context *context = job->team.context;
@@ -20,6 +26,8 @@ static covey_status summarise(job_lead *job, double seconds, covey_error *error)
                               (json_int_t)job->decoded_blocks, "recomputed_blocks",
                               (json_int_t)job->recomputed_blocks),
                     error));
+    if (job->caches_shards)
+        TRY(lead_report(job, describe_traffic(recorder_traffic(&job->team.record)), error));
     return json_hand_over(json_incref(job->summary), &context->summary, error);
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     destination files; /* for the job to claim */
     json_t *summary;   /* the job's own keys; see lead_report() */
     size_t decoded_blocks, recomputed_blocks;
+    bool caches_shards; /* the summary then gets the caches' counts */
 } job_lead;
 
 typedef struct {
