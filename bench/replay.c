@@ -2,7 +2,7 @@
  *
  *     bench/replay SUMMARY.json...      each is the output of `covey train --json`
  *
- * Exits with status 1 if the scheduler misses a target in docs/scheduling.md.
+ * Exits with status 1 if the scheduler misses a target in docs/scheduling.md or docs/cache.md.
  */
 #include "predictor/schedule/scheduler.h"
 #include "predictor/schedule/simulator.h"
@@ -10,6 +10,7 @@
 #include "src/base/random.h"
 #include "src/base/sizes.h"
 #include "src/runtime/queue_policy.h"
+#include "tests/support/sharded_job.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -19,6 +20,11 @@
 enum { KIND_LIMIT = 32, DRAWS = 2, STEPS = 100, LARGE_TASKS = 100000, LARGE_RANKS = 10000 };
 static const size_t RANK_COUNTS[] = {4, 16, 64, 256, 1024}, TASKS_PER_RANK[] = {2, 4, 8, 16};
 static const double INTERVAL = 2, MOST_EXCESS = 1.05, MOST_SECONDS = 5;
+
+enum { CACHED_SHARDS = 2, LARGE_SHARDS = 2500 };
+static const struct {
+    size_t ranks, shards;
+} SHARDED_JOBS[] = {{2, 21}, {4, 6}, {4, 21}, {8, 42}, {16, 6}, {16, 100}, {64, 100}};
 
 typedef struct {
     arena memory;
@@ -192,12 +198,69 @@ static double compare_makespans(const json_t *runs, random_stream *stream)
     return all.scheduler / all.jobs;
 }
 
-static double time_large_job(const json_t *tasks, random_stream *stream)
+/* Every shard gets the measured tasks, each within a tenth or so of its measured time. */
+static replay on_shards(const json_t *tasks, size_t ranks, size_t shards, bool by_member)
+{
+    size_t measured = json_array_size(tasks);
+    replay made = empty_replay(measured * shards, ranks);
+    for (size_t task = 0; task < measured * shards; task++) {
+        size_t shard = by_member ? task % shards : task / measured;
+        size_t index = by_member ? task / shards : task % measured;
+        add_task(&made, tasks, index, (size_t)number_in(tasks, index, "member"));
+        made.estimates[task].shard = shard;
+        double factor = exp(0.1 * random_normal(&(random_stream){random_derive(shard, index)}));
+        made.tasks[task].seconds *= factor;
+        made.tasks[task].steps = ceil(made.tasks[task].steps * factor);
+    }
+    return made;
+}
+
+/* Prints the means over the runs of the reads for each shard, and of the makespan. */
+static double show_sharded(const json_t *runs, size_t ranks, size_t shards, bool fifo,
+                           bool by_member)
+{
+    double count = (double)json_array_size(runs), reads = 0, makespan = 0;
+    for (size_t run = 0; run < json_array_size(runs); run++) {
+        replay played = on_shards(json_array_get(runs, run), ranks, shards, by_member);
+        sharded_job job = {played.job, played.estimates, shards, CACHED_SHARDS, fifo};
+        sharded_outcome outcome;
+        covey_error error;
+        if (sharded_job_run(&job, &outcome, &error) != COVEY_OK)
+            give_up("the simulator", error.message);
+        reads += (double)outcome.traffic.bytes_read / (double)shards;
+        makespan += outcome.schedule.makespan / longest_first_with_true_times(&played);
+        arena_release(&played.memory);
+    }
+    printf(" %.1f | %.3f |", reads / count, makespan / count);
+    return makespan / count;
+}
+
+static double compare_reads(const json_t *runs)
+{
+    double total = 0, count = 0;
+    printf("\n| Ranks | Shards | Scheduler: reads | makespan | fifo: reads | makespan "
+           "| fifo by member: reads | makespan |\n|---|---|---|---|---|---|---|---|\n");
+    for (size_t i = 0; i < COUNT_OF(SHARDED_JOBS); i++, count++) {
+        size_t ranks = SHARDED_JOBS[i].ranks, shards = SHARDED_JOBS[i].shards;
+        printf("| %zu | %zu |", ranks, shards);
+        total += show_sharded(runs, ranks, shards, false, false);
+        show_sharded(runs, ranks, shards, true, false);
+        show_sharded(runs, ranks, shards, true, true);
+        printf("\n");
+    }
+    return total / count;
+}
+
+static double time_large_job(const json_t *tasks, size_t shards, random_stream *stream)
 {
     replay played = resampled(tasks, LARGE_TASKS, LARGE_RANKS, stream);
+    for (size_t task = 0; task < LARGE_TASKS; task++)
+        played.estimates[task].shard = task * shards / LARGE_TASKS;
     double start = clock_now(), makespan = scheduled(&played, false), took = clock_now() - start;
-    printf("\n%d tasks on %d ranks: scheduled and simulated in %.2f s, with a makespan of %.3f.\n",
-           LARGE_TASKS, LARGE_RANKS, took, makespan / longest_first_with_true_times(&played));
+    printf("\n%d tasks of %zu shard(s) on %d ranks: scheduled and simulated in %.2f s, with a "
+           "makespan of %.3f.\n",
+           LARGE_TASKS, shards, LARGE_RANKS, took,
+           makespan / longest_first_with_true_times(&played));
     arena_release(&played.memory);
     return took;
 }
@@ -217,7 +280,9 @@ int main(int count, char **words)
     }
     random_stream stream = {1};
     double excess = compare_makespans(runs, &stream);
-    double took = time_large_job(json_array_get(runs, 0), &stream);
+    excess = fmax(excess, compare_reads(runs));
+    double took = time_large_job(json_array_get(runs, 0), 1, &stream);
+    took = fmax(took, time_large_job(json_array_get(runs, 0), LARGE_SHARDS, &stream));
     json_decref(runs);
     return excess > MOST_EXCESS || took > MOST_SECONDS;
 }

@@ -15,6 +15,8 @@ typedef struct {
     /* Tasks of one family, such as a member's folds, err alike. So, less, do those of one kind.
      * Both count from 0 without gaps, or nearly. */
     size_t family, kind;
+
+    size_t shard; /* that the task reads, likewise counted from 0 */
 } task_estimate;
 
 #endif

@@ -6,6 +6,10 @@ libinternal_la_SOURCES += \
 	predictor/schedule/ledger.h \
 	predictor/schedule/makespan.c \
 	predictor/schedule/makespan.h \
+	predictor/schedule/placement.c \
+	predictor/schedule/placement.h \
+	predictor/schedule/ranking.c \
+	predictor/schedule/ranking.h \
 	predictor/schedule/scheduler.c \
 	predictor/schedule/scheduler.h \
 	predictor/schedule/simulator.c \
@@ -22,4 +26,4 @@ EXTRA_DIST += bench/plans.py bench/stragglers.py
 # Built on request, by `make bench/replay`.
 EXTRA_PROGRAMS += bench/replay
 bench_replay_SOURCES = bench/replay.c
-bench_replay_LDADD = libinternal.la $(DEPENDENCY_LIBS)
+bench_replay_LDADD = libtestsupport.la libinternal.la $(DEPENDENCY_LIBS)

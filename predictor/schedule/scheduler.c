@@ -2,11 +2,10 @@
 #include "predictor/schedule/scheduler.h"
 
 #include "predictor/schedule/ledger.h"
+#include "predictor/schedule/placement.h"
 #include "src/base/sizes.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* A plan costs time in proportion to the job's size, its tasks and ranks. A small job gets a new
  * one after every event, and a large one after a share of its size. Plans also expire, after a
@@ -22,16 +21,9 @@ static const double CRAWLING = 2.5;
 
 enum { BACKUPS_CONSIDERED = 16 };
 
-typedef struct {
-    double key;
-    size_t item;
-} ranked;
-
-/* Sorted by key, so that the most urgent or the fastest is last. */
-typedef struct {
-    ranked *items;
-    size_t count;
-} ranking;
+/* Locality gives way to a task that lasts this share of the time left, or all of it if the threads
+ * on its shard will get through that shard in time. A task nearly as long then serves as well. */
+static const double URGENT_SHARE = 0.5, NEARLY = 0.9;
 
 typedef struct {
     double faster_capacity; /* the summed speed of the slots of all clearly faster ranks */
@@ -43,51 +35,13 @@ struct scheduler {
     ranking answering; /* ranks, by speed */
     ranking waiting;   /* tasks that need a start, by length */
     ranking lagging;   /* tasks that may be worth a backup, by the time that they have left */
+    placement *places;
     rank_plan *ranks;
     double capacity, fastest, typical;
     double work_left, seconds_left; /* when the plan was made */
     double made, expires;
     size_t events; /* since then */
 };
-
-static void enlist(ranking *list, size_t item, double key)
-{
-    list->items[list->count++] = (ranked){key, item};
-}
-
-static int by_key(const void *left, const void *right)
-{
-    const ranked *a = left, *b = right;
-    if (a->key != b->key)
-        return a->key < b->key ? -1 : 1;
-    return (a->item < b->item) - (a->item > b->item);
-}
-
-static void sort(ranking *list)
-{
-    qsort(list->items, list->count, sizeof *list->items, by_key);
-}
-
-static size_t count_up_to(const ranking *list, double key)
-{
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list->items[middle].key <= key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static size_t take(ranking *list, size_t position)
-{
-    ranked *taken = &list->items[position];
-    size_t item = taken->item;
-    memmove(taken, taken + 1, (--list->count - position) * sizeof *taken);
-    return item;
-}
 
 static double capacity_of(const scheduler *self, ranked rank)
 {
@@ -98,7 +52,7 @@ static double capacity_of(const scheduler *self, ranked rank)
 static double typical_speed(const scheduler *self)
 {
     double slower_capacity = 0;
-    for (size_t i = 0; i < self->answering.count; i++) {
+    for (size_t i = 0; i < self->answering.end; i++) {
         slower_capacity += capacity_of(self, self->answering.items[i]);
         if (2 * slower_capacity > self->capacity)
             return self->answering.items[i].key;
@@ -109,21 +63,21 @@ static double typical_speed(const scheduler *self)
 static void survey_ranks(scheduler *self)
 {
     ranking *list = &self->answering;
-    list->count = 0;
+    ranking_clear(list);
     for (size_t rank = 0; rank < self->book.rules.ranks; rank++)
         if (self->book.ranks[rank].slots > 0 && !self->book.ranks[rank].silent)
-            enlist(list, rank, ledger_speed(&self->book, (int)rank));
-    sort(list);
+            ranking_add(list, rank, ledger_speed(&self->book, (int)rank));
+    ranking_sort(list);
 
     double faster_capacity = 0;
     self->capacity = 0;
-    for (size_t i = list->count, faster = list->count; i-- > 0;) {
+    for (size_t i = list->end, faster = list->end; i-- > 0;) {
         while (list->items[faster - 1].key > CLEARLY * list->items[i].key)
             faster_capacity += capacity_of(self, list->items[--faster]);
         self->ranks[list->items[i].item].faster_capacity = faster_capacity;
         self->capacity += capacity_of(self, list->items[i]);
     }
-    self->fastest = list->count ? list->items[list->count - 1].key : 0;
+    self->fastest = list->end ? list->items[list->end - 1].key : 0;
     self->typical = typical_speed(self);
 }
 
@@ -157,12 +111,12 @@ static void place_task(scheduler *self, size_t task, double now)
     task_outlook outlook = ledger_outlook(&self->book, task, now);
     double seconds = ledger_seconds(&self->book, task), at_best = seconds / self->fastest;
     if (needs_new_start(self, task, &outlook)) {
-        enlist(&self->waiting, task, self->book.rules.fifo ? 0 : seconds);
+        ranking_add(&self->waiting, task, self->book.rules.fifo ? 0 : seconds);
         self->seconds_left = fmax(self->seconds_left, at_best);
         return;
     }
     if (!self->book.rules.fifo && (outlook.overdue || outlook.seconds > CLEARLY * at_best))
-        enlist(&self->lagging, task, outlook.seconds);
+        ranking_add(&self->lagging, task, outlook.seconds);
     self->seconds_left = fmax(self->seconds_left, outlook.seconds);
 }
 
@@ -177,12 +131,14 @@ static void draw_up_plan(scheduler *self, double now)
     survey_ranks(self);
     self->work_left = sum_work_left(&self->book, now);
     self->seconds_left = horizon(self);
-    self->waiting.count = self->lagging.count = 0;
+    ranking_clear(&self->waiting);
+    ranking_clear(&self->lagging);
     for (size_t task = 0; task < self->book.rules.task_count; task++)
         if (!self->book.tasks[task].finished)
             place_task(self, task, now);
-    sort(&self->waiting);
-    sort(&self->lagging);
+    ranking_sort(&self->waiting);
+    ranking_sort(&self->lagging);
+    placement_survey(self->places);
 
     double life = SHORTEST_PLAN_LIFE + PLAN_LIFE_PER_ITEM * (double)job_size(self);
     self->made = now;
@@ -197,29 +153,30 @@ static void keep_plan_current(scheduler *self, double now)
         draw_up_plan(self, now);
 }
 
-/* How many of the waiting tasks, from the shortest, the rank would finish no later than faster
+/* The end of the waiting tasks, from the shortest, that the rank would finish no later than faster
  * ranks would without it. Its time spent idle counts too, so that it never waits for ever on ranks
  * that only seem faster. */
-static size_t count_affordable(const scheduler *self, int rank, double now)
+static size_t end_of_affordable(const scheduler *self, int rank, double now)
 {
     const ranking *list = &self->waiting;
     const rank_plan *plan = &self->ranks[rank];
-    if (self->book.rules.fifo || plan->faster_capacity == 0 || list->count == 0)
-        return list->count;
+    if (self->book.rules.fifo || plan->faster_capacity == 0 || list->end == 0)
+        return list->end;
     double speed = ledger_speed(&self->book, rank);
     double others_end = self->work_left / plan->faster_capacity - (now - self->made);
-    double longest_ends = list->items[list->count - 1].key / self->fastest;
-    size_t count = count_up_to(list, speed * fmax(others_end, longest_ends));
-    if (count > 0)
-        return count;
-    double shortest = list->items[0].key, idle = fmax(now - plan->refused_since, 0);
-    return shortest / speed <= fmax(others_end + shortest / self->fastest, idle) ? 1 : 0;
+    double longest_ends = list->items[list->end - 1].key / self->fastest;
+    size_t end = ranking_end_of(list, speed * fmax(others_end, longest_ends));
+    if (end > list->first)
+        return end;
+    double shortest = list->items[list->first].key, idle = fmax(now - plan->refused_since, 0);
+    return shortest / speed <= fmax(others_end + shortest / self->fastest, idle) ? list->first + 1
+                                                                                 : 0;
 }
 
 static bool is_worth_starting(const scheduler *self, size_t task, int rank, double now)
 {
     const ledger *book = &self->book;
-    if (book->tasks[task].finished || ledger_runs_on(book, task, rank))
+    if (task == TAKEN || book->tasks[task].finished || ledger_runs_on(book, task, rank))
         return false;
     task_outlook outlook = ledger_outlook(book, task, now);
     if (outlook.seconds > CLEARLY * ledger_seconds_on(book, task, rank))
@@ -227,27 +184,75 @@ static bool is_worth_starting(const scheduler *self, size_t task, int rank, doub
     return outlook.overdue && CLEARLY * ledger_speed(book, rank) > outlook.speed;
 }
 
-/* The last of the positions from `first` up to `end` that is worth starting on the rank. */
-static size_t take_last_worthwhile(scheduler *self, ranking *list, size_t first, size_t end,
-                                   int rank, double now)
+/* The last position before `end` that is worth starting on the rank, out of `tries` at most. */
+static size_t last_worthwhile(const scheduler *self, const ranking *list, size_t end, size_t tries,
+                              int rank, double now)
 {
-    for (size_t position = end; position-- > first;)
-        if (is_worth_starting(self, list->items[position].item, rank, now))
-            return take(list, position);
-    return NOTHING_TO_RUN;
+    for (size_t position = end; tries > 0 && position-- > list->first;) {
+        size_t task = list->items[position].item;
+        if (is_worth_starting(self, task, rank, now))
+            return position;
+        tries -= task != TAKEN;
+    }
+    return NO_POSITION;
+}
+
+/* How short a task the rank may start in place of the longest, for the sake of its shard. */
+static double shortest_substitute(const scheduler *self, ranked longest, double now)
+{
+    double work_per_thread = (horizon(self) - (now - self->made)) * self->typical;
+    double backlog = placement_backlog(self->places, self->book.rules.tasks[longest.item].shard);
+    double share = backlog <= work_per_thread ? 1 : URGENT_SHARE;
+    return longest.key >= share * work_per_thread ? NEARLY * longest.key : 0;
+}
+
+/* The position to start in place of `longest`: the longest task of the best shard that has one. */
+static size_t prefer_nearby(scheduler *self, size_t longest, int rank, double now)
+{
+    const ranked *items = self->waiting.items;
+    double shortest = shortest_substitute(self, items[longest], now);
+    shard_choices choices = placement_choices(self->places, rank);
+    size_t its_shard = self->book.rules.tasks[items[longest].item].shard;
+    for (size_t i = 0; i < choices.count && choices.shards[i] != its_shard; i++)
+        for (size_t position = placement_longest(self->places, choices.shards[i]);
+             position != NO_POSITION && items[position].key >= shortest;
+             position = placement_shorter(self->places, position))
+            if (position <= longest && is_worth_starting(self, items[position].item, rank, now))
+                return position;
+    return longest;
+}
+
+static size_t take_waiting(scheduler *self, int rank, double now)
+{
+    size_t end = end_of_affordable(self, rank, now);
+    size_t position = last_worthwhile(self, &self->waiting, end, SIZE_MAX, rank, now);
+    if (position == NO_POSITION)
+        return NOTHING_TO_RUN;
+    if (!self->book.rules.fifo)
+        position = prefer_nearby(self, position, rank, now);
+    ranked chosen = self->waiting.items[position];
+    placement_start(self->places, chosen.item, rank, chosen.key);
+    return ranking_take(&self->waiting, position);
+}
+
+static size_t take_lagging(scheduler *self, int rank, double now)
+{
+    ranking *list = &self->lagging;
+    size_t position = last_worthwhile(self, list, list->end, BACKUPS_CONSIDERED, rank, now);
+    if (position == NO_POSITION)
+        return NOTHING_TO_RUN;
+    placement_start(self->places, list->items[position].item, rank, 0);
+    return ranking_take(list, position);
 }
 
 static size_t next(void *state, int rank, double now)
 {
     scheduler *self = state;
     keep_plan_current(self, now);
-    size_t affordable = count_affordable(self, rank, now), lagging = self->lagging.count;
-    size_t task = take_last_worthwhile(self, &self->waiting, 0, affordable, rank, now);
+    size_t task = take_waiting(self, rank, now);
     if (task == NOTHING_TO_RUN)
-        task = take_last_worthwhile(self, &self->lagging,
-                                    lagging - size_min(lagging, BACKUPS_CONSIDERED), lagging, rank,
-                                    now);
-    bool refused = task == NOTHING_TO_RUN && self->waiting.count > 0;
+        task = take_lagging(self, rank, now);
+    bool refused = task == NOTHING_TO_RUN && self->waiting.end > 0;
     self->ranks[rank].refused_since = refused ? fmin(self->ranks[rank].refused_since, now) : NAN;
     if (task != NOTHING_TO_RUN)
         ledger_start(&self->book, task, rank, now);
@@ -258,11 +263,18 @@ static void hear(void *state, const pool_news *news)
 {
     scheduler *self = state;
     ledger_hear(&self->book, news);
+    placement_hear(self->places, news);
     self->events += news->kind != NEWS_PROGRESS;
     bool crew_changed = news->kind != NEWS_PROGRESS && news->kind != NEWS_FINISHED;
-    if (crew_changed && 2 * self->events > self->answering.count)
+    if (crew_changed && 2 * self->events > self->answering.end)
         self->expires = news->now;
     keep_plan_current(self, news->now);
+}
+
+static shard_hint hint(void *state, int rank)
+{
+    scheduler *self = state;
+    return self->book.rules.fifo ? (shard_hint){0} : placement_hint(self->places, rank);
 }
 
 covey_status scheduler_create(schedule_rules rules, arena *memory, scheduler **made,
@@ -274,6 +286,8 @@ covey_status scheduler_create(schedule_rules rules, arena *memory, scheduler **m
                        .lagging.items = ARENA_ARRAY(memory, ranked, rules.task_count),
                        .ranks = ARENA_ARRAY(memory, rank_plan, rules.ranks)};
     *made = arena_copy(memory, &fresh, 1, sizeof fresh);
+    if (*made)
+        (*made)->places = placement_create(&rules, &(*made)->waiting, memory);
     if (memory->failed)
         return NO_MEMORY(error);
     for (size_t rank = 0; rank < rules.ranks; rank++)
@@ -284,7 +298,7 @@ covey_status scheduler_create(schedule_rules rules, arena *memory, scheduler **m
 
 pool_policy scheduler_policy(scheduler *self)
 {
-    return (pool_policy){.next = next, .hear = hear, .self = self};
+    return (pool_policy){.next = next, .hear = hear, .self = self, .hint = hint};
 }
 
 double scheduler_task_seconds(const scheduler *self, size_t task)

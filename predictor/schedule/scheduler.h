@@ -4,6 +4,9 @@
  * pulses correct the predictions and the ranks' speeds as they arrive. A rank with nothing new to
  * start backs up a task that it would finish sooner, and the tasks of a silent rank move. The job
  * ends as long as any one rank joins and answers.
+ *
+ * Until a long task becomes urgent, a rank stays with the shards that it or its node holds, and
+ * "longest" means among one shard's tasks.
  */
 #ifndef COVEY_PREDICTOR_SCHEDULE_SCHEDULER_H
 #define COVEY_PREDICTOR_SCHEDULE_SCHEDULER_H
@@ -17,7 +20,10 @@ typedef struct scheduler scheduler;
 typedef struct {
     const task_estimate *tasks; /* borrowed; one for each task of the stage */
     size_t task_count, ranks;
-    bool fifo; /* start in the given order on any rank, and back up only a silent rank's tasks */
+
+    /* Start in the given order on any rank, give no hints, and back up only a silent rank's tasks.
+     */
+    bool fifo;
 
     /* A rank's speed at a kind of task, from the reply with which it joined. May be NULL, and a
      * speed that is not positive counts as 1. */

@@ -158,7 +158,10 @@ static void check_presence(simulation *self, int rank, double pulse)
     bool frozen = is_frozen(machine, self->now);
     if (!state->joined && !frozen && self->now >= machine->joins) {
         state->joined = true;
-        tell_policy(self, (pool_news){.kind = NEWS_JOINED, .rank = rank, .slots = machine->slots});
+        tell_policy(self, (pool_news){.kind = NEWS_JOINED,
+                                      .rank = rank,
+                                      .slots = machine->slots,
+                                      .node = machine->node});
     }
     bool silent = frozen && self->now > machine->freezes + SILENT_AFTER_PULSES * pulse;
     if (state->joined && silent != state->silent) {

@@ -15,6 +15,7 @@ typedef struct {
     size_t slots;
     double joins;          /* infinite for never */
     double freezes, thaws; /* it stands still between these; equal for never */
+    const char *node;      /* NULL for one of its own */
 } simulated_rank;
 
 /* A rank that is there from the start, and never freezes. */

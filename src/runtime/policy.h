@@ -32,7 +32,7 @@ typedef struct {
     int rank;
     size_t slots;
     cursor reply;
-    const char *node; /* the name of a joining rank's node; NULL for one of its own */
+    const char *node; /* a joining rank's, valid throughout the stage; NULL for one of its own */
     size_t task;
     uint64_t steps;
     double seconds;
