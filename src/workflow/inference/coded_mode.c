@@ -90,7 +90,7 @@ static covey_status read_block(const prediction *self, block_chunks block, arena
     double *cells = ARENA_ARRAY(memory, double, size_product(block.rows, width));
     if (!cells)
         return NO_MEMORY(error);
-    *rows = (chunk){block.entries->first_row, block.rows, width, cells};
+    *rows = (chunk){block.entries->first_row, block.rows, width, cells, NULL};
     for (size_t i = 0; i < block.count; cells += block.entries[i++].rows * width)
         TRY(spill_read(&self->scratch, &block.entries[i], cells, error));
     return COVEY_OK;
