@@ -28,6 +28,14 @@ COVEY_API covey_status covey_predict(covey_context *context, const char *model_p
                                      const covey_table *table, const covey_options *options,
                                      covey_error *error);
 
+/* Writes the file that covey_table_import() would, byte for byte. Collective over the ranks of
+ * `context`, which share the parsing of a large CSV file that is neither compressed nor converted.
+ *
+ * Only the root's `table` and `options` count. The summary has the keys of covey_table_describe().
+ */
+COVEY_API covey_status covey_import(covey_context *context, const covey_table *table,
+                                    const covey_options *options, covey_error *error);
+
 #ifdef __cplusplus
 }
 #endif

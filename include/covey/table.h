@@ -31,7 +31,8 @@ COVEY_API covey_status covey_table_add_strings(covey_table *table, const char *n
                                                const char *const *values, covey_error *error);
 
 /* Prepares `table` for training once, into the file named by the option "output".
- * Unless `description` is NULL, it gets what covey_table_describe() would give. */
+ * Unless `description` is NULL, it gets what covey_table_describe() would give.
+ * covey_import() writes the same file with several threads and ranks. */
 COVEY_API covey_status covey_table_import(const covey_table *table, const covey_options *options,
                                           char **description, covey_error *error);
 

@@ -9,8 +9,12 @@ libinternal_la_SOURCES += \
 	src/table/csv_feed.c \
 	src/table/csv_layout.c \
 	src/table/csv_layout.h \
+	src/table/csv_range.c \
+	src/table/csv_range.h \
+	src/table/csv_reader.h \
 	src/table/csv_records.c \
 	src/table/csv_records.h \
+	src/table/csv_sharing.c \
 	src/table/dates.c \
 	src/table/dates.h \
 	src/table/dealing.c \
@@ -18,6 +22,8 @@ libinternal_la_SOURCES += \
 	src/table/describe.c \
 	src/table/diagnosis.c \
 	src/table/diagnosis.h \
+	src/table/footprint.c \
+	src/table/footprint.h \
 	src/table/frame.c \
 	src/table/frame.h \
 	src/table/hdf5_catalogue.c \
@@ -60,4 +66,5 @@ unit_tests += \
 	tests/unit/test_table_bins \
 	tests/unit/test_table_csv \
 	tests/unit/test_table_kept \
-	tests/unit/test_table_prepared
+	tests/unit/test_table_prepared \
+	tests/unit/test_table_ranges

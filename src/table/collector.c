@@ -2,6 +2,7 @@
 
 #include "src/base/sizes.h"
 #include "src/table/cells.h"
+#include "src/table/footprint.h"
 #include "src/table/matching.h"
 #include "src/table/readers.h"
 
@@ -29,6 +30,8 @@ covey_status collector_begin(collector *into, const source_column *columns, size
     if (count > COLUMN_LIMIT)
         return BAD_INPUT(error, "%s has %zu columns, and the limit is %d", source, count,
                          COLUMN_LIMIT);
+    if (!into->wanted)
+        TRY(preparation_check_memory(source, count, into->options->memory_limit, error));
     TRY(match_columns(into, columns, count, error));
     into->source_count = count;
     into->chunk_rows = chunk_rows_for(into->width);
@@ -39,7 +42,7 @@ covey_status collector_begin(collector *into, const source_column *columns, size
 
 static double *row_cells(const collector *into, size_t row)
 {
-    return into->cells + (into->filled + row) * into->width;
+    return collector_next_cells(into) + row * into->width;
 }
 
 static uint64_t row_position(const collector *into, size_t row)

@@ -69,6 +69,12 @@ covey_status collector_put_numbers(collector *into, size_t first, size_t count,
 covey_status collector_put_stored(collector *into, size_t first, size_t count, const void *stored,
                                   cell_type type, size_t rows, covey_error *error);
 
+/* For a reader that interprets cells itself: the rows that have not been advanced over. */
+static inline double *collector_next_cells(const collector *into)
+{
+    return into->cells + into->filled * into->width;
+}
+
 covey_status collector_advance(collector *into, size_t rows, covey_error *error);
 
 /* Puts the next row whole, and advances. Source column s is the text at texts + starts[s]. */

@@ -1,40 +1,21 @@
 /* CSV and TSV files as a source. */
 #include "src/base/files.h"
 #include "src/base/sizes.h"
-#include "src/table/csv_layout.h"
+#include "src/table/csv_reader.h"
 #include "src/table/readers.h"
-#include "src/table/text_stream.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum { HEAD_BYTE_LIMIT = 1 << 22 };
-
-typedef struct {
-    collector *into;
-    text_stream stream;
-    uint64_t file_bytes;
-    buffer block;
-    char delimiter;
-    csv_splitter splitter;
-    arena memory;
-    csv_layout layout;
-    bool totals_are_data; /* a row other than the last starts with a word such as "Total" */
-} csv_reader;
-
-static bool has_ended(const csv_reader *reader)
-{
-    return reader->stream.ended || reader->splitter.fault;
-}
 
 static bool has_ended_well(const csv_reader *reader)
 {
     return reader->stream.ended && !reader->stream.fault && !reader->splitter.fault;
 }
 
-static covey_status report_fault(const csv_reader *reader, covey_error *error)
+covey_status csv_report_fault(const csv_reader *reader, covey_error *error)
 {
     const char *fault = reader->splitter.fault ? reader->splitter.fault : reader->stream.fault;
     if (!fault)
@@ -56,7 +37,7 @@ static covey_status split_head(csv_reader *reader, covey_error *error)
 {
     static const char byte_order_mark[] = "\ufeff";
     do
-        TRY(text_stream_read(&reader->stream, &reader->block, error));
+        TRY(text_stream_read(&reader->stream, SIZE_MAX, &reader->block, error));
     while (!reader->stream.ended && !holds_head(&reader->block));
     const char *text = (const char *)reader->block.data;
     size_t size = reader->block.size, mark = strlen(byte_order_mark);
@@ -70,10 +51,10 @@ static covey_status split_head(csv_reader *reader, covey_error *error)
     return splitter_feed(&reader->splitter, text, size, whole, error);
 }
 
-static covey_status split_more(csv_reader *reader, covey_error *error)
+static covey_status split_more(csv_reader *reader, size_t most, covey_error *error)
 {
     reader->block.size = 0;
-    TRY(text_stream_read(&reader->stream, &reader->block, error));
+    TRY(text_stream_read(&reader->stream, most, &reader->block, error));
     return splitter_feed(&reader->splitter, reader->block.data, reader->block.size,
                          has_ended_well(reader), error);
 }
@@ -83,10 +64,10 @@ static covey_status read_head(csv_reader *reader, covey_error *error)
     collector *into = reader->into;
     const read_options *options = into->options;
     TRY(split_head(reader, error));
-    while (!has_ended(reader) && splitter_count(&reader->splitter) < HEAD_RECORDS &&
+    while (!csv_has_ended(reader) && splitter_count(&reader->splitter) < HEAD_RECORDS &&
            (splitter_count(&reader->splitter) < 2 || reader->splitter.texts.size < HEAD_BYTE_LIMIT))
-        TRY(split_more(reader, error));
-    TRY(report_fault(reader, error));
+        TRY(split_more(reader, SIZE_MAX, error));
+    TRY(csv_report_fault(reader, error));
     if (splitter_count(&reader->splitter) == 0)
         return BAD_INPUT(error, "%s is empty", into->context.source);
     into->context.doubts_points =
@@ -98,30 +79,11 @@ static covey_status read_head(csv_reader *reader, covey_error *error)
     return COVEY_OK;
 }
 
-static bool is_labelled_as_totals(const csv_splitter *splitter, const csv_record *record)
-{
-    static const char *const labels[] = {"total", "totals", "grand total", "sum",
-                                         "summe", "gesamt", "totale",      "totaal"};
-    size_t field = 0;
-    while (!*splitter_field(splitter, record, field))
-        field++;
-    const char *text = splitter_field(splitter, record, field);
-    if (!strchr("tTgGsS", *text))
-        return false;
-    size_t length = strlen(text) - (text[strlen(text) - 1] == ':');
-    for (size_t i = 0; i < COUNT_OF(labels); i++)
-        if (strlen(labels[i]) == length && strncasecmp(text, labels[i], length) == 0)
-            return true;
-    return false;
-}
-
 static covey_status check_field_count(const csv_reader *reader, const csv_record *record,
                                       covey_error *error)
 {
     size_t expected = reader->layout.first_field + reader->layout.column_count;
-    size_t count = record->count;
-    while (count > expected && !*splitter_field(&reader->splitter, record, count - 1))
-        count--;
+    size_t count = csv_count_fields(&reader->splitter, record, expected);
     if (count == expected)
         return COVEY_OK;
     return BAD_INPUT(error, "%s: this row has %zu field%s, but the table has %zu. %s",
@@ -137,7 +99,7 @@ static covey_status feed_record(csv_reader *reader, const csv_record *record, bo
 {
     const csv_splitter *splitter = &reader->splitter;
     const reading *context = &reader->into->context;
-    if (!reader->totals_are_data && is_labelled_as_totals(splitter, record)) {
+    if (!reader->totals_are_data && csv_is_labelled_as_totals(splitter, record)) {
         reader->totals_are_data = !last || reader->into->rows + reader->into->filled == 0;
         if (!reader->totals_are_data) {
             listener_warn(&context->audience, "%s: the last row is skipped as a row of totals",
@@ -151,28 +113,45 @@ static covey_status feed_record(csv_reader *reader, const csv_record *record, bo
                               starts + reader->layout.first_field, record->line, error);
 }
 
-/* The newest record waits until it is known whether it is the last. */
-static covey_status feed_records(csv_reader *reader, covey_error *error)
+static covey_status feed_records(csv_reader *reader, size_t ready, covey_error *error)
 {
-    size_t count = splitter_count(&reader->splitter);
-    size_t ready = has_ended_well(reader) ? count : count - (count > 0);
-    for (size_t i = 0; i < ready; i++)
-        TRY(feed_record(reader, splitter_record(&reader->splitter, i), i + 1 == count, error));
+    for (size_t i = 0; i < ready; i++) {
+        bool last = i + 1 == ready && has_ended_well(reader);
+        TRY(feed_record(reader, splitter_record(&reader->splitter, i), last, error));
+    }
     splitter_drop(&reader->splitter, ready);
     return COVEY_OK;
+}
+
+covey_status csv_feed_waiting(csv_reader *reader, covey_error *error)
+{
+    return feed_records(reader, splitter_count(&reader->splitter), error);
+}
+
+/* The newest record waits until it is known whether it is the last. */
+static covey_status feed_ready(csv_reader *reader, covey_error *error)
+{
+    size_t count = splitter_count(&reader->splitter);
+    return feed_records(reader, count - (count > 0 && !csv_has_ended(reader)), error);
+}
+
+covey_status csv_read_on(csv_reader *reader, size_t most, covey_error *error)
+{
+    TRY(split_more(reader, most, error));
+    return feed_ready(reader, error);
 }
 
 static covey_status read_rows(csv_reader *reader, covey_error *error)
 {
     TRY(read_head(reader, error));
-    TRY(feed_records(reader, error));
-    while (!has_ended(reader)) {
-        TRY(split_more(reader, error));
-        TRY(feed_records(reader, error));
+    TRY(feed_ready(reader, error));
+    TRY(csv_read_shared(reader, error));
+    while (!csv_has_ended(reader)) {
+        TRY(csv_read_on(reader, SIZE_MAX, error));
         collector_progress(reader->into, (double)text_stream_offset(&reader->stream) /
                                              (double)reader->file_bytes);
     }
-    TRY(report_fault(reader, error));
+    TRY(csv_report_fault(reader, error));
     const reading *context = &reader->into->context;
     if (reader->splitter.hollow_count > 0)
         listener_note(&context->audience,

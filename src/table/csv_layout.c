@@ -283,3 +283,28 @@ covey_status csv_find_layout(const csv_splitter *head, const reading *context, b
     return has_header ? lay_out_below_header(&seen, memory, layout, error)
                       : lay_out_without_header(&seen, memory, layout, error);
 }
+
+bool csv_is_labelled_as_totals(const csv_splitter *splitter, const csv_record *record)
+{
+    static const char *const labels[] = {"total", "totals", "grand total", "sum",
+                                         "summe", "gesamt", "totale",      "totaal"};
+    size_t field = 0;
+    while (!*splitter_field(splitter, record, field))
+        field++;
+    const char *text = splitter_field(splitter, record, field);
+    if (!strchr("tTgGsS", *text))
+        return false;
+    size_t length = strlen(text) - (text[strlen(text) - 1] == ':');
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (strlen(labels[i]) == length && strncasecmp(text, labels[i], length) == 0)
+            return true;
+    return false;
+}
+
+size_t csv_count_fields(const csv_splitter *splitter, const csv_record *record, size_t expected)
+{
+    size_t count = record->count;
+    while (count > expected && !*splitter_field(splitter, record, count - 1))
+        count--;
+    return count;
+}

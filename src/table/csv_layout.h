@@ -1,4 +1,5 @@
-/* Finding the delimiter, the header and the first row of data in the head of a CSV file. */
+/* Finding the delimiter, the header and the first row of data in the head of a CSV file, and
+ * judging the rows below it. */
 #ifndef COVEY_TABLE_CSV_LAYOUT_H
 #define COVEY_TABLE_CSV_LAYOUT_H
 
@@ -22,5 +23,11 @@ typedef struct {
  * `head`. Whatever is passed over is told to the user. */
 covey_status csv_find_layout(const csv_splitter *head, const reading *context, bool has_header,
                              arena *memory, csv_layout *layout, covey_error *error);
+
+/* True when the first field that holds anything is a word such as "Total". */
+bool csv_is_labelled_as_totals(const csv_splitter *splitter, const csv_record *record);
+
+/* Blank fields at the end count only up to the `expected` number. */
+size_t csv_count_fields(const csv_splitter *splitter, const csv_record *record, size_t expected);
 
 #endif

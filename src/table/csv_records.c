@@ -62,6 +62,7 @@ static void end_record(int terminator, void *user)
     csv_record *open = &splitter->open;
     splitter->line += !(terminator == '\n' && splitter->after_carriage_return && open->count == 0);
     splitter->after_carriage_return = terminator == '\r';
+    splitter->between_records = true;
     if (open->filled > 0) {
         buffer_put(&splitter->records, open, 1, sizeof *open);
     } else {
@@ -92,7 +93,9 @@ covey_status splitter_feed(csv_splitter *splitter, const void *text, size_t size
                            covey_error *error)
 {
     splitter->has_quotes |= memchr(text, '"', size) != NULL;
+    splitter->between_records = false;
     bool parsed = csv_parse(&splitter->parser, text, size, end_field, end_record, splitter) == size;
+    splitter->between_records &= size == 1;
     splitter->fault = find_fault(splitter, parsed, last);
     bool failed = splitter->texts.failed || splitter->starts.failed || splitter->records.failed;
     return failed ? NO_MEMORY(error) : COVEY_OK;
@@ -118,6 +121,17 @@ void splitter_drop(csv_splitter *splitter, size_t count)
     for (size_t i = 0; i < splitter_count(splitter); i++)
         BUFFER_ITEMS(&splitter->records, csv_record)[i].first -= fields;
     splitter->open.first -= fields;
+}
+
+void splitter_skip(csv_splitter *splitter, uint64_t lines, uint64_t hollow_count,
+                   uint64_t hollow_line)
+{
+    if (splitter->hollow_count == 0)
+        splitter->hollow_line = splitter->line + hollow_line;
+    splitter->hollow_count += hollow_count;
+    splitter->line += lines;
+    splitter->open.line = splitter->line;
+    splitter->after_carriage_return = false;
 }
 
 void splitter_release(csv_splitter *splitter)

@@ -24,6 +24,7 @@ typedef struct {
     csv_record open;
     uint64_t line;
     bool has_quotes, after_carriage_return;
+    bool between_records; /* the latest text was a single byte, and ended a line outside quotes */
     uint64_t hollow_count, hollow_line; /* records of bare separators, and the first of them */
     const char *fault;                  /* what is wrong with the open record; nothing follows it */
 } csv_splitter;
@@ -36,6 +37,10 @@ covey_status splitter_feed(csv_splitter *splitter, const void *text, size_t size
 
 /* Forgets the first `count` complete records. */
 void splitter_drop(csv_splitter *splitter, size_t count);
+
+/* Accounts for whole records that were split elsewhere. `hollow_line` counts from their start. */
+void splitter_skip(csv_splitter *splitter, uint64_t lines, uint64_t hollow_count,
+                   uint64_t hollow_line);
 
 void splitter_release(csv_splitter *splitter);
 

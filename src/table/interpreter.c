@@ -185,6 +185,46 @@ covey_status interpret_number(interpreter *reader, const reading *context, doubl
     return interpret_text(reader, context, text_from_number(number).text, position, cell, error);
 }
 
+shortcut interpreter_shortcut(const interpreter *reader, const reading *context)
+{
+    bool settled = reader->certainty != KIND_OPEN && !reader->conforms;
+    return (shortcut){.numbers = settled && reader->kind == COLUMN_NUMBER,
+                      .dates = settled && reader->kind == COLUMN_DATE,
+                      .order = reader->order,
+                      .but_points = context->doubts_points && !reader->seen.has_decimal_point,
+                      .but_zeros = !reader->seen.has_leading_zeros};
+}
+
+static bool is_settled_date(const notation *spelling, date_order known, const char *text,
+                            double *cell)
+{
+    date_order shown = known;
+    return !(spelling->na.count > 0 && notation_is_missing(spelling, text, true)) &&
+           date_read(text, &shown, cell) == DATE_READ && shown == known;
+}
+
+bool interpret_ahead(const interpreter *speller, shortcut allowed, const char *text, double *cell,
+                     uint32_t *fitting)
+{
+    const notation *spelling = &speller->spelling;
+    if (*text && allowed.numbers && notation_read_number(spelling, text, cell)) {
+        if ((allowed.but_zeros && has_leading_zero(text)) ||
+            (allowed.but_points && strchr(text, '.')))
+            return false;
+        if (is_declared_missing(speller, *cell))
+            *cell = NAN;
+        ++*fitting;
+        return true;
+    }
+    if (*text && allowed.dates && is_settled_date(spelling, allowed.order, text, cell)) {
+        ++*fitting;
+        return true;
+    }
+    *cell = NAN;
+    return !*text || allowed.ignored ||
+           ((allowed.numbers || allowed.dates) && notation_is_missing(spelling, text, true));
+}
+
 bool interpreter_keeps_numbers(const interpreter *reader)
 {
     return reader->kind != COLUMN_CATEGORY && reader->na_number_count == 0;

@@ -48,6 +48,21 @@ covey_status interpret_text(interpreter *reader, const reading *context, const c
 covey_status interpret_number(interpreter *reader, const reading *context, double number,
                               uint64_t position, double *cell, covey_error *error);
 
+/* What an interpreter has settled, and will hold to for the rest of its pass. It says which cells
+ * may be converted elsewhere, ahead of their turn. */
+typedef struct {
+    uint8_t ignored : 1, numbers : 1, dates : 1;
+    uint8_t order : 2;                     /* of dates */
+    uint8_t but_points : 1, but_zeros : 1; /* numbers like 1.5 or 007 are still being watched */
+} shortcut;
+
+shortcut interpreter_shortcut(const interpreter *reader, const reading *context);
+
+/* Gives the cell that interpret_text() would, unless that might learn from `text` more than one to
+ * add to `fitting`: then it is false. `speller` lends only its spelling. */
+bool interpret_ahead(const interpreter *speller, shortcut allowed, const char *text, double *cell,
+                     uint32_t *fitting);
+
 /* True when interpret_number() would give every number back as it is. */
 bool interpreter_keeps_numbers(const interpreter *reader);
 

@@ -18,7 +18,10 @@ static covey_status start_first_pass(first_pass *pass, const read_options *optio
                                      const file *target, covey_error *error)
 {
     *pass = (first_pass){.parked.scratch = &pass->scratch, .stop = &options->stop};
-    TRY(file_create_scratch(&pass->scratch, target->path, ".spill", error));
+    if (options->scratch)
+        TRY(file_create_unique(&pass->scratch, options->scratch, error));
+    else
+        TRY(file_create_scratch(&pass->scratch, target->path, ".spill", error));
     /* Only this process reads it, and without a name it can't outlive a kill. */
     pass->scratch.temporary = unlink(pass->scratch.path) != 0;
     return COVEY_OK;

@@ -7,12 +7,12 @@
 #include "src/table/binning.h"
 #include "src/table/collector.h"
 #include "src/table/diagnosis.h"
+#include "src/table/footprint.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { SAMPLE_CELLS = 1 << 22, FEWEST_SAMPLED_ROWS = 512, MOST_SAMPLED_ROWS = 1 << 16 };
 enum { FEWEST_TOTALLED_ROWS = 5 };
 
 /* What one scan gathers. The sample is a reservoir: which rows it holds depends on the numbers of
@@ -28,7 +28,7 @@ typedef struct {
 
 static covey_status start_scan(scan *seen, size_t width, covey_error *error)
 {
-    seen->capacity = size_clamp(SAMPLE_CELLS / width, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS);
+    seen->capacity = sample_rows_for(width);
     seen->sample = ARENA_ARRAY(&seen->memory, double, seen->capacity *width);
     seen->lowest = ARENA_ARRAY(&seen->memory, double, width);
     seen->highest = ARENA_ARRAY(&seen->memory, double, width);

@@ -36,14 +36,14 @@ static void stop(text_stream *stream, const char *fault)
     stream->fault = fault;
 }
 
-static void unpack(text_stream *stream, buffer *bytes)
+static void unpack(text_stream *stream, size_t size, buffer *bytes)
 {
-    void *room = buffer_extend(bytes, BLOCK_BYTES, 1);
+    void *room = buffer_extend(bytes, size, 1);
     if (!room)
         return;
-    int count = gzread(stream->packed, room, BLOCK_BYTES), cause = Z_OK;
-    bytes->size -= BLOCK_BYTES - (size_t)(count > 0 ? count : 0);
-    if (count == BLOCK_BYTES)
+    int count = gzread(stream->packed, room, (unsigned)size), cause = Z_OK;
+    bytes->size -= size - (size_t)(count > 0 ? count : 0);
+    if (count == (int)size)
         return;
     gzerror(stream->packed, &cause);
     if (cause == Z_ERRNO)
@@ -68,10 +68,10 @@ static void decode(text_stream *stream, buffer *text)
         stop(stream, "these bytes are not text in the encoding that --encoding names.");
 }
 
-covey_status text_stream_read(text_stream *stream, buffer *text, covey_error *error)
+covey_status text_stream_read(text_stream *stream, size_t most, buffer *text, covey_error *error)
 {
     size_t before = text->size;
-    unpack(stream, stream->converts ? &stream->undecoded : text);
+    unpack(stream, size_min(most, BLOCK_BYTES), stream->converts ? &stream->undecoded : text);
     if (stream->converts)
         decode(stream, text);
     if (text->failed || stream->undecoded.failed)
@@ -83,6 +83,22 @@ covey_status text_stream_read(text_stream *stream, buffer *text, covey_error *er
                      "UTF-16. Save a workbook, Parquet or zip file as CSV or HDF5 first.");
     }
     return COVEY_OK;
+}
+
+bool text_stream_is_plain(const text_stream *stream)
+{
+    return !stream->converts && gzdirect(stream->packed);
+}
+
+uint64_t text_stream_tell(const text_stream *stream)
+{
+    return (uint64_t)gztell(stream->packed);
+}
+
+void text_stream_skip_to(text_stream *stream, uint64_t offset)
+{
+    if (gzseek(stream->packed, (z_off_t)offset, SEEK_SET) < 0)
+        stop(stream, "the system failed to read the file here.");
 }
 
 uint64_t text_stream_offset(const text_stream *stream)

@@ -1,0 +1,17 @@
+/* The memory that preparing a table takes. It depends on the columns, and not on the rows. */
+#ifndef COVEY_TABLE_FOOTPRINT_H
+#define COVEY_TABLE_FOOTPRINT_H
+
+#include "src/base/error.h"
+
+/* The rows in the sample that bins are fitted to. */
+size_t sample_rows_for(size_t width);
+
+/* The peak of the whole process, apart from the levels of categories. */
+size_t preparation_bytes(size_t width);
+
+/* A `limit` of 0 is none. */
+covey_status preparation_check_memory(const char *source, size_t width, size_t limit,
+                                      covey_error *error);
+
+#endif

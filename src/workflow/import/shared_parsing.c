@@ -1,0 +1,135 @@
+#include "src/workflow/import/shared_parsing.h"
+
+#include "src/runtime/pool.h"
+#include "src/runtime/queue_policy.h"
+
+/* Results wait on the root while an earlier one is late, so only so many ranges may be under way.
+ */
+enum { RANGES_AHEAD_PER_THREAD = 8, RANGES_AHEAD_LIMIT = 64 };
+
+typedef struct {
+    buffer bytes;
+    bool arrived;
+} waiting_result;
+
+typedef struct {
+    const range_pass *pass;
+    size_t window, taken;
+    waiting_result *waiting; /* that of range i is at i % window */
+} ordered_results;
+
+covey_status shared_parsing_brief(void *state, cursor briefing, buffer *reply, covey_error *error)
+{
+    (void)reply;
+    shared_parsing *self = state;
+    const char *path = cursor_string(&briefing);
+    uint64_t size = cursor_u64(&briefing);
+    file_release(&self->source);
+    TRY(file_check_shared(path, error));
+    TRY(file_open(&self->source, path, error));
+    if (size == file_size(&self->source))
+        return COVEY_OK;
+    return BAD_INPUT(
+        error, "%s changed while it was being read, or is not the same file on every node", path);
+}
+
+covey_status shared_parsing_run(void *state, const task_call *call, covey_error *error)
+{
+    const shared_parsing *self = state;
+    return csv_range_parse(&self->source, call->order, call->result, error);
+}
+
+static void order_range(void *user, size_t range, buffer *order)
+{
+    const range_pass *pass = ((const ordered_results *)user)->pass;
+    pass->order(pass->user, range, order);
+}
+
+static covey_status accept_range(void *user, size_t range, buffer *result, const span *timing,
+                                 covey_error *error)
+{
+    (void)timing;
+    ordered_results *self = user;
+    self->waiting[range % self->window] = (waiting_result){buffer_take(result), true};
+    for (waiting_result *next; (next = &self->waiting[self->taken % self->window])->arrived;) {
+        TRY(self->pass->take(self->pass->user, self->taken++, cursor_over(&next->bytes), error));
+        buffer_release(&next->bytes);
+        next->arrived = false;
+    }
+    return COVEY_OK;
+}
+
+static size_t thread_count(const crew *team)
+{
+    size_t each = team->threads_wanted ? team->threads_wanted : team->context->cores;
+    return (size_t)team->context->size * each;
+}
+
+/* A range that is being parsed on the root takes about twice its result. */
+static size_t window_for(const job_lead *job, const range_pass *pass)
+{
+    memory_limit limit = context_memory_limit(job->team.context, job->options->memory_limit);
+    size_t spare = limit.bytes - size_min(limit.bytes, pass->reader_bytes);
+    size_t useful =
+        size_min(RANGES_AHEAD_PER_THREAD * thread_count(&job->team), RANGES_AHEAD_LIMIT);
+    return size_min(spare / (2 * pass->result_bytes), useful);
+}
+
+static void brief_ranks(const shared_parsing *self, const range_pass *pass, arena *memory)
+{
+    buffer briefing = {0};
+    buffer_put_string(&briefing, path_for_other_ranks(self->path, memory));
+    buffer_put_u64(&briefing, pass->file_bytes);
+    crew_brief(&self->job->team, &briefing);
+    buffer_release(&briefing);
+}
+
+static covey_status run_stage(const shared_parsing *self, ordered_results *results, arena *memory,
+                              covey_error *error)
+{
+    crew *team = &self->job->team;
+    pool_stage stage = {.phase = PHASE_READ,
+                        .task_count = results->pass->count,
+                        .queued_ahead = results->window >= 4 * thread_count(team) ? 2 : 0,
+                        .order = order_range,
+                        .accept = accept_range,
+                        .user = results};
+    queue_rules rules = {.task_count = stage.task_count, .window = results->window, .alike = true};
+    TRY(queue_policy_create(rules, (size_t)team->context->size, memory, &stage.policy, error));
+    brief_ranks(self, results->pass, memory);
+    return pool_run(team, &stage, error);
+}
+
+/* With no memory to spare, the reader goes on alone. */
+static covey_status run_pass(void *user, const range_pass *pass, covey_error *error)
+{
+    const shared_parsing *self = user;
+    ordered_results results = {.pass = pass, .window = window_for(self->job, pass)};
+    if (results.window < 2)
+        return COVEY_OK;
+    arena memory = {0};
+    results.waiting = ARENA_ARRAY(&memory, waiting_result, results.window);
+    covey_status status =
+        results.waiting ? run_stage(self, &results, &memory, error) : NO_MEMORY(error);
+    for (size_t i = 0; results.waiting && i < results.window; i++)
+        buffer_release(&results.waiting[i].bytes);
+    arena_release(&memory);
+    return status;
+}
+
+read_options shared_parsing_offer(shared_parsing *self, job_lead *job, const covey_table *table,
+                                  read_options reading)
+{
+    self->job = job;
+    self->path = source_file(table);
+    self->helpers.run = run_pass;
+    self->helpers.user = self;
+    if (self->path && thread_count(&job->team) > 1)
+        reading.helpers = &self->helpers;
+    return reading;
+}
+
+void shared_parsing_release(shared_parsing *self)
+{
+    file_release(&self->source);
+}
