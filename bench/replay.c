@@ -237,10 +237,11 @@ static double show_sharded(const json_t *runs, size_t ranks, size_t shards, bool
 
 static double compare_reads(const json_t *runs)
 {
-    double total = 0, count = 0;
+    size_t count = COUNT_OF(SHARDED_JOBS);
+    double total = 0;
     printf("\n| Ranks | Shards | Scheduler: reads | makespan | fifo: reads | makespan "
            "| fifo by member: reads | makespan |\n|---|---|---|---|---|---|---|---|\n");
-    for (size_t i = 0; i < COUNT_OF(SHARDED_JOBS); i++, count++) {
+    for (size_t i = 0; i < count; i++) {
         size_t ranks = SHARDED_JOBS[i].ranks, shards = SHARDED_JOBS[i].shards;
         printf("| %zu | %zu |", ranks, shards);
         total += show_sharded(runs, ranks, shards, false, false);
@@ -248,7 +249,7 @@ static double compare_reads(const json_t *runs)
         show_sharded(runs, ranks, shards, true, true);
         printf("\n");
     }
-    return total / count;
+    return total / (double)count;
 }
 
 static double time_large_job(const json_t *tasks, size_t shards, random_stream *stream)

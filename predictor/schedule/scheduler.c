@@ -286,8 +286,9 @@ covey_status scheduler_create(schedule_rules rules, arena *memory, scheduler **m
                        .lagging.items = ARENA_ARRAY(memory, ranked, rules.task_count),
                        .ranks = ARENA_ARRAY(memory, rank_plan, rules.ranks)};
     *made = arena_copy(memory, &fresh, 1, sizeof fresh);
-    if (*made)
-        (*made)->places = placement_create(&rules, &(*made)->waiting, memory);
+    if (!*made)
+        return NO_MEMORY(error);
+    (*made)->places = placement_create(&rules, &(*made)->waiting, memory);
     if (memory->failed)
         return NO_MEMORY(error);
     for (size_t rank = 0; rank < rules.ranks; rank++)

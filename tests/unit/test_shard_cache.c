@@ -41,7 +41,8 @@ static covey_status load(void *user, size_t shard, void **content, covey_error *
     }
     if (shard == disk->broken)
         return FAIL(error, COVEY_FAILED, "damaged");
-    disk->faults += (disk->held += size_of(shard)) > disk->capacity;
+    disk->held += size_of(shard);
+    disk->faults += disk->held > disk->capacity;
     sched_yield();
     disk->faults += disk->loaded[shard]++ != 0;
     *content = &disk->loaded[shard];
