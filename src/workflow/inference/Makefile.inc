@@ -1,6 +1,10 @@
 libinternal_la_SOURCES += \
 	src/workflow/inference/coded.c \
 	src/workflow/inference/coded.h \
+	src/workflow/inference/coded_batch.c \
+	src/workflow/inference/coded_batch.h \
+	src/workflow/inference/coded_feed.c \
+	src/workflow/inference/coded_feed.h \
 	src/workflow/inference/coded_layers.c \
 	src/workflow/inference/coded_layers.h \
 	src/workflow/inference/coded_mode.c \
@@ -15,3 +19,5 @@ libinternal_la_SOURCES += \
 	src/workflow/inference/prediction.h \
 	src/workflow/inference/prediction_file.c \
 	src/workflow/inference/prediction_file.h
+
+system_tests += tests/system/coded_inference.sh

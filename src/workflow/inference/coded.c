@@ -2,6 +2,7 @@
 
 #include "coding/algebra/matrix.h"
 #include "ensembles/dense/epochs.h"
+#include "ensembles/inference.h"
 #include "ensembles/spec.h"
 #include "src/base/sizes.h"
 #include "src/runtime/rounds.h"
@@ -9,10 +10,11 @@
 bool member_is_coded(const covey_model *model, size_t member, network_shape *sizes)
 {
     const model_member *candidate = &model->members[member];
+    size_t last = coded_last_level(model);
+    bool is_placed = candidate->level == last || last == 1;
     member_spec spec;
     covey_error unread;
-    if (candidate->kind != &mlp_kind || candidate->weight <= 0 ||
-        candidate->level != coded_level(model) ||
+    if (candidate->kind != &mlp_kind || !inference_needs(model, member) || !is_placed ||
         spec_parse(candidate->spec, &spec, &unread) != COVEY_OK || spec.kind != &mlp_kind)
         return false;
     const problem *posed = &model->levels[candidate->level];
@@ -31,7 +33,7 @@ bool coded_has_work(const covey_model *model)
     return false;
 }
 
-size_t coded_level(const covey_model *model)
+size_t coded_last_level(const covey_model *model)
 {
     size_t level = 0;
     for (size_t m = 0; m < model->member_count; m++)

@@ -10,16 +10,15 @@
 /* A round multiplies this many rows, or down to the fewest when memory is short. */
 enum { CODED_ROUND_ROWS = 2048, CODED_FEWEST_ROWS = 64 };
 
-/* True for an MLP that has a weight and a wide layer, and then `*sizes` is set unless that is NULL.
- * A member that feeds a later level is never coded: a tree there would turn a change in its last
- * bits into another leaf. */
+/* True for an MLP that the predictions need and that has a wide layer; then `*sizes` is set, unless
+ * that is NULL. Of more than two levels, which training never makes, only the last is coded. */
 bool member_is_coded(const covey_model *model, size_t member, network_shape *sizes);
 
 /* If not, the mode runs as "data" does. */
 bool coded_has_work(const covey_model *model);
 
-/* The level that coded members belong to: the last that the predictions need. */
-size_t coded_level(const covey_model *model);
+/* Of those that the predictions need. */
+size_t coded_last_level(const covey_model *model);
 
 covey_precision coded_precision(size_t tolerance);
 

@@ -2,8 +2,6 @@
 
 #include "ensembles/dense/forward.h"
 #include "ensembles/dense/wide.h"
-#include "ensembles/inference.h"
-#include "src/base/cpu.h"
 #include "src/workflow/inference/coded.h"
 
 #include <float.h>
@@ -16,8 +14,6 @@ typedef struct coded_layer {
 } coded_layer;
 
 typedef struct coded_fold {
-    size_t member;
-    const network *model;
     coded_layer *layers[LAYER_LIMIT + 1]; /* NULL for those that are not wide */
 } coded_fold;
 
@@ -30,11 +26,9 @@ static covey_status read_weights(void *user, size_t row, size_t column, matrix t
     return COVEY_OK;
 }
 
-static covey_status add_fold(coded_layers *self, const covey_context *context, size_t member,
-                             const network *model, size_t tolerance, covey_error *error)
+static covey_status add_fold(coded_layers *self, const covey_context *context, const network *model,
+                             size_t tolerance, coded_fold *fold, covey_error *error)
 {
-    coded_fold *fold = &self->folds[self->fold_count++];
-    *fold = (coded_fold){.member = member, .model = model};
     for (size_t l = 0; l < model->shape->layer_count; l++) {
         const dense_layer *sizes = &model->shape->layers[l];
         if (!layer_is_wide(sizes))
@@ -57,19 +51,21 @@ covey_status coded_layers_create(coded_layers *self, const covey_context *contex
 {
     *self = (coded_layers){.model = model};
     self->is_coded = ARENA_ARRAY(&self->memory, bool, model->member_count);
+    self->folds = ARENA_ARRAY(&self->memory, coded_fold *, model->member_count);
     size_t folds = 0;
-    for (size_t m = 0; self->is_coded && m < model->member_count; m++) {
+    for (size_t m = 0; !self->memory.failed && m < model->member_count; m++) {
         self->is_coded[m] = member_is_coded(model, m, NULL);
-        folds += self->is_coded[m] ? model->members[m].fold_count : 0;
+        size_t count = self->is_coded[m] ? model->members[m].fold_count : 0;
+        self->folds[m] = ARENA_ARRAY(&self->memory, coded_fold, count);
+        folds += count;
     }
-    self->folds = ARENA_ARRAY(&self->memory, coded_fold, folds);
     self->layers = ARENA_ARRAY(&self->memory, coded_layer, folds * (LAYER_LIMIT + 1));
     if (self->memory.failed)
         return NO_MEMORY(error);
     for (size_t m = 0; m < model->member_count; m++) {
         const model_member *member = &model->members[m];
-        for (size_t fold = 0; self->is_coded[m] && fold < member->fold_count; fold++)
-            TRY(add_fold(self, context, m, member->loaded[fold], tolerance, error));
+        for (size_t f = 0; self->is_coded[m] && f < member->fold_count; f++)
+            TRY(add_fold(self, context, member->loaded[f], tolerance, &self->folds[m][f], error));
     }
     return COVEY_OK;
 }
@@ -115,18 +111,12 @@ static covey_status multiply(void *context, const network *model, size_t layer, 
     return status;
 }
 
-covey_status coded_layers_accumulate(coded_layers *self, const frame *rows, size_t round_rows,
-                                     float *outputs, int64_t *sums, covey_error *error)
+covey_status coded_layers_predict(coded_layers *self, size_t member, size_t fold, const frame *rows,
+                                  size_t round_rows, float *outputs, covey_error *error)
 {
-    for (coded_fold *fold = self->folds; fold < self->folds + self->fold_count; fold++) {
-        dense_product product = {multiply, fold, round_rows};
-        blas_enter_serial();
-        covey_status status = network_predict(fold->model, &product, rows, outputs, error);
-        blas_leave_serial();
-        TRY(status);
-        inference_add_fold(self->model, fold->member, outputs, rows->rows, sums);
-    }
-    return COVEY_OK;
+    dense_product product = {multiply, &self->folds[member][fold], round_rows};
+    return network_predict(self->model->members[member].loaded[fold], &product, rows, outputs,
+                           error);
 }
 
 operator_tally coded_layers_count(const coded_layers *self)

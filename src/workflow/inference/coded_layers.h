@@ -15,8 +15,7 @@ typedef struct {
 
     arena memory;
     struct coded_layer *layers;
-    struct coded_fold *folds;
-    size_t fold_count;
+    struct coded_fold **folds; /* by member */
 } coded_layers;
 
 /* On every rank. Quick: the first tasks do the encoding. Borrows the model, which is loaded. Call
@@ -34,10 +33,9 @@ void coded_layers_release(coded_layers *self);
 /* Returns when enough ranks have encoded their shares. Borrows `series`, whose crew is briefed. */
 covey_status coded_layers_encode(coded_layers *self, rounds *series, covey_error *error);
 
-/* Adds the coded members to `sums`, in rounds of up to `round_rows` rows. `rows` are as their level
- * sees them, and `outputs` is room for those of one fold. */
-covey_status coded_layers_accumulate(coded_layers *self, const frame *rows, size_t round_rows,
-                                     float *outputs, int64_t *sums, covey_error *error);
+/* As learner_kind.predict() of a coded member's fold, in rounds of up to `round_rows` rows. */
+covey_status coded_layers_predict(coded_layers *self, size_t member, size_t fold, const frame *rows,
+                                  size_t round_rows, float *outputs, covey_error *error);
 
 operator_tally coded_layers_count(const coded_layers *self);
 

@@ -1,5 +1,6 @@
 #include "src/workflow/inference/coded_others.h"
 
+#include "src/base/sizes.h"
 #include "src/workflow/inference/coded.h"
 
 #include <string.h>
@@ -7,7 +8,7 @@
 size_t partial_row_bytes(const covey_model *model)
 {
     return inference_sum_width(model) * sizeof(int64_t) +
-           inference_fed_width(model, coded_level(model)) * sizeof(double);
+           inference_fed_width(model, coded_last_level(model)) * sizeof(double);
 }
 
 partial_block partial_over(const covey_model *model, const buffer *bytes, size_t rows)
@@ -30,17 +31,25 @@ static bool is_other(const coded_layers *layers, size_t member)
     return !layers->is_coded[member] && inference_needs(layers->model, member);
 }
 
-bool others_exist(const coded_layers *layers)
+bool others_exist(const coded_layers *layers, block_step step)
 {
-    for (size_t m = 0; m < layers->model->member_count; m++)
-        if (is_other(layers, m))
+    const covey_model *model = layers->model;
+    for (size_t m = 0; m < model->member_count; m++)
+        if (is_other(layers, m) && inference_feeds_on(model, m) == (step == STEP_FEEDING))
             return true;
     return false;
+}
+
+void others_order(block_step step, const buffer *partial, buffer *order)
+{
+    buffer_put_u64(order, step);
+    buffer_put(order, partial->data, partial->size, 1);
 }
 
 /* One chunk's way through the levels. */
 typedef struct {
     const coded_layers *layers;
+    block_step step;
     task_control *control;
     arena memory;
     chunk rows;
@@ -77,7 +86,9 @@ static covey_status run_chunk(const prediction *job, const spill_entry *entry, o
                               covey_error *error)
 {
     TRY(prediction_read_chunk(job, entry, &pass->memory, &pass->rows, error));
-    size_t last = coded_level(job->model);
+    size_t last = coded_last_level(job->model);
+    if (pass->step == STEP_LAST)
+        return run_level(pass, last, pass->result.fed, NULL, error);
     const double *fed = NULL;
     for (size_t next = 1; next <= last; next++) {
         size_t cells = entry->rows * inference_fed_width(job->model, next);
@@ -86,7 +97,7 @@ static covey_status run_chunk(const prediction *job, const spill_entry *entry, o
         TRY(run_level(pass, next - 1, fed, feeding, error));
         fed = feeding;
     }
-    return run_level(pass, last, fed, NULL, error);
+    return COVEY_OK;
 }
 
 covey_status others_run(const prediction *job, const coded_layers *layers, const task_call *call,
@@ -94,15 +105,18 @@ covey_status others_run(const prediction *job, const coded_layers *layers, const
 {
     cursor order = call->order;
     block_chunks block = prediction_ordered_block(&order);
+    block_step step = (block_step)cursor_u64(&order);
     TRY(partial_begin(job->model, block.rows, call->result, error));
+    memcpy(call->result->data, order.next, size_min(order.left, call->result->size));
     partial_block place = partial_over(job->model, call->result, block.rows);
     for (const spill_entry *entry = block.entries; entry < block.entries + block.count; entry++) {
-        others_pass pass = {.layers = layers, .control = call->control, .result = place};
+        others_pass pass = {
+            .layers = layers, .step = step, .control = call->control, .result = place};
         covey_status status = run_chunk(job, entry, &pass, error);
         arena_release(&pass.memory);
         TRY(status);
         place.sums += entry->rows * inference_sum_width(job->model);
-        place.fed += entry->rows * inference_fed_width(job->model, coded_level(job->model));
+        place.fed += entry->rows * inference_fed_width(job->model, coded_last_level(job->model));
     }
     return COVEY_OK;
 }

@@ -5,10 +5,14 @@
 #include "src/workflow/inference/coded_layers.h"
 #include "src/workflow/inference/prediction.h"
 
-/* As a task's result holds it: the sums of all rows, and then all that they feed. */
+/* The levels before the last, and then the last. In each, these members go before the coded ones.
+ */
+typedef enum { STEP_FEEDING, STEP_LAST } block_step;
+
+/* What is known of a block so far. Its bytes hold the sums of all rows, and then what is fed. */
 typedef struct {
     int64_t *sums;
-    double *fed; /* to the level of the coded members */
+    double *fed; /* to the last level */
 } partial_block;
 
 size_t partial_row_bytes(const covey_model *model);
@@ -20,10 +24,12 @@ partial_block partial_over(const covey_model *model, const buffer *bytes, size_t
 covey_status partial_begin(const covey_model *model, size_t rows, buffer *bytes,
                            covey_error *error);
 
-/* False if the coded members are all that the predictions need. */
-bool others_exist(const coded_layers *layers);
+bool others_exist(const coded_layers *layers, block_step step);
 
-/* The task whose order is a block. Safe from several threads. */
+/* Appends to the order of a block what it takes to continue `partial`, which may be empty. */
+void others_order(block_step step, const buffer *partial, buffer *order);
+
+/* Gives the continued partial block. Safe from several threads. */
 covey_status others_run(const prediction *job, const coded_layers *layers, const task_call *call,
                         covey_error *error);
 
