@@ -133,7 +133,7 @@ static void another_product_predicts_what_training_saw(void **state)
 
     float outputs[ROWS * 4];
     size_t calls_left = test.shape.layer_count;
-    dense_product plain = {multiply_plainly, &calls_left, CHUNK_ROW_MULTIPLE};
+    dense_product plain = {multiply_plainly, &calls_left, ROWS};
     const frame *rows = &test.table.shard.rows;
     assert_int_equal(network_predict(&test.model, &plain, rows, outputs, NULL), COVEY_OK);
     for (size_t i = 0; i < COUNT_OF(outputs); i++)
