@@ -75,14 +75,36 @@ void matrix_zero(matrix target)
         memset(address_of(&target, r, 0), 0, target.columns * precision_bytes(target.type));
 }
 
+/* Square tiles keep the lines of both sides in cache, even if the strides are powers of two. */
+static inline __attribute__((always_inline)) void copy_in_tiles(matrix target, matrix source,
+                                                                size_t size)
+{
+    enum { TILE = 16 };
+    char *to = target.data;
+    const char *from = source.data;
+    for (size_t top = 0; top < target.rows; top += TILE)
+        for (size_t left = 0; left < target.columns; left += TILE)
+            for (size_t r = top; r < size_min(top + TILE, target.rows); r++)
+                for (size_t c = left; c < size_min(left + TILE, target.columns); c++)
+                    memcpy(to + (r * target.stride + c) * size,
+                           from + (c * source.stride + r) * size, size);
+}
+
 void matrix_copy(matrix target, matrix source)
 {
     if (target.transposed) {
         target = matrix_transpose(target);
         source = matrix_transpose(source);
     }
-    bool alike = !source.transposed && source.type == target.type && source.rows >= target.rows &&
+    bool alike = source.type == target.type && source.rows >= target.rows &&
                  source.columns >= target.columns;
+    if (alike && source.transposed) {
+        if (target.type == COVEY_FLOAT32)
+            copy_in_tiles(target, source, sizeof(float));
+        else
+            copy_in_tiles(target, source, sizeof(double));
+        return;
+    }
     if (alike) {
         for (size_t r = 0; r < target.rows && target.columns > 0; r++)
             memcpy(address_of(&target, r, 0), address_of(&source, r, 0),
