@@ -21,3 +21,4 @@ libinternal_la_SOURCES += \
 	src/workflow/inference/prediction_file.h
 
 system_tests += tests/system/coded_inference.sh
+unit_tests += tests/unit/test_coded_feed
