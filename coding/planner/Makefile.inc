@@ -10,6 +10,6 @@ libinternal_la_SOURCES += \
 	src/workflow/plan_product.h
 
 pkginclude_HEADERS += include/covey/plan.h
-covey_SOURCES += src/cli/plan.c
+covey_SOURCES += src/cli/plan.c src/cli/plan.h src/cli/plan_product.c src/cli/plan_training.c
 unit_tests += tests/unit/test_planner
 system_tests += tests/system/plan.sh

@@ -7,10 +7,10 @@
 #include <string.h>
 
 /* Seconds for one row, measured on one machine; the time model learns what they leave. */
-static const double SPLIT_SECONDS = 4.5e-11, SMALL_TREE_SECONDS = 7e-10, LEVEL_SECONDS = 3.4e-9,
-                    MISS_SECONDS = 6e-10, PRODUCT_SECONDS = 1.5e-11, INPUT_SECONDS = 1e-9,
-                    UNIT_SECONDS = 6e-10, CELL_SECONDS = 3e-9, OUTPUT_SECONDS = 4e-9,
-                    ROW_SECONDS = 2e-8;
+static const double SPLIT_SECONDS = 3.5e-11, SMALL_TREE_SECONDS = 5.5e-10, LEVEL_SECONDS = 4.3e-9,
+                    MISS_SECONDS = 8e-10, PRODUCT_SECONDS = 1.65e-11, INPUT_SECONDS = 7e-9,
+                    UNIT_SECONDS = 7.5e-9, CELL_SECONDS = 3e-9, OUTPUT_SECONDS = 4e-9,
+                    WEIGHT_SECONDS = 5e-10, ROW_SECONDS = 2e-8;
 
 static const double CACHED_LEAVES = 2048;
 
@@ -79,7 +79,7 @@ static member_cost cost_of_fold(const member_shape *member, double bytes)
         return cost_of_trees(guess_wood(&spec, member->posed, bytes));
     double cells = (double)member->posed->features.count,
            outputs = (double)member->posed->goal.width;
-    return (member_cost){.rest = ROW_SECONDS + cells * (CELL_SECONDS + outputs * INPUT_SECONDS)};
+    return (member_cost){.rest = ROW_SECONDS + cells * (CELL_SECONDS + outputs * WEIGHT_SECONDS)};
 }
 
 member_cost member_cost_of(const member_shape *member)

@@ -4,7 +4,7 @@
 #include "src/table/binning.h"
 
 /* Few bins make the trees quick to fit, and so few rows would not bear more. */
-enum { FEWEST_ROWS = 24, BINNING_ROWS = 24 };
+enum { BINNING_ROWS = RESIDUAL_FEWEST_ROWS };
 
 static const char BOOSTER[] = "gbt:trees=50,rate=0.08,leaves=6,min_leaf=5,l2=5,columns=0.5";
 
@@ -24,22 +24,27 @@ static covey_status describe_inputs(const regression_rows *rows, arena *memory, 
     return COVEY_OK;
 }
 
+covey_status residual_frame(const regression_rows *rows, const ridge *trend, float *left,
+                            arena *memory, problem *posed, labelled_frame *binned,
+                            covey_error *error)
+{
+    for (size_t r = 0; r < rows->count; r++)
+        left[r] = (float)(rows->targets[r] - ridge_predict(trend, rows->inputs + r * rows->width));
+    TRY(describe_inputs(rows, memory, posed, error));
+    return small_frame(&posed->features, rows->inputs, left, rows->count, memory, binned, error);
+}
+
 covey_status residual_fit(const regression_rows *rows, arena *memory, residual *fitted,
                           double *misses, covey_error *error)
 {
     TRY(ridge_fit(rows, &fitted->trend, misses, error));
-    if (rows->count < FEWEST_ROWS)
+    if (rows->count < RESIDUAL_FEWEST_ROWS)
         return COVEY_OK;
     float *left = ARENA_ARRAY(memory, float, rows->count);
     if (!left)
         return NO_MEMORY(error);
-    for (size_t r = 0; r < rows->count; r++)
-        left[r] = (float)(rows->targets[r] -
-                          ridge_predict(&fitted->trend, rows->inputs + r * rows->width));
     labelled_frame binned;
-    TRY(describe_inputs(rows, memory, &fitted->posed, error));
-    TRY(small_frame(&fitted->posed.features, rows->inputs, left, rows->count, memory, &binned,
-                    error));
+    TRY(residual_frame(rows, &fitted->trend, left, memory, &fitted->posed, &binned, error));
     return small_fit(BOOSTER, &fitted->posed, &binned, rows->count, memory, &fitted->trees, error);
 }
 

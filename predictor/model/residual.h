@@ -5,6 +5,8 @@
 #include "predictor/model/ridge.h"
 #include "predictor/model/small_fit.h"
 
+enum { RESIDUAL_FEWEST_ROWS = 24 }; /* for trees */
+
 /* A zeroed one predicts 0. */
 typedef struct {
     ridge trend;
@@ -17,5 +19,11 @@ covey_status residual_fit(const regression_rows *rows, arena *memory, residual *
                           double *misses, covey_error *error);
 
 double residual_predict(const residual *fitted, const double *inputs);
+
+/* Writes what `trend` leaves of each target to `left`, and makes a frame for small_fit() that has
+ * those as its targets. It takes at least RESIDUAL_FEWEST_ROWS rows. */
+covey_status residual_frame(const regression_rows *rows, const ridge *trend, float *left,
+                            arena *memory, problem *posed, labelled_frame *binned,
+                            covey_error *error);
 
 #endif

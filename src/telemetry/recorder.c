@@ -13,7 +13,8 @@
 static const archive_format trace_format = {"trace", 1};
 
 static const char *const phase_names[PHASE_COUNT] = {
-    "read", "fit", "combine", "predict", "write", "encode", "multiply", "decode", "gradient",
+    "read",   "fit",      "combine", "predict",  "write",
+    "encode", "multiply", "decode",  "gradient", "probe",
 };
 
 typedef struct {

@@ -16,6 +16,7 @@ typedef enum {
     PHASE_MULTIPLY,
     PHASE_DECODE,
     PHASE_GRADIENT,
+    PHASE_PROBE,
     PHASE_COUNT
 } job_phase;
 

@@ -49,10 +49,12 @@ static covey_status lead_prediction(job_lead *job, void *user, covey_error *erro
     if (!mode)
         TRY(mode_choose(self, &mode, error));
     TRY(prediction_enter(self, mode, error));
+    double setup_seconds = lead_now(job) - job->team.record.origin;
     if (self->parked.rows > 0)
         TRY(mode->lead(self, error));
     TRY(lead_report(job,
-                    json_pack("{sI ss}", "rows", (json_int_t)self->parked.rows, "mode", mode->name),
+                    json_pack("{sI ss sf}", "rows", (json_int_t)self->parked.rows, "mode",
+                              mode->name, "setup_seconds", setup_seconds),
                     error));
     double start = lead_now(job);
     TRY(output_commit(&job->files.output, error));

@@ -1,6 +1,6 @@
 #include "src/workflow/inference/prediction.h"
 
-#include "src/workflow/inference/modes.h"
+#include "src/workflow/inference/choice_probe.h"
 
 #include <string.h>
 
@@ -93,8 +93,9 @@ covey_status prediction_take_briefing(void *state, cursor briefing, buffer *repl
         TRY(join_job(self, shared, error));
     const char *name = cursor_string(&briefing);
     if (!self->job) {
-        const prediction_mode *mode;
-        TRY(mode_named(name, &mode, error));
+        const prediction_mode *mode = &probing_mode;
+        if (strcmp(name, mode->name) != 0)
+            TRY(mode_named(name, &mode, error));
         TRY(prediction_enter(self, mode, error));
     }
     return self->mode->brief(self, briefing, reply, error);

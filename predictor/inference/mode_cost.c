@@ -1,0 +1,206 @@
+#include "predictor/inference/mode_cost.h"
+
+/* On the machine of the shipped records: seconds of a core for a byte of the model that is loaded,
+ * for a weight that is encoded, for a byte of output and for a task; and what any job takes to
+ * start its ranks' threads and to flush its output. */
+static const double LOAD_SECONDS = 9e-10, ENCODE_SECONDS = 4e-9, WRITE_SECONDS = 1.5e-9,
+                    TASK_SECONDS = 1e-4, START_SECONDS = 4e-3, FLUSH_SECONDS = 4e-3;
+
+/* As the modes set them. */
+static const double TAKEOVER_SECONDS = 0.25, TAKEOVER_BYTE_SECONDS = 5e-9;
+enum { ROUND_ROWS = 2048, BLOCKS_PER_THREAD = 64 };
+
+/* A silent rank counts as this slow, so that a mode that needs it still gets a time. */
+static const double LEAST_CORES = 0.01;
+
+const char *mode_kind_name(mode_kind mode)
+{
+    static const char *const names[MODE_COUNT] = {"data", "model", "coded"};
+    return names[mode];
+}
+
+bool mode_applies(mode_kind mode, const inference_workload *work, size_t rank_count)
+{
+    if (mode == MODE_MODEL)
+        return rank_count > 1 && work->folds > 1;
+    return mode == MODE_DATA || (rank_count > 1 && work->wide.layers > 0);
+}
+
+static double cores_of(const node_speed *rank)
+{
+    return fmax(rank->cores, LEAST_CORES);
+}
+
+/* Of a core, for work that only one thread does. */
+static double thread_share(const node_speed *rank)
+{
+    return cores_of(rank) / rank->threads;
+}
+
+/* Loading, encoding and the like wait for memory and for branches, as descents do. */
+static double plain_seconds(const node_speed *rank, double seconds)
+{
+    return seconds / rank->descents / thread_share(rank);
+}
+
+static double rows_per_second(const node_speed *rank, const row_cost *row)
+{
+    double plain = row->descents + row->rest + row->input + row->output;
+    return cores_of(rank) /
+           (row->sweeps / rank->sweeps + row->products / rank->products + plain / rank->descents);
+}
+
+/* Ranks take blocks as they come free, so their rates add up, and each loses its own loading. At
+ * the end they idle for half a block on average, and no block is done sooner than on one thread. */
+static mode_parts share_out_rows(const inference_workload *work, const row_cost *row,
+                                 const inference_cluster *cluster)
+{
+    double rate = 0, rows_lost = 0, threads = 0;
+    for (size_t r = 0; r < cluster->rank_count; r++) {
+        const node_speed *rank = &cluster->ranks[r];
+        if (rank->cores == 0)
+            continue;
+        double loading = plain_seconds(rank, START_SECONDS + work->model_bytes * LOAD_SECONDS);
+        rate += rows_per_second(rank, row);
+        rows_lost += rows_per_second(rank, row) * loading;
+        threads += rank->threads;
+    }
+    double block = fmin(work->chunk_rows, work->rows) * threads / rate;
+    double tail = threads > 1 ? block / 2 : 0;
+    return (mode_parts){.load = rows_lost / rate, .compute = fmax(work->rows / rate + tail, block)};
+}
+
+/* The root's main thread receives while tasks run, so all but the last round trip is hidden unless
+ * it takes longer than they do. */
+static double receiving_seconds(const inference_cluster *cluster, double bytes, double tasks,
+                                double computing)
+{
+    double ranks = (double)cluster->rank_count;
+    double busy = bytes * (ranks - 1) / ranks / cluster->link.bandwidth + tasks * TASK_SECONDS;
+    busy /= thread_share(cluster->ranks);
+    return cluster->link.latency + fmax(busy / ranks, busy - computing);
+}
+
+static mode_parts estimate_data(const inference_workload *work, const inference_cluster *cluster)
+{
+    mode_parts parts = share_out_rows(work, &work->row_seconds, cluster);
+    double tasks =
+        fmin(work->rows / work->chunk_rows, BLOCKS_PER_THREAD * (double)cluster->rank_count);
+    parts.transfer =
+        receiving_seconds(cluster, work->rows * work->output_bytes, tasks, parts.compute);
+    return parts;
+}
+
+static row_cost part_of_row(const row_cost *all, double members, double inputs, double outputs)
+{
+    return (row_cost){members * all->sweeps, members * all->descents, members * all->products,
+                      members * all->rest,   inputs * all->input,     outputs * all->output};
+}
+
+/* Folds are dealt from the heaviest down, and rank 0 gets the first. */
+static double share_of_members(const inference_workload *work, double part_count, size_t rank)
+{
+    double first = fmax(1 / part_count, work->heaviest_fold);
+    return rank == 0 ? first : (1 - first) / (part_count - 1);
+}
+
+/* While each part stays with its owner, the slowest sets the pace. Ranks without a part help that
+ * one at once, and the others after idling for as long as a takeover is thought to cost. */
+static double pipeline_seconds(const inference_workload *work, const inference_cluster *cluster,
+                               double part_count)
+{
+    row_cost whole = part_of_row(&work->row_seconds, 1, part_count, 1);
+    double rate = 0, helping_rate = 0, slowest = 0, slowest_rate = 0;
+    for (size_t r = 0; r < cluster->rank_count; r++) {
+        const node_speed *rank = &cluster->ranks[r];
+        rate += rows_per_second(rank, &whole);
+        if ((double)r >= part_count) {
+            helping_rate += rows_per_second(rank, &whole);
+            continue;
+        }
+        row_cost own = part_of_row(&work->row_seconds, share_of_members(work, part_count, r), 1, 0);
+        double seconds = work->rows / rows_per_second(rank, &own);
+        slowest_rate = seconds > slowest ? rows_per_second(rank, &whole) : slowest_rate;
+        slowest = fmax(slowest, seconds);
+    }
+    double busy_rate = slowest_rate + helping_rate, balanced = work->rows / rate;
+    double idling = TAKEOVER_SECONDS + work->model_bytes / part_count * TAKEOVER_BYTE_SECONDS;
+    double taken_over = balanced + idling * (1 - busy_rate / rate);
+    return fmax(fmin(slowest * slowest_rate / busy_rate, taken_over), balanced);
+}
+
+/* Every rank reads every row and runs its part of the members, and the sums meet on the root. */
+static mode_parts estimate_model(const inference_workload *work, const inference_cluster *cluster)
+{
+    double part_count = fmin((double)cluster->rank_count, work->folds);
+    double share = share_of_members(work, part_count, 0);
+    inference_workload part = *work;
+    part.model_bytes *= share;
+    part.row_seconds = part_of_row(&work->row_seconds, share, 1, 1);
+    part.rows = fmin(work->chunk_rows, work->rows);
+    mode_parts parts = share_out_rows(&part, &part.row_seconds, cluster);
+
+    double one_block = parts.compute, pipeline = pipeline_seconds(work, cluster, part_count);
+    parts.compute = fmax(pipeline + one_block / 2, one_block);
+    double bytes = work->rows * ((part_count + 1) * work->sum_bytes + work->output_bytes);
+    double tasks = (part_count + 1) * fmin(work->rows / work->chunk_rows, BLOCKS_PER_THREAD);
+    parts.transfer = work->levels * receiving_seconds(cluster, bytes, tasks, parts.compute);
+    return parts;
+}
+
+static double product_rate(const node_speed *rank)
+{
+    return cores_of(rank) * rank->products;
+}
+
+/* Of the slowest rank that a round waits for. Each step passes over all ranks that are equally
+ * slow. */
+static double deciding_rate(const inference_cluster *cluster)
+{
+    double rate = 0;
+    for (size_t passed = 0; passed <= cluster->tolerance;) {
+        double next = INFINITY;
+        for (size_t r = 0; r < cluster->rank_count; r++)
+            if (product_rate(&cluster->ranks[r]) > rate)
+                next = fmin(next, product_rate(&cluster->ranks[r]));
+        for (size_t r = 0; r < cluster->rank_count; r++)
+            passed += product_rate(&cluster->ranks[r]) == next;
+        rate = next;
+    }
+    return rate;
+}
+
+/* After the other members, the root takes the rows through the coded ones. Nothing overlaps there:
+ * it prepares a layer's inputs, sends them to every rank, and waits for enough products. */
+static mode_parts estimate_coded(const inference_workload *work, const inference_cluster *cluster)
+{
+    const wide_work *wide = &work->wide;
+    row_cost others = work->row_seconds;
+    double root_seconds = wide->rest + others.input + others.output;
+    double coded_share = (wide->products + wide->rest) / (others.products + others.rest);
+    others.products *= fmax(1 - coded_share, 0);
+    others.rest *= fmax(1 - coded_share, 0);
+    mode_parts parts = share_out_rows(work, &others, cluster);
+
+    double ranks = (double)cluster->rank_count, needed = ranks - (double)cluster->tolerance;
+    double rate = deciding_rate(cluster);
+    parts.load += wide->weights * ENCODE_SECONDS / rate;
+    parts.compute +=
+        work->rows * (plain_seconds(cluster->ranks, root_seconds) + wide->products / needed / rate);
+    double bytes =
+        work->rows * sizeof(float) * (ranks - 1) * (wide->inputs + wide->outputs / needed);
+    double rounds = wide->layers * ceil(work->rows / ROUND_ROWS);
+    parts.transfer = rounds * cluster->link.latency +
+                     bytes / cluster->link.bandwidth / thread_share(cluster->ranks);
+    return parts;
+}
+
+mode_parts mode_estimate(mode_kind mode, const inference_workload *work,
+                         const inference_cluster *cluster)
+{
+    mode_parts parts = mode == MODE_DATA    ? estimate_data(work, cluster)
+                       : mode == MODE_MODEL ? estimate_model(work, cluster)
+                                            : estimate_coded(work, cluster);
+    parts.write = FLUSH_SECONDS + work->rows * work->output_bytes * WRITE_SECONDS;
+    return parts;
+}

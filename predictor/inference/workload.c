@@ -1,0 +1,69 @@
+#include "predictor/inference/workload.h"
+
+#include "ensembles/dense/wide.h"
+#include "ensembles/inference.h"
+#include "predictor/inference/member_cost.h"
+
+/* On the machine of the shipped records. */
+static const double CELL_SECONDS = 9e-9, NUMBER_SECONDS = 2e-8, NUMERAL_SECONDS = 3.4e-7;
+
+enum { NUMERAL_BYTES = 19 };
+
+static void add_wide_layers(const network_shape *sizes, double folds, const member_cost *cost,
+                            wide_work *wide)
+{
+    double weights = 0;
+    for (const dense_layer *layer = sizes->layers; layer < sizes->layers + sizes->layer_count;
+         layer++) {
+        if (!layer_is_wide(layer))
+            continue;
+        wide->layers += folds;
+        wide->inputs += folds * (double)layer->inputs;
+        wide->outputs += folds * (double)layer->outputs;
+        weights += (double)(layer->inputs * layer->outputs);
+    }
+    double products = cost->products * weights / (double)network_group_size(sizes, GROUP_WEIGHTS);
+    wide->weights += folds * weights;
+    wide->products += products;
+    wide->rest += member_row_seconds(cost) - products;
+}
+
+static void add_members(const covey_model *model, coding_rule *is_coded, inference_workload *work)
+{
+    double total = 0, heaviest = 0;
+    for (size_t i = 0; i < model->member_count; i++) {
+        const model_member *member = &model->members[i];
+        member_cost cost = member_cost_of(&(member_shape){
+            member->spec, &model->levels[member->level], member->fold_count, member->stored.size});
+        work->row_seconds.sweeps += cost.sweeps;
+        work->row_seconds.descents += cost.descents;
+        work->row_seconds.products += cost.products;
+        work->row_seconds.rest += cost.rest;
+        work->model_bytes += cost.loaded_bytes;
+        work->folds += (double)member->fold_count;
+        total += member_row_seconds(&cost);
+        heaviest = fmax(heaviest, member_row_seconds(&cost) / (double)member->fold_count);
+        network_shape sizes;
+        if (is_coded(model, i, &sizes))
+            add_wide_layers(&sizes, (double)member->fold_count, &cost, &work->wide);
+    }
+    work->heaviest_fold = heaviest / total;
+}
+
+inference_workload workload_of(const covey_model *model, coding_rule *is_coded, uint64_t rows,
+                               size_t chunk_rows, bool writes_text)
+{
+    double numbers = (double)inference_width(model);
+    inference_workload work = {
+        .rows = (double)rows,
+        .chunk_rows = fmax((double)chunk_rows, 1),
+        .row_seconds.output = numbers * (NUMBER_SECONDS + (writes_text ? NUMERAL_SECONDS : 0)),
+        .sum_bytes = (double)(inference_sum_width(model) * sizeof(int64_t)),
+        .output_bytes = numbers * (writes_text ? NUMERAL_BYTES : sizeof(double)),
+        .levels = (double)model->level_count,
+        .members = (double)model->member_count};
+    for (size_t level = 0; level < model->level_count; level++)
+        work.row_seconds.input += (double)model->levels[level].features.count * CELL_SECONDS;
+    add_members(model, is_coded, &work);
+    return work;
+}
