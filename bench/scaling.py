@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import tables
@@ -25,11 +26,12 @@ Ratios = dict[str, float]
 # The most that each ratio may be.
 TARGETS = {
     "Importing a CSV file, over pandas.read_csv": 1,
+    "Importing it on two ranks, over one": 0.8,
     "Time at ten times the rows": 12,
     "Memory at ten times the rows": 10,
     "Two ranks, over two jobs side by side": 1 / 0.9,
 }
-READING, TIME, MEMORY, RANKS = TARGETS
+READING, SHARED_READING, TIME, MEMORY, RANKS = TARGETS
 
 
 def write_csv(table: Path, path: Path) -> None:
@@ -37,7 +39,7 @@ def write_csv(table: Path, path: Path) -> None:
     rows.assign(y=tables.read(table, "y")).to_csv(path, index=False)
 
 
-def reading(covey: Path, folder: Path, scratch: Path) -> Ratios:
+def reading(covey: Path, folder: Path, scratch: Path, mpiexec: str) -> Ratios:
     """Covey also bins the table and writes it out."""
     pandas = importlib.import_module("pandas")
     path = folder / "tall.train.csv"
@@ -46,7 +48,9 @@ def reading(covey: Path, folder: Path, scratch: Path) -> Ratios:
     started = time.perf_counter()
     pandas.read_csv(path)
     peer_seconds = time.perf_counter() - started
-    return {READING: run(covey, "import", path, "-o", scratch / "table.h5").seconds / peer_seconds}
+    job = (covey, "import", path, "--threads", 1, "-o", scratch / "table.h5")
+    alone, shared = run(*job).seconds, run(mpiexec, "-n", 2, *job).seconds
+    return {READING: alone / peer_seconds, SHARED_READING: shared / alone}
 
 
 def growth(covey: Path, folder: Path, scratch: Path) -> Ratios:
@@ -74,8 +78,11 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
     parser.add_argument("--tables", type=Path, help="a folder that keeps tables between runs")
     arguments = parser.parse_args()
-    parts: list[Callable[[Path, Path, Path], Ratios]] = [reading, growth]
-    parts.append(lambda covey, folder, work: second_rank(covey, folder, work, arguments.mpiexec))
+    parts: list[Callable[[Path, Path, Path], Ratios]] = [
+        partial(reading, mpiexec=arguments.mpiexec),
+        growth,
+        partial(second_rank, mpiexec=arguments.mpiexec),
+    ]
     print("| Ratio | Measured | At most |\n|---|---|---|")
     missed = False
     with tempfile.TemporaryDirectory() as scratch:

@@ -152,6 +152,9 @@ static bool is_fed(const collector *into, size_t cell)
 static covey_status flush(collector *into, covey_error *error)
 {
     TRY(stop_check(&into->options->stop, error));
+    if (!into->wanted)
+        TRY(preparation_check_levels(into->context.source, into->readers, into->width,
+                                     into->options->memory_limit, error));
     TRY(keeper_hand_over(&into->kept, into->filled, error));
     chunk full = {into->rows, into->filled, into->width, into->cells, into->kept.texts};
     for (size_t c = 0; c < into->width; c++)

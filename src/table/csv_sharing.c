@@ -145,7 +145,6 @@ covey_status csv_read_shared(csv_reader *reader, covey_error *error)
     if (self.origin + FEWEST_RANGES * self.range_bytes > reader->file_bytes)
         return COVEY_OK;
     range_pass pass = {.count = divide_up(reader->file_bytes - self.origin, self.range_bytes),
-                       .file_bytes = reader->file_bytes,
                        .reader_bytes = preparation_bytes(into->width),
                        .result_bytes = self.range_bytes * RESULT_BYTES_PER_BYTE,
                        .order = order_range,

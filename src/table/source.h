@@ -20,7 +20,7 @@ typedef struct {
     /* For preparing a table. */
     const struct range_helpers *helpers; /* who else can parse a CSV file; may be NULL */
     const char *scratch;                 /* a folder for the first pass; NULL for the target's */
-    size_t memory_limit;                 /* a table too wide for it is refused; 0 for none */
+    size_t memory_limit;                 /* a table that needs more is refused; 0 for none */
 } read_options;
 
 /* Every chunk but the last has a multiple of CHUNK_ROW_MULTIPLE rows, and how many depends on the

@@ -56,8 +56,7 @@ static covey_status lead_import(job_lead *job, void *user, covey_error *error)
     import_job *self = user;
     if (!self->table)
         return BAD_INPUT(error, "importing takes a table");
-    read_options helped =
-        shared_parsing_offer(&self->parsing, job, self->table, job->options->reading);
+    read_options helped = shared_parsing_offer(&self->parsing, job, self->table);
     TRY(import_into(&job->files, self->table, job->options, helped, error));
     json_t *described = NULL;
     TRY(describe_prepared(job->files.output.target, &described, error));
@@ -69,9 +68,7 @@ covey_status covey_import(covey_context *context, const covey_table *table,
 {
     import_job self = {.table = table};
     job_plan plan = {.name = "import",
-                     .handlers = {.brief = shared_parsing_brief,
-                                  .run = shared_parsing_run,
-                                  .state = &self.parsing},
+                     .handlers = shared_parsing_handlers(&self.parsing, (job_handlers){0}),
                      .lead = lead_import,
                      .user = &self};
     covey_status status = job_run(context, &plan, options, error);

@@ -31,6 +31,18 @@ test_any_ranks_and_threads_write_the_same_bytes_and_notes() {
     rmdir parked
 }
 
+# A deleted file keeps the name of its descriptor, which leads each rank to a file of its own.
+test_a_rank_that_sees_another_file_does_not_parse_it() {
+    large_table 100000 >table.0
+    tr 1 2 <table.0 >table.1
+    touch -d yesterday table.1
+    covey import table.0 -o one.h5 --threads 1
+    # shellcheck disable=SC2016 # for the rank's shell
+    limited "$MPIEXEC" -n 2 bash -c 'exec 99<"table.$PMI_RANK"; rm "table.$PMI_RANK"; exec "$@"' \
+        - "$COVEY" import /proc/self/fd/99 -o two.h5 --threads 1
+    cmp one.h5 two.h5
+}
+
 test_a_late_fault_is_named_once_by_its_line() {
     large_table 100000 | sed '150001s/^s/s"/' >table.csv
     expect_refusal 2 'table.csv:150001: a quote is out of place' \
@@ -63,6 +75,9 @@ test_too_little_memory_gives_the_amount_needed() {
     expect_refusal 2 'takes [0-9.]+M, and --memory is 20M' \
         covey import table.csv -o table.h5 --memory 20M
     covey import table.csv -o table.h5 --memory "$(grep -oP 'takes \K[0-9.]+M' stderr)"
+    { echo y,name; seq -f '1,name-%.0f' 200000; } >names.csv
+    expect_refusal 2 'column "name" has the most' covey import names.csv -o names.h5 --memory 80M
+    covey import names.csv -o names.h5 --memory 80M --ignore name
 }
 
 test_eval_and_info_speak_once_under_a_launcher() {
@@ -70,7 +85,7 @@ test_eval_and_info_speak_once_under_a_launcher() {
     covey train table.csv --target y --member tree -o model.h5
     covey_on 3 info table.csv | cmp - <(covey info table.csv)
     covey_on 3 eval model.h5 table.csv | cmp - <(covey eval model.h5 table.csv)
-    gzip <table.csv | "$COVEY" eval model.h5 - | cmp - <(covey eval model.h5 table.csv)
+    gzip -c table.csv | "$COVEY" eval model.h5 - | cmp - <(covey eval model.h5 table.csv)
     expect_refusal 2 'cannot read absent.csv' covey_on 3 info absent.csv
 }
 

@@ -3,6 +3,9 @@
 #include "src/runtime/pool.h"
 #include "src/runtime/queue_policy.h"
 
+#include <string.h>
+#include <sys/stat.h>
+
 /* Results wait on the root while an earlier one is late, so only so many ranges may be under way.
  */
 enum { RANGES_AHEAD_PER_THREAD = 8, RANGES_AHEAD_LIMIT = 64 };
@@ -18,25 +21,60 @@ typedef struct {
     waiting_result *waiting; /* that of range i is at i % window */
 } ordered_results;
 
-covey_status shared_parsing_brief(void *state, cursor briefing, buffer *reply, covey_error *error)
+/* Tells our briefings from those of the rest of the job. */
+static const char briefing_tag[16] = "shared parsing";
+
+typedef struct {
+    uint64_t bytes;
+    int64_t modified;
+} file_stamp;
+
+static file_stamp stamp_of(const char *path)
 {
-    (void)reply;
-    shared_parsing *self = state;
-    const char *path = cursor_string(&briefing);
-    uint64_t size = cursor_u64(&briefing);
-    file_release(&self->source);
-    TRY(file_check_shared(path, error));
-    TRY(file_open(&self->source, path, error));
-    if (size == file_size(&self->source))
-        return COVEY_OK;
-    return BAD_INPUT(
-        error, "%s changed while it was being read, or is not the same file on every node", path);
+    struct stat about;
+    return stat(path, &about) == 0 ? (file_stamp){(uint64_t)about.st_size, about.st_mtime}
+                                   : (file_stamp){0};
 }
 
-covey_status shared_parsing_run(void *state, const task_call *call, covey_error *error)
+/* Only the root has to see a table, so a rank that doesn't is no failure: it replies with a mark,
+ * and leaves its ranges to the root. */
+static void open_source(shared_parsing *self, cursor briefing, buffer *reply)
+{
+    file_stamp expected;
+    cursor_copy(&briefing, &expected, sizeof expected);
+    const char *path = cursor_string(&briefing);
+    file_stamp found = stamp_of(path);
+    if (memcmp(&found, &expected, sizeof found) != 0 ||
+        file_open(&self->source, path, NULL) != COVEY_OK)
+        buffer_put_u32(reply, 0);
+}
+
+static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
+{
+    shared_parsing *self = state;
+    cursor ours = briefing;
+    const void *tag = cursor_take(&ours, 1, sizeof briefing_tag);
+    self->is_briefed = tag && memcmp(tag, briefing_tag, sizeof briefing_tag) == 0;
+    file_release(&self->source);
+    if (!self->is_briefed)
+        return self->others.brief(self->others.state, briefing, reply, error);
+    open_source(self, ours, reply);
+    return COVEY_OK;
+}
+
+static covey_status run_task(void *state, const task_call *call, covey_error *error)
 {
     const shared_parsing *self = state;
-    return csv_range_parse(&self->source, call->order, call->result, error);
+    if (!self->is_briefed)
+        return self->others.run(self->others.state, call, error);
+    return self->source.path ? csv_range_parse(&self->source, call->order, call->result, error)
+                             : COVEY_OK;
+}
+
+job_handlers shared_parsing_handlers(shared_parsing *self, job_handlers others)
+{
+    self->others = others;
+    return (job_handlers){.brief = take_briefing, .run = run_task, .state = self};
 }
 
 static void order_range(void *user, size_t range, buffer *order)
@@ -75,13 +113,29 @@ static size_t window_for(const job_lead *job, const range_pass *pass)
     return size_min(spare / (2 * pass->result_bytes), useful);
 }
 
-static void brief_ranks(const shared_parsing *self, const range_pass *pass, arena *memory)
+static void brief_ranks(const shared_parsing *self, arena *memory)
 {
     buffer briefing = {0};
+    file_stamp stamp = stamp_of(self->path);
+    buffer_put(&briefing, briefing_tag, 1, sizeof briefing_tag);
+    buffer_put(&briefing, &stamp, 1, sizeof stamp);
     buffer_put_string(&briefing, path_for_other_ranks(self->path, memory));
-    buffer_put_u64(&briefing, pass->file_bytes);
     crew_brief(&self->job->team, &briefing);
     buffer_release(&briefing);
+}
+
+static void note_blind_rank(const shared_parsing *self)
+{
+    const crew *team = &self->job->team;
+    int rank = 0;
+    while (rank < team->context->size &&
+           !(team->members[rank].ready && team->members[rank].reply.size > 0))
+        rank++;
+    if (rank < team->context->size)
+        listener_note(self->job->audience,
+                      "rank %d does not see the same %s, so the root parsed its share. A file "
+                      "system that all nodes share would be faster.",
+                      rank, self->path);
 }
 
 static covey_status run_stage(const shared_parsing *self, ordered_results *results, arena *memory,
@@ -96,8 +150,10 @@ static covey_status run_stage(const shared_parsing *self, ordered_results *resul
                         .user = results};
     queue_rules rules = {.task_count = stage.task_count, .window = results->window, .alike = true};
     TRY(queue_policy_create(rules, (size_t)team->context->size, memory, &stage.policy, error));
-    brief_ranks(self, results->pass, memory);
-    return pool_run(team, &stage, error);
+    brief_ranks(self, memory);
+    TRY(pool_run(team, &stage, error));
+    note_blind_rank(self);
+    return COVEY_OK;
 }
 
 /* With no memory to spare, the reader goes on alone. */
@@ -117,9 +173,9 @@ static covey_status run_pass(void *user, const range_pass *pass, covey_error *er
     return status;
 }
 
-read_options shared_parsing_offer(shared_parsing *self, job_lead *job, const covey_table *table,
-                                  read_options reading)
+read_options shared_parsing_offer(shared_parsing *self, job_lead *job, const covey_table *table)
 {
+    read_options reading = job->options->reading;
     self->job = job;
     self->path = source_file(table);
     self->helpers.run = run_pass;

@@ -8,7 +8,9 @@
 
 /* Zeroed on every rank. */
 typedef struct {
-    file source;
+    job_handlers others;
+    bool is_briefed; /* the latest briefing was ours */
+    file source;     /* closed on a rank that doesn't see the root's file */
 
     /* The root's. */
     job_lead *job;
@@ -16,14 +18,13 @@ typedef struct {
     range_helpers helpers;
 } shared_parsing;
 
-/* On the root: `reading`, with the job's ranks as helpers for `table` if there are any. Reading a
- * large CSV with these options briefs the crew, whose handlers must then be the two below. */
-read_options shared_parsing_offer(shared_parsing *self, job_lead *job, const covey_table *table,
-                                  read_options reading);
+/* On every rank: the handlers to run the job with. They parse, and pass all other briefings and
+ * tasks on to `others`, which may be zeroed in a job that has none. */
+job_handlers shared_parsing_handlers(shared_parsing *self, job_handlers others);
 
-/* job_handlers whose state is a shared_parsing. */
-covey_status shared_parsing_brief(void *state, cursor briefing, buffer *reply, covey_error *error);
-covey_status shared_parsing_run(void *state, const task_call *call, covey_error *error);
+/* On the root: the job's options for reading, with its ranks as helpers for `table`. Preparing a
+ * large CSV file with them briefs the crew. */
+read_options shared_parsing_offer(shared_parsing *self, job_lead *job, const covey_table *table);
 
 void shared_parsing_release(shared_parsing *self);
 
