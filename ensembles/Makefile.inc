@@ -6,6 +6,8 @@ libinternal_la_SOURCES += \
 	ensembles/design.c \
 	ensembles/design.h \
 	ensembles/fast_exp.h \
+	ensembles/fold_file.c \
+	ensembles/fold_file.h \
 	ensembles/folds.c \
 	ensembles/folds.h \
 	ensembles/inference.c \

@@ -3,6 +3,12 @@
 /* A task is late after this many typical turnarounds, plus a margin for the noise of any node. */
 static const double LATE_FACTOR = 3, LATE_MARGIN = 0.1;
 
+bool turnaround_is_late(const turnaround *usual, double seconds)
+{
+    return usual->count > 0 &&
+           seconds > LATE_FACTOR * usual->total_seconds / (double)usual->count + LATE_MARGIN;
+}
+
 typedef struct {
     int rank; /* of the latest copy */
     double started;
@@ -14,8 +20,7 @@ typedef struct {
     task_state *tasks;
     bool *silent;
     size_t first_unfinished, first_unstarted; /* positions in the order */
-    size_t finished_count;
-    double total_turnaround;
+    turnaround usual;
 } queue;
 
 static size_t task_at(const queue *self, size_t position)
@@ -25,12 +30,8 @@ static size_t task_at(const queue *self, size_t position)
 
 static bool is_stuck(const queue *self, const task_state *task, double now)
 {
-    if (self->silent[task->rank])
-        return true;
-    if (!self->rules.alike || self->finished_count == 0)
-        return false;
-    double typical = self->total_turnaround / (double)self->finished_count;
-    return now - task->started > LATE_FACTOR * typical + LATE_MARGIN;
+    return self->silent[task->rank] ||
+           (self->rules.alike && turnaround_is_late(&self->usual, now - task->started));
 }
 
 static size_t choose(queue *self, int rank, double now)
@@ -64,8 +65,7 @@ static void hear(void *state, const pool_news *news)
     if (news->kind != NEWS_FINISHED)
         return;
     self->tasks[news->task].finished = true;
-    self->finished_count++;
-    self->total_turnaround += news->now - self->tasks[news->task].started;
+    turnaround_add(&self->usual, news->now - self->tasks[news->task].started);
     while (self->first_unfinished < self->first_unstarted &&
            self->tasks[task_at(self, self->first_unfinished)].finished)
         self->first_unfinished++;

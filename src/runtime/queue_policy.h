@@ -6,6 +6,21 @@
 #include "src/base/arena.h"
 #include "src/runtime/policy.h"
 
+/* How long tasks that are alike have taken, from being handed out to their result. */
+typedef struct {
+    size_t count;
+    double total_seconds;
+} turnaround;
+
+static inline void turnaround_add(turnaround *usual, double seconds)
+{
+    usual->count++;
+    usual->total_seconds += seconds;
+}
+
+/* False while no task has finished. */
+bool turnaround_is_late(const turnaround *usual, double seconds);
+
 typedef struct {
     size_t task_count;
     const size_t *order; /* borrowed; NULL for 0, 1, 2... */

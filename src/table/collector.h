@@ -41,8 +41,6 @@ typedef struct {
     uint64_t rows; /* handed to the sink */
 } collector;
 
-size_t chunk_rows_for(size_t width);
-
 /* Reads all of `table`. It may be called again, after interpreter_rewind() on every reader. */
 covey_status collector_run(collector *into, const covey_table *table, covey_error *error);
 void collector_release(collector *into);

@@ -27,6 +27,8 @@ typedef struct {
  * width alone: predictions rely on these fixed bounds. */
 enum { CHUNK_ROW_MULTIPLE = 256, CHUNK_ROW_LIMIT = 2048 };
 
+size_t chunk_rows_for(size_t width);
+
 typedef struct {
     uint64_t first_row;
     size_t rows, width;

@@ -11,6 +11,15 @@ libinternal_la_SOURCES += \
 	src/workflow/inference/coded_others.c \
 	src/workflow/inference/coded_others.h \
 	src/workflow/inference/data_mode.c \
+	src/workflow/inference/division.c \
+	src/workflow/inference/division.h \
+	src/workflow/inference/footprint.c \
+	src/workflow/inference/footprint.h \
+	src/workflow/inference/model_mode.c \
+	src/workflow/inference/part_policy.c \
+	src/workflow/inference/part_policy.h \
+	src/workflow/inference/part_runner.c \
+	src/workflow/inference/part_runner.h \
 	src/workflow/inference/mode_choice.c \
 	src/workflow/inference/modes.c \
 	src/workflow/inference/modes.h \

@@ -1,6 +1,7 @@
 /* Each rank has the whole model and takes blocks of rows. Late blocks get backup copies. */
 #include "src/runtime/pool.h"
 #include "src/runtime/queue_policy.h"
+#include "src/workflow/inference/footprint.h"
 #include "src/workflow/inference/modes.h"
 
 enum { BLOCKS_PER_THREAD = 32, BLOCK_CHUNK_LIMIT = 16, BLOCKS_AHEAD_PER_THREAD = 16 };
@@ -8,11 +9,8 @@ enum { BLOCKS_PER_THREAD = 32, BLOCK_CHUNK_LIMIT = 16, BLOCKS_AHEAD_PER_THREAD =
 static size_t bytes_needed(const covey_model *model, size_t ranks, size_t threads)
 {
     (void)ranks;
-    (void)threads;
-    size_t bytes = 0;
-    for (size_t i = 0; i < model->member_count; i++)
-        bytes += model->members[i].stored.size;
-    return bytes;
+    return footprint_fixed(model, threads) + footprint_flow(model, threads, 0).least_bytes +
+           footprint_of_members(model);
 }
 
 static covey_status load_model(prediction *self, cursor details, buffer *reply, covey_error *error)
@@ -67,10 +65,14 @@ static covey_status accept_block(void *user, size_t block, buffer *result, const
 static covey_status lead(prediction *self, covey_error *error)
 {
     crew *team = &self->job->team;
-    size_t ranks = (size_t)team->context->size, threads = ranks * prediction_threads(self);
+    size_t ranks = prediction_ranks(self), each = prediction_threads(self), threads = ranks * each;
     size_t chunks = BUFFER_COUNT(&self->parked.entries, spill_entry);
-    TRY(prediction_cut_blocks(
-        self, size_clamp(chunks / (threads * BLOCKS_PER_THREAD), 1, BLOCK_CHUNK_LIMIT), error));
+    block_pace pace = footprint_pace(
+        footprint_flow(self->model, each, 0),
+        prediction_spare_bytes(self, bytes_needed(self->model, ranks, each)),
+        (block_pace){size_clamp(chunks / (threads * BLOCKS_PER_THREAD), 1, BLOCK_CHUNK_LIMIT),
+                     threads * BLOCKS_AHEAD_PER_THREAD});
+    TRY(prediction_cut_blocks(self, pace.chunks_each, error));
     size_t blocks = self->blocks.count;
     pool_stage stage = {.phase = PHASE_PREDICT,
                         .task_count = blocks,
@@ -78,8 +80,7 @@ static covey_status lead(prediction *self, covey_error *error)
                         .order = order_block,
                         .accept = accept_block,
                         .user = self};
-    queue_rules rules = {
-        .task_count = blocks, .window = threads * BLOCKS_AHEAD_PER_THREAD, .alike = true};
+    queue_rules rules = {.task_count = blocks, .window = pace.window, .alike = true};
     TRY(queue_policy_create(rules, ranks, &self->memory, &stage.policy, error));
     prediction_brief(self, NULL);
     return pool_run(team, &stage, error);

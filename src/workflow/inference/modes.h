@@ -24,12 +24,20 @@ struct prediction_mode {
     void (*release)(prediction *self);
 };
 
-extern const prediction_mode data_mode, coded_mode;
+extern const prediction_mode data_mode, model_mode, coded_mode;
 
 /* NULL past the last mode. */
 const prediction_mode *mode_at(size_t index);
 
 covey_status mode_named(const char *name, const prediction_mode **mode, covey_error *error);
+
+/* On the root: whether the mode keeps within the memory limit. */
+bool mode_fits(const prediction *self, const prediction_mode *mode);
+
+/* Fails, with the amount needed, if the mode can't keep within a limit that the user gave. A NULL
+ * `mode` stands for the one that needs least. */
+covey_status mode_check_memory(const prediction *self, const prediction_mode *mode,
+                               covey_error *error);
 
 /* Settles "auto", on the root, once the rows are parked. */
 covey_status mode_choose(prediction *self, const prediction_mode **mode, covey_error *error);

@@ -43,11 +43,14 @@ static covey_status lead_prediction(job_lead *job, void *user, covey_error *erro
     TRY(prediction_layout_for(options->output, options->raw_text, &layout, error));
     TRY(model_read_outline(self->model_path, &self->model, error));
     TRY(prediction_encoder_create(self->model, layout, &self->memory, &self->encoder, error));
+    self->limit = context_memory_limit(job->team.context, options->memory_limit);
+    TRY(mode_check_memory(self, mode, error));
     TRY(park_rows(self, error));
     TRY(prediction_writer_begin(&self->writer, &self->encoder, &job->files.output.partial,
                                 self->parked.rows, error));
     if (!mode)
         TRY(mode_choose(self, &mode, error));
+    TRY(mode_check_memory(self, mode, error));
     TRY(prediction_enter(self, mode, error));
     double setup_seconds = lead_now(job) - job->team.record.origin;
     if (self->parked.rows > 0)

@@ -32,6 +32,16 @@ void prediction_release(prediction *self)
     arena_release(&self->memory);
 }
 
+size_t prediction_ranks(const prediction *self)
+{
+    return (size_t)self->job->team.context->size;
+}
+
+size_t prediction_spare_bytes(const prediction *self, size_t bytes)
+{
+    return self->limit.bytes - size_min(bytes, self->limit.bytes);
+}
+
 size_t prediction_threads(const prediction *self)
 {
     const crew *team = &self->job->team;

@@ -29,6 +29,7 @@ typedef struct {
 
     job_lead *job; /* NULL on other ranks */
     const covey_table *table;
+    memory_limit limit; /* of each rank */
     spill parked;
     block_list blocks;
     prediction_writer writer;
@@ -40,6 +41,11 @@ covey_status prediction_enter(prediction *self, const prediction_mode *mode, cov
 void prediction_release(prediction *self);
 
 /* On the root. */
+
+size_t prediction_ranks(const prediction *self);
+
+/* What the memory limit leaves beyond `bytes`, or 0. */
+size_t prediction_spare_bytes(const prediction *self, size_t bytes);
 
 /* The compute threads that a rank is expected to have. */
 size_t prediction_threads(const prediction *self);
