@@ -13,3 +13,10 @@ EXTRA_DIST += \
 	tests/support/make-table.awk \
 	tests/support/slurm-cluster \
 	tests/support/system.sh
+
+system_tests += tests/system/threads.sh
+dist_example_DATA += examples/predict.c
+EXTRA_PROGRAMS += examples/predict tests/support/predict-in-threads
+examples_predict_LDADD = libcovey.a $(DEPENDENCY_LIBS)
+tests_support_predict_in_threads_LDADD = libcovey.a $(DEPENDENCY_LIBS)
+check_DATA += examples/predict$(EXEEXT) tests/support/predict-in-threads$(EXEEXT)
