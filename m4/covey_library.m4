@@ -57,7 +57,7 @@ AC_DEFUN([COVEY_LINK_IFELSE], [
 AC_DEFUN([COVEY_FIND_LIBRARY], [
   AC_REQUIRE([_COVEY_SEARCH_FUNCTIONS])
   AC_MSG_CHECKING([for $3])
-  covey_prefix=$with_$2 covey_found=yes
+  covey_prefix=$with_[]m4_translit([$2], [-], [_]) covey_found=yes
   AS_CASE([$covey_prefix],
     [no], [AC_MSG_ERROR([Covey cannot be built without $3.])],
     [yes], [covey_prefix=])

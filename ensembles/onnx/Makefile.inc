@@ -1,0 +1,24 @@
+libinternal_la_SOURCES += \
+	ensembles/onnx/columns.c \
+	ensembles/onnx/columns.h \
+	ensembles/onnx/dense.c \
+	ensembles/onnx/export.c \
+	ensembles/onnx/export.h \
+	ensembles/onnx/graph.c \
+	ensembles/onnx/graph.h \
+	ensembles/onnx/link.c \
+	ensembles/onnx/members.h \
+	ensembles/onnx/trees.c
+
+nodist_libinternal_la_SOURCES = generated/onnx.pb-c.c generated/onnx.pb-c.h
+CLEANFILES += $(nodist_libinternal_la_SOURCES)
+EXTRA_DIST += ensembles/onnx/onnx.proto tests/support/run-onnx.py
+
+generated/onnx.pb-c.c: ensembles/onnx/onnx.proto
+	$(AM_V_GEN)$(MKDIR_P) generated && $(PROTOC_C) --c_out=generated \
+		--proto_path=$(srcdir)/ensembles/onnx $(srcdir)/ensembles/onnx/onnx.proto
+generated/onnx.pb-c.h: generated/onnx.pb-c.c ;
+ensembles/onnx/graph.lo print-compile-flags: generated/onnx.pb-c.h
+
+unit_tests += tests/unit/test_onnx_graph
+system_tests += tests/system/export.sh

@@ -21,6 +21,12 @@ COVEY_API covey_status covey_model_load(const char *path, covey_model **model, c
 COVEY_API covey_status covey_model_save(const covey_model *model, const char *path,
                                         covey_error *error);
 
+/* Writes the whole ensemble as one ONNX model, which appears whole or not at all. Refuses to
+ * replace a Covey model. Unless `description` is NULL, it gets a JSON object that lists the inputs
+ * and the classes, which the caller frees with covey_free(). */
+COVEY_API covey_status covey_model_export_onnx(const covey_model *model, const char *path,
+                                               char **description, covey_error *error);
+
 /* Zero for a regression model. */
 COVEY_API size_t covey_model_class_count(const covey_model *model);
 

@@ -5,6 +5,7 @@ covey_SOURCES += \
 	src/cli/console.c \
 	src/cli/console.h \
 	src/cli/eval.c \
+	src/cli/export.c \
 	src/cli/flags.c \
 	src/cli/import.c \
 	src/cli/info.c \

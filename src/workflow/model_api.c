@@ -1,5 +1,6 @@
 /* The public calls on a trained model, but for evaluation. */
 #include "ensembles/inference.h"
+#include "ensembles/onnx/export.h"
 #include "src/base/json.h"
 #include "src/workflow/options.h"
 
@@ -26,6 +27,31 @@ covey_status covey_model_save(const covey_model *model, const char *path, covey_
     if (status == COVEY_OK)
         status = output_commit(&output, error);
     output_release(&output);
+    return status;
+}
+
+covey_status covey_model_export_onnx(const covey_model *model, const char *path, char **description,
+                                     covey_error *error)
+{
+    if (!model || !path)
+        return BAD_INPUT(error, "covey_model_export_onnx needs a model and a path");
+    if (model_is_file(path))
+        return BAD_INPUT(error,
+                         "%s is a Covey model, which the export would replace. Give the output "
+                         "another name, such as model.onnx.",
+                         path);
+    output_file output = {0};
+    char *metadata = NULL;
+    covey_status status = output_claim(&output, path, error);
+    if (status == COVEY_OK)
+        status = onnx_export(model, &output.partial, &metadata, error);
+    if (status == COVEY_OK)
+        status = output_commit(&output, error);
+    output_release(&output);
+    if (status == COVEY_OK && description)
+        *description = metadata;
+    else
+        covey_free(metadata);
     return status;
 }
 

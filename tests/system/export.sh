@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# covey export, against the real onnxruntime. ONNX_PYTHON names a Python that has it.
+# shellcheck source=tests/support/system.sh
+source "$COVEY_SOURCE/tests/support/system.sh"
+
+python=${ONNX_PYTHON:-python3}
+"$python" -c 'import onnxruntime' 2>/dev/null || skip "set ONNX_PYTHON to a Python with onnxruntime"
+
+# With one fold every member keeps its weight, so each kind shows in the result.
+every_kind=("${small_ensemble[@]:2}" --folds 1)
+
+# awkward TASK ROWS SEED: adds Unix times a second apart, dates, 300 levels, truth values and -999.
+# Columns are named like the graph's outputs and its own values. Seed 2 also has unseen levels,
+# other spellings, infinities, and gaps where seed 1 has none.
+awkward() {
+    make_table "$@" | awk -F, -v OFS=, -v later=$(($3 == 2)) '
+        NR == 1 { print "prediction,prediction_,probability,_0,y,time,day,größe,flag,__1"; next }
+        {
+            time = sprintf("%.0f", 1700000000 + int(3 * $1))
+            day = NR % 9 ? sprintf("2024-02-%02d", 14 + 3 * $2) : ""
+            flag = $1 + $4 > 0 ? "true" : "false"
+            level = "é" (int(40 * $1 + 1000) + NR % 150)
+            marked = NR % 5 ? $1 + $4 : -999
+            if (later && NR % 7 == 0) $3 = NR % 2 ? "mauve" : ""
+            if (later && NR % 11 == 0) $1 = NR % 3 ? "" : NR % 2 ? "inf" : "-1e300"
+            if (later && NR % 3 == 0) flag = toupper(flag)
+            print $0, time, day, level, flag, marked
+        }'
+}
+
+expect_agreement() {
+    fit_and_predict model 1 train.csv "$@"
+    covey export model.h5 -o model.onnx --json >exported.json
+    limited "$python" "$COVEY_SOURCE/tests/support/run-onnx.py" model.onnx test.csv model.csv
+}
+
+test_every_kind_agrees_on_awkward_tables() {
+    local task
+    for task in binary multiclass regression; do
+        awkward "$task" 1000 1 >train.csv
+        awkward "$task" 400 2 >test.csv
+        expect_agreement "${every_kind[@]}" --na -999
+        expect_json exported.json '[.inputs[].input] == ["prediction__", "prediction_",
+            "probability_", "_0", "time", "day", "größe", "flag", "__1"]'
+    done
+}
+
+test_folds_temperature_and_stacked_levels_agree() {
+    make_tables multiclass
+    expect_agreement --folds 3 --member tree:depth=1 --member tree:depth=2 --stack
+    expect_json model.json 'any(.members[]; .level == 1 and .weight > 0)'
+    expect_agreement --folds 3 --member gbt:trees=3
+    covey info model.h5 --json >info.json
+    expect_json info.json '.temperature != 1'
+}
+
+test_tables_of_one_kind_of_column_and_numbered_classes_agree() {
+    make_table binary 400 1 | sed 's/yes$/7/; s/no$/-2.5/' | tee test.csv >train.csv
+    expect_agreement "${every_kind[@]}" --ignore colour
+    expect_agreement "${every_kind[@]}" --ignore a --ignore b --ignore noise
+}
+
+test_a_refused_export_changes_nothing() {
+    make_tables binary
+    covey train train.csv --target y -o model.h5 --member tree --folds 1
+    cp model.h5 before.h5
+    expect_refusal 2 'is a Covey model' covey export model.h5 -o ./model.h5
+    cmp model.h5 before.h5
+    echo earlier >model.onnx
+    (ulimit -f 4 && expect_refusal 1 'model.onnx' covey export model.h5 -o model.onnx)
+    expect_text model.onnx '^earlier$'
+    test ! -e model.onnx.partial
+}
+
+run_tests
