@@ -31,3 +31,4 @@ libinternal_la_SOURCES += \
 
 system_tests += tests/system/coded_inference.sh
 unit_tests += tests/unit/test_coded_feed
+EXTRA_DIST += bench/coded_inference.py
