@@ -18,10 +18,10 @@ static size_t bytes_with(const covey_model *model, size_t ranks, size_t threads,
            CODED_FEWEST_ROWS * coded.per_row;
 }
 
-/* The least is with no parity; plan_memory() knows the tolerance. */
+/* At the default tolerance; plan_memory() knows the one in force. */
 static size_t bytes_needed(const covey_model *model, size_t ranks, size_t threads)
 {
-    return bytes_with(model, ranks, threads, 0);
+    return bytes_with(model, ranks, threads, ranks > 1);
 }
 
 static covey_status load_model(prediction *self, cursor details, buffer *reply, covey_error *error)
