@@ -44,14 +44,13 @@ static covey_status run_task(prediction *self, const task_call *call, covey_erro
 static covey_status plan_memory(prediction *self, size_t tolerance, batch_plan *plan,
                                 covey_error *error)
 {
-    const covey_context *context = self->job->team.context;
-    size_t ranks = (size_t)context->size, threads = prediction_threads(self);
-    memory_limit limit = context_memory_limit(context, self->job->options->memory_limit);
-    size_t least = PROCESS_BYTES + bytes_with(self->model, ranks, threads, tolerance);
+    size_t ranks = (size_t)self->context->size, threads = prediction_threads(self);
+    memory_limit limit = self->limit;
+    size_t least = bytes_with(self->model, ranks, threads, tolerance);
     if (limit.given && limit.bytes < least)
         return BAD_INPUT(error,
                          "coded layers that tolerate %zu of %zu ranks need %s on a rank, and "
-                         "--memory allows %s. Raise it, or pass --mode model.",
+                         "--memory allows %s. Raise that, or lower --tolerate.",
                          tolerance, ranks, memory_text((double)least).text,
                          memory_text((double)limit.bytes).text);
     size_t spare = limit.bytes - size_min(least, limit.bytes);
