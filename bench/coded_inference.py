@@ -2,8 +2,8 @@
 """Predicts in the modes data and coded on four capped ranks: healthy, with a slow one, and with a
 frozen one.
 
-Choose a job that takes over a second. Exits with status 1 if the modes differ by more than 1e-4, of a
-probability or of the predictions' standard deviation.
+Choose a job that takes over a second. Exits with status 1 if the modes differ by more than 1e-4,
+of a probability or of the predictions' standard deviation.
 """
 
 import argparse
