@@ -73,6 +73,18 @@ def write(name: str, part: str, path: Path) -> None:
     unfinished.rename(path)
 
 
+def write_tall(path: Path, millions: int) -> None:
+    """More rows like tall's, drawn a million at a time."""
+    unfinished, step = path.with_suffix(".partial"), 1_000_000
+    with h5py.File(unfinished, "w") as file:
+        features = file.create_dataset("X", (millions * step, 28), np.float32)
+        labels = file.create_dataset("y", (millions * step,), np.int32)
+        for i in range(millions):
+            part = slice(i * step, (i + 1) * step)
+            features[part], labels[part] = draw_tall(step, seed=100 + i)
+    unfinished.rename(path)
+
+
 def read(path: Path, dataset: str) -> Array:
     with h5py.File(path) as file:
         return np.asarray(file[dataset])
