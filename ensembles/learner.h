@@ -36,6 +36,7 @@ typedef struct {
     const labelled_frame *held_out; /* for early stopping; NULL when there is none */
     size_t threads;                 /* that the fit may use; its result never depends on them */
     task_control *control;
+    bool shares_shard; /* do without the copy of fit_cost.copy_bytes; the result is the same */
 } fit_request;
 
 typedef struct {
@@ -87,12 +88,14 @@ typedef struct {
     double round_seconds; /* on one core of a server of about 2022 */
     double fixed_seconds;
     double peak_bytes;   /* beside the shard */
+    double copy_bytes;   /* of those, a private copy of the shard that only makes the fit faster */
     double fitted_bytes; /* of the result, if it doesn't stop early */
 } fit_cost;
 
 typedef struct {
     const char *name;
-    int version; /* raised whenever a change alters the results or the speed of fit() */
+    int version;     /* raised whenever a change alters the results or the speed of fit() */
+    bool reads_bins; /* and never values; the other kinds read values alone */
 
     const setting *settings;
     size_t setting_count;

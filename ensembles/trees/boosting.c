@@ -245,6 +245,7 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
         .round_seconds = 1e-9 * width * nanoseconds,
         .fixed_seconds = 1e-8 * width * scored_rows,
         .fitted_bytes = (sizeof(tree_split) + sizeof(float)) * leaves * width * settings->trees,
+        .copy_bytes = stride * (double)shape->shard_rows,
         .peak_bytes = (double)newton_histogram_bytes(settings, features->count) +
                       (24 + 8 * width) * scored_rows + stride * (double)shape->shard_rows +
                       48 * leaves * width * settings->trees,
@@ -285,6 +286,7 @@ static const setting setting_table[] = {
 const learner_kind boosted_trees_kind = {
     .name = "gbt",
     .version = 2,
+    .reads_bins = true,
     .settings = setting_table,
     .setting_count = COUNT_OF(setting_table),
     .defaults = &defaults,

@@ -259,6 +259,7 @@ static const setting setting_table[] = {
 const learner_kind decision_tree_kind = {
     .name = "tree",
     .version = 1,
+    .reads_bins = true,
     .settings = setting_table,
     .setting_count = COUNT_OF(setting_table) - 1,
     .defaults =
@@ -273,6 +274,7 @@ const learner_kind decision_tree_kind = {
 const learner_kind random_forest_kind = {
     .name = "forest",
     .version = 1,
+    .reads_bins = true,
     .settings = setting_table,
     .setting_count = COUNT_OF(setting_table),
     .defaults = &(const forest_settings){.trees = 100, .min_leaf = 1, .rows = 1, .bootstrap = 1},
@@ -286,6 +288,7 @@ const learner_kind random_forest_kind = {
 const learner_kind extra_trees_kind = {
     .name = "extra",
     .version = 1,
+    .reads_bins = true,
     .settings = setting_table,
     .setting_count = COUNT_OF(setting_table),
     .defaults = &(const forest_settings){.trees = 100, .min_leaf = 1, .rows = 1, .random = 1},

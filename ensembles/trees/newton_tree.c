@@ -93,7 +93,7 @@ newton_grower *newton_grower_make(const fit_request *request, team *crew, bool m
         made.spare_histograms[made.spare_count++] = ARENA_ARRAY(memory, histogram, active);
 
     size_t stride = packed_stride(request->chosen_count, request->posed->features.count);
-    if (may_pack && stride > 0)
+    if (may_pack && !request->shares_shard && stride > 0)
         made.packed = packed_summer_make(&request->shard.rows, stride, crew, memory);
     return arena_copy(memory, &made, 1, sizeof made);
 }

@@ -27,7 +27,9 @@ libinternal_la_SOURCES += \
 	src/base/team.h \
 	src/base/text.c \
 	src/base/text.h \
-	src/base/version.c
+	src/base/version.c \
+	src/base/window.c \
+	src/base/window.h
 
 unit_tests += \
 	tests/unit/test_cpu \

@@ -25,8 +25,8 @@ covey_status frame_sample_row(const frame *rows, size_t row, double *cells, cove
 {
     const char *stored = (const char *)rows->values + row * rows->width * cell_size(rows->type);
     if (rows->mapped_file)
-        return cells_read(rows->mapped_file, (uint64_t)(stored - (const char *)rows->mapping),
-                          rows->type, rows->width, cells, error);
+        return cells_read(rows->mapped_file, (uintptr_t)stored - rows->mapped_origin, rows->type,
+                          rows->width, cells, error);
     cells_widen(stored, rows->type, rows->width, cells);
     return COVEY_OK;
 }

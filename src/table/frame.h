@@ -24,8 +24,8 @@ typedef struct {
     const uint8_t *column_bins; /* cell c of row r is at [c * column_stride + r] */
     size_t column_stride;
 
-    const file *mapped_file; /* NULL unless the values lie in `mapping`, which maps all of it */
-    const void *mapping;
+    const file *mapped_file; /* NULL unless the values are mapped from a file */
+    uintptr_t mapped_origin; /* a value's address, less its offset in that file */
 } frame;
 
 static inline const uint8_t *frame_feature_bins(const frame *rows, size_t feature)

@@ -3,18 +3,14 @@
 #include "src/base/sizes.h"
 #include "src/table/storage.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { COLUMN_READ_BYTES = 1 << 23 };
 
 struct prepared_storage {
     table_layout layout;
-    const uint8_t *mapping;
-    size_t mapped_size;
+    file_window whole;
     atomic_bool *verified; /* for each shard */
 };
 
@@ -74,11 +70,7 @@ static covey_status map_file(prepared_table *table, const char *path, covey_erro
     for (table_part part = 0; part < PART_COUNT; part++)
         if (storage->layout.offset[part] + layout_part_size(&storage->layout, part) > size)
             return ARCHIVE_DAMAGED(path, table_part_names[part], error);
-    const void *mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, table->opened.descriptor, 0);
-    if (mapping == MAP_FAILED)
-        return FAIL(error, COVEY_FAILED, "cannot map %s: %s", path, strerror(errno));
-    storage->mapping = mapping;
-    storage->mapped_size = size;
+    TRY(window_open(&storage->whole, &table->opened, 0, size, false, error));
     storage->verified = ARENA_ARRAY(&table->memory, atomic_bool, table->shard_count);
     return storage->verified ? COVEY_OK : NO_MEMORY(error);
 }
@@ -100,8 +92,8 @@ covey_status prepared_open(prepared_table *table, const char *path, covey_error 
 
 void prepared_close(prepared_table *table)
 {
-    if (table->storage && table->storage->mapping)
-        munmap((void *)table->storage->mapping, table->storage->mapped_size);
+    if (table->storage)
+        window_close(&table->storage->whole);
     file_release(&table->opened);
     arena_release(&table->memory);
     *table = (prepared_table){0};
@@ -142,7 +134,7 @@ frame prepared_shard(const prepared_table *table, size_t shard, const uint32_t *
                      size_t count)
 {
     const table_layout *layout = prepared_layout(table);
-    const uint8_t *mapping = table->storage->mapping;
+    const uint8_t *mapping = table->storage->whole.bytes;
     size_t rows = prepared_shard_rows(table, shard);
     return (frame){.rows = rows,
                    .width = layout->width,
@@ -154,7 +146,39 @@ frame prepared_shard(const prepared_table *table, size_t shard, const uint32_t *
                    .column_bins = mapping + layout_shard_offset(layout, PART_COLUMN_BINS, shard),
                    .column_stride = rows,
                    .mapped_file = &table->opened,
-                   .mapping = mapping};
+                   .mapped_origin = (uintptr_t)mapping};
+}
+
+size_t prepared_shard_bytes(const prepared_table *table, unsigned forms)
+{
+    const table_layout *layout = prepared_layout(table);
+    size_t cell = (forms & SHARD_VALUES ? cell_size(layout->type) : 0) +
+                  ((forms & SHARD_ROW_BINS) != 0) + ((forms & SHARD_COLUMN_BINS) != 0);
+    return divide_up(table->rows, table->shard_count) * layout->width * cell;
+}
+
+covey_status prepared_map_shard(const prepared_table *table, size_t shard, unsigned fetched,
+                                file_window windows[SHARD_FORM_COUNT], frame *rows,
+                                covey_error *error)
+{
+    const table_layout *layout = prepared_layout(table);
+    for (table_part part = PART_VALUES; part < PART_CHECKSUMS; part++) {
+        uint64_t start = layout_shard_offset(layout, part, shard);
+        size_t size = layout_shard_offset(layout, part, shard + 1) - start;
+        TRY(window_open(&windows[part], &table->opened, start,
+                        size + (part == PART_VALUES ? 0 : FRAME_PADDING), fetched >> part & 1,
+                        error));
+    }
+    rows->values = windows[PART_VALUES].bytes;
+    rows->row_bins = windows[PART_ROW_BINS].bytes;
+    rows->column_bins = windows[PART_COLUMN_BINS].bytes;
+    rows->mapped_origin = (uintptr_t)rows->values - layout_shard_offset(layout, PART_VALUES, shard);
+    return COVEY_OK;
+}
+
+void prepared_drop_pages(const prepared_table *table)
+{
+    window_drop_pages(&table->storage->whole);
 }
 
 frame prepared_all_values(const prepared_table *table, const uint32_t *position, size_t count)
@@ -171,15 +195,12 @@ static covey_status pick_cells(const prepared_table *table, uint64_t offset, siz
                                double *values, covey_error *error)
 {
     const table_layout *layout = prepared_layout(table);
-    size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
-    size_t size = lead + ((count - 1) * layout->width + 1) * cell_size(layout->type);
-    char *window = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, table->opened.descriptor,
-                        (off_t)(offset - lead));
-    if (window == MAP_FAILED)
-        return FAIL(error, COVEY_FAILED, "cannot map %s: %s", table->opened.path, strerror(errno));
+    size_t size = ((count - 1) * layout->width + 1) * cell_size(layout->type);
+    file_window window;
+    TRY(window_open(&window, &table->opened, offset, size, true, error));
     for (size_t r = 0; r < count; r++)
-        values[r] = cell_at(window + lead, layout->type, r * layout->width);
-    munmap(window, size);
+        values[r] = cell_at(window.bytes, layout->type, r * layout->width);
+    window_close(&window);
     return COVEY_OK;
 }
 

@@ -3,7 +3,7 @@
 #ifndef COVEY_TABLE_PREPARED_H
 #define COVEY_TABLE_PREPARED_H
 
-#include "src/base/files.h"
+#include "src/base/window.h"
 #include "src/table/frame.h"
 #include "src/table/source.h"
 
@@ -38,7 +38,24 @@ covey_status prepared_verify_shard(const prepared_table *table, size_t shard, co
 frame prepared_shard(const prepared_table *table, size_t shard, const uint32_t *position,
                      size_t count);
 
-/* The same for the values of all shards, one after another, without bins. The table must have
+/* The three forms in which a shard's cells are stored, as flags. */
+typedef enum { SHARD_VALUES = 1, SHARD_ROW_BINS = 2, SHARD_COLUMN_BINS = 4 } shard_form;
+enum { SHARD_FORM_COUNT = 3 };
+
+/* Of the largest shard, in these forms. */
+size_t prepared_shard_bytes(const prepared_table *table, unsigned forms);
+
+/* Points `rows`, a view of `shard`, at mappings of its own, and reads the `fetched` forms. Close
+ * the windows afterwards, on failure too: that gives back all the memory that the view came to
+ * hold. */
+covey_status prepared_map_shard(const prepared_table *table, size_t shard, unsigned fetched,
+                                file_window windows[SHARD_FORM_COUNT], frame *rows,
+                                covey_error *error);
+
+/* Gives back the pages that other views have touched. The views stay valid. */
+void prepared_drop_pages(const prepared_table *table);
+
+/* A view of the values of all shards, one after another, without bins. The table must have
  * fewer than 2^31 rows. */
 frame prepared_all_values(const prepared_table *table, const uint32_t *position, size_t count);
 

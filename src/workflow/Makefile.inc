@@ -6,13 +6,19 @@ libinternal_la_SOURCES += \
 	src/workflow/destination.c \
 	src/workflow/destination.h \
 	src/workflow/evaluate.c \
+	src/workflow/fit_gate.c \
+	src/workflow/fit_gate.h \
 	src/workflow/fit_task.c \
 	src/workflow/fit_task.h \
 	src/workflow/fitting.c \
 	src/workflow/fitting.h \
 	src/workflow/import.c \
+	src/workflow/label_file.c \
+	src/workflow/label_file.h \
 	src/workflow/lead.c \
 	src/workflow/lead.h \
+	src/workflow/memory_budget.c \
+	src/workflow/memory_budget.h \
 	src/workflow/model_api.c \
 	src/workflow/options.c \
 	src/workflow/options.h \

@@ -1,25 +1,48 @@
 #include "src/workflow/assemble.h"
 
 #include "ensembles/combiner.h"
+#include "src/base/sizes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Stackers see outputs of fits that learned from the rows on which they are judged. That flatters
  * them a little, so they must lower the loss by this share to be kept. */
 static const double LEAST_STACKING_GAIN = 1e-3;
 
-const float *assemble_out_of_fold(const training_shard *shard, const roster_fit *fits, size_t width,
-                                  arena *memory)
+enum { HEAT_MEMBERS = 4 * KEPT_MEMBER_LIMIT };
+
+static covey_status scatter_fold(const training_shard *shard, const roster *list,
+                                 const roster_fit *fit, arena *passing, float *outputs,
+                                 covey_error *error)
 {
-    float *outputs = ARENA_ARRAY(memory, float, shard->labels.rows *width);
-    size_t *taken = ARENA_ARRAY(memory, size_t, shard->folds.count);
-    for (size_t row = 0; !memory->failed && row < shard->labels.rows; row++) {
-        size_t fold = shard->folds.fold[row];
-        if (shard->labels.weights[row] > 0)
-            memcpy(outputs + row * width, fits[fold].outcome.outputs + taken[fold]++ * width,
-                   width * sizeof *outputs);
+    size_t width = fit->shape.posed->goal.width;
+    const float *next;
+    TRY(roster_outputs(list, fit, passing, &next, error));
+    for (size_t row = 0; row < shard->labels.rows; row++) {
+        if (shard->folds.fold[row] != fit->order.fold)
+            continue;
+        memcpy(outputs + row * width, next, width * sizeof *outputs);
+        next += width;
     }
-    return outputs;
+    return COVEY_OK;
+}
+
+covey_status assemble_out_of_fold(const training_data *data, const roster *list,
+                                  const roster_member *member, arena *memory, const float **outputs,
+                                  covey_error *error)
+{
+    training_shard shard = training_data_view_shard(data, 0);
+    float *all = ARENA_ARRAY(memory, float, shard.labels.rows * data->design.posed.goal.width);
+    covey_status status = all ? COVEY_OK : NO_MEMORY(error);
+    for (size_t fold = 0; status == COVEY_OK && fold < member->fit_count; fold++) {
+        arena passing = {0};
+        status =
+            scatter_fold(&shard, list, &list->fits[member->first_fit + fold], &passing, all, error);
+        arena_release(&passing);
+    }
+    *outputs = all;
+    return status;
 }
 
 static bool is_stacked(const roster_member *member)
@@ -27,41 +50,45 @@ static bool is_stacked(const roster_member *member)
     return member->feeds || member->level > 0;
 }
 
-/* Combines all members, or only the stackers and those that feed them. */
-static covey_status combine(training_data *data, const roster *list, bool stacked_only,
-                            arena *memory, combination *combined, covey_error *error)
+/* The arrays of `combined` follow the order of `entrants`. */
+static covey_status combine(const training_data *data, const roster *list,
+                            roster_member *const *entrants, size_t count, arena *memory,
+                            combination *combined, covey_error *error)
 {
-    const float **outputs = ARENA_ARRAY(memory, const float *, list->member_count);
+    const float **outputs = ARENA_ARRAY(memory, const float *, count);
     if (!outputs)
         return NO_MEMORY(error);
-    const training_shard *folded = NULL;
-    if (list->members[0].fit_count > 1)
-        TRY(training_data_borrow_shard(data, 0, &folded, error));
-    objective goal = data->design.posed.goal;
-    size_t count = 0;
-    for (size_t i = 0; i < list->member_count; i++) {
-        const roster_fit *fits = &list->fits[list->members[i].first_fit];
-        if (!stacked_only || is_stacked(&list->members[i]))
-            outputs[count++] = folded ? assemble_out_of_fold(folded, fits, goal.width, memory)
-                                      : fits->outcome.outputs;
-    }
-    if (memory->failed)
-        return NO_MEMORY(error);
-    const labelled_frame *truth = folded ? &folded->rows : &data->hold_out;
-    held_out_predictions held_out = {goal,  truth->rows.rows, truth->targets, truth->weights,
-                                     count, outputs};
+    bool folded = list->members[0].fit_count > 1;
+    for (size_t i = 0; i < count; i++)
+        TRY(folded ? assemble_out_of_fold(data, list, entrants[i], memory, &outputs[i], error)
+                   : roster_outputs(list, &list->fits[entrants[i]->first_fit], memory, &outputs[i],
+                                    error));
+    labelled_frame truth = folded ? training_data_view_shard(data, 0).rows : data->hold_out;
+    held_out_predictions held_out = {data->design.posed.goal, truth.rows.rows, truth.targets,
+                                     truth.weights,           count,           outputs};
     return combine_members(&held_out, memory, combined, error);
 }
 
-static covey_status weigh_first_level(training_data *data, roster *list, arena *memory,
-                                      covey_error *error)
+size_t assemble_heat_size(const training_data *data, const roster *list)
+{
+    bool in_heats = data->table.shard_count > 1 && data->hold_out.rows.rows > 0;
+    return in_heats ? size_min(HEAT_MEMBERS, list->member_count) : list->member_count;
+}
+
+/* Weighs the entrants, and keeps in the array those that got a weight. */
+static covey_status run_heat(const training_data *data, roster *list, roster_member **entrants,
+                             size_t *count, arena *memory, covey_error *error)
 {
     combination combined;
-    TRY(combine(data, list, false, memory, &combined, error));
-    for (size_t i = 0; i < list->member_count; i++) {
-        list->members[i].weight = combined.weights[i];
-        list->members[i].loss = combined.losses[i];
+    TRY(combine(data, list, entrants, *count, memory, &combined, error));
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++) {
+        entrants[i]->weight = combined.weights[i];
+        entrants[i]->loss = combined.losses[i];
+        if (combined.weights[i] > 0)
+            entrants[kept++] = entrants[i];
     }
+    *count = kept;
     list->temperature = combined.temperature;
     list->loss = combined.loss;
     return COVEY_OK;
@@ -69,17 +96,32 @@ static covey_status weigh_first_level(training_data *data, roster *list, arena *
 
 covey_status assemble_weigh(training_data *data, roster *list, covey_error *error)
 {
-    arena memory = {0};
-    covey_status status = weigh_first_level(data, list, &memory, error);
-    arena_release(&memory);
+    size_t heat_size = assemble_heat_size(data, list), count = 0;
+    roster_member **entrants = calloc(heat_size, sizeof(roster_member *));
+    covey_status status = entrants ? COVEY_OK : NO_MEMORY(error);
+    for (size_t next = 0; status == COVEY_OK && next < list->member_count;) {
+        while (count < heat_size && next < list->member_count)
+            entrants[count++] = &list->members[next++];
+        arena memory = {0};
+        status = run_heat(data, list, entrants, &count, &memory, error);
+        arena_release(&memory);
+    }
+    free(entrants);
     return status;
 }
 
 static covey_status weigh_both_levels(training_data *data, roster *list, arena *memory, bool *helps,
                                       covey_error *error)
 {
+    roster_member **entrants = ARENA_ARRAY(memory, roster_member *, list->member_count);
+    if (!entrants)
+        return NO_MEMORY(error);
+    size_t count = 0;
+    for (size_t i = 0; i < list->member_count; i++)
+        if (is_stacked(&list->members[i]))
+            entrants[count++] = &list->members[i];
     combination combined;
-    TRY(combine(data, list, true, memory, &combined, error));
+    TRY(combine(data, list, entrants, count, memory, &combined, error));
     double stackers_weight = 0;
     for (size_t i = 0, place = 0; i < list->member_count; i++) {
         roster_member *member = &list->members[i];
@@ -120,29 +162,34 @@ static void credit_features(const problem *posed, const trained_member *feeders,
     }
 }
 
-/* `earlier` holds the members that were joined before, which begin with any that feed this one. */
-static trained_member join_folds(const roster *list, const roster_member *member,
-                                 const problem *posed, const trained_member *earlier, arena *memory)
+/* Fills members[place]. The members before it begin with any that feed this one. */
+static covey_status join_folds(const roster *list, const roster_member *member,
+                               const problem *posed, trained_member *members, size_t place,
+                               arena *memory, covey_error *error)
 {
     size_t inputs = list->fits[member->first_fit].shape.posed->features.count;
     cursor *fitted = ARENA_ARRAY(memory, cursor, member->fit_count);
     double *importance = ARENA_ARRAY(memory, double, inputs);
-    for (size_t fold = 0; !memory->failed && fold < member->fit_count; fold++) {
-        const fit_outcome *outcome = &list->fits[member->first_fit + fold].outcome;
-        fitted[fold] = outcome->fitted;
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (size_t fold = 0; fold < member->fit_count; fold++) {
+        const roster_fit *fit = &list->fits[member->first_fit + fold];
+        const double *of_fold;
+        TRY(roster_fitted(list, fit, memory, &fitted[fold], error));
+        TRY(roster_importance(list, fit, memory, &of_fold, error));
         for (size_t i = 0; i < inputs; i++)
-            importance[i] += outcome->importance[i];
+            importance[i] += of_fold[i];
     }
-    if (!memory->failed)
-        credit_features(posed, earlier, (inputs - posed->features.count) / posed->goal.width,
-                        importance);
-    return (trained_member){.spec = member->spec->text,
-                            .level = member->level,
-                            .weight = member->weight,
-                            .loss = member->loss,
-                            .fold_count = member->fit_count,
-                            .fitted = fitted,
-                            .importance = importance};
+    credit_features(posed, members, (inputs - posed->features.count) / posed->goal.width,
+                    importance);
+    members[place] = (trained_member){.spec = member->spec->text,
+                                      .level = member->level,
+                                      .weight = member->weight,
+                                      .loss = member->loss,
+                                      .fold_count = member->fit_count,
+                                      .fitted = fitted,
+                                      .importance = importance};
+    return COVEY_OK;
 }
 
 static covey_status build(training_data *data, roster *list, const schema *stacked, arena *memory,
@@ -156,8 +203,10 @@ static covey_status build(training_data *data, roster *list, const schema *stack
     size_t count = 0;
     for (size_t i = 0; members && i < list->member_count; i++) {
         const roster_member *member = &list->members[i];
-        if (stacks ? is_stacked(member) : member->level == 0)
-            members[count++] = join_folds(list, member, &data->design.posed, members, memory);
+        bool is_kept = stacks ? is_stacked(member) && (member->level == 0 || member->weight > 0)
+                              : member->level == 0 && member->weight > 0;
+        if (is_kept)
+            TRY(join_folds(list, member, &data->design.posed, members, count++, memory, error));
     }
     if (memory->failed)
         return NO_MEMORY(error);

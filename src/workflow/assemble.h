@@ -5,10 +5,15 @@
 #include "ensembles/model.h"
 #include "src/workflow/roster.h"
 
-/* Gives each row of the shard the `width` outputs of the one among a member's `fits` that held it
- * out. Check `memory` afterwards. */
-const float *assemble_out_of_fold(const training_shard *shard, const roster_fit *fits, size_t width,
-                                  arena *memory);
+/* Gives each row of the table's one shard the outputs of the member's fit that held it out. They
+ * live in `memory`. */
+covey_status assemble_out_of_fold(const training_data *data, const roster *list,
+                                  const roster_member *member, arena *memory, const float **outputs,
+                                  covey_error *error);
+
+/* How many members are weighed at once. The members of many shards compete in heats, each of which
+ * takes in those that the last one kept, so that the root's memory does not grow with the table. */
+size_t assemble_heat_size(const training_data *data, const roster *list);
 
 /* Sets the weights, the losses and the temperature in a roster of one level. */
 covey_status assemble_weigh(training_data *data, roster *list, covey_error *error);

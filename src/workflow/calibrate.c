@@ -174,14 +174,14 @@ static covey_status practise_on_input(calibration *run, training_input *input, t
                                       bool is_users, covey_error *error)
 {
     preset members;
-    const training_shard *shard;
+    training_shard shard;
     TRY(training_input_claim(input, error));
     TRY(training_input_prepare(input, data, &members, error));
     TRY(training_data_borrow_shard(data, 0, &shard, error));
     const problem *posed = &data->design.posed;
-    TRY(practise(run, posed, shard, 1, is_users ? &members : NULL, error));
+    TRY(practise(run, posed, &shard, 1, is_users ? &members : NULL, error));
     while (is_users && time_left(run) > LONGEST_FIT && run->fit_count < HISTORY_JOB_LIMIT)
-        TRY(practise(run, posed, shard, random_between(&run->random, 0.1, 1), NULL, error));
+        TRY(practise(run, posed, &shard, random_between(&run->random, 0.1, 1), NULL, error));
     return COVEY_OK;
 }
 

@@ -7,6 +7,7 @@ void fit_order_write(const fit_order *order, buffer *out)
     buffer_put_u64(out, order->shard);
     buffer_put_u64(out, order->fold);
     buffer_put_u64(out, order->seed);
+    buffer_put_u64(out, order->working_bytes);
     buffer_put_string(out, order->spec);
 }
 
@@ -16,19 +17,18 @@ static fit_order read_order(cursor in, task_control *control)
     order.shard = cursor_u64(&in);
     order.fold = cursor_u64(&in);
     order.seed = cursor_u64(&in);
+    order.working_bytes = cursor_u64(&in);
     order.spec = cursor_string(&in);
     if (!cursor_finished(&in))
         control->deadline = clock_now() + cursor_f64(&in);
     return order;
 }
 
-static covey_status choose_rows(training_data *data, const stacked_table *stacked,
-                                const fit_order *order, arena *memory, fit_request *request,
-                                labelled_frame *held_out, covey_error *error)
+static covey_status choose_rows(const training_data *data, const training_shard *shard,
+                                const stacked_table *stacked, const fit_order *order, arena *memory,
+                                fit_request *request, labelled_frame *held_out, covey_error *error)
 {
-    const training_shard *shard;
     fold_rows split;
-    TRY(training_data_borrow_shard(data, order->shard, &shard, error));
     TRY(folds_split(&shard->folds, &shard->labels, order->fold, memory, &split, error));
     request->posed = stacked ? &stacked->posed : &data->design.posed;
     request->shard = stacked ? stacked->rows : shard->rows;
@@ -104,29 +104,40 @@ static covey_status fit_on_this_rank(void *spec, const fit_request *request, fit
     return ((member_spec *)spec)->kind->fit(request, result, error);
 }
 
-static covey_status carry_out(training_data *data, const stacked_table *stacked,
-                              const task_call *call, const fit_order *order, arena *memory,
-                              covey_error *error)
+static covey_status carry_out(training_data *data, const training_shard *shard,
+                              const stacked_table *stacked, const task_call *call,
+                              const fit_order *order, covey_error *error)
 {
     member_spec spec;
     TRY(spec_parse(order->spec, &spec, error));
     fit_request request = {.settings = spec.settings,
                            .seed = order->seed,
                            .threads = call->threads,
-                           .control = call->control};
+                           .control = call->control,
+                           .shares_shard = !data->may_copy};
+    TRY(fit_gate_enter(&data->gate, order->working_bytes, call->control, &request.threads, error));
+    arena memory = {0};
     labelled_frame held_out;
-    TRY(choose_rows(data, stacked, order, memory, &request, &held_out, error));
-    return fit_result_make(spec.kind, (fit_method){fit_on_this_rank, &spec}, &request, call->result,
-                           error);
+    covey_status status =
+        choose_rows(data, shard, stacked, order, &memory, &request, &held_out, error);
+    if (status == COVEY_OK)
+        status = fit_result_make(spec.kind, (fit_method){fit_on_this_rank, &spec}, &request,
+                                 call->result, error);
+    arena_release(&memory);
+    fit_gate_leave(&data->gate, order->working_bytes, request.threads);
+    return status;
 }
 
 covey_status fit_task_run(training_data *data, const stacked_table *stacked, const task_call *call,
                           covey_error *error)
 {
     fit_order order = read_order(call->order, call->control);
-    arena memory = {0};
-    covey_status status = carry_out(data, stacked, call, &order, &memory, error);
-    arena_release(&memory);
+    void *shard;
+    covey_status status = shard_cache_pin(data->cache, order.shard, call->control, &shard, error);
+    if (status == COVEY_OK) {
+        status = carry_out(data, shard, stacked, call, &order, error);
+        shard_cache_unpin(data->cache, order.shard);
+    }
     if (status == COVEY_OK)
         return COVEY_OK;
     return FAIL(error, status, "member %s: %s", order.spec, error->message);

@@ -13,6 +13,7 @@
 typedef struct {
     uint64_t shard, fold, seed;
     const char *spec;
+    uint64_t working_bytes; /* that it waits for; no part of what the result depends on */
 } fit_order;
 
 void fit_order_write(const fit_order *order, buffer *out);

@@ -50,6 +50,7 @@ static covey_status accept_fit(stages *self, size_t index, buffer *result, const
     TRY(roster_accept(self->work.list, index, result, error));
     if (!fit->outcome.cut_short)
         fit_journal_append(self->work.journal, fit);
+    TRY(roster_settle(self->work.list, index, error));
     self->predicted_done += fit->estimate.seconds;
     show_progress(self, 0);
     return COVEY_OK;

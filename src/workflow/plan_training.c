@@ -58,8 +58,9 @@ static covey_status study_job(planning *self, covey_error *error)
     TRY(roster_forecast_make(&self->forecast, &self->list, &self->data, &self->options, error));
     double reading_seconds = clock_now() - start;
     predict_at_sustained_speed(&self->list);
-    return training_workload_make(&self->data, &self->list, &self->options, reading_seconds,
-                                  &self->memory, &self->work, error);
+    TRY(training_workload_make(&self->data, &self->list, &self->options, reading_seconds,
+                               &self->memory, &self->work, error));
+    return memory_check(&self->work.needs, &self->list, &self->options, self->options.ranks, error);
 }
 
 /* Powers of two until every task has a thread, and the count that was asked for. */

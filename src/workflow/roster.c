@@ -7,8 +7,7 @@
 static covey_status measure_folds(const training_data *data, size_t index, arena *memory,
                                   fit_shape **shapes, size_t *count, covey_error *error)
 {
-    training_shard shard;
-    TRY(training_data_label_shard(data, index, memory, &shard, error));
+    training_shard shard = training_data_view_shard(data, index);
     *count = shard.folds.count;
     *shapes = ARENA_ARRAY(memory, fit_shape, *count);
     if (!*shapes)
@@ -39,7 +38,7 @@ static void enrol(roster *list, roster_member member, uint64_t seed, const fit_s
     for (size_t fold = 0; fold < member.fit_count; fold++) {
         roster_fit fit = {
             .member = list->member_count,
-            .order = {member.shard, fold, random_derive(seed, fold), member.spec->text},
+            .order = {member.shard, fold, random_derive(seed, fold), member.spec->text, 0},
             .shape = shapes[fold]};
         buffer_put(&list->fit_list, &fit, 1, sizeof fit);
     }
@@ -87,6 +86,7 @@ covey_status roster_draw_up(roster *list, const training_data *data, const prese
         arena memory = {0};
         covey_status status = enrol_shard(list, data, wanted, shard, &memory, &whole, error);
         arena_release(&memory);
+        training_data_drop_pages(data);
         TRY(status);
     }
     list->pooled_fit_count = list->fit_count;
@@ -148,6 +148,69 @@ covey_status roster_accept(roster *list, size_t fit, buffer *result, covey_error
         return FAIL(error, COVEY_FAILED,
                     "the result of %s does not fit the table. Did the table change during the job?",
                     entry->order.spec);
+    return COVEY_OK;
+}
+
+covey_status roster_settle(roster *list, size_t fit, covey_error *error)
+{
+    roster_fit *entry = &list->fits[fit];
+    const uint8_t *start = entry->result.data;
+    size_t size = entry->result.size;
+    if (!list->spill || size <= list->result_room) {
+        list->result_room -= size_min(size, list->result_room);
+        return COVEY_OK;
+    }
+    uint64_t at = list->spill_size;
+    TRY(file_write(list->spill, at, start, size, error));
+    list->spill_size += size;
+    fit_outcome *outcome = &entry->outcome;
+    entry->spilled = (result_place){at, at + (size_t)((const uint8_t *)outcome->importance - start),
+                                    at + (size_t)((const uint8_t *)outcome->outputs - start), size};
+    outcome->fitted.next = NULL;
+    outcome->importance = NULL;
+    outcome->outputs = NULL;
+    buffer_release(&entry->result);
+    return COVEY_OK;
+}
+
+/* Leaves `*bytes` as it is if the result is in memory. */
+static covey_status read_back(const roster *list, const roster_fit *fit, uint64_t offset,
+                              size_t size, arena *memory, const void **bytes, covey_error *error)
+{
+    if (fit->spilled.size == 0)
+        return COVEY_OK;
+    void *room = arena_alloc(memory, size, 1);
+    *bytes = room;
+    return room ? file_read(list->spill, offset, room, size, error) : NO_MEMORY(error);
+}
+
+covey_status roster_outputs(const roster *list, const roster_fit *fit, arena *memory,
+                            const float **outputs, covey_error *error)
+{
+    size_t size = fit->shape.held_out_rows * fit->shape.posed->goal.width * sizeof **outputs;
+    const void *bytes = fit->outcome.outputs;
+    TRY(read_back(list, fit, fit->spilled.outputs, size, memory, &bytes, error));
+    *outputs = bytes;
+    return COVEY_OK;
+}
+
+covey_status roster_importance(const roster *list, const roster_fit *fit, arena *memory,
+                               const double **importance, covey_error *error)
+{
+    size_t size = fit->shape.posed->features.count * sizeof **importance;
+    const void *bytes = fit->outcome.importance;
+    TRY(read_back(list, fit, fit->spilled.importance, size, memory, &bytes, error));
+    *importance = bytes;
+    return COVEY_OK;
+}
+
+covey_status roster_fitted(const roster *list, const roster_fit *fit, arena *memory, cursor *fitted,
+                           covey_error *error)
+{
+    const void *bytes = fit->outcome.fitted.next;
+    size_t size = fit->outcome.fitted.left;
+    TRY(read_back(list, fit, fit->spilled.fitted, size, memory, &bytes, error));
+    *fitted = (cursor){.next = bytes, .left = size};
     return COVEY_OK;
 }
 

@@ -17,6 +17,12 @@ typedef struct {
     bool feeds;                  /* its outputs are inputs of the stackers */
 } roster_member;
 
+/* Where the parts of a result lie in the roster's spill file. */
+typedef struct {
+    uint64_t fitted, importance, outputs;
+    size_t size; /* 0 while the result is in memory */
+} result_place;
+
 typedef struct {
     size_t member;
     fit_order order;
@@ -25,7 +31,8 @@ typedef struct {
     double predicted_seconds; /* at the root's speed, before any task ran */
 
     buffer result;
-    fit_outcome outcome; /* a view of `result` */
+    fit_outcome outcome; /* a view of `result`; see roster_outputs() for its arrays */
+    result_place spilled;
     int rank;
     double seconds;
     bool resumed;
@@ -39,6 +46,10 @@ typedef struct {
     size_t member_count, fit_count;
     size_t pooled_fit_count; /* the first fits, which are tasks; each of the rest spans all ranks */
     double temperature, loss; /* of the ensemble, once the members are combined */
+
+    const file *spill; /* borrowed; takes the results beyond `result_room`. NULL keeps them all. */
+    size_t result_room;
+    uint64_t spill_size;
 } roster;
 
 /* Every shard that has rows to learn from gets every member, but for those with span=all: they
@@ -54,11 +65,23 @@ covey_status roster_add_level(roster *list, roster *stackers, covey_error *error
 
 static inline bool roster_is_finished(const roster_fit *fit)
 {
-    return fit->result.size > 0;
+    return fit->result.size > 0 || fit->spilled.size > 0;
 }
 
 /* Takes `result`. */
 covey_status roster_accept(roster *list, size_t fit, buffer *result, covey_error *error);
+
+/* Call once the journal has an accepted result: it moves to the spill file if there is no room. */
+covey_status roster_settle(roster *list, size_t fit, covey_error *error);
+
+/* These give the arrays of a finished fit's outcome. Any that were spilled are read into `memory`.
+ */
+covey_status roster_outputs(const roster *list, const roster_fit *fit, arena *memory,
+                            const float **outputs, covey_error *error);
+covey_status roster_importance(const roster *list, const roster_fit *fit, arena *memory,
+                               const double **importance, covey_error *error);
+covey_status roster_fitted(const roster *list, const roster_fit *fit, arena *memory, cursor *fitted,
+                           covey_error *error);
 
 /* {"members": [...], "tasks": [...]} for the job's summary, or NULL without memory. */
 json_t *roster_describe(const roster *list, const target_encoding *target);

@@ -1,6 +1,7 @@
 #include "src/workflow/roster_forecast.h"
 
 #include "predictor/model/history.h"
+#include "src/workflow/memory_budget.h"
 
 static fit_case case_of(const roster_forecast *forecast, const roster *list, const roster_fit *fit)
 {
@@ -12,9 +13,11 @@ static covey_status measure_traits(roster_forecast *forecast, const roster *list
                                    training_data *data, covey_error *error)
 {
     size_t index = list->members->shard == ALL_SHARDS ? 0 : list->members->shard;
-    const training_shard *shard;
+    training_shard shard;
     TRY(training_data_borrow_shard(data, index, &shard, error));
-    return traits_measure(&data->design.posed, &shard->rows, &forecast->traits, error);
+    TRY(traits_measure(&data->design.posed, &shard.rows, &forecast->traits, error));
+    training_data_drop_pages(data);
+    return COVEY_OK;
 }
 
 static void estimate_fits(const roster_forecast *forecast, roster *list, time_model *model)
@@ -45,6 +48,8 @@ covey_status roster_forecast_make(roster_forecast *forecast, roster *list, train
     TRY(time_model_load(forecast->history, &options->reading.audience, &model, error));
     estimate_fits(forecast, list, model);
     time_model_free(model);
+    for (size_t i = 0; i < list->fit_count; i++)
+        list->fits[i].order.working_bytes = memory_of_fit(data, list, &list->fits[i]);
     return COVEY_OK;
 }
 

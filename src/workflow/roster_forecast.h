@@ -15,7 +15,8 @@ typedef struct {
     buffer records;    /* of fit_record */
 } roster_forecast;
 
-/* Sets `estimate` and `predicted_seconds` in every fit. A family is the members of one spec. */
+/* Sets `estimate`, `predicted_seconds` and `order.working_bytes` in every fit. A family is the
+ * members of one spec. */
 covey_status roster_forecast_make(roster_forecast *forecast, roster *list, training_data *data,
                                   const covey_options *options, covey_error *error);
 

@@ -20,16 +20,19 @@ typedef struct {
 covey_status stacking_take_briefing(training_data *data, cursor briefing, stacked_table *table,
                                     covey_error *error)
 {
-    const training_shard *shard;
+    training_shard shard;
+    training_data_vacate(data);
     TRY(training_data_borrow_shard(data, 0, &shard, error));
     const problem *posed = &data->design.posed;
     size_t feeders = cursor_u64(&briefing);
     const float *outputs =
-        cursor_take(&briefing, feeders * shard->labels.rows * posed->goal.width, sizeof *outputs);
+        cursor_take(&briefing, feeders * shard.labels.rows * posed->goal.width, sizeof *outputs);
     if (!cursor_finished(&briefing))
         return FAIL(error, COVEY_FAILED,
                     "the members' outputs do not fit the table. Did it change during the job?");
-    return stacked_table_make(table, posed, &shard->rows, outputs, feeders, error);
+    TRY(stacked_table_make(table, posed, &shard.rows, outputs, feeders, error));
+    training_data_drop_pages(data);
+    return COVEY_OK;
 }
 
 /* Marks the heaviest members, and returns their number. */
@@ -50,19 +53,16 @@ static size_t choose_feeders(roster *list, size_t room)
 static covey_status write_briefing(const fitting *first, size_t room, second_level *level,
                                    covey_error *error)
 {
-    const training_shard *shard;
-    TRY(training_data_borrow_shard(first->data, 0, &shard, error));
     roster *list = first->list;
     size_t width = first->data->design.posed.goal.width;
     buffer_put_u64(&level->briefing, choose_feeders(list, room));
     for (size_t i = 0; i < list->member_count; i++) {
         if (!list->members[i].feeds)
             continue;
-        const float *outputs = assemble_out_of_fold(shard, &list->fits[list->members[i].first_fit],
-                                                    width, &level->memory);
-        if (level->memory.failed)
-            return NO_MEMORY(error);
-        buffer_put(&level->briefing, outputs, shard->labels.rows * width, sizeof *outputs);
+        const float *outputs;
+        TRY(assemble_out_of_fold(first->data, list, &list->members[i], &level->memory, &outputs,
+                                 error));
+        buffer_put(&level->briefing, outputs, first->data->table.rows * width, sizeof *outputs);
     }
     return buffer_status(&level->briefing, error);
 }
@@ -126,10 +126,14 @@ static covey_status fit_level(const fitting *first, stacked_table *table, second
     return roster_add_level(first->list, &level->stackers, error);
 }
 
+bool stacking_is_wanted(const covey_options *options)
+{
+    return options->stack || (options->preset && strcmp(options->preset, "best") == 0);
+}
+
 covey_status stacking_run(const fitting *first, stacked_table *table, covey_error *error)
 {
-    const covey_options *options = first->job->options;
-    if (!options->stack && !(options->preset && strcmp(options->preset, "best") == 0))
+    if (!stacking_is_wanted(first->job->options))
         return COVEY_OK;
     second_level level = {0};
     covey_status status = fit_level(first, table, &level, error);

@@ -14,4 +14,6 @@ covey_status stacking_run(const fitting *first, stacked_table *table, covey_erro
 covey_status stacking_take_briefing(training_data *data, cursor briefing, stacked_table *table,
                                     covey_error *error);
 
+bool stacking_is_wanted(const covey_options *options);
+
 #endif

@@ -3,16 +3,29 @@
 #include "src/base/json.h"
 #include "src/workflow/assemble.h"
 #include "src/workflow/fitting.h"
+#include "src/workflow/memory_budget.h"
 #include "src/workflow/spanning/spanning.h"
 #include "src/workflow/stacking.h"
 #include "src/workflow/time_budget.h"
 #include "src/workflow/training_input.h"
 
 #include <covey/jobs.h>
+#include <malloc.h>
+
+/* Blocks of this size or more go back to the system as soon as they are freed. */
+enum { RETURNED_BLOCK_BYTES = 1 << 20 };
+
+/* The start of the first briefing. */
+typedef struct {
+    double asked; /* the limit in the options */
+    uint64_t threads;
+    memory_needs needs;
+} memory_terms;
 
 typedef struct {
-    training_data data; /* these five on every rank; the rest is the root's */
-    size_t briefings;   /* the first is of the data, and the others are for a later stage */
+    const covey_context *context; /* these six on every rank; the rest is the root's */
+    training_data data;
+    size_t briefings; /* the first is of the data, and the others are for a later stage */
     speed_probe probe;
     spanning_rank spanning;
     stacked_table stacked;
@@ -20,6 +33,7 @@ typedef struct {
     job_lead *job;
     training_input input;
     roster list;
+    file result_scratch;
     roster_forecast forecast;
     fit_journal *journal;
     covey_model *model;
@@ -31,19 +45,53 @@ static bool is_spanning(const training *self)
     return self->briefings > 1 && self->data.folds_wanted == 1;
 }
 
+/* Left to itself, malloc keeps up to 64M of what each thread has freed. */
+static void return_freed_memory(double asked_limit)
+{
+    if (asked_limit > 0)
+        mallopt(M_MMAP_THRESHOLD, RETURNED_BLOCK_BYTES);
+}
+
+static memory_budget budget_of_rank(const covey_context *context, const memory_terms *terms)
+{
+    return memory_divide(&terms->needs,
+                         (rank_means){.limit = context_memory_limit(context, terms->asked).bytes,
+                                      .threads = terms->threads ? terms->threads : context->cores,
+                                      .is_root = context->rank == ROOT,
+                                      .is_alone = context->ranks_on_node == 1});
+}
+
+static covey_status adopt_budget(training_data *data, memory_budget budget, covey_error *error)
+{
+    data->gate.capacity = budget.fits;
+    data->may_copy = budget.may_copy;
+    return training_data_start_cache(data, budget.cache, error);
+}
+
+static covey_status learn_of_data(training *self, cursor briefing, covey_error *error)
+{
+    memory_terms terms;
+    cursor_copy(&briefing, &terms, sizeof terms);
+    return_freed_memory(terms.asked);
+    TRY(training_data_read_briefing(&self->data, &briefing, error));
+    return adopt_budget(&self->data, budget_of_rank(self->context, &terms), error);
+}
+
 static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
 {
     training *self = state;
     self->briefings++;
-    if (is_spanning(self))
+    if (is_spanning(self)) {
+        training_data_vacate(&self->data);
         return spanning_take_briefing(&self->spanning, briefing, reply, error);
+    }
     if (self->briefings == 1)
         self->probe = self->job ? self->forecast.probe : probe_measure();
     buffer_put(reply, &self->probe, 1, sizeof self->probe);
     if (self->job)
         return COVEY_OK;
     return self->briefings == 1
-               ? training_data_read_briefing(&self->data, &briefing, error)
+               ? learn_of_data(self, briefing, error)
                : stacking_take_briefing(&self->data, briefing, &self->stacked, error);
 }
 
@@ -66,22 +114,50 @@ static void explain_missing_folds(const training *self)
         listener_note(self->job->audience, "there are only enough %s for %zu folds", units, folds);
 }
 
+static covey_status budget_root(training *self, const memory_terms *terms, covey_error *error)
+{
+    job_lead *job = self->job;
+    TRY(memory_check(&terms->needs, &self->list, job->options, (size_t)self->context->size, error));
+    memory_budget budget = budget_of_rank(self->context, terms);
+    size_t threads = terms->threads ? terms->threads : self->context->cores;
+    memory_limit limit = context_memory_limit(self->context, terms->asked);
+    if (budget.slots < size_min(threads, self->list.pooled_fit_count))
+        listener_note(
+            job->audience,
+            "with %s for a rank, from %s, only %zu of the largest fits can run on it at once",
+            memory_text((double)limit.bytes).text, limit.origin, budget.slots);
+    TRY(destination_scratch(&job->files, ".results.scratch", &self->result_scratch, error));
+    self->list.spill = &self->result_scratch;
+    self->list.result_room = budget.results;
+    return adopt_budget(&self->data, budget, error);
+}
+
+static covey_status brief_on_data(training *self, covey_error *error)
+{
+    const covey_options *options = self->job->options;
+    memory_terms terms = {options->memory_limit, options->threads,
+                          memory_needs_of(&self->data, &self->list, options)};
+    TRY(budget_root(self, &terms, error));
+    buffer briefing = {0};
+    buffer_put(&briefing, &terms, 1, sizeof terms);
+    training_data_write_briefing(&self->data, &briefing);
+    crew_brief(&self->job->team, &briefing);
+    buffer_release(&briefing);
+    return COVEY_OK;
+}
+
 static covey_status prepare(training *self, covey_error *error)
 {
     double start = lead_now(self->job);
     preset members;
+    return_freed_memory(self->job->options->memory_limit);
     TRY(training_input_claim(&self->input, error));
     TRY(training_input_prepare(&self->input, &self->data, &members, error));
     TRY(spanning_check(self->job, &self->data, &members, error));
-
-    buffer briefing = {0};
-    training_data_write_briefing(&self->data, &briefing);
-    crew_brief(&self->job->team, &briefing);
-    buffer_release(&briefing);
-
     TRY(roster_draw_up(&self->list, &self->data, &members, error));
     explain_missing_folds(self);
     TRY(roster_forecast_make(&self->forecast, &self->list, &self->data, self->job->options, error));
+    TRY(brief_on_data(self, error));
     crew_record(&self->job->team, PHASE_READ, start);
     return COVEY_OK;
 }
@@ -97,6 +173,7 @@ static covey_status resume(training *self, covey_error *error)
         if (!fit_journal_recall(self->journal, &list->fits[i], &result))
             continue;
         TRY(roster_accept(list, i, &result, error));
+        TRY(roster_settle(list, i, error));
         recalled++;
     }
     if (recalled > 0)
@@ -141,6 +218,7 @@ static covey_status train_and_save(training *self, covey_error *error)
     TRY(fitting_run(&work, "training", error));
 
     double start = lead_now(job);
+    training_data_vacate(&self->data);
     TRY(assemble_weigh(&self->data, &self->list, error));
     crew_record(&job->team, PHASE_COMBINE, start);
     TRY(stacking_run(&work, &self->stacked, error));
@@ -170,7 +248,7 @@ static covey_status lead_training(job_lead *job, void *user, covey_error *error)
 covey_status covey_train(covey_context *context, const covey_table *table,
                          const covey_options *options, covey_model **model, covey_error *error)
 {
-    training self = {.data = TRAINING_DATA_EMPTY, .input.table = table};
+    training self = {.context = context, .data = TRAINING_DATA_EMPTY, .input.table = table};
     self.spanning = (spanning_rank){.context = context, .data = &self.data};
     job_plan plan = {"train", {take_briefing, run_task, &self}, lead_training, &self};
     covey_status status = job_run(context, &plan, options, error);
@@ -181,6 +259,7 @@ covey_status covey_train(covey_context *context, const covey_table *table,
     spanning_release(&self.spanning);
     roster_forecast_release(&self.forecast);
     roster_release(&self.list);
+    file_release(&self.result_scratch);
     stacked_table_release(&self.stacked);
     training_data_release(&self.data);
     training_input_release(&self.input);

@@ -2,11 +2,9 @@
 
 #include "ensembles/combiner.h"
 #include "predictor/schedule/makespan.h"
-#include "src/base/memory_limit.h"
 #include "src/base/sizes.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Launching and ending MPI. */
@@ -20,12 +18,6 @@ static const double WRITTEN_BYTES_PER_SECOND = 2e8;
 
 /* All but the fits is known only roughly, and may take this many times more or less. */
 static const double OVERHEAD_SPREAD = 2;
-
-static int larger_first(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a < b) - (a > b);
-}
 
 static task_estimate on_this_machine(const roster_fit *fit)
 {
@@ -48,18 +40,14 @@ static void gather_fits(const roster *list, training_workload *work)
         high += estimate.high;
         if (i < list->pooled_fit_count) {
             work->pooled[i] = estimate;
-            work->peak_bytes[i] = estimate.peak_bytes;
         } else {
             work->spanning_seconds += estimate.seconds;
-            work->spanning_bytes = fmax(work->spanning_bytes, estimate.peak_bytes);
         }
     }
-    qsort(work->peak_bytes, work->pooled_count, sizeof *work->peak_bytes, larger_first);
     work->low_factor = total > 0 ? low / total : 1;
     work->high_factor = total > 0 ? high / total : 1;
 }
 
-/* Held-out outputs and kept members are in memory twice: as results, and as combined. */
 static void add_ending(const roster *list, objective goal, training_workload *work)
 {
     double held_out = 0, fitted_bytes = 0, members = (double)list->member_count;
@@ -73,7 +61,7 @@ static void add_ending(const roster *list, objective goal, training_workload *wo
     double rows = held_out / members, outputs = held_out * (double)goal.width;
     double cells = fmin(rows, SAMPLED_ROWS) * (double)objective_prediction_width(goal);
     double kept_bytes = fitted_bytes * fmin(KEPT_MEMBER_LIMIT / members, 1);
-    work->result_bytes = 2 * sizeof(float) * outputs + fitted_bytes + kept_bytes;
+    work->result_bytes = sizeof(float) * outputs + fitted_bytes;
     work->ending_seconds = SCORING_SECONDS_PER_OUTPUT * outputs +
                            SELECTING_SECONDS_PER_ROW * members * fmin(rows, SAMPLED_ROWS) +
                            kept_bytes / WRITTEN_BYTES_PER_SECOND;
@@ -85,16 +73,13 @@ covey_status training_workload_make(const training_data *data, const roster *lis
                                     const covey_options *options, double reading_seconds,
                                     arena *memory, training_workload *made, covey_error *error)
 {
-    double table_bytes = (double)file_size(&data->table.opened);
     *made =
         (training_workload){.options = options,
                             .threads = size_max(options->threads, 1),
                             .pooled = ARENA_ARRAY(memory, task_estimate, list->pooled_fit_count),
                             .pooled_count = list->pooled_fit_count,
-                            .peak_bytes = ARENA_ARRAY(memory, double, list->pooled_fit_count),
                             .reading_seconds = reading_seconds,
-                            .table_bytes = table_bytes,
-                            .shard_bytes = table_bytes / (double)data->table.shard_count};
+                            .needs = memory_needs_of(data, list, options)};
     if (memory->failed)
         return NO_MEMORY(error);
     gather_fits(list, made);
@@ -102,22 +87,29 @@ covey_status training_workload_make(const training_data *data, const roster *lis
     return COVEY_OK;
 }
 
-/* A rank may run the largest fits all at once, each on another shard. Shards that it is done with
- * stay mapped, but the system can drop their pages. */
-static double pooled_bytes(const training_workload *work, size_t ranks)
+/* Without a limit in the options, a rank gets whatever its largest fits need. */
+static memory_budget budget_on(const training_workload *work, size_t ranks, bool is_root)
 {
-    size_t slots = size_min(work->threads, divide_up(work->pooled_count, ranks));
-    double bytes = fmin(work->table_bytes, (double)slots * work->shard_bytes);
-    for (size_t i = 0; i < slots; i++)
-        bytes += work->peak_bytes[i];
-    return bytes;
+    size_t busy = size_clamp(divide_up(work->pooled_count, ranks), 1, work->threads);
+    double asked = work->options->memory_limit;
+    size_t limit = asked > 0 ? memory_limit_for(asked, 1).bytes : SIZE_MAX / 2;
+    return memory_divide(&work->needs, (rank_means){limit, busy, is_root, ranks == 1});
 }
 
-/* A gradient code gives each row to one rank more than it tolerates. */
-static double spanning_share(const training_workload *work, size_t ranks)
+/* With more, a rank keeps shards that it is done with, but it is no faster for that. */
+static double rank_bytes(const training_workload *work, size_t ranks, bool is_root)
 {
-    optional_whole tolerate = work->options->tolerate;
-    return fmin(((tolerate.given ? (double)tolerate.value : 1) + 1) / (double)ranks, 1);
+    const memory_needs *needs = &work->needs;
+    memory_budget budget = budget_on(work, ranks, is_root);
+    double slots = (double)budget.slots, share = memory_spanning_share(work->options, ranks);
+    double bytes = slots * (needs->fit + (budget.may_copy ? needs->copy : 0)) +
+                   fmin((slots + 1) * needs->shard, (double)budget.cache);
+    bytes = fmax(bytes, needs->spanning + share * needs->spanned_table);
+    if (is_root)
+        bytes = fmax(bytes, fmax(needs->labelling, needs->ending)) + needs->leading +
+                fmin(work->result_bytes, memory_result_room(needs->standing + bytes));
+    bytes += needs->standing + needs->stacked;
+    return work->options->memory_limit > 0 ? fmin(bytes, work->options->memory_limit) : bytes;
 }
 
 covey_status training_cost_on(const training_workload *work, size_t ranks, training_cost *cost,
@@ -128,12 +120,12 @@ covey_status training_cost_on(const training_workload *work, size_t ranks, train
                             .task_count = work->pooled_count,
                             .ranks = ranks,
                             .fifo = order && strcmp(order, "fifo") == 0};
-    double fitting, share = spanning_share(work, ranks), bytes = pooled_bytes(work, ranks);
-    TRY(makespan_expect(rules, work->threads, &fitting, error));
-    if (work->spanning_seconds > 0) {
+    double fitting, share = memory_spanning_share(work->options, ranks);
+    size_t slots = budget_on(work, ranks, false).slots;
+    bool is_held_back = slots < size_min(work->threads, divide_up(work->pooled_count, ranks));
+    TRY(makespan_expect(rules, is_held_back ? slots : work->threads, &fitting, error));
+    if (work->spanning_seconds > 0)
         fitting += share * work->spanning_seconds / (double)work->threads;
-        bytes = fmax(bytes, share * work->table_bytes + work->spanning_bytes);
-    }
     double starting = LAUNCH_SECONDS + LAUNCH_SECONDS_PER_DOUBLING * log2((double)ranks);
     double overhead = starting + work->reading_seconds + work->ending_seconds;
     *cost = (training_cost){.ranks = ranks,
@@ -142,7 +134,7 @@ covey_status training_cost_on(const training_workload *work, size_t ranks, train
                             .high = overhead * OVERHEAD_SPREAD + fitting * work->high_factor,
                             .starting_seconds = starting,
                             .fitting_seconds = fitting,
-                            .rank_bytes = PROCESS_BYTES + bytes,
-                            .root_bytes = PROCESS_BYTES + bytes + work->result_bytes};
+                            .rank_bytes = rank_bytes(work, ranks, false),
+                            .root_bytes = rank_bytes(work, ranks, true)};
     return COVEY_OK;
 }

@@ -2,8 +2,7 @@
 #ifndef COVEY_WORKFLOW_TRAINING_COST_H
 #define COVEY_WORKFLOW_TRAINING_COST_H
 
-#include "src/workflow/options.h"
-#include "src/workflow/roster.h"
+#include "src/workflow/memory_budget.h"
 
 /* What holds for any number of ranks. */
 typedef struct {
@@ -11,11 +10,11 @@ typedef struct {
     size_t threads;
     task_estimate *pooled; /* on this machine */
     size_t pooled_count;
-    double *peak_bytes; /* of the pooled fits, the largest first */
-    double spanning_seconds, spanning_bytes;
+    double spanning_seconds;
     double low_factor, high_factor; /* from the time of the fits to the ends of its interval */
     double reading_seconds, ending_seconds;
-    double table_bytes, shard_bytes, result_bytes;
+    memory_needs needs;
+    double result_bytes;
 } training_workload;
 
 /* For a roster with estimates, whose table took `reading_seconds` to prepare. Lives in `memory`. */
@@ -27,7 +26,7 @@ typedef struct {
     size_t ranks;
     double seconds, low, high;
     double starting_seconds, fitting_seconds;
-    double rank_bytes, root_bytes; /* the root also holds every result */
+    double rank_bytes, root_bytes; /* the root also holds results, and builds the model */
 } training_cost;
 
 covey_status training_cost_on(const training_workload *work, size_t ranks, training_cost *cost,

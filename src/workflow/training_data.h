@@ -3,6 +3,8 @@
 #define COVEY_WORKFLOW_TRAINING_DATA_H
 
 #include "ensembles/folds.h"
+#include "src/workflow/fit_gate.h"
+#include "src/workflow/shards/shard_cache.h"
 
 #include <pthread.h>
 
@@ -39,14 +41,21 @@ typedef struct {
     prepared_table hold_out_table;
     labelled_frame hold_out; /* its usable rows; none with HOLD_OUT_BY_FOLD */
 
-    pthread_mutex_t lock; /* guards `shards`, `whole` and, once tasks run, `memory` */
-    training_shard **shards;
+    file label_file;
+    file_window labels;
+    unsigned forms; /* of shard_form: those that the job's fits read */
+
+    shard_cache *cache; /* lends a training_shard to each fit */
+    fit_gate gate;
+    bool may_copy; /* fits may copy their shard */
+
+    pthread_mutex_t lock; /* guards `whole` and, once tasks run, `memory` */
     whole_table whole;
 } training_data;
 
-#define TRAINING_DATA_EMPTY               \
-    {                                     \
-        .lock = PTHREAD_MUTEX_INITIALIZER \
+#define TRAINING_DATA_EMPTY                                        \
+    {                                                              \
+        .gate = FIT_GATE_CLOSED, .lock = PTHREAD_MUTEX_INITIALIZER \
     }
 
 /* Opens the shared hold-out, a prepared table with the same schema. `source` is for messages. */
@@ -56,15 +65,29 @@ covey_status training_data_open_hold_out(training_data *data, const char *path, 
 void training_data_write_briefing(training_data *data, buffer *briefing);
 covey_status training_data_read_briefing(training_data *data, cursor *briefing, covey_error *error);
 
-/* Labels and folds of a shard, which live in `memory`. */
-covey_status training_data_label_shard(const training_data *data, size_t index, arena *memory,
-                                       training_shard *shard, covey_error *error);
+/* For the root, once it knows what is held out: labels every shard into `scratch`, and opens it. */
+covey_status training_data_label(training_data *data, const file *scratch, covey_error *error);
 
-/* The same, checked against its checksums and kept for later tasks. Safe from several threads. */
-covey_status training_data_borrow_shard(training_data *data, size_t index,
-                                        const training_shard **shard, covey_error *error);
+/* What a shard and its labels come to hold while fits use them. */
+size_t training_data_shard_bytes(const training_data *data);
 
-/* Likewise for all shards together, in a job without folds on fewer than 2^31 rows. */
+/* Sets up `cache`, for fits. */
+covey_status training_data_start_cache(training_data *data, size_t capacity, covey_error *error);
+
+/* A view of a shard outside the cache. What is read through it stays resident until
+ * training_data_drop_pages(). These three are safe from several threads. */
+training_shard training_data_view_shard(const training_data *data, size_t index);
+
+/* The same, checked against its checksums, as it must be before its cells are used. */
+covey_status training_data_borrow_shard(const training_data *data, size_t index,
+                                        training_shard *shard, covey_error *error);
+
+void training_data_drop_pages(const training_data *data);
+
+/* Ends a stage: also evicts the shards that no fit is using, and keeps one at most from now on. */
+void training_data_vacate(training_data *data);
+
+/* All shards together, in a job without folds on fewer than 2^31 rows. */
 covey_status training_data_borrow_whole(training_data *data, const whole_table **whole,
                                         covey_error *error);
 

@@ -125,6 +125,17 @@ static bool any_member_spans(const preset *members)
     return false;
 }
 
+/* A fold is gathered from the values and the columns of bins. */
+static unsigned forms_read(const training_data *data, const preset *members)
+{
+    unsigned forms = data->folds_wanted > 1 ? SHARD_VALUES | SHARD_COLUMN_BINS : 0;
+    for (size_t i = 0; i < members->member_count; i++)
+        if (members->members[i].span != SPAN_ALL)
+            forms |= members->members[i].kind->reads_bins ? SHARD_ROW_BINS | SHARD_COLUMN_BINS
+                                                          : SHARD_VALUES;
+    return forms;
+}
+
 covey_status training_input_prepare(training_input *input, training_data *data, preset *members,
                                     covey_error *error)
 {
@@ -139,11 +150,16 @@ covey_status training_input_prepare(training_input *input, training_data *data, 
     size_t folds = options->folds ? options->folds : members->folds;
     data->holding_out = HOLD_OUT_BY_FOLD;
     data->folds_wanted = shared ? 1 : folds;
-    return shared ? share_hold_out(input, data, error) : COVEY_OK;
+    data->forms = forms_read(data, members);
+    if (shared)
+        TRY(share_hold_out(input, data, error));
+    TRY(destination_scratch(input->files, ".labels.scratch", &input->label_scratch, error));
+    return training_data_label(data, &input->label_scratch, error);
 }
 
 void training_input_release(training_input *input)
 {
+    file_release(&input->label_scratch);
     file_release(&input->hold_out_scratch);
     file_release(&input->table_scratch);
     covey_table_free(input->validation);

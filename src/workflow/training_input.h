@@ -13,7 +13,7 @@ typedef struct {
     destination *files;
 
     covey_table *validation;
-    file table_scratch, hold_out_scratch;
+    file table_scratch, hold_out_scratch, label_scratch;
 } training_input;
 
 /* Checks the options, and claims the files that the job will write. */

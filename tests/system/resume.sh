@@ -145,7 +145,7 @@ test_the_next_run_reclaims_a_scratch_folder() {
     mkdir scratch
     touch scratch/covey-scratch-others{,.table.scratch}
     kill_after_fits 1 --scratch scratch
-    [[ $(find scratch -type f | wc -l) == 4 ]]
+    [[ $(find scratch -type f | wc -l) == 6 ]]
     expect_resumption 1
     [[ $(echo scratch/*) == 'scratch/covey-scratch-others scratch/covey-scratch-others.table.scratch' ]]
 }

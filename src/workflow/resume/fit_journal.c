@@ -22,14 +22,16 @@ typedef struct {
 } fit_trailer;
 
 typedef struct {
-    fit_trailer about; /* first, so that a fit starts with its key */
-    buffer result;
+    fit_trailer about;  /* first, so that a fit starts with its key */
+    journal_mark start; /* the result stays in the file until it is recalled */
+    bool recalled;
 } earlier_fit;
 
 struct fit_journal {
     arena memory;
     const char *path;
     const listener *audience;
+    journal_reader reader;
     journal_writer *writer; /* NULL if the file can't be written */
     bool appending;
     buffer earlier;    /* of earlier_fit, sorted by key */
@@ -50,30 +52,22 @@ static earlier_fit *find_earlier(const fit_journal *journal, const roster_fit *f
     return bsearch(&key, journal->earlier.data, count, sizeof(earlier_fit), compare_keys);
 }
 
-static void forget_earlier(fit_journal *journal)
-{
-    for (size_t i = 0; i < BUFFER_COUNT(&journal->earlier, earlier_fit); i++)
-        buffer_release(&BUFFER_ITEMS(&journal->earlier, earlier_fit)[i].result);
-    buffer_release(&journal->earlier);
-}
-
 static covey_status read_fits(fit_journal *journal, journal_reader *reader, covey_error *error)
 {
+    buffer record = {0};
+    covey_status status;
     for (;;) {
-        earlier_fit fit = {0};
+        earlier_fit fit = {.start = reader->reached};
         bool found;
-        covey_status status = journal_read(reader, &fit.result, &found, error);
-        if (found && fit.result.size >= sizeof fit.about) {
-            fit.result.size -= sizeof fit.about;
-            memcpy(&fit.about, fit.result.data + fit.result.size, sizeof fit.about);
-            buffer_put(&journal->earlier, &fit, 1, sizeof fit);
-            if (!journal->earlier.failed)
-                continue;
-            status = NO_MEMORY(error);
-        }
-        buffer_release(&fit.result);
-        return status;
+        status = journal_read(reader, &record, &found, error);
+        if (!found || record.size < sizeof fit.about)
+            break;
+        memcpy(&fit.about, record.data + record.size - sizeof fit.about, sizeof fit.about);
+        buffer_put(&journal->earlier, &fit, 1, sizeof fit);
     }
+    buffer_release(&record);
+    TRY(status);
+    return buffer_status(&journal->earlier, error);
 }
 
 static covey_status read_identity(journal_reader *reader, job_identity *identity, bool *found,
@@ -171,7 +165,7 @@ static covey_status take_over(fit_journal *journal, journal_reader *reader,
         if (status == COVEY_OK)
             tell_of_losses(journal, reader);
         else
-            forget_earlier(journal);
+            buffer_release(&journal->earlier);
         covey_error reason = *error;
         TRY(status == COVEY_BAD_INPUT ? set_aside(journal, &reason, error) : status);
     }
@@ -208,20 +202,25 @@ covey_status fit_journal_open(fit_journal **opened, const output_file *output,
         (fit_journal){.memory = memory, .path = path, .audience = audience, .appending = true};
     *opened = journal;
 
-    journal_reader reader = {0};
     covey_error cause = {0};
-    if (take_over(journal, &reader, output, &identity, list, &cause) != COVEY_OK)
+    if (take_over(journal, &journal->reader, output, &identity, list, &cause) != COVEY_OK)
         go_on_without(journal, &cause);
-    journal_reader_close(&reader);
     return COVEY_OK;
 }
 
 bool fit_journal_recall(fit_journal *journal, roster_fit *fit, buffer *result)
 {
     earlier_fit *earlier = journal ? find_earlier(journal, fit) : NULL;
-    if (!earlier || earlier->result.size == 0)
+    if (!earlier || earlier->recalled)
         return false;
-    *result = buffer_take(&earlier->result);
+    bool found;
+    journal->reader.reached = earlier->start;
+    if (journal_read(&journal->reader, result, &found, NULL) != COVEY_OK || !found) {
+        buffer_release(result);
+        return false;
+    }
+    result->size -= sizeof earlier->about;
+    earlier->recalled = true;
     fit->rank = (int)earlier->about.rank;
     fit->seconds = earlier->about.seconds;
     fit->resumed = true;
@@ -246,6 +245,7 @@ void fit_journal_remove(fit_journal *journal)
 {
     if (!journal)
         return;
+    journal_reader_close(&journal->reader);
     journal_discard(journal->writer);
     journal->writer = NULL;
     journal->appending = false;
@@ -266,7 +266,8 @@ void fit_journal_close(fit_journal *journal, covey_status outcome)
                       "%s keeps %zu finished task%s. To resume, run the same command again, on any "
                       "number of ranks.",
                       journal->path, journal->kept_count, journal->kept_count == 1 ? "" : "s");
-    forget_earlier(journal);
+    buffer_release(&journal->earlier);
+    journal_reader_close(&journal->reader);
     arena memory = journal->memory;
     arena_release(&memory);
 }

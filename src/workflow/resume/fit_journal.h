@@ -19,7 +19,7 @@ covey_status fit_journal_open(fit_journal **opened, const output_file *output,
                               const training_data *data, const roster *list,
                               const listener *audience, covey_error *error);
 
-/* If an earlier run finished `fit`: moves its result into the empty `result`, for roster_accept(),
+/* If an earlier run finished `fit`: reads its result into the empty `result`, for roster_accept(),
  * sets the fit's `rank`, `seconds` and `resumed`, and returns true. Once for each fit. */
 bool fit_journal_recall(fit_journal *journal, roster_fit *fit, buffer *result);
 

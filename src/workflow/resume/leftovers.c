@@ -13,8 +13,8 @@
 
 /* A pattern could match a user's files, so every ending that jobs use is listed. */
 static const char *const scratch_endings[] = {
-    ".table.scratch", ".hold-out.scratch", ".rows.scratch", ".a.scratch",
-    ".b.scratch",     ".c.scratch",        ".probe.scratch"};
+    ".table.scratch", ".hold-out.scratch", ".labels.scratch", ".results.scratch", ".rows.scratch",
+    ".a.scratch",     ".b.scratch",        ".c.scratch",      ".probe.scratch"};
 
 const char *leftovers_scratch_path(const char *stem, size_t index, arena *memory)
 {

@@ -1,0 +1,57 @@
+/* What a training job needs on a rank, and how the rank divides its limit. docs/memory.md gives the
+ * rules. None of this may affect the model. */
+#ifndef COVEY_WORKFLOW_MEMORY_BUDGET_H
+#define COVEY_WORKFLOW_MEMORY_BUDGET_H
+
+#include "src/base/memory_limit.h"
+#include "src/workflow/options.h"
+#include "src/workflow/roster.h"
+
+/* In bytes, and the same whatever the limit. */
+typedef struct {
+    double standing;                /* on every rank throughout: the process and the hold-out */
+    double shard, shards;           /* one shard with its labels, and all of them */
+    double fit;                     /* the most that a fit works in, beside its shard */
+    double copy;                    /* the most that a fit adds if it copies its shard */
+    double stacked;                 /* the stackers' table */
+    double spanning, spanned_table; /* on every rank, and to be divided among them */
+
+    double leading;   /* on the root throughout: the roster, and results on their way in */
+    double labelling; /* on the root, before the fits */
+    double ending;    /* on the root, after them */
+    size_t hungriest; /* the member of the largest fit */
+} memory_needs;
+
+/* What a fit with an estimate works in, without a copy of its shard. */
+size_t memory_of_fit(const training_data *data, const roster *list, const roster_fit *fit);
+
+/* For a roster with estimates. */
+memory_needs memory_needs_of(const training_data *data, const roster *list,
+                             const covey_options *options);
+
+/* The share of the table that a rank reads for a member with span=all. */
+double memory_spanning_share(const covey_options *options, size_t ranks);
+
+/* Fails with the amount needed, and the way out, if the options give a limit that is too small. */
+covey_status memory_check(const memory_needs *needs, const roster *list,
+                          const covey_options *options, size_t ranks, covey_error *error);
+
+/* What the root may keep of results under this limit. */
+double memory_result_room(double limit);
+
+typedef struct {
+    size_t limit, threads;
+    bool is_root, is_alone; /* on its node */
+} rank_means;
+
+typedef struct {
+    size_t results; /* on the root; any beyond this go to a scratch file */
+    size_t cache, fits;
+    size_t slots;  /* how many of the largest fits run at once */
+    bool may_copy; /* fits may copy their shard */
+} memory_budget;
+
+/* A limit that is too small gives the budget of one shard and one fit. */
+memory_budget memory_divide(const memory_needs *needs, rank_means rank);
+
+#endif
