@@ -22,7 +22,12 @@ COVEY_API covey_status covey_train(covey_context *context, const covey_table *ta
 /* Predicts every row of `table` with the model in the file `model_path`, into the file named by the
  * option "output": HDF5 if that ends in .h5 or .hdf5, and CSV otherwise. Collective.
  *
- * On failure every responsive rank gets the same status and message, and the output is untouched.
+ * The option "mode" says how the ranks share the work, "memory" what each may hold, and "keep"
+ * which columns are copied to the output. On a context of one rank, the output "-" is CSV on file
+ * descriptor 1, written as the table is read; a closed pipe raises SIGPIPE unless that is ignored.
+ *
+ * On failure every responsive rank gets the same status and message, and an output file is
+ * untouched.
  */
 COVEY_API covey_status covey_predict(covey_context *context, const char *model_path,
                                      const covey_table *table, const covey_options *options,

@@ -42,6 +42,7 @@ typedef struct {
     const flag_group *groups[FLAG_GROUP_LIMIT];
     bool distributed;  /* it starts MPI, and run() is collective */
     bool needs_output; /* -o */
+    bool can_stream;   /* "-o -" is standard output */
 
     /* A local command gives its result as JSON text for covey_free(). That of a distributed one is
      * the context's summary. */

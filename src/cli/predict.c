@@ -12,10 +12,19 @@ static covey_status run(const invocation *call, char **result, covey_error *erro
     return session_run_on_table(call, call->operands[1], predict, error);
 }
 
+/* A filter that has done its work says nothing. */
+static void show(const invocation *call, const json_t *summary)
+{
+    if (!session_streams_output(&predict_command, call))
+        show_job_ending(call, summary);
+}
+
 static const flag_group own_flags = {
     "Output:",
     (const flag[]){
-        {"output", 'o', "FILE", "where the predictions go: HDF5 if it ends in .h5, and else CSV"},
+        {"output", 'o', "FILE",
+         "where the predictions go: HDF5 if it ends in .h5, else CSV; - for standard output"},
+        {"keep", 0, "COL", "copy this column into the output, as text; repeatable"},
         {"mode", 0, "auto|data|model|coded", "how the ranks share the work; auto by default"},
         {"tolerate", 0, "S", "slow ranks that a coded layer never waits for (1, or 0 on one rank)"},
         {"raw-text", 0, NULL,
@@ -28,12 +37,14 @@ const command predict_command = {
     .name = "predict",
     .operands = "MODEL.h5 DATA -o OUT.csv|OUT.h5",
     .purpose = "Predict every row of a table",
-    .examples = "  mpiexec -n 4 covey predict model.h5 new.csv -o predictions.csv\n",
+    .examples = "  mpiexec -n 4 covey predict model.h5 new.csv -o predictions.csv --keep id\n"
+                "  zcat new.csv.gz | covey predict model.h5 - -o - | head\n",
     .fewest_operands = 2,
     .most_operands = 2,
     .groups = {&own_flags, &reading_flags, &job_flags, &reporting_flags},
     .distributed = true,
     .needs_output = true,
+    .can_stream = true,
     .run = run,
-    .show = show_job_ending,
+    .show = show,
 };

@@ -135,6 +135,11 @@ static void keep_mpi_local(void)
     setenv("HWLOC_PLUGINS_PATH", "", false);
 }
 
+bool session_streams_output(const command *chosen, const invocation *call)
+{
+    return chosen->can_stream && call->output && strcmp(call->output, "-") == 0;
+}
+
 int session_run(const command *chosen, invocation *call, covey_status parsed, covey_error *error)
 {
     /* UCX, under MPICH, prints its warnings on standard output, which is for the result alone. */
@@ -148,6 +153,9 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
     covey_status launched = covey_check_launch(&speaker, parsed == COVEY_OK ? error : NULL);
     covey_status status = parsed == COVEY_OK ? launched : parsed;
     call->is_root = speaker;
+    bool streams = session_streams_output(chosen, call);
+    if (streams)
+        dup2(result_stream, STDOUT_FILENO);
     if (status == COVEY_OK)
         status = run_job(chosen, call, error);
 
@@ -159,7 +167,7 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
         return exit_status_of(status);
     }
     const char *summary = call->context ? covey_context_summary(call->context) : NULL;
-    dup2(result_stream, STDOUT_FILENO);
+    dup2(streams ? STDERR_FILENO : result_stream, STDOUT_FILENO);
     int exit_status = console_conclude(chosen, call, status, summary, error);
     session_write_status(call, exit_status);
     if (launcher_would_hide(status) ||

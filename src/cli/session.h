@@ -8,6 +8,10 @@
  * Returns the exit status, unless it has to abort the job. */
 int session_run(const command *chosen, invocation *call, covey_status parsed, covey_error *error);
 
+/* True when standard output carries the job's own output. Its summary then goes to standard error.
+ */
+bool session_streams_output(const command *chosen, const invocation *call);
+
 /* Under srun an aborted job's status is that of the kill, so job scripts read the call's status
  * file instead, if it has one. */
 void session_write_status(const invocation *call, int exit_status);

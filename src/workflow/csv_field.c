@@ -2,7 +2,6 @@
 
 #include "src/base/text.h"
 
-#include <csv.h>
 #include <math.h>
 #include <string.h>
 
@@ -15,19 +14,33 @@ static bool looks_like_formula(const char *text)
 }
 
 /* Spreadsheets in many countries split at semicolons, and readers trim spaces outside quotes. */
-static bool needs_quotes(const char *text, size_t length)
+static bool needs_quotes(const char *text, bool guarded)
 {
-    return length == 0 || strpbrk(text, ",;\"\t\r\n") || text[0] == ' ' || text[length - 1] == ' ';
+    size_t length = strlen(text);
+    return length == 0 || strpbrk(text, ",;\"\t\r\n") || (text[0] == ' ' && !guarded) ||
+           text[length - 1] == ' ';
+}
+
+void csv_put_field(buffer *out, const char *text, bool raw)
+{
+    bool guarded = !raw && looks_like_formula(text), quoted = needs_quotes(text, guarded);
+    buffer_append(out, quoted ? "\"" : "");
+    buffer_append(out, guarded ? "'" : "");
+    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
+        buffer_put(out, text, (size_t)(quote - text), 1);
+        buffer_append(out, "\"\"");
+    }
+    buffer_append(out, text);
+    buffer_append(out, quoted ? "\"" : "");
 }
 
 const char *csv_field(const char *text, bool raw, arena *memory)
 {
-    text = arena_printf(memory, "%s%s", !raw && looks_like_formula(text) ? "'" : "", text);
-    if (!text || !needs_quotes(text, strlen(text)))
-        return text;
-    size_t size = csv_write(NULL, 0, text, strlen(text));
-    char *quoted = arena_alloc(memory, size + 1, 1);
-    if (quoted)
-        csv_write(quoted, size, text, strlen(text));
-    return quoted;
+    buffer field = {0};
+    csv_put_field(&field, text, raw);
+    buffer_put(&field, "", 1, 1);
+    memory->failed |= field.failed;
+    const char *copy = field.failed ? NULL : arena_copy(memory, field.data, field.size, 1);
+    buffer_release(&field);
+    return copy;
 }

@@ -2,10 +2,14 @@
 #define COVEY_WORKFLOW_CSV_FIELD_H
 
 #include "src/base/arena.h"
+#include "src/base/buffer.h"
 
 /* `text` as a field of a CSV file, quoted if it needs to be. Unless `raw`, text that a spreadsheet
  * would run as a formula gets an apostrophe in front; numbers stay as they are. The field lives in
  * `memory`, and is NULL if that fails. */
 const char *csv_field(const char *text, bool raw, arena *memory);
+
+/* Appends the same field to `out`. */
+void csv_put_field(buffer *out, const char *text, bool raw);
 
 #endif

@@ -15,6 +15,8 @@ static void note_litter(const destination *claimed, const char *path)
 static covey_status claim_unless_input(output_file *output, const char *path, text_list inputs,
                                        covey_error *error)
 {
+    if (strcmp(path, "-") == 0)
+        return BAD_INPUT(error, "--output needs a path: only predictions go to standard output");
     for (size_t i = 0; i < inputs.count; i++)
         if (inputs.items[i] && file_is_same(path, inputs.items[i]))
             return BAD_INPUT(error, "%s is an input of this job. Choose another output.", path);

@@ -47,14 +47,20 @@ static covey_status parse_text(const option *about, const char *text, void *fiel
 }
 
 /* An unset variable in a job script gives an empty path, and an empty folder would mean "/". */
-static covey_status parse_path(const option *about, const char *text, void *field, arena *memory,
-                               covey_error *error)
+static covey_status parse_path_or_stream(const option *about, const char *text, void *field,
+                                         arena *memory, covey_error *error)
 {
     if (!*text)
         return BAD_INPUT(error, "--%s needs a path, but its value is empty", about->name);
+    return parse_text(about, text, field, memory, error);
+}
+
+static covey_status parse_path(const option *about, const char *text, void *field, arena *memory,
+                               covey_error *error)
+{
     if (strcmp(text, "-") == 0)
         return BAD_INPUT(error, "--%s needs a path: it can't be a standard stream", about->name);
-    return parse_text(about, text, field, memory, error);
+    return parse_path_or_stream(about, text, field, memory, error);
 }
 
 static covey_status parse_list(const option *about, const char *text, void *field, arena *memory,
@@ -152,7 +158,7 @@ static const option known[] = {
     {"categorical", parse_list, FIELD(reading.categorical)},
     {"ignore", parse_list, FIELD(reading.ignore)},
 
-    {"output", parse_path, FIELD(output)},
+    {"output", parse_path_or_stream, FIELD(output)},
     {"scratch", parse_path, FIELD(scratch)},
     {"trace", parse_path, FIELD(trace)},
     {"no-trace", parse_switch, FIELD(no_trace)},

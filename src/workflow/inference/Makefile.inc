@@ -26,9 +26,16 @@ libinternal_la_SOURCES += \
 	src/workflow/inference/predict.c \
 	src/workflow/inference/prediction.c \
 	src/workflow/inference/prediction.h \
+	src/workflow/inference/kept_columns.c \
+	src/workflow/inference/kept_columns.h \
+	src/workflow/inference/stream.c \
+	src/workflow/inference/stream.h \
+	src/workflow/inference/prediction_writer.c \
+	src/workflow/inference/prediction_writer.h \
 	src/workflow/inference/prediction_file.c \
 	src/workflow/inference/prediction_file.h
 
+system_tests += tests/system/inference.sh tests/system/predict_io.sh
 system_tests += tests/system/coded_inference.sh
 unit_tests += tests/unit/test_coded_feed
 EXTRA_DIST += bench/coded_inference.py

@@ -1,5 +1,6 @@
 /* The prediction job, from the options to the finished output. */
 #include "src/workflow/inference/modes.h"
+#include "src/workflow/inference/stream.h"
 
 #include <covey/jobs.h>
 #include <string.h>
@@ -10,59 +11,138 @@ static covey_status run_task(void *state, const task_call *call, covey_error *er
     return self->mode->run(self, call, error);
 }
 
+static covey_status park_chunk(void *user, const chunk *rows, covey_error *error)
+{
+    prediction *self = user;
+    TRY(spill_append(&self->parked, rows, error));
+    return kept_park(&self->writer.kept, rows, &self->parked, error);
+}
+
 static covey_status park_rows(prediction *self, covey_error *error)
 {
     double start = lead_now(self->job);
-    const column **wanted = inference_columns(self->model, 0, &self->memory);
-    if (!wanted)
-        return NO_MEMORY(error);
     TRY(destination_scratch(&self->job->files, ".rows.scratch", &self->scratch, error));
     self->parked.scratch = &self->scratch;
-    TRY(source_read_as(self->table, &self->job->options->reading, wanted,
-                       inference_feature_count(self->model), spill_append, &self->parked, error));
+    TRY(prediction_read_table(self, park_chunk, self, error));
     crew_record(&self->job->team, PHASE_READ, start);
     return file_publish(&self->scratch, error);
+}
+
+static covey_status report(prediction *self, const prediction_mode *mode, uint64_t rows,
+                           double setup_ended, covey_error *error)
+{
+    return lead_report(self->job,
+                       json_pack("{sI ss sf}", "rows", (json_int_t)rows, "mode", mode->name,
+                                 "setup_seconds", setup_ended - self->job->team.record.origin),
+                       error);
+}
+
+/* `mode` is NULL for "auto". */
+static covey_status predict_parked(prediction *self, const prediction_mode *mode,
+                                   covey_error *error)
+{
+    TRY(park_rows(self, error));
+    if (!mode)
+        TRY(mode_choose(self, &mode, error));
+    TRY(mode_check_memory(self, mode, error));
+    TRY(prediction_writer_begin(&self->writer, self->parked.rows, error));
+    TRY(prediction_enter(self, mode, error));
+    double setup_ended = lead_now(self->job);
+    if (self->parked.rows > 0)
+        TRY(mode->lead(self, error));
+    return report(self, mode, self->parked.rows, setup_ended, error);
+}
+
+static covey_status predict_streaming(prediction *self, covey_error *error)
+{
+    double setup_ended = lead_now(self->job);
+    uint64_t rows;
+    TRY(stream_predictions(self, &rows, error));
+    return report(self, &data_mode, rows, setup_ended, error);
+}
+
+static bool writes_standard_output(const prediction *self)
+{
+    return strcmp(self->job->options->output, "-") == 0;
+}
+
+static bool uses_standard_streams(const prediction *self)
+{
+    return writes_standard_output(self) || source_is_stream(self->table);
+}
+
+static covey_status check_request(const prediction *self, const prediction_mode **mode,
+                                  covey_error *error)
+{
+    const covey_options *options = self->job->options;
+    if (!self->model_path || !self->table)
+        return BAD_INPUT(error, "predicting takes a model file and a table");
+    if (!options->output)
+        return BAD_INPUT(error, "say where the predictions go, with -o FILE.csv or -o FILE.h5");
+    if (uses_standard_streams(self) && prediction_ranks(self) > 1)
+        return BAD_INPUT(error,
+                         "standard input and output (\"-\") work on one rank, and this job has "
+                         "%zu. Name files, or run covey without a launcher.",
+                         prediction_ranks(self));
+    bool is_auto = !options->mode || strcmp(options->mode, "auto") == 0;
+    return is_auto ? COVEY_OK : mode_named(options->mode, mode, error);
+}
+
+static covey_status read_outline(prediction *self, covey_error *error)
+{
+    const covey_options *options = self->job->options;
+    prediction_layout layout;
+    TRY(prediction_layout_for(options->output, options->raw_text, &layout, error));
+    TRY(model_read_outline(self->model_path, &self->model, error));
+    self->limit = context_memory_limit(self->job->team.context, options->memory_limit);
+    return prediction_encoder_create(self->model, layout, &self->memory, &self->encoder, error);
+}
+
+/* HDF5 is laid out for a known number of rows, and the other modes pass over rows several times. */
+static bool can_stream(const prediction *self, const prediction_mode *mode)
+{
+    return uses_standard_streams(self) && self->encoder.layout != LAYOUT_HDF5 &&
+           (mode ? mode == &data_mode : mode_fits(self, &data_mode));
+}
+
+/* Standard output has no place beside it, so it gets a trace only where the options say. */
+static covey_status claim_output(prediction *self, bool needs_scratch, covey_error *error)
+{
+    destination *files = &self->job->files;
+    const char *paths[] = {self->model_path, source_file(self->table)};
+    text_list inputs = {paths, COUNT_OF(paths)};
+    covey_options options = *self->job->options;
+    options.output = writes_standard_output(self) ? NULL : options.output;
+    options.scratch = needs_scratch ? options.scratch : NULL;
+    TRY(options.output || needs_scratch ? destination_claim(files, &options, true, inputs, error)
+                                        : destination_claim_trace(files, &options, inputs, error));
+    return prediction_writer_create(&self->writer, &self->encoder,
+                                    options.output ? &files->output.partial : NULL, options.keep,
+                                    self->job->audience, error);
+}
+
+static covey_status commit_output(prediction *self, covey_error *error)
+{
+    if (writes_standard_output(self))
+        return COVEY_OK;
+    double start = lead_now(self->job);
+    TRY(output_commit(&self->job->files.output, error));
+    crew_record(&self->job->team, PHASE_WRITE, start);
+    return COVEY_OK;
 }
 
 static covey_status lead_prediction(job_lead *job, void *user, covey_error *error)
 {
     prediction *self = user;
-    const covey_options *options = job->options;
     self->job = job;
-    if (!self->model_path || !self->table)
-        return BAD_INPUT(error, "predicting takes a model file and a table");
-    if (!options->output)
-        return BAD_INPUT(error, "say where the predictions go, with -o FILE.csv or -o FILE.h5");
     const prediction_mode *mode = NULL;
-    if (options->mode && strcmp(options->mode, "auto") != 0)
-        TRY(mode_named(options->mode, &mode, error));
-    const char *inputs[] = {self->model_path, source_file(self->table)};
-    TRY(destination_claim(&job->files, options, true, (text_list){inputs, COUNT_OF(inputs)},
-                          error));
-    prediction_layout layout;
-    TRY(prediction_layout_for(options->output, options->raw_text, &layout, error));
-    TRY(model_read_outline(self->model_path, &self->model, error));
-    TRY(prediction_encoder_create(self->model, layout, &self->memory, &self->encoder, error));
-    self->limit = context_memory_limit(job->team.context, options->memory_limit);
+    TRY(check_request(self, &mode, error));
+    TRY(read_outline(self, error));
     TRY(mode_check_memory(self, mode, error));
-    TRY(park_rows(self, error));
-    TRY(prediction_writer_begin(&self->writer, &self->encoder, &job->files.output.partial,
-                                self->parked.rows, error));
-    if (!mode)
-        TRY(mode_choose(self, &mode, error));
-    TRY(mode_check_memory(self, mode, error));
-    TRY(prediction_enter(self, mode, error));
-    double setup_seconds = lead_now(job) - job->team.record.origin;
-    if (self->parked.rows > 0)
-        TRY(mode->lead(self, error));
-    TRY(lead_report(job,
-                    json_pack("{sI ss sf}", "rows", (json_int_t)self->parked.rows, "mode",
-                              mode->name, "setup_seconds", setup_seconds),
-                    error));
-    double start = lead_now(job);
-    TRY(output_commit(&job->files.output, error));
-    crew_record(&job->team, PHASE_WRITE, start);
-    return COVEY_OK;
+    bool streams = can_stream(self, mode);
+    TRY(claim_output(self, !streams, error));
+    TRY(streams ? predict_streaming(self, error) : predict_parked(self, mode, error));
+    return commit_output(self, error);
 }
 
 covey_status covey_predict(covey_context *context, const char *model_path, const covey_table *table,

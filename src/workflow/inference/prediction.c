@@ -26,6 +26,7 @@ void prediction_release(prediction *self)
     leave_mode(self);
     for (size_t i = 0; i < self->blocks.count; i++)
         buffer_release(&self->blocks.early[i]);
+    prediction_writer_release(&self->writer);
     spill_release(&self->parked);
     file_release(&self->scratch);
     model_free(self->model);
@@ -46,6 +47,17 @@ size_t prediction_threads(const prediction *self)
 {
     const crew *team = &self->job->team;
     return team->threads_wanted ? team->threads_wanted : team->context->cores;
+}
+
+covey_status prediction_read_table(prediction *self, chunk_sink sink, void *user,
+                                   covey_error *error)
+{
+    const column **wanted = inference_columns(self->model, 0, &self->memory);
+    if (!wanted)
+        return NO_MEMORY(error);
+    return source_read_keeping(self->table, &self->job->options->reading, wanted,
+                               inference_feature_count(self->model), self->writer.kept.names, sink,
+                               user, error);
 }
 
 /* Ranks read the model some time after the root, and a training job may replace it meanwhile. */
@@ -165,6 +177,8 @@ covey_status prediction_deliver(prediction *self, size_t block, buffer *encoded,
     TRY(buffer_status(encoded, error));
     blocks->early[block] = buffer_take(encoded);
     while (blocks->written < blocks->count && blocks->early[blocks->written].size > 0) {
+        TRY(kept_fetch(&self->writer.kept, &self->scratch, blocks->written * blocks->chunks_each,
+                       prediction_block(self, blocks->written).count, error));
         buffer *next = &blocks->early[blocks->written++];
         TRY(prediction_writer_append(&self->writer, next, error));
         buffer_release(next);

@@ -4,7 +4,7 @@
 #define COVEY_WORKFLOW_INFERENCE_PREDICTION_H
 
 #include "src/table/spill.h"
-#include "src/workflow/inference/prediction_file.h"
+#include "src/workflow/inference/prediction_writer.h"
 #include "src/workflow/lead.h"
 
 typedef struct prediction_mode prediction_mode;
@@ -49,6 +49,10 @@ size_t prediction_spare_bytes(const prediction *self, size_t bytes);
 
 /* The compute threads that a rank is expected to have. */
 size_t prediction_threads(const prediction *self);
+
+/* Gives `sink` the table's chunks as the model sees them, with the kept columns' text. */
+covey_status prediction_read_table(prediction *self, chunk_sink sink, void *user,
+                                   covey_error *error);
 
 /* Has every rank, the root too, call brief() of the mode in force with `details`, which may be
  * NULL. A mode may brief several times. */

@@ -8,8 +8,6 @@
 #include <string.h>
 #include <strings.h>
 
-static const archive_format predictions_format = {"predictions", 1};
-
 static const char *const foreign_endings[] = {".tsv",  ".gz",  ".bz2", ".xz",   ".zst",    ".zip",
                                               ".json", ".npy", ".xls", ".xlsx", ".parquet"};
 
@@ -102,71 +100,4 @@ void prediction_encode(const prediction_encoder *encoder, const double *predicti
         size_t best = inference_best_class(encoder->model, predictions + row * width);
         buffer_put(block, (const char *)encoder->classes.data + best * size, 1, size);
     }
-}
-
-static covey_status begin_csv(prediction_writer *writer, covey_error *error)
-{
-    const target_encoding *target = &writer->encoder->model->target;
-    arena memory = {0};
-    buffer header = {0};
-    buffer_append(&header, "prediction");
-    for (size_t k = 0; k < target->class_count; k++) {
-        const char *name = arena_printf(&memory, "p_%s", target->labels[k]);
-        const char *field = name ? csv_field(name, true, &memory) : NULL;
-        buffer_append(&header, ",");
-        buffer_append(&header, field ? field : "");
-    }
-    buffer_append(&header, "\n");
-    covey_status status = memory.failed || header.failed
-                              ? NO_MEMORY(error)
-                              : prediction_writer_append(writer, &header, error);
-    buffer_release(&header);
-    arena_release(&memory);
-    return status;
-}
-
-static covey_status begin_hdf5(prediction_writer *writer, uint64_t rows, covey_error *error)
-{
-    const archive_array *classes = &writer->encoder->classes;
-    bool classifies = writer->encoder->class_size > 0;
-    archive_array arrays[] = {
-        {.name = "prediction",
-         .type = classifies ? classes->type : ITEM_F64,
-         .text_size = classes->text_size,
-         .shape = {rows}},
-        {.name = "probability",
-         .type = ITEM_F64,
-         .dimensions = 2,
-         .shape = {rows, classes->shape[0]}},
-        *classes,
-    };
-    TRY(archive_write(writer->target, &predictions_format, NULL, arrays,
-                      classifies ? COUNT_OF(arrays) : 1, error));
-    writer->label_offset = arrays[0].offset;
-    writer->value_offset = arrays[classifies ? 1 : 0].offset;
-    return COVEY_OK;
-}
-
-covey_status prediction_writer_begin(prediction_writer *writer, const prediction_encoder *encoder,
-                                     const file *target, uint64_t rows, covey_error *error)
-{
-    *writer = (prediction_writer){.encoder = encoder, .target = target};
-    return encoder->layout == LAYOUT_HDF5 ? begin_hdf5(writer, rows, error)
-                                          : begin_csv(writer, error);
-}
-
-covey_status prediction_writer_append(prediction_writer *writer, const buffer *block,
-                                      covey_error *error)
-{
-    const prediction_encoder *encoder = writer->encoder;
-    size_t label_size = encoder->layout == LAYOUT_HDF5 ? encoder->class_size : 0;
-    size_t row_size = label_size + inference_width(encoder->model) * sizeof(double);
-    size_t label_bytes = block->size / row_size * label_size;
-    size_t value_bytes = block->size - label_bytes;
-    TRY(file_write(writer->target, writer->value_offset, block->data, value_bytes, error));
-    TRY(file_write(writer->target, writer->label_offset, block->data + value_bytes, label_bytes,
-                   error));
-    writer->value_offset += value_bytes;
-    writer->label_offset += label_bytes;
-    return COVEY_OK;
 }

@@ -32,18 +32,4 @@ covey_status prediction_encoder_create(const covey_model *model, prediction_layo
 void prediction_encode(const prediction_encoder *encoder, const double *predictions, size_t rows,
                        buffer *block);
 
-typedef struct {
-    const prediction_encoder *encoder; /* borrowed, as is the target */
-    const file *target;
-    uint64_t label_offset, value_offset; /* where the next block goes */
-} prediction_writer;
-
-/* Writes the header, or lays out the datasets for `rows` rows. */
-covey_status prediction_writer_begin(prediction_writer *writer, const prediction_encoder *encoder,
-                                     const file *target, uint64_t rows, covey_error *error);
-
-/* Blocks come in the order of their rows. */
-covey_status prediction_writer_append(prediction_writer *writer, const buffer *block,
-                                      covey_error *error);
-
 #endif
