@@ -36,8 +36,7 @@ static onnx_value held_within(onnx_graph *graph, onnx_value value, double lowest
 }
 
 /* Gives the mean of the member's folds, and adds their weighted outputs to `*total`. */
-static onnx_value add_member(onnx_level *level, const model_member *member, bool feeds_a_level,
-                             onnx_value *total)
+static onnx_value add_member(onnx_level *level, const model_member *member, onnx_value *total)
 {
     onnx_graph *graph = level->graph;
     double share = 1 / (double)member->fold_count;
@@ -45,7 +44,7 @@ static onnx_value add_member(onnx_level *level, const model_member *member, bool
     for (size_t fold = 0; fold < member->fold_count; fold++) {
         onnx_value outputs = translation_of(member->kind)(level, member->loaded[fold]);
         outputs = onnx_cast(graph, outputs, ONNX_DOUBLE);
-        if (feeds_a_level)
+        if (level->feeds_another)
             mean = onnx_accumulate(graph, mean, times(graph, outputs, share));
         if (member->weight == 0)
             continue;
@@ -68,11 +67,11 @@ static onnx_value add_levels(onnx_graph *graph, const covey_model *model, onnx_c
     for (size_t l = 0; l < model->level_count; l++) {
         columns.numbers = onnx_join(graph, fed, fed_count);
         onnx_level level = {.graph = graph, .posed = &model->levels[l], .columns = columns};
-        bool feeds = l + 1 < model->level_count;
+        level.feeds_another = l + 1 < model->level_count;
         fed_count = 1;
         for (size_t i = 0; i < model->member_count; i++)
             if (model->members[i].level == l)
-                fed[fed_count++] = add_member(&level, &model->members[i], feeds, &total);
+                fed[fed_count++] = add_member(&level, &model->members[i], &total);
     }
     return total;
 }

@@ -10,6 +10,7 @@ typedef struct {
     onnx_graph *graph;
     const problem *posed;
     onnx_columns columns; /* its numbers end with the outputs of the level before */
+    bool feeds_another;
 
     /* The first member that needs one of these makes it for all. */
     onnx_value bins, linear_values, clipped_numbers;

@@ -239,23 +239,41 @@ static onnx_value apply_listing(const onnx_level *level, const tree_listing *lis
                          COUNT_OF(attributes));
 }
 
+static onnx_value sum_trees(const onnx_level *level, const uint32_t *columns, const tree *trees,
+                            size_t count)
+{
+    bool *failed = &level->graph->memory.failed;
+    tree_listing listing = {.features = &level->posed->features, .columns = columns};
+    for (; listing.tree_index < count && !*failed; listing.tree_index++) {
+        arena scratch = {0};
+        *failed = !list_tree(&listing, &trees[listing.tree_index], &scratch);
+        arena_release(&scratch);
+    }
+    onnx_value sums = apply_listing(level, &listing);
+    for (size_t i = 0; i < LIST_COUNT; i++)
+        buffer_release(&listing.lists[i]);
+    return sums;
+}
+
 onnx_value onnx_trees(onnx_level *level, const void *loaded)
 {
     const tree_model *model = loaded;
     onnx_graph *graph = level->graph;
     if (!level->bins)
         level->bins = bin_features(level);
-    tree_listing listing = {.features = &level->posed->features,
-                            .columns = columns_of_bins(&level->posed->features, &graph->memory)};
-    for (; listing.tree_index < model->tree_count && !graph->memory.failed; listing.tree_index++) {
-        arena scratch = {0};
-        graph->memory.failed = !list_tree(&listing, &model->trees[listing.tree_index], &scratch);
-        arena_release(&scratch);
-    }
-    onnx_value sums = apply_listing(level, &listing);
-    for (size_t i = 0; i < LIST_COUNT; i++)
-        buffer_release(&listing.lists[i]);
+    const uint32_t *columns = columns_of_bins(&level->posed->features, &graph->memory);
+    if (!columns)
+        return NULL;
     if (model->combination == TREES_BOOSTED)
-        return onnx_link(graph, model->goal, sums);
+        return onnx_link(graph, model->goal,
+                         sum_trees(level, columns, model->trees, model->tree_count));
+
+    /* Means of votes or of whole numbers often fall right on an edge of the next level, where the
+     * last bit picks the branch. Runtimes sum an operator's trees in any order, so there each tree
+     * gets its own, and they are added in Covey's order. */
+    size_t together = level->feeds_another ? 1 : model->tree_count;
+    onnx_value sums = NULL;
+    for (size_t t = 0; t < model->tree_count; t += together)
+        sums = onnx_accumulate(graph, sums, sum_trees(level, columns, model->trees + t, together));
     return ONNX_APPLY(graph, "Div", sums, onnx_float(graph, (float)model->tree_count));
 }

@@ -54,6 +54,12 @@ test_folds_temperature_and_stacked_levels_agree() {
     expect_json info.json '.temperature != 1'
 }
 
+test_means_that_tie_with_the_edges_of_a_stacked_level_agree() {
+    make_table regression 800 1 | sed 's/\.[0-9]*$//' | tee test.csv >train.csv
+    expect_agreement --task regress --folds 3 --member extra:trees=10,columns=0.25 --stack
+    expect_json model.json 'any(.members[]; .level == 1 and .weight > 0 and .kind != "linear")'
+}
+
 test_tables_of_one_kind_of_column_and_numbered_classes_agree() {
     make_table binary 400 1 | sed 's/yes$/7/; s/no$/-2.5/' | tee test.csv >train.csv
     expect_agreement "${every_kind[@]}" --ignore colour
