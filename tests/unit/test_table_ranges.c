@@ -80,7 +80,7 @@ static void write_head(author *self)
     buffer_append(&self->text, "label");
     for (size_t c = 0; c < self->width; c++) {
         buffer_append(&self->text, self->delimiter);
-        buffer_put(&self->text, "abcd" + c, 1, 1);
+        buffer_put(&self->text, &"abcd"[c], 1, 1);
     }
     for (size_t r = 0; r < TAME_ROWS; r++) {
         end_line(self);
