@@ -3,6 +3,7 @@ EXTRA_DIST += \
 	bench/capped.py \
 	bench/compare.py \
 	bench/measure.py \
+	bench/memory.py \
 	bench/peers.py \
 	bench/ranks.py \
 	bench/tables.py

@@ -35,5 +35,6 @@ unit_tests += \
 	tests/unit/test_cpu \
 	tests/unit/test_files \
 	tests/unit/test_memory \
+	tests/unit/test_memory_limit \
 	tests/unit/test_random \
 	tests/unit/test_text

@@ -37,5 +37,5 @@ libinternal_la_SOURCES += \
 	src/workflow/training_input.h
 
 unit_tests += tests/unit/test_csv_field
-system_tests += tests/system/stacking.sh tests/system/time_limit.sh
+system_tests += tests/system/memory.sh tests/system/stacking.sh tests/system/time_limit.sh
 EXTRA_DIST += bench/time_limit.py
