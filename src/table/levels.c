@@ -87,7 +87,7 @@ static covey_status add_level(level_set *levels, const char *text, uint64_t posi
 {
     size_t index = BUFFER_COUNT(&levels->tallies, level_tally);
     level_tally tally = {levels->spellings.texts.size, 1, position};
-    if (index >= LEVEL_LIMIT || tally.text >= LEVEL_TEXT_LIMIT)
+    if (index >= LEVEL_COUNT_LIMIT || tally.text >= LEVEL_TEXT_LIMIT)
         return COVEY_OK;
     buffer_put(&levels->tallies, &tally, 1, sizeof tally);
     TRY(buffer_status(&levels->tallies, error));

@@ -6,7 +6,7 @@
 #include "src/table/notation.h"
 
 /* Per column. They bound the memory that free text can take. */
-enum { LEVEL_LIMIT = 1 << 20, LEVEL_TEXT_LIMIT = 1 << 26 };
+enum { LEVEL_COUNT_LIMIT = 1 << 20, LEVEL_TEXT_LIMIT = 1 << 26 };
 
 typedef struct {
     size_t text; /* its offset among the texts of the spellings */
