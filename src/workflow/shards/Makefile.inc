@@ -4,3 +4,5 @@ libinternal_la_SOURCES += \
 
 libtestsupport_la_SOURCES += tests/support/sharded_job.c tests/support/sharded_job.h
 unit_tests += tests/unit/test_placement tests/unit/test_shard_cache
+system_tests += tests/system/shard_cache.sh
+EXTRA_DIST += bench/shard_cache.py
