@@ -16,6 +16,7 @@ from measure import run
 Json = dict[str, Any]
 
 MOST_CELLS = 12_000_000
+HEAVY_EVERY = 6  # a large model with few rows, where dividing the model can win
 CORES_TO_SHARE = 1.6  # of two, so that what a slow rank leaves doesn't speed up the others
 
 
@@ -73,6 +74,11 @@ class Case:
     def drawn(seed: int) -> "Case":
         draws = random.Random(f"inference/{seed}")
         classes = draws.choice([0, 0, 2, 2, 3, 6])
+        if seed % HEAVY_EVERY == HEAVY_EVERY - 1:
+            widths = [64 * draws.randint(16, 24) for _ in range(draws.randint(4, 7))]
+            return Case(seed, log_uniform(draws, 6, 48), classes, 64,
+                        [f"mlp:hidden={w}x{w}x{w},epochs=1,batch=64" for w in widths],
+                        draw_shares(draws), draws.uniform(0.2, 0.3), "out.csv")
         menu = draws.choice([["gbt", "forest", "extra"], ["mlp", "wide"],
                              ["gbt", "gbt", "forest", "extra", "mlp", "wide", "linear"]])
         kinds = ["gbt" if menu[0] == "gbt" else "wide", *draws.choices(menu, k=draws.randint(0, 6))]
@@ -120,9 +126,10 @@ class Rig:
                 "--json", "-o", self.folder / case.output).output)
         return summary
 
-    def measure(self, case: Case) -> Json:
+    def measure(self, case: Case, repeat_pick: bool) -> Json:
         """The summary of `auto`, and that of each mode that it weighed."""
         rows = self.rows(case)
         auto = self.predict(case, rows, "auto")
-        forced = {mode: self.predict(case, rows, mode) for mode in auto["predicted_seconds"]}
+        forced = {mode: self.predict(case, rows, mode) if repeat_pick or mode != auto["mode"]
+                  else auto for mode in auto["predicted_seconds"]}
         return {"seed": case.seed, "shares": case.shares, "auto": auto, "forced": forced}

@@ -100,7 +100,8 @@ def gather_runs(arguments: argparse.Namespace) -> list[Json]:
     for seed in range(first, first + arguments.jobs):
         kept = arguments.folder / f"run-{seed}.json"
         if not kept.exists() and time.monotonic() < deadline:
-            kept.write_text(json.dumps(rig.measure(Case.drawn(seed))), encoding="utf-8")
+            measured = rig.measure(Case.drawn(seed), repeat_pick=arguments.action == "judge")
+            kept.write_text(json.dumps(measured), encoding="utf-8")
         if kept.exists():
             runs.append(json.loads(kept.read_text(encoding="utf-8")))
     return runs

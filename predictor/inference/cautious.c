@@ -1,6 +1,7 @@
 #include "predictor/inference/cautious.h"
 
-static const char ROUND[] = "gbt:trees=1,rate=0.15,leaves=5,min_leaf=8,l2=5";
+/* Timed runs are noisy, and larger trees or steps do worse on jobs that were left out. */
+static const char ROUND[] = "gbt:trees=1,rate=0.08,leaves=3,min_leaf=15,l2=10";
 
 /* The fit so far, for each row. */
 typedef struct {

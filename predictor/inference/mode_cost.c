@@ -6,9 +6,15 @@
 static const double LOAD_SECONDS = 9e-10, ENCODE_SECONDS = 4e-9, WRITE_SECONDS = 1.5e-9,
                     TASK_SECONDS = 1e-4, START_SECONDS = 4e-3, FLUSH_SECONDS = 4e-3;
 
+/* For the root to turn, copy and decode one input or output of a coded layer. */
+static const double SIGNAL_SECONDS = 6e-9;
+
 /* As the modes set them. */
 static const double TAKEOVER_SECONDS = 0.25, TAKEOVER_BYTE_SECONDS = 5e-9;
+static const double LATE_FACTOR = 3, LATE_MARGIN = 0.1;
 enum { ROUND_ROWS = 2048, BLOCKS_PER_THREAD = 64 };
+
+enum { BISECTIONS = 24 };
 
 /* A silent rank counts as this slow, so that a mode that needs it still gets a time. */
 static const double LEAST_CORES = 0.01;
@@ -22,7 +28,7 @@ const char *mode_kind_name(mode_kind mode)
 bool mode_applies(mode_kind mode, const inference_workload *work, size_t rank_count)
 {
     if (mode == MODE_MODEL)
-        return rank_count > 1 && work->folds > 1;
+        return work->folds > 1;
     return mode == MODE_DATA || (rank_count > 1 && work->wide.layers > 0);
 }
 
@@ -50,24 +56,85 @@ static double rows_per_second(const node_speed *rank, const row_cost *row)
            (row->sweeps / rank->sweeps + row->products / rank->products + plain / rank->descents);
 }
 
-/* Ranks take blocks as they come free, so their rates add up, and each loses its own loading. At
- * the end they idle for half a block on average, and no block is done sooner than on one thread. */
+/* Blocks that go to threads as those come free. Silent ranks get none. */
+typedef struct {
+    const inference_cluster *cluster;
+    const row_cost *row;
+    double block_rows, count;
+    double last_share;    /* of a whole block, that the last one holds */
+    double usual_seconds; /* of a block */
+} dealing;
+
+static double block_seconds(const dealing *blocks, const node_speed *rank)
+{
+    return blocks->block_rows * rank->threads / rows_per_second(rank, blocks->row);
+}
+
+static double blocks_started_by(const dealing *blocks, double moment)
+{
+    double started = 0;
+    for (size_t r = 0; r < blocks->cluster->rank_count; r++) {
+        const node_speed *rank = &blocks->cluster->ranks[r];
+        if (rank->cores > 0)
+            started += rank->threads * (floor(moment / block_seconds(blocks, rank)) + 1);
+    }
+    return started;
+}
+
+static double last_start(const dealing *blocks, double at_most)
+{
+    double early = 0, late = at_most;
+    for (size_t step = 0; step < BISECTIONS; step++) {
+        double middle = (early + late) / 2;
+        if (blocks_started_by(blocks, middle) < blocks->count)
+            early = middle;
+        else
+            late = middle;
+    }
+    return late;
+}
+
+/* The work ends with the slowest of the blocks that are under way when the last one starts, or
+ * with a backup copy of it. With few blocks and uneven ranks, that is far from the mean rate. */
+static double last_end(const dealing *blocks, double at_most)
+{
+    double moment = last_start(blocks, at_most), end = 0, threads_used = 0;
+    double backed_up = (LATE_FACTOR + 1) * blocks->usual_seconds + LATE_MARGIN;
+    for (size_t r = 0; r < blocks->cluster->rank_count && threads_used < blocks->count; r++) {
+        const node_speed *rank = &blocks->cluster->ranks[r];
+        if (rank->cores == 0)
+            continue;
+        double seconds = block_seconds(blocks, rank), start = floor(moment / seconds) * seconds;
+        threads_used += rank->threads;
+        bool has_last = start > 0 ? start > moment * (1 - 1e-6) : threads_used >= blocks->count;
+        seconds *= has_last && rank->threads == 1 ? blocks->last_share : 1;
+        end = fmax(end, start + fmin(seconds, backed_up));
+    }
+    return end;
+}
+
+/* Each rank loses its own loading, and gets no block before the root has loaded too. */
 static mode_parts share_out_rows(const inference_workload *work, const row_cost *row,
                                  const inference_cluster *cluster)
 {
+    double loading = START_SECONDS + work->model_bytes * LOAD_SECONDS;
     double rate = 0, rows_lost = 0, threads = 0;
     for (size_t r = 0; r < cluster->rank_count; r++) {
         const node_speed *rank = &cluster->ranks[r];
         if (rank->cores == 0)
             continue;
-        double loading = plain_seconds(rank, START_SECONDS + work->model_bytes * LOAD_SECONDS);
+        double ready = fmax(plain_seconds(rank, loading), plain_seconds(cluster->ranks, loading));
         rate += rows_per_second(rank, row);
-        rows_lost += rows_per_second(rank, row) * loading;
+        rows_lost += rows_per_second(rank, row) * ready;
         threads += rank->threads;
     }
-    double block = fmin(work->chunk_rows, work->rows) * threads / rate;
-    double tail = threads > 1 ? block / 2 : 0;
-    return (mode_parts){.load = rows_lost / rate, .compute = fmax(work->rows / rate + tail, block)};
+    dealing blocks = {
+        .cluster = cluster, .row = row, .block_rows = fmax(fmin(work->chunk_rows, work->rows), 1)};
+    blocks.count = ceil(work->rows / blocks.block_rows);
+    blocks.last_share = work->rows / blocks.block_rows - (blocks.count - 1);
+    blocks.usual_seconds = blocks.block_rows * threads / rate;
+    double fluid = work->rows / rate;
+    return (mode_parts){.load = rows_lost / rate, .compute = fmax(last_end(&blocks, fluid), fluid)};
 }
 
 /* The root's main thread receives while tasks run, so all but the last round trip is hidden unless
@@ -141,7 +208,8 @@ static mode_parts estimate_model(const inference_workload *work, const inference
     mode_parts parts = share_out_rows(&part, &part.row_seconds, cluster);
 
     double one_block = parts.compute, pipeline = pipeline_seconds(work, cluster, part_count);
-    parts.compute = fmax(pipeline + one_block / 2, one_block);
+    double draining = one_block / 2 * (1 - part.rows / fmax(work->rows, 1));
+    parts.compute = fmax(pipeline + draining, one_block);
     double bytes = work->rows * ((part_count + 1) * work->sum_bytes + work->output_bytes);
     double tasks = (part_count + 1) * fmin(work->rows / work->chunk_rows, BLOCKS_PER_THREAD);
     parts.transfer = work->levels * receiving_seconds(cluster, bytes, tasks, parts.compute);
@@ -176,7 +244,8 @@ static mode_parts estimate_coded(const inference_workload *work, const inference
 {
     const wide_work *wide = &work->wide;
     row_cost others = work->row_seconds;
-    double root_seconds = wide->rest + others.input + others.output;
+    double root_seconds =
+        wide->rest + others.input + others.output + (wide->inputs + wide->outputs) * SIGNAL_SECONDS;
     double coded_share = (wide->products + wide->rest) / (others.products + others.rest);
     others.products *= fmax(1 - coded_share, 0);
     others.rest *= fmax(1 - coded_share, 0);

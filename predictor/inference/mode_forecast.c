@@ -9,6 +9,9 @@
  */
 static const double SHORTFALL_WEIGHT = 2;
 
+/* A run that is further off its estimate met an accident, which should not bend the trend. */
+static const double LARGEST_MISS = 2.5;
+
 /* What a mode must gain over a better-behaved one, as a factor and in seconds. `data` suffers least
  * from a rank that slows down later, and `coded` differs from the others by rounding. */
 static const double GAIN_NEEDED[MODE_COUNT] = {1, 1.08, 1.25};
@@ -102,7 +105,8 @@ static covey_status learn(job_records records, arena *memory, cautious_model *fi
             mode_parts parts = mode_estimate(mode, &job->work, &cluster);
             rows.width =
                 describe(mode, &job->work, &cluster, &parts, inputs + rows.count * rows.width);
-            targets[rows.count] = log(job->seconds[mode] / mode_parts_seconds(&parts));
+            double miss = job->seconds[mode] / mode_parts_seconds(&parts);
+            targets[rows.count] = log(fmin(fmax(miss, 1 / LARGEST_MISS), LARGEST_MISS));
             groups[rows.count++] = j;
         }
     }

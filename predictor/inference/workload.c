@@ -20,7 +20,7 @@ static void add_wide_layers(const network_shape *sizes, double folds, const memb
         wide->layers += folds;
         wide->inputs += folds * (double)layer->inputs;
         wide->outputs += folds * (double)layer->outputs;
-        weights += (double)(layer->inputs * layer->outputs);
+        weights += (double)layer->inputs * (double)layer->outputs;
     }
     double products = cost->products * weights / (double)network_group_size(sizes, GROUP_WEIGHTS);
     wide->weights += folds * weights;
@@ -59,7 +59,7 @@ inference_workload workload_of(const covey_model *model, coding_rule *is_coded, 
         .chunk_rows = fmax((double)chunk_rows, 1),
         .row_seconds.output = numbers * (NUMBER_SECONDS + (writes_text ? NUMERAL_SECONDS : 0)),
         .sum_bytes = (double)(inference_sum_width(model) * sizeof(int64_t)),
-        .output_bytes = numbers * (writes_text ? NUMERAL_BYTES : sizeof(double)),
+        .output_bytes = numbers * (double)(writes_text ? NUMERAL_BYTES : sizeof(double)),
         .levels = (double)model->level_count,
         .members = (double)model->member_count};
     for (size_t level = 0; level < model->level_count; level++)

@@ -14,14 +14,14 @@ make_job() {
 test_a_short_job_is_not_measured_for() {
     make_job 50
     covey_on 2 predict model.h5 test.csv -o out.csv --json >auto.json
-    expect_json auto.json '.mode == "data" and (.predicted_seconds | has("data", "coded"))'
+    expect_json auto.json '.mode == "data" and (.predicted_seconds | length) == 3'
     expect_json auto.json '.choice | (.measured | not) and .probe_seconds == 0'
 }
 
 test_a_long_job_is_measured_for_and_gives_the_output_of_one_rank() {
     make_job 12000
     covey predict model.h5 test.csv -o alone.csv --json >alone.json
-    expect_json alone.json '(.predicted_seconds | keys) == ["data"] and (.choice.measured | not)'
+    expect_json alone.json '.mode == "data" and (.choice.measured | not)'
     covey_on 2 predict model.h5 test.csv -o out.csv --threads 1 --json >auto.json
     cmp alone.csv out.csv
     expect_json auto.json '.choice.measured and .predicted_seconds[.mode] > .choice.read_seconds'
@@ -56,6 +56,20 @@ test_a_plan_shows_each_mode() {
     expect_text plan.txt '^Best: --mode (data|model), in about .*: .+\.$'
     expect_refusal 2 'say what to plan' covey plan --predict model.h5 --ranks 2
     expect_refusal 2 'test.csv' covey plan --predict test.csv model.h5 --ranks 2
+}
+
+test_a_model_that_no_rank_can_hold_is_divided() {
+    make_job 50
+    covey plan --predict model.h5 test.csv --ranks 2 --json >roomy.json
+    local limit
+    limit=$(jq '.choice.modes[0].memory_bytes - 1' roomy.json)
+    covey plan --predict model.h5 test.csv --ranks 2 --memory "$limit" --json >plan.json
+    expect_json plan.json '.mode == "model" and [.choice.modes[].fits] == [false, true, false]'
+    for ranks in 1 2; do
+        covey_on "$ranks" predict model.h5 test.csv -o out.csv --threads 1 --memory "$limit" \
+            --json >auto.json
+        expect_json auto.json '.mode == "model"'
+    done
 }
 
 run_tests

@@ -1,10 +1,10 @@
 #include "src/workflow/inference/choice_probe.h"
 
-/* A rank's tasks, in this order. Only a few ranks get the first ones, since more would measure a
- * queue at the root. */
-enum { FIRST_PING, SECOND_PING, PARCEL, SPEED, PROBED };
+/* A rank's tasks, in this order. Links are measured while slower ranks are still at their speeds,
+ * and only to a few ranks, since more would measure a queue at the root. */
+enum { SPEED, FIRST_PING, SECOND_PING, FIRST_PARCEL, SECOND_PARCEL, PROBED };
 
-enum { LINKS_MEASURED = 4, PARCEL_BYTES = 1 << 20 };
+enum { LINKS_MEASURED = 4, PARCELS_AWAITED = 2, PARCEL_BYTES = 1 << 20 };
 
 /* The time for ranks to open the job's files and for the links' probes, beside that of the speed's.
  * It shrinks once most have answered: the others are then frozen, or too slow to matter. */
@@ -22,7 +22,7 @@ static covey_status get_ready(prediction *self, cursor details, buffer *reply, c
 static covey_status answer_probe(prediction *self, const task_call *call, covey_error *error)
 {
     (void)self;
-    if (call->task == PARCEL)
+    if (call->task >= FIRST_PARCEL)
         buffer_extend(call->result, PARCEL_BYTES, 1);
     if (call->task != SPEED)
         return COVEY_OK;
@@ -45,7 +45,7 @@ typedef struct {
     double seconds;
     probe_seat *seats; /* by rank */
     node_speed *ranks;
-    size_t answered;
+    size_t answered, parcels;
 
     /* The best round trips, since the others measure a rank's pauses. */
     double ping_seconds, parcel_seconds;
@@ -63,9 +63,9 @@ static void ask(probing *self, int rank, size_t probe)
 }
 
 /* The last ranks are the likeliest to be on another node. */
-static size_t first_probe(const probing *self, int rank)
+static bool link_is_measured(const probing *self, int rank)
 {
-    return rank != ROOT && rank + LINKS_MEASURED >= self->team->context->size ? FIRST_PING : SPEED;
+    return rank != ROOT && rank + LINKS_MEASURED >= self->team->context->size;
 }
 
 static void take_answer(probing *self, const crew_event *event)
@@ -75,12 +75,13 @@ static void take_answer(probing *self, const crew_event *event)
     if (seat.probe == SPEED) {
         self->ranks[event->rank] = *BUFFER_ITEMS(&event->body, node_speed);
         self->answered++;
-    } else if (seat.probe == PARCEL) {
+    } else if (seat.probe >= FIRST_PARCEL) {
+        self->parcels++;
         self->parcel_seconds = fmin(self->parcel_seconds, round_trip);
     } else {
         self->ping_seconds = fmin(self->ping_seconds, round_trip);
     }
-    ask(self, event->rank, seat.probe + 1);
+    ask(self, event->rank, link_is_measured(self, event->rank) ? seat.probe + 1 : PROBED);
 }
 
 static covey_status gather(probing *self, covey_error *error)
@@ -88,7 +89,7 @@ static covey_status gather(probing *self, covey_error *error)
     size_t ranks = (size_t)self->team->context->size;
     double start = clock_now(), longest = NODE_SPEED_OVERRUN * self->seconds;
     double deadline = start + LONGEST_START + longest;
-    while (self->answered < ranks) {
+    while (self->answered < ranks || self->parcels < PARCELS_AWAITED) {
         bool root_answered = self->seats[ROOT].probe == PROBED;
         double now = clock_now();
         if (2 * self->answered >= ranks)
@@ -96,7 +97,7 @@ static covey_status gather(probing *self, covey_error *error)
         crew_event event;
         TRY(crew_poll(self->team, root_answered ? deadline - now : longest, &event, error));
         if (event.kind == CREW_READY)
-            ask(self, event.rank, first_probe(self, event.rank));
+            ask(self, event.rank, SPEED);
         else if (event.kind == CREW_DONE)
             take_answer(self, &event);
         buffer_release(&event.body);
@@ -124,7 +125,7 @@ covey_status choice_probe(prediction *self, double seconds, node_speed *ranks, l
     TRY(prediction_enter(self, &probing_mode, error));
     prediction_brief(self, NULL);
     TRY(gather(&probes, error));
-    if (isfinite(probes.parcel_seconds)) {
+    if (probes.parcels > 0) {
         double travel =
             fmax(probes.parcel_seconds - probes.ping_seconds, probes.parcel_seconds / 2);
         *link = (link_speed){probes.ping_seconds, PARCEL_BYTES / travel};
