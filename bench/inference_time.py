@@ -60,7 +60,7 @@ def errors_of(runs: list[Json], modes: tuple[str, ...], learned: bool) -> list[f
 
 
 def median_size(errors: list[float]) -> float:
-    return statistics.median(map(abs, errors))
+    return statistics.median([abs(error) for error in errors])
 
 
 def print_errors(runs: list[Json]) -> None:
