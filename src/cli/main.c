@@ -44,8 +44,6 @@ static covey_status find_command(const char *name, const command **chosen, covey
 static int run_locally(const command *chosen, const invocation *call, covey_status parsed,
                        covey_error *error)
 {
-    if (session_is_extra_process())
-        return exit_status_of(COVEY_OK); /* the first process does the work, and says how it went */
     char *result = NULL;
     covey_status status = parsed == COVEY_OK ? chosen->run(call, &result, error) : parsed;
     int exit_status = console_conclude(chosen, call, status, result, error);

@@ -114,18 +114,6 @@ static bool was_launched(void)
     return getenv("SLURM_PROCID") != NULL;
 }
 
-bool session_is_extra_process(void)
-{
-    /* The innermost launcher counts, and mpiexec may run under Slurm. */
-    static const char *const rank_variables[] = {"PMI_RANK", "PMIX_RANK", "SLURM_PROCID", NULL};
-    for (const char *const *name = rank_variables; *name; name++) {
-        const char *rank = getenv(*name);
-        if (rank)
-            return strtol(rank, NULL, 10) > 0;
-    }
-    return false;
-}
-
 /* A process that runs alone needs no network and no map of the machine's devices, and exploring
  * them is most of what starting MPI costs. The user's own settings stand. */
 static void keep_mpi_local(void)

@@ -19,9 +19,6 @@ void session_write_status(const invocation *call, int exit_status);
 /* Ends every rank, once the launcher has had time to pass on what was printed. */
 void session_abort(int exit_status);
 
-/* True in the processes that a launcher started beside its first. It needs no MPI. */
-bool session_is_extra_process(void);
-
 /* A collective call of the library. Without a table it must fail, on every rank. */
 typedef covey_status table_job(const invocation *call, const covey_table *table,
                                covey_error *error);

@@ -80,13 +80,17 @@ test_too_little_memory_gives_the_amount_needed() {
     covey import names.csv -o names.h5 --memory 80M --ignore name
 }
 
-test_eval_and_info_speak_once_under_a_launcher() {
+test_local_commands_run_in_every_process_of_a_launcher() {
     make_table binary 100 1 >table.csv
     covey train table.csv --target y --member tree -o model.h5
-    covey_on 3 info table.csv | cmp - <(covey info table.csv)
-    covey_on 3 eval model.h5 table.csv | cmp - <(covey eval model.h5 table.csv)
-    gzip -c table.csv | "$COVEY" eval model.h5 - | cmp - <(covey eval model.h5 table.csv)
-    expect_refusal 2 'cannot read absent.csv' covey_on 3 info absent.csv
+    # shellcheck disable=SC2016 # for the rank's shell
+    limited "$MPIEXEC" -n 2 bash -ec '"$1" info table.csv >"info.$PMI_RANK"
+        "$1" eval model.h5 table.csv >"eval.$PMI_RANK"
+        "$1" export model.h5 -o "$PMI_RANK.onnx"' - "$COVEY"
+    covey info table.csv | cmp - info.1
+    gzip -c table.csv | "$COVEY" eval model.h5 - | cmp - eval.1
+    cmp 0.onnx 1.onnx
+    SLURM_PROCID=1 expect_refusal 2 'cannot read absent.csv' covey info absent.csv
 }
 
 run_tests
