@@ -80,10 +80,15 @@ size_t memory_limit_of_cgroups(const char *membership, const char *mount)
     return tightest;
 }
 
+size_t memory_limit_asked(double asked)
+{
+    return (size_t)fmin(asked, 0x1p62);
+}
+
 memory_limit memory_limit_for(double asked, size_t ranks_on_node)
 {
     if (asked > 0)
-        return (memory_limit){(size_t)fmin(asked, 0x1p62), true, "--memory"};
+        return (memory_limit){memory_limit_asked(asked), true, "--memory"};
     size_t granted = slurm_share(ranks_on_node);
     if (granted > 0)
         return (memory_limit){granted, false, "the Slurm job's memory"};

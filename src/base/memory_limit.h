@@ -22,6 +22,9 @@ typedef struct {
  * the cgroup's limit, or else of the node's memory. */
 memory_limit memory_limit_for(double asked, size_t ranks_on_node);
 
+/* The bytes of --memory alone, for checks that no other limit may fail. 0 if it was not given. */
+size_t memory_limit_asked(double asked);
+
 /* The tightest limit on the cgroups, v2 or v1, that the file `membership` lists, or on their
  * ancestors, in the tree at `mount`. SIZE_MAX if there is none. */
 size_t memory_limit_of_cgroups(const char *membership, const char *mount);

@@ -3,6 +3,8 @@
 #include "src/base/memory_limit.h"
 #include "src/table/collector.h"
 
+#include <string.h>
+
 enum { SAMPLE_CELLS = 1 << 22, FEWEST_SAMPLED_ROWS = 512, MOST_SAMPLED_ROWS = 1 << 16 };
 
 /* A column's interpreter, edges and guide, and its part of the manifest. */
@@ -35,6 +37,15 @@ covey_status preparation_check_memory(const char *source, size_t width, size_t l
     return BAD_INPUT(error, "%s: preparing its %zu columns takes %s, and --memory is %s. Raise it.",
                      source, width, memory_text((double)needed).text,
                      memory_text((double)limit).text);
+}
+
+size_t schema_level_bytes(const schema *columns)
+{
+    size_t bytes = 0;
+    for (const column *each = columns->columns; each < columns->columns + columns->count; each++)
+        for (size_t i = 0; i < each->level_count; i++)
+            bytes += LEVEL_BYTES + (strlen(each->levels[i]) + 1) * COPIES_OF_LEVEL_TEXT;
+    return bytes;
 }
 
 static size_t bytes_of(const level_set *levels)

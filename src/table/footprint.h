@@ -11,6 +11,9 @@ size_t sample_rows_for(size_t width);
 /* The peak of the whole process, apart from the levels of categories. */
 size_t preparation_bytes(size_t width);
 
+/* What the levels of its categories take in a process that opens a prepared table. */
+size_t schema_level_bytes(const schema *columns);
+
 /* A `limit` of 0 is none. */
 covey_status preparation_check_memory(const char *source, size_t width, size_t limit,
                                       covey_error *error);

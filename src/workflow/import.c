@@ -25,8 +25,7 @@ static covey_status import_into(destination *files, const covey_table *table,
     TRY(destination_claim(files, options, false, (text_list){&input, 1}, error));
     size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
     given.scratch = options->scratch;
-    given.memory_limit =
-        options->memory_limit > 0 ? memory_limit_for(options->memory_limit, 1).bytes : 0;
+    given.memory_limit = memory_limit_asked(options->memory_limit);
     TRY(table_prepare(table, &given, shard_limit, true, &files->output.partial, error));
     return output_commit(&files->output, error);
 }

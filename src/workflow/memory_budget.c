@@ -2,6 +2,7 @@
 
 #include "ensembles/combiner.h"
 #include "src/base/sizes.h"
+#include "src/table/footprint.h"
 #include "src/table/storage.h"
 #include "src/workflow/assemble.h"
 #include "src/workflow/stacking.h"
@@ -93,6 +94,8 @@ memory_needs memory_needs_of(const training_data *data, const roster *list,
         .standing = PROCESS_BYTES + gathered_bytes(data, features, data->hold_out.rows.rows),
         .shard = list->pooled_fit_count > 0 ? (double)training_data_shard_bytes(data) : 0,
         .labelling = shard_rows * (LABELLING_BYTES + (data->folds_wanted > 1 ? DEALING_BYTES : 0))};
+    needs.levels = (double)schema_level_bytes(&data->table.columns);
+    needs.standing += needs.levels;
     needs.shards = needs.shard * (double)shards;
     add_fits(data, list, &needs);
     if (list->pooled_fit_count < list->fit_count) {
@@ -124,7 +127,12 @@ covey_status memory_check(const memory_needs *needs, const roster *list,
     if (options->memory_limit == 0 || needed <= options->memory_limit)
         return COVEY_OK;
 
-    if (most == spanning)
+    if (needs->levels > most)
+        error_format(error, COVEY_BAD_INPUT,
+                     "%s of it for the levels of categories. Raise --memory, or import the table "
+                     "with --ignore for columns of names or identifiers.",
+                     memory_text(needs->levels).text);
+    else if (most == spanning)
         error_format(error, COVEY_BAD_INPUT,
                      "%s of it for the members with span=all. Raise --memory, or use more ranks.",
                      memory_text(spanning).text);

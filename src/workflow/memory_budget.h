@@ -10,6 +10,7 @@
 /* In bytes, and the same whatever the limit. */
 typedef struct {
     double standing;                /* on every rank throughout: the process and the hold-out */
+    double levels;                  /* the part of that which the levels of categories take */
     double shard, shards;           /* one shard with its labels, and all of them */
     double fit;                     /* the most that a fit works in, beside its shard */
     double copy;                    /* the most that a fit adds if it copies its shard */

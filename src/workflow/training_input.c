@@ -1,5 +1,6 @@
 #include "src/workflow/training_input.h"
 
+#include "src/base/memory_limit.h"
 #include "src/base/sizes.h"
 
 #include <string.h>
@@ -34,7 +35,9 @@ static covey_status open_table(training_input *input, prepared_table *table, cov
     }
     file *scratch = &input->table_scratch;
     TRY(destination_scratch(input->files, ".table.scratch", scratch, error));
-    TRY(table_prepare(input->table, &options->reading, shard_limit, false, scratch, error));
+    read_options limited = options->reading;
+    limited.memory_limit = memory_limit_asked(options->memory_limit);
+    TRY(table_prepare(input->table, &limited, shard_limit, false, scratch, error));
     TRY(file_publish(scratch, error));
     return prepared_open(table, scratch->path, error);
 }

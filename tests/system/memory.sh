@@ -43,6 +43,16 @@ test_the_amount_that_a_refusal_names_is_enough_and_is_kept_to() {
     (($(sort -n peaks | tail -n 1) <= needed << 10)) || fail "Over ${needed}M: $(<peaks)"
 }
 
+test_preparation_and_the_levels_of_categories_count_too() {
+    { echo y,x,name; seq 150000 | awk '{ print $1 % 2 "," $1 % 7 ",customer-" $1 }'; } >names.csv
+    local small=(--target y --no-history --folds 1 --member tree:depth=2 -o model.h5)
+    expect_refusal 2 'preparing its 3 columns takes' covey train names.csv "${small[@]}" --memory 60M
+    expect_refusal 2 '"name" has the most' covey train names.csv "${small[@]}" --memory 75M
+    covey import names.csv -o names.h5 --shard-rows 20000
+    expect_refusal 2 'for the levels of categories' covey train names.h5 "${small[@]}" --memory 60M
+    covey train names.h5 "${small[@]}" --memory "$(grep -oP 'needs \K[0-9]+M' stderr)"
+}
+
 test_plan_refuses_alike_and_an_inferred_limit_does_not() {
     make_wide_table 2 1000
     expect_refusal 2 'a rank needs' covey plan "${job[@]:1}" --ranks 2 --memory 1M
@@ -88,7 +98,7 @@ test_ranks_share_by_mapping_files_and_a_kill_leaves_no_shared_memory() {
 test_a_rank_that_is_frozen_on_a_shard_does_not_block_its_neighbour() {
     make_table binary 4000 1 >train.csv
     start_on 2 train train.csv --target y --no-history --threads 1 -o model.h5 --json --folds 1 \
-        --member gbt:trees=300,count=3 --memory 60M
+        --member gbt:trees=300,count=3 --memory 80M
     await maps_labels 1
     kill -STOP "$(<pid.1)"
     await test -e model.h5
