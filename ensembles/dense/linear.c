@@ -157,15 +157,21 @@ static covey_status predict(const void *loaded, const frame *rows, float *output
 static const double CACHED_SECONDS = 2e-9, ENCODED_SECONDS = 4e-9, PRODUCT_SECONDS = 1.5e-10,
                     LOSS_SECONDS = 2e-8, COEFFICIENT_SECONDS = 4e-8;
 
+size_t linear_column_count(const schema *features)
+{
+    size_t columns = encoder_sizes(features).value_count + 1;
+    for (size_t f = 0; f < features->count; f++)
+        if (features->columns[f].kind == COLUMN_CATEGORY)
+            columns += encoder_slot_count(&features->columns[f]);
+    return columns;
+}
+
 static fit_cost cost(const void *given, const fit_shape *sizes)
 {
     const linear_settings *chosen = given;
     const schema *features = &sizes->posed->features;
     row_encoder encoder = encoder_sizes(features);
-    double columns = (double)encoder.value_count + 1;
-    for (size_t f = 0; f < features->count; f++)
-        if (features->columns[f].kind == COLUMN_CATEGORY)
-            columns += encoder_slot_count(&features->columns[f]);
+    double columns = (double)linear_column_count(features);
 
     double rows = (double)sizes->chosen_rows, width = (double)sizes->posed->goal.width;
     double cells = rows * (double)(encoder.value_count + encoder.category_count);

@@ -21,4 +21,7 @@ covey_status linear_train(const fit_request *request, const design_layout *layou
                           linear_operator design, arena *memory, fit_result *result,
                           covey_error *error);
 
+/* The columns of the design matrix, with its one-hots and the intercept. */
+size_t linear_column_count(const schema *features);
+
 #endif

@@ -1,6 +1,7 @@
 #include "src/workflow/memory_budget.h"
 
 #include "ensembles/combiner.h"
+#include "ensembles/dense/linear.h"
 #include "src/base/sizes.h"
 #include "src/table/footprint.h"
 #include "src/table/storage.h"
@@ -49,6 +50,18 @@ size_t memory_of_fit(const training_data *data, const roster *list, const roster
     return (size_t)fmin(FIT_MARGIN * bytes + FIT_SUNDRIES, 0x1p50);
 }
 
+/* A linear member that spans keeps its design matrix and the transpose, unless it is solved
+ * exactly. */
+static double operator_bytes(const roster *list, const roster_fit *fit)
+{
+    const member_spec *spec = list->members[fit->member].spec;
+    const linear_settings *settings = (const void *)spec->settings;
+    if (spec->kind != &linear_kind || settings->solver == SOLVER_CHOLESKY)
+        return 0;
+    size_t columns = linear_column_count(&fit->shape.posed->features);
+    return 2 * (double)fit->shape.chosen_rows * (double)(columns * sizeof(double));
+}
+
 static void add_fits(const training_data *data, const roster *list, memory_needs *needs)
 {
     double largest_result = 0, fitted = 0, outputs = 0, members = (double)list->member_count;
@@ -60,6 +73,7 @@ static void add_fits(const training_data *data, const roster *list, memory_needs
         double working = (double)fit->order.working_bytes;
         if (i >= list->pooled_fit_count) {
             needs->spanning = fmax(needs->spanning, working);
+            needs->operators = fmax(needs->operators, operator_bytes(list, fit));
         } else if (working > needs->fit) {
             needs->fit = working;
             needs->hungriest = fit->member;
@@ -115,12 +129,19 @@ double memory_spanning_share(const covey_options *options, size_t ranks)
     return fmin(((tolerate.given ? (double)tolerate.value : 1) + 1) / (double)ranks, 1);
 }
 
+double memory_spanning_bytes(const memory_needs *needs, const covey_options *options, size_t ranks)
+{
+    size_t tolerated = options->tolerate.given ? options->tolerate.value : 1;
+    size_t holders = ranks - size_min(tolerated, ranks - 1);
+    return needs->spanning + memory_spanning_share(options, ranks) * needs->spanned_table +
+           needs->operators / (double)holders;
+}
+
 covey_status memory_check(const memory_needs *needs, const roster *list,
                           const covey_options *options, size_t ranks, covey_error *error)
 {
     double fitting = needs->shard + needs->fit + needs->stacked;
-    double spanning =
-        needs->spanning + memory_spanning_share(options, ranks) * needs->spanned_table;
+    double spanning = memory_spanning_bytes(needs, options, ranks);
     double ending = needs->ending + needs->stacked;
     double most = fmax(fmax(fitting, needs->labelling), fmax(spanning, ending));
     double needed = (needs->standing + needs->leading + most) / (1 - RESULTS_SHARE);

@@ -16,6 +16,7 @@ typedef struct {
     double copy;                    /* the most that a fit adds if it copies its shard */
     double stacked;                 /* the stackers' table */
     double spanning, spanned_table; /* on every rank, and to be divided among them */
+    double operators;               /* the coded matrices of linear:span=all, before parity */
 
     double leading;   /* on the root throughout: the roster, and results on their way in */
     double labelling; /* on the root, before the fits */
@@ -32,6 +33,9 @@ memory_needs memory_needs_of(const training_data *data, const roster *list,
 
 /* The share of the table that a rank reads for a member with span=all. */
 double memory_spanning_share(const covey_options *options, size_t ranks);
+
+/* What a rank holds for the members with span=all. */
+double memory_spanning_bytes(const memory_needs *needs, const covey_options *options, size_t ranks);
 
 /* Fails with the amount needed, and the way out, if the options give a limit that is too small. */
 covey_status memory_check(const memory_needs *needs, const roster *list,

@@ -101,10 +101,10 @@ static double rank_bytes(const training_workload *work, size_t ranks, bool is_ro
 {
     const memory_needs *needs = &work->needs;
     memory_budget budget = budget_on(work, ranks, is_root);
-    double slots = (double)budget.slots, share = memory_spanning_share(work->options, ranks);
+    double slots = (double)budget.slots;
     double bytes = slots * (needs->fit + (budget.may_copy ? needs->copy : 0)) +
                    fmin((slots + 1) * needs->shard, (double)budget.cache);
-    bytes = fmax(bytes, needs->spanning + share * needs->spanned_table);
+    bytes = fmax(bytes, memory_spanning_bytes(needs, work->options, ranks));
     if (is_root)
         bytes = fmax(bytes, fmax(needs->labelling, needs->ending)) + needs->leading +
                 fmin(work->result_bytes, memory_result_room(needs->standing + bytes));

@@ -53,6 +53,18 @@ test_preparation_and_the_levels_of_categories_count_too() {
     covey train names.h5 "${small[@]}" --memory "$(grep -oP 'needs \K[0-9]+M' stderr)"
 }
 
+# 20,000 rows of 100 columns make two matrices of about 14M, and two ranks each hold them whole.
+test_the_matrices_of_a_spanning_linear_member_count() {
+    make_wide_table 20 20000
+    local solver needs=()
+    for solver in lbfgs cholesky; do
+        expect_refusal 2 'for the members with span=all' covey plan table.h5 --target x98 \
+            --ranks 2 --memory 1M --member "linear:span=all,solver=$solver"
+        needs+=("$(grep -oP 'needs \K[0-9]+' stderr)")
+    done
+    ((needs[0] - needs[1] >= 24 && needs[0] - needs[1] <= 34)) || fail "They need ${needs[*]}"
+}
+
 test_plan_refuses_alike_and_an_inferred_limit_does_not() {
     make_wide_table 2 1000
     expect_refusal 2 'a rank needs' covey plan "${job[@]:1}" --ranks 2 --memory 1M
