@@ -1,5 +1,6 @@
 #include "src/cli/plan.h"
 
+#include <math.h>
 #include <stdio.h>
 
 static void show_assumptions(const json_t *plan, const json_t *choice)
@@ -19,6 +20,7 @@ static void show_assumptions(const json_t *plan, const json_t *choice)
            duration_at(choice, "read_seconds").text);
 }
 
+/* Memory is rounded up, so that the figure will do for --memory. */
 static void show_mode(const json_t *mode)
 {
     const json_t *parts = json_object_get(mode, "estimate_seconds");
@@ -26,7 +28,7 @@ static void show_mode(const json_t *mode)
            duration_at(mode, "seconds").text, duration_at(parts, "load").text,
            duration_at(parts, "compute").text, duration_at(parts, "transfer").text,
            duration_at(parts, "write").text, number_at(mode, "correction"),
-           number_at(mode, "memory_bytes") / (1 << 20),
+           ceil(number_at(mode, "memory_bytes") / (1 << 20)),
            json_is_true(json_object_get(mode, "fits")) ? "" : "  over the limit");
 }
 

@@ -128,6 +128,11 @@ const char *source_file(const covey_table *table)
     return table->file;
 }
 
+const char *source_origin(const covey_table *table)
+{
+    return table->is_stream ? "/dev/stdin" : table->file;
+}
+
 bool source_is_stream(const covey_table *table)
 {
     return table->is_stream;

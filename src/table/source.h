@@ -48,6 +48,9 @@ const char *source_name(const covey_table *table);
  * standard input. */
 const char *source_file(const covey_table *table);
 
+/* A path of what an output must not replace: that file, or the one behind standard input. */
+const char *source_origin(const covey_table *table);
+
 /* True for the table "-": CSV on standard input, which can be read only once. */
 bool source_is_stream(const covey_table *table);
 

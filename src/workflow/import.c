@@ -21,7 +21,7 @@ static covey_status import_into(destination *files, const covey_table *table,
 {
     if (!options->output)
         return BAD_INPUT(error, "say where the imported table goes, with -o FILE.h5");
-    const char *input = source_file(table);
+    const char *input = source_origin(table);
     TRY(destination_claim(files, options, false, (text_list){&input, 1}, error));
     size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
     given.scratch = options->scratch;

@@ -4,6 +4,8 @@
 #include "src/base/json.h"
 #include "src/workflow/options.h"
 
+#include <string.h>
+
 int covey_is_model_file(const char *path)
 {
     return path && model_is_file(path);
@@ -35,6 +37,8 @@ covey_status covey_model_export_onnx(const covey_model *model, const char *path,
 {
     if (!model || !path)
         return BAD_INPUT(error, "covey_model_export_onnx needs a model and a path");
+    if (strcmp(path, "-") == 0)
+        return BAD_INPUT(error, "the export needs a path: only predictions go to standard output");
     if (model_is_file(path))
         return BAD_INPUT(error,
                          "%s is a Covey model, which the export would replace. Give the output "

@@ -14,8 +14,8 @@ covey_status training_input_claim(training_input *input, covey_error *error)
         return BAD_INPUT(error, "say which column to predict, with --target COLUMN");
     if (options->valid)
         TRY(covey_table_open(options->valid, &input->validation, error));
-    const char *inputs[] = {source_file(input->table),
-                            input->validation ? source_file(input->validation) : NULL};
+    const char *inputs[] = {source_origin(input->table),
+                            input->validation ? source_origin(input->validation) : NULL};
     return destination_claim(input->files, options, true, (text_list){inputs, COUNT_OF(inputs)},
                              error);
 }

@@ -66,12 +66,29 @@ test_tables_of_one_kind_of_column_and_numbered_classes_agree() {
     expect_agreement "${every_kind[@]}" --ignore a --ignore b --ignore noise
 }
 
+# Its rows are those of the training, so that cells of 17 digits lie right on the trees' splits.
+test_the_example_of_the_manual_agrees() {
+    "$python" -c 'import pandas; assert int(pandas.__version__.split(".")[0]) >= 2' || return 0
+    awk 'BEGIN { print "x,day,y"; for (i = 1; i <= 400; i++)
+        printf "%.17g,%s,%d\n", sin(i), i % 9 ? "2024-02-1" i % 7 (i % 2 ? "" : " 10:00:00") : "NA", i % 23 }' >new.csv
+    covey train new.csv --target y --task regress -o model.h5 --folds 1 --member tree --no-history
+    covey predict model.h5 new.csv -o expected.csv
+    covey export model.h5 -o model.onnx --json >exported.json
+    expect_json exported.json '[.inputs[].kind] == ["number", "date"]'
+    # shellcheck disable=SC2016 # Markdown's fences
+    sed -n '/^```python/,/^```$/{/^```/!p}' "$COVEY_SOURCE/docs/export.md" >example.py
+    echo 'assert abs(prediction - pandas.read_csv("expected.csv").prediction).max() < 1e-4' >>example.py
+    limited "$python" example.py
+}
+
 test_a_refused_export_changes_nothing() {
     make_tables binary
     covey train train.csv --target y -o model.h5 --member tree --folds 1
     cp model.h5 before.h5
     expect_refusal 2 'is a Covey model' covey export model.h5 -o ./model.h5
     cmp model.h5 before.h5
+    expect_refusal 2 'needs a path' covey export model.h5 -o -
+    test ! -e ./-
     echo earlier >model.onnx
     (ulimit -f 4 && expect_refusal 1 'model.onnx' covey export model.h5 -o model.onnx)
     expect_text model.onnx '^earlier$'

@@ -58,6 +58,16 @@ test_a_plan_shows_each_mode() {
     expect_refusal 2 'test.csv' covey plan --predict test.csv model.h5 --ranks 2
 }
 
+test_the_memory_that_a_plan_shows_is_enough() {
+    make_job 50
+    covey plan --predict model.h5 test.csv --ranks 2 >plan.txt
+    local mode
+    for mode in data model coded; do
+        covey_on 2 predict model.h5 test.csv -o out.csv --threads 1 --mode "$mode" \
+            --memory "$(awk -v mode="$mode" '$1 == mode { print $NF }' plan.txt)"
+    done
+}
+
 test_a_model_that_no_rank_can_hold_is_divided() {
     make_job 50
     covey plan --predict model.h5 test.csv --ranks 2 --json >roomy.json

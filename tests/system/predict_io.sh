@@ -105,4 +105,21 @@ test_a_stream_fails_with_its_cause() {
     [[ ! -s stdout ]]
 }
 
+# shellcheck disable=SC2094 # the mistake under test
+test_an_output_replaces_neither_a_model_nor_the_file_on_standard_input() {
+    train_on_awkward_labels
+    cp model.h5 other.h5
+    expect_refusal 2 'is a Covey model' covey predict model.h5 train.csv -o other.h5
+    cmp model.h5 other.h5
+
+    cp train.csv rows.csv
+    local words
+    for words in 'predict model.h5' import 'train --target y --member tree --no-history'; do
+        # shellcheck disable=SC2086 # several words
+        timeout --foreground 60 "$COVEY" $words - -o rows.csv <rows.csv 2>stderr || true
+        expect_text stderr 'rows.csv is an input'
+        cmp train.csv rows.csv
+    done
+}
+
 run_tests

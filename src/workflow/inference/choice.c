@@ -15,7 +15,6 @@ covey_status choice_weigh(mode_choice *choice, covey_error *error)
         if (!forecast->applies)
             continue;
         forecast->memory_bytes =
-
             mode->bytes_needed(choice->model, choice->cluster.rank_count, choice->threads);
         forecast->fits = forecast->memory_bytes <= choice->limit.bytes;
     }

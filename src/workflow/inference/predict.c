@@ -79,6 +79,12 @@ static covey_status check_request(const prediction *self, const prediction_mode 
         return BAD_INPUT(error, "predicting takes a model file and a table");
     if (!options->output)
         return BAD_INPUT(error, "say where the predictions go, with -o FILE.csv or -o FILE.h5");
+    if (!writes_standard_output(self) && !file_is_same(options->output, self->model_path) &&
+        model_is_file(options->output))
+        return BAD_INPUT(error,
+                         "%s is a Covey model, which the predictions would replace. Choose another "
+                         "output.",
+                         options->output);
     if (uses_standard_streams(self) && prediction_ranks(self) > 1)
         return BAD_INPUT(error,
                          "standard input and output (\"-\") work on one rank, and this job has "
@@ -109,7 +115,7 @@ static bool can_stream(const prediction *self, const prediction_mode *mode)
 static covey_status claim_output(prediction *self, bool needs_scratch, covey_error *error)
 {
     destination *files = &self->job->files;
-    const char *paths[] = {self->model_path, source_file(self->table)};
+    const char *paths[] = {self->model_path, source_origin(self->table)};
     text_list inputs = {paths, COUNT_OF(paths)};
     covey_options options = *self->job->options;
     options.output = writes_standard_output(self) ? NULL : options.output;
