@@ -67,8 +67,13 @@ static void train(size_t index, const char *text, const problem *posed, labelled
             chosen[i] = i * FOLDS + fold;
         buffer bytes = {0};
         importance = ARENA_ARRAY(&made.memory, double, posed->features.count);
-        fit_request request = {posed, spec.settings, fold, shard, chosen, COUNT_OF(chosen), NULL,
-                               1,     NULL};
+        fit_request request = {.posed = posed,
+                               .settings = spec.settings,
+                               .seed = fold,
+                               .shard = shard,
+                               .chosen = chosen,
+                               .chosen_count = COUNT_OF(chosen),
+                               .threads = 1};
         assert_int_equal(spec.kind->fit(&request, &(fit_result){&bytes, importance, 0}, NULL),
                          COVEY_OK);
         fitted[fold] = (cursor){arena_copy(&made.memory, bytes.data, bytes.size, 1), bytes.size, 0};
