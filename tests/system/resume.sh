@@ -25,8 +25,14 @@ journalled_fits() {
     done
 }
 
+# Rank 0 stands still while its journal is read, or on a busy machine the job could end meanwhile.
 has_fits() {
-    (($(journalled_fits | wc -l) >= $1))
+    local count
+    [[ -s model.h5.journal && -s pid.0 ]] || return
+    signal_ranks STOP 0
+    count=$(journalled_fits | wc -l)
+    signal_ranks CONT 0
+    ((count >= $1))
 }
 
 # start_until_fits COUNT RANKS [OPTION...]

@@ -248,7 +248,7 @@ static covey_status plan(prediction *self, covey_error *error)
     state->capacity = held + spare;
 
     size_t chunks = BUFFER_COUNT(&self->parked.entries, spill_entry);
-    size_t helpers = divide_up(ranks, state->division.part_count) * threads;
+    size_t helpers = divide_up(ranks, size_max(state->division.part_count, 1)) * threads;
     block_pace wanted = {size_clamp(chunks / (helpers * BLOCKS_PER_THREAD), 1, BLOCK_CHUNK_LIMIT),
                          helpers * (swaps ? SWAPPING_WINDOW_PER_THREAD : WINDOW_PER_THREAD)};
     return open_window(self, footprint_pace(flow_of(self->model, ranks, threads), spare, wanted),
