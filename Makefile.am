@@ -93,6 +93,10 @@ print-compile-flags:
 include src/base/Makefile.inc
 include src/table/Makefile.inc
 include src/telemetry/Makefile.inc
+include src/telemetry/analysis/Makefile.inc
+include src/telemetry/page/Makefile.inc
+include src/telemetry/export/Makefile.inc
+include src/telemetry/live/Makefile.inc
 include src/runtime/Makefile.inc
 include ensembles/Makefile.inc
 include ensembles/trees/Makefile.inc

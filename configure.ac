@@ -39,6 +39,8 @@ COVEY_REQUIRE_LIBRARY([ZLIB], [zlib], [zlib], [zlib z],
   [COVEY_CALL([zlib.h], [crc32_z])], [zlib1g-dev])
 COVEY_REQUIRE_LIBRARY([JANSSON], [jansson], [Jansson], [jansson],
   [COVEY_CALL([jansson.h], [json_dumpb])], [libjansson-dev])
+COVEY_REQUIRE_LIBRARY([SQLITE], [sqlite], [SQLite], [sqlite3],
+  [COVEY_CALL([sqlite3.h], [sqlite3_open_v2])], [libsqlite3-dev])
 COVEY_REQUIRE_LIBRARY([POPT], [popt], [popt], [popt],
   [COVEY_CALL([popt.h], [poptGetContext])], [libpopt-dev])
 
@@ -50,7 +52,8 @@ To build without the unit and MPI tests, pass --without-cmocka.])])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$with_cmocka" != no])
 
 AC_SUBST([DEPENDENCY_CFLAGS], ["$MPICH_CFLAGS $HDF5_CFLAGS $OPENBLAS_CFLAGS $LAPACKE_CFLAGS \
-$SCALAPACK_CFLAGS $PAPI_CFLAGS $CSV_CFLAGS $ZLIB_CFLAGS $JANSSON_CFLAGS $PROTOBUF_C_CFLAGS"])
+$SCALAPACK_CFLAGS $PAPI_CFLAGS $CSV_CFLAGS $ZLIB_CFLAGS $JANSSON_CFLAGS $PROTOBUF_C_CFLAGS \
+$SQLITE_CFLAGS"])
 
 dnl The C library has iconv, but a prefix above may bring GNU libiconv, whose header renames it.
 COVEY_LINK_IFELSE([$DEPENDENCY_CFLAGS], [], [COVEY_CALL([iconv.h], [iconv_open])],
@@ -58,7 +61,7 @@ COVEY_LINK_IFELSE([$DEPENDENCY_CFLAGS], [], [COVEY_CALL([iconv.h], [iconv_open])
 
 dnl MPI is part of the public interface. The rest of what libcovey uses is private to it.
 AC_SUBST([PRIVATE_LIBS], ["$HDF5_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS $SCALAPACK_LIBS $PAPI_LIBS \
-$CSV_LIBS $ZLIB_LIBS $JANSSON_LIBS $PROTOBUF_C_LIBS $ICONV_LIBS -lm -pthread"])
+$CSV_LIBS $ZLIB_LIBS $JANSSON_LIBS $PROTOBUF_C_LIBS $SQLITE_LIBS $ICONV_LIBS -lm -pthread"])
 AC_SUBST([DEPENDENCY_LIBS], ["$PRIVATE_LIBS $MPICH_LIBS"])
 
 AC_CONFIG_FILES([Makefile covey.pc])

@@ -71,7 +71,8 @@ static void note_ready(crew *team, letter *received, crew_event *event)
     letter_strip(&received->body, &ready, sizeof ready);
     member->threads = ready.threads;
     member->place = ready.place;
-    recorder_place(&team->record, (size_t)received->peer, &ready.place);
+    recorder_rank(&team->record, (size_t)received->peer,
+                  &(rank_facts){.place = ready.place, .threads = (uint32_t)ready.threads});
     if (ready.number != team->briefings)
         return;
     member->ready = true;

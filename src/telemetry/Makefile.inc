@@ -1,6 +1,10 @@
 libinternal_la_SOURCES += \
 	src/telemetry/counters.c \
 	src/telemetry/counters.h \
+	src/telemetry/place.c \
+	src/telemetry/place.h \
 	src/telemetry/recorder.c \
 	src/telemetry/recorder.h \
-	src/telemetry/span.h
+	src/telemetry/span.c \
+	src/telemetry/span.h \
+	src/telemetry/trace.h

@@ -5,17 +5,9 @@
 #include "src/base/json.h"
 #include "src/base/sizes.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const archive_format trace_format = {"trace", 1};
-
-static const char *const phase_names[PHASE_COUNT] = {
-    "read",   "fit",      "combine", "predict",  "write",
-    "encode", "multiply", "decode",  "gradient", "probe",
-};
 
 typedef struct {
     const char *name;
@@ -38,41 +30,18 @@ static const span_field fields[] = {
     {"shard_bytes_read", ITEM_I64, offsetof(span, traffic.bytes_read)},
 };
 
-rank_place place_of_this_process(void)
-{
-    rank_place place = {0};
-    const char *topology = getenv("SLURM_TOPOLOGY_ADDR");
-    const char *node = getenv("SLURMD_NODENAME");
-    if (topology) {
-        snprintf(place.path, sizeof place.path, "%s", topology);
-        for (char *dot = place.path; (dot = strchr(dot, '.'));)
-            *dot = '/';
-    } else if (node) {
-        snprintf(place.path, sizeof place.path, "%s", node);
-    } else {
-        gethostname(place.path, sizeof place.path - 1);
-    }
-    return place;
-}
-
-const char *place_node(const rank_place *place)
-{
-    const char *slash = strrchr(place->path, '/');
-    return slash ? slash + 1 : place->path;
-}
-
 void recorder_begin(recorder *record, size_t ranks, double origin)
 {
     record->origin = origin;
-    rank_place *places = buffer_extend(&record->places, ranks, sizeof *places);
-    if (places)
-        memset(places, 0, ranks * sizeof *places);
+    rank_facts *facts = buffer_extend(&record->ranks, ranks, sizeof *facts);
+    if (facts)
+        memset(facts, 0, ranks * sizeof *facts);
 }
 
-void recorder_place(recorder *record, size_t rank, const rank_place *place)
+void recorder_rank(recorder *record, size_t rank, const rank_facts *facts)
 {
-    if (rank < BUFFER_COUNT(&record->places, rank_place))
-        BUFFER_ITEMS(&record->places, rank_place)[rank] = *place;
+    if (rank < BUFFER_COUNT(&record->ranks, rank_facts))
+        BUFFER_ITEMS(&record->ranks, rank_facts)[rank] = *facts;
 }
 
 void recorder_add(recorder *record, const span *timed)
@@ -108,7 +77,7 @@ static json_t *trace_manifest(const char *job, json_t *summary)
 {
     json_t *phases = json_array();
     for (size_t i = 0; i < PHASE_COUNT; i++)
-        json_push(&phases, json_string(phase_names[i]));
+        json_push(&phases, json_string(phase_name((job_phase)i)));
     return json_pack("{ss ss so sO}", "job", job, "version", covey_version(), "phases", phases,
                      "summary", summary);
 }
@@ -126,13 +95,17 @@ covey_status recorder_write(const recorder *record, const char *job, json_t *sum
                             offsetof(span, counts) + i * sizeof(int64_t)};
         arrays[count++] = gather_column(record, field, &memory);
     }
+    size_t ranks = BUFFER_COUNT(&record->ranks, rank_facts);
+    rank_place *places = ARENA_ARRAY(&memory, rank_place, ranks);
+    for (size_t i = 0; places && i < ranks; i++)
+        places[i] = BUFFER_ITEMS(&record->ranks, rank_facts)[i].place;
     arrays[count++] = (archive_array){.name = "ranks/place",
                                       .type = ITEM_TEXT,
                                       .text_size = sizeof(rank_place),
-                                      .shape = {BUFFER_COUNT(&record->places, rank_place)},
-                                      .data = record->places.data};
+                                      .shape = {ranks},
+                                      .data = places};
     json_t *manifest = trace_manifest(job, summary);
-    bool whole = manifest && !memory.failed && !record->spans.failed && !record->places.failed;
+    bool whole = manifest && !memory.failed && !record->spans.failed && !record->ranks.failed;
     covey_status status = whole
                               ? archive_write(target, &trace_format, manifest, arrays, count, error)
                               : NO_MEMORY(error);
@@ -144,5 +117,5 @@ covey_status recorder_write(const recorder *record, const char *job, json_t *sum
 void recorder_release(recorder *record)
 {
     buffer_release(&record->spans);
-    buffer_release(&record->places);
+    buffer_release(&record->ranks);
 }

@@ -5,28 +5,21 @@
 
 #include "src/base/buffer.h"
 #include "src/base/files.h"
-#include "src/telemetry/span.h"
+#include "src/telemetry/trace.h"
 
 #include <jansson.h>
-
-/* Where a rank runs. Plain data, which may be sent to another rank. */
-typedef struct {
-    char path[128]; /* switches from the top down, then the node, joined by '/' */
-} rank_place;
-
-/* From Slurm's topology where there is one, and otherwise the host's name. */
-rank_place place_of_this_process(void);
-const char *place_node(const rank_place *place);
 
 /* A zeroed recorder is empty. One thread uses it. */
 typedef struct {
     buffer spans;  /* of span */
-    buffer places; /* of rank_place, by rank; empty for a rank that never answered */
+    buffer ranks;  /* of rank_facts */
     double origin; /* the job's start on the context's clock */
 } recorder;
 
 void recorder_begin(recorder *record, size_t ranks, double origin);
-void recorder_place(recorder *record, size_t rank, const rank_place *place);
+
+/* Replaces what is known of a rank. */
+void recorder_rank(recorder *record, size_t rank, const rank_facts *facts);
 void recorder_add(recorder *record, const span *timed);
 
 /* The sum over all spans. */

@@ -181,6 +181,11 @@ static const option known[] = {
     {"keep", parse_list, FIELD(keep)},
     {"predict", parse_path, FIELD(predict)},
 
+    {"counters", parse_text, FIELD(counters)},
+    {"prometheus", parse_path, FIELD(prometheus)},
+    {"chrome", parse_path, FIELD(chrome)},
+    {"database", parse_path, FIELD(database)},
+
     {"history", parse_text, FIELD(history)},
     {"no-history", parse_switch, FIELD(no_history)},
     {"schedule", parse_text, FIELD(schedule), .choices = "longest|fifo"},

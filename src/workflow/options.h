@@ -25,6 +25,8 @@ struct covey_options {
     const char *mode, *predict;
     text_list keep;
 
+    const char *counters, *prometheus, *chrome, *database;
+
     const char *history, *schedule;
     bool no_history;
     double time_limit; /* seconds */

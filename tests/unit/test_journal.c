@@ -1,7 +1,7 @@
 /* Whatever happens to a log, a reader gets a prefix of what was written. */
+#include "src/base/journal.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
-#include "src/runtime/journal.h"
 #include "tests/support/designs.h"
 
 #include <signal.h>

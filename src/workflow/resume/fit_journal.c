@@ -1,7 +1,7 @@
 #include "src/workflow/resume/fit_journal.h"
 
+#include "src/base/journal.h"
 #include "src/base/sizes.h"
-#include "src/runtime/journal.h"
 #include "src/workflow/resume/identity.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "src/runtime/journal.h"
+#include "src/base/journal.h"
 
 #include "src/base/archive.h"
 #include "src/base/clock.h"

@@ -3,8 +3,8 @@
  *
  * Nothing here locks: the caller must have the path to itself while it writes.
  */
-#ifndef COVEY_RUNTIME_JOURNAL_H
-#define COVEY_RUNTIME_JOURNAL_H
+#ifndef COVEY_BASE_JOURNAL_H
+#define COVEY_BASE_JOURNAL_H
 
 #include "src/base/buffer.h"
 #include "src/base/files.h"

@@ -1,0 +1,84 @@
+/* What a job recorded, as reports see it. The spans stay where they are, and are read in passes. */
+#ifndef COVEY_TELEMETRY_TRACE_H
+#define COVEY_TELEMETRY_TRACE_H
+
+#include "src/base/error.h"
+#include "src/telemetry/place.h"
+#include "src/telemetry/span.h"
+
+#include <jansson.h>
+
+/* Plain data. It is zeroed for a rank that never answered. */
+typedef struct {
+    rank_place place;
+    uint32_t threads; /* that compute */
+    uint32_t cores;   /* in its affinity mask */
+
+    /* Compute threads of the whole job for each core, on the cores that this rank may use. */
+    double threads_per_core;
+    double clock_error;   /* seconds by which its clock may differ from the root's */
+    int64_t peak_bytes;   /* resident */
+    uint32_t passed_over; /* 1 if the job went on without some of its work */
+    uint32_t lost;        /* 1 if it was still silent when the job ended */
+} rank_facts;
+
+typedef enum {
+    TRACE_FINISHED,
+    TRACE_UNFINISHED /* from the live log of a job that runs, failed or was killed */
+} trace_state;
+
+/* A pass names the groups of fields that it needs, and the others may then hold anything. It always
+ * gets rank, thread, phase, ending, start and end. */
+typedef enum {
+    FIELDS_WORK = 1,     /* iteration, threads, work, family */
+    FIELDS_DELAYS = 2,   /* cpu_, runnable_, io_, wait_ and transfer_seconds, and bytes */
+    FIELDS_TASK = 4,     /* task, steps, is_backup, task_seconds, predicted_seconds */
+    FIELDS_COUNTERS = 8, /* traffic, counts */
+    FIELDS_ALL = 15
+} span_fields;
+
+/* Gets spans in batches, in no promised order but that each thread's come as they ran. In each,
+ * the rank, phase and ending are in range, and 0 <= start <= end <= the trace's `seconds`. */
+typedef covey_status span_visitor(void *user, const span *spans, size_t count, covey_error *error);
+
+typedef struct trace trace;
+
+/* Texts come from users and their machines. They are valid UTF-8, and may hold any markup. */
+struct trace {
+    const char *path;
+    const char *job;       /* such as "train" */
+    const char *run_id;    /* differs between any two runs, and is the same in a run's live log */
+    const char *slurm_job; /* the job's id, or "" outside Slurm, as is the next */
+    const char *slurm_step;
+    const char *output;
+    double started; /* Unix time */
+    double seconds;
+    trace_state state;
+    json_t *summary; /* as --json prints it; an empty object while unfinished */
+
+    size_t rank_count, span_count;
+    const rank_facts *ranks;
+    const char *counter_names[COUNTER_COUNT]; /* NULL for a slot that is not in use */
+
+    covey_status (*pass)(const trace *self, span_fields wanted, span_visitor *visit, void *user,
+                         covey_error *error);
+    void (*release)(trace *self);
+};
+
+/* Opens a finished trace or a live log. If there is nothing at `path`, its live log will do. */
+covey_status trace_open(const char *path, trace **opened, covey_error *error);
+
+static inline covey_status trace_visit(const trace *run, span_fields wanted, span_visitor *visit,
+                                       void *user, covey_error *error)
+{
+    return run->pass(run, wanted, visit, user, error);
+}
+
+/* Accepts NULL. */
+static inline void trace_close(trace *run)
+{
+    if (run)
+        run->release(run);
+}
+
+#endif
