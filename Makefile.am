@@ -31,6 +31,8 @@ pkgconfig_DATA = covey.pc
 
 noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES =
+nodist_libinternal_la_SOURCES =
+CLEANFILES += $(nodist_libinternal_la_SOURCES)
 
 if INSTALL_SHARED
 lib_LTLIBRARIES = libcovey.la

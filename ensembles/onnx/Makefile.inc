@@ -10,8 +10,7 @@ libinternal_la_SOURCES += \
 	ensembles/onnx/members.h \
 	ensembles/onnx/trees.c
 
-nodist_libinternal_la_SOURCES = generated/onnx.pb-c.c generated/onnx.pb-c.h
-CLEANFILES += $(nodist_libinternal_la_SOURCES)
+nodist_libinternal_la_SOURCES += generated/onnx.pb-c.c generated/onnx.pb-c.h
 EXTRA_DIST += ensembles/onnx/onnx.proto tests/support/run-onnx.py
 
 generated/onnx.pb-c.c: ensembles/onnx/onnx.proto
