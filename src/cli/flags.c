@@ -53,6 +53,8 @@ const flag_group job_flags = {
         {"scratch", 0, "DIR", "a shared folder for scratch files; the output's by default"},
         {"trace", 0, "FILE", "where the telemetry goes; beside the output by default"},
         {"no-trace", 0, NULL, "write no telemetry"},
+        {"counters", 0, "LIST",
+         "what to count for the trace, such as cycles,instructions,PAPI_L2_DCM, or none"},
         {"status-file", 0, "FILE", "write the exit status there too, for job scripts"},
         {0},
     },

@@ -28,7 +28,7 @@ covey_status crew_begin(crew *team, covey_context *context, const job_handlers *
 void crew_brief(crew *team, const buffer *briefing)
 {
     covey_context *context = team->context;
-    brief_trailer trailer = {++team->briefings, team->threads_wanted};
+    brief_trailer trailer = {++team->briefings, team->threads_wanted, team->record.counters};
     for (int rank = context->size - 1; rank >= 0; rank--) {
         buffer copy = {.failed = briefing->failed};
         buffer_put(&copy, briefing->data, briefing->size, 1);
@@ -90,6 +90,9 @@ static covey_status note_result(crew *team, letter *received, crew_event *event,
         recorder_add(&team->record, &ended.timing);
     if (ended.timing.ending == SPAN_FAILED)
         return relay_failure(team, received, error);
+    if (ended.timing.ending == SPAN_DONE)
+        counters_warn_of_gaps(&team->record.counters, ended.timing.counts, received->peer,
+                              &team->audience);
     event->kind = ended.timing.ending == SPAN_DONE ? CREW_DONE : CREW_CANCELLED;
     event->ticket = ended.ticket;
     event->timing = ended.timing;

@@ -22,6 +22,7 @@ TAILQ_HEAD(assignment_list, assignment);
 struct executor {
     const covey_context *context;
     const job_handlers *handlers;
+    counter_choice counters;
     pthread_mutex_t lock; /* guards the rest, but for `threads` */
     pthread_cond_t submitted, ended_one;
     struct assignment_list waiting, running, ended;
@@ -94,7 +95,7 @@ static void *compute(void *argument)
 {
     executor *pool = argument;
     counter_set counters;
-    counters_start(&counters);
+    counters_start(&counters, &pool->counters);
     pthread_mutex_lock(&pool->lock);
     uint32_t thread = ++pool->threads_named;
     for (assignment *task; (task = await_task(pool));) {
@@ -130,13 +131,15 @@ static int spawn_threads(executor *pool, size_t count)
 }
 
 covey_status executor_start(const covey_context *context, const job_handlers *handlers,
-                            size_t threads, executor **started, covey_error *error)
+                            size_t threads, const counter_choice *counters, executor **started,
+                            covey_error *error)
 {
     executor *pool = calloc(1, sizeof *pool + threads * sizeof(pthread_t));
     if (!pool)
         return NO_MEMORY(error);
     pool->context = context;
     pool->handlers = handlers;
+    pool->counters = *counters;
     clock_condition_init(&pool->ended_one);
     pthread_cond_init(&pool->submitted, NULL);
     pthread_mutex_init(&pool->lock, NULL);

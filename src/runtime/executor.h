@@ -11,7 +11,8 @@ typedef struct executor executor;
 
 /* Borrows the context and the handlers. */
 covey_status executor_start(const covey_context *context, const job_handlers *handlers,
-                            size_t threads, executor **started, covey_error *error);
+                            size_t threads, const counter_choice *counters, executor **started,
+                            covey_error *error);
 
 /* Tasks start in the order that they were submitted. Takes `order`. */
 covey_status executor_submit(executor *threads, const assign_trailer *assigned, buffer *order,

@@ -31,6 +31,7 @@ typedef enum {
 typedef struct {
     uint64_t number;  /* counts the job's briefings from 1 */
     uint64_t threads; /* 0 for the rank's share of its cores */
+    counter_choice counters;
 } brief_trailer;
 
 typedef struct {

@@ -18,8 +18,8 @@ static covey_status take_briefing(worker *self, buffer *body, buffer *reply, cov
         executor_drain(self->threads);
     } else {
         self->thread_count = briefed.threads ? briefed.threads : self->context->cores;
-        TRY(executor_start(self->context, &self->handlers, self->thread_count, &self->threads,
-                           error));
+        TRY(executor_start(self->context, &self->handlers, self->thread_count, &briefed.counters,
+                           &self->threads, error));
     }
     TRY(self->handlers.brief(self->handlers.state, cursor_over(body), reply, error));
     ready_trailer ready = {briefed.number, self->thread_count, place_of_this_process()};

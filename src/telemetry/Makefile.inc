@@ -1,6 +1,9 @@
 libinternal_la_SOURCES += \
+	src/telemetry/counter_choice.c \
 	src/telemetry/counters.c \
 	src/telemetry/counters.h \
+	src/telemetry/papi_events.c \
+	src/telemetry/papi_events.h \
 	src/telemetry/place.c \
 	src/telemetry/place.h \
 	src/telemetry/recorder.c \

@@ -1,15 +1,30 @@
 #include "src/telemetry/counters.h"
 
-static const struct {
-    const char *name, *event;
-} known[COUNTER_COUNT] = {
-    {"cycles", "PAPI_TOT_CYC"},
-    {"instructions", "PAPI_TOT_INS"},
-    {"cache_misses", "PAPI_L3_TCM"},
-    {"flops", "PAPI_FP_OPS"},
-    {"cpu_nanoseconds", "perf::TASK-CLOCK"},
-    {"page_faults", "perf::PAGE-FAULTS"},
-    {"context_switches", "perf::CONTEXT-SWITCHES"},
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+
+enum { MOST_RECIPES = 3, MOST_TERMS = 2 };
+
+typedef struct {
+    const char *name;
+    counter_source source;
+
+    /* Each recipe lists events to add up, and the first that works on a node is taken. */
+    const char *recipes[MOST_RECIPES][MOST_TERMS + 1];
+} known_counter;
+
+/* Hardware has few counters, so those that matter most come first. The software events are the
+ * kernel's own accounts: PAPI has none on a CPU newer than itself or where perf events are
+ * forbidden, and shows an unprivileged user 0 context switches. */
+static const known_counter known[COUNTER_COUNT] = {
+    {"cycles", SOURCE_PAPI, {{"PAPI_TOT_CYC"}, {"perf::CYCLES"}}},
+    {"instructions", SOURCE_PAPI, {{"PAPI_TOT_INS"}, {"perf::INSTRUCTIONS"}}},
+    {"cache_misses", SOURCE_PAPI, {{"PAPI_L3_TCM"}, {"perf::CACHE-MISSES"}, {"PAPI_L2_TCM"}}},
+    {"flops", SOURCE_PAPI, {{"PAPI_FP_OPS"}, {"PAPI_SP_OPS", "PAPI_DP_OPS"}}},
+    {.name = "cpu_nanoseconds", .source = SOURCE_CPU_CLOCK},
+    {.name = "page_faults", .source = SOURCE_PAGE_FAULTS},
+    {.name = "context_switches", .source = SOURCE_CONTEXT_SWITCHES},
 };
 
 const char *counter_name(size_t counter)
@@ -17,10 +32,92 @@ const char *counter_name(size_t counter)
     return known[counter].name;
 }
 
-static void mark_unavailable(int64_t counts[COUNTER_COUNT])
+static const known_counter *find_known(const char *name)
 {
     for (size_t i = 0; i < COUNTER_COUNT; i++)
-        counts[i] = COUNTER_UNAVAILABLE;
+        if (strcmp(known[i].name, name) == 0)
+            return &known[i];
+    return NULL;
+}
+
+void counters_start_software(counter_set *counters, const counter_choice *choice)
+{
+    *counters = (counter_set){0};
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        const known_counter *counter = find_known(choice->names[i]);
+        if (counter && counter->source != SOURCE_PAPI)
+            counters->sources[i] = counter->source;
+    }
+}
+
+static event_mask add_counter(papi_events *events, const char *name)
+{
+    const known_counter *counter = find_known(name);
+    if (!counter)
+        return papi_events_add(events, (const char *[]){name, NULL});
+    event_mask terms = 0;
+    for (size_t i = 0; !terms && i < MOST_RECIPES && counter->recipes[i][0]; i++)
+        terms = papi_events_add(events, counter->recipes[i]);
+    return terms;
+}
+
+void counters_start(counter_set *counters, const counter_choice *choice)
+{
+    counters_start_software(counters, choice);
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        if (*choice->names[i])
+            counters->terms[i] = add_counter(&counters->events, choice->names[i]);
+        if (counters->terms[i])
+            counters->sources[i] = SOURCE_PAPI;
+    }
+    papi_events_start(&counters->events);
+}
+
+static int64_t sum_terms(event_mask terms, const long long values[EVENT_LIMIT])
+{
+    int64_t sum = 0;
+    for (size_t i = 0; i < EVENT_LIMIT; i++)
+        if (terms >> i & 1)
+            sum += values[i];
+    return sum;
+}
+
+static int64_t read_cpu_clock(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
+}
+
+static bool has_source(const counter_set *counters, counter_source source)
+{
+    for (size_t i = 0; i < COUNTER_COUNT; i++)
+        if (counters->sources[i] == source)
+            return true;
+    return false;
+}
+
+void counters_read(const counter_set *counters, int64_t counts[COUNTER_COUNT])
+{
+    long long values[EVENT_LIMIT];
+    struct rusage usage;
+    bool has_values = papi_events_read(&counters->events, values);
+    bool has_usage = (has_source(counters, SOURCE_PAGE_FAULTS) ||
+                      has_source(counters, SOURCE_CONTEXT_SWITCHES)) &&
+                     getrusage(RUSAGE_THREAD, &usage) == 0;
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        counter_source source = counters->sources[i];
+        if (source == SOURCE_PAPI && has_values)
+            counts[i] = sum_terms(counters->terms[i], values);
+        else if (source == SOURCE_CPU_CLOCK)
+            counts[i] = read_cpu_clock();
+        else if (source == SOURCE_PAGE_FAULTS && has_usage)
+            counts[i] = usage.ru_minflt + usage.ru_majflt;
+        else if (source == SOURCE_CONTEXT_SWITCHES && has_usage)
+            counts[i] = usage.ru_nvcsw + usage.ru_nivcsw;
+        else
+            counts[i] = COUNTER_UNAVAILABLE;
+    }
 }
 
 void counters_since(const counter_set *counters, int64_t counts[COUNTER_COUNT])
@@ -28,101 +125,11 @@ void counters_since(const counter_set *counters, int64_t counts[COUNTER_COUNT])
     int64_t now[COUNTER_COUNT];
     counters_read(counters, now);
     for (size_t i = 0; i < COUNTER_COUNT; i++)
-        counts[i] = now[i] < 0 || counts[i] < 0 ? COUNTER_UNAVAILABLE : now[i] - counts[i];
-}
-
-#ifdef HAVE_PAPI
-
-#include <papi.h>
-#include <pthread.h>
-#include <stdbool.h>
-
-/* Looking an event up changes tables that PAPI shares between threads. */
-static pthread_mutex_t papi_lock = PTHREAD_MUTEX_INITIALIZER;
-static bool refused[COUNTER_COUNT]; /* a failed attempt costs milliseconds, so we make it once */
-
-static unsigned long thread_identity(void)
-{
-    return (unsigned long)pthread_self();
-}
-
-/* The calling program may have started PAPI itself, with or without threads. */
-static bool start_papi(void)
-{
-    if (PAPI_is_initialized() == PAPI_NOT_INITED &&
-        PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
-        return false;
-    return (PAPI_is_initialized() & PAPI_THREAD_LEVEL_INITED) ||
-           PAPI_thread_init(thread_identity) == PAPI_OK;
-}
-
-/* A virtual machine may list an event that it can't count, so only adding it tells. */
-static void add_working_events(counter_set *counters)
-{
-    for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        if (!refused[i] && PAPI_add_named_event(counters->event_set, known[i].event) == PAPI_OK)
-            counters->active[counters->active_count++] = i;
-        else
-            refused[i] = true;
-    }
-}
-
-static void discard_set(counter_set *counters)
-{
-    PAPI_cleanup_eventset(counters->event_set);
-    PAPI_destroy_eventset(&counters->event_set);
-    PAPI_unregister_thread();
-    *counters = (counter_set){0};
-}
-
-void counters_start(counter_set *counters)
-{
-    *counters = (counter_set){.event_set = PAPI_NULL};
-    pthread_mutex_lock(&papi_lock);
-    if (start_papi() && PAPI_create_eventset(&counters->event_set) == PAPI_OK) {
-        add_working_events(counters);
-        if (counters->active_count == 0 || PAPI_start(counters->event_set) != PAPI_OK)
-            discard_set(counters);
-    }
-    pthread_mutex_unlock(&papi_lock);
-}
-
-void counters_read(const counter_set *counters, int64_t counts[COUNTER_COUNT])
-{
-    long long values[COUNTER_COUNT];
-    mark_unavailable(counts);
-    if (counters->active_count == 0 || PAPI_read(counters->event_set, values) != PAPI_OK)
-        return;
-    for (size_t i = 0; i < counters->active_count; i++)
-        counts[counters->active[i]] = values[i];
+        counts[i] = counts[i] < 0 || now[i] < counts[i] ? COUNTER_UNAVAILABLE : now[i] - counts[i];
 }
 
 void counters_stop(counter_set *counters)
 {
-    if (counters->active_count == 0)
-        return;
-    pthread_mutex_lock(&papi_lock);
-    PAPI_stop(counters->event_set, NULL);
-    discard_set(counters);
-    pthread_mutex_unlock(&papi_lock);
-}
-
-#else
-
-void counters_start(counter_set *counters)
-{
+    papi_events_release(&counters->events);
     *counters = (counter_set){0};
 }
-
-void counters_read(const counter_set *counters, int64_t counts[COUNTER_COUNT])
-{
-    (void)counters;
-    mark_unavailable(counts);
-}
-
-void counters_stop(counter_set *counters)
-{
-    (void)counters;
-}
-
-#endif

@@ -1,26 +1,54 @@
-/* PAPI's counters for the calling thread. */
+/* What a job counts for each span, and one thread's counts. docs/counters.md has the events. */
 #ifndef COVEY_TELEMETRY_COUNTERS_H
 #define COVEY_TELEMETRY_COUNTERS_H
 
-#include <stddef.h>
+#include "src/base/error.h"
+#include "src/telemetry/papi_events.h"
+
 #include <stdint.h>
 
-enum { COUNTER_COUNT = 7, COUNTER_UNAVAILABLE = -1 };
+enum { COUNTER_COUNT = 7, COUNTER_NAME_SIZE = 96, COUNTER_UNAVAILABLE = -1 };
 
-/* The name of a counter in a trace, such as "cycles". */
+/* The name of a default counter, such as "cycles". */
 const char *counter_name(size_t counter);
+
+/* Plain data, the same on all ranks of a job. A zeroed choice counts nothing. */
+typedef struct {
+    char names[COUNTER_COUNT][COUNTER_NAME_SIZE]; /* empty for a slot that is not in use */
+    uint32_t unwarned; /* a bit for each slot that the user asked for, until it draws a warning */
+} counter_choice;
+
+/* `list` is the value of --counters, or NULL for the default counters. The names that it accepts
+ * are printable ASCII without '/', and only Covey's own are plain lower-case words. */
+covey_status counters_choose(const char *list, counter_choice *choice, covey_error *error);
+
+/* Warns, once for each, of counters that the user asked for and that a rank's task lacked. */
+void counters_warn_of_gaps(counter_choice *choice, const int64_t counts[COUNTER_COUNT], int rank,
+                           const listener *audience);
+
+typedef enum {
+    SOURCE_NONE,
+    SOURCE_PAPI,
+    SOURCE_CPU_CLOCK,
+    SOURCE_PAGE_FAULTS,
+    SOURCE_CONTEXT_SWITCHES
+} counter_source;
 
 /* One thread starts, reads and stops a set. A zeroed set has no counter available. */
 typedef struct {
-    int event_set;
-    size_t active_count;
-    size_t active[COUNTER_COUNT];
+    counter_source sources[COUNTER_COUNT];
+    event_mask terms[COUNTER_COUNT]; /* the events whose sum a counter from PAPI is */
+    papi_events events;
 } counter_set;
 
-/* Starts those counters that work here. There may be none, which is no failure. */
-void counters_start(counter_set *counters);
+/* Starts those counters that work here. There may be none, which is no failure. Only for threads
+ * that Covey made: on the calling program's own, PAPI is that program's to use. */
+void counters_start(counter_set *counters, const counter_choice *choice);
 
-/* Counts since the start, or COUNTER_UNAVAILABLE. */
+/* For any thread: starts only those that the kernel keeps anyway, and needs no counters_stop(). */
+void counters_start_software(counter_set *counters, const counter_choice *choice);
+
+/* Counts since some earlier moment, or COUNTER_UNAVAILABLE. */
 void counters_read(const counter_set *counters, int64_t counts[COUNTER_COUNT]);
 
 /* Replaces an earlier reading with the counts since then. */

@@ -90,8 +90,8 @@ covey_status recorder_write(const recorder *record, const char *job, json_t *sum
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         arrays[count++] = gather_column(record, fields[i], &memory);
-    for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        span_field field = {counter_name(i), ITEM_I64,
+    for (size_t i = 0; i < COUNTER_COUNT && *record->counters.names[i]; i++) {
+        span_field field = {record->counters.names[i], ITEM_I64,
                             offsetof(span, counts) + i * sizeof(int64_t)};
         arrays[count++] = gather_column(record, field, &memory);
     }

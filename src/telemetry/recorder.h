@@ -11,9 +11,10 @@
 
 /* A zeroed recorder is empty. One thread uses it. */
 typedef struct {
-    buffer spans;  /* of span */
-    buffer ranks;  /* of rank_facts */
-    double origin; /* the job's start on the context's clock */
+    buffer spans;            /* of span */
+    buffer ranks;            /* of rank_facts */
+    double origin;           /* the job's start on the context's clock */
+    counter_choice counters; /* set before the first briefing */
 } recorder;
 
 void recorder_begin(recorder *record, size_t ranks, double origin);

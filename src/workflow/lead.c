@@ -52,6 +52,8 @@ static covey_status begin_and_lead(job_lead *job, covey_context *context, const 
 {
     TRY(crew_begin(&job->team, context, &plan->handlers, job->options->threads, *job->audience,
                    error));
+    if (!job->options->no_trace)
+        TRY(counters_choose(job->options->counters, &job->team.record.counters, error));
     return job->summary ? plan->lead(job, plan->user, error) : NO_MEMORY(error);
 }
 
