@@ -33,10 +33,17 @@ static hid_t type_of(hdf5_scope *scope, const archive_array *array)
     return array->type == ITEM_TEXT ? text_type(scope, array->text_size) : numbers[array->type];
 }
 
-static size_t bytes_of(const archive_array *array)
+size_t archive_item_size(const archive_array *array)
 {
     const size_t item_sizes[] = {1, 4, 8, 4, 8, array->text_size};
-    size_t bytes = size_product(item_sizes[array->type], array->shape[0]);
+    return item_sizes[array->type];
+}
+
+static size_t bytes_of(const archive_array *array)
+{
+    if (array->is_constant)
+        return 0;
+    size_t bytes = size_product(archive_item_size(array), array->shape[0]);
     for (int i = 1; i < array->dimensions; i++)
         bytes = size_product(bytes, array->shape[i]);
     return bytes;
@@ -87,18 +94,22 @@ static bool declare_array(hid_t handle, archive_array *array)
     hdf5_begin(&scope);
     create_groups_above(&scope, handle, array->name);
     hid_t creation = timeless(&scope, H5P_DATASET_CREATE);
-    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    if (array->is_constant) { /* HDF5 reads a dataset that was never written as its fill value */
+        H5Pset_fill_value(creation, type_of(&scope, array), &array->constant);
+    } else {
+        H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+        H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    }
     int dimensions = array->dimensions ? array->dimensions : 1;
     hid_t space = hdf5_keep(&scope, H5Screate_simple(dimensions, array->shape, NULL));
     hid_t dataset = hdf5_keep(&scope, H5Dcreate2(handle, array->name, type_of(&scope, array), space,
                                                  H5P_DEFAULT, creation, H5P_DEFAULT));
     bool declared = dataset >= 0;
     array->offset = bytes_of(array) > 0 ? H5Dget_offset(dataset) : 0;
-    if (array->data) {
-        uint32_t checksum = archive_checksum(0, array->data, bytes_of(array));
-        declared &= put_attribute(&scope, dataset, "crc32", H5T_STD_U32LE, &checksum);
-    }
+    if (array->data)
+        array->checksum = archive_checksum(0, array->data, bytes_of(array));
+    if (array->data || array->has_checksum)
+        declared &= put_attribute(&scope, dataset, "crc32", H5T_STD_U32LE, &array->checksum);
     return hdf5_end(&scope) && declared;
 }
 
@@ -269,6 +280,51 @@ covey_status archive_survey(archive *opened, const char *name, archive_extent *e
                   get_attribute(&scope, dataset, "crc32", H5T_NATIVE_UINT32, &extent->checksum);
     hdf5_end(&scope);
     return intact ? COVEY_OK : ARCHIVE_DAMAGED(opened->path, name, error);
+}
+
+static bool describe_items(hdf5_scope *scope, hid_t dataset, archive_array *array)
+{
+    hid_t type = hdf5_keep(scope, H5Dget_type(dataset));
+    hid_t space = hdf5_keep(scope, H5Dget_space(dataset));
+    if (H5Sget_simple_extent_ndims(space) != 1 ||
+        H5Sget_simple_extent_dims(space, array->shape, NULL) < 0)
+        return false;
+    array->text_size = H5Tget_size(type);
+    for (int candidate = ITEM_U8; candidate <= ITEM_TEXT; candidate++) {
+        array->type = (item_type)candidate;
+        if (H5Tequal(type, type_of(scope, array)) > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool find_constant(hdf5_scope *scope, hid_t dataset, archive_array *array)
+{
+    hid_t creation = hdf5_keep(scope, H5Dget_create_plist(dataset));
+    return array->type != ITEM_TEXT && H5Dget_storage_size(dataset) == 0 &&
+           H5Pget_fill_value(creation, type_of(scope, array), &array->constant) >= 0;
+}
+
+covey_status archive_describe(archive *opened, const char *name, archive_array *array,
+                              covey_error *error)
+{
+    hdf5_scope scope;
+    hdf5_begin(&scope);
+    hid_t dataset = hdf5_keep(&scope, H5Dopen2(opened->handle, name, H5P_DEFAULT));
+    *array = (archive_array){.name = name, .offset = H5Dget_offset(dataset), .has_checksum = true};
+    bool intact = describe_items(&scope, dataset, array) &&
+                  get_attribute(&scope, dataset, "crc32", H5T_NATIVE_UINT32, &array->checksum);
+    array->is_constant = intact && find_constant(&scope, dataset, array);
+    hdf5_end(&scope);
+    if (!intact)
+        return ARCHIVE_DAMAGED(opened->path, name, error);
+    if (bytes_of(array) > 0 && array->offset == HADDR_UNDEF)
+        return BAD_INPUT(error,
+                         "%s: another tool has compressed \"%s\". Undo it with h5repack -l CONTI.",
+                         opened->path, name);
+    hsize_t file_bytes = 0;
+    H5Fget_filesize(opened->handle, &file_bytes);
+    return bytes_of(array) <= file_bytes ? COVEY_OK : ARCHIVE_DAMAGED(opened->path, name, error);
 }
 
 covey_status archive_locate(archive *opened, const char *name, uint64_t size, uint64_t *offset,

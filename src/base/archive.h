@@ -23,7 +23,14 @@ typedef struct {
     hsize_t shape[3];
     const void *data; /* written with its checksum; NULL to fill the array later, at `offset` */
     uint64_t offset;  /* set by archive_write() */
+
+    bool has_checksum; /* an array that is filled later may bring its checksum now */
+    uint32_t checksum;
+    bool is_constant; /* its numbers all have the bytes of `constant`, and it takes no room */
+    uint64_t constant;
 } archive_array;
+
+size_t archive_item_size(const archive_array *array);
 
 /* Makes `target` an archive of `arrays`, and of `manifest` unless that is NULL. */
 covey_status archive_write(const file *target, const archive_format *format, const json_t *manifest,
@@ -58,6 +65,10 @@ typedef struct {
 /* What is known of a checksummed array without reading it. */
 covey_status archive_survey(archive *opened, const char *name, archive_extent *extent,
                             covey_error *error);
+
+/* Fills in all but the `data` of the checksummed, one-dimensional array of that `name`. */
+covey_status archive_describe(archive *opened, const char *name, archive_array *array,
+                              covey_error *error);
 
 /* Finds an array that must hold exactly `size` bytes, for mapping or reading in parts. */
 covey_status archive_locate(archive *opened, const char *name, uint64_t size, uint64_t *offset,

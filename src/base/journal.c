@@ -44,6 +44,17 @@ static record_header seal(journal_mark previous, const cursor *parts, size_t par
     return (record_header){size, checksum};
 }
 
+bool journal_is(const char *path, const journal_format *format)
+{
+    file source = {0};
+    file_header expected = header_of(format), found;
+    bool marked = file_open(&source, path, NULL) == COVEY_OK &&
+                  file_read(&source, 0, &found, sizeof found, NULL) == COVEY_OK &&
+                  memcmp(&found, &expected, offsetof(file_header, format.version)) == 0;
+    file_release(&source);
+    return marked;
+}
+
 covey_status journal_reader_open(journal_reader *reader, const char *path,
                                  const journal_format *format, covey_error *error)
 {

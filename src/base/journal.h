@@ -22,6 +22,9 @@ typedef struct {
     uint32_t checksum;
 } journal_mark;
 
+/* True when `path` is marked as this format, of any version. */
+bool journal_is(const char *path, const journal_format *format);
+
 /* A zeroed reader is closed. */
 typedef struct {
     file source;

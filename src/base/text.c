@@ -114,6 +114,15 @@ bool text_is_utf8(const char *text)
     return valid;
 }
 
+void text_make_utf8(char *text)
+{
+    if (text_is_utf8(text))
+        return;
+    for (; *text; text++)
+        if ((unsigned char)*text > 127)
+            *text = '?';
+}
+
 bool text_ends_with(const char *text, const char *ending)
 {
     size_t length = strlen(text), tail = strlen(ending);

@@ -19,6 +19,10 @@ number_text text_from_number(double value);
 number_text text_from_number_in_full(double value);
 
 bool text_is_utf8(const char *text);
+
+/* Unless `text` is UTF-8, replaces each of its bytes beyond ASCII with '?'. */
+void text_make_utf8(char *text);
+
 bool text_ends_with(const char *text, const char *ending);
 
 /* Finds the candidate that `typed` was most likely meant to be. Set `typed`, zero the rest, and

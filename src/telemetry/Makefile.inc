@@ -10,4 +10,14 @@ libinternal_la_SOURCES += \
 	src/telemetry/recorder.h \
 	src/telemetry/span.c \
 	src/telemetry/span.h \
-	src/telemetry/trace.h
+	src/telemetry/trace.h \
+	src/telemetry/tracefile/columns.c \
+	src/telemetry/tracefile/columns.h \
+	src/telemetry/tracefile/heading.c \
+	src/telemetry/tracefile/heading.h \
+	src/telemetry/tracefile/log.h \
+	src/telemetry/tracefile/log_read.c \
+	src/telemetry/tracefile/open.c \
+	src/telemetry/tracefile/read.c \
+	src/telemetry/tracefile/read.h \
+	src/telemetry/tracefile/write.c

@@ -2,7 +2,7 @@
 #ifndef COVEY_TELEMETRY_TRACE_H
 #define COVEY_TELEMETRY_TRACE_H
 
-#include "src/base/error.h"
+#include "src/base/files.h"
 #include "src/telemetry/place.h"
 #include "src/telemetry/span.h"
 
@@ -37,7 +37,7 @@ typedef enum {
     FIELDS_ALL = 15
 } span_fields;
 
-/* Gets spans in batches, in no promised order but that each thread's come as they ran. In each,
+/* Gets spans in batches, in the same order in every pass: each thread's come as they ran. In each,
  * the rank, phase and ending are in range, and 0 <= start <= end <= the trace's `seconds`. */
 typedef covey_status span_visitor(void *user, const span *spans, size_t count, covey_error *error);
 
@@ -65,8 +65,15 @@ struct trace {
     void (*release)(trace *self);
 };
 
-/* Opens a finished trace or a live log. If there is nothing at `path`, its live log will do. */
+/* Opens a finished trace or a live log. The live log beside `path` takes its place if there is
+ * nothing at `path`, or an older run. A pass may still find that the spans are damaged. */
 covey_status trace_open(const char *path, trace **opened, covey_error *error);
+
+/* Makes `target` a finished trace, in two passes over `run`. docs/trace.md has the format. */
+covey_status trace_write(const trace *run, const file *target, covey_error *error);
+
+/* The name of a live log is that of its trace, and this. */
+#define TRACE_LOG_ENDING ".live"
 
 static inline covey_status trace_visit(const trace *run, span_fields wanted, span_visitor *visit,
                                        void *user, covey_error *error)

@@ -1,0 +1,167 @@
+#include "src/telemetry/tracefile/columns.h"
+
+#include <math.h>
+#include <string.h>
+
+#define HELD_AS(value) _Generic(value, uint32_t : ITEM_U32, int64_t : ITEM_I64, double : ITEM_F64)
+#define SPAN_FIELD(field) offsetof(span, field), HELD_AS(((span *)NULL)->field)
+#define RANK_FIELD(field) offsetof(rank_facts, field), HELD_AS(((rank_facts *)NULL)->field)
+
+/* A change to either table needs a new version of the live log. */
+static const trace_column span_columns[] = {
+    {"rank", SPAN_FIELD(rank), ITEM_U32, 1, 0},
+    {"thread", SPAN_FIELD(thread), ITEM_U32, 1, 0},
+    {"phase", SPAN_FIELD(phase), ITEM_U8, 1, 0},
+    {"ending", SPAN_FIELD(ending), ITEM_U8, 1, 0},
+    {"start", SPAN_FIELD(start), ITEM_F64, 1, 0},
+    {"end", SPAN_FIELD(end), ITEM_F64, 1, 0},
+    {"iteration", SPAN_FIELD(iteration), ITEM_I64, 2, FIELDS_WORK},
+    {"threads", SPAN_FIELD(threads), ITEM_U32, 2, FIELDS_WORK},
+    {"work", SPAN_FIELD(work), ITEM_F64, 2, FIELDS_WORK},
+    {"family", SPAN_FIELD(family), ITEM_U32, 2, FIELDS_WORK},
+    {"cpu_seconds", SPAN_FIELD(cpu_seconds), ITEM_F32, 2, FIELDS_DELAYS},
+    {"runnable_seconds", SPAN_FIELD(runnable_seconds), ITEM_F32, 2, FIELDS_DELAYS},
+    {"io_seconds", SPAN_FIELD(io_seconds), ITEM_F32, 2, FIELDS_DELAYS},
+    {"wait_seconds", SPAN_FIELD(wait_seconds), ITEM_F32, 2, FIELDS_DELAYS},
+    {"transfer_seconds", SPAN_FIELD(transfer_seconds), ITEM_F32, 2, FIELDS_DELAYS},
+    {"bytes", SPAN_FIELD(bytes), ITEM_I64, 1, FIELDS_DELAYS},
+    {"task", SPAN_FIELD(task), ITEM_I64, 1, FIELDS_TASK},
+    {"steps", SPAN_FIELD(steps), ITEM_I64, 1, FIELDS_TASK},
+    {"is_backup", SPAN_FIELD(is_backup), ITEM_U8, 2, FIELDS_TASK},
+    {"task_seconds", SPAN_FIELD(task_seconds), ITEM_F32, 2, FIELDS_TASK},
+    {"predicted_seconds", SPAN_FIELD(predicted_seconds), ITEM_F32, 2, FIELDS_TASK},
+    {"shard_hits", SPAN_FIELD(traffic.hits), ITEM_I64, 1, FIELDS_COUNTERS},
+    {"shard_misses", SPAN_FIELD(traffic.misses), ITEM_I64, 1, FIELDS_COUNTERS},
+    {"shard_bytes_read", SPAN_FIELD(traffic.bytes_read), ITEM_I64, 1, FIELDS_COUNTERS},
+};
+
+static const trace_column rank_columns[] = {
+    {"threads", RANK_FIELD(threads), ITEM_U32, 2, 0},
+    {"cores", RANK_FIELD(cores), ITEM_U32, 2, 0},
+    {"threads_per_core", RANK_FIELD(threads_per_core), ITEM_F64, 2, 0},
+    {"clock_error", RANK_FIELD(clock_error), ITEM_F64, 2, 0},
+    {"peak_bytes", RANK_FIELD(peak_bytes), ITEM_I64, 2, 0},
+    {"passed_over", RANK_FIELD(passed_over), ITEM_U8, 2, 0},
+    {"lost", RANK_FIELD(lost), ITEM_U8, 2, 0},
+};
+
+_Static_assert(COUNT_OF(span_columns) == NAMED_COLUMNS, "NAMED_COLUMNS counts the table");
+_Static_assert(COUNT_OF(rank_columns) == RANK_COLUMNS, "RANK_COLUMNS counts the table");
+_Static_assert((int)STANDING_COUNTERS <= (int)COUNTER_COUNT, "version 1 needs its slots");
+
+const char *const standing_counters[STANDING_COUNTERS] = {
+    "cycles",          "instructions", "cache_misses",    "flops",
+    "cpu_nanoseconds", "page_faults",  "context_switches"};
+
+trace_column span_column(size_t index)
+{
+    if (index < NAMED_COLUMNS)
+        return span_columns[index];
+    size_t offset = offsetof(span, counts) + (index - NAMED_COLUMNS) * sizeof(int64_t);
+    return (trace_column){NULL, offset, ITEM_I64, ITEM_I64, 1, FIELDS_COUNTERS};
+}
+
+trace_column rank_column(size_t index)
+{
+    return rank_columns[index];
+}
+
+const char *span_column_path(const trace *run, size_t index, arena *memory)
+{
+    const char *name = index < NAMED_COLUMNS ? span_columns[index].name
+                                             : run->counter_names[index - NAMED_COLUMNS];
+    return name ? arena_printf(memory, "spans/%s", name) : NULL;
+}
+
+typedef struct {
+    const uint8_t *from;
+    uint8_t *to;
+    size_t from_step, to_step, count;
+} strided_copy;
+
+/* Numbers are little-endian, so an unsigned one changes its width by losing or gaining zeros at
+ * its end. Inlined with constant sizes, this is a load and a store for each item. */
+static inline void copy_bits(strided_copy copy, size_t from_size, size_t to_size)
+{
+    for (size_t i = 0; i < copy.count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, copy.from + i * copy.from_step, from_size);
+        memcpy(copy.to + i * copy.to_step, &bits, to_size);
+    }
+}
+
+static void narrow_reals(strided_copy copy)
+{
+    for (size_t i = 0; i < copy.count; i++) {
+        double wide;
+        memcpy(&wide, copy.from + i * copy.from_step, sizeof wide);
+        float narrow = (float)wide;
+        memcpy(copy.to + i * copy.to_step, &narrow, sizeof narrow);
+    }
+}
+
+static void widen_reals(strided_copy copy)
+{
+    for (size_t i = 0; i < copy.count; i++) {
+        float narrow;
+        memcpy(&narrow, copy.from + i * copy.from_step, sizeof narrow);
+        double wide = narrow;
+        memcpy(copy.to + i * copy.to_step, &wide, sizeof wide);
+    }
+}
+
+void column_pack(trace_column column, const void *rows, size_t stride, size_t count, void *items)
+{
+    strided_copy copy = {(const uint8_t *)rows + column.offset, items, stride, column_width(column),
+                         count};
+    if (column.stored == ITEM_F32)
+        narrow_reals(copy);
+    else if (column.stored == ITEM_U8)
+        copy_bits(copy, 1, 1);
+    else if (column.stored == ITEM_U32)
+        copy_bits(copy, 4, 4);
+    else
+        copy_bits(copy, 8, 8);
+}
+
+void column_unpack(trace_column column, const void *items, size_t count, void *rows, size_t stride)
+{
+    strided_copy copy = {items, (uint8_t *)rows + column.offset, column_width(column), stride,
+                         count};
+    if (column.stored == ITEM_F32)
+        widen_reals(copy);
+    else if (column.stored == ITEM_U8)
+        copy_bits(copy, 1, 4);
+    else if (column.held == ITEM_U32)
+        copy_bits(copy, 4, 4);
+    else if (column.stored == ITEM_U32)
+        copy_bits(copy, 4, 8);
+    else
+        copy_bits(copy, 8, 8);
+}
+
+static const char *span_fault(const trace *run, const span *timed)
+{
+    if (timed->rank >= run->rank_count)
+        return "a rank that the job did not have";
+    if (timed->phase >= PHASE_COUNT || timed->ending > SPAN_CONTINUES)
+        return "an unknown phase or ending";
+    bool in_order = 0 <= timed->start && timed->start <= timed->end && timed->end <= run->seconds;
+    return in_order ? NULL : "times outside the job's";
+}
+
+covey_status spans_check(const trace *run, const span *spans, size_t count, covey_error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *fault = span_fault(run, &spans[i]);
+        if (fault)
+            return BAD_INPUT(error, "%s is damaged: a span has %s", run->path, fault);
+    }
+    return COVEY_OK;
+}
+
+void span_clamp_times(span *timed)
+{
+    timed->start = fmax(timed->start, 0);
+    timed->end = fmax(timed->end, timed->start);
+}

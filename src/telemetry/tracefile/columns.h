@@ -1,0 +1,54 @@
+/* The fields of spans and ranks as columns, which is how traces and live logs store them. */
+#ifndef COVEY_TELEMETRY_TRACEFILE_COLUMNS_H
+#define COVEY_TELEMETRY_TRACEFILE_COLUMNS_H
+
+#include "src/base/archive.h"
+#include "src/telemetry/trace.h"
+
+typedef struct {
+    const char *name;  /* NULL for a counter's slot */
+    size_t offset;     /* of the field in its struct */
+    item_type held;    /* the field's type */
+    item_type stored;  /* the column's */
+    int since;         /* the first version of the trace that has it */
+    span_fields group; /* 0 for what every pass gets */
+} trace_column;
+
+enum {
+    NAMED_COLUMNS = 24,
+    SPAN_COLUMNS = NAMED_COLUMNS + COUNTER_COUNT,
+    RANK_COLUMNS = 7, /* but for the place, which is text */
+    SPAN_BATCH = 128  /* this many spans stay in the cache while their columns are filled */
+};
+
+trace_column span_column(size_t index);
+trace_column rank_column(size_t index);
+
+/* The counters that every trace has a column for, in the slots that they had in version 1. */
+enum { STANDING_COUNTERS = 7 };
+extern const char *const standing_counters[STANDING_COUNTERS];
+
+/* The dataset of a span's column; NULL for a slot that is not in use, or if `memory` fails. */
+const char *span_column_path(const trace *run, size_t index, arena *memory);
+
+static inline size_t column_width(trace_column column)
+{
+    return archive_item_size(&(archive_array){.type = column.stored});
+}
+
+static inline bool column_is_wanted(trace_column column, span_fields wanted)
+{
+    return column.group == 0 || (column.group & wanted) != 0;
+}
+
+/* Between `count` structs of `stride` bytes and a column's items, which need not be aligned. */
+void column_pack(trace_column column, const void *rows, size_t stride, size_t count, void *items);
+void column_unpack(trace_column column, const void *items, size_t count, void *rows, size_t stride);
+
+/* Checks what span_visitor promises. */
+covey_status spans_check(const trace *run, const span *spans, size_t count, covey_error *error);
+
+/* Clocks disagree a little, so a span may seem to start before its job. */
+void span_clamp_times(span *timed);
+
+#endif

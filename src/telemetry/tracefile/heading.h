@@ -1,0 +1,13 @@
+/* What a trace says of its run as a whole, as JSON: the manifest, and a live log's first record. */
+#ifndef COVEY_TELEMETRY_TRACEFILE_HEADING_H
+#define COVEY_TELEMETRY_TRACEFILE_HEADING_H
+
+#include "src/telemetry/trace.h"
+
+/* NULL if memory fails. */
+json_t *heading_of(const trace *run);
+
+/* Sets all of `run` but its path, ranks, span count and functions. It borrows from `heading`. */
+covey_status heading_read(json_t *heading, trace *run, covey_error *error);
+
+#endif

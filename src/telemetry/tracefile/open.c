@@ -1,0 +1,41 @@
+/* Which file a path stands for: a finished trace, or the live log of a later run. */
+#include "src/telemetry/tracefile/log.h"
+#include "src/telemetry/tracefile/read.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A job that is killed as it ends may leave both files of one run. */
+static bool supersedes(const trace *finished, const trace *logged)
+{
+    return strcmp(finished->run_id, logged->run_id) == 0 || finished->started > logged->started;
+}
+
+static covey_status open_newer(const char *path, const char *log_path, trace **opened,
+                               covey_error *error)
+{
+    trace *logged = NULL, *finished = NULL;
+    covey_status status = trace_log_open(log_path, &logged, error);
+    if (status != COVEY_OK) /* the log is tried first, since it goes when the trace appears */
+        return access(log_path, F_OK) == 0 ? status : finished_trace_open(path, opened, error);
+    bool is_stale =
+        finished_trace_open(path, &finished, NULL) == COVEY_OK && supersedes(finished, logged);
+    *opened = is_stale ? finished : logged;
+    trace_close(is_stale ? logged : finished);
+    return COVEY_OK;
+}
+
+covey_status trace_open(const char *path, trace **opened, covey_error *error)
+{
+    *opened = NULL;
+    if (journal_is(path, &trace_log_format))
+        return trace_log_open(path, opened, error);
+    arena memory = {0};
+    char *target = realpath(path, NULL); /* jobs write through a link */
+    const char *log_path = arena_printf(&memory, "%s" TRACE_LOG_ENDING, target ? target : path);
+    covey_status status = log_path ? open_newer(path, log_path, opened, error) : NO_MEMORY(error);
+    free(target);
+    arena_release(&memory);
+    return status;
+}

@@ -1,0 +1,276 @@
+/* HDF5 only says where the columns are. Passes read them through a descriptor of our own, so they
+ * hold no lock, and go on seeing this run when the next one replaces the file. */
+#include "src/telemetry/tracefile/read.h"
+
+#include "src/base/text.h"
+#include "src/telemetry/tracefile/columns.h"
+#include "src/telemetry/tracefile/heading.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+const archive_format trace_format = {"trace", 2};
+
+enum { BLOCK_ROWS = 1 << 12, CHECKED_AT_ONCE = 1 << 16 };
+
+typedef struct {
+    trace_column column; /* with the type that this file has */
+    archive_array array;
+    bool is_checked;
+} stored_column;
+
+typedef struct {
+    trace run;
+    file source;
+    int version;
+    json_t *manifest;
+    rank_facts *ranks;
+    stored_column *columns;
+    size_t column_count;
+    double last_end; /* of the spans of version 1 */
+    arena memory;
+} finished_trace;
+
+/* What one pass needs. A field that the file lacks or that never changes is set once. */
+typedef struct {
+    span batch[SPAN_BATCH];
+    size_t count;
+    const stored_column *columns[SPAN_COLUMNS];
+    uint8_t blocks[SPAN_COLUMNS][BLOCK_ROWS * sizeof(uint64_t)];
+} trace_pass;
+
+static covey_status check_once(const file *source, stored_column *stored, covey_error *error)
+{
+    if (stored->is_checked)
+        return COVEY_OK;
+    uint8_t bytes[CHECKED_AT_ONCE];
+    uint32_t checksum = 0;
+    size_t size = stored->array.shape[0] * column_width(stored->column);
+    for (size_t done = 0; done < size; done += sizeof bytes) {
+        size_t part = size_min(size - done, sizeof bytes);
+        TRY(file_read(source, stored->array.offset + done, bytes, part, error));
+        checksum = archive_checksum(checksum, bytes, part);
+    }
+    stored->is_checked = checksum == stored->array.checksum;
+    return stored->is_checked ? COVEY_OK : ARCHIVE_DAMAGED(source->path, stored->array.name, error);
+}
+
+static covey_status prepare_pass(const finished_trace *self, span_fields wanted, trace_pass *pass,
+                                 covey_error *error)
+{
+    span blank = span_unmeasured(PHASE_READ);
+    pass->count = 0;
+    for (size_t i = 0; i < self->column_count; i++) {
+        stored_column *stored = &self->columns[i];
+        if (stored->array.is_constant) {
+            column_unpack(stored->column, &stored->array.constant, 1, &blank, sizeof blank);
+        } else if (column_is_wanted(stored->column, wanted)) {
+            TRY(check_once(&self->source, stored, error));
+            pass->columns[pass->count++] = stored;
+        }
+    }
+    for (size_t i = 0; i < SPAN_BATCH; i++)
+        pass->batch[i] = blank;
+    return COVEY_OK;
+}
+
+static covey_status read_blocks(const file *source, trace_pass *pass, size_t first, size_t rows,
+                                covey_error *error)
+{
+    for (size_t i = 0; i < pass->count; i++) {
+        size_t width = column_width(pass->columns[i]->column);
+        TRY(file_read(source, pass->columns[i]->array.offset + first * width, pass->blocks[i],
+                      rows * width, error));
+    }
+    return COVEY_OK;
+}
+
+static covey_status visit_all(const finished_trace *self, trace_pass *pass, span_visitor *visit,
+                              void *user, covey_error *error)
+{
+    for (size_t first = 0; first < self->run.span_count; first += SPAN_BATCH) {
+        size_t left = self->run.span_count - first, rows = size_min(left, SPAN_BATCH);
+        if (first % BLOCK_ROWS == 0)
+            TRY(read_blocks(&self->source, pass, first, size_min(left, BLOCK_ROWS), error));
+        for (size_t i = 0; i < pass->count; i++) {
+            trace_column column = pass->columns[i]->column;
+            column_unpack(column, pass->blocks[i] + first % BLOCK_ROWS * column_width(column), rows,
+                          pass->batch, sizeof(span));
+        }
+        for (size_t i = 0; self->version == 1 && i < rows; i++)
+            span_clamp_times(&pass->batch[i]);
+        TRY(spans_check(&self->run, pass->batch, rows, error));
+        TRY(visit(user, pass->batch, rows, error));
+    }
+    return COVEY_OK;
+}
+
+static covey_status make_pass(const trace *run, span_fields wanted, span_visitor *visit, void *user,
+                              covey_error *error)
+{
+    const finished_trace *self = (const finished_trace *)run;
+    trace_pass *pass = malloc(sizeof *pass);
+    covey_status status = pass ? prepare_pass(self, wanted, pass, error) : NO_MEMORY(error);
+    if (status == COVEY_OK)
+        status = visit_all(self, pass, visit, user, error);
+    free(pass);
+    return status;
+}
+
+static covey_status find_spans(finished_trace *self, archive *opened, covey_error *error)
+{
+    self->columns = ARENA_ARRAY(&self->memory, stored_column, SPAN_COLUMNS);
+    for (size_t i = 0; i < SPAN_COLUMNS; i++) {
+        stored_column stored = {.column = span_column(i)};
+        const char *path = span_column_path(&self->run, i, &self->memory);
+        if (self->memory.failed)
+            return NO_MEMORY(error);
+        if (!path || stored.column.since > self->version)
+            continue;
+        if (self->version == 1)
+            stored.column.stored = stored.column.held;
+        TRY(archive_describe(opened, path, &stored.array, error));
+        if (i == 0)
+            self->run.span_count = stored.array.shape[0];
+        bool lacks_rows =
+            stored.column.group == 0 && stored.array.is_constant && self->run.span_count > 0;
+        if (stored.array.type != stored.column.stored ||
+            stored.array.shape[0] != self->run.span_count || lacks_rows)
+            return ARCHIVE_DAMAGED(opened->path, path, error);
+        self->columns[self->column_count++] = stored;
+    }
+    return COVEY_OK;
+}
+
+static covey_status read_places(finished_trace *self, archive *opened, buffer *bytes,
+                                covey_error *error)
+{
+    archive_array places;
+    TRY(archive_describe(opened, "ranks/place", &places, error));
+    if (places.type != ITEM_TEXT || places.shape[0] != self->run.rank_count)
+        return ARCHIVE_DAMAGED(opened->path, places.name, error);
+    TRY(archive_read(opened, places.name, bytes, error));
+    self->run.ranks = self->ranks = ARENA_ARRAY(&self->memory, rank_facts, self->run.rank_count);
+    if (!self->ranks)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < self->run.rank_count; i++) {
+        rank_place *place = &self->ranks[i].place;
+        memcpy(place->path, bytes->data + i * places.text_size,
+               size_min(places.text_size, sizeof place->path - 1));
+        text_make_utf8(place->path);
+    }
+    return COVEY_OK;
+}
+
+static covey_status read_ranks(finished_trace *self, archive *opened, buffer *bytes,
+                               covey_error *error)
+{
+    TRY(read_places(self, opened, bytes, error));
+    for (size_t i = 0; i < RANK_COLUMNS; i++) {
+        trace_column column = rank_column(i);
+        if (column.since > self->version)
+            continue;
+        const char *path = arena_printf(&self->memory, "ranks/%s", column.name);
+        TRY(path ? archive_read(opened, path, bytes, error) : NO_MEMORY(error));
+        if (bytes->size != self->run.rank_count * column_width(column))
+            return ARCHIVE_DAMAGED(opened->path, path, error);
+        column_unpack(column, bytes->data, self->run.rank_count, self->ranks, sizeof(rank_facts));
+    }
+    return COVEY_OK;
+}
+
+static covey_status read_first_manifest(finished_trace *self, covey_error *error)
+{
+    trace *run = &self->run;
+    json_int_t ranks;
+    if (json_unpack(self->manifest, "{ss so s{sI sF}}", "job", &run->job, "summary", &run->summary,
+                    "summary", "ranks", &ranks, "seconds", &run->seconds) != 0 ||
+        ranks < 1 || run->seconds < 0)
+        return ARCHIVE_DAMAGED(run->path, "manifest", error);
+    run->rank_count = (size_t)ranks;
+    run->slurm_job = run->slurm_step = run->output = "";
+    memcpy(run->counter_names, standing_counters, sizeof standing_counters);
+    return COVEY_OK;
+}
+
+static covey_status note_extent(void *user, const span *spans, size_t count, covey_error *error)
+{
+    (void)error;
+    finished_trace *self = user;
+    for (size_t i = 0; i < count; i++) {
+        rank_facts *facts = &self->ranks[spans[i].rank];
+        facts->threads = (uint32_t)size_max(facts->threads, spans[i].thread);
+        self->last_end = fmax(self->last_end, spans[i].end);
+    }
+    return COVEY_OK;
+}
+
+/* Version 1 lacks these, and its cancelled spans may outlast the summary's time. */
+static covey_status infer_for_first_version(finished_trace *self, covey_error *error)
+{
+    trace *run = &self->run;
+    self->last_end = run->seconds;
+    run->seconds = DBL_MAX;
+    TRY(make_pass(run, 0, note_extent, self, error));
+    run->seconds = self->last_end;
+
+    const json_t *passed_over = json_object_get(run->summary, "not_waited_for");
+    for (size_t i = 0; i < json_array_size(passed_over); i++) {
+        size_t rank = (size_t)json_integer_value(json_array_get(passed_over, i));
+        if (rank < run->rank_count)
+            self->ranks[rank].passed_over = 1;
+    }
+    struct stat about;
+    if (fstat(self->source.descriptor, &about) == 0)
+        run->started = (double)about.st_mtime - run->seconds;
+    uint32_t checksum = 0;
+    for (size_t i = 0; i < self->column_count; i++)
+        checksum = archive_checksum(checksum, &self->columns[i].array.checksum, sizeof checksum);
+    run->run_id = arena_printf(&self->memory, "v1-%08x-%zx", checksum, run->span_count);
+    return run->run_id ? COVEY_OK : NO_MEMORY(error);
+}
+
+static covey_status load(finished_trace *self, archive *opened, buffer *bytes, covey_error *error)
+{
+    TRY(file_open(&self->source, opened->path, error));
+    self->run.path = self->source.path;
+    self->version = opened->version;
+    self->manifest = json_incref(opened->manifest);
+    TRY(self->version == 1 ? read_first_manifest(self, error)
+                           : heading_read(self->manifest, &self->run, error));
+    TRY(read_ranks(self, opened, bytes, error));
+    TRY(find_spans(self, opened, error));
+    return self->version == 1 ? infer_for_first_version(self, error) : COVEY_OK;
+}
+
+static void release(trace *run)
+{
+    finished_trace *self = (finished_trace *)run;
+    json_decref(self->manifest);
+    file_release(&self->source);
+    arena_release(&self->memory);
+    free(self);
+}
+
+covey_status finished_trace_open(const char *path, trace **opened, covey_error *error)
+{
+    finished_trace *self = calloc(1, sizeof *self);
+    if (!self)
+        return NO_MEMORY(error);
+    self->run = (trace){.pass = make_pass, .release = release};
+    archive source;
+    buffer bytes = {0};
+    covey_status status = archive_open(&source, path, &trace_format, error);
+    if (status == COVEY_OK)
+        status = load(self, &source, &bytes, error);
+    archive_close(&source);
+    buffer_release(&bytes);
+    if (status == COVEY_OK)
+        *opened = &self->run;
+    else
+        release(&self->run);
+    return status;
+}
