@@ -73,6 +73,7 @@ covey_LDADD = libcovey.a $(POPT_LIBS) $(DEPENDENCY_LIBS)
 unit_tests =
 mpi_tests =
 system_tests =
+check_DATA =
 
 if HAVE_CMOCKA
 check_LTLIBRARIES = libtestsupport.la
