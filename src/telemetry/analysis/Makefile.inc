@@ -1,5 +1,30 @@
 libinternal_la_SOURCES += \
-	src/telemetry/analysis/analysis.h
+	src/telemetry/analysis/analysis.c \
+	src/telemetry/analysis/analysis.h \
+	src/telemetry/analysis/balance.c \
+	src/telemetry/analysis/baseline.c \
+	src/telemetry/analysis/baseline.h \
+	src/telemetry/analysis/blame.c \
+	src/telemetry/analysis/cost.c \
+	src/telemetry/analysis/cost.h \
+	src/telemetry/analysis/culprit.c \
+	src/telemetry/analysis/culprit.h \
+	src/telemetry/analysis/heat.c \
+	src/telemetry/analysis/heat.h \
+	src/telemetry/analysis/measure.c \
+	src/telemetry/analysis/moving.c \
+	src/telemetry/analysis/rounds.c \
+	src/telemetry/analysis/rounds.h \
+	src/telemetry/analysis/sample.h \
+	src/telemetry/analysis/statistics.c \
+	src/telemetry/analysis/statistics.h \
+	src/telemetry/analysis/study.h \
+	src/telemetry/analysis/survey.c \
+	src/telemetry/analysis/thresholds.h \
+	src/telemetry/analysis/topology.c \
+	src/telemetry/analysis/waits.c \
+	src/telemetry/analysis/wording.c \
+	src/telemetry/analysis/wording.h
 
 libtestsupport_la_SOURCES += \
 	tests/support/synthetic_trace.c \

@@ -1,0 +1,106 @@
+#include "src/telemetry/analysis/cost.h"
+#include "src/telemetry/analysis/wording.h"
+
+#include <stdlib.h>
+
+const char *finding_kind_name(finding_kind kind)
+{
+    static const char *const names[FINDING_KIND_COUNT] = {
+        "slow_rank", "frozen_rank", "slow_node",      "slow_switch",
+        "imbalance", "io_wait",     "oversubscribed",
+    };
+    return names[kind];
+}
+
+static int costliest_first(const void *a, const void *b)
+{
+    const finding *first = a, *second = b;
+    if (first->cost_seconds != second->cost_seconds)
+        return first->cost_seconds > second->cost_seconds ? -1 : 1;
+    if (first->kind != second->kind || !first->rank_count || !second->rank_count)
+        return (int)first->kind - (int)second->kind;
+    return (first->ranks[0] > second->ranks[0]) - (first->ranks[0] < second->ranks[0]);
+}
+
+static const char *outcome_in_words(study *self)
+{
+    const analysis *result = self->result;
+    if (result->finding_count == 1)
+        return WORDS(self, "with one finding, which cost %s s",
+                     words_for_number(self, result->findings->cost_seconds));
+    if (result->finding_count > 1)
+        return WORDS(self, "with %zu findings, of which the worst cost %s s", result->finding_count,
+                     words_for_number(self, result->findings->cost_seconds));
+    size_t compared = 0;
+    for (size_t rank = 0; rank < self->run->rank_count; rank++)
+        compared += !isnan(result->ranks[rank].compute_factor);
+    if (compared == 0 && self->run->rank_count > 1)
+        return "with no finding, though it had no work by which to compare ranks";
+    return "and nothing held it up";
+}
+
+static void conclude(study *self)
+{
+    analysis *result = self->result;
+    const trace *run = self->run;
+    size_t count = BUFFER_COUNT(&self->findings, finding);
+    if (count > 0) {
+        qsort(self->findings.data, count, sizeof(finding), costliest_first);
+        result->findings = arena_copy(&result->memory, self->findings.data, count, sizeof(finding));
+        result->finding_count = result->findings ? count : 0;
+    }
+    result->verdict = WORDS(self, "The %s job %s %s s on %zu rank%s, %s.", run->job,
+                            run->state == TRACE_FINISHED ? "took" : "is unfinished after",
+                            words_for_number(self, run->seconds), run->rank_count,
+                            run->rank_count == 1 ? "" : "s", outcome_in_words(self));
+}
+
+static covey_status carry_out(study *self, covey_error *error)
+{
+    TRY(survey_spans(self, error));
+    TRY(measure_spans(self, error));
+
+    blame_frozen_ranks(self);
+    blame_slow_ranks(self);
+    blame_moving_straggler(self);
+    cost_prepare(self);
+
+    find_blamed_places(self);
+    find_moving_straggler(self);
+    find_imbalance(self);
+    find_io_wait(self);
+    find_oversubscription(self);
+    conclude(self);
+    return COVEY_OK;
+}
+
+covey_status analyse(const trace *run, analysis *result, covey_error *error)
+{
+    *result = (analysis){.verdict = ""};
+    result->ranks = ARENA_ARRAY(&result->memory, rank_verdict, run->rank_count);
+    study self = {.run = run, .result = result};
+    self.ranks = ARENA_ARRAY(&self.memory, rank_study, run->rank_count);
+    self.scratch = ARENA_ARRAY(&self.memory, weighted, run->rank_count);
+    self.chosen = ARENA_ARRAY(&self.memory, uint32_t, run->rank_count);
+
+    covey_status status = COVEY_OK;
+    if (result->ranks && !self.memory.failed)
+        status = carry_out(&self, error);
+    if (result->memory.failed || self.memory.failed || self.findings.failed)
+        status = NO_MEMORY(error);
+
+    for (size_t phase = 0; phase < PHASE_COUNT; phase++)
+        buffer_release(&self.phases[phase].rounds);
+    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+        book_release(&self.paces[cause]);
+    book_release(&self.loads);
+    buffer_release(&self.findings);
+    arena_release(&self.memory);
+    return status;
+}
+
+void analysis_release(analysis *result)
+{
+    arena_release(&result->memory);
+    *result = (analysis){0};
+}

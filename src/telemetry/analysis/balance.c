@@ -1,0 +1,101 @@
+/* What perfect balance would save, and how much of that is due to the way work was dealt out. */
+#include "src/telemetry/analysis/thresholds.h"
+#include "src/telemetry/analysis/wording.h"
+
+typedef struct {
+    double saving; /* the busiest thread's seconds, less the mean */
+    double uneven; /* the part of that which no slow rank explains */
+    uint32_t busiest_rank;
+} balance;
+
+static balance balance_of_rounds(const phase_study *phase)
+{
+    balance total = {0};
+    double most = 0;
+    const round_study *rounds = BUFFER_ITEMS(&phase->rounds, round_study);
+    for (size_t i = 0; i < BUFFER_COUNT(&phase->rounds, round_study); i++) {
+        const round_study *round = &rounds[i];
+        if (round->results == 0)
+            continue;
+        double uneven = round->longest_expected - round->expected / round->results;
+        total.saving += round->stands_for * (round->last_seconds - round->seconds / round->results);
+        total.uneven += round->stands_for * uneven;
+        if (uneven > most) {
+            most = uneven;
+            total.busiest_rank = round->last_rank;
+        }
+    }
+    return total;
+}
+
+typedef struct {
+    double longest, sum, threads;
+    uint32_t busiest_rank;
+} load_tally;
+
+static void tally_load(load_tally *tally, const account *load)
+{
+    tally->sum += load->work;
+    if (load->seconds > tally->longest) {
+        tally->longest = load->seconds;
+        tally->busiest_rank = load->key.rank;
+    }
+}
+
+static double above_mean(const load_tally *tally)
+{
+    return tally->threads > 0 ? fmax(0, tally->longest - tally->sum / tally->threads) : 0;
+}
+
+static balance balance_of_pool(const study *self, job_phase phase)
+{
+    load_tally all = {.threads = self->threads}, healthy = {0};
+    for (size_t rank = 0; rank < self->run->rank_count; rank++)
+        if (!self->result->ranks[rank].is_outlier)
+            healthy.threads += threads_of(self, rank);
+    const account *loads = BUFFER_ITEMS(&self->loads.accounts, account);
+    for (size_t i = 0; i < BUFFER_COUNT(&self->loads.accounts, account); i++) {
+        if (loads[i].key.phase != phase)
+            continue;
+        tally_load(&all, &loads[i]);
+        if (!self->result->ranks[loads[i].key.rank].is_outlier)
+            tally_load(&healthy, &loads[i]);
+    }
+    return (balance){above_mean(&all), fmin(above_mean(&all), above_mean(&healthy)),
+                     healthy.busiest_rank};
+}
+
+static void report_imbalance(study *self, job_phase which, balance found)
+{
+    finding *made = add_finding(self, FINDING_IMBALANCE, &found.busiest_rank, 1);
+    if (!made)
+        return;
+    const char *advice = which == PHASE_FIT ? "use fewer ranks, or more members or folds"
+                                            : "use fewer ranks, or a number that divides the work";
+    made->from = self->phases[which].start;
+    made->until = self->phases[which].end;
+    made->cost_seconds = found.uneven;
+    made->text =
+        WORDS(self,
+              "the work of the %s phase was uneven: rank %u had the most, and perfect "
+              "balance would save %s s; %s",
+              phase_name(which), found.busiest_rank, words_for_number(self, found.uneven), advice);
+}
+
+/* In an unfinished trace, ranks that seem idle may be in the middle of a task. */
+void find_imbalance(study *self)
+{
+    double least = fmax(LEAST_JOB_COST, IMBALANCE_SHARE * self->run->seconds);
+    for (job_phase which = 0; which < PHASE_COUNT; which++) {
+        const phase_study *phase = &self->phases[which];
+        if (phase->spans == 0)
+            continue;
+        balance found = phase->in_rounds ? balance_of_rounds(phase) : balance_of_pool(self, which);
+        found.saving = fmax(found.saving, 0);
+        self->result->balance_saving += found.saving;
+        if (phase->heat)
+            phase->heat->balance_saving = found.saving;
+        if (found.uneven >= least && (phase->in_rounds || self->run->state == TRACE_FINISHED))
+            report_imbalance(self, which, found);
+    }
+}

@@ -1,0 +1,142 @@
+#include "src/telemetry/analysis/baseline.h"
+
+#include "src/base/arena.h"
+#include "src/base/random.h"
+#include "src/telemetry/analysis/statistics.h"
+#include "src/telemetry/analysis/thresholds.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint32_t *slot_of(const pace_book *book, const account_key *key)
+{
+    const account *accounts = BUFFER_ITEMS(&book->accounts, account);
+    uint64_t lane = (uint64_t)key->rank << 32 | key->thread;
+    uint64_t kind = (uint64_t)key->family << 32 ^ (uint64_t)key->threads << 8 ^ key->phase;
+    for (uint64_t probe = random_derive(lane, kind);; probe++) {
+        uint32_t *slot = &book->slots[probe & (book->slot_count - 1)];
+        if (*slot == 0 || memcmp(&accounts[*slot - 1].key, key, sizeof *key) == 0)
+            return slot;
+    }
+}
+
+static bool grow_slots(pace_book *book)
+{
+    size_t slot_count = size_max(64, 4 * book->slot_count);
+    uint32_t *slots = slot_count <= UINT32_MAX ? calloc(slot_count, sizeof *slots) : NULL;
+    if (!slots)
+        return false;
+    free(book->slots);
+    book->slots = slots;
+    book->slot_count = slot_count;
+    for (uint32_t i = 0; i < BUFFER_COUNT(&book->accounts, account); i++)
+        *slot_of(book, &BUFFER_ITEMS(&book->accounts, account)[i].key) = i + 1;
+    return true;
+}
+
+account *book_account(pace_book *book, account_key key)
+{
+    size_t count = BUFFER_COUNT(&book->accounts, account);
+    if (2 * count >= book->slot_count && !grow_slots(book))
+        return NULL;
+    uint32_t *slot = slot_of(book, &key);
+    if (*slot == 0) {
+        account *opened = buffer_extend(&book->accounts, 1, sizeof *opened);
+        if (!opened)
+            return NULL;
+        *opened = (account){.key = key};
+        *slot = (uint32_t)count + 1;
+    }
+    return &BUFFER_ITEMS(&book->accounts, account)[*slot - 1];
+}
+
+/* An account's place in the order of kinds of work. */
+typedef struct {
+    uint32_t phase, family, threads, position;
+} kind_entry;
+
+static int compare_kinds(const void *a, const void *b)
+{
+    return memcmp(a, b, offsetof(kind_entry, position));
+}
+
+typedef struct {
+    account *accounts;
+    kind_entry *order; /* of the accounts with work */
+    size_t count;
+    weighted *scratch;
+    double *excess; /* for each rank, its seconds beyond SLOW_FACTOR times the baseline */
+} comparison;
+
+/* The quartile is weighted by work, so that a scrap of a cancelled task can't set it. */
+static void compare_kind(comparison *self, const kind_entry *kind, size_t count)
+{
+    bool has_peers = false, has_healthy_rank = false;
+    uint32_t first_rank = self->accounts[kind->position].key.rank;
+    weighted *paces = self->scratch, *own_paces = self->scratch + count;
+    for (size_t i = 0; i < count; i++) {
+        const account *one = &self->accounts[kind[i].position];
+        has_peers |= one->key.rank != first_rank;
+        has_healthy_rank |= self->excess[one->key.rank] <= 0;
+        paces[i] = (weighted){(float)(one->seconds / one->work), (float)one->work};
+        own_paces[i] = (weighted){(float)(one->own_seconds / one->work), (float)one->work};
+    }
+    bool comparable = has_peers && has_healthy_rank;
+    float pace = comparable ? (float)fastest_quartile(paces, count) : 0;
+    float own_pace = comparable ? (float)fastest_quartile(own_paces, count) : 0;
+    for (size_t i = 0; i < count; i++) {
+        self->accounts[kind[i].position].pace = pace;
+        self->accounts[kind[i].position].own_pace = own_pace;
+    }
+}
+
+static void compare_all(comparison *self)
+{
+    for (size_t first = 0, next = 0; first < self->count; first = next) {
+        while (next < self->count && compare_kinds(&self->order[first], &self->order[next]) == 0)
+            next++;
+        compare_kind(self, &self->order[first], next - first);
+    }
+}
+
+static void mark_suspects(comparison *self)
+{
+    for (size_t i = 0; i < self->count; i++) {
+        const account *one = &self->accounts[self->order[i].position];
+        if (one->pace > 0)
+            self->excess[one->key.rank] += one->seconds - SLOW_FACTOR * one->pace * one->work;
+    }
+}
+
+/* Work that only slow ranks did would make them look healthy. A first comparison finds those ranks,
+ * and a second leaves such work without a baseline. */
+bool book_set_baselines(pace_book *book, size_t ranks)
+{
+    arena memory = {0};
+    size_t count = BUFFER_COUNT(&book->accounts, account);
+    comparison self = {.accounts = BUFFER_ITEMS(&book->accounts, account),
+                       .order = ARENA_ARRAY(&memory, kind_entry, count),
+                       .scratch = ARENA_ARRAY(&memory, weighted, 2 * count),
+                       .excess = ARENA_ARRAY(&memory, double, ranks)};
+    bool allocated = !memory.failed;
+    if (allocated) {
+        for (uint32_t i = 0; i < count; i++) {
+            account_key key = self.accounts[i].key;
+            if (self.accounts[i].work > 0)
+                self.order[self.count++] = (kind_entry){key.phase, key.family, key.threads, i};
+        }
+        qsort(self.order, self.count, sizeof *self.order, compare_kinds);
+        compare_all(&self);
+        mark_suspects(&self);
+        compare_all(&self);
+    }
+    arena_release(&memory);
+    return allocated;
+}
+
+void book_release(pace_book *book)
+{
+    buffer_release(&book->accounts);
+    free(book->slots);
+    *book = (pace_book){0};
+}

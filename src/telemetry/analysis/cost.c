@@ -1,0 +1,38 @@
+#include "src/telemetry/analysis/cost.h"
+
+#include "src/telemetry/analysis/rounds.h"
+
+static void charge_last_rank(study *self, const round_study *round, void *user)
+{
+    (void)user;
+    blame *blamed = &self->ranks[round->last_rank].blamed;
+    if (blamed->kind != BLAME_NONE && round->end > blamed->from && round->start < blamed->until)
+        blamed->round_seconds += round_delay(round);
+}
+
+void cost_prepare(study *self)
+{
+    rounds_visit(self, charge_last_rank, NULL);
+    for (const rank_study *rank = self->ranks; rank < self->ranks + self->run->rank_count; rank++)
+        if (rank->blamed.kind == BLAME_NONE)
+            self->healthy_finish = fmax(self->healthy_finish, rank->last_result);
+}
+
+/* A round costs what it waited. In a pool the other threads make up for lost time, so it is shared
+ * out among all, except for the tail in which the others had nothing left to do. */
+double cost_of(const study *self, const uint32_t *ranks, size_t count)
+{
+    double in_rounds = 0, lost = 0, most_lost = 0, threads = 0, finish = 0;
+    for (size_t i = 0; i < count; i++) {
+        const rank_study *rank = &self->ranks[ranks[i]];
+        double lost_in_pools = rank->blamed.lost_seconds * self->pooled_share;
+        in_rounds += rank->blamed.round_seconds;
+        lost += lost_in_pools;
+        most_lost = fmax(most_lost, lost_in_pools);
+        threads += threads_of(self, ranks[i]);
+        finish = fmax(finish, fmin(rank->last_result, rank->blamed.until));
+    }
+    double tail = self->healthy_finish > 0 ? fmax(0, finish - self->healthy_finish) : 0;
+    double in_pools = lost / self->threads + fmin(tail, most_lost) * (1 - threads / self->threads);
+    return fmin(in_rounds + in_pools, self->run->seconds);
+}

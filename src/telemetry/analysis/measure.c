@@ -1,0 +1,151 @@
+/* The second pass: every span against its baseline, summed by window, round and iteration. */
+#include "src/telemetry/analysis/heat.h"
+#include "src/telemetry/analysis/rounds.h"
+#include "src/telemetry/analysis/sample.h"
+#include "src/telemetry/analysis/thresholds.h"
+
+/* The effort has no spans if the sample has no baseline.
+ *
+ * Where the job crowds its cores, ranks wait for them unevenly, through no fault of their own. If
+ * all are capped alike, it is their time without those waits that is uneven. So a crowded rank is
+ * only as slow as it is by both measures. */
+static effort against_baseline(pace_book *book, sample taken, bool crowded)
+{
+    const account *kept = taken.work > 0 ? book_account(book, taken.key) : NULL;
+    if (!kept || kept->pace <= 0)
+        return (effort){0};
+    double expected = kept->pace * taken.work, own_expected = kept->own_pace * taken.work;
+    if (crowded && own_expected * taken.seconds > expected * taken.own_seconds)
+        expected = own_expected + taken.seconds - taken.own_seconds;
+    return (effort){(float)taken.seconds, (float)expected, 1};
+}
+
+static size_t window_at(const study *self, double moment)
+{
+    double position = (moment - self->first_window) / self->window_seconds;
+    return position < 0 ? 0 : position < WINDOWS ? (size_t)position : WINDOWS - 1;
+}
+
+static void spread(const study *self, effort *windows, const span *timed, effort made)
+{
+    size_t last = window_at(self, timed->end);
+    float given = 0;
+    for (size_t window = window_at(self, timed->start); window <= last; window++) {
+        double passed = window_start(self, window + 1) - timed->start;
+        float due = window == last ? 1 : (float)(passed / (timed->end - timed->start));
+        float share = due - given;
+        effort_add(&windows[window], (effort){made.seconds * share, made.expected * share, share});
+        given = due;
+    }
+}
+
+static void record_effort(study *self, slow_cause cause, const span *timed, effort made)
+{
+    if (!(made.expected > 0))
+        return;
+    spread(self, self->windows[cause][timed->rank], timed, made);
+    float factor = made.seconds / made.expected;
+    float *last_factor = &self->ranks[timed->rank].last_factor[cause];
+    if (*last_factor > 0)
+        jitter_add(&self->jitter[cause], factor / *last_factor);
+    *last_factor = factor;
+}
+
+static effort measure_compute(study *self, const span *timed)
+{
+    pace_book *book = &self->paces[CAUSE_COMPUTE];
+    bool crowded = self->ranks[timed->rank].crowded;
+    effort made = against_baseline(book, work_sample(timed), crowded);
+    if (made.spans == 0)
+        made = against_baseline(book, cpu_sample(timed), crowded);
+    record_effort(self, CAUSE_COMPUTE, timed, made);
+    return made;
+}
+
+static effort measure_transfer(study *self, const span *timed)
+{
+    effort made =
+        against_baseline(&self->paces[CAUSE_TRANSFER], transfer_sample(self, timed), false);
+    if (made.seconds > made.expected && made.expected < POLLING_DELAY)
+        made.expected = fminf(made.seconds, (float)POLLING_DELAY);
+    record_effort(self, CAUSE_TRANSFER, timed, made);
+    return made;
+}
+
+static bool add_load(study *self, const span *timed)
+{
+    account_key thread = {.rank = timed->rank, .thread = timed->thread, .phase = timed->phase};
+    account *load = book_account(&self->loads, thread);
+    if (!load)
+        return false;
+    double seconds = timed->end - timed->start;
+    load->seconds += seconds;
+    load->work += seconds * (timed->threads > 1 ? (double)timed->threads : 1);
+    rank_study *rank = &self->ranks[timed->rank];
+    rank->pooled_seconds += seconds;
+    if (timed->ending == SPAN_DONE && timed->end > rank->last_result)
+        rank->last_result = timed->end;
+    return true;
+}
+
+static covey_status measure_batch(void *user, const span *spans, size_t count, covey_error *error)
+{
+    study *self = user;
+    for (const span *timed = spans; timed < spans + count; timed++) {
+        if (!is_shared(timed))
+            continue;
+        phase_study *phase = &self->phases[timed->phase];
+        effort made = measure_compute(self, timed);
+        heat_map_add(phase, timed, made);
+        effort_add(&made, measure_transfer(self, timed));
+        if (phase->in_rounds && made.expected > 0)
+            rounds_add_result(phase, timed, made);
+        if (!phase->in_rounds && !add_load(self, timed))
+            return NO_MEMORY(error);
+    }
+    return COVEY_OK;
+}
+
+/* Work may grow dearer as it goes, or the whole machine busier. Where nearly all ranks worked in a
+ * window, their fastest quartile there raises the baseline. */
+static void allow_for_drift(study *self, effort (*windows)[WINDOWS])
+{
+    size_t ranks = self->run->rank_count, measured = 0;
+    for (size_t rank = 0; rank < ranks; rank++)
+        measured += effort_over(windows[rank], 0, WINDOWS).expected > 0;
+    for (size_t window = 0; window < WINDOWS; window++) {
+        size_t active = 0;
+        for (size_t rank = 0; rank < ranks; rank++)
+            if (windows[rank][window].expected > 0)
+                self->scratch[active++] =
+                    (weighted){(float)effort_factor(windows[rank][window]), 1};
+        float drift =
+            4 * active > 3 * measured ? (float)fastest_quartile(self->scratch, active) : 1;
+        for (size_t rank = 0; drift > 1 && rank < ranks; rank++)
+            windows[rank][window].expected *= drift;
+    }
+}
+
+covey_status measure_spans(study *self, covey_error *error)
+{
+    size_t ranks = self->run->rank_count;
+    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+        self->windows[cause] = arena_alloc(&self->memory, ranks, sizeof *self->windows[cause]);
+    heat_maps_open(self);
+    if (self->memory.failed || self->result->memory.failed)
+        return NO_MEMORY(error);
+    TRY(trace_visit(self->run, FIELDS_WORK | FIELDS_DELAYS, measure_batch, self, error));
+    heat_maps_close(self);
+    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+        allow_for_drift(self, self->windows[cause]);
+    double pooled = 0, shared = 0;
+    for (size_t rank = 0; rank < ranks; rank++) {
+        pooled += self->ranks[rank].pooled_seconds;
+        shared += self->ranks[rank].shared_seconds;
+        rank_verdict *verdict = &self->result->ranks[rank];
+        verdict->compute_factor = overall_factor(self, CAUSE_COMPUTE, rank);
+        verdict->transfer_factor = overall_factor(self, CAUSE_TRANSFER, rank);
+    }
+    self->pooled_share = shared > 0 ? pooled / shared : 1;
+    return COVEY_OK;
+}

@@ -1,0 +1,22 @@
+/* Phases that go in rounds, where the last result that is needed holds up every rank. */
+#ifndef COVEY_TELEMETRY_ANALYSIS_ROUNDS_H
+#define COVEY_TELEMETRY_ANALYSIS_ROUNDS_H
+
+#include "src/telemetry/analysis/study.h"
+
+/* The first pass notes when each iteration ran. From that, rounds_recognise() tells whether they
+ * were rounds. The second pass adds the results. */
+void rounds_note_span(phase_study *phase, const span *timed);
+void rounds_recognise(phase_study *phase);
+void rounds_add_result(phase_study *phase, const span *timed, effort made);
+
+/* Calls `visit` for each round, of any phase, that waited for several results. */
+void rounds_visit(study *self, void (*visit)(study *, const round_study *, void *user), void *user);
+
+/* How many times slower than the others the last rank was, for its work. */
+double round_straggling(const round_study *round);
+
+/* The seconds by which the round would have been shorter if the last rank had been healthy. */
+double round_delay(const round_study *round);
+
+#endif

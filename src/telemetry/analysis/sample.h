@@ -1,0 +1,77 @@
+/* The measurements of pace that a span holds. Both passes must read them alike. */
+#ifndef COVEY_TELEMETRY_SAMPLE_H
+#define COVEY_TELEMETRY_SAMPLE_H
+
+#include "src/telemetry/analysis/study.h"
+
+/* The pace of work that can't be compared is measured in seconds for a second of CPU time, which
+ * shows a rank that is stopped or has lost its core, though not a slow processor. */
+enum { PHASE_CPU_TIME = PHASE_COUNT };
+
+/* Smaller letters all take about as long as one of this size. */
+enum { SMALL_LETTER = 1 << 16 };
+
+/* One with no work says nothing. */
+typedef struct {
+    account_key key;
+    double work, seconds, own_seconds;
+} sample;
+
+/* Fields that were not measured, or are absurd, count as nothing. */
+static inline double amount(double field)
+{
+    return field > 0 && field < 1e30 ? field : 0;
+}
+
+static inline double part_of_span(const span *timed, double field)
+{
+    double seconds = timed->end - timed->start;
+    return amount(field) < seconds ? amount(field) : seconds;
+}
+
+/* False for what the root does alone. */
+static inline bool is_shared(const span *timed)
+{
+    return timed->phase != PHASE_SILENT &&
+           (timed->thread != MAIN_THREAD || timed->rank != 0 || timed->work > 0);
+}
+
+static inline sample work_sample(const span *timed)
+{
+    double whole = timed->end - timed->start;
+    double seconds = whole - part_of_span(timed, timed->io_seconds);
+    double queued = seconds > 0 ? part_of_span(timed, timed->runnable_seconds) / whole : 0;
+    return (sample){
+        .key = {timed->rank, timed->thread, timed->phase, timed->family, (uint32_t)timed->threads},
+        .work = seconds > 0 && timed->ending != SPAN_FAILED ? amount(timed->work) : 0,
+        .seconds = seconds,
+        .own_seconds = seconds * (1 - queued)};
+}
+
+/* A thread that waits for files or for its team is off its core with good reason. */
+static inline sample cpu_sample(const span *timed)
+{
+    double seconds = timed->end - timed->start;
+    bool only_computes = timed->threads <= 1 && timed->phase != PHASE_READ &&
+                         timed->phase != PHASE_WRITE && timed->phase != PHASE_ENCODE &&
+                         amount(timed->io_seconds) < 0.1 * seconds;
+    return (sample){.key = {.rank = timed->rank, .phase = PHASE_CPU_TIME},
+                    .work = only_computes ? amount(timed->cpu_seconds) : 0,
+                    .seconds = seconds,
+                    .own_seconds = seconds - part_of_span(timed, timed->runnable_seconds)};
+}
+
+/* Letters are compared with those of about their size that also crossed the network, or didn't. */
+static inline sample transfer_sample(const study *self, const span *timed)
+{
+    double seconds = amount(timed->transfer_seconds);
+    if (seconds == 0 || timed->bytes <= 0)
+        return (sample){0};
+    double bytes = fmax((double)timed->bytes, SMALL_LETTER);
+    account_key key = {.rank = timed->rank,
+                       .phase = self->ranks[timed->rank].elsewhere,
+                       .family = (uint32_t)ilogb(bytes) / 2};
+    return (sample){key, bytes, seconds, seconds};
+}
+
+#endif

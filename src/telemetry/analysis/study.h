@@ -1,0 +1,148 @@
+/* What two passes over the spans leave behind, from which the findings are drawn. */
+#ifndef COVEY_TELEMETRY_STUDY_H
+#define COVEY_TELEMETRY_STUDY_H
+
+#include "src/telemetry/analysis/analysis.h"
+#include "src/telemetry/analysis/baseline.h"
+#include "src/telemetry/analysis/statistics.h"
+
+#include <math.h>
+
+typedef enum { CAUSE_COMPUTE, CAUSE_TRANSFER, CAUSE_COUNT } slow_cause;
+
+/* The time in which ranks worked is cut into this many equal windows. */
+enum { WINDOWS = 32 };
+
+/* Time taken, against the time that the same work takes at the baseline. */
+typedef struct {
+    float seconds, expected;
+    float spans; /* a span that crosses windows counts in each by its share */
+} effort;
+
+static inline void effort_add(effort *total, effort part)
+{
+    total->seconds += part.seconds;
+    total->expected += part.expected;
+    total->spans += part.spans;
+}
+
+static inline effort effort_over(const effort *windows, size_t first, size_t end)
+{
+    effort total = {0};
+    for (size_t window = first; window < end; window++)
+        effort_add(&total, windows[window]);
+    return total;
+}
+
+static inline double effort_factor(effort made)
+{
+    return made.expected > 0 ? (double)made.seconds / made.expected : NAN;
+}
+
+typedef struct {
+    double from, until; /* of its longest silence */
+    double latest_from, latest_until;
+    double total;
+    uint32_t count;
+} silences;
+
+typedef enum { BLAME_NONE, BLAME_SLOW, BLAME_FROZEN, BLAME_MOVING } blame_kind;
+
+/* What is held against a rank. */
+typedef struct {
+    blame_kind kind;
+    slow_cause cause;
+    double factor, from, until;
+    double lost_seconds;  /* of its threads */
+    bool recovered;       /* it worked at a healthy pace afterwards */
+    double round_seconds; /* by which it held up rounds */
+} blame;
+
+typedef struct {
+    double shared_seconds; /* of its threads, on work that ranks share */
+    double pooled_seconds; /* the part of that outside rounds */
+    double queued_seconds; /* the part of it spent waiting for a core */
+    double io_seconds;     /* the part of it spent on files */
+    double last_result;    /* when it last finished a task outside rounds */
+    double last_seen;      /* when its last span ended */
+    bool knows_queueing;   /* older traces don't */
+    bool crowded;          /* the job's own threads compete for its cores */
+    bool elsewhere;        /* than on the root's node */
+    float last_factor[CAUSE_COUNT];
+    silences silent;
+    blame blamed;
+} rank_study;
+
+typedef struct {
+    double start, end;
+    double next_start; /* of the next round that was recorded */
+    double stands_for; /* rounds, since long jobs record a sample */
+
+    /* Over the results that the round waited for. */
+    double seconds, expected, longest_expected;
+    uint32_t results, last_rank;
+    double last_seconds, last_expected; /* of the one that took longest */
+} round_study;
+
+typedef struct {
+    size_t spans, pieces; /* shared spans, and those of them that a longer task was cut into */
+    bool has_work;
+    int64_t first_iteration, last_iteration;
+    double start, end;
+    bool in_rounds;
+    buffer rounds;       /* of round_study, by iteration; empty unless `in_rounds` */
+    double root_seconds; /* that the root's main thread spent on it alone */
+    heat_map *heat;
+    float *heat_expected; /* the divisors of its factors, until the second pass ends */
+} phase_study;
+
+typedef struct {
+    const trace *run;
+    analysis *result;
+    rank_study *ranks;
+    phase_study phases[PHASE_COUNT];
+    double threads; /* that compute, in the whole job */
+
+    pace_book paces[CAUSE_COUNT];
+    pace_book loads; /* each thread's seconds in a phase, with those of its team as the work */
+    double first_window, window_seconds;
+    effort (*windows[CAUSE_COUNT])[WINDOWS]; /* for each rank */
+    jitter_tally jitter[CAUSE_COUNT];
+
+    double healthy_finish; /* the last result outside rounds of a rank that is not blamed */
+    double pooled_share;   /* of the shared work, that lay outside rounds */
+    weighted *scratch;     /* room for an item for each rank */
+    uint32_t *chosen;      /* likewise */
+    buffer findings;       /* of finding */
+    arena memory;          /* of what the result doesn't keep */
+} study;
+
+static inline double window_start(const study *self, size_t window)
+{
+    return self->first_window + (double)window * self->window_seconds;
+}
+
+static inline double overall_factor(const study *self, slow_cause cause, size_t rank)
+{
+    return effort_factor(effort_over(self->windows[cause][rank], 0, WINDOWS));
+}
+
+static inline double threads_of(const study *self, size_t rank)
+{
+    return fmax(self->run->ranks[rank].threads, 1);
+}
+
+/* The steps of analyse(), in their order. Those without a status note a lack of memory in the
+ * arenas or in `findings`. */
+covey_status survey_spans(study *self, covey_error *error);
+covey_status measure_spans(study *self, covey_error *error);
+void blame_frozen_ranks(study *self);
+void blame_slow_ranks(study *self);
+void blame_moving_straggler(study *self);
+void find_blamed_places(study *self);
+void find_moving_straggler(study *self);
+void find_imbalance(study *self);
+void find_io_wait(study *self);
+void find_oversubscription(study *self);
+
+#endif

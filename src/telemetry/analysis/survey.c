@@ -1,0 +1,133 @@
+/* The first pass: totals, silences, the extent of each phase, and the baselines. */
+#include "src/telemetry/analysis/rounds.h"
+#include "src/telemetry/analysis/sample.h"
+#include "src/telemetry/analysis/thresholds.h"
+
+#include <string.h>
+
+static bool enter(pace_book *book, sample taken)
+{
+    if (taken.work <= 0)
+        return true;
+    account *kept = book_account(book, taken.key);
+    if (!kept)
+        return false;
+    kept->work += taken.work;
+    kept->seconds += taken.seconds;
+    kept->own_seconds += taken.own_seconds;
+    return true;
+}
+
+/* A silence comes in pieces while it lasts. */
+static void note_silence(silences *silent, const span *timed)
+{
+    if (silent->count == 0 || timed->start > silent->latest_until + 1e-3) {
+        silent->count++;
+        silent->latest_from = timed->start;
+    }
+    silent->latest_until = timed->end;
+    silent->total += timed->end - timed->start;
+    if (silent->latest_until - silent->latest_from > silent->until - silent->from) {
+        silent->from = silent->latest_from;
+        silent->until = silent->latest_until;
+    }
+}
+
+static void note_in_phase(phase_study *phase, const span *timed)
+{
+    if (phase->spans++ == 0 || timed->start < phase->start)
+        phase->start = timed->start;
+    if (timed->end > phase->end)
+        phase->end = timed->end;
+    phase->pieces += timed->ending == SPAN_CONTINUES;
+    rounds_note_span(phase, timed);
+    if (amount(timed->work) == 0)
+        return;
+    int64_t iteration = timed->iteration > 0 ? timed->iteration : 0;
+    if (!phase->has_work || iteration < phase->first_iteration)
+        phase->first_iteration = iteration;
+    if (iteration > phase->last_iteration)
+        phase->last_iteration = iteration;
+    phase->has_work = true;
+}
+
+static void note_in_rank(rank_study *rank, const span *timed)
+{
+    rank->shared_seconds += timed->end - timed->start;
+    rank->queued_seconds += part_of_span(timed, timed->runnable_seconds);
+    rank->io_seconds += part_of_span(timed, timed->io_seconds);
+    rank->knows_queueing |= timed->runnable_seconds >= 0;
+    if (timed->end > rank->last_seen)
+        rank->last_seen = timed->end;
+}
+
+static covey_status survey_batch(void *user, const span *spans, size_t count, covey_error *error)
+{
+    study *self = user;
+    for (const span *timed = spans; timed < spans + count; timed++) {
+        if (timed->phase == PHASE_SILENT) {
+            note_silence(&self->ranks[timed->rank].silent, timed);
+            continue;
+        }
+        self->result->ranks[timed->rank].busy_seconds += timed->end - timed->start;
+        self->result->ranks[timed->rank].wait_seconds += amount(timed->wait_seconds);
+        if (!is_shared(timed)) {
+            self->phases[timed->phase].root_seconds += timed->end - timed->start;
+            continue;
+        }
+        note_in_rank(&self->ranks[timed->rank], timed);
+        note_in_phase(&self->phases[timed->phase], timed);
+        if (!enter(&self->paces[CAUSE_COMPUTE], work_sample(timed)) ||
+            !enter(&self->paces[CAUSE_COMPUTE], cpu_sample(timed)) ||
+            !enter(&self->paces[CAUSE_TRANSFER], transfer_sample(self, timed)))
+            return NO_MEMORY(error);
+    }
+    return COVEY_OK;
+}
+
+/* If most ranks wait for cores, the job as a whole is short of them, whatever its masks say. */
+static void mark_crowded_ranks(study *self)
+{
+    size_t working = 0, queueing = 0;
+    for (const rank_study *rank = self->ranks; rank < self->ranks + self->run->rank_count; rank++) {
+        working += rank->shared_seconds > 0;
+        queueing += rank->queued_seconds > QUEUED_SHARE * rank->shared_seconds;
+    }
+    for (size_t rank = 0; rank < self->run->rank_count; rank++)
+        self->ranks[rank].crowded =
+            2 * queueing > working || self->run->ranks[rank].threads_per_core > 1.01;
+}
+
+static void lay_out_windows(study *self)
+{
+    double first = INFINITY, last = 0;
+    for (const phase_study *phase = self->phases; phase < self->phases + PHASE_COUNT; phase++) {
+        if (phase->spans) {
+            first = fmin(first, phase->start);
+            last = fmax(last, phase->end);
+        }
+    }
+    self->first_window = fmin(first, last);
+    self->window_seconds = fmax(last - self->first_window, 1e-6) / WINDOWS;
+}
+
+covey_status survey_spans(study *self, covey_error *error)
+{
+    const trace *run = self->run;
+    for (size_t rank = 0; rank < run->rank_count; rank++) {
+        self->threads += threads_of(self, rank);
+        self->ranks[rank].elsewhere =
+            strcmp(run->ranks[rank].place.path, run->ranks[0].place.path) != 0;
+    }
+    TRY(trace_visit(run, FIELDS_WORK | FIELDS_DELAYS, survey_batch, self, error));
+    for (phase_study *phase = self->phases; phase < self->phases + PHASE_COUNT; phase++) {
+        TRY(buffer_status(&phase->rounds, error));
+        rounds_recognise(phase);
+    }
+    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+        if (!book_set_baselines(&self->paces[cause], run->rank_count))
+            return NO_MEMORY(error);
+    mark_crowded_ranks(self);
+    lay_out_windows(self);
+    return COVEY_OK;
+}
