@@ -22,7 +22,7 @@ static balance balance_of_rounds(const phase_study *phase)
         total.uneven += round->stands_for * uneven;
         if (uneven > most) {
             most = uneven;
-            total.busiest_rank = round->last_rank;
+            total.busiest_rank = round->busiest_rank;
         }
     }
     return total;

@@ -2,7 +2,7 @@
 #include "src/telemetry/analysis/study.h"
 #include "src/telemetry/analysis/thresholds.h"
 
-enum { FEWEST_SLOW_WINDOWS = 3, FEWEST_SILENCES = 3 };
+enum { FEWEST_SLOW_WINDOWS = 3, FEWEST_LETTERS = 3, FEWEST_SILENCES = 3 };
 
 static const double SLOW_FACTORS[CAUSE_COUNT] = {SLOW_FACTOR, SLOW_TRANSFER_FACTOR};
 
@@ -94,7 +94,7 @@ static double onset(const study *self, const effort *windows, stretch slow, doub
     return window_start(self, slow.first + 1) - slow_windows * self->window_seconds;
 }
 
-static blame judge(const study *self, slow_cause cause, size_t rank, double deviation)
+static blame judge(const study *self, slow_cause cause, size_t rank)
 {
     const effort *windows = self->windows[cause][rank];
     const blame innocent = {.kind = BLAME_NONE};
@@ -112,8 +112,8 @@ static blame judge(const study *self, slow_cause cause, size_t rank, double devi
     effort made = effort_over(windows, slow.first, slow.end);
     double factor = factor_within(windows, slow), lost = made.seconds - made.expected;
     double length = (double)(slow.end - slow.first) * self->window_seconds;
-    double trials = (double)self->run->rank_count * WINDOWS;
-    if (!(factor >= least) || effort_factor(made) < noise_ceiling(deviation, made.spans, trials) ||
+    if (!(factor >= least) || !exceeds_noise(self, cause, effort_factor(made), made.spans) ||
+        (cause == CAUSE_TRANSFER && made.spans < FEWEST_LETTERS - 0.5) ||
         lost < fmax(LEAST_LOSS, LEAST_SLOW_SHARE * length))
         return innocent;
     return (blame){.kind = BLAME_SLOW,
@@ -142,13 +142,10 @@ static blame judge_silences(const study *self, size_t rank)
 /* A stopped rank is late with its letters too, so compute is asked first. */
 void blame_slow_ranks(study *self)
 {
-    double deviations[CAUSE_COUNT];
-    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
-        deviations[cause] = jitter_deviation(&self->jitter[cause]);
     for (size_t rank = 0; rank < self->run->rank_count; rank++) {
         blame *blamed = &self->ranks[rank].blamed;
         for (slow_cause cause = 0; cause < CAUSE_COUNT && blamed->kind == BLAME_NONE; cause++)
-            *blamed = judge(self, cause, rank, deviations[cause]);
+            *blamed = judge(self, cause, rank);
         if (blamed->kind == BLAME_NONE)
             *blamed = judge_silences(self, rank);
     }

@@ -7,7 +7,7 @@ static void charge_last_rank(study *self, const round_study *round, void *user)
     (void)user;
     blame *blamed = &self->ranks[round->last_rank].blamed;
     if (blamed->kind != BLAME_NONE && round->end > blamed->from && round->start < blamed->until)
-        blamed->round_seconds += round_delay(round);
+        blamed->round_seconds += round_delay(self, round);
 }
 
 void cost_prepare(study *self)

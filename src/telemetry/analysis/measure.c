@@ -136,8 +136,10 @@ covey_status measure_spans(study *self, covey_error *error)
         return NO_MEMORY(error);
     TRY(trace_visit(self->run, FIELDS_WORK | FIELDS_DELAYS, measure_batch, self, error));
     heat_maps_close(self);
-    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+    for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
         allow_for_drift(self, self->windows[cause]);
+        self->deviation[cause] = jitter_deviation(&self->jitter[cause]);
+    }
     double pooled = 0, shared = 0;
     for (size_t rank = 0; rank < ranks; rank++) {
         pooled += self->ranks[rank].pooled_seconds;

@@ -14,15 +14,13 @@ typedef struct {
 
 typedef struct {
     spells *ranks;
-    double deviation;
     size_t turns; /* how often another rank took over */
     uint32_t latest_rank;
 } search;
 
-static bool straggles(const study *self, const search *state, double factor, double spans)
+static bool straggles(const study *self, double factor, double spans)
 {
-    double trials = (double)self->run->rank_count * WINDOWS;
-    return factor >= STRAGGLING_FACTOR && factor >= noise_ceiling(state->deviation, spans, trials);
+    return factor >= STRAGGLING_FACTOR && exceeds_noise(self, CAUSE_COMPUTE, factor, spans);
 }
 
 static void add_spell(spells *rank, effort made, double from, double until)
@@ -51,7 +49,7 @@ static void search_round(study *self, const round_study *round, void *user)
 {
     search *state = user;
     double factor = round_straggling(round);
-    if (!straggles(self, state, factor, 1) || !may_take_turns(self, round->last_rank))
+    if (!straggles(self, factor, 1) || !may_take_turns(self, round->last_rank))
         return;
     double seconds = round->stands_for * round->last_seconds;
     add_spell(&state->ranks[round->last_rank],
@@ -70,7 +68,7 @@ static void search_windows(study *self, search *state)
         bool was_slow = false, eligible = may_take_turns(self, rank);
         for (size_t i = 0; eligible && i < WINDOWS; i++) {
             bool slow = windows[i].seconds > self->window_seconds / 4 &&
-                        straggles(self, state, effort_factor(windows[i]), windows[i].spans);
+                        straggles(self, effort_factor(windows[i]), windows[i].spans);
             if (slow)
                 add_spell(&state->ranks[rank], windows[i], window_start(self, i),
                           window_start(self, i + 1));
@@ -107,8 +105,7 @@ static bool has_moved(const study *self, const search *state)
 
 void blame_moving_straggler(study *self)
 {
-    search state = {.ranks = ARENA_ARRAY(&self->memory, spells, self->run->rank_count),
-                    .deviation = jitter_deviation(&self->jitter[CAUSE_COMPUTE])};
+    search state = {.ranks = ARENA_ARRAY(&self->memory, spells, self->run->rank_count)};
     if (!state.ranks)
         return;
     if (self->pooled_share < 0.5)

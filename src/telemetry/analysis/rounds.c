@@ -65,8 +65,10 @@ void rounds_add_result(phase_study *phase, const span *timed, effort made)
     round->results++;
     round->seconds += made.seconds;
     round->expected += made.expected;
-    if (made.expected > round->longest_expected)
+    if (made.expected > round->longest_expected) {
         round->longest_expected = made.expected;
+        round->busiest_rank = timed->rank;
+    }
     if (made.seconds > round->last_seconds) {
         round->last_rank = timed->rank;
         round->last_seconds = made.seconds;
@@ -93,8 +95,9 @@ double round_straggling(const round_study *round)
 }
 
 /* When all ranks take turns to straggle the baseline is too slow, and the others show it. */
-double round_delay(const round_study *round)
+double round_delay(const study *self, const round_study *round)
 {
-    double healthy = round->longest_expected * fmin(1, factor_of_others(round));
+    double healthy = round->longest_expected * fmin(1, factor_of_others(round)) *
+                     noise_of_slowest(self->deviation[CAUSE_COMPUTE], round->results);
     return round->stands_for * fmax(0, round->last_seconds - healthy);
 }

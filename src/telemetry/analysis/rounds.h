@@ -17,6 +17,6 @@ void rounds_visit(study *self, void (*visit)(study *, const round_study *, void 
 double round_straggling(const round_study *round);
 
 /* The seconds by which the round would have been shorter if the last rank had been healthy. */
-double round_delay(const round_study *round);
+double round_delay(const study *self, const round_study *round);
 
 #endif

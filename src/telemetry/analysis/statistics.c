@@ -78,3 +78,9 @@ double noise_ceiling(double deviation, double spans, double trials)
     double expected_extreme = sqrt(2 * log(fmax(trials, 1)));
     return exp((expected_extreme + 2.5) * deviation / sqrt(fmax(spans, 1)));
 }
+
+/* The asymptotic maximum of normal variables is about a fifth too high for the sizes of jobs. */
+double noise_of_slowest(double deviation, double count)
+{
+    return exp(0.8 * sqrt(2 * log(fmax(count, 1))) * deviation);
+}

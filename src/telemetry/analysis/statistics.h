@@ -36,4 +36,7 @@ double jitter_deviation(const jitter_tally *tally);
  */
 double noise_ceiling(double deviation, double spans, double trials);
 
+/* The factor that noise usually gives to the slowest of `count` spans. */
+double noise_of_slowest(double deviation, double count);
+
 #endif

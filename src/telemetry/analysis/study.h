@@ -80,7 +80,7 @@ typedef struct {
 
     /* Over the results that the round waited for. */
     double seconds, expected, longest_expected;
-    uint32_t results, last_rank;
+    uint32_t results, busiest_rank, last_rank;
     double last_seconds, last_expected; /* of the one that took longest */
 } round_study;
 
@@ -108,6 +108,7 @@ typedef struct {
     double first_window, window_seconds;
     effort (*windows[CAUSE_COUNT])[WINDOWS]; /* for each rank */
     jitter_tally jitter[CAUSE_COUNT];
+    double deviation[CAUSE_COUNT]; /* of that jitter */
 
     double healthy_finish; /* the last result outside rounds of a rank that is not blamed */
     double pooled_share;   /* of the shared work, that lay outside rounds */
@@ -125,6 +126,13 @@ static inline double window_start(const study *self, size_t window)
 static inline double overall_factor(const study *self, slow_cause cause, size_t rank)
 {
     return effort_factor(effort_over(self->windows[cause][rank], 0, WINDOWS));
+}
+
+/* Every rank has a chance in every window to look slow. */
+static inline bool exceeds_noise(const study *self, slow_cause cause, double factor, double spans)
+{
+    double trials = (double)self->run->rank_count * WINDOWS;
+    return factor >= noise_ceiling(self->deviation[cause], spans, trials);
 }
 
 static inline double threads_of(const study *self, size_t rank)
