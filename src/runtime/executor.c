@@ -51,8 +51,7 @@ static covey_status call_handler(const job_handlers *handlers, assignment *task,
     return buffer_status(&task->result, error);
 }
 
-static void run_task(const executor *pool, assignment *task, uint32_t thread,
-                     const counter_set *counters)
+static void run_task(const executor *pool, assignment *task, uint32_t thread, counter_set *counters)
 {
     span *timing = &task->timing;
     *timing = (span){.rank = (uint32_t)pool->context->rank,

@@ -60,7 +60,7 @@ static covey_status add_name(counter_choice *choice, const char *text, size_t le
 
 covey_status counters_choose(const char *list, counter_choice *choice, covey_error *error)
 {
-    *choice = (counter_choice){0};
+    *choice = (counter_choice){.is_default = !list};
     for (size_t i = 0; !list && i < COUNTER_COUNT; i++)
         snprintf(choice->names[i], COUNTER_NAME_SIZE, "%s", counter_name(i));
     if (!list || strcmp(list, "none") == 0)

@@ -1,8 +1,13 @@
 #include "src/telemetry/counters.h"
 
+#include "src/base/clock.h"
+
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <time.h>
+
+/* Seconds. A job's first task waits this long at most for the default counters. */
+static const double PATIENCE = 0.025, GLANCE = 0.0005;
 
 enum { MOST_RECIPES = 3, MOST_TERMS = 2 };
 
@@ -61,9 +66,9 @@ static event_mask add_counter(papi_events *events, const char *name)
     return terms;
 }
 
-void counters_start(counter_set *counters, const counter_choice *choice)
+static void start_events(counter_set *counters, const counter_choice *choice)
 {
-    counters_start_software(counters, choice);
+    counters->awaits_papi = false;
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
         if (*choice->names[i])
             counters->terms[i] = add_counter(&counters->events, choice->names[i]);
@@ -71,6 +76,61 @@ void counters_start(counter_set *counters, const counter_choice *choice)
             counters->sources[i] = SOURCE_PAPI;
     }
     papi_events_start(&counters->events);
+}
+
+/* The first use of PAPI in a process is the slow one: the library reads the machine, and the kernel
+ * waits for all cores when it opens the first event. A thread of its own goes through that. */
+static struct {
+    pthread_once_t begun, joined;
+    pthread_t thread;
+    bool has_thread;
+    atomic_bool is_over;
+    double patience_ends;
+    counter_choice defaults;
+} rehearsal = {.begun = PTHREAD_ONCE_INIT, .joined = PTHREAD_ONCE_INIT};
+
+static void *rehearse(void *unused)
+{
+    counter_set counters = {0};
+    start_events(&counters, &rehearsal.defaults);
+    papi_events_release(&counters.events);
+    atomic_store(&rehearsal.is_over, true);
+    return unused;
+}
+
+static void begin_rehearsal(void)
+{
+    counters_choose(NULL, &rehearsal.defaults, NULL);
+    rehearsal.patience_ends = clock_now() + PATIENCE;
+    rehearsal.has_thread = pthread_create(&rehearsal.thread, NULL, rehearse, NULL) == 0;
+    if (!rehearsal.has_thread)
+        atomic_store(&rehearsal.is_over, true);
+}
+
+static void join_rehearsal(void)
+{
+    if (rehearsal.has_thread)
+        pthread_join(rehearsal.thread, NULL);
+}
+
+static void catch_up(counter_set *counters)
+{
+    if (counters->awaits_papi && atomic_load(&rehearsal.is_over))
+        start_events(counters, &rehearsal.defaults);
+}
+
+void counters_start(counter_set *counters, const counter_choice *choice)
+{
+    counters_start_software(counters, choice);
+    if (!choice->is_default) {
+        start_events(counters, choice);
+        return;
+    }
+    pthread_once(&rehearsal.begun, begin_rehearsal);
+    while (!atomic_load(&rehearsal.is_over) && clock_now() < rehearsal.patience_ends)
+        clock_sleep(GLANCE);
+    counters->follows_rehearsal = counters->awaits_papi = true;
+    catch_up(counters);
 }
 
 static int64_t sum_terms(event_mask terms, const long long values[EVENT_LIMIT])
@@ -97,8 +157,9 @@ static bool has_source(const counter_set *counters, counter_source source)
     return false;
 }
 
-void counters_read(const counter_set *counters, int64_t counts[COUNTER_COUNT])
+void counters_read(counter_set *counters, int64_t counts[COUNTER_COUNT])
 {
+    catch_up(counters);
     long long values[EVENT_LIMIT];
     struct rusage usage;
     bool has_values = papi_events_read(&counters->events, values);
@@ -120,7 +181,7 @@ void counters_read(const counter_set *counters, int64_t counts[COUNTER_COUNT])
     }
 }
 
-void counters_since(const counter_set *counters, int64_t counts[COUNTER_COUNT])
+void counters_since(counter_set *counters, int64_t counts[COUNTER_COUNT])
 {
     int64_t now[COUNTER_COUNT];
     counters_read(counters, now);
@@ -131,5 +192,7 @@ void counters_since(const counter_set *counters, int64_t counts[COUNTER_COUNT])
 void counters_stop(counter_set *counters)
 {
     papi_events_release(&counters->events);
+    if (counters->follows_rehearsal)
+        pthread_once(&rehearsal.joined, join_rehearsal);
     *counters = (counter_set){0};
 }
