@@ -1,5 +1,6 @@
 #include "coding/matrix/dataset.h"
 #include "coding/matrix/matrix.h"
+#include "src/base/io_clock.h"
 
 #include <stdlib.h>
 
@@ -125,8 +126,12 @@ covey_status matrix_read(const matrix_reader *reader, size_t row, size_t column,
         return COVEY_OK;
     }
     const matrix_dataset *dataset = &reader->storage->dataset;
-    return reader->transposed ? dataset_read(dataset, column, row, matrix_transpose(to), error)
+    io_clock_start();
+    covey_status status = reader->transposed
+                              ? dataset_read(dataset, column, row, matrix_transpose(to), error)
                               : dataset_read(dataset, row, column, to, error);
+    io_clock_stop();
+    return status;
 }
 
 void matrix_close(matrix_reader *reader)

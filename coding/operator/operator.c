@@ -8,6 +8,7 @@
 struct resident_operator {
     rounds *series;
     size_t task;
+    uint32_t family;
     harvest gathered;
     size_t ranks_encoded, recomputed_blocks;
 
@@ -43,6 +44,7 @@ static covey_status encode(resident_operator *self, const operator_shape *shape,
     TRY(harvest_create(&self->gathered, layout, error));
     round_plan plan = {.phase = PHASE_ENCODE,
                        .task = self->task,
+                       .family = self->family,
                        .preparatory = true,
                        .order = order_encoding,
                        .accept = count_encoding,
@@ -56,7 +58,8 @@ covey_status operator_create(rounds *series, const operator_shape *shape, size_t
     resident_operator *self = calloc(1, sizeof *self);
     if (!self)
         return NO_MEMORY(error);
-    *self = (resident_operator){.series = series, .task = task};
+    *self = (resident_operator){
+        .series = series, .task = task, .family = crew_new_families(series->team, 1)};
     covey_status status = encode(self, shape, error);
     if (status == COVEY_OK)
         *created = self;
@@ -159,6 +162,7 @@ static covey_status apply_in(resident_operator *self, matrix x, matrix y, arena 
     TRY(harvest_begin(&self->gathered, x.columns, self->x_exponents, error));
     round_plan plan = {.phase = PHASE_MULTIPLY,
                        .task = self->task,
+                       .family = self->family,
                        .quorum = self->gathered.layout.plain,
                        .order = order_product,
                        .accept = accept_product,

@@ -138,8 +138,10 @@ static void multiply_panel(void *context, size_t part, size_t member)
     (void)member;
     const block_pass *pass = context;
     row_range rows = panel_of(pass, part);
-    if (control_step(pass->control, NULL) == COVEY_OK)
-        multiply_into_product(pass, rows, kept_panel(pass, rows));
+    if (control_step(pass->control, NULL) != COVEY_OK)
+        return;
+    multiply_into_product(pass, rows, kept_panel(pass, rows));
+    control_count_work(pass->control, 2 * rows.count * pass->x.rows * pass->x.columns);
 }
 
 /* For another rank's block, which is made from the source and not kept. */
@@ -184,6 +186,7 @@ static covey_status finish_encoding(operator_share *self, task_control *control,
         block_pass pass = pass_over(self, block_of_rank(layout, stripe, self->rank), control);
         pass.exponents = self->exponents[stripe];
         while (self->rows_encoded < start + height) {
+            control_set_aside(control);
             pass.first_row = self->rows_encoded - start;
             pass.end_row =
                 size_min(pass.first_row + pass.panel_rows * team_size(self->helpers), height);
@@ -210,8 +213,11 @@ static covey_status multiply_block(operator_share *self, block_name block, matri
     pass.x = x;
     pass.product = matrix_packed(room, pass.end_row, x.columns, x.type);
     pass.exponents = (scale_exponent *)(void *)(room + sizes.product_bytes);
-    if (block.share != block_of_rank(layout, block.stripe, self->rank).share)
+    if (block.share != block_of_rank(layout, block.stripe, self->rank).share) {
+        control_set_aside(call->control);
         return run_pass(&pass, recompute_panel, error);
+    }
+    control_resume(call->control);
     memcpy(pass.exponents, self->exponents[block.stripe],
            block_sources(layout, block).count * sizeof *pass.exponents);
     return run_pass(&pass, multiply_panel, error);

@@ -268,6 +268,7 @@ static size_t bytes_of(const band *of, extent part)
 static covey_status make_encoded(const void *user, void *item, covey_error *error)
 {
     const operand_order *order = user;
+    control_set_aside(order->of->control);
     matrix sum = piece_over(order->of, item, order->part.lines, order->part.depth);
     matrix_zero(sum);
     void *room = malloc(bytes_of(order->of, order->part));

@@ -42,7 +42,8 @@ static bool assign_one(dispatcher *self, size_t rank, double now)
     duty *next = self->silent[rank] ? NULL : schedule_next(self->plan, rank, now);
     if (!next)
         return false;
-    crew_task task = {.phase = PHASE_MULTIPLY, .task = next->panel};
+    crew_task task = {
+        .phase = PHASE_MULTIPLY, .task = next->panel, .label.is_backup = next->backs_up};
     share_order order = {self->cut.panels[next->panel],
                          next->whole ? SHARE_WHOLE_PANEL : next->share};
     buffer_put(&task.order, &order, 1, sizeof order);
@@ -183,8 +184,9 @@ static covey_status hear(dispatcher *self, crew_event *event, covey_error *error
                       &ended))
         return COVEY_OK;
     assign_one(self, rank, now); /* so that it doesn't wait while the root decodes */
+    span decoding = crew_start_span(self->team, PHASE_DECODE);
     TRY(accept_result(self, &ended, &event->body, error));
-    crew_record(self->team, PHASE_DECODE, now);
+    crew_record(self->team, &decoding);
     self->report->machine_seconds += context_now(self->team->context) - now;
     return COVEY_OK;
 }

@@ -70,6 +70,7 @@ static covey_status scale_by_terms(band *a, band *b, arena *memory, covey_error 
  * That is the usual case, in which a band's encoding serves every panel. */
 static covey_status prepare_encoding(band *a, band *b, arena *memory, covey_error *error)
 {
+    control_set_aside(a->control);
     TRY(band_survey(a, error));
     TRY(band_survey(b, error));
     return a->even && b->even ? COVEY_OK : scale_by_terms(a, b, memory, error);
@@ -83,10 +84,13 @@ static covey_status add_stretch(const band *a, const band *b, size_t share, size
     covey_status status = band_operand(a, share, start, depth, &left, &borrowed[0], error);
     if (status == COVEY_OK)
         status = band_operand(b, share, start, depth, &right, &borrowed[1], error);
-    if (status == COVEY_OK && left.columns > 0)
+    if (status == COVEY_OK && left.columns > 0) {
+        control_resume(a->control);
         matrix_multiply(sum, left, matrix_transpose(right), start > 0);
-    else if (start == 0)
+        control_count_work(a->control, 2 * sum.rows * sum.columns * left.columns);
+    } else if (start == 0) {
         matrix_zero(sum);
+    }
     stash_return(a->store, borrowed[0]);
     stash_return(b->store, borrowed[1]);
     return status;

@@ -21,6 +21,8 @@ typedef struct {
 
 typedef struct {
     covey_context *context;
+    stopwatch watch;
+    size_t threads;
     lockstep ranks;
     process_grid grid;
     arena memory;
@@ -84,24 +86,27 @@ static void multiply(const spread_matrix *left, const spread_matrix *right,
                 &first, &first, &result->layout);
 }
 
-/* Notes that `step` ran from `start` until now, which it returns. */
-static double finish_step(participant *self, int step, double start)
+static void start_step(participant *self, int step)
 {
     static const job_phase phases[] = {PHASE_READ, PHASE_MULTIPLY, PHASE_WRITE};
     span *timing = &self->reply.steps[step];
-    *timing = (span){.rank = (uint32_t)self->ranks.rank,
-                     .thread = MAIN_THREAD,
-                     .phase = phases[step],
-                     .task = NO_TASK,
-                     .start = start,
-                     .end = context_now(self->context)};
-    counters_read(&(counter_set){0}, timing->counts);
-    return timing->end;
+    *timing = span_unmeasured(phases[step]);
+    timing->threads = (int64_t)self->threads;
+    stopwatch_start(&self->watch, timing);
+}
+
+/* Its work stays unknown: ranks in lockstep all take as long as the slowest. */
+static void finish_step(participant *self, int step)
+{
+    span *timing = &self->reply.steps[step];
+    stopwatch_stop(&self->watch, timing);
+    if (step != MULTIPLYING) /* MPI-IO is not on the thread's own account */
+        timing->io_seconds = timing->end - timing->start;
 }
 
 static covey_status work_on_grid(participant *self, covey_error *error)
 {
-    double moment = context_now(self->context);
+    start_step(self, READING);
     parallel_io io = parallel_io_choose(&self->ranks);
     self->reply.report = (file_product_report){
         .grid_rows = self->grid.columns,
@@ -111,15 +116,17 @@ static covey_status work_on_grid(participant *self, covey_error *error)
     TRY(lockstep_agree(&self->ranks, allocate(self, error), error));
     TRY(load(self, io, &self->a, &self->a_held, error));
     TRY(load(self, io, &self->b, &self->b_held, error));
-    moment = finish_step(self, READING, moment);
+    finish_step(self, READING);
 
+    start_step(self, MULTIPLYING);
     multiply(&self->b_held, &self->a_held, &self->c_held);
-    moment = finish_step(self, MULTIPLYING, moment);
+    finish_step(self, MULTIPLYING);
 
+    start_step(self, WRITING);
     const spread_matrix *c = &self->c_held;
     TRY(parallel_write(io, &self->c, first_row(self, c), first_column(self, c),
                        matrix_transpose(c->local), error));
-    finish_step(self, WRITING, moment);
+    finish_step(self, WRITING);
     return COVEY_OK;
 }
 
@@ -129,7 +136,8 @@ static covey_status take_part(participant *self, cursor *briefing, covey_error *
     size_t threads = cursor_u64(briefing);
     TRY(lockstep_begin(ranks, self->context, error));
     TRY(lockstep_agree(ranks, open_files(self, briefing, error), error));
-    lockstep_use_threads(ranks, threads ? threads : self->context->cores);
+    self->threads = threads ? threads : self->context->cores;
+    lockstep_use_threads(ranks, self->threads);
     self->grid = grid_create(ranks->communicator,
                              grid_best_rows(ranks->size, self->c.columns, self->c.rows));
     covey_status status = work_on_grid(self, error);
@@ -140,9 +148,10 @@ static covey_status take_part(participant *self, cursor *briefing, covey_error *
 covey_status file_product_serve(covey_context *context, cursor briefing, buffer *reply,
                                 covey_error *error)
 {
-    participant self = {.context = context};
+    participant self = {.context = context, .watch = stopwatch_open(context)};
     self.reply.outcome.status = take_part(&self, &briefing, &self.reply.outcome);
     lockstep_end(&self.ranks);
+    stopwatch_close(&self.watch);
     arena_release(&self.memory);
     matrix_close(&self.a);
     matrix_close(&self.b);
@@ -172,7 +181,7 @@ static covey_status read_replies(crew *team, file_product_report *report, covey_
         if (reply.outcome.status != COVEY_OK)
             return FAIL(error, reply.outcome.status, "%s", reply.outcome.message);
         for (int step = 0; step < STEP_COUNT; step++)
-            recorder_add(&team->record, &reply.steps[step]);
+            logbook_add(&team->log, reply.steps[step]);
         *report = reply.report;
         all_loaded = fmax(all_loaded, reply.steps[READING].end);
         all_multiplied = fmax(all_multiplied, reply.steps[MULTIPLYING].end);

@@ -164,6 +164,7 @@ static covey_status train(training *run, arena *memory, fit_result *result, cove
             break;
     }
 
+    control_set_aside(run->request->control);
     network model = {run->shape, run->best};
     if (!network_is_finite(&model))
         return BAD_INPUT(error, "the MLP's weights overflowed at rate=%g. Give it a lower rate.",

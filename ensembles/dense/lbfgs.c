@@ -222,7 +222,7 @@ covey_status lbfgs_solve(const lbfgs_problem *posed, arena *memory, lbfgs_soluti
     TRY(find_gradient(&state, error));
 
     while (solution->iterations < posed->settings->iterations && !has_converged(&state)) {
-        TRY(control_step(posed->control, error));
+        TRY(control_check(posed->control, error));
         find_direction(&state);
         TRY(posed->design.apply(posed->design.context, state.direction, posed->goal.width,
                                 state.score_direction, error));
@@ -231,8 +231,10 @@ covey_status lbfgs_solve(const lbfgs_problem *posed, arena *memory, lbfgs_soluti
             break;
         TRY(take_step(&state, step, error));
         solution->iterations++;
+        TRY(control_step(posed->control, error));
         if (control_cuts_short(posed->control))
             break;
     }
+    control_set_aside(posed->control);
     return COVEY_OK;
 }

@@ -9,16 +9,55 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+typedef enum { CONTROL_STEPPED, CONTROL_WORKED, CONTROL_SET_ASIDE, CONTROL_RESUMED } control_event;
+
+/* Hears of the events on the task's own `thread`, and not of those on its helpers. */
+typedef struct {
+    void (*notice)(void *user, control_event event);
+    void *user;
+    pthread_t thread;
+} control_watcher;
+
 typedef struct {
     atomic_bool cancelled;
-    atomic_uint steps; /* trees, batches or panels finished so far */
+    atomic_uint steps;          /* trees, batches or panels finished so far */
+    atomic_uint_least64_t work; /* such as rows or multiplications, likewise */
+    control_watcher watcher;
 
     /* The task's own thread alone uses these. */
     double deadline; /* on clock_now(); 0 for none */
     bool cut_short;
     shard_hint hint;       /* came with the order */
     shard_traffic traffic; /* goes into the task's span */
+    size_t threads;        /* that it may use, if fewer than it was given; or 0 */
 } task_control;
+
+static inline void control_tell(const task_control *control, control_event event)
+{
+    if (control && control->watcher.notice &&
+        pthread_equal(control->watcher.thread, pthread_self()))
+        control->watcher.notice(control->watcher.user, event);
+}
+
+/* For work that has just been finished, in a unit that takes every rank equally long. */
+static inline void control_count_work(task_control *control, uint64_t amount)
+{
+    if (control)
+        atomic_fetch_add_explicit(&control->work, amount, memory_order_relaxed);
+    control_tell(control, CONTROL_WORKED);
+}
+
+/* What a task does between these two says nothing about its rank's speed, since other tasks do more
+ * or less of it. Neither does anything when repeated, and a task may end without resuming. */
+static inline void control_set_aside(const task_control *control)
+{
+    control_tell(control, CONTROL_SET_ASIDE);
+}
+
+static inline void control_resume(const task_control *control)
+{
+    control_tell(control, CONTROL_RESUMED);
+}
 
 /* A fit that could go on asks this, and if it is true ends with the model that it has so far. */
 static inline bool control_cuts_short(task_control *control)
@@ -41,6 +80,7 @@ static inline covey_status control_step(task_control *control, covey_error *erro
 {
     if (control)
         atomic_fetch_add_explicit(&control->steps, 1, memory_order_relaxed);
+    control_tell(control, CONTROL_STEPPED);
     return control_check(control, error);
 }
 

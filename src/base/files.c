@@ -1,5 +1,7 @@
 #include "src/base/files.h"
 
+#include "src/base/io_clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -70,8 +72,10 @@ covey_status file_read(const file *source, uint64_t offset, void *bytes, size_t 
                        covey_error *error)
 {
     for (size_t done = 0; done < size;) {
+        io_clock_start();
         ssize_t count =
             pread(source->descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
+        io_clock_stop();
         if (count > 0)
             done += (size_t)count;
         else if (count == 0)
@@ -91,8 +95,10 @@ covey_status file_write(const file *target, uint64_t offset, const void *bytes, 
                         covey_error *error)
 {
     for (size_t done = 0; done < size;) {
+        io_clock_start();
         ssize_t count = pwrite(target->descriptor, (const char *)bytes + done, size - done,
                                (off_t)(offset + done));
+        io_clock_stop();
         if (count >= 0)
             done += (size_t)count;
         else if (errno != EINTR)
@@ -196,7 +202,10 @@ covey_status output_claim(output_file *output, const char *path, covey_error *er
 
 covey_status output_commit(output_file *output, covey_error *error)
 {
-    if (fsync(output->partial.descriptor) != 0 || rename(output->partial.path, output->target) != 0)
+    io_clock_start();
+    int flushed = fsync(output->partial.descriptor);
+    io_clock_stop();
+    if (flushed != 0 || rename(output->partial.path, output->target) != 0)
         return FAIL(error, COVEY_FAILED, "cannot write %s: %s", output->target, strerror(errno));
     output->partial.temporary = false;
     return COVEY_OK;

@@ -1,5 +1,7 @@
 #include "src/base/window.h"
 
+#include "src/base/io_clock.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,8 +11,10 @@ covey_status window_open(file_window *window, const file *source, uint64_t offse
                          bool fetch, covey_error *error)
 {
     size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
+    io_clock_start();
     uint8_t *pages = mmap(NULL, lead + size, PROT_READ, MAP_SHARED | (fetch ? MAP_POPULATE : 0),
                           source->descriptor, (off_t)(offset - lead));
+    io_clock_stop();
     if (pages == MAP_FAILED)
         return FAIL(error, COVEY_FAILED, "cannot map %s: %s", source->path, strerror(errno));
     *window = (file_window){pages + lead, pages, lead + size};

@@ -1,4 +1,6 @@
 libinternal_la_SOURCES += \
+	src/runtime/clock_fit.c \
+	src/runtime/clock_fit.h \
 	src/runtime/context.c \
 	src/runtime/context.h \
 	src/runtime/crew.c \
@@ -7,6 +9,8 @@ libinternal_la_SOURCES += \
 	src/runtime/executor.h \
 	src/runtime/job.h \
 	src/runtime/launch.c \
+	src/runtime/logbook.c \
+	src/runtime/logbook.h \
 	src/runtime/mailbox.c \
 	src/runtime/mailbox.h \
 	src/runtime/policy.h \
@@ -15,6 +19,10 @@ libinternal_la_SOURCES += \
 	src/runtime/protocol.h \
 	src/runtime/queue_policy.c \
 	src/runtime/queue_policy.h \
+	src/runtime/stopwatch.c \
+	src/runtime/stopwatch.h \
+	src/runtime/task_timer.c \
+	src/runtime/task_timer.h \
 	src/runtime/worker.c \
 	src/runtime/worker.h
 

@@ -35,6 +35,8 @@ static void share_node(covey_context *context, const seat *all, size_t cores_in_
         context->ranks_on_node += all[rank].host == mine.host;
         sharers += all[rank].host == mine.host && all[rank].mask == mine.mask;
     }
+    context->mask_cores = cores_in_mask;
+    context->mask_sharers = sharers;
     context->cores = size_max(cores_in_mask / size_max(sharers, 1), 1);
 
     const char *granted = getenv("SLURM_CPUS_PER_TASK"); /* a site may not bind tasks at all */

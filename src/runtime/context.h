@@ -15,10 +15,11 @@ enum { ROOT = 0 };
 struct covey_context {
     MPI_Comm communicator;
     int rank, size;
-    size_t cores;         /* this rank's share of its affinity mask */
-    int *node_of;         /* for each rank, the lowest rank on its node */
-    size_t ranks_on_node; /* this one included */
-    double epoch;         /* when all ranks left their one collective call together */
+    size_t cores;                    /* this rank's share of its affinity mask */
+    size_t mask_cores, mask_sharers; /* the cores in that mask, and the ranks that have it */
+    int *node_of;                    /* for each rank, the lowest rank on its node */
+    size_t ranks_on_node;            /* this one included */
+    double epoch; /* when it left the one collective call, as all did at about that time */
     mailbox post;
     atomic_bool stop_requested;
 
@@ -44,7 +45,7 @@ static inline memory_limit context_memory_limit(const covey_context *context, do
     return memory_limit_for(asked, context->ranks_on_node);
 }
 
-/* Seconds on a clock that the ranks share to about a millisecond. */
+/* Seconds on a clock that the ranks roughly share. The root corrects the spans of the others. */
 static inline double context_now(const covey_context *context)
 {
     return clock_now() - context->epoch;

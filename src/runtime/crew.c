@@ -7,6 +7,10 @@
 
 static const double LONGEST_PAUSE = 2e-3;
 
+/* A rank that gets no orders is told the time after this many pulses, to keep its drift in check.
+ */
+static const double TELL_TIME_AFTER = 40;
+
 /* In pulses. Backing a task up too soon wastes a little time, but giving up on a rank makes the
  * caller abort the job, so that takes longer than SILENT_AFTER_PULSES. */
 static const double LOST_AFTER = 12, SHORTEST_GRACE = 2;
@@ -17,10 +21,12 @@ covey_status crew_begin(crew *team, covey_context *context, const job_handlers *
     *team = (crew){.context = context,
                    .local = {.context = context, .handlers = *handlers},
                    .threads_wanted = threads,
+                   .watch = stopwatch_open(context),
                    .audience = audience};
     free(context->summary);
     context->summary = NULL;
     recorder_begin(&team->record, (size_t)context->size, context_now(context));
+    TRY(logbook_begin(&team->log, context, &team->record, error));
     team->members = calloc((size_t)context->size, sizeof *team->members);
     return team->members ? COVEY_OK : NO_MEMORY(error);
 }
@@ -28,10 +34,14 @@ covey_status crew_begin(crew *team, covey_context *context, const job_handlers *
 void crew_brief(crew *team, const buffer *briefing)
 {
     covey_context *context = team->context;
-    brief_trailer trailer = {++team->briefings, team->threads_wanted, team->record.counters};
+    brief_trailer trailer = {.number = ++team->briefings,
+                             .threads = team->threads_wanted,
+                             .counters = team->record.counters};
     for (int rank = context->size - 1; rank >= 0; rank--) {
         buffer copy = {.failed = briefing->failed};
         buffer_put(&copy, briefing->data, briefing->size, 1);
+        trailer.sent = context_now(context);
+        team->members[rank].last_told_time = clock_now();
         letter_post(&context->post, rank, LETTER_BRIEF, &copy, &trailer, sizeof trailer);
         team->members[rank].ready = false;
         if (team->briefings == 1)
@@ -39,12 +49,25 @@ void crew_brief(crew *team, const buffer *briefing)
     }
 }
 
+uint32_t crew_new_families(crew *team, size_t count)
+{
+    uint32_t first = team->families + 1;
+    team->families += (uint32_t)count;
+    return first;
+}
+
 uint64_t crew_assign(crew *team, int rank, crew_task *task)
 {
-    assign_trailer trailer = {++team->tickets, task->task, task->phase,
-                              (uint32_t)size_max(task->threads, 1), task->hint};
+    assign_trailer trailer = {.ticket = ++team->tickets,
+                              .task = task->task,
+                              .phase = task->phase,
+                              .threads = (uint32_t)size_max(task->threads, 1),
+                              .hint = task->hint,
+                              .label = task->label,
+                              .sent = context_now(team->context)};
     letter_post(&team->context->post, rank, LETTER_ASSIGN, &task->order, &trailer, sizeof trailer);
     team->members[rank].unanswered++;
+    team->members[rank].last_told_time = clock_now();
     return trailer.ticket;
 }
 
@@ -69,10 +92,10 @@ static void note_ready(crew *team, letter *received, crew_event *event)
     crew_member *member = &team->members[received->peer];
     ready_trailer ready;
     letter_strip(&received->body, &ready, sizeof ready);
-    member->threads = ready.threads;
-    member->place = ready.place;
-    recorder_rank(&team->record, (size_t)received->peer,
-                  &(rank_facts){.place = ready.place, .threads = (uint32_t)ready.threads});
+    member->threads = ready.facts.threads;
+    member->place = ready.facts.place;
+    logbook_note_vitals(&team->log, received->peer, &ready.vitals);
+    logbook_introduce(&team->log, received->peer, &ready.facts);
     if (ready.number != team->briefings)
         return;
     member->ready = true;
@@ -83,27 +106,33 @@ static void note_ready(crew *team, letter *received, crew_event *event)
 
 static covey_status note_result(crew *team, letter *received, crew_event *event, covey_error *error)
 {
-    result_trailer ended;
-    letter_strip(&received->body, &ended, sizeof ended);
+    result_trailer ended = logbook_take_result(&team->log, received);
     team->members[received->peer].unanswered--;
-    if (!(team->untraced_phases >> ended.timing.phase & 1))
-        recorder_add(&team->record, &ended.timing);
     if (ended.timing.ending == SPAN_FAILED)
         return relay_failure(team, received, error);
-    if (ended.timing.ending == SPAN_DONE)
+    if (ended.timing.ending == SPAN_DONE && !ended.untraced)
         counters_warn_of_gaps(&team->record.counters, ended.timing.counts, received->peer,
                               &team->audience);
     event->kind = ended.timing.ending == SPAN_DONE ? CREW_DONE : CREW_CANCELLED;
     event->ticket = ended.ticket;
     event->timing = ended.timing;
+    event->timing.start = ended.timing.end - ended.timing.task_seconds;
+    event->timing.steps = (int64_t)ended.steps;
+    event->timing.cpu_seconds = ended.cpu_seconds;
     event->body = buffer_take(&received->body);
     return COVEY_OK;
+}
+
+static void note_heard(crew *team, int rank)
+{
+    team->members[rank].last_heard = clock_now();
+    logbook_note_answer(&team->log, rank);
 }
 
 static covey_status read_letter(crew *team, letter *received, crew_event *event, covey_error *error)
 {
     uint32_t *owed = &team->context->goodbyes_owed[received->peer];
-    team->members[received->peer].last_heard = clock_now();
+    note_heard(team, received->peer);
     event->rank = received->peer;
     if (*owed > 0) {
         *owed -= received->kind == LETTER_GOODBYE;
@@ -115,7 +144,11 @@ static covey_status read_letter(crew *team, letter *received, crew_event *event,
         return COVEY_OK;
     case LETTER_RESULT:
         return note_result(team, received, event, error);
+    case LETTER_SPANS:
+        logbook_take_spans(&team->log, received);
+        return COVEY_OK;
     case LETTER_PULSE:
+        logbook_take_vitals(&team->log, received);
         event->kind = CREW_PULSE;
         event->body = buffer_take(&received->body);
         return COVEY_OK;
@@ -144,6 +177,42 @@ static covey_status heed_stop(const crew *team, covey_error *error)
     return COVEY_OK;
 }
 
+static double pulses_since(const crew *team, double moment)
+{
+    return (clock_now() - moment) / pulse_interval(team->context->size);
+}
+
+/* When no letter is waiting. A briefing holds up a rank's pulses, so it gets longer for that. */
+static void log_silence(crew *team, int rank)
+{
+    const crew_member *member = &team->members[rank];
+    double since = fmax(member->last_heard, team->log.watching_since);
+    if (pulses_since(team, since) > (member->ready ? SILENT_AFTER_PULSES : LOST_AFTER))
+        logbook_note_silence(&team->log, rank, since - team->context->epoch);
+}
+
+static void keep_clock_in_check(crew *team, int rank)
+{
+    crew_member *member = &team->members[rank];
+    if (!member->ready || crew_is_silent(team, rank) ||
+        pulses_since(team, member->last_told_time) < TELL_TIME_AFTER)
+        return;
+    double now = context_now(team->context);
+    letter_post(&team->context->post, rank, LETTER_CLOCK, NULL, &now, sizeof now);
+    member->last_told_time = clock_now();
+}
+
+static void review_ranks_if_due(crew *team)
+{
+    if (team->briefings == 0 || pulses_since(team, team->last_review) < 1)
+        return;
+    team->last_review = clock_now();
+    for (int rank = 1; rank < team->context->size; rank++) {
+        log_silence(team, rank);
+        keep_clock_in_check(team, rank);
+    }
+}
+
 covey_status crew_poll(crew *team, double seconds, crew_event *event, covey_error *error)
 {
     mailbox *post = &team->context->post;
@@ -153,16 +222,18 @@ covey_status crew_poll(crew *team, double seconds, crew_event *event, covey_erro
         letter received;
         TRY(heed_stop(team, error));
         worker_report(&team->local);
+        logbook_note_look(&team->log);
         if (mailbox_receive(post, &received)) {
             covey_status status = read_letter(team, &received, event, error);
             buffer_release(&received.body);
             TRY(status);
         } else if (post->failure.status != COVEY_OK) {
             return FAIL(error, post->failure.status, "%s", post->failure.message);
-        } else if (clock_now() < deadline) {
-            worker_rest(&team->local, LONGEST_PAUSE);
         } else {
-            break;
+            review_ranks_if_due(team);
+            if (clock_now() >= deadline)
+                break;
+            worker_rest(&team->local, LONGEST_PAUSE);
         }
     }
     return COVEY_OK;
@@ -174,40 +245,48 @@ covey_status crew_check_stop(crew *team, covey_error *error)
     return team->briefings == 0 ? crew_poll(team, 0, &none, error) : heed_stop(team, error);
 }
 
-static double pulses_since(const crew *team, double moment)
-{
-    return (clock_now() - moment) / pulse_interval(team->context->size);
-}
-
 bool crew_is_silent(const crew *team, int rank)
 {
     return rank != ROOT && pulses_since(team, team->members[rank].last_heard) > SILENT_AFTER_PULSES;
 }
 
-void crew_record(crew *team, job_phase phase, double start)
+span crew_start_span(crew *team, job_phase phase)
 {
-    span timing = {.phase = phase,
-                   .thread = MAIN_THREAD,
-                   .task = NO_TASK,
-                   .start = start,
-                   .end = context_now(team->context)};
-    counters_read(&(counter_set){0}, timing.counts);
-    recorder_add(&team->record, &timing);
+    span timing = span_unmeasured(phase);
+    counters_start_software(&team->watch.counters, &team->record.counters);
+    stopwatch_start(&team->watch, &timing);
+    return timing;
+}
+
+void crew_record(crew *team, span *started)
+{
+    stopwatch_stop(&team->watch, started);
+    logbook_add(&team->log, *started);
 }
 
 /* Spans of cancelled tasks still count: they show what a straggler was doing. */
+static void log_last_letter(crew *team, letter *received)
+{
+    if (received->kind == LETTER_RESULT)
+        logbook_take_result(&team->log, received);
+    else if (received->kind == LETTER_SPANS)
+        logbook_take_spans(&team->log, received);
+    else if (received->kind == LETTER_READY)
+        note_ready(team, received, &(crew_event){0});
+    else if (received->kind == LETTER_GOODBYE && received->body.size > 0)
+        logbook_take_vitals(&team->log, received);
+}
+
 static void read_last_letters(crew *team)
 {
+    logbook_note_look(&team->log);
     for (letter received; mailbox_receive(&team->context->post, &received);) {
         uint32_t *owed = &team->context->goodbyes_owed[received.peer];
-        if (received.kind == LETTER_RESULT && *owed <= 1) {
-            result_trailer ended;
-            letter_strip(&received.body, &ended, sizeof ended);
-            recorder_add(&team->record, &ended.timing);
-        }
-        *owed -= received.kind == LETTER_GOODBYE;
         if (team->members)
-            team->members[received.peer].last_heard = clock_now();
+            note_heard(team, received.peer);
+        if (team->members && *owed <= 1)
+            log_last_letter(team, &received);
+        *owed -= received.kind == LETTER_GOODBYE && received.peer != ROOT;
         buffer_release(&received.body);
     }
 }
@@ -240,6 +319,16 @@ static void name_lost_ranks(crew *team)
     }
 }
 
+static void close_logbook(crew *team)
+{
+    for (int rank = 0; team->members && rank < team->context->size; rank++) {
+        bool lost = team->context->goodbyes_owed[rank] > 0;
+        if (lost && team->briefings > 0)
+            log_silence(team, rank);
+        logbook_close_page(&team->log, rank, team->members[rank].passed_over, lost);
+    }
+}
+
 void crew_dismiss(crew *team, const covey_error *outcome)
 {
     covey_context *context = team->context;
@@ -247,11 +336,14 @@ void crew_dismiss(crew *team, const covey_error *outcome)
         letter_post(&context->post, rank, LETTER_STOP, NULL, outcome, sizeof *outcome);
         context->goodbyes_owed[rank]++;
     }
+    if (team->local.threads)
+        worker_sign_off(&team->local);
     worker_release(&team->local);
     double stopped_at = clock_now();
     for (read_last_letters(team); awaits_goodbye(team, stopped_at); read_last_letters(team))
         clock_sleep(mailbox_pause(&context->post, LONGEST_PAUSE));
     name_lost_ranks(team);
+    close_logbook(team);
     atomic_store(&context->stop_requested, false);
 }
 
@@ -260,6 +352,8 @@ void crew_release(crew *team)
     for (int rank = 0; team->members && rank < team->context->size; rank++)
         buffer_release(&team->members[rank].reply);
     free(team->members);
+    logbook_release(&team->log);
+    stopwatch_close(&team->watch);
     recorder_release(&team->record);
     *team = (crew){0};
 }

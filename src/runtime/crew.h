@@ -3,13 +3,15 @@
 #ifndef COVEY_RUNTIME_CREW_H
 #define COVEY_RUNTIME_CREW_H
 
+#include "src/runtime/logbook.h"
+#include "src/runtime/stopwatch.h"
 #include "src/runtime/worker.h"
 
 typedef struct {
     bool ready;        /* it has taken in the latest briefing */
     size_t threads;    /* 0 until it is first ready */
     size_t unanswered; /* assignments that it has not reported on, cancelled ones included */
-    double last_heard;
+    double last_heard, last_told_time;
     bool passed_over; /* for the job to set, when it went on without this rank's work */
     buffer reply;     /* to the latest briefing */
     rank_place place;
@@ -22,7 +24,10 @@ typedef struct {
     size_t threads_wanted;
     uint64_t briefings, tickets;
     recorder record;
-    uint32_t untraced_phases; /* a bit for each job_phase whose tasks the record skips for now */
+    logbook log;
+    stopwatch watch; /* of the main thread */
+    uint32_t families;
+    double last_review;
     listener audience;
     int pleading_rank; /* a worker that wants the job stopped, or ROOT while none does */
 } crew;
@@ -41,7 +46,12 @@ typedef struct {
     size_t threads; /* that it may use; 0 means 1 */
     buffer order;   /* taken */
     shard_hint hint;
+    task_label label;
 } crew_task;
+
+/* The first of `count` families of work that no other task of the job has. Family 0 is for a phase
+ * whose tasks are all alike. */
+uint32_t crew_new_families(crew *team, size_t count);
 
 /* Queues a task on a rank, behind any briefing, and returns its ticket. Tickets count up from 1.
  * Keep each rank's `unanswered` small: a frozen rank's letters pile up on the root. */
@@ -62,8 +72,8 @@ typedef struct {
     crew_event_kind kind;
     int rank;
     uint64_t ticket; /* with `timing`, for CREW_DONE and CREW_CANCELLED */
-    span timing;
-    buffer body; /* the caller releases it */
+    span timing;     /* the whole task's start, end, steps and CPU time, in its last span */
+    buffer body;     /* the caller releases it */
 } crew_event;
 
 /* Waits up to `seconds` for an event. Fails if a briefing or a task failed, on any rank,
@@ -78,8 +88,9 @@ covey_status crew_check_stop(crew *team, covey_error *error);
  * quiet makes this current, as letters may be waiting otherwise. */
 bool crew_is_silent(const crew *team, int rank);
 
-/* Records work that the root's main thread did, from `start` on the context's clock until now. */
-void crew_record(crew *team, job_phase phase, double start);
+/* These two record work of the root's main thread. Its spans must not overlap. */
+span crew_start_span(crew *team, job_phase phase);
+void crew_record(crew *team, span *started);
 
 /* Tells every rank the job's outcome, and gives silent ones a short grace. Those that still don't
  * answer become the context's lost ranks, and are passed over. */

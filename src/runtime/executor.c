@@ -1,6 +1,7 @@
 #include "src/runtime/executor.h"
 
 #include "src/base/cpu.h"
+#include "src/runtime/task_timer.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -14,7 +15,13 @@ typedef struct assignment {
     assign_trailer assigned;
     buffer order, result;
     task_control control;
-    span timing;
+    executor *pool;
+    result_trailer ended;
+
+    /* The pool's lock guards these while the task runs. */
+    buffer pieces; /* of span: those that the main thread has not taken yet */
+    uint32_t thread;
+    double uncut_since;
 } assignment;
 
 TAILQ_HEAD(assignment_list, assignment);
@@ -51,34 +58,51 @@ static covey_status call_handler(const job_handlers *handlers, assignment *task,
     return buffer_status(&task->result, error);
 }
 
-static void run_task(const executor *pool, assignment *task, uint32_t thread, counter_set *counters)
+static void keep_piece(void *user, const span *piece)
 {
-    span *timing = &task->timing;
-    *timing = (span){.rank = (uint32_t)pool->context->rank,
-                     .thread = thread,
-                     .phase = task->assigned.phase,
-                     .task = (int64_t)task->assigned.task,
-                     .threads = task->assigned.threads,
-                     .start = context_now(pool->context)};
-    covey_error error = {0};
-    double cpu_start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    counters_read(counters, timing->counts);
-    error.status = call_handler(pool->handlers, task, &error);
-    counters_since(counters, timing->counts);
-    timing->cpu_seconds = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_start;
-    timing->end = context_now(pool->context);
-    timing->steps = atomic_load(&task->control.steps);
-    timing->traffic = task->control.traffic;
+    assignment *task = user;
+    task->ended.cpu_seconds += piece->cpu_seconds;
+    pthread_mutex_lock(&task->pool->lock);
+    buffer_put(&task->pieces, piece, 1, sizeof *piece);
+    task->uncut_since = piece->end;
+    pthread_mutex_unlock(&task->pool->lock);
+}
 
-    if (atomic_load(&task->control.cancelled)) {
-        timing->ending = SPAN_CANCELLED;
-        buffer_release(&task->result);
-    } else if (error.status != COVEY_OK) {
-        timing->ending = SPAN_FAILED;
-        buffer_release(&task->result);
-        buffer_put(&task->result, &error, 1, sizeof error);
-    }
-    timing->bytes = (int64_t)(task->order.size + task->result.size);
+/* Leaves in the result what goes back to the root. */
+static span_ending carry_out(assignment *task)
+{
+    covey_error error = {0};
+    error.status = call_handler(task->pool->handlers, task, &error);
+    bool cancelled = atomic_load(&task->control.cancelled);
+    if (!cancelled && error.status == COVEY_OK)
+        return SPAN_DONE;
+    buffer_release(&task->result);
+    if (cancelled)
+        return SPAN_CANCELLED;
+    buffer_put(&task->result, &error, 1, sizeof error);
+    return SPAN_FAILED;
+}
+
+static void run_task(assignment *task, stopwatch *watch, double idle_since)
+{
+    const assign_trailer *assigned = &task->assigned;
+    result_trailer *ended = &task->ended;
+    *ended = (result_trailer){.ticket = assigned->ticket,
+                              .untraced = assigned->label.untraced,
+                              .echo = {assigned->sent, assigned->arrived}};
+    task_timer timer = {.watch = watch,
+                        .assigned = assigned,
+                        .control = &task->control,
+                        .thread = task->thread,
+                        .idle_since = idle_since,
+                        .keep = keep_piece,
+                        .user = task};
+    task_timer_start(&timer);
+    ended->timing = task_timer_finish(&timer, carry_out(task));
+    ended->timing.bytes = (int64_t)(task->order.size + task->result.size);
+    ended->steps = atomic_load(&task->control.steps);
+    ended->cpu_seconds += ended->timing.cpu_seconds;
+    ended->echo.answered = ended->timing.end;
     buffer_release(&task->order);
 }
 
@@ -93,20 +117,25 @@ static assignment *await_task(executor *pool)
 static void *compute(void *argument)
 {
     executor *pool = argument;
-    counter_set counters;
-    counters_start(&counters, &pool->counters);
+    stopwatch watch = stopwatch_open(pool->context);
+    counters_start(&watch.counters, &pool->counters);
+    double idle_since = context_now(pool->context);
     pthread_mutex_lock(&pool->lock);
     uint32_t thread = ++pool->threads_named;
     for (assignment *task; (task = await_task(pool));) {
         move(task, &pool->waiting, &pool->running);
+        task->thread = thread;
+        task->uncut_since = context_now(pool->context);
         pthread_mutex_unlock(&pool->lock);
-        run_task(pool, task, thread, &counters);
+        run_task(task, &watch, idle_since);
+        idle_since = task->ended.timing.end;
         pthread_mutex_lock(&pool->lock);
         move(task, &pool->running, &pool->ended);
         pthread_cond_signal(&pool->ended_one);
     }
     pthread_mutex_unlock(&pool->lock);
-    counters_stop(&counters);
+    counters_stop(&watch.counters);
+    stopwatch_close(&watch);
     return NULL;
 }
 
@@ -165,6 +194,7 @@ covey_status executor_submit(executor *threads, const assign_trailer *assigned, 
         buffer_release(order);
         return NO_MEMORY(error);
     }
+    task->pool = threads;
     task->assigned = *assigned;
     task->control.hint = assigned->hint;
     task->order = buffer_take(order);
@@ -201,7 +231,14 @@ void executor_drain(executor *threads)
     pthread_mutex_unlock(&threads->lock);
 }
 
-bool executor_collect(executor *threads, result_trailer *ended, buffer *result)
+static void hand_over_pieces(assignment *task, buffer *spans)
+{
+    if (task->pieces.size > 0)
+        buffer_put(spans, task->pieces.data, task->pieces.size, 1);
+    buffer_release(&task->pieces);
+}
+
+bool executor_collect(executor *threads, result_trailer *ended, buffer *result, buffer *spans)
 {
     pthread_mutex_lock(&threads->lock);
     assignment *task = TAILQ_FIRST(&threads->ended);
@@ -210,18 +247,48 @@ bool executor_collect(executor *threads, result_trailer *ended, buffer *result)
     pthread_mutex_unlock(&threads->lock);
     if (!task)
         return false;
-    *ended = (result_trailer){task->assigned.ticket, task->timing};
+    hand_over_pieces(task, spans);
+    *ended = task->ended;
     *result = task->result;
     free(task);
     return true;
 }
 
-void executor_report(executor *threads, buffer *progress)
+void executor_report(executor *threads, buffer *progress, buffer *spans)
 {
     pthread_mutex_lock(&threads->lock);
     for (assignment *task = TAILQ_FIRST(&threads->running); task; task = TAILQ_NEXT(task, link)) {
         task_progress reached = {task->assigned.ticket, atomic_load(&task->control.steps)};
         buffer_put(progress, &reached, 1, sizeof reached);
+        if (TAILQ_EMPTY(&threads->ended)) /* or its thread's earlier spans may be among those */
+            hand_over_pieces(task, spans);
+    }
+    pthread_mutex_unlock(&threads->lock);
+}
+
+/* With the lock held. Only the task's own thread could measure more than its length. */
+static span span_so_far(const assignment *task)
+{
+    const covey_context *context = task->pool->context;
+    span open = task_span(&task->assigned, context->rank, task->thread);
+    open.ending = SPAN_CANCELLED;
+    open.start = task->uncut_since;
+    open.end = context_now(context);
+    return open;
+}
+
+void executor_abandon(executor *threads, buffer *spans)
+{
+    pthread_mutex_lock(&threads->lock);
+    cancel_matching(threads, NULL);
+    struct assignment_list *lists[] = {&threads->ended, &threads->running};
+    for (size_t i = 0; i < 2; i++) {
+        for (assignment *task = TAILQ_FIRST(lists[i]); task; task = TAILQ_NEXT(task, link)) {
+            span last = lists[i] == &threads->ended ? task->ended.timing : span_so_far(task);
+            hand_over_pieces(task, spans);
+            if (!task->assigned.label.untraced)
+                buffer_put(spans, &last, 1, sizeof last);
+        }
     }
     pthread_mutex_unlock(&threads->lock);
 }
@@ -248,8 +315,10 @@ void executor_stop(executor *threads)
         pthread_join(threads->threads[i], NULL);
 
     result_trailer ended;
-    for (buffer result; executor_collect(threads, &ended, &result);)
+    buffer spans = {0};
+    for (buffer result; executor_collect(threads, &ended, &result, &spans);)
         buffer_release(&result);
+    buffer_release(&spans);
     blas_leave_serial();
     pthread_cond_destroy(&threads->submitted);
     pthread_cond_destroy(&threads->ended_one);

@@ -24,11 +24,19 @@ void executor_cancel(executor *threads, uint64_t ticket);
 /* Cancels every task, and waits until all have ended. */
 void executor_drain(executor *threads);
 
-/* Hands over a task that has ended: its result, or a covey_error if it failed. */
-bool executor_collect(executor *threads, result_trailer *ended, buffer *result);
+/* The next three append to `spans` those that have not been handed over yet, each thread's in the
+ * order that they ran. */
+
+/* Hands over a task that has ended: its result, or a covey_error if it failed. Its last span is in
+ * `ended`. */
+bool executor_collect(executor *threads, result_trailer *ended, buffer *result, buffer *spans);
 
 /* Appends a task_progress for each running task. */
-void executor_report(executor *threads, buffer *progress);
+void executor_report(executor *threads, buffer *progress, buffer *spans);
+
+/* Cancels every task without waiting, and ends the spans of running ones now. Only
+ * executor_stop() may follow. */
+void executor_abandon(executor *threads, buffer *spans);
 
 /* Sleeps, but wakes as soon as there is a task to collect. */
 void executor_wait(executor *threads, double seconds);

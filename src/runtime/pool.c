@@ -45,6 +45,9 @@ static void start_copy(pool *self, size_t task, int rank)
         .phase = stage->phase, .task = task, .threads = self->ranks[rank].threads_per_task};
     if (stage->order)
         stage->order(stage->user, task, &assigned.order);
+    if (stage->label)
+        assigned.label = stage->label(stage->user, task);
+    assigned.label.is_backup = self->tasks[task].latest_copy != NO_COPY;
     if (stage->policy.hint)
         assigned.hint = stage->policy.hint(stage->policy.self, rank);
     copy started = {.task = task, .earlier = self->tasks[task].latest_copy, .rank = rank};

@@ -17,6 +17,9 @@ typedef struct {
     /* Writes what a rank needs, beside the briefing and the task's number. May be NULL. */
     void (*order)(void *user, size_t task, buffer *order);
 
+    /* Says how a task compares with others in the trace. May be NULL. */
+    task_label (*label)(void *user, size_t task);
+
     /* Gets each task's first result, and may take it. */
     covey_status (*accept)(void *user, size_t task, buffer *result, const span *timing,
                            covey_error *error);

@@ -6,6 +6,7 @@
 #ifndef COVEY_RUNTIME_PROTOCOL_H
 #define COVEY_RUNTIME_PROTOCOL_H
 
+#include "src/runtime/clock_fit.h"
 #include "src/runtime/mailbox.h"
 #include "src/runtime/policy.h"
 #include "src/telemetry/recorder.h"
@@ -17,38 +18,65 @@ typedef enum {
     LETTER_BRIEF,  /* the briefing, and a brief_trailer */
     LETTER_ASSIGN, /* the order, and an assign_trailer */
     LETTER_CANCEL, /* a ticket */
+    LETTER_CLOCK,  /* the time on the root's clock, a double */
     LETTER_STOP,   /* the job's outcome, a covey_error */
 
     /* To the root. */
     LETTER_READY,   /* the reply, and a ready_trailer */
     LETTER_RESULT,  /* the result, or a covey_error, and a result_trailer: one for each ASSIGN */
-    LETTER_PULSE,   /* a task_progress for each running task */
+    LETTER_PULSE,   /* a task_progress for each running task, and rank_vitals */
+    LETTER_SPANS,   /* spans that end no task, or whose result is no longer wanted */
     LETTER_FAILURE, /* a covey_error */
     LETTER_PLEA,    /* empty: the rank was asked to stop the job, and obeys until the root does */
-    LETTER_GOODBYE
+    LETTER_GOODBYE  /* rank_vitals, if the rank was ever briefed */
 } letter_kind;
 
 typedef struct {
     uint64_t number;  /* counts the job's briefings from 1 */
     uint64_t threads; /* 0 for the rank's share of its cores */
     counter_choice counters;
+    double sent;
 } brief_trailer;
+
+/* What the trace should say of a task, beyond what its rank measures. It may be left zeroed. */
+typedef struct {
+    uint32_t family; /* from crew_new_families() */
+    bool is_backup, in_round;
+    bool untraced; /* only its start and end are measured, and nothing is recorded */
+    uint64_t round;
+
+    /* The work of each step after the first, for a task that doesn't count its own. */
+    double step_work;
+    double predicted_seconds;
+} task_label;
+
+typedef struct {
+    clock_echo echo; /* of the latest letter that told the root's time */
+    int64_t peak_bytes;
+} rank_vitals;
 
 typedef struct {
     uint64_t ticket; /* names this run of the task */
     uint64_t task;
     uint32_t phase, threads;
     shard_hint hint;
+    task_label label;
+    double sent, arrived; /* each on its own rank's clock */
 } assign_trailer;
 
 typedef struct {
-    uint64_t number, threads;
-    rank_place place;
+    uint64_t number;
+    rank_facts facts;
+    rank_vitals vitals;
 } ready_trailer;
 
 typedef struct {
     uint64_t ticket;
-    span timing;
+    span timing;    /* the task's last */
+    uint64_t steps; /* of the whole task, as is the next */
+    double cpu_seconds;
+    bool untraced;
+    clock_echo echo; /* of the task's order */
 } result_trailer;
 
 typedef struct {

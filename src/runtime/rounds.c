@@ -1,5 +1,6 @@
 #include "src/runtime/rounds.h"
 
+#include "src/base/random.h"
 #include "src/base/sizes.h"
 
 #include <stdlib.h>
@@ -9,6 +10,8 @@ static const double REVIEW_SECONDS = 5e-3;
 /* A round has stalled when it has had no result for PATIENCE_SECONDS, and PATIENCE_FACTOR times as
  * long as its latest one took to come. */
 static const double PATIENCE_SECONDS = 1, PATIENCE_FACTOR = 4;
+
+enum { FEWEST_UNTHINNED_ROUNDS = 64 };
 
 typedef struct round_seat {
     uint64_t ticket; /* of the order that the rank has in this round; 0 for none */
@@ -20,6 +23,7 @@ typedef struct {
     rounds *series;
     const round_plan *plan;
     double start, latest_result; /* 0 before the first result */
+    task_label label;
     size_t ranks_heard;
     bool stalled, enough;
 } round_state;
@@ -50,7 +54,8 @@ static void offer_work(const round_state *self, int rank)
     if (!member->ready || member->unanswered >= ROUND_CREDIT || seat->ticket)
         return;
     const round_plan *plan = self->plan;
-    crew_task task = {.phase = plan->phase, .task = plan->task, .threads = member->threads};
+    crew_task task = {
+        .phase = plan->phase, .task = plan->task, .threads = member->threads, .label = self->label};
     seat->declined = !plan->order(plan->user, turn_of(self, rank), &task.order);
     if (!seat->declined)
         seat->ticket = crew_assign(team, rank, &task);
@@ -168,29 +173,32 @@ static void leave_the_rest_behind(rounds *series)
     series->count++;
 }
 
-/* The gaps between traced rounds widen as the room runs out: they are 4 when it is half used. */
-static bool is_traced(const rounds *series)
+/* The chance falls as 1 / round, so the trace grows with the logarithm of their number. A fixed
+ * stride would keep missing the same one of several operators that take turns. */
+bool round_is_traced(uint64_t round, int ranks)
 {
-    if (series->spans_kept >= ROUND_SPAN_LIMIT)
-        return false;
-    uint64_t crowding = ROUND_SPAN_LIMIT / (ROUND_SPAN_LIMIT - series->spans_kept);
-    return series->count % (crowding * crowding) == 0;
+    size_t unthinned = size_max(UNTHINNED_SPANS / (size_t)ranks, FEWEST_UNTHINNED_ROUNDS);
+    return random_fraction(random_derive(0, round)) * (double)round < (double)unthinned;
+}
+
+static task_label label_round(const rounds *series, const round_plan *plan)
+{
+    if (plan->preparatory)
+        return (task_label){.family = plan->family};
+    return (task_label){.family = plan->family,
+                        .in_round = true,
+                        .round = series->count,
+                        .untraced = !round_is_traced(series->count, series->team->context->size)};
 }
 
 covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *error)
 {
-    crew *team = series->team;
-    memset(series->seats, 0, (size_t)team->context->size * sizeof *series->seats);
-    size_t spans_before = BUFFER_COUNT(&team->record.spans, span);
-    team->untraced_phases = plan->preparatory || is_traced(series) ? 0 : 1U << plan->phase;
-
-    round_state self = {.series = series, .plan = plan, .start = clock_now()};
+    memset(series->seats, 0, (size_t)series->team->context->size * sizeof *series->seats);
+    round_state self = {
+        .series = series, .plan = plan, .start = clock_now(), .label = label_round(series, plan)};
     covey_status status = gather(&self, error);
     if (!plan->preparatory)
         leave_the_rest_behind(series);
-
-    team->untraced_phases = 0;
-    series->spans_kept += BUFFER_COUNT(&team->record.spans, span) - spans_before;
     return status;
 }
 

@@ -11,7 +11,7 @@
 
 enum {
     ROUND_CREDIT = 2, /* with 1, a rank would idle until its cancelled order had been reported on */
-    ROUND_SPAN_LIMIT = 1 << 16 /* in the trace; one round may overshoot it */
+    UNTHINNED_SPANS = 1 << 14 /* about; later rounds reach the trace ever more rarely */
 };
 
 /* All the rounds of one job. Pool stages and briefings may come between them. */
@@ -21,7 +21,6 @@ typedef struct {
     uint64_t *missed; /* by rank: how many of those ended without a result of its own */
 
     struct round_seat *seats;
-    size_t spans_kept;
     bool warned;
 } rounds;
 
@@ -41,6 +40,7 @@ typedef struct {
 typedef struct {
     job_phase phase;
     size_t task; /* reaches the handler as call->task; it may use all of its rank's threads */
+    uint32_t family;
 
     /* The round only gets the ranks ready for later ones: it cancels nothing, passes nobody over,
      * and ends when it stalls. */
@@ -64,6 +64,9 @@ typedef struct {
  * cancelled, so a handler may find such a one running beside the next. Ranks that gave no result
  * are marked as passed over. The trace keeps the first rounds whole, and ever fewer of the rest. */
 covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *error);
+
+/* Whether the trace has the round with this number, on all ranks. */
+bool round_is_traced(uint64_t round, int ranks);
 
 void rounds_release(rounds *series);
 

@@ -1,5 +1,9 @@
 #include "src/runtime/worker.h"
 
+#include "src/base/sizes.h"
+
+#include <sys/resource.h>
+
 static const double LONGEST_PAUSE = 5e-3;
 static const double GOODBYE_SECONDS =
     5; /* a root that gave up on us never takes our last letters */
@@ -10,10 +14,37 @@ static void report_failure(worker *self, const covey_error *error)
     letter_post(&self->context->post, ROOT, LETTER_FAILURE, NULL, error, sizeof *error);
 }
 
+static double note_root_time(worker *self, double sent)
+{
+    self->root_time = (clock_echo){.asked = sent, .heard = context_now(self->context)};
+    return self->root_time.heard;
+}
+
+static rank_vitals take_vitals(const worker *self)
+{
+    struct rusage used = {0};
+    getrusage(RUSAGE_SELF, &used);
+    rank_vitals vitals = {self->root_time, (int64_t)used.ru_maxrss * 1024};
+    vitals.echo.answered = context_now(self->context);
+    return vitals;
+}
+
+/* Ranks that have one mask have as many threads, too. */
+static rank_facts describe_rank(const worker *self)
+{
+    const covey_context *context = self->context;
+    return (rank_facts){.place = place_of_this_process(),
+                        .threads = (uint32_t)self->thread_count,
+                        .cores = (uint32_t)context->mask_cores,
+                        .threads_per_core = (double)(self->thread_count * context->mask_sharers) /
+                                            (double)size_max(context->mask_cores, 1)};
+}
+
 static covey_status take_briefing(worker *self, buffer *body, buffer *reply, covey_error *error)
 {
     brief_trailer briefed;
     letter_strip(body, &briefed, sizeof briefed);
+    note_root_time(self, briefed.sent);
     if (self->threads) {
         executor_drain(self->threads);
     } else {
@@ -22,7 +53,7 @@ static covey_status take_briefing(worker *self, buffer *body, buffer *reply, cov
                            &self->threads, error));
     }
     TRY(self->handlers.brief(self->handlers.state, cursor_over(body), reply, error));
-    ready_trailer ready = {briefed.number, self->thread_count, place_of_this_process()};
+    ready_trailer ready = {briefed.number, describe_rank(self), take_vitals(self)};
     letter_post(&self->context->post, ROOT, LETTER_READY, reply, &ready, sizeof ready);
     return COVEY_OK;
 }
@@ -39,7 +70,12 @@ void worker_obey(worker *self, letter *received)
     } else if (received->kind == LETTER_ASSIGN) {
         assign_trailer assigned;
         letter_strip(&received->body, &assigned, sizeof assigned);
+        assigned.arrived = note_root_time(self, assigned.sent);
         error.status = executor_submit(self->threads, &assigned, &received->body, &error);
+    } else if (received->kind == LETTER_CLOCK) {
+        double sent;
+        letter_strip(&received->body, &sent, sizeof sent);
+        note_root_time(self, sent);
     } else {
         uint64_t ticket;
         letter_strip(&received->body, &ticket, sizeof ticket);
@@ -49,6 +85,14 @@ void worker_obey(worker *self, letter *received)
         report_failure(self, &error);
 }
 
+/* Takes `spans`. Without the memory for them, the job is worth more than its trace. */
+static void post_spans(worker *self, buffer *spans)
+{
+    if (spans->size > 0 && !spans->failed)
+        mailbox_send(&self->context->post, ROOT, LETTER_SPANS, spans);
+    buffer_release(spans);
+}
+
 static void pulse_if_due(worker *self)
 {
     mailbox *post = &self->context->post;
@@ -56,9 +100,11 @@ static void pulse_if_due(worker *self)
     if (now - self->last_pulse < pulse_interval(self->context->size) ||
         mailbox_unsent(post, ROOT) > 0)
         return;
-    buffer progress = {0};
-    executor_report(self->threads, &progress);
-    mailbox_send(post, ROOT, LETTER_PULSE, &progress);
+    buffer progress = {0}, spans = {0};
+    executor_report(self->threads, &progress, &spans);
+    rank_vitals vitals = take_vitals(self);
+    letter_post(post, ROOT, LETTER_PULSE, &progress, &vitals, sizeof vitals);
+    post_spans(self, &spans);
     self->last_pulse = now;
     post->last_activity = last_activity; /* nobody answers a pulse */
 }
@@ -69,8 +115,11 @@ bool worker_report(worker *self)
         return false;
     bool reported = false;
     result_trailer ended;
-    for (buffer result; executor_collect(self->threads, &ended, &result); reported = true)
+    buffer result, spans = {0};
+    for (; executor_collect(self->threads, &ended, &result, &spans); reported = true) {
+        post_spans(self, &spans);
         letter_post(&self->context->post, ROOT, LETTER_RESULT, &result, &ended, sizeof ended);
+    }
     pulse_if_due(self);
     return reported;
 }
@@ -82,6 +131,18 @@ void worker_rest(worker *self, double longest)
         executor_wait(self->threads, pause);
     else
         clock_sleep(pause);
+}
+
+void worker_sign_off(worker *self)
+{
+    buffer goodbye = {0}, spans = {0};
+    if (self->threads) {
+        executor_abandon(self->threads, &spans);
+        post_spans(self, &spans);
+        rank_vitals vitals = take_vitals(self);
+        buffer_put(&goodbye, &vitals, 1, sizeof vitals);
+    }
+    mailbox_send(&self->context->post, ROOT, LETTER_GOODBYE, &goodbye);
 }
 
 void worker_release(worker *self)
@@ -122,7 +183,7 @@ covey_status worker_serve(covey_context *context, const job_handlers *handlers, 
     mailbox_stay_alert(post);
     covey_error outcome = work_until_stopped(&self);
 
-    mailbox_send(post, ROOT, LETTER_GOODBYE, NULL);
+    worker_sign_off(&self);
     double deadline = clock_now() + GOODBYE_SECONDS;
     while (mailbox_unsent(post, ROOT) > 0 && clock_now() < deadline)
         clock_sleep(mailbox_pause(post, LONGEST_PAUSE));

@@ -15,10 +15,11 @@ typedef struct {
     executor *threads; /* NULL before the first briefing */
     size_t thread_count;
     double last_pulse;
-    bool broken; /* it has reported a failure, and waits to be stopped */
+    clock_echo root_time; /* from the latest letter that told it */
+    bool broken;          /* it has reported a failure, and waits to be stopped */
 } worker;
 
-/* Acts on a BRIEF, ASSIGN or CANCEL letter, whose body it may take. */
+/* Acts on a BRIEF, ASSIGN, CANCEL or CLOCK letter, whose body it may take. */
 void worker_obey(worker *self, letter *received);
 
 /* Posts the results that are ready, and a pulse when one is due. True if it posted a result. */
@@ -26,6 +27,9 @@ bool worker_report(worker *self);
 
 /* Sleeps until it is time to look for letters again, or a task ends. */
 void worker_rest(worker *self, double longest);
+
+/* Ends the rank's part in the job. It posts the spans that the root lacks, and a goodbye. */
+void worker_sign_off(worker *self);
 
 void worker_release(worker *self);
 

@@ -81,6 +81,7 @@ static covey_status fit_and_predict(const learner_kind *kind, fit_method method,
     if (memory->failed)
         return NO_MEMORY(error);
     TRY(method.fit(method.context, request, &fit, error));
+    control_set_aside(request->control);
     TRY(buffer_status(result, error));
     if (request->held_out)
         TRY(predict_held_out(kind, request, result, memory, outputs, error));
@@ -116,6 +117,7 @@ static covey_status carry_out(training_data *data, const training_shard *shard,
                            .control = call->control,
                            .shares_shard = !data->may_copy};
     TRY(fit_gate_enter(&data->gate, order->working_bytes, call->control, &request.threads, error));
+    call->control->threads = request.threads;
     arena memory = {0};
     labelled_frame held_out;
     covey_status status =

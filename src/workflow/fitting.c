@@ -1,6 +1,7 @@
 #include "src/workflow/fitting.h"
 
 #include "predictor/schedule/scheduler.h"
+#include "src/base/sizes.h"
 #include "src/runtime/pool.h"
 #include "src/workflow/spanning/spanning.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     fitting work;
     const char *activity;
     size_t *pending; /* the fit behind each of the pool's tasks */
+    uint32_t first_family;
     scheduler *planner;
     double predicted_total, predicted_done;
     const roster_fit *spanning_fit; /* the one under way */
@@ -71,6 +73,18 @@ static void order_task(void *user, size_t task, buffer *order)
     buffer_put_f64(order, time_budget_allowance(predicted, needed, left, tasks_per_rank));
 }
 
+/* The unit of work is the learner's nominal second, which evens out shards of unequal size. */
+static task_label label_task(void *user, size_t task)
+{
+    const stages *self = user;
+    const roster_fit *fit = &self->work.list->fits[self->pending[task]];
+    const member_spec *spec = self->work.list->members[fit->member].spec;
+    fit_cost cost = spec->kind->cost(spec->settings, &fit->shape);
+    return (task_label){.family = self->first_family + (uint32_t)fit->estimate.family,
+                        .step_work = cost.round_seconds / fmax(cost.round_steps, 1),
+                        .predicted_seconds = fit->predicted_seconds};
+}
+
 static covey_status accept_task(void *user, size_t task, buffer *result, const span *timing,
                                 covey_error *error)
 {
@@ -94,13 +108,15 @@ static covey_status fit_pooled_members(stages *self, arena *memory, covey_error 
     self->pending = ARENA_ARRAY(memory, size_t, list->pooled_fit_count);
     if (memory->failed)
         return NO_MEMORY(error);
-    size_t count = 0;
+    size_t count = 0, families = 0;
     for (size_t i = 0; i < list->pooled_fit_count; i++) {
         if (roster_is_finished(&list->fits[i]))
             continue;
         estimates[count] = list->fits[i].estimate;
+        families = size_max(families, estimates[count].family + 1);
         self->pending[count++] = i;
     }
+    self->first_family = crew_new_families(&job->team, families);
     const char *schedule = job->options->schedule;
     schedule_rules rules = {.tasks = estimates,
                             .task_count = count,
@@ -112,6 +128,7 @@ static covey_status fit_pooled_members(stages *self, arena *memory, covey_error 
                         .task_count = count,
                         .policy = scheduler_policy(self->planner),
                         .order = order_task,
+                        .label = label_task,
                         .accept = accept_task,
                         .user = self};
     return pool_run(&job->team, &stage, error);

@@ -96,12 +96,12 @@ covey_status matmul_output_need_file(matmul_output *output, job_lead *job, covey
 
 covey_status matmul_output_commit(matmul_output *output, job_lead *job, covey_error *error)
 {
-    double start = lead_now(job);
+    span timing = crew_start_span(&job->team, PHASE_WRITE);
     if (output->target.file)
         TRY(output_commit(&job->files.output, error));
     else if (output->scratch.path)
         TRY(matrix_read_back(&output->writer, 0, 0, output->target.array, error));
-    crew_record(&job->team, PHASE_WRITE, start);
+    crew_record(&job->team, &timing);
     return COVEY_OK;
 }
 

@@ -16,7 +16,8 @@ typedef struct {
     size_t first_block, block_count;
     buffer *partials; /* for each of those */
     block_step step;
-    arena memory; /* for one stage of the pool, or one block */
+    uint32_t first_family; /* of two, one for each step */
+    arena memory;          /* for one stage of the pool, or one block */
 } batch;
 
 static void order_block(void *user, size_t task, buffer *order)
@@ -24,6 +25,13 @@ static void order_block(void *user, size_t task, buffer *order)
     const batch *self = user;
     prediction_order_block(self->job, self->first_block + task, order);
     others_order(self->step, &self->partials[task], order);
+}
+
+static task_label label_block(void *user, size_t task)
+{
+    (void)task;
+    const batch *self = user;
+    return (task_label){.family = self->first_family + (self->step == STEP_LAST)};
 }
 
 static covey_status keep_partial(void *user, size_t task, buffer *result, const span *timing,
@@ -43,6 +51,7 @@ static covey_status run_other_members(batch *self, covey_error *error)
     pool_stage stage = {.phase = PHASE_PREDICT,
                         .task_count = self->block_count,
                         .order = order_block,
+                        .label = label_block,
                         .accept = keep_partial,
                         .user = self};
     queue_rules rules = {.task_count = self->block_count, .alike = true};
@@ -150,6 +159,7 @@ covey_status batches_run(prediction *job, coded_layers *layers, batch_plan plan,
     batch self = {.job = job,
                   .layers = layers,
                   .round_rows = plan.round_rows,
+                  .first_family = crew_new_families(&job->job->team, 2),
                   .partials = calloc(plan.blocks, sizeof *self.partials)};
     if (!self.partials)
         return NO_MEMORY(error);

@@ -115,6 +115,7 @@ covey_status others_run(const prediction *job, const coded_layers *layers, const
         covey_status status = run_chunk(job, entry, &pass, error);
         arena_release(&pass.memory);
         TRY(status);
+        control_count_work(call->control, entry->rows);
         place.sums += entry->rows * inference_sum_width(job->model);
         place.fed += entry->rows * inference_fed_width(job->model, coded_last_level(job->model));
     }

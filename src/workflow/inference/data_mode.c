@@ -28,6 +28,8 @@ static covey_status predict_chunk(const prediction *self, const spill_entry *ent
     covey_status status = prediction_read_chunk(self, entry, &memory, &rows, error);
     if (status == COVEY_OK)
         status = inference_predict(self->model, &rows, control, predictions, error);
+    if (status == COVEY_OK)
+        control_count_work(control, entry->rows);
     arena_release(&memory);
     return status;
 }

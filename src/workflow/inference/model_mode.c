@@ -31,6 +31,7 @@ typedef struct {
     /* The root's. */
     model_division division;
     size_t capacity, window, takeovers;
+    uint32_t first_family;
     open_block *open; /* block b is at b % window */
 } divided_model;
 
@@ -124,6 +125,13 @@ static void order_step(void *user, size_t task, buffer *order)
     prediction_order_block(self, step.block, order);
     if (input->size > 0)
         buffer_put(order, input->data, input->size, 1);
+}
+
+static task_label label_step(void *user, size_t task)
+{
+    const divided_model *state = ((const prediction *)user)->state;
+    return (task_label){.family = state->first_family +
+                                  (uint32_t)part_task_of(&state->division, task).part};
 }
 
 static void *fill_with_zeros(buffer *bytes, size_t count, size_t size)
@@ -273,10 +281,12 @@ static covey_status lead(prediction *self, covey_error *error)
 {
     divided_model *state = self->state;
     TRY(plan(self, error));
+    state->first_family = crew_new_families(&self->job->team, state->division.part_count + 1);
     pool_stage stage = {.phase = PHASE_PREDICT,
                         .task_count = self->blocks.count * (state->division.part_count + 1),
                         .queued_ahead = 1,
                         .order = order_step,
+                        .label = label_step,
                         .accept = accept_step,
                         .user = self};
     part_rules rules = {.division = &state->division,

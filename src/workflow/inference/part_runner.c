@@ -141,6 +141,7 @@ static covey_status run_block(const part_runner *runner, size_t part, const load
         covey_status status = run_chunk(&pass, entry, &memory, error);
         arena_release(&memory);
         TRY(status);
+        control_count_work(call->control, entry->rows);
         pass.fed += entry->rows * inference_fed_width(model, level);
         pass.sums += entry->rows * width;
         pass.outputs = pass.outputs ? pass.outputs + entry->rows * width : NULL;

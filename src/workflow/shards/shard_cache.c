@@ -1,5 +1,6 @@
 #include "src/workflow/shards/shard_cache.h"
 
+#include "src/base/io_clock.h"
 #include "src/base/sizes.h"
 
 #include <pthread.h>
@@ -204,7 +205,9 @@ covey_status shard_cache_pin(shard_cache *cache, size_t shard, task_control *con
     pthread_mutex_lock(&cache->lock);
     if (control)
         cache->hint = control->hint;
+    io_clock_start();
     covey_status status = make_present(cache, shard, control, &traffic, error);
+    io_clock_stop();
     if (status == COVEY_OK) {
         cache->entries[shard].pins++;
         *content = cache->entries[shard].content;

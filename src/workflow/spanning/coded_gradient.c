@@ -38,6 +38,7 @@ covey_status gradient_share_run(gradient_share *share, const labelled_frame *sou
         uint64_t mode = cpu_flush_subnormals();
         network_gradient(&model, &part, &share->pass, gradient);
         cpu_restore_mode(mode);
+        control_count_work(call->control, header.row_count);
     }
     pthread_mutex_unlock(&share->lock);
     return status;
@@ -53,6 +54,7 @@ typedef struct {
 
 struct coded_gradient {
     rounds *series;
+    uint32_t family;
     gradient_code code;
     gradient_tally tally;
 
@@ -70,6 +72,7 @@ covey_status coded_gradient_create(rounds *series, size_t tolerance, arena *memo
 {
     size_t ranks = (size_t)series->team->context->size;
     coded_gradient made = {.series = series,
+                           .family = crew_new_families(series->team, 1),
                            .code = {ranks, tolerance},
                            .parts = ARENA_ARRAY(memory, part_state, ranks),
                            .arrived = ARENA_ARRAY(memory, bool, ranks),
@@ -151,8 +154,11 @@ covey_status coded_gradient_compute(coded_gradient *self, const network *model,
     self->model = model;
     self->batch = batch;
     memset(self->arrived, 0, self->code.workers * sizeof *self->arrived);
-    round_plan plan = {
-        .phase = PHASE_GRADIENT, .order = order_part, .accept = accept_part, .user = self};
+    round_plan plan = {.phase = PHASE_GRADIENT,
+                       .family = self->family,
+                       .order = order_part,
+                       .accept = accept_part,
+                       .user = self};
     covey_status status = rounds_run(self->series, &plan, error);
     if (status == COVEY_OK)
         add_chosen_parts(self, gradient);

@@ -1,0 +1,53 @@
+/* What the root learns of each rank, on its way into the record: spans moved onto the root's clock,
+ * silences, and the rank's facts. Times are on the context's clock. */
+#ifndef COVEY_RUNTIME_LOGBOOK_H
+#define COVEY_RUNTIME_LOGBOOK_H
+
+#include "src/runtime/context.h"
+#include "src/runtime/protocol.h"
+
+/* A zeroed one may be released. */
+typedef struct {
+    const covey_context *context;
+    recorder *record;
+    struct logbook_page *pages; /* by rank */
+
+    /* While the root does other things, letters wait for it through no fault of their senders.
+     * These say when it last looked for some, and when it came back from its latest absence of a
+     * few milliseconds, and of half a second. They are on clock_now(). */
+    double last_look, listening_since, watching_since;
+} logbook;
+
+/* Borrows the context and the recorder. */
+covey_status logbook_begin(logbook *book, const covey_context *context, recorder *record,
+                           covey_error *error);
+
+/* Call it whenever the root looks for letters. */
+void logbook_note_look(logbook *book);
+
+/* Takes in what a rank says of itself when it is ready: its place, threads and cores. */
+void logbook_introduce(logbook *book, int rank, const rank_facts *facts);
+
+/* For a letter that has just come. */
+void logbook_note_vitals(logbook *book, int rank, const rank_vitals *vitals);
+
+/* These take the trailers off letters that have just come. */
+void logbook_take_vitals(logbook *book, letter *received);
+void logbook_take_spans(logbook *book, const letter *received);
+result_trailer logbook_take_result(logbook *book, letter *received);
+
+/* Records a span that is on its rank's clock. Each thread's must come as they ran. */
+void logbook_add(logbook *book, span timed);
+
+/* Nothing has come from `rank` after `since`. Records what is new of that, in pieces. */
+void logbook_note_silence(logbook *book, int rank, double since);
+
+/* Ends the rank's silence, if it has one. */
+void logbook_note_answer(logbook *book, int rank);
+
+/* Records a rank's last facts. */
+void logbook_close_page(logbook *book, int rank, bool passed_over, bool lost);
+
+void logbook_release(logbook *book);
+
+#endif
