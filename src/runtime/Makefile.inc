@@ -26,6 +26,6 @@ libinternal_la_SOURCES += \
 	src/runtime/worker.c \
 	src/runtime/worker.h
 
-unit_tests += tests/unit/test_queue_policy
+unit_tests += tests/unit/test_clock_fit tests/unit/test_place tests/unit/test_queue_policy
 mpi_tests += tests/mpi/test_pool
 libtestsupport_la_SOURCES += tests/support/ranks.c tests/support/ranks.h

@@ -11,6 +11,9 @@ static const double REVIEW_SECONDS = 5e-3;
  * long as its latest one took to come. */
 static const double PATIENCE_SECONDS = 1, PATIENCE_FACTOR = 4;
 
+/* A healthy rank may miss every round for a moment, while something else has its core. */
+static const double NOTABLE_ABSENCE_SECONDS = 0.5;
+
 enum { FEWEST_UNTHINNED_ROUNDS = 64 };
 
 typedef struct round_seat {
@@ -33,8 +36,9 @@ covey_status rounds_begin(rounds *series, crew *team, covey_error *error)
     size_t ranks = (size_t)team->context->size;
     *series = (rounds){.team = team,
                        .missed = calloc(ranks, sizeof *series->missed),
+                       .missed_seconds = calloc(ranks, sizeof *series->missed_seconds),
                        .seats = calloc(ranks, sizeof *series->seats)};
-    return series->missed && series->seats ? COVEY_OK : NO_MEMORY(error);
+    return series->missed && series->missed_seconds && series->seats ? COVEY_OK : NO_MEMORY(error);
 }
 
 static round_turn turn_of(const round_state *self, int rank)
@@ -158,19 +162,41 @@ static covey_status gather(round_state *self, covey_error *error)
     return COVEY_OK;
 }
 
-static void leave_the_rest_behind(rounds *series)
+static bool has_missed(const round_seat *seat)
+{
+    return seat->results == 0 && !seat->declined;
+}
+
+/* Some rank is always last. One stands out once the time that it has missed is nearer to all of it
+ * than to the ranks' mean. The root never does, as every round waits for it. */
+static void mark_laggards(rounds *series)
 {
     crew *team = series->team;
-    for (int rank = 0; rank < team->context->size; rank++) {
+    int ranks = team->context->size;
+    double mean = 0;
+    for (int rank = 0; rank < ranks; rank++)
+        mean += series->missed_seconds[rank] / ranks;
+    double notable = fmax((mean + series->seconds) / 2, NOTABLE_ABSENCE_SECONDS);
+    for (int rank = ROOT + 1; rank < ranks; rank++)
+        if (has_missed(&series->seats[rank]))
+            team->members[rank].passed_over |=
+                series->missed_seconds[rank] > notable || crew_is_silent(team, rank);
+}
+
+static void leave_the_rest_behind(rounds *series, double seconds)
+{
+    for (int rank = 0; rank < series->team->context->size; rank++) {
         const round_seat *seat = &series->seats[rank];
         if (seat->ticket)
-            crew_cancel(team, rank, seat->ticket);
-        if (seat->results == 0 && !seat->declined) {
-            team->members[rank].passed_over |= rank != ROOT; /* every round waits for it */
+            crew_cancel(series->team, rank, seat->ticket);
+        if (has_missed(seat)) {
             series->missed[rank]++;
+            series->missed_seconds[rank] += seconds;
         }
     }
     series->count++;
+    series->seconds += seconds;
+    mark_laggards(series);
 }
 
 /* The chance falls as 1 / round, so the trace grows with the logarithm of their number. A fixed
@@ -198,13 +224,14 @@ covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *err
         .series = series, .plan = plan, .start = clock_now(), .label = label_round(series, plan)};
     covey_status status = gather(&self, error);
     if (!plan->preparatory)
-        leave_the_rest_behind(series);
+        leave_the_rest_behind(series, clock_now() - self.start);
     return status;
 }
 
 void rounds_release(rounds *series)
 {
     free(series->missed);
+    free(series->missed_seconds);
     free(series->seats);
     *series = (rounds){0};
 }

@@ -95,7 +95,7 @@ static void compare_steps(trial *self, rounds *series)
     bool too_many = (size_t)self->frozen_count > self->tolerance;
     CHECK((coded_gradient_count(coded).recomputed_parts > 0) == too_many);
     for (int i = 0; i < self->frozen_count; i++)
-        CHECK(series->team->members[frozen_rank(self->context, i)].passed_over);
+        CHECK(series->missed[frozen_rank(self->context, i)] > 0);
 }
 
 static void lead(trial *self, const job_handlers *handlers)

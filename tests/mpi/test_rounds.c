@@ -3,6 +3,7 @@
 #include "src/runtime/rounds.h"
 #include "tests/support/ranks.h"
 
+#include <math.h>
 #include <signal.h>
 
 enum { LARGE_ORDER = 100000 }; /* bytes: MPI holds on to it until the rank takes it */
@@ -129,22 +130,36 @@ static void a_round_that_can_never_end_fails(trial *self, int ranks)
     run_rounds(self, 1, ranks);
 }
 
-static size_t spans_of_400_rounds_after(trial *self, size_t spans_kept)
-{
-    self->team.record.spans.size = 0;
-    self->series.spans_kept = spans_kept;
-    run_rounds(self, 400, 1);
-    CHECK(self->series.spans_kept == spans_kept + BUFFER_COUNT(&self->team.record.spans, span));
-    return self->series.spans_kept - spans_kept;
-}
-
 static void a_long_run_has_a_thinned_trace(trial *self, int ranks)
 {
-    (void)ranks;
-    CHECK(spans_of_400_rounds_after(self, 0) == 400);
-    CHECK(spans_of_400_rounds_after(self, ROUND_SPAN_LIMIT / 2) == 100);
-    CHECK(spans_of_400_rounds_after(self, ROUND_SPAN_LIMIT - ROUND_SPAN_LIMIT / 10) == 4);
-    CHECK(spans_of_400_rounds_after(self, ROUND_SPAN_LIMIT) == 0);
+    size_t expected = 0;
+    self->series.count = (uint64_t)4 * UNTHINNED_SPANS;
+    for (uint64_t i = 0; i < 400; i++)
+        expected += round_is_traced(self->series.count + i, ranks);
+    run_rounds(self, 400, ranks);
+    CHECK(BUFFER_COUNT(&self->team.record.spans, span) == expected && expected > 70 &&
+          expected < 130);
+}
+
+static void thinning_is_bounded_and_favours_no_turn(void)
+{
+    enum { RANKS = 64, WHOLE = UNTHINNED_SPANS / RANKS, TURNS = 4 };
+    size_t kept[TURNS] = {0};
+    for (uint64_t round = 0; round < WHOLE; round++)
+        CHECK(round_is_traced(round, RANKS));
+    for (uint64_t round = WHOLE; round < (uint64_t)WHOLE << 12; round++)
+        kept[round % TURNS] += round_is_traced(round, RANKS);
+    for (size_t turn = 0; turn < TURNS; turn++)
+        CHECK(fabs((double)kept[turn] / (WHOLE * log(1 << 12) / TURNS) - 1) < 0.15);
+}
+
+static void coming_last_for_a_moment_passes_nobody_over(trial *self, int ranks)
+{
+    run_rounds(self, 1, ranks);
+    double start = clock_now();
+    run_rounds(self, 10, ranks - 1);
+    for (int rank = 0; rank < ranks && clock_now() - start < 0.5; rank++)
+        CHECK(!self->team.members[rank].passed_over);
 }
 
 static void a_stopped_rank_costs_no_memory_and_rejoins_mid_round(trial *self, int ranks)
@@ -160,7 +175,8 @@ static void a_stopped_rank_costs_no_memory_and_rejoins_mid_round(trial *self, in
             CHECK(self->team.members[self->last_rank].unanswered <= ROUND_CREDIT);
             CHECK(mailbox_unsent(post, self->last_rank) <= (size_t)2 * ROUND_CREDIT);
         }
-        CHECK(self->team.members[self->last_rank].passed_over);
+        while (!self->team.members[self->last_rank].passed_over)
+            run_rounds(self, 1, ranks - 1);
         CHECK(self->series.missed[self->last_rank] > 100);
 
         run_rounds(self, 1, ranks);
@@ -174,9 +190,12 @@ int main(void)
     run_job(context, waiting_for_all_passes_nobody_over);
     run_job(context, idle_ranks_are_asked_again_at_the_quorum);
     run_job(context, a_round_that_can_never_end_fails);
-    if (context->size == 1)
+    if (context->size == 1) {
+        thinning_is_bounded_and_favours_no_turn();
         run_job(context, a_long_run_has_a_thinned_trace);
-    else
+    } else {
+        run_job(context, coming_last_for_a_moment_passes_nobody_over);
         run_job(context, a_stopped_rank_costs_no_memory_and_rejoins_mid_round);
+    }
     return ranks_end(context);
 }
