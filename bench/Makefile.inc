@@ -6,5 +6,6 @@ EXTRA_DIST += \
 	bench/memory.py \
 	bench/peers.py \
 	bench/ranks.py \
+	bench/recording.py \
 	bench/tables.py
 EXTRA_DIST += bench/run bench/scaling.py
