@@ -17,6 +17,8 @@ libinternal_la_SOURCES += \
 	src/telemetry/tracefile/heading.h \
 	src/telemetry/tracefile/log.h \
 	src/telemetry/tracefile/log_read.c \
+	src/telemetry/tracefile/log_write.c \
+	src/telemetry/tracefile/log_write.h \
 	src/telemetry/tracefile/open.c \
 	src/telemetry/tracefile/read.c \
 	src/telemetry/tracefile/read.h \

@@ -1,47 +1,106 @@
 #include "src/telemetry/recorder.h"
 
-#include "src/base/archive.h"
-#include "src/base/arena.h"
-#include "src/base/json.h"
-#include "src/base/sizes.h"
+#include "src/base/clock.h"
+#include "src/base/random.h"
+#include "src/base/text.h"
+#include "src/telemetry/tracefile/columns.h"
+#include "src/telemetry/tracefile/log.h"
 
-#include <string.h>
-
-static const archive_format trace_format = {"trace", 1};
-
-typedef struct {
-    const char *name;
-    item_type type;
-    size_t offset;
-} span_field;
-
-static const span_field fields[] = {
-    {"rank", ITEM_U32, offsetof(span, rank)},
-    {"thread", ITEM_U32, offsetof(span, thread)},
-    {"phase", ITEM_U32, offsetof(span, phase)},
-    {"ending", ITEM_U32, offsetof(span, ending)},
-    {"task", ITEM_I64, offsetof(span, task)},
-    {"start", ITEM_F64, offsetof(span, start)},
-    {"end", ITEM_F64, offsetof(span, end)},
-    {"steps", ITEM_I64, offsetof(span, steps)},
-    {"bytes", ITEM_I64, offsetof(span, bytes)},
-    {"shard_hits", ITEM_I64, offsetof(span, traffic.hits)},
-    {"shard_misses", ITEM_I64, offsetof(span, traffic.misses)},
-    {"shard_bytes_read", ITEM_I64, offsetof(span, traffic.bytes_read)},
-};
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 void recorder_begin(recorder *record, size_t ranks, double origin)
 {
     record->origin = origin;
-    rank_facts *facts = buffer_extend(&record->ranks, ranks, sizeof *facts);
-    if (facts)
-        memset(facts, 0, ranks * sizeof *facts);
+    record->began = clock_now();
+    record->ranks = ARENA_ARRAY(&record->memory, rank_facts, ranks);
+    record->about = (trace){.started = clock_read(CLOCK_REALTIME),
+                            .state = TRACE_UNFINISHED,
+                            .rank_count = record->ranks ? ranks : 0,
+                            .ranks = record->ranks};
+}
+
+static const char *kept_as_utf8(recorder *record, const char *text)
+{
+    char *kept = arena_printf(&record->memory, "%s", text ? text : "");
+    if (kept)
+        text_make_utf8(kept);
+    return kept;
+}
+
+covey_status recorder_describe(recorder *record, const char *job, const char *output,
+                               listener audience, covey_error *error)
+{
+    trace *about = &record->about;
+    uint64_t id = random_derive((uint64_t)(about->started * 1e9), (uint64_t)getpid());
+    about->job = job;
+    about->run_id = arena_printf(&record->memory, "%016" PRIx64, id);
+    about->slurm_job = kept_as_utf8(record, getenv("SLURM_JOB_ID"));
+    about->slurm_step = kept_as_utf8(record, getenv("SLURM_STEP_ID"));
+    about->output = kept_as_utf8(record, output);
+    about->path = "";
+    for (size_t i = 0; i < COUNTER_COUNT; i++)
+        about->counter_names[i] = *record->counters.names[i] ? record->counters.names[i] : NULL;
+    record->audience = audience;
+    return record->memory.failed ? NO_MEMORY(error) : COVEY_OK;
+}
+
+void recorder_observe(recorder *record, span_observer observer)
+{
+    record->observer = observer;
+}
+
+static void close_log(recorder *record, bool keep)
+{
+    log_writer_close(record->log, keep);
+    record->log = NULL;
+}
+
+static void lose_log(recorder *record, const covey_error *cause)
+{
+    listener_warn(&record->audience, "the trace was not saved: %s", cause->message);
+    close_log(record, false);
+}
+
+static covey_status start_log(recorder *record, const output_file *destination, covey_error *error)
+{
+    record->about.path = kept_as_utf8(record, destination->target);
+    record->about.seconds = clock_now() - record->began;
+    record->log_path = arena_printf(&record->memory, "%s" TRACE_LOG_ENDING, destination->target);
+    if (record->memory.failed)
+        return NO_MEMORY(error);
+    struct stat claimed = {.st_mode = S_IRUSR | S_IWUSR}; /* a private trace has a private log */
+    fstat(destination->partial.descriptor, &claimed);
+    return log_writer_start(&record->log, record->log_path, claimed.st_mode & 0777, &record->about,
+                            error);
+}
+
+void recorder_start_log(recorder *record, const output_file *destination)
+{
+    covey_error error;
+    if (start_log(record, destination, &error) != COVEY_OK)
+        lose_log(record, &error);
 }
 
 void recorder_rank(recorder *record, size_t rank, const rank_facts *facts)
 {
-    if (rank < BUFFER_COUNT(&record->ranks, rank_facts))
-        BUFFER_ITEMS(&record->ranks, rank_facts)[rank] = *facts;
+    if (rank >= record->about.rank_count)
+        return;
+    rank_facts *known = &record->ranks[rank];
+    *known = *facts;
+    text_make_utf8(known->place.path);
+    covey_error error;
+    if (record->log && log_writer_rank(record->log, rank, known, &error) != COVEY_OK)
+        lose_log(record, &error);
+    if (record->observer.rank)
+        record->observer.rank(record->observer.user, rank, known);
+}
+
+static bool is_work(job_phase phase)
+{
+    return phase != PHASE_READ && phase != PHASE_PROBE && phase != PHASE_SILENT;
 }
 
 void recorder_add(recorder *record, const span *timed)
@@ -49,73 +108,62 @@ void recorder_add(recorder *record, const span *timed)
     span shifted = *timed;
     shifted.start -= record->origin;
     shifted.end -= record->origin;
-    buffer_put(&record->spans, &shifted, 1, sizeof shifted);
+    span_clamp_times(&shifted);
+    record->about.span_count++;
+    record->about.seconds = fmax(record->about.seconds, shifted.end);
+    record->has_worked |= is_work(shifted.phase);
+    traffic_add(&record->traffic, shifted.traffic);
+    covey_error error;
+    if (record->log && log_writer_span(record->log, &shifted, &error) != COVEY_OK)
+        lose_log(record, &error);
+    if (record->observer.span)
+        record->observer.span(record->observer.user, &shifted);
 }
 
-shard_traffic recorder_traffic(const recorder *record)
+static bool finish_log(recorder *record)
 {
-    shard_traffic total = {0};
-    for (size_t i = 0; i < BUFFER_COUNT(&record->spans, span); i++)
-        traffic_add(&total, BUFFER_ITEMS(&record->spans, span)[i].traffic);
-    return total;
+    covey_error error;
+    if (record->log && log_writer_finish(record->log, &error) != COVEY_OK)
+        lose_log(record, &error);
+    return record->log != NULL;
 }
 
-static archive_array gather_column(const recorder *record, span_field field, arena *memory)
+static covey_status convert_log(const recorder *record, json_t *summary, output_file *destination,
+                                covey_error *error)
 {
-    size_t count = BUFFER_COUNT(&record->spans, span);
-    size_t size = field.type == ITEM_U32 ? sizeof(uint32_t) : sizeof(uint64_t);
-    uint8_t *column = arena_alloc(memory, count, size);
-    for (size_t i = 0; column && i < count; i++)
-        memcpy(column + i * size, record->spans.data + i * sizeof(span) + field.offset, size);
-    return (archive_array){.name = arena_printf(memory, "spans/%s", field.name),
-                           .type = field.type,
-                           .shape = {count},
-                           .data = column};
+    trace *logged;
+    TRY(trace_log_open(record->log_path, &logged, error));
+    logged->state = TRACE_FINISHED;
+    logged->summary = summary;
+    /* The wait for lost ranks is no part of the job's time. */
+    logged->seconds =
+        fmax(record->about.seconds, json_number_value(json_object_get(summary, "seconds")));
+    covey_status status = logged->span_count == record->about.span_count
+                              ? trace_write(logged, &destination->partial, error)
+                              : FAIL(error, COVEY_FAILED, "%s has lost spans", record->log_path);
+    trace_close(logged);
+    return status == COVEY_OK ? output_commit(destination, error) : status;
 }
 
-static json_t *trace_manifest(const char *job, json_t *summary)
+bool recorder_finish(recorder *record, json_t *summary, output_file *destination)
 {
-    json_t *phases = json_array();
-    for (size_t i = 0; i < PHASE_COUNT; i++)
-        json_push(&phases, json_string(phase_name((job_phase)i)));
-    return json_pack("{ss ss so sO}", "job", job, "version", covey_version(), "phases", phases,
-                     "summary", summary);
+    if (!finish_log(record))
+        return false;
+    covey_error error;
+    bool saved = convert_log(record, summary, destination, &error) == COVEY_OK;
+    if (!saved)
+        listener_warn(&record->audience, "the trace was not saved: %s", error.message);
+    close_log(record, !saved);
+    return saved;
 }
 
-covey_status recorder_write(const recorder *record, const char *job, json_t *summary,
-                            const file *target, covey_error *error)
+void recorder_give_up(recorder *record, covey_status outcome)
 {
-    arena memory = {0};
-    archive_array arrays[COUNT_OF(fields) + COUNTER_COUNT + 1];
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        arrays[count++] = gather_column(record, fields[i], &memory);
-    for (size_t i = 0; i < COUNTER_COUNT && *record->counters.names[i]; i++) {
-        span_field field = {record->counters.names[i], ITEM_I64,
-                            offsetof(span, counts) + i * sizeof(int64_t)};
-        arrays[count++] = gather_column(record, field, &memory);
-    }
-    size_t ranks = BUFFER_COUNT(&record->ranks, rank_facts);
-    rank_place *places = ARENA_ARRAY(&memory, rank_place, ranks);
-    for (size_t i = 0; places && i < ranks; i++)
-        places[i] = BUFFER_ITEMS(&record->ranks, rank_facts)[i].place;
-    arrays[count++] = (archive_array){.name = "ranks/place",
-                                      .type = ITEM_TEXT,
-                                      .text_size = sizeof(rank_place),
-                                      .shape = {ranks},
-                                      .data = places};
-    json_t *manifest = trace_manifest(job, summary);
-    bool whole = manifest && !memory.failed && !record->spans.failed && !record->ranks.failed;
-    covey_status status = whole
-                              ? archive_write(target, &trace_format, manifest, arrays, count, error)
-                              : NO_MEMORY(error);
-    json_decref(manifest);
-    arena_release(&memory);
-    return status;
+    close_log(record, outcome != COVEY_BAD_INPUT && record->has_worked && finish_log(record));
 }
 
 void recorder_release(recorder *record)
 {
-    buffer_release(&record->spans);
-    buffer_release(&record->ranks);
+    close_log(record, false);
+    arena_release(&record->memory);
 }

@@ -12,25 +12,36 @@ static void note_litter(const destination *claimed, const char *path)
         context_note_litter(claimed->context, path);
 }
 
+static bool is_among(const char *path, text_list inputs)
+{
+    for (size_t i = 0; i < inputs.count; i++)
+        if (inputs.items[i] && file_is_same(path, inputs.items[i]))
+            return true;
+    return false;
+}
+
 static covey_status claim_unless_input(output_file *output, const char *path, text_list inputs,
                                        covey_error *error)
 {
     if (strcmp(path, "-") == 0)
         return BAD_INPUT(error, "--output needs a path: only predictions go to standard output");
-    for (size_t i = 0; i < inputs.count; i++)
-        if (inputs.items[i] && file_is_same(path, inputs.items[i]))
-            return BAD_INPUT(error, "%s is an input of this job. Choose another output.", path);
+    if (is_among(path, inputs))
+        return BAD_INPUT(error, "%s is an input of this job. Choose another output.", path);
     return output_claim(output, path, error);
 }
 
-/* "model.h5" gives "model.trace.h5". Other endings stay, so that the trace of "run.csv" doesn't
- * replace that of the model "run.h5". */
-static const char *trace_beside(const char *output, arena *memory)
+/* The live log replaces whatever has its name. */
+static covey_status check_log_is_free(destination *claimed, text_list inputs, covey_error *error)
 {
-    const char *ending = strrchr(output, '.');
-    size_t length =
-        ending && strcmp(ending, ".h5") == 0 ? (size_t)(ending - output) : strlen(output);
-    return arena_printf(memory, "%.*s.trace.h5", (int)length, output);
+    const char *log = arena_printf(&claimed->memory, "%s" TRACE_LOG_ENDING, claimed->trace.target);
+    const char *partial = log ? arena_printf(&claimed->memory, "%s.partial", log) : NULL;
+    if (!partial)
+        return NO_MEMORY(error);
+    bool is_output = claimed->output.target && file_is_same(partial, claimed->output.partial.path);
+    if (is_output || is_among(log, inputs))
+        return BAD_INPUT(error, "the trace's live log would replace %s. Choose another --trace.",
+                         log);
+    return COVEY_OK;
 }
 
 covey_status destination_claim_trace(destination *claimed, const covey_options *options,
@@ -47,6 +58,9 @@ covey_status destination_claim_trace(destination *claimed, const covey_options *
         return BAD_INPUT(error, "%s can't be both the output and the trace", path);
     TRY(claim_unless_input(&claimed->trace, path, inputs, error));
     note_litter(claimed, claimed->trace.partial.path);
+    TRY(check_log_is_free(claimed, inputs, error));
+    if (claimed->record)
+        recorder_start_log(claimed->record, &claimed->trace);
     return COVEY_OK;
 }
 

@@ -5,11 +5,13 @@
 
 #include "src/base/files.h"
 #include "src/runtime/context.h"
+#include "src/telemetry/recorder.h"
 #include "src/workflow/options.h"
 
 /* A zeroed destination has nothing claimed. */
 typedef struct {
     covey_context *context;    /* is told the paths, for covey_context_abandon(); may be NULL */
+    recorder *record;          /* starts its live log when the trace is claimed; may be NULL */
     output_file output, trace; /* `target` is NULL in one that the options don't ask for */
     file scratch_anchor;       /* reserves a name for scratch files that aren't beside the output */
     const char *scratch_stem;

@@ -27,19 +27,18 @@ static covey_status summarise(job_lead *job, double seconds, covey_error *error)
                               (json_int_t)job->recomputed_blocks),
                     error));
     if (job->caches_shards)
-        TRY(lead_report(job, describe_traffic(recorder_traffic(&job->team.record)), error));
-    return json_hand_over(json_incref(job->summary), &context->summary, error);
+        TRY(lead_report(job, describe_traffic(job->team.record.traffic), error));
+    return COVEY_OK;
 }
 
-/* The output is safe by now, so a trace that can't be written is only worth a warning. */
-static void write_trace(job_lead *job, const char *name)
+/* The summary names the trace, in which it is stored too, only if that is saved. */
+static covey_status save_and_hand_over(job_lead *job, covey_error *error)
 {
-    output_file *trace = &job->files.trace;
-    covey_error error;
-    if (trace->target && (recorder_write(&job->team.record, name, job->summary, &trace->partial,
-                                         &error) != COVEY_OK ||
-                          output_commit(trace, &error) != COVEY_OK))
-        listener_warn(job->audience, "the trace was not saved: %s", error.message);
+    recorder *record = &job->team.record;
+    TRY(lead_report(job, json_pack("{ss}", "trace", record->about.path), error));
+    if (!recorder_finish(record, job->summary, &job->files.trace))
+        json_object_del(job->summary, "trace");
+    return json_hand_over(json_incref(job->summary), &job->team.context->summary, error);
 }
 
 static covey_status ask_crew(void *team, covey_error *error)
@@ -54,6 +53,8 @@ static covey_status begin_and_lead(job_lead *job, covey_context *context, const 
                    error));
     if (!job->options->no_trace)
         TRY(counters_choose(job->options->counters, &job->team.record.counters, error));
+    TRY(recorder_describe(&job->team.record, plan->name, job->options->output, *job->audience,
+                          error));
     return job->summary ? plan->lead(job, plan->user, error) : NO_MEMORY(error);
 }
 
@@ -65,7 +66,7 @@ covey_status job_run(covey_context *context, const job_plan *plan, const covey_o
 
     covey_options stoppable = *options_or_defaults(options);
     job_lead job = {.options = &stoppable,
-                    .files.context = context,
+                    .files = {.context = context, .record = &job.team.record},
                     .audience = &options_reading(options)->audience,
                     .summary = json_object()};
     stoppable.reading.stop = (stop_source){ask_crew, &job.team};
@@ -76,8 +77,10 @@ covey_status job_run(covey_context *context, const job_plan *plan, const covey_o
     if (outcome.status == COVEY_OK)
         outcome.status = summarise(&job, seconds, &outcome);
     if (outcome.status == COVEY_OK)
-        write_trace(&job, plan->name);
-    else if (error)
+        outcome.status = save_and_hand_over(&job, &outcome);
+    else
+        recorder_give_up(&job.team.record, outcome.status);
+    if (outcome.status != COVEY_OK && error)
         *error = outcome;
 
     json_decref(job.summary);

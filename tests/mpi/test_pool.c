@@ -128,7 +128,7 @@ static covey_error run_job(trial *self)
     crew_dismiss(&team, &outcome);
     for (int rank = 0; rank < self->context->size; rank++)
         self->passed_over[rank] = team.members[rank].passed_over;
-    self->span_count = BUFFER_COUNT(&team.record.spans, span);
+    self->span_count = team.record.about.span_count;
     crew_release(&team);
     arena_release(&memory);
     return outcome;

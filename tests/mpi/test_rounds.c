@@ -115,7 +115,7 @@ static void waiting_for_all_passes_nobody_over(trial *self, int ranks)
     run_rounds(self, 50, ranks);
     for (int rank = 0; rank < ranks; rank++)
         CHECK(!self->team.members[rank].passed_over && self->series.missed[rank] == 0);
-    CHECK(BUFFER_COUNT(&self->team.record.spans, span) == 50 * (size_t)ranks);
+    CHECK(self->team.record.about.span_count == 50 * (size_t)ranks);
 }
 
 static void idle_ranks_are_asked_again_at_the_quorum(trial *self, int ranks)
@@ -137,8 +137,7 @@ static void a_long_run_has_a_thinned_trace(trial *self, int ranks)
     for (uint64_t i = 0; i < 400; i++)
         expected += round_is_traced(self->series.count + i, ranks);
     run_rounds(self, 400, ranks);
-    CHECK(BUFFER_COUNT(&self->team.record.spans, span) == expected && expected > 70 &&
-          expected < 130);
+    CHECK(self->team.record.about.span_count == expected && expected > 70 && expected < 130);
 }
 
 static void thinning_is_bounded_and_favours_no_turn(void)

@@ -95,7 +95,7 @@ test_sigterm_then_other_ranks() {
     wait $! || status=$?
     ((status == 75)) || fail "Status $status: $(<stderr)"
     expect_text stderr "keeps $(journalled_fits | wc -l) finished tasks. To resume, run the same"
-    [[ $(echo model.*) == model.h5.journal ]]
+    [[ $(echo model.*) == 'model.h5.journal model.trace.h5.live' ]]
     expect_resumption 1 --threads 2
 }
 
@@ -170,6 +170,7 @@ check_short_of_space() {
         else
             ((status == 1)) || fail "Status $status with $room KiB: $(<stderr)"
             expect_text stderr '^covey: cannot write'
+            rm -f disk/model.trace.h5.live
             [[ $(echo disk/*) =~ ^disk/(\*|model.h5.journal)$ ]] || fail "Left: $(echo disk/*)"
             endings+=' failed'
             find disk -name '*.journal' -exec mv {} . \;

@@ -122,7 +122,7 @@ test_requeues_without_progress_are_bounded() {
     scancel --signal=TERM "$job"
     expect_status 75 await_end "$job"
     expect_text job.log 'not requeued, since no task finished in the last 2 run'
-    [[ -z $(find . -name 'model.*') ]]
+    [[ -z $(find . -name 'model.*' ! -name '*.live') ]]
 }
 
 test_a_cancelled_job_stays_cancelled() {
@@ -132,7 +132,7 @@ test_a_cancelled_job_stays_cancelled() {
     await has_started_training 1
     scancel "$job"
     await is_in_state "$job" CANCELLED
-    [[ $(<job.log) != *requeueing* && -z $(find . -name 'model.*') ]]
+    [[ $(<job.log) != *requeueing* && -z $(find . -name 'model.*' ! -name '*.live') ]]
 }
 
 test_ranks_that_were_not_joined_refuse_to_run() {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# SIGTERM and SIGINT end each job, in each phase, and leave nothing but a journal.
+# SIGTERM and SIGINT end each job, in each phase, and leave nothing but a journal and a live log.
 # shellcheck source=tests/support/system.sh
 source "$COVEY_SOURCE/tests/support/system.sh"
 
@@ -18,7 +18,8 @@ expect_stopped() {
     ((status == 75)) || fail "Expected status 75, not $status: $(cat stderr)"
     [[ $(grep -cE "^covey: .*$1.* Run the same command again" stderr) == 1 ]] || fail "$(<stderr)"
     [[ $(<status) == 75 ]]
-    [[ -z $(find . -name 'out*' -o -name 'covey-scratch*') ]] || fail "Left behind: $(find .)"
+    [[ -z $(find . -name 'out*' ! -name '*.live' -o -name 'covey-scratch*') ]] ||
+        fail "Left behind: $(find .)"
 }
 
 start_job() {

@@ -39,3 +39,16 @@ covey_status trace_open(const char *path, trace **opened, covey_error *error)
     arena_release(&memory);
     return status;
 }
+
+bool trace_is_file(const char *path)
+{
+    return journal_is(path, &trace_log_format) || archive_is(path, &trace_format);
+}
+
+const char *trace_beside(const char *output, arena *memory)
+{
+    const char *ending = strrchr(output, '.');
+    size_t length =
+        ending && strcmp(ending, ".h5") == 0 ? (size_t)(ending - output) : strlen(output);
+    return arena_printf(memory, "%.*s.trace.h5", (int)length, output);
+}

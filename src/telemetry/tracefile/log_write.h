@@ -1,0 +1,29 @@
+/* Gathers spans and ranks in bounded buffers, which a thread of its own appends to the live log
+ * twice a second. So the log stays fresh while the caller is busy, and the caller waits for the
+ * file system only if the buffers fill up. One thread makes all calls. */
+#ifndef COVEY_TELEMETRY_TRACEFILE_LOG_WRITE_H
+#define COVEY_TELEMETRY_TRACEFILE_LOG_WRITE_H
+
+#include "src/telemetry/trace.h"
+
+#include <sys/types.h>
+
+typedef struct log_writer log_writer;
+
+/* What is at `path` stays until the first record is due, so that a job which is refused at once
+ * costs no earlier log. `about` is a trace without spans, whose `seconds` is the time now. */
+covey_status log_writer_start(log_writer **started, const char *path, mode_t permissions,
+                              const trace *about, covey_error *error);
+
+/* These fail from the first write that has failed. The file is then gone, to return its space. */
+covey_status log_writer_span(log_writer *writer, const span *timed, covey_error *error);
+covey_status log_writer_rank(log_writer *writer, size_t rank, const rank_facts *facts,
+                             covey_error *error);
+
+/* Writes what is left. Nothing may be added afterwards. */
+covey_status log_writer_finish(log_writer *writer, covey_error *error);
+
+/* Frees the writer, and removes its file unless it is to `keep` that. Accepts NULL. */
+void log_writer_close(log_writer *writer, bool keep);
+
+#endif
