@@ -23,3 +23,11 @@ libinternal_la_SOURCES += \
 	src/telemetry/tracefile/read.c \
 	src/telemetry/tracefile/read.h \
 	src/telemetry/tracefile/write.c
+
+unit_tests += tests/unit/test_trace_file
+system_tests += tests/system/trace.sh
+EXTRA_DIST += \
+	tests/formats/trace-1.h5 \
+	tests/formats/trace-2.h5 \
+	tests/formats/trace-log-1.live \
+	tests/support/read-live-log.py
