@@ -53,7 +53,7 @@ typedef struct {
 } command;
 
 extern const command train_command, plan_command, predict_command, eval_command, matmul_command,
-    import_command, info_command, export_command, calibrate_command;
+    import_command, info_command, export_command, calibrate_command, report_command;
 
 /* Fills `error` for bad usage, and returns COVEY_BAD_INPUT. */
 covey_status usage_error(covey_error *error, const char *format, ...)

@@ -9,7 +9,7 @@
 
 static const command *const commands[] = {
     &train_command,  &predict_command, &eval_command,   &matmul_command,    &plan_command,
-    &import_command, &info_command,    &export_command, &calibrate_command,
+    &import_command, &info_command,    &export_command, &calibrate_command, &report_command,
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };

@@ -26,6 +26,13 @@ skip() {
     exit 77
 }
 
+need_tools() {
+    local tool
+    for tool; do
+        command -v "$tool" >/dev/null || skip "$tool is not installed"
+    done
+}
+
 # Commands stay in the script's process group, so that its own time-out reaches them too.
 limited() {
     timeout --foreground --verbose --kill-after=5 "${time_limit:-120}" "$@" </dev/null
@@ -122,6 +129,19 @@ expect_status() {
 expect_refusal() {
     time_limit=30 expect_status "$1" "${@:3}"
     [[ $(grep -cE -- "^covey: .*$2" stderr) == 1 ]] || fail "Expected /$2/ once in: $(cat stderr)"
+}
+
+# metric FILE PATTERN: prints the values of the Prometheus samples that match.
+metric() {
+    awk -v pattern="^covey_.*$2" '$0 ~ pattern { print $NF }' "$1"
+}
+
+# manual_example PAGE HEADING: prints the first block of code after that heading in docs/.
+manual_example() {
+    awk -v heading="$2" '/^#+ / && substr($0, index($0, " ") + 1) == heading { found = 1 }
+        found && /^```/ { if (inside++) exit; next }
+        inside
+        END { exit !inside }' "$COVEY_SOURCE/docs/$1"
 }
 
 # Restarts the script inside a private Slurm cluster: see slurm-cluster.

@@ -1,0 +1,15 @@
+/* The SQLite database that collects runs. docs/report.md has its tables. */
+#ifndef COVEY_TELEMETRY_EXPORT_DATABASE_H
+#define COVEY_TELEMETRY_EXPORT_DATABASE_H
+
+#include "src/telemetry/analysis/analysis.h"
+
+/* Adds all runs or none, and creates the database if need be. A run that is there already is
+ * replaced, unless an unfinished form would replace the finished one. Waits for other writers. */
+covey_status database_add(const char *path, const studied_run *runs, size_t count,
+                          covey_error *error);
+
+/* True when `path` is an SQLite database, of any program. */
+bool database_is_file(const char *path);
+
+#endif

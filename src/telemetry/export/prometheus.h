@@ -1,0 +1,13 @@
+/* Metrics in Prometheus's text format. docs/monitoring.md lists them. */
+#ifndef COVEY_TELEMETRY_EXPORT_PROMETHEUS_H
+#define COVEY_TELEMETRY_EXPORT_PROMETHEUS_H
+
+#include "src/base/files.h"
+#include "src/telemetry/export/metrics.h"
+
+/* The jobs must be different runs. Makes `target` readable by all, since node_exporter runs as
+ * another user. */
+covey_status prometheus_write(const job_metrics *jobs, size_t count, const file *target,
+                              covey_error *error);
+
+#endif
