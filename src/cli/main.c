@@ -3,6 +3,7 @@
 #include "src/cli/console.h"
 #include "src/cli/session.h"
 
+#include <hdf5.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -84,6 +85,9 @@ int main(int argc, const char **argv)
 {
     console_reserve_streams();
     signal(SIGXFSZ, SIG_IGN); /* a write beyond `ulimit -f` then fails as on a full disk */
+    /* We close every file ourselves. After damaged metadata, HDF5's own clean-up would bury our
+     * message under a complaint about its leaks. */
+    H5dont_atexit();
     if (argc < 2) {
         print_overview(stderr);
         return exit_status_of(COVEY_BAD_INPUT);

@@ -58,8 +58,20 @@ test_a_killed_job_leaves_its_log() {
     # shellcheck disable=SC2016
     expect_json log.json '.seconds as $now | all(.spans[]; .rank < 2 and .end <= $now)'
 
+    covey report model.trace.h5 >verdict
+    expect_text verdict "train job"
+
     covey "${quick[@]}"
     [[ $(echo model.*) == 'model.h5 model.trace.h5' ]] || fail "Left behind: $(echo model.*)"
+}
+
+test_damaged_metadata_gives_one_line() {
+    local offset
+    cat "$COVEY_SOURCE/tests/formats/trace-2.h5" >damaged.h5
+    offset=$(grep --text --byte-offset --only-matching OHDR damaged.h5 | sed -n '2s/:.*//p')
+    printf xyz | dd of=damaged.h5 bs=1 seek=$((offset + 20)) conv=notrunc status=none
+    expect_refusal 2 'damaged.h5 is damaged' covey report damaged.h5
+    [[ $(wc -l <stderr) == 1 ]] || fail "$(<stderr)"
 }
 
 test_an_unwritable_log_does_not_fail_the_job() {
