@@ -55,6 +55,7 @@ const flag_group job_flags = {
         {"no-trace", 0, NULL, "write no telemetry"},
         {"counters", 0, "LIST",
          "what to count for the trace, such as cycles,instructions,PAPI_L2_DCM, or none"},
+        {"prometheus", 0, "FILE", "keep the job's metrics there, for node_exporter"},
         {"status-file", 0, "FILE", "write the exit status there too, for job scripts"},
         {0},
     },

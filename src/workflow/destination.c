@@ -1,5 +1,7 @@
 #include "src/workflow/destination.h"
 
+#include "src/telemetry/live/publisher.h"
+#include "src/workflow/path_guard.h"
 #include "src/workflow/resume/leftovers.h"
 
 #include <stdlib.h>
@@ -44,8 +46,8 @@ static covey_status check_log_is_free(destination *claimed, text_list inputs, co
     return COVEY_OK;
 }
 
-covey_status destination_claim_trace(destination *claimed, const covey_options *options,
-                                     text_list inputs, covey_error *error)
+static covey_status claim_trace(destination *claimed, const covey_options *options,
+                                text_list inputs, covey_error *error)
 {
     if (options->no_trace || (!options->trace && !options->output))
         return COVEY_OK;
@@ -61,6 +63,31 @@ covey_status destination_claim_trace(destination *claimed, const covey_options *
     TRY(check_log_is_free(claimed, inputs, error));
     if (claimed->record)
         recorder_start_log(claimed->record, &claimed->trace);
+    return COVEY_OK;
+}
+
+static covey_status claim_metrics(destination *claimed, const char *path, text_list inputs,
+                                  covey_error *error)
+{
+    if (is_among(path, inputs) || paths_collide(path, claimed->output.target) ||
+        paths_collide(path, claimed->trace.target) ||
+        paths_collide(path, claimed->record->log_path))
+        return BAD_INPUT(error, "%s is another file of this job. Choose another --prometheus.",
+                         path);
+    TRY(path_check_replaceable(path, "prometheus", error));
+    TRY(output_claim(&claimed->metrics, path, error));
+    note_litter(claimed,
+                arena_printf(&claimed->memory, "%s" PUBLISHER_ENDING, claimed->metrics.target));
+    note_litter(claimed, claimed->metrics.partial.path);
+    return watch_publish(claimed->eye, &claimed->metrics, error);
+}
+
+covey_status destination_claim_trace(destination *claimed, const covey_options *options,
+                                     text_list inputs, covey_error *error)
+{
+    TRY(claim_trace(claimed, options, inputs, error));
+    if (claimed->eye && options->prometheus)
+        TRY(claim_metrics(claimed, options->prometheus, inputs, error));
     return COVEY_OK;
 }
 
@@ -120,6 +147,7 @@ void destination_release(destination *claimed)
     if (claimed->signpost)
         unlink(claimed->signpost);
     claimed->signpost = NULL;
+    output_release(&claimed->metrics);
     output_release(&claimed->trace);
     output_release(&claimed->output);
     arena_release(&claimed->memory);

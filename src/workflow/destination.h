@@ -1,19 +1,21 @@
-/* Where a job writes: its output, its trace and its scratch files. All are claimed before the work
- * starts, so that a path that can't be written costs no time. */
+/* Where a job writes: its output, its trace, its metrics and its scratch files. All are claimed
+ * before the work starts, so that a path that can't be written costs no time. */
 #ifndef COVEY_WORKFLOW_DESTINATION_H
 #define COVEY_WORKFLOW_DESTINATION_H
 
 #include "src/base/files.h"
 #include "src/runtime/context.h"
+#include "src/telemetry/live/watch.h"
 #include "src/telemetry/recorder.h"
 #include "src/workflow/options.h"
 
 /* A zeroed destination has nothing claimed. */
 typedef struct {
-    covey_context *context;    /* is told the paths, for covey_context_abandon(); may be NULL */
-    recorder *record;          /* starts its live log when the trace is claimed; may be NULL */
-    output_file output, trace; /* `target` is NULL in one that the options don't ask for */
-    file scratch_anchor;       /* reserves a name for scratch files that aren't beside the output */
+    covey_context *context; /* is told the paths, for covey_context_abandon(); may be NULL */
+    recorder *record;       /* starts its live log when the trace is claimed; may be NULL */
+    watch *eye; /* publishes to `metrics` once that is claimed; may be NULL, and needs `record` */
+    output_file output, trace, metrics; /* `target` is NULL in one that the options don't ask for */
+    file scratch_anchor; /* reserves a name for scratch files that aren't beside the output */
     const char *scratch_stem;
     const char *signpost; /* leads from the output to the anchor; may be NULL */
     arena memory;
@@ -24,7 +26,7 @@ typedef struct {
 covey_status destination_claim(destination *claimed, const covey_options *options, bool traced,
                                text_list inputs, covey_error *error);
 
-/* The trace alone, for a job with no output and no scratch files. */
+/* The trace and the metrics alone, for a job with no output and no scratch files. */
 covey_status destination_claim_trace(destination *claimed, const covey_options *options,
                                      text_list inputs, covey_error *error);
 

@@ -55,6 +55,8 @@ static covey_status begin_and_lead(job_lead *job, covey_context *context, const 
         TRY(counters_choose(job->options->counters, &job->team.record.counters, error));
     TRY(recorder_describe(&job->team.record, plan->name, job->options->output, *job->audience,
                           error));
+    TRY(watch_create(&job->files.eye, &job->team.record.about, *job->audience, error));
+    recorder_observe(&job->team.record, watch_observer(job->files.eye));
     return job->summary ? plan->lead(job, plan->user, error) : NO_MEMORY(error);
 }
 
@@ -73,6 +75,7 @@ covey_status job_run(covey_context *context, const job_plan *plan, const covey_o
     covey_error outcome = {0};
     outcome.status = begin_and_lead(&job, context, plan, &outcome);
     double seconds = lead_now(&job) - job.team.record.origin;
+    watch_hush(job.files.eye);
     crew_dismiss(&job.team, &outcome);
     if (outcome.status == COVEY_OK)
         outcome.status = summarise(&job, seconds, &outcome);
@@ -83,6 +86,7 @@ covey_status job_run(covey_context *context, const job_plan *plan, const covey_o
     if (outcome.status != COVEY_OK && error)
         *error = outcome;
 
+    watch_finish(job.files.eye, outcome.status);
     json_decref(job.summary);
     destination_release(&job.files);
     crew_release(&job.team);

@@ -57,6 +57,17 @@ test_four_nodes_give_the_bytes_of_one_process() {
     cmp alone.csv spread.csv
 }
 
+test_the_manuals_join_with_sacct() {
+    local job
+    make_tables binary
+    job=$(enqueue train train.csv --target y -o model.h5 --member tree)
+    await_end "$job"
+    covey report model.trace.h5 --database runs.db
+    manual_example report.md 'Joining with sacct' | sed 's/^sacct/& --completion/' >join.sh
+    bash -e join.sh >joined
+    expect_text joined "^$job\|COMPLETED\|node\[1-4\]\|[0-9:]+\|."
+}
+
 test_a_job_ends_with_the_status_of_the_command() {
     make_tables binary
     expect_refusal 2 'absent' submit train train.csv --target absent -o model.h5
