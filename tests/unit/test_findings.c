@@ -224,6 +224,24 @@ static void crowded_cores_are_no_slow_rank(void **state)
     EXPECT(names_ranks(only_finding(FINDING_OVERSUBSCRIBED, "n1"), 2, 2));
 }
 
+static void waits_for_a_core_are_no_uneven_work(void **state)
+{
+    (void)state;
+    synthetic_job job = job_with(8, FAULT_CROWDED, 0, 8, 3);
+    job.in_rounds = true;
+    study_job(&job);
+    only_finding(FINDING_OVERSUBSCRIBED, "job");
+}
+
+static void a_rank_that_is_less_slow_has_not_recovered(void **state)
+{
+    (void)state;
+    synthetic_job job = job_with(8, FAULT_SLOW_COMPUTE, 3, 1, 2);
+    job.faults[1] = (planted_fault){FAULT_SLOW_COMPUTE, 3, 1, .factor = 4, .until = 40};
+    study_job(&job);
+    EXPECT(strstr(only_finding(FINDING_SLOW_RANK, "n1")->text, "from the start"));
+}
+
 static void a_slow_rank_is_found_among_crowded_ones(void **state)
 {
     (void)state;
@@ -443,6 +461,8 @@ int main(void)
         cmocka_unit_test(imbalance_names_the_rank_with_the_most_work),
         cmocka_unit_test(slow_files_are_no_slow_rank),
         cmocka_unit_test(crowded_cores_are_no_slow_rank),
+        cmocka_unit_test(waits_for_a_core_are_no_uneven_work),
+        cmocka_unit_test(a_rank_that_is_less_slow_has_not_recovered),
         cmocka_unit_test(a_slow_rank_is_found_among_crowded_ones),
         cmocka_unit_test(a_core_lost_to_another_process_is_a_slow_rank),
         cmocka_unit_test(the_heat_map_shows_a_straggler_that_totals_hide),

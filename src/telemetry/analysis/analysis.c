@@ -26,11 +26,11 @@ static const char *outcome_in_words(study *self)
 {
     const analysis *result = self->result;
     if (result->finding_count == 1)
-        return WORDS(self, "with one finding, which cost %s s",
-                     words_for_number(self, result->findings->cost_seconds));
+        return WORDS(self, "with one finding, which cost %s",
+                     words_for_cost(self, result->findings->cost_seconds));
     if (result->finding_count > 1)
-        return WORDS(self, "with %zu findings, of which the worst cost %s s", result->finding_count,
-                     words_for_number(self, result->findings->cost_seconds));
+        return WORDS(self, "with %zu findings, of which the worst cost %s", result->finding_count,
+                     words_for_cost(self, result->findings->cost_seconds));
     size_t compared = 0;
     for (size_t rank = 0; rank < self->run->rank_count; rank++)
         compared += !isnan(result->ranks[rank].compute_factor);

@@ -17,7 +17,7 @@ static balance balance_of_rounds(const phase_study *phase)
         const round_study *round = &rounds[i];
         if (round->results == 0)
             continue;
-        double uneven = round->longest_expected - round->expected / round->results;
+        double uneven = round->most_dealt - round->dealt / round->results;
         total.saving += round->stands_for * (round->last_seconds - round->seconds / round->results);
         total.uneven += round->stands_for * uneven;
         if (uneven > most) {
@@ -91,8 +91,10 @@ void find_imbalance(study *self)
         if (phase->spans == 0)
             continue;
         balance found = phase->in_rounds ? balance_of_rounds(phase) : balance_of_pool(self, which);
-        found.saving = fmax(found.saving, 0);
-        self->result->balance_saving += found.saving;
+        found.saving = within_job(self, found.saving);
+        found.uneven = within_job(self, found.uneven);
+        self->result->balance_saving =
+            within_job(self, self->result->balance_saving + found.saving);
         if (phase->heat)
             phase->heat->balance_saving = found.saving;
         if (found.uneven >= least && (phase->in_rounds || self->run->state == TRACE_FINISHED))

@@ -8,14 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static uint32_t *slot_of(const pace_book *book, const account_key *key)
+static bookmark *slot_of(const pace_book *book, const account_key *key)
 {
     const account *accounts = BUFFER_ITEMS(&book->accounts, account);
     uint64_t lane = (uint64_t)key->rank << 32 | key->thread;
     uint64_t kind = (uint64_t)key->family << 32 ^ (uint64_t)key->threads << 8 ^ key->phase;
     for (uint64_t probe = random_derive(lane, kind);; probe++) {
-        uint32_t *slot = &book->slots[probe & (book->slot_count - 1)];
-        if (*slot == 0 || memcmp(&accounts[*slot - 1].key, key, sizeof *key) == 0)
+        bookmark *slot = &book->slots[probe & (book->slot_count - 1)];
+        if (*slot == 0 || keys_are_equal(accounts[*slot - 1].key, *key))
             return slot;
     }
 }
@@ -23,7 +23,7 @@ static uint32_t *slot_of(const pace_book *book, const account_key *key)
 static bool grow_slots(pace_book *book)
 {
     size_t slot_count = size_max(64, 4 * book->slot_count);
-    uint32_t *slots = slot_count <= UINT32_MAX ? calloc(slot_count, sizeof *slots) : NULL;
+    bookmark *slots = slot_count <= UINT32_MAX ? calloc(slot_count, sizeof *slots) : NULL;
     if (!slots)
         return false;
     free(book->slots);
@@ -34,20 +34,20 @@ static bool grow_slots(pace_book *book)
     return true;
 }
 
-account *book_account(pace_book *book, account_key key)
+bookmark book_find(pace_book *book, account_key key)
 {
     size_t count = BUFFER_COUNT(&book->accounts, account);
     if (2 * count >= book->slot_count && !grow_slots(book))
-        return NULL;
-    uint32_t *slot = slot_of(book, &key);
+        return 0;
+    bookmark *slot = slot_of(book, &key);
     if (*slot == 0) {
         account *opened = buffer_extend(&book->accounts, 1, sizeof *opened);
         if (!opened)
-            return NULL;
+            return 0;
         *opened = (account){.key = key};
         *slot = (uint32_t)count + 1;
     }
-    return &BUFFER_ITEMS(&book->accounts, account)[*slot - 1];
+    return *slot;
 }
 
 /* An account's place in the order of kinds of work. */

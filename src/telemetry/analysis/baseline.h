@@ -19,15 +19,33 @@ typedef struct {
     double own_seconds; /* without the waits for a core */
 } account;
 
+/* The position of an account, plus one, or 0 for none. */
+typedef uint32_t bookmark;
+
 /* A zeroed book is empty. */
 typedef struct {
     buffer accounts; /* of account */
-    uint32_t *slots; /* a hash table of their positions, plus one */
+    bookmark *slots; /* a hash table */
     size_t slot_count;
 } pace_book;
 
-/* Opens the account if need be. It may move in the next call. NULL if memory runs out. */
-account *book_account(pace_book *book, account_key key);
+static inline bool keys_are_equal(account_key a, account_key b)
+{
+    return a.rank == b.rank && a.thread == b.thread && a.phase == b.phase && a.family == b.family &&
+           a.threads == b.threads;
+}
+
+/* Opens the account if need be. 0 if memory runs out. */
+bookmark book_find(pace_book *book, account_key key);
+
+/* Likewise, but NULL. A rank mostly goes on with one kind of work, so its `latest` saves most
+ * searches. The account may move in the next call. */
+static inline account *book_account(pace_book *book, account_key key, bookmark *latest)
+{
+    if (!*latest || !keys_are_equal(BUFFER_ITEMS(&book->accounts, account)[*latest - 1].key, key))
+        *latest = book_find(book, key);
+    return *latest ? &BUFFER_ITEMS(&book->accounts, account)[*latest - 1] : NULL;
+}
 
 /* Sets the paces of every account. False if memory runs out. */
 bool book_set_baselines(pace_book *book, size_t ranks);

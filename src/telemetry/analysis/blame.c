@@ -85,10 +85,12 @@ static double slow_share(effort window, double factor)
     return window.expected > 0 ? fmax(0, fmin(share, 1)) : 0;
 }
 
-static double onset(const study *self, const effort *windows, stretch slow, double factor)
+/* A letter is measured when its task ends, so a first one that is late was late from the start. */
+static double onset(const study *self, slow_cause cause, const effort *windows, stretch slow,
+                    double factor)
 {
     if (windows_with_work(windows, 0, slow.first) == 0)
-        return window_start(self, slow.first);
+        return window_start(self, cause == CAUSE_TRANSFER ? 0 : slow.first);
     double slow_windows =
         slow_share(windows[slow.first - 1], factor) + slow_share(windows[slow.first], factor);
     return window_start(self, slow.first + 1) - slow_windows * self->window_seconds;
@@ -108,6 +110,8 @@ static blame judge(const study *self, slow_cause cause, size_t rank)
         slowest_stretch(windows, fmax(0.9 * least, sqrt(factor_within(windows, slow))));
     if (windows_with_work(windows, sharper.first, sharper.end) >= FEWEST_SLOW_WINDOWS)
         slow = sharper;
+    if (effort_factor(effort_over(windows, slow.end + 1, WINDOWS)) >= least)
+        slow.end = WINDOWS; /* it only eased off */
 
     effort made = effort_over(windows, slow.first, slow.end);
     double factor = factor_within(windows, slow), lost = made.seconds - made.expected;
@@ -119,7 +123,7 @@ static blame judge(const study *self, slow_cause cause, size_t rank)
     return (blame){.kind = BLAME_SLOW,
                    .cause = cause,
                    .factor = factor,
-                   .from = onset(self, windows, slow, factor),
+                   .from = onset(self, cause, windows, slow, factor),
                    .until = window_start(self, slow.end),
                    .lost_seconds = lost,
                    .recovered = windows_with_work(windows, slow.end, WINDOWS) > 2};

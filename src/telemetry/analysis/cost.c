@@ -34,5 +34,5 @@ double cost_of(const study *self, const uint32_t *ranks, size_t count)
     }
     double tail = self->healthy_finish > 0 ? fmax(0, finish - self->healthy_finish) : 0;
     double in_pools = lost / self->threads + fmin(tail, most_lost) * (1 - threads / self->threads);
-    return fmin(in_rounds + in_pools, self->run->seconds);
+    return within_job(self, in_rounds + in_pools);
 }

@@ -33,9 +33,8 @@ static blame typical_blame(study *self, const culprit *found)
     return (blame){.kind = found->kind,
                    .cause = 2 * transfers > blamed ? CAUSE_TRANSFER : CAUSE_COMPUTE,
                    .factor = median_of(self, found, offsetof(blame, factor)),
-                   .from = median_of(self, found, offsetof(blame, from)),
-                   .until =
-                       fmin(median_of(self, found, offsetof(blame, until)), self->run->seconds),
+                   .from = within_job(self, median_of(self, found, offsetof(blame, from))),
+                   .until = within_job(self, median_of(self, found, offsetof(blame, until))),
                    .recovered = 2 * recovered > blamed};
 }
 
@@ -148,9 +147,9 @@ void report_culprit(study *self, const culprit *found)
     made->from = typical.from;
     made->until = typical.until;
     made->cost_seconds = cost_of(self, found->ranks, found->rank_count);
-    made->text = WORDS(self, "%s %s %s and cost %s s; %s", who(self, found, made),
+    made->text = WORDS(self, "%s %s %s and cost %s; %s", who(self, found, made),
                        what(self, found, &typical), when(self, &typical),
-                       words_for_number(self, made->cost_seconds), advice(self, found, &typical));
+                       words_for_cost(self, made->cost_seconds), advice(self, found, &typical));
     for (size_t i = 0; i < found->rank_count; i++)
         self->result->ranks[found->ranks[i]].is_outlier = true;
 }

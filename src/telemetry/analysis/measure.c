@@ -9,9 +9,9 @@
  * Where the job crowds its cores, ranks wait for them unevenly, through no fault of their own. If
  * all are capped alike, it is their time without those waits that is uneven. So a crowded rank is
  * only as slow as it is by both measures. */
-static effort against_baseline(pace_book *book, sample taken, bool crowded)
+static inline effort against_baseline(pace_book *book, sample taken, bookmark *latest, bool crowded)
 {
-    const account *kept = taken.work > 0 ? book_account(book, taken.key) : NULL;
+    const account *kept = taken.work > 0 ? book_account(book, taken.key, latest) : NULL;
     if (!kept || kept->pace <= 0)
         return (effort){0};
     double expected = kept->pace * taken.work, own_expected = kept->own_pace * taken.work;
@@ -26,7 +26,7 @@ static size_t window_at(const study *self, double moment)
     return position < 0 ? 0 : position < WINDOWS ? (size_t)position : WINDOWS - 1;
 }
 
-static void spread(const study *self, effort *windows, const span *timed, effort made)
+static inline void spread(const study *self, effort *windows, const span *timed, effort made)
 {
     size_t last = window_at(self, timed->end);
     float given = 0;
@@ -39,7 +39,7 @@ static void spread(const study *self, effort *windows, const span *timed, effort
     }
 }
 
-static void record_effort(study *self, slow_cause cause, const span *timed, effort made)
+static inline void record_effort(study *self, slow_cause cause, const span *timed, effort made)
 {
     if (!(made.expected > 0))
         return;
@@ -54,34 +54,42 @@ static void record_effort(study *self, slow_cause cause, const span *timed, effo
 static effort measure_compute(study *self, const span *timed)
 {
     pace_book *book = &self->paces[CAUSE_COMPUTE];
-    bool crowded = self->ranks[timed->rank].crowded;
-    effort made = against_baseline(book, work_sample(timed), crowded);
+    rank_study *rank = &self->ranks[timed->rank];
+    effort made = against_baseline(book, work_sample(timed), &rank->work_mark, rank->crowded);
     if (made.spans == 0)
-        made = against_baseline(book, cpu_sample(timed), crowded);
+        made = against_baseline(book, cpu_sample(timed), &rank->cpu_mark, rank->crowded);
     record_effort(self, CAUSE_COMPUTE, timed, made);
     return made;
 }
 
 static effort measure_transfer(study *self, const span *timed)
 {
-    effort made =
-        against_baseline(&self->paces[CAUSE_TRANSFER], transfer_sample(self, timed), false);
+    effort made = against_baseline(&self->paces[CAUSE_TRANSFER], transfer_sample(self, timed),
+                                   &self->ranks[timed->rank].transfer_mark, false);
     if (made.seconds > made.expected && made.expected < POLLING_DELAY)
         made.expected = fminf(made.seconds, (float)POLLING_DELAY);
     record_effort(self, CAUSE_TRANSFER, timed, made);
     return made;
 }
 
+/* In seconds at the baseline, whatever the rank then waited for. */
+static double work_dealt(study *self, const span *timed)
+{
+    sample taken = work_sample(timed);
+    bookmark *latest = &self->ranks[timed->rank].work_mark;
+    return against_baseline(&self->paces[CAUSE_COMPUTE], taken, latest, false).expected;
+}
+
 static bool add_load(study *self, const span *timed)
 {
     account_key thread = {.rank = timed->rank, .thread = timed->thread, .phase = timed->phase};
-    account *load = book_account(&self->loads, thread);
+    rank_study *rank = &self->ranks[timed->rank];
+    account *load = book_account(&self->loads, thread, &rank->load_mark);
     if (!load)
         return false;
     double seconds = timed->end - timed->start;
     load->seconds += seconds;
     load->work += seconds * (timed->threads > 1 ? (double)timed->threads : 1);
-    rank_study *rank = &self->ranks[timed->rank];
     rank->pooled_seconds += seconds;
     if (timed->ending == SPAN_DONE && timed->end > rank->last_result)
         rank->last_result = timed->end;
@@ -99,7 +107,7 @@ static covey_status measure_batch(void *user, const span *spans, size_t count, c
         heat_map_add(phase, timed, made);
         effort_add(&made, measure_transfer(self, timed));
         if (phase->in_rounds && made.expected > 0)
-            rounds_add_result(phase, timed, made);
+            rounds_add_result(phase, timed, made, work_dealt(self, timed));
         if (!phase->in_rounds && !add_load(self, timed))
             return NO_MEMORY(error);
     }

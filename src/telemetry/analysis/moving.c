@@ -149,13 +149,13 @@ void find_moving_straggler(study *self)
         return;
     made->cause = "compute";
     made->factor = quantile(self->scratch, count, 0.5);
-    made->from = from;
-    made->until = fmin(until, self->run->seconds);
+    made->from = within_job(self, from);
+    made->until = within_job(self, until);
     made->cost_seconds = cost_of(self, made->ranks, count);
     made->text =
         WORDS(self,
-              "a straggler moved among %s, running %s× slower, and cost %s s; excluding a "
+              "a straggler moved among %s, running %s× slower, and cost %s; excluding a "
               "node won't help, so look for other users of the cores, or raise --tolerate",
               words_for_ranks(self, made->ranks, count), words_for_number(self, made->factor),
-              words_for_number(self, made->cost_seconds));
+              words_for_cost(self, made->cost_seconds));
 }

@@ -57,7 +57,7 @@ void rounds_recognise(phase_study *phase)
         phase->rounds.size = 0;
 }
 
-void rounds_add_result(phase_study *phase, const span *timed, effort made)
+void rounds_add_result(phase_study *phase, const span *timed, effort made, double dealt)
 {
     round_study *round = round_of(phase, timed);
     if (!round || timed->ending != SPAN_DONE || timed->end > round->next_start + CLOCK_SLACK)
@@ -65,8 +65,11 @@ void rounds_add_result(phase_study *phase, const span *timed, effort made)
     round->results++;
     round->seconds += made.seconds;
     round->expected += made.expected;
-    if (made.expected > round->longest_expected) {
+    round->dealt += dealt;
+    if (made.expected > round->longest_expected)
         round->longest_expected = made.expected;
+    if (dealt > round->most_dealt) {
+        round->most_dealt = dealt;
         round->busiest_rank = timed->rank;
     }
     if (made.seconds > round->last_seconds) {

@@ -8,7 +8,7 @@
  * were rounds. The second pass adds the results. */
 void rounds_note_span(phase_study *phase, const span *timed);
 void rounds_recognise(phase_study *phase);
-void rounds_add_result(phase_study *phase, const span *timed, effort made);
+void rounds_add_result(phase_study *phase, const span *timed, effort made, double dealt);
 
 /* Calls `visit` for each round, of any phase, that waited for several results. */
 void rounds_visit(study *self, void (*visit)(study *, const round_study *, void *user), void *user);

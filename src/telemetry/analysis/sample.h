@@ -17,10 +17,11 @@ typedef struct {
     double work, seconds, own_seconds;
 } sample;
 
-/* Fields that were not measured, or are absurd, count as nothing. */
+/* Fields that were not measured count as nothing, as do those whose ratios would not fit a float.
+ */
 static inline double amount(double field)
 {
-    return field > 0 && field < 1e30 ? field : 0;
+    return field > 1e-12 && field < 1e24 ? field : 0;
 }
 
 static inline double part_of_span(const span *timed, double field)
@@ -43,7 +44,7 @@ static inline sample work_sample(const span *timed)
     double queued = seconds > 0 ? part_of_span(timed, timed->runnable_seconds) / whole : 0;
     return (sample){
         .key = {timed->rank, timed->thread, timed->phase, timed->family, (uint32_t)timed->threads},
-        .work = seconds > 0 && timed->ending != SPAN_FAILED ? amount(timed->work) : 0,
+        .work = amount(seconds) > 0 && timed->ending != SPAN_FAILED ? amount(timed->work) : 0,
         .seconds = seconds,
         .own_seconds = seconds * (1 - queued)};
 }
@@ -52,7 +53,7 @@ static inline sample work_sample(const span *timed)
 static inline sample cpu_sample(const span *timed)
 {
     double seconds = timed->end - timed->start;
-    bool only_computes = timed->threads <= 1 && timed->phase != PHASE_READ &&
+    bool only_computes = amount(seconds) > 0 && timed->threads <= 1 && timed->phase != PHASE_READ &&
                          timed->phase != PHASE_WRITE && timed->phase != PHASE_ENCODE &&
                          amount(timed->io_seconds) < 0.1 * seconds;
     return (sample){.key = {.rank = timed->rank, .phase = PHASE_CPU_TIME},

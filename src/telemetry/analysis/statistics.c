@@ -2,8 +2,6 @@
 
 #include "src/base/random.h"
 
-static const float JITTER_BIN_WIDTH = 0.002F;
-
 /* The lower quartile of |x - y| for independent, standard normal x and y. */
 static const double QUARTILE_OF_STEPS = 0.4506;
 
@@ -56,9 +54,10 @@ double quantile(weighted *items, size_t count, double share)
     return pivot;
 }
 
+/* The bins are equally wide from 1 to 2, which spares every span a logarithm. */
 void jitter_add(jitter_tally *tally, float ratio)
 {
-    float bin = fabsf(logf(ratio)) / JITTER_BIN_WIDTH;
+    float bin = ((ratio > 1 ? ratio : 1 / ratio) - 1) * JITTER_BINS;
     tally->steps[bin < JITTER_BINS ? (size_t)bin : JITTER_BINS - 1]++;
     tally->total++;
 }
@@ -70,7 +69,7 @@ double jitter_deviation(const jitter_tally *tally)
     size_t bins = 0;
     for (uint64_t seen = 0; seen <= tally->total / 4; bins++)
         seen += tally->steps[bins];
-    return (double)bins * JITTER_BIN_WIDTH / QUARTILE_OF_STEPS;
+    return log1p((double)bins / JITTER_BINS) / QUARTILE_OF_STEPS;
 }
 
 double noise_ceiling(double deviation, double spans, double trials)

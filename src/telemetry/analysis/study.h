@@ -69,6 +69,7 @@ typedef struct {
     bool crowded;          /* the job's own threads compete for its cores */
     bool elsewhere;        /* than on the root's node */
     float last_factor[CAUSE_COUNT];
+    bookmark work_mark, cpu_mark, transfer_mark, load_mark;
     silences silent;
     blame blamed;
 } rank_study;
@@ -80,6 +81,7 @@ typedef struct {
 
     /* Over the results that the round waited for. */
     double seconds, expected, longest_expected;
+    double dealt, most_dealt; /* work, in seconds at the baseline */
     uint32_t results, busiest_rank, last_rank;
     double last_seconds, last_expected; /* of the one that took longest */
 } round_study;
@@ -117,6 +119,12 @@ typedef struct {
     buffer findings;       /* of finding */
     arena memory;          /* of what the result doesn't keep */
 } study;
+
+/* Estimates of moments and costs may overshoot. */
+static inline double within_job(const study *self, double seconds)
+{
+    return fmin(fmax(seconds, 0), self->run->seconds);
+}
 
 static inline double window_start(const study *self, size_t window)
 {

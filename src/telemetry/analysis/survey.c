@@ -5,11 +5,11 @@
 
 #include <string.h>
 
-static bool enter(pace_book *book, sample taken)
+static inline bool enter(pace_book *book, sample taken, bookmark *latest)
 {
     if (taken.work <= 0)
         return true;
-    account *kept = book_account(book, taken.key);
+    account *kept = book_account(book, taken.key, latest);
     if (!kept)
         return false;
     kept->work += taken.work;
@@ -75,11 +75,13 @@ static covey_status survey_batch(void *user, const span *spans, size_t count, co
             self->phases[timed->phase].root_seconds += timed->end - timed->start;
             continue;
         }
-        note_in_rank(&self->ranks[timed->rank], timed);
+        rank_study *rank = &self->ranks[timed->rank];
+        note_in_rank(rank, timed);
         note_in_phase(&self->phases[timed->phase], timed);
-        if (!enter(&self->paces[CAUSE_COMPUTE], work_sample(timed)) ||
-            !enter(&self->paces[CAUSE_COMPUTE], cpu_sample(timed)) ||
-            !enter(&self->paces[CAUSE_TRANSFER], transfer_sample(self, timed)))
+        if (!enter(&self->paces[CAUSE_COMPUTE], work_sample(timed), &rank->work_mark) ||
+            !enter(&self->paces[CAUSE_COMPUTE], cpu_sample(timed), &rank->cpu_mark) ||
+            !enter(&self->paces[CAUSE_TRANSFER], transfer_sample(self, timed),
+                   &rank->transfer_mark))
             return NO_MEMORY(error);
     }
     return COVEY_OK;

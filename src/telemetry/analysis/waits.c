@@ -1,4 +1,5 @@
 /* Time that threads spent waiting for files, or for a core. */
+#include "src/telemetry/analysis/sample.h"
 #include "src/telemetry/analysis/thresholds.h"
 #include "src/telemetry/analysis/wording.h"
 
@@ -23,7 +24,7 @@ void find_io_wait(study *self)
         if (self->ranks[rank].blamed.kind == BLAME_NONE)
             in_tasks += self->ranks[rank].io_seconds / self->threads;
     double reading = root_alone(self, PHASE_READ), writing = root_alone(self, PHASE_WRITE);
-    double cost = fmin(in_tasks + reading + writing, self->run->seconds);
+    double cost = within_job(self, in_tasks + reading + writing);
     if (cost < fmax(LEAST_JOB_COST, IO_SHARE * self->run->seconds))
         return;
     finding *made = add_finding_where(self, FINDING_IO_WAIT, waited_for_files);
@@ -35,8 +36,8 @@ void find_io_wait(study *self)
     else if (writing > in_tasks)
         mostly = "rank 0 wrote the output; try a faster file system, or HDF5 in place of CSV";
     made->cost_seconds = cost;
-    made->text = WORDS(self, "reading and writing cost %s s, %.0f%% of the job, mostly while %s",
-                       words_for_number(self, cost), 100 * cost / self->run->seconds, mostly);
+    made->text = WORDS(self, "reading and writing cost %s, %.0f%% of the job, mostly while %s",
+                       words_for_cost(self, cost), 100 * cost / self->run->seconds, mostly);
 }
 
 /* Where waits were not measured, they follow from the number of threads on a core. */
@@ -62,7 +63,7 @@ void find_oversubscription(study *self)
         queued += queued_seconds(self, rank);
         busy += self->ranks[rank].shared_seconds;
         threads += threads_of(self, rank);
-        threads_per_core = fmax(threads_per_core, self->run->ranks[rank].threads_per_core);
+        threads_per_core = fmax(threads_per_core, amount(self->run->ranks[rank].threads_per_core));
     }
     if (queued <= QUEUED_SHARE * busy || queued < LEAST_LOSS * threads)
         return;
@@ -71,17 +72,17 @@ void find_oversubscription(study *self)
         return;
 
     /* A pool shares the loss out among all threads, and rounds wait for the crowded ones. */
-    made->cost_seconds =
-        queued * (self->pooled_share / self->threads + (1 - self->pooled_share) / threads);
+    made->cost_seconds = within_job(
+        self, queued * (self->pooled_share / self->threads + (1 - self->pooled_share) / threads));
     const char *reason = "other processes used the same cores, so try --exclusive or fewer ranks";
     if (threads_per_core > 1.01)
         reason = WORDS(self,
                        "the job ran up to %s threads on a core, so use fewer ranks or --threads, "
                        "or raise --cpus-per-task",
                        words_for_number(self, threads_per_core));
-    made->text = WORDS(self, "%s waited for a core %.0f%% of the time, which cost %s s; %s",
+    made->text = WORDS(self, "%s waited for a core %.0f%% of the time, which cost %s; %s",
                        made->rank_count == self->run->rank_count
                            ? "the job's threads"
                            : words_for_ranks(self, made->ranks, made->rank_count),
-                       100 * queued / busy, words_for_number(self, made->cost_seconds), reason);
+                       100 * queued / busy, words_for_cost(self, made->cost_seconds), reason);
 }

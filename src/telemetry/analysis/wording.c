@@ -14,6 +14,11 @@ const char *words_for_number(study *self, double value)
     return value < 0.005 ? "0" : WORDS(self, "0.%02ld", lround(100 * value));
 }
 
+const char *words_for_cost(study *self, double seconds)
+{
+    return seconds < 0.01 ? "under 0.01 s" : WORDS(self, "%s s", words_for_number(self, seconds));
+}
+
 const char *words_for_ranks(study *self, const uint32_t *ranks, size_t count)
 {
     const char *text = WORDS(self, "rank%s %u", count == 1 ? "" : "s", ranks[0]);
@@ -45,11 +50,11 @@ const char *words_for_place(study *self, const uint32_t *ranks, size_t count)
     size_t of_job = length;
     for (size_t rank = 0; rank < self->run->rank_count; rank++)
         of_job = shared_levels(path, of_job, facts[rank].place.path);
-    if (of_job == length)
-        return "job";
     size_t name = length;
     while (name > 0 && path[name - 1] != '/')
         name--;
+    if (of_job == length || name == length)
+        return "job";
     return WORDS(self, "%.*s", (int)(length - name), path + name);
 }
 

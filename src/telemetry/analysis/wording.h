@@ -15,6 +15,9 @@ static inline const char *words_or_nothing(const char *text)
 /* "31", "4.1" or "0.25", with a point in any locale. */
 const char *words_for_number(study *self, double value);
 
+/* "31 s" or "under 0.01 s". */
+const char *words_for_cost(study *self, double seconds);
+
 /* "rank 3", "ranks 1, 2 and 5" or "ranks 1, 2, 5, 8 and 40 more". */
 const char *words_for_ranks(study *self, const uint32_t *ranks, size_t count);
 

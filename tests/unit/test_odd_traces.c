@@ -1,0 +1,159 @@
+/* Whatever a trace holds within its contract, the findings keep to theirs. */
+#include "src/base/random.h"
+#include "src/base/sizes.h"
+#include "src/telemetry/analysis/analysis.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+enum { MOST_RANKS = 12, MOST_SPANS = 400 };
+
+typedef struct {
+    trace base;
+    rank_facts ranks[MOST_RANKS];
+    span spans[MOST_SPANS];
+} held_trace;
+
+static covey_status pass(const trace *run, span_fields wanted, span_visitor *visit, void *user,
+                         covey_error *error)
+{
+    (void)wanted;
+    return visit(user, ((const held_trace *)run)->spans, run->span_count, error);
+}
+
+#define ONE_OF(stream, choices) (choices)[random_below(stream, COUNT_OF(choices))]
+
+typedef struct {
+    random_stream stream;
+    double oddness; /* the share of fields that are odd */
+} source;
+
+static double number_near(source *from, double usual)
+{
+    static const double odd[] = {0, -1, NAN, INFINITY, -INFINITY, 1e-310, 1e-40, 1e29, 1e300};
+    if (random_uniform(&from->stream) < from->oddness)
+        return ONE_OF(&from->stream, odd);
+    return usual * random_uniform(&from->stream);
+}
+
+static int64_t integer_near(source *from, int64_t usual)
+{
+    static const int64_t odd[] = {0, -1, INT64_MIN, INT64_MAX, 1 << 21, 1000};
+    return random_uniform(&from->stream) < from->oddness ? ONE_OF(&from->stream, odd) : usual;
+}
+
+static span random_span(source *from, const trace *run, size_t index)
+{
+    random_stream *stream = &from->stream;
+    static const job_phase phases[] = {PHASE_FIT, PHASE_FIT, PHASE_FIT, PHASE_READ, PHASE_SILENT};
+    span made = span_unmeasured(ONE_OF(stream, phases));
+    made.rank = (uint32_t)random_below(stream, run->rank_count);
+    made.thread = (uint32_t)integer_near(from, 1);
+    made.ending = (uint32_t)random_below(stream, SPAN_CONTINUES + 1);
+    made.start = run->seconds * (double)index / (double)run->span_count;
+    double length = fmax(0, number_near(from, run->seconds / 100 * (1 + made.rank)));
+    made.end = fmin(run->seconds, made.start + length);
+    made.iteration = integer_near(from, (int64_t)index / 16);
+    made.threads = integer_near(from, 1);
+    made.family = (uint32_t)integer_near(from, 0);
+    made.bytes = integer_near(from, 100000);
+    made.work = number_near(from, 100);
+    made.cpu_seconds = number_near(from, length);
+    made.runnable_seconds = number_near(from, length / 4);
+    made.io_seconds = number_near(from, length / 4);
+    made.wait_seconds = number_near(from, 1);
+    made.transfer_seconds = number_near(from, length);
+    return made;
+}
+
+static void make_trace(held_trace *made, uint64_t seed)
+{
+    static const char *const places[] = {"", "/", "a", "a/", "a/b", "a/b/c", "a/b/d", "a//c", "%s"};
+    static const double lengths[] = {0, 1e-9, 10, 60, 1e7, 1e300};
+    static const double oddnesses[] = {0, 0.01, 0.1, 0.9};
+    source from = {{seed}, oddnesses[seed % COUNT_OF(oddnesses)]};
+    trace *run = &made->base;
+    *run = (trace){.job = "train", .slurm_job = "7", .ranks = made->ranks, .pass = pass};
+    run->seconds = ONE_OF(&from.stream, lengths);
+    run->rank_count = 1 + random_below(&from.stream, MOST_RANKS);
+    run->span_count = random_below(&from.stream, seed % 5 ? MOST_SPANS : 3);
+    for (rank_facts *rank = made->ranks; rank < made->ranks + run->rank_count; rank++) {
+        *rank = (rank_facts){.threads = (uint32_t)integer_near(&from, 1)};
+        rank->threads_per_core = number_near(&from, 1.5);
+        rank->lost = random_below(&from.stream, 8) == 0;
+        snprintf(rank->place.path, sizeof rank->place.path, "%s", ONE_OF(&from.stream, places));
+    }
+    for (size_t i = 0; i < run->span_count; i++)
+        made->spans[i] = random_span(&from, run, i);
+}
+
+static bool is_sound(const finding *made, const trace *run)
+{
+    for (size_t i = 0; i < made->rank_count; i++)
+        if (made->ranks[i] >= run->rank_count || (i > 0 && made->ranks[i] <= made->ranks[i - 1]))
+            return false;
+    return made->cost_seconds >= 0 && made->cost_seconds <= run->seconds && made->from >= 0 &&
+           made->from <= made->until && made->until <= run->seconds && !isinf(made->factor) &&
+           made->location[0] && !strstr(made->text, "nan") && !strstr(made->text, "inf");
+}
+
+static void findings_stay_sound(void **state)
+{
+    (void)state;
+    static held_trace made;
+    size_t kinds_seen[FINDING_KIND_COUNT] = {0};
+    for (uint64_t seed = 0; seed < 5000; seed++) {
+        make_trace(&made, seed);
+        analysis found;
+        covey_error error = {0};
+        assert_int_equal(analyse(&made.base, &found, &error), COVEY_OK);
+        for (size_t i = 0; i < found.finding_count; i++) {
+            const finding *one = &found.findings[i];
+            if (!is_sound(one, &made.base))
+                fail_msg("seed %zu, %g to %g of %g s: %s", (size_t)seed, one->from, one->until,
+                         made.base.seconds, one->text);
+            assert_true(i == 0 || one->cost_seconds <= one[-1].cost_seconds);
+            kinds_seen[one->kind]++;
+        }
+        assert_true(found.balance_saving >= 0 && found.balance_saving <= made.base.seconds);
+        analysis_release(&found);
+    }
+    for (size_t kind = 0; kind < FINDING_KIND_COUNT; kind++)
+        assert_true(kinds_seen[kind] > 0);
+}
+
+static covey_status fail_second_pass(const trace *run, span_fields wanted, span_visitor *visit,
+                                     void *user, covey_error *error)
+{
+    static int passes;
+    return ++passes == 2 ? BAD_INPUT(error, "damaged") : pass(run, wanted, visit, user, error);
+}
+
+static void damage_is_passed_on(void **state)
+{
+    (void)state;
+    static held_trace made;
+    make_trace(&made, 4);
+    made.base.pass = fail_second_pass;
+    analysis found;
+    covey_error error = {0};
+    assert_int_equal(analyse(&made.base, &found, &error), COVEY_BAD_INPUT);
+    assert_string_equal(error.message, "damaged");
+    analysis_release(&found);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(findings_stay_sound),
+        cmocka_unit_test(damage_is_passed_on),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
