@@ -3,6 +3,7 @@
 #include "src/base/random.h"
 #include "src/base/sizes.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static const double REVIEW_SECONDS = 5e-3;
@@ -14,18 +15,33 @@ static const double PATIENCE_SECONDS = 1, PATIENCE_FACTOR = 4;
 /* A healthy rank may miss every round for a moment, while something else has its core. */
 static const double NOTABLE_ABSENCE_SECONDS = 0.5;
 
+/* A healthy rank may also miss every round by a hair, as the partner of a quicker one does. So a
+ * rank only lags if its steps take this many times as long as those of any rank that was in time.
+ */
+static const double LENIENCE = 2.5;
+
 enum { FEWEST_UNTHINNED_ROUNDS = 64 };
 
 typedef struct round_seat {
-    uint64_t ticket; /* of the order that the rank has in this round; 0 for none */
+    uint64_t ticket;   /* of the order that the rank has in this round; 0 for none */
+    double ordered_at; /* on the context's clock */
     size_t results;
     bool declined; /* the plan had nothing more for it */
 } round_seat;
+
+typedef struct round_arrears {
+    double seconds; /* of the rounds in which the rank lagged */
+
+    /* A round that it missed, and by which its late answer will be judged. */
+    uint64_t ticket;
+    double ordered_at, step_limit, round_seconds;
+} round_arrears;
 
 typedef struct {
     rounds *series;
     const round_plan *plan;
     double start, latest_result; /* 0 before the first result */
+    double slowest_step;
     task_label label;
     size_t ranks_heard;
     bool stalled, enough;
@@ -36,9 +52,9 @@ covey_status rounds_begin(rounds *series, crew *team, covey_error *error)
     size_t ranks = (size_t)team->context->size;
     *series = (rounds){.team = team,
                        .missed = calloc(ranks, sizeof *series->missed),
-                       .missed_seconds = calloc(ranks, sizeof *series->missed_seconds),
+                       .arrears = calloc(ranks, sizeof *series->arrears),
                        .seats = calloc(ranks, sizeof *series->seats)};
-    return series->missed && series->missed_seconds && series->seats ? COVEY_OK : NO_MEMORY(error);
+    return series->missed && series->arrears && series->seats ? COVEY_OK : NO_MEMORY(error);
 }
 
 static round_turn turn_of(const round_state *self, int rank)
@@ -61,6 +77,7 @@ static void offer_work(const round_state *self, int rank)
     crew_task task = {
         .phase = plan->phase, .task = plan->task, .threads = member->threads, .label = self->label};
     seat->declined = !plan->order(plan->user, turn_of(self, rank), &task.order);
+    seat->ordered_at = context_now(team->context);
     if (!seat->declined)
         seat->ticket = crew_assign(team, rank, &task);
     buffer_release(&task.order);
@@ -73,15 +90,31 @@ static void offer_work_to_all(const round_state *self)
         offer_work(self, rank);
 }
 
+/* Any time for which the root left the answer unread is not the rank's fault. */
+static double step_seconds(const crew_event *answer, double ordered_at)
+{
+    return (answer->timing.end - ordered_at) / fmax((double)answer->timing.steps, 1);
+}
+
+static void judge_if_late(round_arrears *owed, const crew_event *event)
+{
+    bool is_answer = event->kind == CREW_DONE || event->kind == CREW_CANCELLED;
+    if (is_answer && event->ticket == owed->ticket &&
+        step_seconds(event, owed->ordered_at) > owed->step_limit)
+        owed->seconds += owed->round_seconds;
+}
+
 static covey_status handle(round_state *self, crew_event *event, covey_error *error)
 {
     round_seat *seat = &self->series->seats[event->rank];
     bool makes_quorum = false;
+    judge_if_late(&self->series->arrears[event->rank], event);
     if (event->kind == CREW_DONE && event->ticket == seat->ticket) {
         round_turn turn = turn_of(self, event->rank);
         if (seat->results++ == 0)
             makes_quorum = ++self->ranks_heard == self->plan->quorum;
         seat->ticket = 0;
+        self->slowest_step = fmax(self->slowest_step, step_seconds(event, seat->ordered_at));
         self->latest_result = clock_now();
         TRY(self->plan->accept(self->plan->user, turn, &event->body, &self->enough, error));
     }
@@ -167,7 +200,7 @@ static bool has_missed(const round_seat *seat)
     return seat->results == 0 && !seat->declined;
 }
 
-/* Some rank is always last. One stands out once the time that it has missed is nearer to all of it
+/* A rank stands out once the time for which it has lagged is nearer to all of it
  * than to the ranks' mean. The root never does, as every round waits for it. */
 static void mark_laggards(rounds *series)
 {
@@ -175,24 +208,41 @@ static void mark_laggards(rounds *series)
     int ranks = team->context->size;
     double mean = 0;
     for (int rank = 0; rank < ranks; rank++)
-        mean += series->missed_seconds[rank] / ranks;
+        mean += series->arrears[rank].seconds / ranks;
     double notable = fmax((mean + series->seconds) / 2, NOTABLE_ABSENCE_SECONDS);
     for (int rank = ROOT + 1; rank < ranks; rank++)
         if (has_missed(&series->seats[rank]))
             team->members[rank].passed_over |=
-                series->missed_seconds[rank] > notable || crew_is_silent(team, rank);
+                series->arrears[rank].seconds > notable || crew_is_silent(team, rank);
 }
 
-static void leave_the_rest_behind(rounds *series, double seconds)
+/* A rank that is a whole round behind lags for certain. */
+static void note_miss(const round_state *self, int rank, double seconds)
 {
+    rounds *series = self->series;
+    const round_seat *seat = &series->seats[rank];
+    round_arrears *owed = &series->arrears[rank];
+    series->missed[rank]++;
+    if (!seat->ticket || series->team->members[rank].unanswered > 1)
+        owed->seconds += seconds;
+    else
+        *owed = (round_arrears){.seconds = owed->seconds,
+                                .ticket = seat->ticket,
+                                .ordered_at = seat->ordered_at,
+                                .step_limit = LENIENCE * self->slowest_step,
+                                .round_seconds = seconds};
+}
+
+static void leave_the_rest_behind(const round_state *self)
+{
+    rounds *series = self->series;
+    double seconds = clock_now() - self->start;
     for (int rank = 0; rank < series->team->context->size; rank++) {
         const round_seat *seat = &series->seats[rank];
         if (seat->ticket)
             crew_cancel(series->team, rank, seat->ticket);
-        if (has_missed(seat)) {
-            series->missed[rank]++;
-            series->missed_seconds[rank] += seconds;
-        }
+        if (has_missed(seat))
+            note_miss(self, rank, seconds);
     }
     series->count++;
     series->seconds += seconds;
@@ -224,14 +274,14 @@ covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *err
         .series = series, .plan = plan, .start = clock_now(), .label = label_round(series, plan)};
     covey_status status = gather(&self, error);
     if (!plan->preparatory)
-        leave_the_rest_behind(series, clock_now() - self.start);
+        leave_the_rest_behind(&self);
     return status;
 }
 
 void rounds_release(rounds *series)
 {
     free(series->missed);
-    free(series->missed_seconds);
+    free(series->arrears);
     free(series->seats);
     *series = (rounds){0};
 }

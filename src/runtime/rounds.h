@@ -20,8 +20,8 @@ typedef struct {
     uint64_t count;   /* of finished rounds, preparatory ones aside */
     uint64_t *missed; /* by rank: how many of those ended without a result of its own */
 
-    double seconds;         /* that those took */
-    double *missed_seconds; /* by rank, likewise */
+    double seconds; /* that those took */
+    struct round_arrears *arrears;
     struct round_seat *seats;
     bool warned;
 } rounds;
@@ -64,7 +64,7 @@ typedef struct {
 
 /* Runs one round on a crew that has been briefed. Orders that are still out at its end are
  * cancelled, so a handler may find such a one running beside the next. A rank that gives no result
- * is marked as passed over if it is silent, or if it misses far more than its share of the rounds.
+ * is marked as passed over if it is silent, or if it lags in far more than its share of the rounds.
  */
 covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *error);
 

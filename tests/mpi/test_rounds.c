@@ -16,6 +16,7 @@ typedef struct {
 
     size_t needed, order_bytes, quorum;
     bool wakes_when_stalled;
+    double own_seconds, last_seconds; /* that a round takes the others, and the last rank */
     size_t results, warnings;
     bool heard_last;
 } trial;
@@ -35,6 +36,9 @@ static covey_status echo_round(void *state, const task_call *call, covey_error *
     (void)error;
     cursor order = call->order;
     buffer_put_u64(call->result, cursor_u64(&order));
+    double seconds = cursor_f64(&order);
+    if (seconds > 0)
+        clock_sleep(seconds);
     return COVEY_OK;
 }
 
@@ -44,6 +48,7 @@ static bool write_order(void *user, round_turn turn, buffer *order)
     if (turn.stalled && self->wakes_when_stalled)
         kill(self->last_process, SIGCONT);
     buffer_put_u64(order, self->series.count);
+    buffer_put_f64(order, turn.rank == self->last_rank ? self->last_seconds : self->own_seconds);
     if (self->order_bytes > 0)
         memset(buffer_extend(order, self->order_bytes, 1), 0, self->order_bytes);
     return turn.number == 0 || (turn.number == 1 && self->quorum > 0 && turn.has_quorum);
@@ -161,6 +166,26 @@ static void coming_last_for_a_moment_passes_nobody_over(trial *self, int ranks)
         CHECK(!self->team.members[rank].passed_over);
 }
 
+static void missing_every_round_narrowly_is_not_lagging(trial *self, int ranks)
+{
+    run_rounds(self, 1, ranks);
+    self->own_seconds = 0.2;
+    self->last_seconds = 0.25;
+    run_rounds(self, 5, ranks - 1);
+    CHECK(self->series.missed[self->last_rank] > 0);
+    CHECK(!self->team.members[self->last_rank].passed_over);
+}
+
+static void a_slow_rank_is_passed_over(trial *self, int ranks)
+{
+    run_rounds(self, 1, ranks);
+    self->own_seconds = 0.05;
+    self->last_seconds = 0.5;
+    for (int i = 0; i < 200 && !self->team.members[self->last_rank].passed_over; i++)
+        run_rounds(self, 1, ranks - 1);
+    CHECK(self->team.members[self->last_rank].passed_over);
+}
+
 static void a_stopped_rank_costs_no_memory_and_rejoins_mid_round(trial *self, int ranks)
 {
     mailbox *post = &self->team.context->post;
@@ -194,6 +219,8 @@ int main(void)
         run_job(context, a_long_run_has_a_thinned_trace);
     } else {
         run_job(context, coming_last_for_a_moment_passes_nobody_over);
+        run_job(context, missing_every_round_narrowly_is_not_lagging);
+        run_job(context, a_slow_rank_is_passed_over);
         run_job(context, a_stopped_rank_costs_no_memory_and_rejoins_mid_round);
     }
     return ranks_end(context);
