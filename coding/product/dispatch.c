@@ -43,7 +43,9 @@ static bool assign_one(dispatcher *self, size_t rank, double now)
     if (!next)
         return false;
     crew_task task = {
-        .phase = PHASE_MULTIPLY, .task = next->panel, .label.is_backup = next->backs_up};
+        .phase = PHASE_MULTIPLY,
+        .task = next->panel,
+        .label = {.is_backup = next->backs_up, .predicted_seconds = next->expected_seconds}};
     share_order order = {self->cut.panels[next->panel],
                          next->whole ? SHARE_WHOLE_PANEL : next->share};
     buffer_put(&task.order, &order, 1, sizeof order);
@@ -184,9 +186,9 @@ static covey_status hear(dispatcher *self, crew_event *event, covey_error *error
                       &ended))
         return COVEY_OK;
     assign_one(self, rank, now); /* so that it doesn't wait while the root decodes */
-    span decoding = crew_start_span(self->team, PHASE_DECODE);
+    crew_start_span(self->team, PHASE_DECODE);
     TRY(accept_result(self, &ended, &event->body, error));
-    crew_record(self->team, &decoding);
+    crew_end_span(self->team);
     self->report->machine_seconds += context_now(self->team->context) - now;
     return COVEY_OK;
 }

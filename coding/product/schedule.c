@@ -250,6 +250,7 @@ duty *schedule_next(schedule *plan, size_t rank, double now)
     duty *started = &who->duties[who->duty_count++];
     *started = chosen;
     started->whole = plan->panels[chosen.panel].reopened;
+    started->expected_seconds = plan->paces.typical_rate * work_of(plan, started);
     expect(plan, started);
     return started;
 }

@@ -23,9 +23,10 @@ typedef struct {
 typedef struct {
     size_t rank, panel, share;
     uint64_t ticket;
-    bool recomputes; /* the share is that of a rank that is stuck */
-    bool backs_up;   /* the share is its own, but another owner began it and is behind */
-    bool whole;      /* the panel was reopened, and this is all of it */
+    double expected_seconds; /* at the ranks' typical pace when it began; 0 while that is unknown */
+    bool recomputes;         /* the share is that of a rank that is stuck */
+    bool backs_up;           /* the share is its own, but another owner began it and is behind */
+    bool whole;              /* the panel was reopened, and this is all of it */
     bool cancelled;
 } duty;
 

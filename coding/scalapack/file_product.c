@@ -86,6 +86,11 @@ static void multiply(const spread_matrix *left, const spread_matrix *right,
                 &first, &first, &result->layout);
 }
 
+static size_t bytes_held(const participant *self, const spread_matrix *held)
+{
+    return held->local.rows * held->local.columns * precision_bytes(self->c.precision);
+}
+
 static void start_step(participant *self, int step)
 {
     static const job_phase phases[] = {PHASE_READ, PHASE_MULTIPLY, PHASE_WRITE};
@@ -96,10 +101,11 @@ static void start_step(participant *self, int step)
 }
 
 /* Its work stays unknown: ranks in lockstep all take as long as the slowest. */
-static void finish_step(participant *self, int step)
+static void finish_step(participant *self, int step, size_t bytes)
 {
     span *timing = &self->reply.steps[step];
     stopwatch_stop(&self->watch, timing);
+    timing->bytes = (int64_t)bytes;
     if (step != MULTIPLYING) /* MPI-IO is not on the thread's own account */
         timing->io_seconds = timing->end - timing->start;
 }
@@ -116,17 +122,17 @@ static covey_status work_on_grid(participant *self, covey_error *error)
     TRY(lockstep_agree(&self->ranks, allocate(self, error), error));
     TRY(load(self, io, &self->a, &self->a_held, error));
     TRY(load(self, io, &self->b, &self->b_held, error));
-    finish_step(self, READING);
+    finish_step(self, READING, bytes_held(self, &self->a_held) + bytes_held(self, &self->b_held));
 
     start_step(self, MULTIPLYING);
     multiply(&self->b_held, &self->a_held, &self->c_held);
-    finish_step(self, MULTIPLYING);
+    finish_step(self, MULTIPLYING, 0);
 
     start_step(self, WRITING);
     const spread_matrix *c = &self->c_held;
     TRY(parallel_write(io, &self->c, first_row(self, c), first_column(self, c),
                        matrix_transpose(c->local), error));
-    finish_step(self, WRITING);
+    finish_step(self, WRITING, bytes_held(self, c));
     return COVEY_OK;
 }
 
@@ -134,6 +140,9 @@ static covey_status take_part(participant *self, cursor *briefing, covey_error *
 {
     lockstep *ranks = &self->ranks;
     size_t threads = cursor_u64(briefing);
+    counter_choice counted = {0};
+    cursor_copy(briefing, &counted, sizeof counted);
+    counters_start_software(&self->watch.counters, &counted);
     TRY(lockstep_begin(ranks, self->context, error));
     TRY(lockstep_agree(ranks, open_files(self, briefing, error), error));
     self->threads = threads ? threads : self->context->cores;
@@ -196,6 +205,7 @@ covey_status file_product_lead(crew *team, const file_product *product, buffer *
                                file_product_report *report, covey_error *error)
 {
     buffer_put_u64(briefing, team->threads_wanted);
+    buffer_put(briefing, &team->record.counters, 1, sizeof team->record.counters);
     TRY(matrix_share(product->a, product->scratch_stem, ".a.scratch", briefing, error));
     TRY(matrix_share(product->b, product->scratch_stem, ".b.scratch", briefing, error));
     matrix_writer_share(product->c, briefing);

@@ -1,5 +1,6 @@
 #include "src/base/archive.h"
 
+#include "src/base/io_clock.h"
 #include "src/base/sizes.h"
 
 #include <errno.h>
@@ -258,10 +259,12 @@ covey_status archive_read(archive *opened, const char *name, buffer *bytes, cove
     size_t size = stored_size(&scope, opened->handle, dataset, type);
     uint32_t checksum = 0;
     bytes->size = 0;
+    io_clock_start();
     bool intact = size != SIZE_MAX && buffer_extend(bytes, size, 1) &&
                   get_attribute(&scope, dataset, "crc32", H5T_NATIVE_UINT32, &checksum) &&
-                  H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes->data) >= 0 &&
-                  archive_checksum(0, bytes->data, size) == checksum;
+                  H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes->data) >= 0;
+    io_clock_stop();
+    intact = intact && archive_checksum(0, bytes->data, size) == checksum;
     hdf5_end(&scope);
     TRY(buffer_status(bytes, error));
     return intact ? COVEY_OK : ARCHIVE_DAMAGED(opened->path, name, error);

@@ -13,6 +13,8 @@ libinternal_la_SOURCES += \
 	src/runtime/logbook.h \
 	src/runtime/mailbox.c \
 	src/runtime/mailbox.h \
+	src/runtime/main_timer.c \
+	src/runtime/main_timer.h \
 	src/runtime/policy.h \
 	src/runtime/pool.c \
 	src/runtime/pool.h \
@@ -27,5 +29,6 @@ libinternal_la_SOURCES += \
 	src/runtime/worker.h
 
 unit_tests += tests/unit/test_clock_fit tests/unit/test_place tests/unit/test_queue_policy
-mpi_tests += tests/mpi/test_pool
+mpi_tests += tests/mpi/test_pool tests/mpi/test_spans
+system_tests += tests/system/spans.sh
 libtestsupport_la_SOURCES += tests/support/ranks.c tests/support/ranks.h

@@ -21,7 +21,7 @@ covey_status crew_begin(crew *team, covey_context *context, const job_handlers *
     *team = (crew){.context = context,
                    .local = {.context = context, .handlers = *handlers},
                    .threads_wanted = threads,
-                   .watch = stopwatch_open(context),
+                   .timer = {.watch = stopwatch_open(context), .book = &team->log},
                    .audience = audience};
     free(context->summary);
     context->summary = NULL;
@@ -241,6 +241,7 @@ covey_status crew_poll(crew *team, double seconds, crew_event *event, covey_erro
 
 covey_status crew_check_stop(crew *team, covey_error *error)
 {
+    main_timer_cut_if_due(&team->timer);
     crew_event none; /* ranks that were never briefed have nothing to report */
     return team->briefings == 0 ? crew_poll(team, 0, &none, error) : heed_stop(team, error);
 }
@@ -250,18 +251,14 @@ bool crew_is_silent(const crew *team, int rank)
     return rank != ROOT && pulses_since(team, team->members[rank].last_heard) > SILENT_AFTER_PULSES;
 }
 
-span crew_start_span(crew *team, job_phase phase)
+void crew_start_span(crew *team, job_phase phase)
 {
-    span timing = span_unmeasured(phase);
-    counters_start_software(&team->watch.counters, &team->record.counters);
-    stopwatch_start(&team->watch, &timing);
-    return timing;
+    main_timer_start(&team->timer, phase);
 }
 
-void crew_record(crew *team, span *started)
+void crew_end_span(crew *team)
 {
-    stopwatch_stop(&team->watch, started);
-    logbook_add(&team->log, *started);
+    main_timer_end(&team->timer, SPAN_DONE);
 }
 
 /* Spans of cancelled tasks still count: they show what a straggler was doing. */
@@ -332,6 +329,7 @@ static void close_logbook(crew *team)
 void crew_dismiss(crew *team, const covey_error *outcome)
 {
     covey_context *context = team->context;
+    main_timer_end(&team->timer, outcome->status == COVEY_STOPPED ? SPAN_CANCELLED : SPAN_FAILED);
     for (int rank = 1; rank < context->size; rank++) {
         letter_post(&context->post, rank, LETTER_STOP, NULL, outcome, sizeof *outcome);
         context->goodbyes_owed[rank]++;
@@ -353,7 +351,7 @@ void crew_release(crew *team)
         buffer_release(&team->members[rank].reply);
     free(team->members);
     logbook_release(&team->log);
-    stopwatch_close(&team->watch);
+    stopwatch_close(&team->timer.watch);
     recorder_release(&team->record);
     *team = (crew){0};
 }

@@ -4,7 +4,7 @@
 #define COVEY_RUNTIME_CREW_H
 
 #include "src/runtime/logbook.h"
-#include "src/runtime/stopwatch.h"
+#include "src/runtime/main_timer.h"
 #include "src/runtime/worker.h"
 
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
     uint64_t briefings, tickets;
     recorder record;
     logbook log;
-    stopwatch watch; /* of the main thread */
+    main_timer timer;
     uint32_t families;
     double last_review;
     listener audience;
@@ -88,9 +88,10 @@ covey_status crew_check_stop(crew *team, covey_error *error);
  * quiet makes this current, as letters may be waiting otherwise. */
 bool crew_is_silent(const crew *team, int rank);
 
-/* These two record work of the root's main thread. Its spans must not overlap. */
-span crew_start_span(crew *team, job_phase phase);
-void crew_record(crew *team, span *started);
+/* These two record work of the root's main thread, and don't nest. crew_check_stop() cuts long work
+ * into several spans, and crew_dismiss() ends that which a failure left open. */
+void crew_start_span(crew *team, job_phase phase);
+void crew_end_span(crew *team);
 
 /* Tells every rank the job's outcome, and gives silent ones a short grace. Those that still don't
  * answer become the context's lost ranks, and are passed over. */

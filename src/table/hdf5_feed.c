@@ -1,4 +1,5 @@
 /* Plain HDF5 files as a source. */
+#include "src/base/io_clock.h"
 #include "src/base/sizes.h"
 #include "src/table/hdf5_catalogue.h"
 #include "src/table/readers.h"
@@ -88,8 +89,10 @@ static covey_status read_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64
     hid_t transfer = hdf5_keep(&scope, H5Pcreate(H5P_DATASET_XFER));
     size_t element = H5Tget_size(hdf5_keep(&scope, H5Dget_type(slab->dataset)));
     H5Pset_buffer(transfer, size_max(reader->items.size, 2 * element), NULL, NULL);
+    io_clock_start();
     bool read = H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, shape, NULL) >= 0 &&
                 H5Dread(slab->dataset, slab->memory_type, space, stored, transfer, items) >= 0;
+    io_clock_stop();
     if (read && slab->held != HELD_NUMBER)
         spell_items(slab, items, rows * slab->columns, &reader->texts);
     for (size_t i = 0; read && slab->held == HELD_VARIABLE_TEXT && i < rows * slab->columns; i++)

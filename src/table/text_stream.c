@@ -1,5 +1,7 @@
 #include "src/table/text_stream.h"
 
+#include "src/base/io_clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -41,7 +43,9 @@ static void unpack(text_stream *stream, size_t size, buffer *bytes)
     void *room = buffer_extend(bytes, size, 1);
     if (!room)
         return;
+    io_clock_start();
     int count = gzread(stream->packed, room, (unsigned)size), cause = Z_OK;
+    io_clock_stop();
     bytes->size -= size - (size_t)(count > 0 ? count : 0);
     if (count == (int)size)
         return;

@@ -96,12 +96,12 @@ covey_status matmul_output_need_file(matmul_output *output, job_lead *job, covey
 
 covey_status matmul_output_commit(matmul_output *output, job_lead *job, covey_error *error)
 {
-    span timing = crew_start_span(&job->team, PHASE_WRITE);
+    crew_start_span(&job->team, PHASE_WRITE);
     if (output->target.file)
         TRY(output_commit(&job->files.output, error));
     else if (output->scratch.path)
         TRY(matrix_read_back(&output->writer, 0, 0, output->target.array, error));
-    crew_record(&job->team, &timing);
+    crew_end_span(&job->team);
     return COVEY_OK;
 }
 

@@ -148,7 +148,7 @@ static covey_status brief_on_data(training *self, covey_error *error)
 
 static covey_status prepare(training *self, covey_error *error)
 {
-    span timing = crew_start_span(&self->job->team, PHASE_READ);
+    crew_start_span(&self->job->team, PHASE_READ);
     preset members;
     return_freed_memory(self->job->options->memory_limit);
     TRY(training_input_claim(&self->input, error));
@@ -158,7 +158,7 @@ static covey_status prepare(training *self, covey_error *error)
     explain_missing_folds(self);
     TRY(roster_forecast_make(&self->forecast, &self->list, &self->data, self->job->options, error));
     TRY(brief_on_data(self, error));
-    crew_record(&self->job->team, &timing);
+    crew_end_span(&self->job->team);
     return COVEY_OK;
 }
 
@@ -187,10 +187,10 @@ static covey_status save(training *self, covey_error *error)
     output_file *output = &self->job->files.output;
     if (!output->target)
         return COVEY_OK;
-    span timing = crew_start_span(&self->job->team, PHASE_WRITE);
+    crew_start_span(&self->job->team, PHASE_WRITE);
     TRY(model_write(self->model, &output->partial, error));
     TRY(output_commit(output, error));
-    crew_record(&self->job->team, &timing);
+    crew_end_span(&self->job->team);
     return COVEY_OK;
 }
 
@@ -217,16 +217,16 @@ static covey_status train_and_save(training *self, covey_error *error)
     fitting work = {job, &self->data, &self->list, &self->forecast, self->journal, budget};
     TRY(fitting_run(&work, "training", error));
 
-    span timing = crew_start_span(&job->team, PHASE_COMBINE);
+    crew_start_span(&job->team, PHASE_COMBINE);
     training_data_vacate(&self->data);
     TRY(assemble_weigh(&self->data, &self->list, error));
-    crew_record(&job->team, &timing);
+    crew_end_span(&job->team);
     TRY(stacking_run(&work, &self->stacked, error));
 
-    timing = crew_start_span(&job->team, PHASE_COMBINE);
+    crew_start_span(&job->team, PHASE_COMBINE);
     TRY(assemble_model(&self->data, &self->list, &self->stacked.posed.features, &self->model,
                        error));
-    crew_record(&job->team, &timing);
+    crew_end_span(&job->team);
     TRY(report(self, error));
     TRY(save(self, error));
     fit_journal_remove(self->journal);

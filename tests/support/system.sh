@@ -63,6 +63,12 @@ await() {
     done
 }
 
+# is_computing PID-FILE: only a task uses the time of a thread other than the main one.
+is_computing() {
+    [[ -s $1 ]] && awk -v main="$(<"$1")" '$1 != main && $14 > 5 { found = 1 } END { exit !found }' \
+        "/proc/$(<"$1")"/task/*/stat
+}
+
 # make_table TASK ROWS SEED: see make-table.awk.
 make_table() {
     awk -v task="$1" -v rows="$2" -v seed="$3" -f "$COVEY_SOURCE/tests/support/make-table.awk"

@@ -83,7 +83,7 @@ test_info_describes_a_model_and_a_table() {
     expect_text printed 'colour.*categor'
 }
 
-test_the_trace_has_a_span_for_each_task() {
+test_the_trace_has_spans_of_each_task() {
     make_tables binary
     fit_and_predict model 2 train.csv "${small_ensemble[@]}"
     expect_json model.json '(.tasks | length) == 18 and (.not_waited_for - [0, 1, 2]) == []'

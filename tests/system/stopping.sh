@@ -7,7 +7,7 @@ source "$COVEY_SOURCE/tests/support/system.sh"
 time_limit=40
 endless=(--member 'mlp:hidden=32,epochs=100000,patience=0')
 
-is_computing() {
+has_used_time() {
     [[ -s pid.$1 ]] && (($(cut -d' ' -f14 "/proc/$(<"pid.$1")/stat") > 30))
 }
 
@@ -30,13 +30,13 @@ start_job() {
 test_training_stops_at_a_signal_to_any_rank() {
     make_tables binary
     start_job 3 train train.csv --target y -o out.h5 "${endless[@]}"
-    await is_computing 2
+    await has_used_time 2
     kill -INT "$(<pid.2)"
     expect_stopped 'on request of rank 2'
 
     mkdir elsewhere
     start_job 2 train train.csv --target y -o out.h5 "${endless[@]}" --scratch elsewhere
-    await is_computing 1
+    await has_used_time 1
     kill -TERM "$(<pid.0)"
     expect_stopped 'on request'
 }
@@ -44,7 +44,7 @@ test_training_stops_at_a_signal_to_any_rank() {
 test_a_signal_to_the_launcher_stops_the_job() {
     make_tables binary
     start_job 3 train train.csv --target y -o out.h5 "${endless[@]}"
-    await is_computing 2
+    await has_used_time 2
     kill -TERM "$(pgrep --parent "$(pgrep --parent $!)")"
     expect_stopped 'on request'
 }
@@ -53,7 +53,7 @@ test_a_spanning_member_stops() {
     make_tables binary
     start_job 3 train train.csv --target y -o out.h5 --member "${endless[1]},span=all"
     await grep -qs 'all ranks' stderr
-    await is_computing 1
+    await has_used_time 1
     kill -TERM "$(<pid.1)"
     expect_stopped 'on request of rank 1'
 }
@@ -61,7 +61,7 @@ test_a_spanning_member_stops() {
 test_a_frozen_rank_does_not_hold_up_the_stop() {
     make_tables binary
     start_job 3 train train.csv --target y -o out.h5 "${endless[@]}"
-    await is_computing 2
+    await has_used_time 2
     kill -STOP "$(<pid.2)"
     kill -TERM "$(<pid.0)"
     expect_stopped 'stopped'
@@ -94,7 +94,7 @@ test_predicting_stops() {
     make_table binary 100000 2 >test.csv
     covey train train.csv --target y -o model.h5 --folds 1 --member mlp:hidden=2048x2048,epochs=1
     start_job 2 predict model.h5 test.csv -o out.csv
-    await is_computing 1
+    await has_used_time 1
     kill -TERM "$(<pid.1)"
     expect_stopped 'on request of rank 1'
 }

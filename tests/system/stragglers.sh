@@ -6,12 +6,6 @@ source "$COVEY_SOURCE/tests/support/system.sh"
 job=(train train.csv --target y --folds 2 --member 'gbt:trees=1500,patience=0' --threads 1
     --no-history --json)
 
-# Only a task uses the time of a thread other than the main one.
-is_computing() {
-    [[ -s $1 ]] && awk -v main="$(<"$1")" '$1 != main && $14 > 5 { found = 1 } END { exit !found }' \
-        "/proc/$(<"$1")"/task/*/stat
-}
-
 # start_and_await_rank_1 [TRAIN-OPTION...]
 start_and_await_rank_1() {
     make_table regression 20000 1 >train.csv

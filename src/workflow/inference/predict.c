@@ -20,11 +20,11 @@ static covey_status park_chunk(void *user, const chunk *rows, covey_error *error
 
 static covey_status park_rows(prediction *self, covey_error *error)
 {
-    span timing = crew_start_span(&self->job->team, PHASE_READ);
+    crew_start_span(&self->job->team, PHASE_READ);
     TRY(destination_scratch(&self->job->files, ".rows.scratch", &self->scratch, error));
     self->parked.scratch = &self->scratch;
     TRY(prediction_read_table(self, park_chunk, self, error));
-    crew_record(&self->job->team, &timing);
+    crew_end_span(&self->job->team);
     return file_publish(&self->scratch, error);
 }
 
@@ -131,9 +131,9 @@ static covey_status commit_output(prediction *self, covey_error *error)
 {
     if (writes_standard_output(self))
         return COVEY_OK;
-    span timing = crew_start_span(&self->job->team, PHASE_WRITE);
+    crew_start_span(&self->job->team, PHASE_WRITE);
     TRY(output_commit(&self->job->files.output, error));
-    crew_record(&self->job->team, &timing);
+    crew_end_span(&self->job->team);
     return COVEY_OK;
 }
 

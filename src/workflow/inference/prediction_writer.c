@@ -1,5 +1,6 @@
 #include "src/workflow/inference/prediction_writer.h"
 
+#include "src/base/io_clock.h"
 #include "src/workflow/csv_field.h"
 
 #include <errno.h>
@@ -37,14 +38,17 @@ covey_status prediction_writer_create(prediction_writer *writer, const predictio
 static covey_status write_standard_output(const uint8_t *bytes, size_t size, covey_error *error)
 {
     for (size_t done = 0; done < size;) {
+        io_clock_start();
         ssize_t count = write(STDOUT_FILENO, bytes + done, size - done);
+        int cause = count < 0 ? errno : 0;
+        if (cause == EAGAIN)
+            poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
+        io_clock_stop();
         if (count >= 0)
             done += (size_t)count;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
+        else if (cause != EAGAIN && cause != EINTR)
             return FAIL(error, COVEY_FAILED, "cannot write to standard output: %s",
-                        strerror(errno));
+                        strerror(cause));
     }
     return COVEY_OK;
 }

@@ -68,7 +68,7 @@ static covey_status pass_chunk(void *user, const chunk *rows, covey_error *error
 
 covey_status stream_predictions(prediction *self, uint64_t *rows, covey_error *error)
 {
-    span timing = crew_start_span(&self->job->team, PHASE_PREDICT);
+    crew_start_span(&self->job->team, PHASE_PREDICT);
     TRY(model_read_members(self->model, self->model_path, NULL, error));
     stream flow = {.job = self,
                    .threads = team_start(size_min(prediction_threads(self), SLICE_LIMIT))};
@@ -78,7 +78,7 @@ covey_status stream_predictions(prediction *self, uint64_t *rows, covey_error *e
         buffer_release(&flow.slices[i].predictions);
         buffer_release(&flow.slices[i].encoded);
     }
-    crew_record(&self->job->team, &timing);
+    crew_end_span(&self->job->team);
     *rows = flow.rows_written;
     TRY(status);
     return *rows == 0 ? prediction_writer_begin(&self->writer, 0, error) : COVEY_OK;
