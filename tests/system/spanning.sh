@@ -125,7 +125,7 @@ test_a_frozen_rank_leaves_the_network_its_score() {
     make_tables binary
     local member=$long_mlp
     fit_and_predict one 1 train.csv --member "$member"
-    train_frozen frozen 5 2 --member "$member"
+    train_frozen frozen 5 1 --member "$member" # of the first team, or nothing needs decoding
     expect_like_score one.json frozen.json
     expect_json frozen.json '.decoded_blocks > 0 and .recomputed_blocks == 0'
 }
