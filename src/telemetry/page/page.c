@@ -1,11 +1,10 @@
 #include "src/telemetry/page/page.h"
 
 #include "src/base/buffer.h"
-#include "src/base/json.h"
+#include "src/telemetry/page/digest.h"
 #include "src/telemetry/page/frame.h"
-#include "src/telemetry/page/overview.h"
 
-enum { SIGNIFICANT_DIGITS = 5 };
+enum { SIGNIFICANT_DIGITS = 9 };
 
 /* Within a script element only "<" can begin markup, and in JSON it occurs only inside strings. */
 static int put_script_safe(const char *json, size_t size, void *page)
@@ -21,7 +20,8 @@ static int put_script_safe(const char *json, size_t size, void *page)
 
 static covey_status put_run(buffer *page, const studied_run *studied, covey_error *error)
 {
-    json_t *described = overview_describe(studied);
+    json_t *described = NULL;
+    TRY(digest_run(studied, &described, error));
     buffer_append(page, "<script type=\"application/json\" class=\"run\">");
     int failed = json_dump_callback(described, put_script_safe, page,
                                     JSON_COMPACT | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
