@@ -5,7 +5,8 @@ const FULL_METER_FACTOR = 5;
 
 /** @param {Run} run @param {Place} place */
 function busyShare({ ranks, overview }, place) {
-    return Math.min(1, sumOver(place, ranks.busy) / sumOver(place, ranks.threads) / overview.seconds);
+    const available = sumOver(place, ranks.threads) * overview.seconds;
+    return Math.min(1, sumOver(place, ranks.busy) / available);
 }
 
 /** @param {Scene} scene */

@@ -12,7 +12,7 @@ function blamedRanks(finding) {
 function heading(overview) {
     const facts = [overview.path];
     if (overview.slurmJob)
-        facts.push(`Slurm job ${[overview.slurmJob, overview.slurmStep].filter(Boolean).join(".")}`);
+        facts.push(`Slurm job ${overview.slurmJob}${overview.slurmStep && "."}${overview.slurmStep}`);
     if (overview.started)
         facts.push(new Date(overview.started * 1000).toUTCString());
     if (!overview.finished)

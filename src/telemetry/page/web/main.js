@@ -45,7 +45,7 @@ function start() {
     /** @param {number} index */
     async function show(index) {
         /** @type {Run} */
-        const run = await unpack(structuredClone(packed[index]));
+        const run = await unpack(packed[index]);
         document.title = `${run.overview.path} · Covey report`;
         main.replaceChildren(...runView(run));
     }

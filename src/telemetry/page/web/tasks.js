@@ -72,7 +72,7 @@ function tasksSection(scene) {
         `${formatShare(tasks.withinDouble / tasks.count)} were within a factor of 2 of their ` +
         `prediction. Together they took ${formatSeconds(tasks.realSeconds)}, against ` +
         `${formatSeconds(tasks.predictedSeconds)} predicted. Triangles ran on outliers.`,
-        tasks.kept.rank.length < tasks.count ? " Tasks that would hide each other are left out." : "");
+        tasks.kept.rank.length < tasks.count ? " Overlapping tasks are left out." : "");
     return section("tasks", title,
                    shown.length ? tasksChart(scene, shown).canvas : note("None to show here."),
                    summary);

@@ -129,7 +129,7 @@ function timelineLegend({ overview, byPhase, timeline }) {
         entries.push([WASTED_COLOUR, "cancelled or failed"]);
     entries.push([COLOURS.blank, "idle"]);
     if (overview.findings.some(blamesSpeed))
-        entries.push([`linear-gradient(transparent 55%, ${BLAME_COLOUR} 0)`, "found slow or frozen"]);
+        entries.push([`linear-gradient(#fff 55%, ${BLAME_COLOUR} 0)`, "found slow or frozen"]);
     return legend(entries);
 }
 

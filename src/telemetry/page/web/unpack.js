@@ -21,7 +21,7 @@ function joinPlanes(bytes) {
 }
 
 /**
- * Replaces every packed column within a parsed value.
+ * A copy of a parsed value in which every column is unpacked.
  * @param {any} value
  * @returns {Promise<any>}
  */
@@ -32,8 +32,7 @@ async function unpack(value) {
         return joinPlanes(await inflate(value.packedNumbers));
     if (value.packedText)
         return new TextDecoder().decode(await inflate(value.packedText));
-    await Promise.all(Object.keys(value).map(async key => {
-        value[key] = await unpack(value[key]);
-    }));
-    return value;
+    const parts = await Promise.all(Object.values(value).map(unpack));
+    return Array.isArray(value)
+        ? parts : Object.fromEntries(Object.keys(value).map((key, i) => [key, parts[i]]));
 }
