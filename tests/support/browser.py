@@ -13,7 +13,9 @@ PATIENCE_SECONDS = 120
 # Counts the separate runs of pixel rows in which a canvas has a colour.
 COUNT_STRIPES = """
     const [canvas, [red, green, blue]] = arguments, { width, height } = canvas;
-    const pixels = canvas.getContext("2d").getImageData(0, 0, width, height).data;
+    const copy = new OffscreenCanvas(width, height).getContext("2d"); // Chromium warns of rereading
+    copy.drawImage(canvas, 0, 0);
+    const pixels = copy.getImageData(0, 0, width, height).data;
     let stripes = 0, before = false;
     for (let y = 0; y < height; y++) {
         let found = false;

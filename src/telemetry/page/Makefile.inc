@@ -51,3 +51,6 @@ EXTRA_DIST += \
 	src/telemetry/page/web/.eslintrc.json \
 	src/telemetry/page/web/data.d.ts \
 	src/telemetry/page/web/tsconfig.json
+
+system_tests += tests/system/page.sh
+EXTRA_DIST += tests/support/browser.py tests/system/page.py

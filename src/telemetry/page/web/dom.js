@@ -63,7 +63,8 @@ function meter(share, label, isAlarming = false) {
  * @returns {TableColumn<Item>}
  */
 function numberColumn(title, read, format) {
-    return { title, show: item => format(read(item)), value: item => Number(read(item)) };
+    return { title, show: item => format(read(item)),
+             value: item => read(item) === null ? NaN : Number(read(item)) };
 }
 
 /**
@@ -88,7 +89,10 @@ function table(items, columns) {
         const sign = heading.getAttribute("aria-sort") === "descending" ? 1 : -1;
         headings.forEach(other => other.removeAttribute("aria-sort"));
         heading.setAttribute("aria-sort", sign < 0 ? "descending" : "ascending");
-        sorted.sort((a, b) => sign * ((value(a) || 0) - (value(b) || 0)));
+        const keys = new Map(sorted.map(item => [item, sign * value(item)]));
+        const unmeasuredLast = (/** @type {Item} */ item) =>
+            Number.isNaN(keys.get(item)) ? Number.MAX_VALUE : Number(keys.get(item));
+        sorted.sort((a, b) => unmeasuredLast(a) - unmeasuredLast(b));
         fill();
     }
 

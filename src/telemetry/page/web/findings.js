@@ -27,7 +27,7 @@ function keyFigures({ run, place, leaves }) {
     const nodes = new Set(leaves.map(leaf => leaf.parent)).size;
     const figures = [
         [formatSeconds(overview.seconds), overview.finished ? "wall time" : "recorded so far"],
-        [formatInteger(overview.rankCount), `ranks on ${counted(nodes, "node")}`],
+        [formatInteger(overview.rankCount), `rank${leaves.length > 1 ? "s" : ""} on ${counted(nodes, "node")}`],
         [formatShare(busyShare(run, place)), "of thread time busy"],
         [formatSeconds(overview.balanceSaving), "to gain by perfect balance"],
         [formatBytes(maxOver(place, ranks.peakBytes)), "peak memory of a rank"],
@@ -39,7 +39,7 @@ function keyFigures({ run, place, leaves }) {
 /** @param {Scene} scene @param {Finding} finding */
 function findingCard(scene, finding) {
     const share = Number(finding.cost) / scene.run.overview.seconds;
-    const cost = element("div", { class: "cost" }, element("b", {}, formatSeconds(finding.cost)),
+    const cost = element("div", { class: "cost" }, element("b", {}, formatCost(finding.cost)),
                          finding.cost === null ? "cost" : `${formatShare(share)} of the run`);
     const words = element("div", {}, element("h3", {}, finding.kind.replace("_", " ")),
                           element("p", {}, finding.text));

@@ -27,6 +27,7 @@ const formatFactor = ifMeasured(value => `${value.toFixed(value < 10 ? 2 : 0)}×
 const formatRatio = ifMeasured(value => value.toFixed(2));
 const formatShare = ifMeasured(value => `${Math.round(100 * value)}%`);
 const formatScore = ifMeasured(value => value.toPrecision(5));
+const formatCost = ifMeasured(value => `${value.toFixed(value > 0 && value < 10 ? 1 : 0)} s`);
 const formatSeconds = ifMeasured(value => {
     if (value >= 7200)
         return `${THREE_DIGITS.format(value / 3600)} h`;

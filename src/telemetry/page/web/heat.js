@@ -45,7 +45,7 @@ function heatChart(scene, map, bands, height) {
         return [rowName(scene, band.row),
                 iterationsPerColumn === 1 ? `iteration ${first}`
                     : `iterations ${first} to ${first + iterationsPerColumn - 1}`,
-                Number.isNaN(factor) ? "no work" : `${formatFactor(factor)} the baseline's time`];
+                Number.isNaN(factor) ? "no span began" : `${formatFactor(factor)} the baseline's time`];
     }
 
     const label = `Heat map of ${scene.run.overview.phases[map.phase]}, by rank and iteration`;
@@ -66,5 +66,5 @@ function heatSection(scene) {
     ]);
     return section("heat", title, scale, ...maps,
                    note("Times are multiples of the baseline, which the fastest quartile sets. " +
-                        `White is no work.${poolingNote(bands)}`));
+                        `White is where no span began.${poolingNote(bands)}`));
 }

@@ -2,8 +2,10 @@
 
 /** @param {Scene} scene */
 function placeSections(scene) {
+    const wholeJob = element("div", { class: "stack" }, phasesSection(scene.run),
+                             membersSection(scene.run.overview));
     return [breadcrumbs(scene), timelineSection(scene), placesSection(scene), heatSection(scene),
-            element("div", { class: "pair" }, tasksSection(scene), phasesSection(scene.run)),
+            element("div", { class: "pair" }, tasksSection(scene), wholeJob),
             countersSection(scene)];
 }
 
@@ -24,8 +26,7 @@ function runView(run) {
     }
 
     explorer.append(...placeSections(scene));
-    return [heading(run.overview), findingsSection(scene), explorer, membersSection(run.overview),
-            summarySection(run.overview)];
+    return [heading(run.overview), findingsSection(scene), explorer, summarySection(run.overview)];
 }
 
 /** @param {Overview[]} overviews @param {(index: number) => void} pick */

@@ -5,7 +5,7 @@
  * @typedef {{row: Row, top: number, height: number}} Band where a row is drawn
  */
 
-const ROWS_HEIGHT = 400, LABEL_HEIGHT = 13, OUTLIERS_SHARE = 0.35;
+const ROWS_HEIGHT = 400, LABEL_HEIGHT = 13, OUTLIERS_SHARE = 0.5;
 
 /** @param {Run} run */
 function buildRows(run) {
@@ -25,19 +25,41 @@ function rowName(scene, { ranks }) {
 }
 
 /**
- * Stacks the rows of the place that is shown. Where space is short, outliers get more of it.
+ * Heights for when space is short. Each run of neighbouring outliers gets about the same room, so
+ * a lone straggler stays as visible as the hundreds of ranks under a slow switch.
+ * @param {Row[]} rows
+ */
+function crowdedHeights(rows) {
+    /** @type {Row[][]} */
+    const runs = [];
+    rows.forEach((row, i) => {
+        if (row.isOutlier && (i === 0 || !rows[i - 1].isOutlier))
+            runs.push([]);
+        if (row.isOutlier)
+            runs[runs.length - 1].push(row);
+    });
+    const weight = (/** @type {Row[]} */ run) => 1 + Math.log2(run.length);
+    const healthy = rows.filter(row => !row.isOutlier).length;
+    const room = ROWS_HEIGHT * (healthy ? OUTLIERS_SHARE : 1);
+    const unit = room / runs.reduce((sum, run) => sum + weight(run), 0);
+    const raised = new Map(runs.flatMap(run =>
+        run.map(row => [row, Math.min(LABEL_HEIGHT, unit * weight(run) / run.length)])));
+    const rest = [...raised.values()].reduce((left, height) => left - height, ROWS_HEIGHT);
+    return rows.map(row => raised.get(row) || Math.min(LABEL_HEIGHT, rest / healthy));
+}
+
+/**
+ * Stacks the rows of the place that is shown.
  * @param {Scene} scene @param {number} tallest
  */
 function stackRows(scene, tallest) {
     const indices = new Set(scene.place.ranks.map(rank => scene.run.ranks.row[rank]));
     const rows = [...indices].sort((a, b) => a - b).map(index => scene.rows[index]);
-    const outliers = rows.filter(row => row.isOutlier).length;
     const even = Math.min(tallest, ROWS_HEIGHT / rows.length);
-    const raised = Math.max(even, Math.min(LABEL_HEIGHT, OUTLIERS_SHARE * ROWS_HEIGHT / outliers));
-    const plain = Math.min(even, (ROWS_HEIGHT - raised * outliers) / (rows.length - outliers));
+    const heights = even >= LABEL_HEIGHT ? rows.map(() => even) : crowdedHeights(rows);
     let height = 0;
-    const bands = rows.map(row => {
-        const band = { row, top: height, height: row.isOutlier ? raised : plain };
+    const bands = rows.map((row, i) => {
+        const band = { row, top: height, height: heights[i] };
         height += band.height;
         return band;
     });
@@ -72,7 +94,8 @@ function drawRowNames(pen, scene, bands) {
     for (const isOutlier of [true, false]) {
         pen.fillStyle = isOutlier ? COLOURS.alarm : COLOURS.muted;
         pen.font = isOutlier ? `bold ${CHART_FONT}` : CHART_FONT;
-        for (const { row, top, height } of bands.filter(band => band.row.isOutlier === isOutlier)) {
+        const named = bands.filter(band => band.row.isOutlier === isOutlier);
+        for (const { row, top, height } of named.sort((a, b) => b.height - a.height)) {
             const y = top + height / 2, room = height < LABEL_HEIGHT ? 24 : LABEL_HEIGHT - 1;
             if (isOutlier)
                 pen.fillRect(-5, top, 3, Math.max(1, height - 2));

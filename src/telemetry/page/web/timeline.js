@@ -38,7 +38,8 @@ function timelineChart(scene, bands, height) {
             pen.fillRect(0, band.top, width, band.height);
             drawMarks(pen, band, marks.get(band.row) || [], boundedX);
             const thickness = clamp(Math.round(band.height * 0.4), 1, 6);
-            pen.fillStyle = BLAME_COLOUR;
+            // On a thin row the bar is all there is, so the work must show through it.
+            pen.fillStyle = band.height > thickness ? BLAME_COLOUR : `${BLAME_COLOUR}a0`;
             for (const { from, until } of blame[band.row.index]) {
                 const left = boundedX(from || 0), right = boundedX(until || run.overview.seconds);
                 pen.fillRect(left, band.top + band.height - thickness, right - left, thickness);
