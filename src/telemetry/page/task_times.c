@@ -4,6 +4,7 @@
 #include "src/telemetry/page/packing.h"
 
 #include <stddef.h>
+#include <string.h>
 
 /* The grid reaches from 15 microseconds to 18 hours, and its edges take in what lies beyond. */
 enum { ALWAYS_KEPT = 2000, DOTS_PER_OCTAVE = 16, DOTS = 32 * DOTS_PER_OCTAVE };
@@ -20,9 +21,17 @@ covey_status task_times_open(task_times *self, const analysis *found, arena *mem
     return memory->failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
+/* The high bits of a positive number are nearly its logarithm, and far cheaper. */
+static int64_t rough_logarithm(double value)
+{
+    int64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits / ((INT64_C(1) << PRECISION_EXACT) / DOTS_PER_OCTAVE);
+}
+
 static size_t dot_of(double seconds)
 {
-    double dot = log2(seconds) * DOTS_PER_OCTAVE + DOTS / 2.0;
+    int64_t dot = rough_logarithm(seconds) - rough_logarithm(1) + DOTS / 2;
     return dot < 0 ? 0 : dot >= DOTS ? DOTS - 1 : (size_t)dot;
 }
 

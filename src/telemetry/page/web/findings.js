@@ -10,9 +10,9 @@ function blamedRanks(finding) {
 
 /** @param {Overview} overview */
 function heading(overview) {
-    const facts = [overview.path];
-    if (overview.slurmJob)
-        facts.push(`Slurm job ${overview.slurmJob}${overview.slurmStep && "."}${overview.slurmStep}`);
+    const { path, slurmJob, slurmStep } = overview, facts = [path];
+    if (slurmJob)
+        facts.push(`Slurm job ${slurmJob}${slurmStep && "."}${slurmStep}`);
     if (overview.started)
         facts.push(new Date(overview.started * 1000).toUTCString());
     if (!overview.finished)
@@ -27,7 +27,7 @@ function keyFigures({ run, place, leaves }) {
     const nodes = new Set(leaves.map(leaf => leaf.parent)).size;
     const figures = [
         [formatSeconds(overview.seconds), overview.finished ? "wall time" : "recorded so far"],
-        [formatInteger(overview.rankCount), `rank${leaves.length > 1 ? "s" : ""} on ${counted(nodes, "node")}`],
+        [counted(overview.rankCount, "rank"), `on ${counted(nodes, "node")}`],
         [formatShare(busyShare(run, place)), "of thread time busy"],
         [formatSeconds(overview.balanceSaving), "to gain by perfect balance"],
         [formatBytes(maxOver(place, ranks.peakBytes)), "peak memory of a rank"],

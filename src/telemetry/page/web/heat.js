@@ -45,7 +45,7 @@ function heatChart(scene, map, bands, height) {
         return [rowName(scene, band.row),
                 iterationsPerColumn === 1 ? `iteration ${first}`
                     : `iterations ${first} to ${first + iterationsPerColumn - 1}`,
-                Number.isNaN(factor) ? "no span began" : `${formatFactor(factor)} the baseline's time`];
+                Number.isNaN(factor) ? "no span" : `${formatFactor(factor)} the baseline`];
     }
 
     const label = `Heat map of ${scene.run.overview.phases[map.phase]}, by rank and iteration`;

@@ -128,6 +128,8 @@ function timelineLegend({ overview, byPhase, timeline }) {
         .map(name => [phaseColour(name), name]);
     if (timeline.spans.ending.some(ending => ENDINGS[ending]))
         entries.push([WASTED_COLOUR, "cancelled or failed"]);
+    if (timeline.spans.isBackup.includes(1))
+        entries.push([`${COLOURS.plain}99`, "backup copy"]);
     entries.push([COLOURS.blank, "idle"]);
     if (overview.findings.some(blamesSpeed))
         entries.push([`linear-gradient(#fff 55%, ${BLAME_COLOUR} 0)`, "found slow or frozen"]);
