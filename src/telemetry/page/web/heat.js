@@ -54,10 +54,11 @@ function heatChart(scene, map, bands, height) {
 
 /** @param {Scene} scene */
 function heatSection(scene) {
-    const { heatMaps, overview } = scene.run, { bands, height } = stackRows(scene, 22);
+    const { overview } = scene.run, { bands, height } = stackRows(scene, 22);
+    const heatMaps = scene.run.heatMaps.filter(map => map.factors.some(Number.isFinite));
     const title = "Time for a unit of work, by rank and iteration";
     if (heatMaps.length === 0)
-        return section("heat", title, note("No phase of this run measured its work."));
+        return section("heat", title, note("This run has no work that ranks can be compared on."));
     const scale = legend(HEAT_STEPS.map(([, colour, label]) => [colour, label]));
     const maps = heatMaps.flatMap(map => [
         element("h3", {}, overview.phases[map.phase], element("small", {},
@@ -66,5 +67,5 @@ function heatSection(scene) {
     ]);
     return section("heat", title, scale, ...maps,
                    note("Times are multiples of the baseline, which the fastest quartile sets. " +
-                        `White is where no span began.${poolingNote(bands)}`));
+                        `White has no span to compare.${poolingNote(bands)}`));
 }

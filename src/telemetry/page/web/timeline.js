@@ -1,6 +1,6 @@
 // The timeline, and the ways to zoom and pan it.
 
-const DEEPEST_ZOOM = 1e7, CLICK_PIXELS = 4;
+const DEEPEST_ZOOM = 1e7, CLICK_PIXELS = 4, NARROWEST_PARTED_TASK = 4;
 
 /**
  * @param {Pen} pen @param {Band} band @param {Mark[]} marks
@@ -12,11 +12,30 @@ function drawMarks(pen, band, marks, xOf) {
         const height = mark.height * band.height;
         pen.fillStyle = mark.colour;
         pen.globalAlpha = mark.opacity;
-        pen.fillRect(left, band.top + mark.top * band.height,
-                     Math.max(1, width - Number(mark.endsTask && width > 3)),
+        pen.fillRect(left, band.top + mark.top * band.height, Math.max(1, width),
                      height - Number(mark.height < 1 && height > 4));
     }
     pen.globalAlpha = 1;
+}
+
+/**
+ * Parts a lane's tasks with a line, unless they are so narrow that it would hide them.
+ * @param {Pen} pen @param {Band} band @param {Mark[]} marks
+ * @param {(seconds: number) => number} xOf
+ */
+function drawTaskEnds(pen, band, marks, xOf) {
+    /** @type {Map<number, number>} */
+    const beginnings = new Map(); // of the task that each lane is in
+    pen.fillStyle = COLOURS.blank;
+    for (const { from, until, top, height, endsTask } of marks) {
+        const left = beginnings.get(top) || xOf(from), right = Math.round(xOf(until));
+        if (endsTask && right - left > NARROWEST_PARTED_TASK)
+            pen.fillRect(right - 1, band.top + top * band.height, 1, height * band.height);
+        if (endsTask)
+            beginnings.delete(top);
+        else
+            beginnings.set(top, left);
+    }
 }
 
 /** @param {Scene} scene @param {Band[]} bands @param {number} height */
@@ -37,6 +56,7 @@ function timelineChart(scene, bands, height) {
             pen.fillStyle = COLOURS.blank;
             pen.fillRect(0, band.top, width, band.height);
             drawMarks(pen, band, marks.get(band.row) || [], boundedX);
+            drawTaskEnds(pen, band, marks.get(band.row) || [], boundedX);
             const thickness = clamp(Math.round(band.height * 0.4), 1, 6);
             // On a thin row the bar is all there is, so the work must show through it.
             pen.fillStyle = band.height > thickness ? BLAME_COLOUR : `${BLAME_COLOUR}a0`;
