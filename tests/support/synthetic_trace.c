@@ -199,6 +199,8 @@ static covey_status pass(const trace *run, span_fields wanted, span_visitor *vis
     TRY(emit_plain(&out, PHASE_READ, 0, 0, self->work_begins));
     for (size_t rank = 0; rank < run->rank_count; rank++)
         TRY(emit_rank(self, rank, &out));
+    if (self->job.chores_from > 0)
+        TRY(emit_plain(&out, PHASE_COMBINE, 0, self->job.chores_from, self->work_ends));
     TRY(emit_plain(&out, PHASE_WRITE, 0, self->work_ends, run->seconds));
     return out.count ? flush(&out) : COVEY_OK;
 }

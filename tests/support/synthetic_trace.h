@@ -41,6 +41,8 @@ typedef struct {
     double seconds;
     bool in_rounds;
 
+    double chores_from; /* unless 0, the root combines from then until the work ends */
+
     double noise; /* the standard deviation of the logarithm of a span's time */
     uint64_t seed;
     planted_fault faults[MOST_FAULTS];

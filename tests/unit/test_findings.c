@@ -233,6 +233,20 @@ static void waits_for_a_core_are_no_uneven_work(void **state)
     only_finding(FINDING_OVERSUBSCRIBED, "job");
 }
 
+static void short_delays_of_letters_are_excused_on_crowded_ranks(void **state)
+{
+    (void)state;
+    synthetic_job job = job_with(8, FAULT_SLOW_TRANSFER, 5, 1, 10);
+    job.spans_per_rank = 1000; /* so that a healthy letter takes 3 ms */
+    job.in_rounds = true;
+    study_job(&job);
+    only_finding(FINDING_SLOW_RANK, "n2");
+
+    job.faults[1] = (planted_fault){FAULT_CROWDED, 0, 8, .factor = 2};
+    study_job(&job);
+    only_finding(FINDING_OVERSUBSCRIBED, "job");
+}
+
 static void a_rank_that_is_less_slow_has_not_recovered(void **state)
 {
     (void)state;
@@ -259,6 +273,36 @@ static void a_core_lost_to_another_process_is_a_slow_rank(void **state)
     synthetic_job job = job_with(8, FAULT_FOREIGN_LOAD, 5, 1, 3);
     study_job(&job);
     EXPECT(strstr(only_finding(FINDING_SLOW_RANK, "n2")->text, "another process took the CPU"));
+}
+
+static void the_root_may_share_its_core_with_its_own_chores(void **state)
+{
+    (void)state;
+    synthetic_job job = job_with(8, FAULT_FOREIGN_LOAD, 0, 1, 2);
+    job.faults[0].from = job.chores_from = 40;
+    study_job(&job);
+    EXPECT(found.finding_count == 0);
+
+    job.faults[0].from = 10;
+    study_job(&job);
+    EXPECT(fabs(only_finding(FINDING_SLOW_RANK, "n0")->until - 40) < 2);
+}
+
+static void serving_rounds_does_not_make_the_root_slow(void **state)
+{
+    (void)state;
+    synthetic_job job = job_with(8, FAULT_FOREIGN_LOAD, 0, 1, 3);
+    job.in_rounds = true;
+    study_job(&job);
+    EXPECT(!found.ranks[0].is_outlier);
+
+    job.faults[0].rank_count = 2;
+    study_job(&job);
+    only_finding(FINDING_SLOW_NODE, "n0");
+
+    job.faults[0] = (planted_fault){FAULT_SLOW_COMPUTE, 0, 1, .factor = 3};
+    study_job(&job);
+    only_finding(FINDING_SLOW_RANK, "n0");
 }
 
 static size_t hottest_rank(const heat_map *map, size_t column, size_t ranks)
@@ -462,9 +506,12 @@ int main(void)
         cmocka_unit_test(slow_files_are_no_slow_rank),
         cmocka_unit_test(crowded_cores_are_no_slow_rank),
         cmocka_unit_test(waits_for_a_core_are_no_uneven_work),
+        cmocka_unit_test(short_delays_of_letters_are_excused_on_crowded_ranks),
         cmocka_unit_test(a_rank_that_is_less_slow_has_not_recovered),
         cmocka_unit_test(a_slow_rank_is_found_among_crowded_ones),
         cmocka_unit_test(a_core_lost_to_another_process_is_a_slow_rank),
+        cmocka_unit_test(the_root_may_share_its_core_with_its_own_chores),
+        cmocka_unit_test(serving_rounds_does_not_make_the_root_slow),
         cmocka_unit_test(the_heat_map_shows_a_straggler_that_totals_hide),
         cmocka_unit_test(a_straggler_that_moves_in_a_pool_is_one_finding),
         cmocka_unit_test(healthy_jobs_have_no_finding),

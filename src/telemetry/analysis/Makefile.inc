@@ -5,6 +5,8 @@ libinternal_la_SOURCES += \
 	src/telemetry/analysis/baseline.c \
 	src/telemetry/analysis/baseline.h \
 	src/telemetry/analysis/blame.c \
+	src/telemetry/analysis/chores.c \
+	src/telemetry/analysis/chores.h \
 	src/telemetry/analysis/cost.c \
 	src/telemetry/analysis/cost.h \
 	src/telemetry/analysis/culprit.c \
@@ -13,6 +15,7 @@ libinternal_la_SOURCES += \
 	src/telemetry/analysis/heat.h \
 	src/telemetry/analysis/measure.c \
 	src/telemetry/analysis/moving.c \
+	src/telemetry/analysis/root.c \
 	src/telemetry/analysis/rounds.c \
 	src/telemetry/analysis/rounds.h \
 	src/telemetry/analysis/sample.h \

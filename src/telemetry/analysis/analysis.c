@@ -62,6 +62,7 @@ static covey_status carry_out(study *self, covey_error *error)
 
     blame_frozen_ranks(self);
     blame_slow_ranks(self);
+    acquit_busy_root(self);
     blame_moving_straggler(self);
     cost_prepare(self);
 
@@ -94,6 +95,7 @@ covey_status analyse(const trace *run, analysis *result, covey_error *error)
     for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
         book_release(&self.paces[cause]);
     book_release(&self.loads);
+    buffer_release(&self.chores);
     buffer_release(&self.findings);
     arena_release(&self.memory);
     return status;

@@ -1,4 +1,5 @@
 /* The second pass: every span against its baseline, summed by window, round and iteration. */
+#include "src/telemetry/analysis/chores.h"
 #include "src/telemetry/analysis/heat.h"
 #include "src/telemetry/analysis/rounds.h"
 #include "src/telemetry/analysis/sample.h"
@@ -51,6 +52,14 @@ static inline void record_effort(study *self, slow_cause cause, const span *time
     *last_factor = factor;
 }
 
+/* While the root decodes, combines or writes, a task there may have only half of its core. */
+static void excuse_chores(const study *self, const span *timed, effort *made)
+{
+    float excused = (float)part_of_span(timed, chores_during(&self->chores, timed)) / 2;
+    if (made->seconds > made->expected)
+        made->expected = fminf(made->seconds, made->expected + excused);
+}
+
 static effort measure_compute(study *self, const span *timed)
 {
     pace_book *book = &self->paces[CAUSE_COMPUTE];
@@ -58,16 +67,20 @@ static effort measure_compute(study *self, const span *timed)
     effort made = against_baseline(book, work_sample(timed), &rank->work_mark, rank->crowded);
     if (made.spans == 0)
         made = against_baseline(book, cpu_sample(timed), &rank->cpu_mark, rank->crowded);
+    if (timed->rank == 0)
+        excuse_chores(self, timed, &made);
     record_effort(self, CAUSE_COMPUTE, timed, made);
     return made;
 }
 
 static effort measure_transfer(study *self, const span *timed)
 {
+    rank_study *rank = &self->ranks[timed->rank];
     effort made = against_baseline(&self->paces[CAUSE_TRANSFER], transfer_sample(self, timed),
-                                   &self->ranks[timed->rank].transfer_mark, false);
-    if (made.seconds > made.expected && made.expected < POLLING_DELAY)
-        made.expected = fminf(made.seconds, (float)POLLING_DELAY);
+                                   &rank->transfer_mark, false);
+    float unnoticed = (float)(rank->crowded ? CROWDED_DELAY : POLLING_DELAY);
+    if (made.seconds > made.expected && made.expected < unnoticed)
+        made.expected = fminf(made.seconds, unnoticed);
     record_effort(self, CAUSE_TRANSFER, timed, made);
     return made;
 }

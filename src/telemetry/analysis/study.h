@@ -107,6 +107,7 @@ typedef struct {
 
     pace_book paces[CAUSE_COUNT];
     pace_book loads; /* each thread's seconds in a phase, with those of its team as the work */
+    buffer chores;
     double first_window, window_seconds;
     effort (*windows[CAUSE_COUNT])[WINDOWS]; /* for each rank */
     jitter_tally jitter[CAUSE_COUNT];
@@ -154,6 +155,7 @@ covey_status survey_spans(study *self, covey_error *error);
 covey_status measure_spans(study *self, covey_error *error);
 void blame_frozen_ranks(study *self);
 void blame_slow_ranks(study *self);
+void acquit_busy_root(study *self);
 void blame_moving_straggler(study *self);
 void find_blamed_places(study *self);
 void find_moving_straggler(study *self);

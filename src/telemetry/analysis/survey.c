@@ -1,4 +1,5 @@
 /* The first pass: totals, silences, the extent of each phase, and the baselines. */
+#include "src/telemetry/analysis/chores.h"
 #include "src/telemetry/analysis/rounds.h"
 #include "src/telemetry/analysis/sample.h"
 #include "src/telemetry/analysis/thresholds.h"
@@ -73,6 +74,7 @@ static covey_status survey_batch(void *user, const span *spans, size_t count, co
         self->result->ranks[timed->rank].wait_seconds += amount(timed->wait_seconds);
         if (!is_shared(timed)) {
             self->phases[timed->phase].root_seconds += timed->end - timed->start;
+            chores_add(&self->chores, timed);
             continue;
         }
         rank_study *rank = &self->ranks[timed->rank];
@@ -122,6 +124,7 @@ covey_status survey_spans(study *self, covey_error *error)
             strcmp(run->ranks[rank].place.path, run->ranks[0].place.path) != 0;
     }
     TRY(trace_visit(run, FIELDS_WORK | FIELDS_DELAYS, survey_batch, self, error));
+    TRY(buffer_status(&self->chores, error));
     for (phase_study *phase = self->phases; phase < self->phases + PHASE_COUNT; phase++) {
         TRY(buffer_status(&phase->rounds, error));
         rounds_recognise(phase);

@@ -12,6 +12,7 @@
 #define LEAST_JOB_COST 1.0  /* of what concerns the whole job */
 #define FROZEN_SILENCE 3.0  /* after which a job gives a rank up at its end */
 #define POLLING_DELAY 0.007 /* that a healthy letter may spend waiting to be noticed */
+#define CROWDED_DELAY 0.05  /* likewise, where the thread that looks must wait for a core */
 
 /* Shares of the time. */
 #define LEAST_SLOW_SHARE 0.1 /* that a slow rank loses while it is slow */
