@@ -2,10 +2,12 @@ EXTRA_DIST += \
 	bench/accuracy.py \
 	bench/capped.py \
 	bench/compare.py \
+	bench/findings \
 	bench/measure.py \
 	bench/memory.py \
 	bench/peers.py \
 	bench/ranks.py \
+	bench/report_scale.py \
 	bench/recording.py \
 	bench/tables.py
 EXTRA_DIST += bench/run bench/scaling.py

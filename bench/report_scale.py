@@ -1,0 +1,76 @@
+#!/usr/bin/env python3
+"""Times `covey report` on generated traces of up to 100,000 ranks and 10 million spans.
+
+Each trace has a slow rank, node and switch, and a frozen rank. Exits with status 1 if the findings
+are not exactly these, or if a target is missed. First run `make covey tests/support/make-trace`.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import run
+
+RANKS = (12_500, 25_000, 50_000, 100_000)
+SPANS_PER_RANK = 102  # so that the faults leave 100 on average
+SHAPE = ("per-node=32", "per-switch=16", "per-group=8")
+FAULTS = ("slow=777,1,4,12", "slow=3200,32,3,0", "transfer=5120,512,8,0", "frozen=9001,1,1,30")
+TRUTH = {("slow_rank", "n24"), ("slow_node", "n100"), ("slow_switch", "s10"),
+         ("frozen_rank", "n281")}
+MOST_SECONDS, MOST_BYTES, MOST_PAGE_BYTES = 5, 1e9, 5e6
+MOST_GROWTH = 1.25  # of the time for a span, from the smallest trace to the largest
+
+
+@dataclass(frozen=True)
+class Result:
+    spans: int
+    seconds: float
+    peak_bytes: float
+    page_bytes: int
+    is_right: bool
+
+    @property
+    def meets_targets(self) -> bool:
+        return (self.is_right and self.seconds <= MOST_SECONDS and self.peak_bytes <= MOST_BYTES
+                and self.page_bytes < MOST_PAGE_BYTES)
+
+
+def measure(build: Path, folder: Path, ranks: int, in_rounds: bool, repeats: int) -> Result:
+    trace, page = folder / "job.trace.h5", folder / "report.html"
+    made = run(build / "tests/support/make-trace", trace, f"ranks={ranks}",
+               f"spans={SPANS_PER_RANK}", f"rounds={in_rounds:d}", *SHAPE, *FAULTS)
+    reports = [run(build / "covey", "report", trace, "-o", page, "--json") for _ in range(repeats)]
+    median = sorted(reports, key=lambda report: report.seconds)[repeats // 2]
+    found = [(one["kind"], one["location"]) for one in json.loads(median.output)["findings"]]
+    return Result(int(made.output), median.seconds, median.peak_megabytes * 2**20,
+                  page.stat().st_size, sorted(found) == sorted(TRUTH))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="the folder in which Covey was built")
+    parser.add_argument("--rounds", action="store_true", help="a job in rounds, not a pool")
+    parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of (3)")
+    arguments = parser.parse_args()
+
+    print("| Ranks | Spans | Time | Peak memory | Page | Findings |\n|---|---|---|---|---|---|")
+    results = []
+    for ranks in RANKS:
+        with tempfile.TemporaryDirectory() as folder:
+            one = measure(arguments.build.resolve(), Path(folder), ranks, arguments.rounds,
+                          arguments.repeats)
+        print(f"| {ranks:,} | {one.spans:,} | {one.seconds:.2f} s | {one.peak_bytes / 1e6:.0f} MB "
+              f"| {one.page_bytes / 1e6:.2f} MB | {'right' if one.is_right else 'WRONG'} |",
+              flush=True)
+        results.append(one)
+    first, last = results[0], results[-1]
+    growth = (last.seconds / last.spans) / (first.seconds / first.spans)
+    print(f"\nA span of the largest trace takes {growth:.2f} times as long as one of the smallest.")
+    return int(growth > MOST_GROWTH or not all(one.meets_targets for one in results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
