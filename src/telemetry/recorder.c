@@ -103,6 +103,13 @@ static bool is_work(job_phase phase)
     return phase != PHASE_READ && phase != PHASE_PROBE && phase != PHASE_SILENT;
 }
 
+static void note_first_work(recorder *record)
+{
+    record->has_worked = true;
+    if (record->log)
+        log_writer_replace_earlier(record->log);
+}
+
 void recorder_add(recorder *record, const span *timed)
 {
     span shifted = *timed;
@@ -111,7 +118,8 @@ void recorder_add(recorder *record, const span *timed)
     span_clamp_times(&shifted);
     record->about.span_count++;
     record->about.seconds = fmax(record->about.seconds, shifted.end);
-    record->has_worked |= is_work(shifted.phase);
+    if (!record->has_worked && is_work(shifted.phase))
+        note_first_work(record);
     traffic_add(&record->traffic, shifted.traffic);
     covey_error error;
     if (record->log && log_writer_span(record->log, &shifted, &error) != COVEY_OK)

@@ -246,6 +246,24 @@ static void a_refused_job_leaves_the_last_trace(void **unused)
     assert_int_equal(checked_spans(TRACE), 10);
 }
 
+/* The pause is longer than the time between two records. */
+static void a_killed_jobs_log_stays_until_the_next_job_works(void **unused)
+{
+    (void)unused;
+    end_job(20, COVEY_FAILED);
+    job self;
+    record_job(&self, 0);
+    usleep(700000);
+    recorder_give_up(&self.record, COVEY_BAD_INPUT);
+    release_job(&self);
+    assert_int_equal(checked_spans(LOG), 20);
+
+    record_job(&self, 5);
+    for (double deadline = clock_now() + 60; checked_spans(LOG) != 5; usleep(20000))
+        assert_true(clock_now() < deadline);
+    release_job(&self);
+}
+
 static void a_damaged_log_gives_a_prefix(void **unused)
 {
     (void)unused;
@@ -387,6 +405,7 @@ int main(void)
         cmocka_unit_test_teardown(at_most_two_megabytes_are_held_back, remove_files),
         cmocka_unit_test_teardown(the_later_run_is_read, remove_files),
         cmocka_unit_test_teardown(a_refused_job_leaves_the_last_trace, remove_files),
+        cmocka_unit_test_teardown(a_killed_jobs_log_stays_until_the_next_job_works, remove_files),
         cmocka_unit_test_teardown(a_damaged_log_gives_a_prefix, remove_files),
         cmocka_unit_test_teardown(a_damaged_trace_is_refused_or_unharmed, remove_files),
         cmocka_unit_test_teardown(a_full_disk_is_one_warning, remove_files),

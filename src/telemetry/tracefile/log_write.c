@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const double RECORD_INTERVAL = 0.5;
 
@@ -39,7 +40,7 @@ struct log_writer {
     pthread_mutex_t lock; /* guards what follows */
     pthread_cond_t changed;
     log_batch waiting;
-    bool stopping;
+    bool spares_earlier_log, stopping;
     covey_error failure;
 };
 
@@ -136,8 +137,11 @@ static void *keep_writing(void *argument)
 {
     log_writer *self = argument;
     pthread_mutex_lock(&self->lock);
-    while (self->failure.status == COVEY_OK && await_next_record(self))
-        write_what_waits(self);
+    while (self->failure.status == COVEY_OK && await_next_record(self)) {
+        self->spares_earlier_log &= !is_half_full(self);
+        if (!self->spares_earlier_log)
+            write_what_waits(self);
+    }
     pthread_mutex_unlock(&self->lock);
     return NULL;
 }
@@ -163,6 +167,7 @@ covey_status log_writer_start(log_writer **started, const char *path, mode_t per
     *self = (log_writer){.path = strdup(path),
                          .permissions = permissions,
                          .began = clock_now() - about->seconds,
+                         .spares_earlier_log = access(path, F_OK) == 0,
                          .lock = PTHREAD_MUTEX_INITIALIZER};
     clock_condition_init(&self->changed);
     covey_status status = launch(self, about, error);
@@ -171,6 +176,13 @@ covey_status log_writer_start(log_writer **started, const char *path, mode_t per
     else
         log_writer_close(self, false);
     return status;
+}
+
+void log_writer_replace_earlier(log_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->spares_earlier_log = false;
+    pthread_mutex_unlock(&writer->lock);
 }
 
 static covey_status unlock_and_report(log_writer *self, covey_error *error)

@@ -10,10 +10,13 @@
 
 typedef struct log_writer log_writer;
 
-/* What is at `path` stays until the first record is due, so that a job which is refused at once
- * costs no earlier log. `about` is a trace without spans, whose `seconds` is the time now. */
+/* `about` is a trace without spans, whose `seconds` is the time now. */
 covey_status log_writer_start(log_writer **started, const char *path, mode_t permissions,
                               const trace *about, covey_error *error);
+
+/* An earlier log at the path stays until this is called, the buffers fill up or the log is
+ * finished, so that a job which is refused for its input does not cost it. */
+void log_writer_replace_earlier(log_writer *writer);
 
 /* These fail from the first write that has failed. The file is then gone, to return its space. */
 covey_status log_writer_span(log_writer *writer, const span *timed, covey_error *error);
