@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include <cmocka.h>
 
@@ -204,9 +205,31 @@ static void the_window_is_bounded_and_keeps_the_latest(void **state)
     recent_release(&recent);
 }
 
+static long peak_kilobytes(void)
+{
+    struct rusage used;
+    assert_int_equal(getrusage(RUSAGE_SELF, &used), 0);
+    return used.ru_maxrss;
+}
+
+static void a_review_takes_no_memory_for_rounds_long_past(void **state)
+{
+    (void)state;
+    begin(RANKS, 1);
+    long before = peak_kilobytes();
+    span late = span_unmeasured(PHASE_GRADIENT);
+    late.thread = 1;
+    late.iteration = 1000000;
+    late.end = 1000;
+    watch_add(job.eye, &late);
+    watch_finish(job.eye, COVEY_OK);
+    assert_in_range(peak_kilobytes() - before, 0, 20000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_review_takes_no_memory_for_rounds_long_past),
         cmocka_unit_test(noisy_healthy_jobs_raise_no_alarm),
         cmocka_unit_test(a_slow_rank_is_named_once_and_again_when_it_recovers),
         cmocka_unit_test(a_slow_rank_that_goes_idle_has_not_recovered),

@@ -41,7 +41,9 @@ void recent_add(recent_spans *recent, const span *timed)
 {
     if (recent->view.span_count >= size_max(FEWEST_SPANS, SPANS_PER_RANK * recent->view.rank_count))
         forget_older_half(recent);
-    buffer_put(&recent->spans, timed, 1, sizeof *timed);
+    span kept = *timed;
+    kept.iteration = NO_ITERATION;
+    buffer_put(&recent->spans, &kept, 1, sizeof kept);
     recent->view.span_count = BUFFER_COUNT(&recent->spans, span);
     recent->view.seconds = fmax(recent->view.seconds, timed->end);
 }

@@ -13,7 +13,8 @@ typedef struct {
 /* Borrows the texts and the ranks of `about`. */
 void recent_begin(recent_spans *recent, const trace *about);
 
-/* Makes room by forgetting the oldest. */
+/* Makes room by forgetting the oldest. Iterations are dropped: no warning needs them, and an
+ * analysis would take memory for every round since the job began. */
 void recent_add(recent_spans *recent, const span *timed);
 
 void recent_forget_before(recent_spans *recent, double moment);
