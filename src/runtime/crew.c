@@ -213,6 +213,15 @@ static void review_ranks_if_due(crew *team)
     }
 }
 
+/* A rest is far shorter than a pulse, unless the process is stopped or swapped out. */
+static void rest(crew *team)
+{
+    double began = clock_now();
+    worker_rest(&team->local, LONGEST_PAUSE);
+    if (pulses_since(team, began) > SILENT_AFTER_PULSES)
+        logbook_note_stall(&team->log, began - team->context->epoch);
+}
+
 covey_status crew_poll(crew *team, double seconds, crew_event *event, covey_error *error)
 {
     mailbox *post = &team->context->post;
@@ -233,7 +242,7 @@ covey_status crew_poll(crew *team, double seconds, crew_event *event, covey_erro
             review_ranks_if_due(team);
             if (clock_now() >= deadline)
                 break;
-            worker_rest(&team->local, LONGEST_PAUSE);
+            rest(team);
         }
     }
     return COVEY_OK;

@@ -163,6 +163,12 @@ void logbook_note_silence(logbook *book, int rank, double since)
         record_silence(book, rank, SPAN_CONTINUES);
 }
 
+void logbook_note_stall(logbook *book, double since)
+{
+    book->pages[ROOT].silence_recorded_until = since;
+    record_silence(book, ROOT, SPAN_DONE);
+}
+
 void logbook_note_answer(logbook *book, int rank)
 {
     if (book->pages[rank].silent)

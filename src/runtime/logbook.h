@@ -42,6 +42,9 @@ void logbook_add(logbook *book, span timed);
 /* Nothing has come from `rank` after `since`. Records what is new of that, in pieces. */
 void logbook_note_silence(logbook *book, int rank, double since);
 
+/* The root itself has stood still from `since` until now. Records that as its silence. */
+void logbook_note_stall(logbook *book, double since);
+
 /* Ends the rank's silence, if it has one. */
 void logbook_note_answer(logbook *book, int rank);
 

@@ -49,6 +49,24 @@ test_a_silent_rank_is_announced_even_without_a_trace() {
     [[ $(echo job.*) == job.prom ]]
 }
 
+# The stop must find the main thread at rest, as it is nearly all the time.
+stall_until_warned() {
+    kill -STOP "$(<pid.0)" "$(<pid.1)"
+    sleep 3.2
+    kill -CONT "$(<pid.0)" "$(<pid.1)"
+    sleep 0.5
+    grep -q 'warning: rank 0 on .* stood still for' stderr
+}
+
+test_a_suspended_job_is_announced_and_reported() {
+    start_endless_job
+    await stall_until_warned
+    stop_endless_job
+    covey report model.trace.h5 --json >report.json
+    expect_json report.json 'any(.findings[]; .kind == "frozen_rank" and .ranks == [0] and
+        .cost_seconds > 1.5 and (.text | contains("or the whole job")))'
+}
+
 # Its pauses are too short for it to count as silent.
 crawl_until_warned() {
     kill -STOP "$(<pid.1)"

@@ -43,3 +43,4 @@ check_DATA += tests/support/make-trace$(EXEEXT)
 unit_tests += tests/unit/test_findings tests/unit/test_odd_traces tests/unit/test_statistics
 system_tests += tests/system/findings.sh
 EXTRA_DIST += tests/support/slowed-jobs.sh
+unit_tests += tests/unit/test_silences

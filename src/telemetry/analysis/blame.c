@@ -23,7 +23,7 @@ void blame_frozen_ranks(study *self)
         } else if (silent->until - silent->from >= FROZEN_SILENCE) {
             frozen.from = silent->from;
             frozen.until = silent->until;
-            frozen.recovered = silent->until < self->run->seconds - 1;
+            frozen.recovered = silent->answered && silent->until < self->run->seconds - 1;
         } else {
             continue;
         }

@@ -36,3 +36,10 @@ double cost_of(const study *self, const uint32_t *ranks, size_t count)
     double in_pools = lost / self->threads + fmin(tail, most_lost) * (1 - threads / self->threads);
     return within_job(self, in_rounds + in_pools);
 }
+
+/* Nobody makes up for the root: the others finish what they have, and then wait for orders. */
+double cost_of_stall(const study *self)
+{
+    const blame *stall = &self->ranks[0].blamed;
+    return within_job(self, stall->until - stall->from - self->worked_in_stall / self->threads);
+}

@@ -9,4 +9,7 @@ void cost_prepare(study *self);
 
 double cost_of(const study *self, const uint32_t *ranks, size_t count);
 
+/* The same for a root that was frozen. */
+double cost_of_stall(const study *self);
+
 #endif

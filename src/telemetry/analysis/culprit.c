@@ -128,6 +128,17 @@ static const char *advice(study *self, const culprit *found, const blame *typica
                     : way_to_avoid(self, found);
 }
 
+/* The root can't hear the others while it stands still, so they may have done the same. */
+static void describe_stall(study *self, finding *made)
+{
+    made->cost_seconds = cost_of_stall(self);
+    made->text = WORDS(self,
+                       "rank 0, or the whole job, stood still from %s s to %s s and cost %s; look "
+                       "for a suspended job, a stopped process or swapping",
+                       words_for_number(self, made->from), words_for_number(self, made->until),
+                       words_for_cost(self, made->cost_seconds));
+}
+
 void report_culprit(study *self, const culprit *found)
 {
     static const finding_kind slow_kinds[] = {[LEVEL_RANK] = FINDING_SLOW_RANK,
@@ -150,6 +161,8 @@ void report_culprit(study *self, const culprit *found)
     made->text = WORDS(self, "%s %s %s and cost %s; %s", who(self, found, made),
                        what(self, found, &typical), when(self, &typical),
                        words_for_cost(self, made->cost_seconds), advice(self, found, &typical));
+    if (frozen && found->rank_count == 1 && found->ranks[0] == 0 && !self->run->ranks[0].lost)
+        describe_stall(self, made);
     for (size_t i = 0; i < found->rank_count; i++)
         self->result->ranks[found->ranks[i]].is_outlier = true;
 }

@@ -109,6 +109,18 @@ static bool add_load(study *self, const span *timed)
     return true;
 }
 
+/* By its time on a core or in the queue for one, since the span may have stood still too. */
+static void note_work_in_stall(study *self, const span *timed)
+{
+    const silences *stall = &self->ranks[0].silent;
+    if (timed->start >= stall->until || timed->end <= stall->from || timed->end == timed->start)
+        return;
+    double overlap = fmin(timed->end, stall->until) - fmax(timed->start, stall->from);
+    double active = part_of_span(timed, timed->cpu_seconds + amount(timed->runnable_seconds));
+    self->worked_in_stall +=
+        overlap * active / (timed->end - timed->start) * fmax((double)timed->threads, 1);
+}
+
 static covey_status measure_batch(void *user, const span *spans, size_t count, covey_error *error)
 {
     study *self = user;
@@ -118,6 +130,7 @@ static covey_status measure_batch(void *user, const span *spans, size_t count, c
         phase_study *phase = &self->phases[timed->phase];
         effort made = measure_compute(self, timed);
         heat_map_add(phase, timed, made);
+        note_work_in_stall(self, timed);
         effort_add(&made, measure_transfer(self, timed));
         if (phase->in_rounds && made.expected > 0)
             rounds_add_result(phase, timed, made, work_dealt(self, timed));

@@ -44,6 +44,8 @@ typedef struct {
     double latest_from, latest_until;
     double total;
     uint32_t count;
+    bool answered;       /* at the end of the longest */
+    bool latest_goes_on; /* in a later piece */
 } silences;
 
 typedef enum { BLAME_NONE, BLAME_SLOW, BLAME_FROZEN, BLAME_MOVING } blame_kind;
@@ -112,6 +114,8 @@ typedef struct {
     effort (*windows[CAUSE_COUNT])[WINDOWS]; /* for each rank */
     jitter_tally jitter[CAUSE_COUNT];
     double deviation[CAUSE_COUNT]; /* of that jitter */
+
+    double worked_in_stall; /* thread seconds, during the longest silence of the root */
 
     double healthy_finish; /* the last result outside rounds of a rank that is not blamed */
     double pooled_share;   /* of the shared work, that lay outside rounds */

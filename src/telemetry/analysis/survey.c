@@ -22,15 +22,17 @@ static inline bool enter(pace_book *book, sample taken, bookmark *latest)
 /* A silence comes in pieces while it lasts. */
 static void note_silence(silences *silent, const span *timed)
 {
-    if (silent->count == 0 || timed->start > silent->latest_until + 1e-3) {
+    if (!silent->latest_goes_on) {
         silent->count++;
         silent->latest_from = timed->start;
     }
     silent->latest_until = timed->end;
+    silent->latest_goes_on = timed->ending == SPAN_CONTINUES;
     silent->total += timed->end - timed->start;
-    if (silent->latest_until - silent->latest_from > silent->until - silent->from) {
+    if (silent->latest_until - silent->latest_from >= silent->until - silent->from) {
         silent->from = silent->latest_from;
         silent->until = silent->latest_until;
+        silent->answered = timed->ending == SPAN_DONE;
     }
 }
 

@@ -3,6 +3,8 @@
 #include "src/telemetry/analysis/thresholds.h"
 #include "src/telemetry/analysis/wording.h"
 
+#include <string.h>
+
 static bool waited_for_files(const study *self, size_t rank)
 {
     const rank_study *one = &self->ranks[rank];
@@ -34,7 +36,9 @@ void find_io_wait(study *self)
     if (reading > fmax(in_tasks, writing))
         mostly = "rank 0 read the input; try a faster file system, or covey import for a CSV file";
     else if (writing > in_tasks)
-        mostly = "rank 0 wrote the output; try a faster file system, or HDF5 in place of CSV";
+        mostly = strcmp(self->run->job, "predict") == 0
+                     ? "rank 0 wrote the output; try a faster file system, or HDF5 in place of CSV"
+                     : "rank 0 wrote the output; try a faster file system";
     made->cost_seconds = cost;
     made->text = WORDS(self, "reading and writing cost %s, %.0f%% of the job, mostly while %s",
                        words_for_cost(self, cost), 100 * cost / self->run->seconds, mostly);

@@ -62,10 +62,21 @@ static bool hear_silence(alarms *state, const span *piece)
     return true;
 }
 
+/* The root learns of its own silence only when that is over. */
+static bool hear_stall(alarms *state, const span *stall)
+{
+    char news[64];
+    double seconds = stall->end - stall->start;
+    snprintf(news, sizeof news, "stood still for %.0f s, or the whole job did", seconds);
+    if (seconds >= SILENT_SECONDS)
+        tell(state, stall->end, stall->rank, news);
+    return false;
+}
+
 bool alarms_hear(alarms *state, const span *timed)
 {
     if (timed->phase == PHASE_SILENT)
-        return hear_silence(state, timed);
+        return timed->rank == 0 ? hear_stall(state, timed) : hear_silence(state, timed);
     struct rank_history *history = &state->history[timed->rank];
     if (timed->work > 0)
         history->worked_until = fmax(history->worked_until, timed->end);

@@ -1,0 +1,108 @@
+/* What the findings make of silences, which a trace holds in pieces. */
+#include "src/telemetry/analysis/analysis.h"
+
+#include <math.h>
+#include <string.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+enum { RANKS = 4, MOST_SPANS = 64 };
+
+static const rank_facts ranks[RANKS] = {
+    {.threads = 1}, {.threads = 1}, {.threads = 1}, {.threads = 1}};
+static span spans[MOST_SPANS];
+static size_t span_count;
+static analysis found;
+
+static covey_status pass(const trace *run, span_fields wanted, span_visitor *visit, void *user,
+                         covey_error *error)
+{
+    (void)wanted;
+    return visit(user, spans, run->span_count, error);
+}
+
+static span *add(job_phase phase, uint32_t rank, double start, double end, span_ending ending)
+{
+    assert_true(span_count < MOST_SPANS);
+    span *added = &spans[span_count++];
+    *added = span_unmeasured(phase);
+    added->rank = rank;
+    added->start = start;
+    added->end = end;
+    added->ending = ending;
+    return added;
+}
+
+static const finding *only_finding_after(double seconds)
+{
+    trace run = {.job = "train",
+                 .slurm_job = "",
+                 .seconds = seconds,
+                 .state = TRACE_UNFINISHED,
+                 .rank_count = RANKS,
+                 .span_count = span_count,
+                 .ranks = ranks,
+                 .pass = pass};
+    assert_int_equal(analyse(&run, &found, NULL), COVEY_OK);
+    assert_int_equal(found.finding_count, 1);
+    return found.findings;
+}
+
+static void a_rank_that_answers_now_and_then_is_not_frozen(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 10; i++)
+        add(PHASE_SILENT, 2, 2.0 * i, 2.0 * i + 2, SPAN_DONE);
+    assert_non_null(strstr(only_finding_after(20)->text, "rank 2 kept falling silent"));
+}
+
+static void a_silence_whose_next_piece_is_due_has_not_ended(void **state)
+{
+    (void)state;
+    add(PHASE_SILENT, 2, 10, 1000, SPAN_CONTINUES);
+    assert_non_null(strstr(only_finding_after(1003)->text, "gave no answer from 10 s on"));
+}
+
+static void a_silence_ends_with_an_answer(void **state)
+{
+    (void)state;
+    add(PHASE_SILENT, 2, 10, 12, SPAN_CONTINUES);
+    add(PHASE_SILENT, 2, 12, 14, SPAN_DONE);
+    assert_non_null(strstr(only_finding_after(20)->text, "gave no answer from 10 s to 14 s"));
+}
+
+/* Of the 40 thread seconds in the stall, one rank uses 10 and another 2. */
+static void a_frozen_root_costs_all_that_the_others_did_not_do(void **state)
+{
+    (void)state;
+    add(PHASE_SILENT, 0, 10, 20, SPAN_DONE);
+    add(PHASE_FIT, 1, 5, 25, SPAN_DONE)->cpu_seconds = 20;
+    add(PHASE_FIT, 2, 5, 12, SPAN_DONE)->cpu_seconds = 7;
+    const finding *stall = only_finding_after(30);
+    assert_int_equal(stall->kind, FINDING_FROZEN_RANK);
+    assert_true(fabs(stall->cost_seconds - 7) < 1e-6);
+    assert_non_null(strstr(stall->text, "rank 0, or the whole job, stood still from 10 s to 20 s"));
+}
+
+static int forget(void **state)
+{
+    (void)state;
+    span_count = 0;
+    analysis_release(&found);
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_rank_that_answers_now_and_then_is_not_frozen, forget),
+        cmocka_unit_test_teardown(a_silence_whose_next_piece_is_due_has_not_ended, forget),
+        cmocka_unit_test_teardown(a_silence_ends_with_an_answer, forget),
+        cmocka_unit_test_teardown(a_frozen_root_costs_all_that_the_others_did_not_do, forget),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
