@@ -146,6 +146,7 @@ static void only_a_long_silence_is_worth_a_warning(void **state)
 {
     (void)state;
     begin(RANKS, 1);
+    work_for(20);
     for (int i = 0; i < 3; i++) {
         keep_silent(4, 2);
         add_silence(4, 0.1, SPAN_DONE);
@@ -159,6 +160,18 @@ static void only_a_long_silence_is_worth_a_warning(void **state)
     keep_silent(4, 20);
     watch_finish(job.eye, COVEY_OK);
     assert_int_equal(job.line_count, 2);
+}
+
+static void a_rank_with_many_short_silences_is_named_without_a_factor(void **state)
+{
+    (void)state;
+    begin(RANKS, 1);
+    for (int i = 0; i < 6; i++) {
+        add_silence(4, 2, SPAN_DONE);
+        job.now += 2;
+    }
+    watch_finish(job.eye, COVEY_OK);
+    expect_last_line(1, "rank 4 on n2 keeps falling silent");
 }
 
 static void many_silent_ranks_do_not_fill_the_log(void **state)
@@ -234,6 +247,7 @@ int main(void)
         cmocka_unit_test(a_slow_rank_is_named_once_and_again_when_it_recovers),
         cmocka_unit_test(a_slow_rank_that_goes_idle_has_not_recovered),
         cmocka_unit_test(only_a_long_silence_is_worth_a_warning),
+        cmocka_unit_test(a_rank_with_many_short_silences_is_named_without_a_factor),
         cmocka_unit_test(many_silent_ranks_do_not_fill_the_log),
         cmocka_unit_test(metrics_keep_the_worst_nodes),
         cmocka_unit_test(the_window_is_bounded_and_keeps_the_latest),

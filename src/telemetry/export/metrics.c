@@ -53,7 +53,7 @@ void metrics_set_health(job_metrics *metrics, const rank_facts *ranks, const ran
     metrics->slow_ranks = metrics->silent_ranks = metrics->node_count = 0;
     for (size_t rank = 0; rank < metrics->ranks; rank++) {
         const rank_health *its = &health[rank];
-        metrics->slow_ranks += its->slowdown > 0;
+        metrics->slow_ranks += its->slowdown != 0;
         metrics->silent_ranks += its->silent;
         if (its->slowdown > 0 || its->silent)
             offer_node(metrics, &(troubled_node){ranks[rank].place, its->slowdown, its->silent});
@@ -74,7 +74,7 @@ static void blame_ranks(const finding *found, rank_health *health)
         rank_health *its = &health[found->ranks[i]];
         its->silent |= found->kind == FINDING_FROZEN_RANK;
         if (finding_is_slowness(found))
-            its->slowdown = fmax(its->slowdown, found->factor);
+            its->slowdown = found->factor;
     }
 }
 

@@ -16,7 +16,7 @@ typedef enum {
 
 /* What is wrong with a rank. It is zeroed for a healthy one. */
 typedef struct {
-    double slowdown; /* times the baseline, if it is slow */
+    double slowdown; /* times the baseline, if it is slow; NaN if only its silences show that */
     bool silent;
 } rank_health;
 

@@ -85,6 +85,10 @@ bool alarms_hear(alarms *state, const span *timed)
 
 static void warn_of_slowness(alarms *state, double now, size_t rank, const finding *found)
 {
+    if (isnan(found->factor)) {
+        tell(state, now, rank, "keeps falling silent");
+        return;
+    }
     char news[sizeof(rank_place) + 128];
     bool has_company = found->kind != FINDING_SLOW_RANK;
     snprintf(news, sizeof news, "is slow: its %s has taken %.1f times as long since %.0f s%s%s",

@@ -6,15 +6,14 @@
 #include "src/telemetry/trace.h"
 
 typedef struct {
-    trace view;   /* lasts until the latest span's end */
+    trace view;   /* lasts until the latest span's end, and counts iterations from its first */
     buffer spans; /* as they came */
 } recent_spans;
 
 /* Borrows the texts and the ranks of `about`. */
 void recent_begin(recent_spans *recent, const trace *about);
 
-/* Makes room by forgetting the oldest. Iterations are dropped: no warning needs them, and an
- * analysis would take memory for every round since the job began. */
+/* Makes room by forgetting the oldest. */
 void recent_add(recent_spans *recent, const span *timed);
 
 void recent_forget_before(recent_spans *recent, double moment);
