@@ -41,6 +41,6 @@ tests_support_make_trace_LDADD = libinternal.la $(DEPENDENCY_LIBS)
 check_DATA += tests/support/make-trace$(EXEEXT)
 
 unit_tests += tests/unit/test_findings tests/unit/test_odd_traces tests/unit/test_statistics
+unit_tests += tests/unit/test_small_traces
 system_tests += tests/system/findings.sh
 EXTRA_DIST += tests/support/slowed-jobs.sh
-unit_tests += tests/unit/test_silences

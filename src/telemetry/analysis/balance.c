@@ -17,7 +17,7 @@ static balance balance_of_rounds(const phase_study *phase)
         const round_study *round = &rounds[i];
         if (round->results == 0)
             continue;
-        double uneven = round->most_dealt - round->dealt / round->results;
+        double uneven = round->is_detour ? 0 : round->most_dealt - round->dealt / round->results;
         total.saving += round->stands_for * (round->last_seconds - round->seconds / round->results);
         total.uneven += round->stands_for * uneven;
         if (uneven > most) {

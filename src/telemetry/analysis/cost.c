@@ -10,9 +10,38 @@ static void charge_last_rank(study *self, const round_study *round, void *user)
         blamed->round_seconds += round_delay(self, round);
 }
 
+/* NULL if no rank was slow or frozen. */
+static rank_study *worst_rank(study *self)
+{
+    rank_study *worst = NULL;
+    for (rank_study *rank = self->ranks; rank < self->ranks + self->run->rank_count; rank++)
+        if ((rank->blamed.kind == BLAME_SLOW || rank->blamed.kind == BLAME_FROZEN) &&
+            (!worst || rank->blamed.lost_seconds > worst->blamed.lost_seconds))
+            worst = rank;
+    return worst;
+}
+
+/* The groups of a gradient code may differ in size. A round that does without a rank of a large
+ * group then waits for a small one, whose ranks have more rows each. */
+static void charge_detours(study *self)
+{
+    rank_study *absent = worst_rank(self);
+    const buffer *rounds = &self->phases[PHASE_GRADIENT].rounds;
+    for (size_t i = 0; absent && i < BUFFER_COUNT(rounds, round_study); i++) {
+        round_study *round = &BUFFER_ITEMS(rounds, round_study)[i];
+        round->is_detour = round->results > 1 && round->results < self->run->rank_count &&
+                           &self->ranks[round->last_rank] != absent &&
+                           round->end > absent->blamed.from && round->start < absent->blamed.until;
+        if (round->is_detour)
+            absent->blamed.round_seconds +=
+                round->stands_for * (round->most_dealt - round->least_dealt);
+    }
+}
+
 void cost_prepare(study *self)
 {
     rounds_visit(self, charge_last_rank, NULL);
+    charge_detours(self);
     for (const rank_study *rank = self->ranks; rank < self->ranks + self->run->rank_count; rank++)
         if (rank->blamed.kind == BLAME_NONE)
             self->healthy_finish = fmax(self->healthy_finish, rank->last_result);

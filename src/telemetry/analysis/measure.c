@@ -40,11 +40,22 @@ static inline void spread(const study *self, effort *windows, const span *timed,
     }
 }
 
+/* Scraps between long spans, such as the end of each task, have wild paces that are not the noise
+ * of the rest. The yardstick shrinks, in case all spans have become short. */
+static inline bool is_scrap(float expected, float *last_expected)
+{
+    bool scrap = expected < *last_expected / 10;
+    *last_expected = scrap ? 0.9F * *last_expected : expected;
+    return scrap;
+}
+
 static inline void record_effort(study *self, slow_cause cause, const span *timed, effort made)
 {
     if (!(made.expected > 0))
         return;
     spread(self, self->windows[cause][timed->rank], timed, made);
+    if (is_scrap(made.expected, &self->ranks[timed->rank].last_expected[cause]))
+        return;
     float factor = made.seconds / made.expected;
     float *last_factor = &self->ranks[timed->rank].last_factor[cause];
     if (*last_factor > 0)

@@ -66,6 +66,8 @@ void rounds_add_result(phase_study *phase, const span *timed, effort made, doubl
     round->seconds += made.seconds;
     round->expected += made.expected;
     round->dealt += dealt;
+    if (round->results == 1 || dealt < round->least_dealt)
+        round->least_dealt = dealt;
     if (made.expected > round->longest_expected)
         round->longest_expected = made.expected;
     if (dealt > round->most_dealt) {

@@ -70,7 +70,7 @@ typedef struct {
     bool knows_queueing;   /* older traces don't */
     bool crowded;          /* the job's own threads compete for its cores */
     bool elsewhere;        /* than on the root's node */
-    float last_factor[CAUSE_COUNT];
+    float last_factor[CAUSE_COUNT], last_expected[CAUSE_COUNT]; /* of a span that was no scrap */
     bookmark work_mark, cpu_mark, transfer_mark, load_mark;
     silences silent;
     blame blamed;
@@ -83,7 +83,8 @@ typedef struct {
 
     /* Over the results that the round waited for. */
     double seconds, expected, longest_expected;
-    double dealt, most_dealt; /* work, in seconds at the baseline */
+    double dealt, most_dealt, least_dealt; /* work, in seconds at the baseline */
+    bool is_detour; /* it waited for larger shares, in place of that of a blamed rank */
     uint32_t results, busiest_rank, last_rank;
     double last_seconds, last_expected; /* of the one that took longest */
 } round_study;

@@ -1,4 +1,4 @@
-/* What the findings make of silences, which a trace holds in pieces. */
+/* Findings on short traces that are written span by span, in shapes that real jobs have shown. */
 #include "src/telemetry/analysis/analysis.h"
 
 #include <math.h>
@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-enum { RANKS = 4, MOST_SPANS = 64 };
+enum { RANKS = 4, MOST_SPANS = 256 };
 
 static const rank_facts ranks[RANKS] = {
     {.threads = 1}, {.threads = 1}, {.threads = 1}, {.threads = 1}};
@@ -88,6 +88,44 @@ static void a_frozen_root_costs_all_that_the_others_did_not_do(void **state)
     assert_non_null(strstr(stall->text, "rank 0, or the whole job, stood still from 10 s to 20 s"));
 }
 
+/* Ranks 1 to 3 share the rows, and rank 0 has them all, which takes three times as long. */
+static void a_rank_that_a_gradient_code_goes_around_costs_the_detour(void **state)
+{
+    (void)state;
+    add(PHASE_SILENT, 3, 0, 30, SPAN_CONTINUES);
+    for (int round = 0; round < 10; round++) {
+        for (uint32_t rank = 0; rank < 3; rank++) {
+            double work = rank == 0 ? 3 : 1;
+            span *share = add(PHASE_GRADIENT, rank, 3.0 * round, 3.0 * round + work, SPAN_DONE);
+            share->thread = 1;
+            share->iteration = round;
+            share->work = work;
+        }
+    }
+    const finding *frozen = only_finding_after(30);
+    assert_int_equal(frozen->kind, FINDING_FROZEN_RANK);
+    assert_true(fabs(frozen->cost_seconds - 20) < 1e-3);
+}
+
+/* As under a CPU limit, which stops all ranks most of the time, and seldom hits a short span. */
+static void scraps_between_long_spans_hide_no_slow_rank(void **state)
+{
+    (void)state;
+    for (uint32_t rank = 0; rank < RANKS; rank++) {
+        int length = rank == 2 ? 4 : 1;
+        for (int start = 0; start < 24; start += length) {
+            double cut = start + length - 0.002;
+            span *piece = add(PHASE_PREDICT, rank, start, cut, SPAN_CONTINUES);
+            span *scrap = add(PHASE_PREDICT, rank, cut, start + length, SPAN_DONE);
+            piece->thread = scrap->thread = 1;
+            piece->work = 1;
+            piece->cpu_seconds = 0.25;
+            scrap->cpu_seconds = 0.002;
+        }
+    }
+    assert_non_null(strstr(only_finding_after(24)->text, "rank 2 ran 4.0× slower"));
+}
+
 static int forget(void **state)
 {
     (void)state;
@@ -103,6 +141,8 @@ int main(void)
         cmocka_unit_test_teardown(a_silence_whose_next_piece_is_due_has_not_ended, forget),
         cmocka_unit_test_teardown(a_silence_ends_with_an_answer, forget),
         cmocka_unit_test_teardown(a_frozen_root_costs_all_that_the_others_did_not_do, forget),
+        cmocka_unit_test_teardown(a_rank_that_a_gradient_code_goes_around_costs_the_detour, forget),
+        cmocka_unit_test_teardown(scraps_between_long_spans_hide_no_slow_rank, forget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
