@@ -126,6 +126,15 @@ static void scraps_between_long_spans_hide_no_slow_rank(void **state)
     assert_non_null(strstr(only_finding_after(24)->text, "rank 2 ran 4.0× slower"));
 }
 
+static void an_unfinished_job_is_not_declared_healthy(void **state)
+{
+    (void)state;
+    trace run = {
+        .job = "train", .state = TRACE_UNFINISHED, .rank_count = 1, .ranks = ranks, .pass = pass};
+    assert_int_equal(analyse(&run, &found, NULL), COVEY_OK);
+    assert_non_null(strstr(found.verdict, "with no finding in that time"));
+}
+
 static int forget(void **state)
 {
     (void)state;
@@ -143,6 +152,7 @@ int main(void)
         cmocka_unit_test_teardown(a_frozen_root_costs_all_that_the_others_did_not_do, forget),
         cmocka_unit_test_teardown(a_rank_that_a_gradient_code_goes_around_costs_the_detour, forget),
         cmocka_unit_test_teardown(scraps_between_long_spans_hide_no_slow_rank, forget),
+        cmocka_unit_test_teardown(an_unfinished_job_is_not_declared_healthy, forget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

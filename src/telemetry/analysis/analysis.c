@@ -36,7 +36,8 @@ static const char *outcome_in_words(study *self)
         compared += !isnan(result->ranks[rank].compute_factor);
     if (compared == 0 && self->run->rank_count > 1)
         return "with no finding, though it had no work by which to compare ranks";
-    return "and nothing held it up";
+    return self->run->state == TRACE_FINISHED ? "and nothing held it up"
+                                              : "with no finding in that time";
 }
 
 static void conclude(study *self)
