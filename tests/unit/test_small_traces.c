@@ -135,6 +135,27 @@ static void an_unfinished_job_is_not_declared_healthy(void **state)
     assert_non_null(strstr(found.verdict, "with no finding in that time"));
 }
 
+static void add_fit(uint32_t rank, uint32_t family, int start, int seconds, double work)
+{
+    for (int second = start; second < start + seconds; second++) {
+        span *piece = add(PHASE_FIT, rank, second, second + 1, SPAN_CONTINUES);
+        piece->thread = 1;
+        piece->family = family;
+        piece->work = work;
+    }
+}
+
+/* After 20 s, the slow rank does five sixths of a member, and a healthy one the rest. */
+static void a_member_that_fell_mostly_to_a_slow_rank_does_not_clear_it(void **state)
+{
+    (void)state;
+    for (uint32_t rank = 0; rank < RANKS; rank++)
+        add_fit(rank, 1, 0, 20, rank == 2 ? 1 : 4);
+    add_fit(2, 2, 20, 20, 1);
+    add_fit(1, 2, 20, 1, 4);
+    assert_non_null(strstr(only_finding_after(40)->text, "rank 2 ran 4.0× slower from the start"));
+}
+
 static int forget(void **state)
 {
     (void)state;
@@ -153,6 +174,8 @@ int main(void)
         cmocka_unit_test_teardown(a_rank_that_a_gradient_code_goes_around_costs_the_detour, forget),
         cmocka_unit_test_teardown(scraps_between_long_spans_hide_no_slow_rank, forget),
         cmocka_unit_test_teardown(an_unfinished_job_is_not_declared_healthy, forget),
+        cmocka_unit_test_teardown(a_member_that_fell_mostly_to_a_slow_rank_does_not_clear_it,
+                                  forget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The work of a rank that was slow overall counts this much towards a baseline. */
+static const double SUSPECT_WEIGHT = 1.0 / 16;
+
 static bookmark *slot_of(const pace_book *book, const account_key *key)
 {
     const account *accounts = BUFFER_ITEMS(&book->accounts, account);
@@ -77,9 +80,11 @@ static void compare_kind(comparison *self, const kind_entry *kind, size_t count)
     for (size_t i = 0; i < count; i++) {
         const account *one = &self->accounts[kind[i].position];
         has_peers |= one->key.rank != first_rank;
-        has_healthy_rank |= self->excess[one->key.rank] <= 0;
-        paces[i] = (weighted){(float)(one->seconds / one->work), (float)one->work};
-        own_paces[i] = (weighted){(float)(one->own_seconds / one->work), (float)one->work};
+        bool is_suspect = self->excess[one->key.rank] > 0;
+        has_healthy_rank |= !is_suspect;
+        float weight = (float)(one->work * (is_suspect ? SUSPECT_WEIGHT : 1));
+        paces[i] = (weighted){(float)(one->seconds / one->work), weight};
+        own_paces[i] = (weighted){(float)(one->own_seconds / one->work), weight};
     }
     bool comparable = has_peers && has_healthy_rank;
     float pace = comparable ? (float)fastest_quartile(paces, count) : 0;
@@ -109,7 +114,7 @@ static void mark_suspects(comparison *self)
 }
 
 /* Work that only slow ranks did would make them look healthy. A first comparison finds those ranks,
- * and a second leaves such work without a baseline. */
+ * and a second leaves such work without a baseline, and lets the others set that of the rest. */
 bool book_set_baselines(pace_book *book, size_t ranks)
 {
     arena memory = {0};
