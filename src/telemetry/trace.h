@@ -30,9 +30,9 @@ typedef enum {
 /* A pass names the groups of fields that it needs, and the others may then hold anything. It always
  * gets rank, thread, phase, ending, start and end. */
 typedef enum {
-    FIELDS_WORK = 1,     /* iteration, threads, work, family */
+    FIELDS_WORK = 1,     /* iteration, steps, threads, work, family */
     FIELDS_DELAYS = 2,   /* cpu_, runnable_, io_, wait_ and transfer_seconds, and bytes */
-    FIELDS_TASK = 4,     /* task, steps, is_backup, task_seconds, predicted_seconds */
+    FIELDS_TASK = 4,     /* task, is_backup, task_seconds, predicted_seconds */
     FIELDS_COUNTERS = 8, /* traffic, counts */
     FIELDS_ALL = 15
 } span_fields;

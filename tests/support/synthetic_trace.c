@@ -35,6 +35,7 @@ synthetic_job synthetic_job_of(size_t ranks)
                            .ranks_per_node = 2,
                            .nodes_per_switch = 2,
                            .spans_per_rank = 100,
+                           .steps_per_span = 1,
                            .seconds = 60,
                            .noise = 0.05,
                            .seed = 1};
@@ -115,8 +116,8 @@ static void make_span(const generator *self, size_t rank, size_t index, double s
     made->phase = job->in_rounds ? PHASE_GRADIENT : PHASE_FIT;
     made->ending = ends_task ? SPAN_DONE : SPAN_CONTINUES;
     made->task = (int64_t)(task * job->ranks + rank);
-    made->iteration = (int64_t)index;
-    made->steps = 1;
+    made->iteration = (int64_t)(job->in_rounds ? index : index * job->steps_per_span);
+    made->steps = (int64_t)job->steps_per_span;
     made->family = job->in_rounds ? 0 : (uint32_t)((task + rank) % FAMILIES);
     made->work = 1000 * healthy * (1 + 4 * made->family);
     made->cpu_seconds = healthy * self->jitter[bits % DRAWS];

@@ -37,7 +37,7 @@ typedef struct {
 
     /* Of a healthy rank. A pool of tasks lasts `seconds`, and a slow rank gets through fewer. In
      * rounds, every rank waits for the slowest, and the job takes longer. */
-    size_t spans_per_rank;
+    size_t spans_per_rank, steps_per_span;
     double seconds;
     bool in_rounds;
 

@@ -340,6 +340,20 @@ static void the_heat_map_shows_a_straggler_that_totals_hide(void **state)
         EXPECT(found.ranks[rank].compute_factor < 1.2);
 }
 
+static void a_span_fills_the_heat_map_over_all_its_steps(void **state)
+{
+    (void)state;
+    synthetic_job job = synthetic_job_of(4);
+    job.spans_per_rank = 12;
+    job.steps_per_span = 10;
+    study_job(&job);
+    const heat_map *map = found.heat_maps;
+    EXPECT(map->iterations_per_column == 1 && map->columns > 100);
+    for (size_t rank = 0; rank < job.ranks; rank++)
+        for (size_t column = 0; column < 80; column++)
+            EXPECT(is_near(map->factors[rank * map->columns + column], 1, 0.3));
+}
+
 static void a_straggler_that_moves_in_a_pool_is_one_finding(void **state)
 {
     (void)state;
@@ -513,6 +527,7 @@ int main(void)
         cmocka_unit_test(the_root_may_share_its_core_with_its_own_chores),
         cmocka_unit_test(serving_rounds_does_not_make_the_root_slow),
         cmocka_unit_test(the_heat_map_shows_a_straggler_that_totals_hide),
+        cmocka_unit_test(a_span_fills_the_heat_map_over_all_its_steps),
         cmocka_unit_test(a_straggler_that_moves_in_a_pool_is_one_finding),
         cmocka_unit_test(healthy_jobs_have_no_finding),
         cmocka_unit_test(noise_and_uneven_tasks_blame_no_place),

@@ -28,16 +28,35 @@ void heat_maps_open(study *self)
             open_map(self, phase, &result->heat_maps[result->heat_map_count++]);
 }
 
+static size_t column_of(const heat_map *map, int64_t iteration)
+{
+    int64_t offset = iteration > map->first_iteration ? iteration - map->first_iteration : 0;
+    return (size_t)(offset / map->iterations_per_column);
+}
+
+/* The steps of an independent task are iterations, and those of a round lie within one. */
+static int64_t last_iteration_of(const phase_study *phase, const span *timed)
+{
+    if (phase->in_rounds || timed->steps <= 1 || timed->iteration < 0)
+        return timed->iteration;
+    int64_t room = phase->last_iteration - timed->iteration;
+    return timed->iteration + (timed->steps - 1 < room ? timed->steps - 1 : room);
+}
+
 void heat_map_add(phase_study *phase, const span *timed, effort made)
 {
     heat_map *map = phase->heat;
     if (!map || timed->iteration > phase->last_iteration)
         return;
-    int64_t offset =
-        timed->iteration > map->first_iteration ? timed->iteration - map->first_iteration : 0;
-    size_t cell = timed->rank * map->columns + (size_t)(offset / map->iterations_per_column);
-    map->factors[cell] += made.seconds;
-    phase->heat_expected[cell] += made.expected;
+    int64_t last_iteration = last_iteration_of(phase, timed);
+    size_t first = column_of(map, timed->iteration);
+    size_t last = last_iteration == timed->iteration ? first : column_of(map, last_iteration);
+    size_t row = timed->rank * map->columns;
+    float share = 1 / (float)(last - first + 1);
+    for (size_t cell = row + first; cell <= row + last; cell++) {
+        map->factors[cell] += made.seconds * share;
+        phase->heat_expected[cell] += made.expected * share;
+    }
 }
 
 void heat_maps_close(study *self)

@@ -26,7 +26,7 @@ static const trace_column span_columns[] = {
     {"transfer_seconds", SPAN_FIELD(transfer_seconds), ITEM_F32, 2, FIELDS_DELAYS},
     {"bytes", SPAN_FIELD(bytes), ITEM_I64, 1, FIELDS_DELAYS},
     {"task", SPAN_FIELD(task), ITEM_I64, 1, FIELDS_TASK},
-    {"steps", SPAN_FIELD(steps), ITEM_I64, 1, FIELDS_TASK},
+    {"steps", SPAN_FIELD(steps), ITEM_I64, 1, FIELDS_WORK},
     {"is_backup", SPAN_FIELD(is_backup), ITEM_U8, 2, FIELDS_TASK},
     {"task_seconds", SPAN_FIELD(task_seconds), ITEM_F32, 2, FIELDS_TASK},
     {"predicted_seconds", SPAN_FIELD(predicted_seconds), ITEM_F32, 2, FIELDS_TASK},
