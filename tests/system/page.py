@@ -1,4 +1,5 @@
-"""The report's page, in a browser. page.sh runs this in a folder with train.csv."""
+"""The report's page, in a browser. page.sh runs this in a folder with train.csv, A.h5, B.h5."""
+import csv
 import json
 import os
 import subprocess
@@ -14,6 +15,10 @@ MARKUP = "<img src=x onerror=alert(1)>\"'&lt;é"
 
 def run(*words):
     return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def run_job(*words):
+    return json.loads(run(os.environ["MPIEXEC"], "-n", "2", os.environ["COVEY"], *words, "--json"))
 
 
 def make_trace(path, *settings):
@@ -139,9 +144,8 @@ class PageTest(unittest.TestCase):
         self.page.wait_until(lambda: "frozen rank" in self.page.texts(".finding h3"))
 
     def test_a_real_run_shows_its_members(self):
-        summary = json.loads(run(
-            os.environ["MPIEXEC"], "-n", "2", os.environ["COVEY"], "train", "train.csv", "--target",
-            "y", "-o", "model.h5", "--member", "gbt:trees=20", "--member", "linear", "--json"))
+        summary = run_job("train", "train.csv", "--target", "y", "-o", "model.h5",
+                          "--member", "gbt:trees=20", "--member", "linear")
         self.show("model.trace.h5")
         shown = {row["Member"]: row for row in self.page.table("#members")}
         self.assertEqual(len(shown), 2)
@@ -150,6 +154,19 @@ class PageTest(unittest.TestCase):
             self.assertAlmostEqual(float(row["Weight"]), member["weight"], delta=0.006)
             self.assertAlmostEqual(float(row[summary["metric"]]) / member["score"], 1, delta=1e-4)
         self.assertIn(f"job's {len(summary['tasks'])} tasks", self.page.one("#tasks").text)
+
+    def test_real_jobs_of_each_kind_on_columns_named_with_markup(self):
+        with open("train.csv", newline="") as source, open("marked.csv", "w", newline="") as target:
+            header, *rows = csv.reader(source)
+            csv.writer(target).writerows([[name + MARKUP for name in header], *rows])
+        run_job("train", "marked.csv", "--target", "y" + MARKUP, "-o", "marked.h5",
+                "--member", "linear")
+        run_job("predict", "marked.h5", "marked.csv", "-o", "predicted.h5")
+        run_job("matmul", "A.h5:/A", "B.h5:/B", "-o", f"{MARKUP}.h5:/C", "--code", "mds")
+        for output, phase in ("marked", "fit"), ("predicted", "predict"), (MARKUP, "multiply"):
+            self.show(f"{output}.trace.h5")
+            self.assertIn(phase, [row["Phase"] for row in self.page.table("#phases")])
+            self.assertEqual(self.page.all("img"), [])
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ command -v chromedriver >/dev/null || skip "Chromium and its driver are not inst
 
 test_page_in_a_browser() {
     make_tables regression
+    make_factors 200 200 200
     PYTHONPATH=$COVEY_SOURCE/tests/support time_limit=280 \
         limited /usr/bin/python3 -B "$COVEY_SOURCE/tests/system/page.py"
 }
