@@ -1,5 +1,6 @@
 #include "src/workflow/options.h"
 
+#include "coding/algebra/code.h"
 #include "ensembles/spec.h"
 #include "src/base/quantity.h"
 #include "src/base/sizes.h"
@@ -8,6 +9,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,15 +37,39 @@ static bool is_among(const char *text, const char *choices)
     return false;
 }
 
+enum { CHOICES_LIMIT = 256 };
+
+static covey_status refuse_choice(const option *about, const char *text, covey_error *error)
+{
+    char choices[CHOICES_LIMIT];
+    snprintf(choices, sizeof choices, "%s", about->choices);
+    suggestion nearest = {.typed = text};
+    for (char *rest = choices; rest;)
+        suggestion_offer(&nearest, strsep(&rest, "|"));
+    return BAD_INPUT(error, "--%s must be one of %s, not \"%s\".%s", about->name, about->choices,
+                     text, nearest.hint);
+}
+
 static covey_status parse_text(const option *about, const char *text, void *field, arena *memory,
                                covey_error *error)
 {
     (void)memory;
     if (about->choices && !is_among(text, about->choices))
-        return BAD_INPUT(error, "--%s must be one of %s, not \"%s\"", about->name, about->choices,
-                         text);
+        return refuse_choice(about, text, error);
     *(const char **)field = text;
     return COVEY_OK;
+}
+
+static covey_status parse_code(const option *about, const char *text, void *field, arena *memory,
+                               covey_error *error)
+{
+    char choices[CHOICES_LIMIT] = "auto|scalapack";
+    for (size_t i = 0; code_at(i); i++) {
+        size_t used = strlen(choices);
+        snprintf(choices + used, sizeof choices - used, "|%s", code_name(code_at(i)));
+    }
+    return parse_text(&(option){.name = about->name, .choices = choices}, text, field, memory,
+                      error);
 }
 
 /* An unset variable in a job script gives an empty path, and an empty folder would mean "/". */
@@ -192,7 +218,7 @@ static const option known[] = {
     {"time-limit", parse_duration, FIELD(time_limit)},
 
     {"tolerate", parse_optional_whole, FIELD(tolerate), 0, 1000000},
-    {"code", parse_text, FIELD(code)},
+    {"code", parse_code, FIELD(code)},
     {"split", parse_text, FIELD(split)},
     {"transpose-a", parse_switch, FIELD(transpose_a)},
     {"transpose-b", parse_switch, FIELD(transpose_b)},
