@@ -129,29 +129,42 @@ bool text_ends_with(const char *text, const char *ending)
     return length >= tail && strcasecmp(text + length - tail, ending) == 0;
 }
 
-enum { LONGEST_COMPARED = 100 };
+enum { LONGEST_COMPARED = 100, SHORTEST_ABBREVIATION = 3 };
 
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Counts letters added, dropped and changed, and neighbours swapped. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    size_t length = strnlen(b, LONGEST_COMPARED), row[LONGEST_COMPARED + 1];
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (size_t i = 0; a[i] && i < LONGEST_COMPARED; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            bool differs = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]);
-            size_t best = size_min(diagonal + differs, size_min(row[j], row[j - 1]) + 1);
-            diagonal = row[j];
-            row[j] = best;
+    size_t height = strnlen(a, LONGEST_COMPARED), width = strnlen(b, LONGEST_COMPARED);
+    size_t rows[3][LONGEST_COMPARED + 1] = {0};
+    for (size_t j = 0; j <= width; j++)
+        rows[0][j] = j;
+    for (size_t i = 1; i <= height; i++) {
+        size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        row[0] = i;
+        for (size_t j = 1; j <= width; j++) {
+            row[j] = size_min(above[j - 1] + !same_letter(a[i - 1], b[j - 1]),
+                              size_min(above[j], row[j - 1]) + 1);
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+                same_letter(a[i - 2], b[j - 1]))
+                row[j] = size_min(row[j], two_above[j - 2] + 1);
         }
     }
-    return row[length];
+    return rows[height % 3][width];
 }
 
 void suggestion_offer(suggestion *best, const char *candidate)
 {
-    size_t distance = edit_distance(best->typed, candidate);
-    bool plausible = distance <= (strlen(best->typed) + 1) / 3 + (strlen(best->typed) == 4);
+    size_t distance = edit_distance(best->typed, candidate), length = strlen(best->typed);
+    bool abbreviates =
+        length >= SHORTEST_ABBREVIATION && strncasecmp(best->typed, candidate, length) == 0;
+    if (abbreviates) /* as likely as one slip, however much is left off */
+        distance = size_min(distance, 1);
+    bool plausible = distance <= (length + 1) / 3 + (length == 4);
     if (plausible && (!best->hint[0] || distance < best->distance)) {
         best->nearest = candidate;
         best->distance = distance;

@@ -13,6 +13,15 @@ covey_status usage_error(covey_error *error, const char *format, ...)
     return error->status = COVEY_BAD_INPUT;
 }
 
+static bool is_listed(const arguments *parsed, const char *name)
+{
+    for (size_t row = 0; row < FLAG_LIMIT; row++)
+        if (parsed->flags[row] && strcmp(parsed->flags[row]->name, name) == 0)
+            return true;
+    return false;
+}
+
+/* A flag that two groups have goes by the first one's description. */
 static void build_tables(arguments *parsed)
 {
     int row = 0;
@@ -20,7 +29,9 @@ static void build_tables(arguments *parsed)
         const flag_group *group = parsed->chosen->groups[i];
         parsed->groups[i] = (struct poptOption){
             .argInfo = POPT_ARG_INCLUDE_TABLE, .arg = &parsed->rows[row], .descrip = group->title};
-        for (const flag *each = group->flags; each->name; each++, row++) {
+        for (const flag *each = group->flags; each->name; each++) {
+            if (is_listed(parsed, each->name))
+                continue;
             parsed->flags[row] = each;
             parsed->rows[row] =
                 (struct poptOption){.longName = each->name,
@@ -29,6 +40,7 @@ static void build_tables(arguments *parsed)
                                     .val = row + 1,
                                     .descrip = each->help,
                                     .argDescrip = each->value};
+            row++;
         }
     }
 }

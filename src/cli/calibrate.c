@@ -28,7 +28,7 @@ static void show(const invocation *call, const json_t *result)
 static const flag_group own_flags = {
     "Calibrating:",
     (const flag[]){
-        {"time-limit", 0, "T", "how long to go on (3m)"},
+        {"time-limit", 0, "TIME", "how long to go on (3m)"},
         {"history", 0, "DIR", "where task times are kept; under XDG_STATE_HOME by default"},
         {"target", 0, "COL", "the column of DATA to predict"},
         {"task", 0, "classify|regress", "inferred from the target by default"},

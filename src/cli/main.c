@@ -18,25 +18,25 @@ enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
 static void print_overview(FILE *out)
 {
     fputs("Usage: covey COMMAND [ARGUMENT...]\n"
-          "Trains and runs ensembles of trees and networks on tables, over MPI ranks.\n\n",
+          "Trains and runs ensembles on tables, and multiplies matrices, over MPI ranks.\n\n",
           out);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->purpose);
-    fputs("\ncovey COMMAND --help shows a command's options and examples, and covey --version the "
-          "version.\n",
+    fputs("\ncovey COMMAND --help shows a command's options and examples, and covey --version\n"
+          "the version. See also man covey.\n",
           out);
 }
 
 static covey_status find_command(const char *name, const command **chosen, covey_error *error)
 {
-    const char *names[COMMAND_COUNT];
+    const char *names[COMMAND_COUNT + 2] = {[COMMAND_COUNT] = "--help", "--version"};
     for (size_t i = 0; i < COMMAND_COUNT; i++) {
         *chosen = commands[i];
         names[i] = commands[i]->name;
         if (strcmp(names[i], name) == 0)
             return COVEY_OK;
     }
-    const char *meant = covey_nearest_name(name, names, COMMAND_COUNT);
+    const char *meant = covey_nearest_name(name, names, COMMAND_COUNT + 2);
     if (meant)
         return usage_error(error, "there is no command \"%s\". Did you mean %s?", name, meant);
     return usage_error(error, "there is no command \"%s\". See covey --help.", name);
@@ -94,7 +94,7 @@ int main(int argc, const char **argv)
     }
     bool wants_help = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
                       strcmp(argv[1], "help") == 0;
-    if (wants_help && argc > 2)
+    if (wants_help && argc > 2 && argv[2][0] != '-')
         return run_command(2, (const char *[]){argv[2], "--help", NULL});
     if (wants_help)
         print_overview(stdout);

@@ -45,7 +45,9 @@ static const flag_group own_flags = {
         {"matmul", 0, "MxNxK", "an M x K matrix times a K x N one"},
         {"precision", 0, "float64|float32", "of the matrices (float64)"},
         {"ranks", 0, "N", "to plan for, each with one thread unless --threads says"},
-        {"tolerate", 0, "S", "stragglers that a code must survive (1, or 0 on one rank)"},
+        {"tolerate", 0, "S",
+         "slow ranks that a code, or a member with span=all, never waits for (1, or 0 on one "
+         "rank)"},
         {"output", 'o', "FILE", "not written; its ending tells the format of predictions (CSV)"},
         {0},
     },

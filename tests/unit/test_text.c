@@ -72,6 +72,9 @@ static void the_nearest_plausible_name_is_suggested(void **state)
     (void)state;
     assert_string_equal(suggest_for("treads").hint, " Did you mean \"threads\"?");
     assert_string_equal(suggest_for("RTAE").hint, " Did you mean \"rate\"?");
+    assert_string_equal(suggest_for("elaevs").nearest, "leaves");
+    assert_string_equal(suggest_for("lea").nearest, "leaves");
+    assert_null(suggest_for("le").nearest);
     assert_string_equal(suggest_for("momentum").hint, "");
 }
 
