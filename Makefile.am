@@ -58,6 +58,14 @@ covey-sealed.o: libinternal.la
 exampledir = $(docdir)/examples
 dist_example_DATA = examples/in_memory.c
 
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(docdir)/images'
+	$(INSTALL_DATA) $(srcdir)/docs/*.md '$(DESTDIR)$(docdir)'
+	$(INSTALL_DATA) $(srcdir)/docs/images/* '$(DESTDIR)$(docdir)/images'
+
+uninstall-local:
+	cd $(srcdir)/docs && for page in *.md images/*; do rm -f '$(DESTDIR)$(docdir)'/"$$page"; done
+
 # Benchmark drivers and examples, built on request.
 EXTRA_PROGRAMS =
 CLEANFILES += $(EXTRA_PROGRAMS)
@@ -120,6 +128,7 @@ include src/workflow/resume/Makefile.inc
 include src/workflow/spanning/Makefile.inc
 include src/workflow/Makefile.inc
 include src/cli/Makefile.inc
+include src/cli/shell/Makefile.inc
 include jobs/slurm/Makefile.inc
 include tests/support/Makefile.inc
 include tests/system/Makefile.inc

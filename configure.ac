@@ -17,6 +17,7 @@ AM_PROG_AR
 LT_INIT([pic-only])
 AM_CONDITIONAL([INSTALL_SHARED], [test "$enable_shared" = yes])
 AM_CONDITIONAL([INSTALL_STATIC], [test "$enable_static" = yes])
+AM_CONDITIONAL([CAN_RUN_PROGRAMS], [test "$cross_compiling" != yes])
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([found no objcopy. Install binutils.])])
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([Install pkg-config, then run autoreconf again.])])

@@ -150,6 +150,13 @@ manual_example() {
         END { exit !inside }' "$COVEY_SOURCE/docs/$1"
 }
 
+# completed SCRIPT LINE: types the line and a tab into an interactive bash that has read the script,
+# and prints the words that the line then has.
+completed() {
+    printf 'source %q\n%s\t\001echo \n' "$1" "$2" |
+        HISTFILE='' INPUTRC=/dev/null TERM=dumb timeout 30 setsid --wait bash --norc -i 2>terminal
+}
+
 # Restarts the script inside a private Slurm cluster: see slurm-cluster.
 enter_slurm() {
     [[ -z ${COVEY_IN_SLURM:-} ]] || return 0

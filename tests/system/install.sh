@@ -3,8 +3,12 @@
 # shellcheck source=tests/support/system.sh
 source "$COVEY_SOURCE/tests/support/system.sh"
 
+make_here() {
+    MAKEFLAGS='' make --silent --directory "$COVEY_BUILD" "$1" DESTDIR="$PWD/root"
+}
+
 install_here() {
-    MAKEFLAGS='' make --silent --directory "$COVEY_BUILD" install DESTDIR="$PWD/root"
+    make_here install
     PKG_CONFIG_PATH=$(dirname "$(find "$PWD/root" -name covey.pc)")
     export PKG_CONFIG_PATH
     libdir=$PWD/root$(pkg-config --variable=libdir covey)
@@ -59,6 +63,59 @@ test_the_job_scripts_name_the_installed_command() {
     for script in train predict; do
         grep -F "${command#root}" "$(find root -name "$script.sbatch")"
     done
+}
+
+# Installs, and loads the module as if the staging folder were the root.
+load_module() {
+    need_tools modulecmd
+    install_here
+    local file
+    file=$(find root -path '*/modulefiles/covey/*')
+    sed -i "s|{/|{$PWD/root/|" "$file"
+    unset MANPATH XDG_DATA_DIRS PKG_CONFIG_PATH LOADEDMODULES _LMFILES_ "${!__MODULES_@}"
+    export MODULEPATH=$PWD/${file%/covey/*}
+    eval "$(modulecmd bash load covey)"
+}
+
+test_the_module_adds_covey_and_hides_nothing() {
+    need_tools man
+    local path_before=$PATH
+    load_module
+    [[ $(type -P covey) == "$PWD"/root/* && $(man --where covey) == "$PWD"/root/* ]]
+    [[ $(command covey --version) == "covey $(pkg-config --modversion covey)" ]]
+    [[ $(manpath --quiet) == *:/usr/share/man* && $XDG_DATA_DIRS == *:/usr/share ]]
+    eval "$(modulecmd bash unload covey)"
+    [[ $PATH == "$path_before" && ${MANPATH:-}$XDG_DATA_DIRS != *"$PWD"* ]]
+}
+
+test_bash_finds_the_completion_through_the_module() {
+    local package=/usr/share/bash-completion/bash_completion
+    [[ -e $package ]] || skip "bash-completion is not installed"
+    load_module
+    [[ $(completed "$package" 'covey train --tar') == 'covey train --target' ]]
+}
+
+test_the_installed_command_needs_no_other_file() {
+    install_here
+    find root -type f -name covey -exec mv {} . \;
+    rm -r root
+    make_tables binary
+    COVEY=$PWD/covey
+    covey plan train.csv --target y --ranks 2 --no-history --json >plan.json
+    expect_json plan.json '.seconds > 0'
+    covey_on 2 train train.csv --target y -o model.h5 --member tree
+    covey report model.trace.h5 -o report.html
+    expect_text report.html '</script>'
+}
+
+test_uninstalling_leaves_only_what_was_not_ours() {
+    install_here
+    local alerts page
+    alerts=$(find root -name alerts.yml) page=$(find root -name install.md)
+    cmp "$alerts" "$COVEY_SOURCE/jobs/prometheus/alerts.yml"
+    touch "${page%/*}/site.md"
+    make_here uninstall
+    [[ $(find root ! -type d) == "${page%/*}/site.md" ]]
 }
 
 run_tests
