@@ -13,6 +13,8 @@
 
 enum { FORMAT_NAME_SIZE = 32, METADATA_BYTES = 1 << 14, METADATA_BYTES_PER_ARRAY = 1 << 10 };
 
+static const char FORMAT_PREFIX[] = "covey-";
+
 uint32_t archive_checksum(uint32_t so_far, const void *bytes, size_t size)
 {
     return size == 0 ? so_far : (uint32_t)crc32_z(so_far, bytes, size);
@@ -52,7 +54,7 @@ static size_t bytes_of(const archive_array *array)
 
 static void full_name(const archive_format *format, char name[FORMAT_NAME_SIZE])
 {
-    snprintf(name, FORMAT_NAME_SIZE, "covey-%s", format->name);
+    snprintf(name, FORMAT_NAME_SIZE, "%s%s", FORMAT_PREFIX, format->name);
 }
 
 static bool put_attribute(hdf5_scope *scope, hid_t owner, const char *name, hid_t type,
@@ -114,8 +116,9 @@ static bool declare_array(hid_t handle, archive_array *array)
     return hdf5_end(&scope) && declared;
 }
 
-static bool write_skeleton(const char *path, const archive_format *format, archive_array *manifest,
-                           archive_array *arrays, size_t count)
+static covey_status write_skeleton(const char *path, const archive_format *format,
+                                   archive_array *manifest, archive_array *arrays, size_t count,
+                                   covey_error *error)
 {
     hdf5_scope scope;
     hdf5_begin(&scope);
@@ -124,6 +127,12 @@ static bool write_skeleton(const char *path, const archive_format *format, archi
     H5Pset_alignment(access, 1, 8);
     hid_t handle = H5Fcreate(path, H5F_ACC_TRUNC, timeless(&scope, H5P_FILE_CREATE), access);
     handle = hdf5_keep(&scope, handle);
+    if (handle < 0) {
+        error_format(error, COVEY_FAILED, "HDF5 could not create %s: %s", path,
+                     hdf5_last_reason().text);
+        hdf5_end(&scope);
+        return COVEY_FAILED;
+    }
     char name[FORMAT_NAME_SIZE];
     full_name(format, name);
     bool written =
@@ -133,7 +142,9 @@ static bool write_skeleton(const char *path, const archive_format *format, archi
         written = declare_array(handle, manifest);
     for (size_t i = 0; written && i < count; i++)
         written = declare_array(handle, &arrays[i]);
-    return hdf5_end(&scope) && written;
+    return hdf5_end(&scope) && written
+               ? COVEY_OK
+               : FAIL(error, COVEY_FAILED, "HDF5 could not lay out %s", path);
 }
 
 /* HDF5 doesn't recover from a write that fails: it crashes at exit. So we check that its metadata
@@ -170,8 +181,7 @@ static covey_status write_archive(const file *target, const archive_format *form
                               .shape = {1},
                               .data = manifest_text};
     TRY(check_room(target, &manifest, arrays, count, error));
-    if (!write_skeleton(target->path, format, &manifest, arrays, count))
-        return FAIL(error, COVEY_FAILED, "HDF5 could not lay out %s", target->path);
+    TRY(write_skeleton(target->path, format, &manifest, arrays, count, error));
     TRY(fill_array(target, &manifest, error));
     for (size_t i = 0; i < count; i++)
         TRY(fill_array(target, &arrays[i], error));
@@ -189,12 +199,26 @@ covey_status archive_write(const file *target, const archive_format *format, con
     return status;
 }
 
-static bool has_format(hdf5_scope *scope, hid_t handle, const archive_format *format)
+/* The name of the file's format, without the prefix. Empty if it is none of Covey's. */
+static const char *format_of(hdf5_scope *scope, hid_t handle, char mark[FORMAT_NAME_SIZE])
 {
-    char expected[FORMAT_NAME_SIZE], found[FORMAT_NAME_SIZE] = {0};
-    full_name(format, expected);
-    return get_attribute(scope, handle, "format", text_type(scope, sizeof found - 1), found) &&
-           strcmp(found, expected) == 0;
+    memset(mark, 0, FORMAT_NAME_SIZE);
+    bool is_ours =
+        get_attribute(scope, handle, "format", text_type(scope, FORMAT_NAME_SIZE - 1), mark) &&
+        strncmp(mark, FORMAT_PREFIX, strlen(FORMAT_PREFIX)) == 0;
+    return is_ours ? mark + strlen(FORMAT_PREFIX) : "";
+}
+
+static covey_status check_format(hdf5_scope *scope, hid_t handle, const char *path,
+                                 const archive_format *format, covey_error *error)
+{
+    char mark[FORMAT_NAME_SIZE];
+    const char *found = format_of(scope, handle, mark);
+    if (!*found)
+        return BAD_INPUT(error, "%s is not a Covey %s", path, format->name);
+    if (strcmp(found, format->name) != 0)
+        return BAD_INPUT(error, "%s is not a Covey %s, but a %s file", path, format->name, found);
+    return COVEY_OK;
 }
 
 bool archive_is(const char *path, const archive_format *format)
@@ -202,8 +226,8 @@ bool archive_is(const char *path, const archive_format *format)
     hdf5_scope scope;
     hid_t handle;
     hdf5_begin(&scope);
-    bool marked =
-        hdf5_open(&scope, path, &handle, NULL) == COVEY_OK && has_format(&scope, handle, format);
+    bool marked = hdf5_open(&scope, path, &handle, NULL) == COVEY_OK &&
+                  check_format(&scope, handle, path, format, NULL) == COVEY_OK;
     hdf5_end(&scope);
     return marked;
 }
@@ -227,8 +251,7 @@ covey_status archive_open(archive *opened, const char *path, const archive_forma
     hdf5_scope *scope = &opened->scope;
     hdf5_begin(scope);
     TRY(hdf5_open(scope, path, &opened->handle, error));
-    if (!has_format(scope, opened->handle, format))
-        return BAD_INPUT(error, "%s is not a Covey %s", path, format->name);
+    TRY(check_format(scope, opened->handle, path, format, error));
     if (!get_attribute(scope, opened->handle, "format_version", H5T_NATIVE_INT, &opened->version) ||
         opened->version < 1)
         return ARCHIVE_DAMAGED(path, "format_version", error);

@@ -3,6 +3,7 @@
 #include "src/base/files.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,8 +13,12 @@ void hdf5_begin(hdf5_scope *scope)
 {
     pthread_mutex_lock(&hdf5_lock);
     *scope = (hdf5_scope){0};
-    H5Eget_auto2(H5E_DEFAULT, &scope->callers_printer, &scope->callers_printer_data);
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    /* A printer that the caller set with H5Eset_auto1() can't be saved, so it stays. */
+    H5Eauto_is_v2(H5E_DEFAULT, &scope->has_silenced);
+    if (scope->has_silenced) {
+        H5Eget_auto2(H5E_DEFAULT, &scope->callers_printer, &scope->callers_printer_data);
+        H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    }
 }
 
 hid_t hdf5_keep(hdf5_scope *scope, hid_t handle)
@@ -33,7 +38,8 @@ bool hdf5_end(hdf5_scope *scope)
     for (size_t i = BUFFER_COUNT(&scope->handles, hid_t); i-- > 0;)
         closed &= H5Idec_ref(BUFFER_ITEMS(&scope->handles, hid_t)[i]) >= 0;
     buffer_release(&scope->handles);
-    H5Eset_auto2(H5E_DEFAULT, scope->callers_printer, scope->callers_printer_data);
+    if (scope->has_silenced)
+        H5Eset_auto2(H5E_DEFAULT, scope->callers_printer, scope->callers_printer_data);
     pthread_mutex_unlock(&hdf5_lock);
     return closed;
 }
@@ -45,16 +51,48 @@ hid_t hdf5_unlocked_access(hdf5_scope *scope)
     return access;
 }
 
-covey_status hdf5_open(hdf5_scope *scope, const char *path, hid_t *opened, covey_error *error)
+static herr_t note_innermost(unsigned depth, const H5E_error2_t *fault, void *user)
+{
+    hdf5_reason *reason = user;
+    if (depth == 0 && fault->desc)
+        snprintf(reason->text, sizeof reason->text, "%s", fault->desc);
+    return 0;
+}
+
+hdf5_reason hdf5_last_reason(void)
+{
+    hdf5_reason reason = {"no reason given"};
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_innermost, &reason);
+    return reason;
+}
+
+covey_status hdf5_check_signature(const char *path, covey_error *error)
 {
     file readable = {0};
     TRY(file_open(&readable, path, error)); /* HDF5 would not say why */
+    bool is_empty = file_size(&readable) == 0;
     file_release(&readable);
+    if (is_empty)
+        return BAD_INPUT(error, "%s is empty: it is damaged, or was never written", path);
     if (!hdf5_has_signature(path))
-        return BAD_INPUT(error, "%s is not an HDF5 file", path);
+        return BAD_INPUT(error, "%s is not an HDF5 file, or its start is damaged", path);
+    return COVEY_OK;
+}
+
+covey_status hdf5_open(hdf5_scope *scope, const char *path, hid_t *opened, covey_error *error)
+{
+    TRY(hdf5_check_signature(path, error));
     *opened = hdf5_keep(scope, H5Fopen(path, H5F_ACC_RDONLY, hdf5_unlocked_access(scope)));
+    hdf5_reason reason = hdf5_last_reason();
+    /* If our caller has the file open too, HDF5 insists on the same setting for locks. */
     if (*opened < 0)
-        return BAD_INPUT(error, "%s is damaged, cut short or still being written", path);
+        *opened = hdf5_keep(scope, H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT));
+    if (*opened < 0)
+        return BAD_INPUT(error, "%s is damaged, cut short or still being written (HDF5: %s)", path,
+                         reason.text);
+    /* H5Fopen() does not insist that the root's header can be read. */
+    if (hdf5_keep(scope, H5Gopen2(*opened, "/", H5P_DEFAULT)) < 0)
+        return BAD_INPUT(error, "%s is damaged: its root group can't be read", path);
     return COVEY_OK;
 }
 

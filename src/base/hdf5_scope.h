@@ -12,6 +12,7 @@
 
 typedef struct {
     buffer handles; /* of hid_t */
+    unsigned has_silenced;
     H5E_auto2_t callers_printer;
     void *callers_printer_data;
 } hdf5_scope;
@@ -25,6 +26,13 @@ hid_t hdf5_keep(hdf5_scope *scope, hid_t handle);
 /* False if a handle failed to close, which for a file means that it is not complete. */
 bool hdf5_end(hdf5_scope *scope);
 
+typedef struct {
+    char text[128];
+} hdf5_reason;
+
+/* Why the last HDF5 call failed, in HDF5's words. The next call forgets it. */
+hdf5_reason hdf5_last_reason(void);
+
 /* File access without HDF5's own locks, which fail on some NFS and Lustre mounts. */
 hid_t hdf5_unlocked_access(hdf5_scope *scope);
 
@@ -32,6 +40,9 @@ hid_t hdf5_unlocked_access(hdf5_scope *scope);
 covey_status hdf5_open(hdf5_scope *scope, const char *path, hid_t *opened, covey_error *error);
 
 bool hdf5_has_signature(const char *path);
+
+/* The same, with a message that says what the file is instead. */
+covey_status hdf5_check_signature(const char *path, covey_error *error);
 
 /* Splits "FILE:/object" in place and returns the object's path, or NULL if there is none.
  * A file that really has such a name is left whole. */

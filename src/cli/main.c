@@ -6,6 +6,7 @@
 #include <hdf5.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const command *const commands[] = {
@@ -88,6 +89,8 @@ int main(int argc, const char **argv)
     /* We close every file ourselves. After damaged metadata, HDF5's own clean-up would bury our
      * message under a complaint about its leaks. */
     H5dont_atexit();
+    /* It would override our choice, and HDF5 would then run into the lock on our own output. */
+    unsetenv("HDF5_USE_FILE_LOCKING");
     if (argc < 2) {
         print_overview(stderr);
         return exit_status_of(COVEY_BAD_INPUT);

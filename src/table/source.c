@@ -59,7 +59,9 @@ static covey_status locate(covey_table *table, const char *path, covey_error *er
     file readable = {0};
     TRY(file_open(&readable, table->file, error));
     file_release(&readable);
-    return COVEY_OK;
+    /* Without its signature it would be read as text, and the complaint would be about that. */
+    bool is_named_hdf5 = text_ends_with(parts, ".h5") || text_ends_with(parts, ".hdf5");
+    return is_named_hdf5 ? hdf5_check_signature(parts, error) : COVEY_OK;
 }
 
 covey_status covey_table_open(const char *path, covey_table **table, covey_error *error)

@@ -145,6 +145,17 @@ static void an_archive_opens_under_its_own_format_only(void **state)
     file_release(&target);
 }
 
+static void an_archive_opens_while_the_caller_has_it_open(void **state)
+{
+    (void)state;
+    file target = {0};
+    write_sample(&target);
+    hid_t callers = H5Fopen(target.path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    assert_int_equal(read_sample(target.path, (archive_format){"sample", 2}, NULL), COVEY_OK);
+    assert_true(H5Fclose(callers) >= 0);
+    file_release(&target);
+}
+
 static void a_damaged_archive_never_gives_other_numbers(void **state)
 {
     (void)state;
@@ -172,6 +183,7 @@ int main(void)
         cmocka_unit_test(a_second_claim_fails_and_leaves_the_first_alone),
         cmocka_unit_test(pipes_and_folders_are_refused_without_waiting),
         cmocka_unit_test(an_archive_opens_under_its_own_format_only),
+        cmocka_unit_test(an_archive_opens_while_the_caller_has_it_open),
         cmocka_unit_test(a_damaged_archive_never_gives_other_numbers),
     };
     return cmocka_run_group_tests(tests, enter_folder, remove_folder);
