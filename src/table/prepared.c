@@ -207,6 +207,7 @@ static covey_status pick_cells(const prepared_table *table, uint64_t offset, siz
 covey_status prepared_read_column(const prepared_table *table, size_t shard, size_t index,
                                   double *values, covey_error *error)
 {
+    TRY(prepared_verify_shard(table, shard, error));
     const table_layout *layout = prepared_layout(table);
     size_t rows = prepared_shard_rows(table, shard), size = cell_size(layout->type);
     size_t row_bytes = layout->width * size, step = divide_up(COLUMN_READ_BYTES, row_bytes);
