@@ -55,6 +55,16 @@ bool journal_is(const char *path, const journal_format *format)
     return marked;
 }
 
+/* The first record's checksum covers the header that it was written under. */
+static bool has_sound_first_record(journal_reader reader)
+{
+    buffer record = {0};
+    bool found;
+    journal_read(&reader, &record, &found, NULL);
+    buffer_release(&record);
+    return found;
+}
+
 covey_status journal_reader_open(journal_reader *reader, const char *path,
                                  const journal_format *format, covey_error *error)
 {
@@ -66,11 +76,13 @@ covey_status journal_reader_open(journal_reader *reader, const char *path,
     if (memcmp(&found, &expected, offsetof(file_header, format.version)) != 0)
         return BAD_INPUT(error, "%s is damaged, or is not Covey's journal of %s", path,
                          format->name);
-    if (found.format.version != format->version)
-        return BAD_INPUT(error, "%s has format version %u, and this Covey reads version %u", path,
-                         found.format.version, format->version);
     reader->reached = mark_after(&expected);
-    return COVEY_OK;
+    if (found.format.version == format->version)
+        return COVEY_OK;
+    if (found.format.version == 0 || has_sound_first_record(*reader))
+        return BAD_INPUT(error, "%s is damaged at its start", path);
+    return BAD_INPUT(error, "%s has format version %u, and this Covey reads version %u", path,
+                     found.format.version, format->version);
 }
 
 covey_status journal_read(journal_reader *reader, buffer *record, bool *found, covey_error *error)

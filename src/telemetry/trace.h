@@ -54,7 +54,8 @@ struct trace {
     double started; /* Unix time */
     double seconds;
     trace_state state;
-    json_t *summary; /* as --json prints it; an empty object while unfinished */
+    bool has_torn_end; /* a live log goes on beyond its last sound record */
+    json_t *summary;   /* as --json prints it; an empty object while unfinished */
 
     size_t rank_count, span_count;
     const rank_facts *ranks;

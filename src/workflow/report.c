@@ -84,6 +84,16 @@ static covey_status open_traces(study *all, text_list paths, covey_error *error)
     return COVEY_OK;
 }
 
+static void tell_of_torn_ends(const study *all, const listener *audience)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (all->traces[i]->has_torn_end)
+            listener_warn(audience,
+                          "the end of %s is damaged or still being written: the report covers the "
+                          "first %.1f s of the job",
+                          all->traces[i]->path, all->traces[i]->seconds);
+}
+
 static covey_status analyse_traces(study *all, covey_error *error)
 {
     for (size_t i = 0; i < all->count; i++) {
@@ -110,6 +120,7 @@ static covey_status make_report(study *all, report_outputs *outputs, text_list p
         return BAD_INPUT(error, "a report needs at least one trace");
     TRY(report_outputs_claim(outputs, options, paths, error));
     TRY(open_traces(all, paths, error));
+    tell_of_torn_ends(all, &options->reading.audience);
     TRY(analyse_traces(all, error));
     TRY(report_outputs_write(outputs, all->runs, all->count, error));
     return report ? json_hand_over(report_describe(all->runs, all->count), report, error)

@@ -224,7 +224,7 @@ static void damage_loses_only_later_fits_and_is_told(void **unused)
         unsigned intact = at >= ends[1] ? 3 : at >= ends[0];
         flip_byte(at);
         assert_int_equal(run(&self, ALL), intact);
-        assert_true(strstr(self.heard, "damaged") || strstr(self.heard, "format version"));
+        assert_non_null(strstr(self.heard, "damaged"));
         assert_int_equal(truncate(JOURNAL, at), 0);
         assert_int_equal(run(&self, ALL), intact);
         assert_null(strstr(self.heard, "afresh"));

@@ -96,10 +96,11 @@ static covey_status survey(logged_trace *self, buffer *bytes, covey_error *error
         seconds = fmax(seconds, record.preamble.seconds);
     }
     self->run.seconds = seconds;
+    self->run.has_torn_end = reader.reached.offset < reader.size;
     if (!self->heading)
         return BAD_INPUT(error,
                          "%s has no whole record. If its job has only just started, try again; "
-                         "if not, remove it.",
+                         "if not, it is damaged: remove it.",
                          self->run.path);
     return COVEY_OK;
 }

@@ -115,7 +115,7 @@ static covey_status read_earlier_run(fit_journal *journal, journal_reader *reade
 static void tell_of_losses(const fit_journal *journal, const journal_reader *reader)
 {
     size_t unused = BUFFER_COUNT(&journal->earlier, earlier_fit) - journal->kept_count;
-    if (reader->reached.offset < reader->size)
+    if (reader->reached.offset != reader->size)
         listener_note(journal->audience, "the end of %s is torn or damaged, and is dropped",
                       journal->path);
     if (unused > 0)
