@@ -71,12 +71,21 @@ static void create_or_check_schema(sql_connection *db)
         create_schema(db);
     else if (application != APPLICATION_ID)
         error_format(&db->failure, COVEY_BAD_INPUT,
-                     "%s is another program's database. Pass another --database.", db->path);
+                     "%s is another program's database, or is damaged. Pass another --database.",
+                     db->path);
     else if (version > SCHEMA_VERSION)
         error_format(&db->failure, COVEY_BAD_INPUT,
                      "%s has version %lld, and this Covey knows up to %d. Use a newer Covey, or "
                      "pass another --database.",
                      db->path, (long long)version, SCHEMA_VERSION);
+}
+
+/* SQLite notices damage only in the pages that it happens to touch, and writing to a damaged tree
+ * can overwrite rows that could still be rescued. */
+static void check_structure(sql_connection *db)
+{
+    if (!ask(db, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)") && !sql_failed(db))
+        error_format(&db->failure, COVEY_BAD_INPUT, "%s is damaged. " SQL_RESCUE_ADVICE, db->path);
 }
 
 /* Gives the run's key. */
@@ -198,6 +207,7 @@ covey_status database_add(const char *path, const studied_run *runs, size_t coun
     /* Two transactions that began by reading could not both wait for the right to write. */
     sql_script(&db, "PRAGMA foreign_keys = ON; BEGIN IMMEDIATE");
     create_or_check_schema(&db);
+    check_structure(&db);
     for (size_t i = 0; i < count && !sql_failed(&db); i++)
         add_run(&db, &runs[i]);
     sql_script(&db, "COMMIT");

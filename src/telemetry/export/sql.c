@@ -12,9 +12,28 @@ static covey_status status_of(int code)
     case SQLITE_READONLY:
     case SQLITE_NOTADB:
     case SQLITE_CORRUPT:
+    case SQLITE_ERROR:
+    case SQLITE_CONSTRAINT:
         return COVEY_BAD_INPUT;
     default:
         return COVEY_FAILED;
+    }
+}
+
+static const char *advice_for(int code)
+{
+    switch (code) {
+    case SQLITE_BUSY:
+        return "Close the program that holds it, and try again.";
+    case SQLITE_NOTADB:
+        return "It is another kind of file, or its start is damaged. Pass another --database.";
+    case SQLITE_CORRUPT:
+        return "It is damaged. " SQL_RESCUE_ADVICE;
+    case SQLITE_ERROR: /* our statements are fixed, so the tables are not the ones we made */
+    case SQLITE_CONSTRAINT:
+        return "It is damaged, or its tables were altered. Pass another --database.";
+    default:
+        return "Pass another --database.";
     }
 }
 
@@ -22,10 +41,8 @@ static void check(sql_connection *db, int code)
 {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE || sql_failed(db))
         return;
-    error_format(&db->failure, status_of(code), "cannot add to %s: %s.%s", db->path,
-                 sqlite3_errmsg(db->handle),
-                 code == SQLITE_BUSY ? " Close the program that holds it, and try again."
-                                     : " Pass another --database.");
+    error_format(&db->failure, status_of(code), "cannot add to %s: %s. %s", db->path,
+                 sqlite3_errmsg(db->handle), advice_for(code));
 }
 
 void sql_open(sql_connection *db, const char *path)
@@ -77,6 +94,7 @@ int64_t sql_run(sql_connection *db, sqlite3_stmt *statement, const sql_value *va
     check(db, code);
     int64_t result = code == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
     sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement); /* which would still point at the borrowed texts */
     return result;
 }
 

@@ -8,6 +8,9 @@
 #include <sqlite3.h>
 #include <stdbool.h>
 
+#define SQL_RESCUE_ADVICE \
+    "Pass another --database, or rescue its rows with the .recover command of sqlite3."
+
 typedef struct {
     sqlite3 *handle;
     const char *path; /* borrowed */
