@@ -132,4 +132,5 @@ include src/cli/shell/Makefile.inc
 include jobs/slurm/Makefile.inc
 include tests/support/Makefile.inc
 include tests/system/Makefile.inc
+include tests/formats/Makefile.inc
 include bench/Makefile.inc

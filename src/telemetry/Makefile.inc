@@ -26,8 +26,4 @@ libinternal_la_SOURCES += \
 
 unit_tests += tests/unit/test_trace_file
 system_tests += tests/system/trace.sh
-EXTRA_DIST += \
-	tests/formats/trace-1.h5 \
-	tests/formats/trace-2.h5 \
-	tests/formats/trace-log-1.live \
-	tests/support/read-live-log.py
+EXTRA_DIST += tests/support/read-live-log.py
