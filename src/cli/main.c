@@ -89,8 +89,9 @@ int main(int argc, const char **argv)
     /* We close every file ourselves. After damaged metadata, HDF5's own clean-up would bury our
      * message under a complaint about its leaks. */
     H5dont_atexit();
-    /* It would override our choice, and HDF5 would then run into the lock on our own output. */
-    unsetenv("HDF5_USE_FILE_LOCKING");
+    /* The variable overrides what we ask of HDF5, which would run into our own lock on an output.
+     * It also reaches files behind external links, which HDF5 before 1.14.4 opens with locks. */
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
     if (argc < 2) {
         print_overview(stderr);
         return exit_status_of(COVEY_BAD_INPUT);

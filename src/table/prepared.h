@@ -60,7 +60,7 @@ void prepared_drop_pages(const prepared_table *table);
 frame prepared_all_values(const prepared_table *table, const uint32_t *position, size_t count);
 
 /* Copies one column of a shard without touching the table's mapping, so that tasks which use only
- * bins never have the values resident. Safe from several threads. */
+ * bins never have the values resident. Verifies the shard first. Safe from several threads. */
 covey_status prepared_read_column(const prepared_table *table, size_t shard, size_t index,
                                   double *values, covey_error *error);
 

@@ -164,4 +164,12 @@ test_a_site_may_turn_on_the_locks_of_hdf5() {
     HDF5_USE_FILE_LOCKING=TRUE covey train "$table" "${training[@]}"
 }
 
+test_a_file_behind_a_link_is_read_without_locks() {
+    "$python" -c 'import h5py
+h5py.File("far.h5", "w")["x"] = [1.0, 2.0]
+h5py.File("near.h5", "w")["x"] = h5py.ExternalLink("far.h5", "x")'
+    limited flock far.h5 "$COVEY" info near.h5 --json >info.json
+    expect_json info.json '.rows == 2'
+}
+
 run_tests
