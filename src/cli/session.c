@@ -4,6 +4,7 @@
 #include "src/cli/stopping.h"
 
 #include <errno.h>
+#include <hdf5.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -57,6 +58,13 @@ static bool launcher_would_hide(covey_status status)
     return status == COVEY_STOPPED && size > 1 && getenv("MPI_LOCALNRANKS");
 }
 
+/* A parallel HDF5 shuts down with MPI, and after damaged metadata complains of its own leaks. */
+static void finalize(void)
+{
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    MPI_Finalize();
+}
+
 static void finalize_in_time(int exit_status)
 {
     int size;
@@ -65,7 +73,7 @@ static void finalize_in_time(int exit_status)
     watchdog.seconds = FINALIZE_SECONDS + (unsigned)size / RANKS_PER_EXTRA_SECOND;
     pthread_t watcher;
     bool watching = size > 1 && pthread_create(&watcher, NULL, watch_finalize, NULL) == 0;
-    MPI_Finalize();
+    finalize();
     if (watching) {
         pthread_cancel(watcher);
         pthread_join(watcher, NULL);
@@ -149,7 +157,7 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
 
     if (!speaker) {
         covey_context_free(call->context);
-        MPI_Finalize();
+        finalize();
         if (launched != COVEY_OK)
             sleep(SPEAKER_HEAD_START_SECONDS);
         return exit_status_of(status);

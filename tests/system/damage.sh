@@ -99,6 +99,8 @@ test_a_damaged_root_is_called_damaged() {
         flip copy.h5 "$offset" 4
         expect_refusal 2 'copy.h5 .*damaged' covey info copy.h5
         expect_refusal 2 'copy.h5 .*damaged' covey plan --predict copy.h5 "$rows" --ranks 2
+        expect_refusal 2 'copy.h5 .*damaged' covey_on 2 predict copy.h5 "$rows" -o out
+        [[ $(wc -l <stderr) == 1 ]] || fail "$(<stderr)"
     done
 }
 
