@@ -42,26 +42,20 @@ expect_sums() {
         fail "$1 is far from $2: $(cat rows)"
 }
 
-has_counter() {
-    h5dump --header -d "/spans/$1" model.trace.h5 >/dev/null 2>&1
-}
-
 test_software_counters_work_on_any_machine() {
     make_tables binary
     expect_status 0 covey_on 2 "${job[@]}"
     [[ ! -s stderr ]] || fail "The default counters drew a warning: $(cat stderr)"
     expect_fits '$1 > 0 && $2 >= 0 && $3 >= 0 && $4 != 0 && $5 != 0' \
         cpu_nanoseconds page_faults context_switches cycles instructions
-    has_counter cache_misses
-    has_counter flops
+    expect_fits '$1 >= -1 && $2 >= -1 && NF == 2' cache_misses flops
 }
 
 test_a_missing_event_draws_one_warning() {
     make_tables binary
     expect_refusal 0 'cannot count NO_CPU_HAS::THIS' \
         covey_on 3 "${job[@]}" --counters NO_CPU_HAS::THIS,cpu_nanoseconds
-    expect_fits '$1 == -1 && $2 > 0' NO_CPU_HAS::THIS cpu_nanoseconds
-    expect_status 1 has_counter cycles
+    expect_fits '$1 == -1 && $2 > 0 && $3 == -1' NO_CPU_HAS::THIS cpu_nanoseconds page_faults
 }
 
 test_a_mistyped_name_is_refused() {
@@ -99,7 +93,7 @@ test_no_counters_means_no_papi() {
     make_tables binary
     time_limit=60 limited "${pmu[@]}" FAKE_PMU_DELAY=600 "$COVEY" "${job[@]}" --no-trace
     time_limit=60 limited "${pmu[@]}" FAKE_PMU_DELAY=600 "$COVEY" "${job[@]}" --counters none
-    expect_status 1 has_counter cpu_nanoseconds
+    expect_fits '$1 == -1 && $2 == -1' cycles cpu_nanoseconds
 }
 
 test_a_program_keeps_its_own_use_of_papi() {

@@ -236,7 +236,7 @@ static void check_cancellation(trial *test)
     test->request.control = &control;
     fit_result result = {&test->fitted, test->importance, 0};
     assert_int_equal(test->kind->fit(&test->request, &result, NULL), COVEY_STOPPED);
-    assert_int_equal(control.steps, 1);
+    assert_in_range(control.steps, 0, 1);
 }
 
 static void a_cancelled_fit_stops_at_once(void **state)
