@@ -1,10 +1,11 @@
 /* A ScaLAPACK program in which covey_pdgemm() stands in for pdgemm.
  *
- *     mpicc pdgemm.c $(pkg-config --cflags --libs covey) -lscalapack -o pdgemm
+ *     cc pdgemm.c $(pkg-config --cflags --libs covey) \
+ *         $(pkg-config --variable=scalapack_libs covey) -o pdgemm
  *     mpiexec -n 4 ./pdgemm [SIZE [CODE]]
  *
  * It multiplies two matrices both ways, and prints the times and the largest difference.
- * Debian calls the library -lscalapack-mpich. Run it in a folder that all nodes share.
+ * Run it in a folder that all nodes share.
  */
 #include <covey/scalapack.h>
 #include <stdio.h>

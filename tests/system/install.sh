@@ -42,6 +42,21 @@ test_the_example_links_as_pkg_config_says() {
     expect_status 1 grep -E 'hdf5|blas|papi|jansson' public
 }
 
+test_every_example_builds_as_its_heading_says() {
+    install_here
+    local example recipe includedir static=
+    includedir=$PWD/root$(pkg-config --variable=includedir covey)
+    sed -i "s|^libdir=.*|libdir=$libdir|; s|^includedir=.*|includedir=$includedir|" \
+        "$PKG_CONFIG_PATH/covey.pc"
+    [[ -e $libdir/libcovey.so ]] || static=--static
+    find root -path '*/examples/*.c' -exec cp {} . \;
+    for example in *.c; do
+        recipe=$(sed -n '/^ \* *cc /{ :more; /\\$/{ N; b more }; s/\\\n \*//g; s/^ \* *cc //p }' "$example")
+        eval "$CC ${recipe/--libs/--libs $static}"
+        [[ -x ${example%.c} ]]
+    done
+}
+
 test_the_libraries_export_the_public_functions_alone() {
     install_here
     cat "$COVEY_SOURCE"/include/covey/*.h | tr -d '\n' |
