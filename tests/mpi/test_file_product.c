@@ -116,6 +116,8 @@ int main(void)
     const char *ranks = getenv("PMI_SIZE");
     if (ranks && strtol(ranks, NULL, 10) > 2) /* MPICH then acts as if they were on two nodes */
         setenv("MPIR_CVAR_NUM_CLIQUES", "2", 1);
+    if (MPICH_NUMVERSION >= 50000000) /* whose UCX module hangs ScaLAPACK: see docs/install.md */
+        setenv("MPIR_CVAR_CH4_NETMOD", "ofi", 0);
     covey_context *context = ranks_begin();
     const trial trials[] = {{LARGEST, 53, 41, COVEY_FLOAT64, COVEY_FLOAT64, false, true},
                             {37, 45, LARGEST, COVEY_FLOAT32, COVEY_FLOAT32, true, false},
