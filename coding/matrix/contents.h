@@ -10,9 +10,4 @@
 covey_status contents_find(hid_t handle, const char *path, const char **name, arena *memory,
                            covey_error *error);
 
-/* HDF5 reads the part of a virtual dataset whose source file is gone as zeros, without a word.
- * `creation` is the property list of the dataset `name`. */
-covey_status contents_check_sources(hid_t creation, const char *path, const char *name,
-                                    covey_error *error);
-
 #endif

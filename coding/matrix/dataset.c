@@ -2,6 +2,7 @@
 
 #include "coding/matrix/contents.h"
 #include "src/base/files.h"
+#include "src/base/hdf5_virtual.h"
 #include "src/base/sizes.h"
 #include "src/base/text.h"
 
@@ -132,7 +133,7 @@ static covey_status open_in_scope(matrix_dataset *opened, hdf5_scope *scope, con
     TRY(find_precision(opened, type, error));
     hid_t creation = hdf5_keep(scope, H5Dget_create_plist(dataset));
     TRY(check_filters(opened, creation, error));
-    TRY(contents_check_sources(creation, path, opened->name, error));
+    TRY(hdf5_check_sources(creation, path, opened->name, error));
     try_to_map(opened, dataset, type);
     if (!opened->mapping && H5Iinc_ref(dataset) >= 0)
         opened->handle = dataset;

@@ -15,6 +15,8 @@ libinternal_la_SOURCES += \
 	src/base/files.h \
 	src/base/hdf5_scope.c \
 	src/base/hdf5_scope.h \
+	src/base/hdf5_virtual.c \
+	src/base/hdf5_virtual.h \
 	src/base/io_clock.c \
 	src/base/io_clock.h \
 	src/base/journal.c \

@@ -1,10 +1,12 @@
 #include "src/table/hdf5_catalogue.h"
 
 #include "src/base/archive.h"
+#include "src/base/hdf5_virtual.h"
 #include "src/base/sizes.h"
 #include "src/base/text.h"
 #include "src/table/csv_records.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { CHUNK_CACHE_LIMIT = 1 << 28, CHUNK_CACHE_SLOTS = 10007 };
@@ -12,6 +14,7 @@ enum { CHUNK_CACHE_LIMIT = 1 << 28, CHUNK_CACHE_SLOTS = 10007 };
 typedef struct {
     hdf5_catalogue *found;
     hdf5_scope scope;
+    const char *path; /* of the file */
     const reading *context;
     covey_status status;
     covey_error *error;
@@ -170,6 +173,33 @@ static hid_t open_with_cache(explorer *walk, hid_t group, const char *name)
     return keep_until_closed(walk, keep(walk, H5Dopen2(group, name, access)));
 }
 
+/* Attributes by which other programs give the stored numbers another meaning. */
+static void warn_of_conventions(explorer *walk, const hdf5_slab *slab)
+{
+    const reading *context = walk->context;
+    if (H5Aexists(slab->dataset, "MATLAB_class") > 0 && slab->columns > slab->rows)
+        listener_warn(
+            &context->audience,
+            "%s: \"%s\" is read with MATLAB's columns as its rows, and has fewer of those. "
+            "If a row in MATLAB is a case, save the transpose.",
+            context->source, slab->name);
+    static const char *const markers[] = {"_FillValue", "missing_value"};
+    for (size_t i = 0; context->spelling.na.count == 0 && i < COUNT_OF(markers); i++) {
+        hid_t marker = keep(walk, H5Aopen(slab->dataset, markers[i], H5P_DEFAULT));
+        double value;
+        if (H5Sget_simple_extent_npoints(keep(walk, H5Aget_space(marker))) == 1 &&
+            H5Aread(marker, H5T_NATIVE_DOUBLE, &value) >= 0 && !isnan(value))
+            listener_warn(
+                &context->audience,
+                "%s: \"%s\" has a %s. Such cells are read as numbers, unless you pass --na %s.",
+                context->source, slab->name, markers[i], text_from_number(value).text);
+    }
+    if (H5Aexists(slab->dataset, "scale_factor") > 0 || H5Aexists(slab->dataset, "add_offset") > 0)
+        listener_warn(&context->audience,
+                      "%s: \"%s\" is read as it is stored, without its scale_factor and add_offset",
+                      context->source, slab->name);
+}
+
 static covey_status add_dataset(explorer *walk, hid_t group, const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -188,6 +218,9 @@ static covey_status add_dataset(explorer *walk, hid_t group, const char *path)
     slab.rows = shape[0];
     for (int i = 1; i < rank; i++)
         slab.columns = size_product(slab.columns, shape[i]);
+    TRY(hdf5_check_sources(keep(walk, H5Dget_create_plist(slab.dataset)), walk->path, path,
+                           walk->error));
+    warn_of_conventions(walk, &slab);
     if (H5Tget_class(stored) != H5T_COMPOUND)
         return add_slab(walk, slab, stored, false);
     for (int i = 0; i < H5Tget_nmembers(stored); i++) {
@@ -208,11 +241,14 @@ static H5I_type_t sort_of_object(hid_t group, const char *name)
 
 static herr_t visit(hid_t group, const char *name, const H5L_info_t *link, void *user)
 {
-    (void)link;
     explorer *walk = user;
     H5I_type_t sort = sort_of_object(group, name);
     if (sort == H5I_DATASET)
         walk->status = add_dataset(walk, group, name);
+    else if (sort == H5I_BADID && link->type != H5L_TYPE_HARD)
+        walk->status =
+            BAD_INPUT(walk->error, "%s: \"%s\" is a link to a dataset or a file that is not there",
+                      walk->context->source, name);
     else if (sort == H5I_BADID)
         walk->status = ARCHIVE_DAMAGED(walk->context->source, name, walk->error);
     return walk->status != COVEY_OK;
@@ -261,7 +297,7 @@ covey_status catalogue_open(hdf5_catalogue *found, const char *path, const char 
                             const reading *context, covey_error *error)
 {
     *found = (hdf5_catalogue){0};
-    explorer walk = {.found = found, .context = context, .error = error};
+    explorer walk = {.found = found, .path = path, .context = context, .error = error};
     hdf5_begin(&walk.scope);
     covey_status status = explore(&walk, path, object);
     hdf5_end(&walk.scope);
