@@ -32,6 +32,31 @@ row_encoder encoder_sizes(const schema *features)
     return sizes;
 }
 
+/* A few rows at SCALED_LIMIT would outweigh all others in a linear fit. So a column's infinities go
+ * one deviation beyond its other values. */
+static covey_status set_limits(const schema *features, number_scaling scaling, arena *memory,
+                               row_encoder *encoder, covey_error *error)
+{
+    double *floors = ARENA_ARRAY(memory, double, encoder->number_count);
+    double *ceilings = ARENA_ARRAY(memory, double, encoder->number_count);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < encoder->number_count; i++) {
+        const column *feature = &features->columns[encoder->value_features[i]];
+        double centre = encoder->centres[i], factor = encoder->factors[i];
+        floors[i] = -SCALED_LIMIT;
+        ceilings[i] = SCALED_LIMIT;
+        if (scaling == SCALE_BY_MOMENTS && feature->has_infinities) {
+            floors[i] = fmax((feature->least - centre) * factor - 1, -SCALED_LIMIT);
+            ceilings[i] = fmin((feature->most - centre) * factor + 1, SCALED_LIMIT);
+            encoder->has_own_limits = true;
+        }
+    }
+    encoder->floors = floors;
+    encoder->ceilings = ceilings;
+    return COVEY_OK;
+}
+
 covey_status encoder_create(const schema *features, number_scaling scaling, arena *memory,
                             row_encoder *encoder, covey_error *error)
 {
@@ -62,24 +87,24 @@ covey_status encoder_create(const schema *features, number_scaling scaling, aren
         if (feature->missing_count > 0)
             value_features[flag++] = f;
     }
-    return COVEY_OK;
+    return set_limits(features, scaling, memory, encoder, error);
 }
 
 /* In double, so that large neighbours such as Unix times stay apart. */
-static inline double scale_number(double cell, double centre, double factor)
+static inline double scale_number(const row_encoder *encoder, size_t number, double cell)
 {
-    double value = (cell - centre) * factor;
+    double value = (cell - encoder->centres[number]) * encoder->factors[number];
+    double lowest = encoder->floors[number], highest = encoder->ceilings[number];
     value = isnan(value) ? 0 : value;
-    value = value > -SCALED_LIMIT ? value : -SCALED_LIMIT;
-    return value < SCALED_LIMIT ? value : SCALED_LIMIT;
+    value = value > lowest ? value : lowest;
+    return value < highest ? value : highest;
 }
 
-VECTORISED static void scale_numbers(const double *restrict cells, const double *restrict centres,
-                                     const double *restrict factors, size_t count,
+VECTORISED static void scale_numbers(const row_encoder *encoder, const double *restrict cells,
                                      double *restrict scaled)
 {
-    for (size_t i = 0; i < count; i++)
-        scaled[i] = scale_number(cells[i], centres[i], factors[i]);
+    for (size_t i = 0; i < encoder->number_count; i++)
+        scaled[i] = scale_number(encoder, i, cells[i]);
 }
 
 static int32_t slot_of(const encoded_category *category, double level)
@@ -106,7 +131,7 @@ void encoder_apply(const row_encoder *encoder, const frame *rows, size_t row, do
                    double *values, int32_t *slots)
 {
     encoder_read(encoder, rows, row, cells, values, slots);
-    scale_numbers(cells, encoder->centres, encoder->factors, encoder->number_count, values);
+    scale_numbers(encoder, cells, values);
 }
 
 static double cell_of(const frame *rows, size_t row, size_t feature)
@@ -119,7 +144,7 @@ double encoder_value(const row_encoder *encoder, const frame *rows, size_t row, 
     double cell = cell_of(rows, row, encoder->value_features[value]);
     if (value >= encoder->number_count)
         return isnan(cell) ? 1 : 0;
-    return scale_number(cell, encoder->centres[value], encoder->factors[value]);
+    return scale_number(encoder, value, cell);
 }
 
 int32_t encoder_slot(const row_encoder *encoder, const frame *rows, size_t row, size_t category)

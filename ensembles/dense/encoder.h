@@ -26,6 +26,8 @@ typedef struct {
     size_t feature_count, number_count, value_count, category_count;
     const uint32_t *value_features;  /* the feature behind each value */
     const double *centres, *factors; /* a number is scaled to (cell - centre) * factor */
+    const double *floors, *ceilings; /* and then held between these */
+    bool has_own_limits;             /* some are nearer to zero than SCALED_LIMIT */
     const encoded_category *categories;
 } row_encoder;
 

@@ -14,6 +14,12 @@ static onnx_value scale_numbers(const onnx_level *level, const row_encoder *enco
     onnx_value scaled = ONNX_APPLY(graph, "Mul", centred, factors);
     onnx_value missing = ONNX_APPLY(graph, "IsNaN", scaled);
     scaled = ONNX_APPLY(graph, "Where", missing, onnx_double(graph, 0), scaled);
+    if (encoder->has_own_limits) {
+        size_t count = encoder->number_count;
+        onnx_value floors = onnx_vector(graph, ONNX_DOUBLE, encoder->floors, count);
+        onnx_value ceilings = onnx_vector(graph, ONNX_DOUBLE, encoder->ceilings, count);
+        return ONNX_APPLY(graph, "Min", ONNX_APPLY(graph, "Max", scaled, floors), ceilings);
+    }
     onnx_value lowest = onnx_double(graph, -SCALED_LIMIT);
     return ONNX_APPLY(graph, "Clip", scaled, lowest, onnx_double(graph, SCALED_LIMIT));
 }

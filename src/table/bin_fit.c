@@ -10,6 +10,11 @@
 
 enum { RADIX = 256, KEY_BYTES = 8 };
 
+/* Programs write 1e30 or the largest float for infinity. In a column whose other values are far
+ * smaller, those are no measurements. */
+#define LEAST_STAND_IN 1e30
+#define MOST_BESIDE_STAND_INS 1e18
+
 static const uint64_t sign_bit = UINT64_C(1) << 63;
 
 /* Keys are in the order of their values, and keep the trailing zeros of short fractions. */
@@ -129,7 +134,15 @@ static size_t fair_share(const sorted_sample *sorted, size_t bins)
     }
 }
 
-/* Writes the last value of each bin but the highest, and returns their number. */
+/* A fraction differs a little between a CSV file and a float32 dataset, and must get the same bin
+ * from both. So its edge lies just above it. */
+static double edge_between(double value, double next)
+{
+    double edge = value + fmin(fabs(value) * FLT_EPSILON, next / 2 - value / 2);
+    return value != floor(value) && edge < next ? edge : value;
+}
+
+/* Writes the edge of each bin but the highest, and returns their number. */
 static size_t cut_sample(const sorted_sample *sorted, size_t bins, double *edges)
 {
     size_t share = fair_share(sorted, bins), weight_left = 0;
@@ -143,7 +156,7 @@ static size_t cut_sample(const sorted_sample *sorted, size_t bins, double *edges
         bool full = filled >= share || filled * bins_left >= weight_left;
         bool room_for_all = sorted->distinct - i <= bins_left;
         if (full || room_for_all || sorted->repeats[i + 1] > share) {
-            edges[count++] = sorted->values[passed - 1];
+            edges[count++] = edge_between(sorted->values[passed - 1], sorted->values[passed]);
             weight_left -= filled;
             filled = 0;
         }
@@ -159,10 +172,10 @@ static size_t choose_edges(const sorted_sample *sorted, const column_sample *sam
     bool room = sorted->distinct + 1 <= EDGE_LIMIT;
     size_t count = 0;
     if (room && sample->lowest < first && isfinite(below))
-        edges[count++] = below;
+        edges[count++] = edge_between(below, first);
     count += cut_sample(sorted, EDGE_LIMIT + 1, edges + count);
     if (room && sample->highest > last)
-        edges[count++] = last;
+        edges[count++] = edge_between(last, sample->highest);
     return count;
 }
 
@@ -200,6 +213,27 @@ static void summarise(column *described, double *values, size_t count)
     described->deviation = usable_scale(sqrt(squares / (double)count) * unit);
 }
 
+/* Sets aside the stand-ins for infinity, which would leave the other values no deviation. */
+static void summarise_finite(column *described, const sorted_sample *sorted,
+                             const column_sample *sample)
+{
+    double *first = sorted->values, *end = first + sorted->count;
+    while (first < end && *first <= -LEAST_STAND_IN)
+        first++;
+    while (first < end && end[-1] >= LEAST_STAND_IN)
+        end--;
+    bool stand_apart = first < end && fmax(-*first, end[-1]) <= MOST_BESIDE_STAND_INS;
+    if (!stand_apart) {
+        first = sorted->values;
+        end = first + sorted->count;
+    }
+    double farthest = fmax(-sample->lowest, sample->highest);
+    described->has_infinities = stand_apart ? farthest >= LEAST_STAND_IN : farthest > DBL_MAX;
+    described->least = *first;
+    described->most = end[-1];
+    summarise(described, first, (size_t)(end - first));
+}
+
 covey_status column_fit_bins(column *described, const column_sample *sample, arena *memory,
                              covey_error *error)
 {
@@ -207,12 +241,13 @@ covey_status column_fit_bins(column *described, const column_sample *sample, are
     sorted_sample sorted;
     double edges[EDGE_LIMIT];
     described->edge_count = 0;
+    described->has_infinities = false;
     described->median = described->mean = 0;
     described->spread = described->deviation = 1;
     bool enough_memory = sort_sample(sample, &scratch, &sorted);
     if (enough_memory && sorted.count > 0) {
         described->edge_count = choose_edges(&sorted, sample, edges);
-        summarise(described, sorted.values, sorted.count);
+        summarise_finite(described, &sorted, sample);
     }
     arena_release(&scratch);
     described->edges = arena_copy(memory, edges, described->edge_count, sizeof *edges);

@@ -35,13 +35,12 @@ static bool holds_head(const buffer *text)
 
 static covey_status split_head(csv_reader *reader, covey_error *error)
 {
-    static const char byte_order_mark[] = "\ufeff";
     do
         TRY(text_stream_read(&reader->stream, SIZE_MAX, &reader->block, error));
     while (!reader->stream.ended && !holds_head(&reader->block));
     const char *text = (const char *)reader->block.data;
-    size_t size = reader->block.size, mark = strlen(byte_order_mark);
-    if (size >= mark && memcmp(text, byte_order_mark, mark) == 0) {
+    size_t size = reader->block.size, mark = strlen(BYTE_ORDER_MARK);
+    if (size >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0) {
         text += mark;
         size -= mark;
     }
@@ -94,19 +93,44 @@ static covey_status check_field_count(const csv_reader *reader, const csv_record
                                         "--delimiter if the fields are split wrongly.");
 }
 
+/* Only the last row is skipped, since a word such as "Total" may be a level. */
+static bool skips_as_totals(csv_reader *reader, const csv_record *record, bool last)
+{
+    const collector *into = reader->into;
+    if (reader->totals_are_data || !csv_is_labelled_as_totals(&reader->splitter, record))
+        return false;
+    reader->totals_are_data = !last || into->rows + into->filled == 0;
+    listener_warn(&into->context.audience, "%s: %s", place_in(&into->context, record->line).text,
+                  reader->totals_are_data
+                      ? "this row is labelled as totals, but is read as data, as are later ones "
+                        "like it. Remove such rows if they hold totals."
+                      : "the last row is skipped as a row of totals");
+    return !reader->totals_are_data;
+}
+
+static bool skips_as_header(csv_reader *reader, const csv_record *record)
+{
+    if (!reader->layout.last_name ||
+        !csv_repeats_header(&reader->layout, &reader->splitter, record))
+        return false;
+    sighting_add(&reader->repeated_headers, "", record->line);
+    return true;
+}
+
+/* A blank line of a single column may be a missing value, which then gets no prediction. */
+static void watch_blank_lines(csv_reader *reader, const csv_record *record)
+{
+    if (record->follows_blank && reader->layout.column_count == 1 && reader->into->wanted)
+        sighting_add(&reader->gaps, "", record->line);
+}
+
 static covey_status feed_record(csv_reader *reader, const csv_record *record, bool last,
                                 covey_error *error)
 {
     const csv_splitter *splitter = &reader->splitter;
-    const reading *context = &reader->into->context;
-    if (!reader->totals_are_data && csv_is_labelled_as_totals(splitter, record)) {
-        reader->totals_are_data = !last || reader->into->rows + reader->into->filled == 0;
-        if (!reader->totals_are_data) {
-            listener_warn(&context->audience, "%s: the last row is skipped as a row of totals",
-                          place_in(context, record->line).text);
-            return COVEY_OK;
-        }
-    }
+    if (skips_as_header(reader, record) || skips_as_totals(reader, record, last))
+        return COVEY_OK;
+    watch_blank_lines(reader, record);
     TRY(check_field_count(reader, record, error));
     const size_t *starts = BUFFER_ITEMS(&splitter->starts, size_t) + record->first;
     return collector_add_line(reader->into, (const char *)splitter->texts.data,
@@ -141,6 +165,26 @@ covey_status csv_read_on(csv_reader *reader, size_t most, covey_error *error)
     return feed_ready(reader, error);
 }
 
+static void tell_of_skipped_rows(const csv_reader *reader)
+{
+    const reading *context = &reader->into->context;
+    if (reader->splitter.hollow_count > 0)
+        listener_note(&context->audience,
+                      "%s: rows without any value (%" PRIu64 ") are skipped, such as this",
+                      place_in(context, reader->splitter.hollow_line).text,
+                      reader->splitter.hollow_count);
+    if (reader->repeated_headers.count > 0)
+        listener_note(&context->audience,
+                      "%s: rows that repeat the header (%" PRIu64 ") are skipped, such as this",
+                      place_in(context, reader->repeated_headers.position).text,
+                      reader->repeated_headers.count);
+    if (reader->gaps.count > 0)
+        listener_warn(&context->audience,
+                      "%s: the blank line above this one is skipped, as are any others. Write NA "
+                      "for a value that is missing.",
+                      place_in(context, reader->gaps.position).text);
+}
+
 static covey_status read_rows(csv_reader *reader, covey_error *error)
 {
     TRY(read_head(reader, error));
@@ -152,12 +196,7 @@ static covey_status read_rows(csv_reader *reader, covey_error *error)
                                              (double)reader->file_bytes);
     }
     TRY(csv_report_fault(reader, error));
-    const reading *context = &reader->into->context;
-    if (reader->splitter.hollow_count > 0)
-        listener_note(&context->audience,
-                      "%s: rows without any value (%" PRIu64 ") are skipped, such as this",
-                      place_in(context, reader->splitter.hollow_line).text,
-                      reader->splitter.hollow_count);
+    tell_of_skipped_rows(reader);
     return COVEY_OK;
 }
 

@@ -149,10 +149,23 @@ static bool names_every_column(const outline *seen, size_t record)
     return splitter_record(seen->head, record)->filled >= seen->used;
 }
 
+/* Lines that start with "#" are comments, unless the header is one of them, as from NumPy. */
+static size_t count_comments(const outline *seen)
+{
+    size_t count = 0, last = seen->records - 1;
+    if (*field_at(seen, last, 0) == '#' || profile_of(seen, last).quantities == 0)
+        return 0; /* rows of data could pass for comments */
+    while (*field_at(seen, count, 0) == '#' && profile_of(seen, count).quantities == 0)
+        count++;
+    record_profile next = profile_of(seen, count);
+    bool header_follows = next.words > 0 && next.quantities == 0 && names_every_column(seen, count);
+    return count - (count > 0 && !header_follows);
+}
+
 /* The first record that is not a title, unless a fuller row of words follows before any data. */
 static size_t find_header(const outline *seen)
 {
-    size_t header = 0;
+    size_t header = count_comments(seen);
     while (header < seen->records && is_title(seen, header))
         header++;
     if (header == seen->records)
@@ -196,6 +209,39 @@ static bool counts_upwards(const outline *seen, size_t record)
     return count > 1 && (last + 1 == (double)count || last > 1000);
 }
 
+static bool recurs_below(const outline *seen, size_t record, size_t field)
+{
+    for (size_t r = record + 1; r < seen->records; r++)
+        if (strcmp(field_at(seen, r, field), field_at(seen, record, field)) == 0)
+            return true;
+    return false;
+}
+
+/* Without numbers, a row of data shows itself by words that are levels of their columns. */
+static bool looks_like_data(const outline *seen, size_t record)
+{
+    record_profile found = profile_of(seen, record);
+    if (found.words > 0 || found.quantities > 0)
+        return found.words == 0 && !counts_upwards(seen, record);
+    size_t levels = 0;
+    for (size_t field = 0; field < seen->width; field++)
+        levels += sort_of(seen, record, field) == FIELD_WORD && recurs_below(seen, record, field);
+    return 2 * levels > found.others;
+}
+
+/* The units of columns that have none, or a rule below the names. */
+static bool holds_only_dashes(const outline *seen, size_t record)
+{
+    if (record + 1 >= seen->records)
+        return false;
+    for (size_t field = 0; field < seen->width; field++) {
+        const char *text = field_at(seen, record, field);
+        if (text[strspn(text, "-")])
+            return false;
+    }
+    return true;
+}
+
 static place place_of(const outline *seen, size_t record)
 {
     return place_in(seen->context, splitter_record(seen->head, record)->line);
@@ -215,8 +261,11 @@ static covey_status read_header(const outline *seen, size_t header, arena *memor
     if (!layout->columns)
         return NO_MEMORY(error);
     for (size_t i = 0; i < layout->column_count; i++) {
-        layout->columns[i].name = field_at(seen, header, first_name + i);
-        TRY(reading_check_utf8(seen->context, layout->columns[i].name, names->line, error));
+        const char *name = field_at(seen, header, first_name + i);
+        layout->columns[i].name = arena_printf(memory, "%s", name);
+        if (!layout->columns[i].name)
+            return NO_MEMORY(error);
+        TRY(reading_check_utf8(seen->context, name, names->line, error));
     }
     if (layout->first_field)
         listener_note(&seen->context->audience,
@@ -234,18 +283,24 @@ static covey_status lay_out_below_header(const outline *seen, arena *memory, csv
         listener_note(audience, "%s: this line is taken as the header, and those above are skipped",
                       place_of(seen, header).text);
     TRY(read_header(seen, header, memory, layout, error));
-    record_profile top = profile_of(seen, header), next = profile_of(seen, header + 1);
-    if (top.quantities > 0 && top.words == 0 && !counts_upwards(seen, header))
+    const char *last_name =
+        layout->column_count > 1 ? layout->columns[layout->column_count - 1].name : "";
+    if (*last_name && profile_of(seen, header).quantities == 0 && !looks_like_data(seen, header))
+        layout->last_name = last_name;
+    if (looks_like_data(seen, header))
         listener_warn(audience,
                       "%s: this line is taken as the header, but looks like data. If it is, pass "
                       "--no-header.",
                       place_of(seen, header).text);
-    bool has_units = next.quantities == 0 && next.words > (next.others > 0);
+    record_profile next = profile_of(seen, header + 1);
+    bool has_units = (next.quantities == 0 && next.words > (next.others > 0)) ||
+                     holds_only_dashes(seen, header + 1);
     if (has_units)
-        listener_warn(audience,
-                      "%s: this line has words where the rows below have numbers, and is skipped "
-                      "as a row of units",
-                      place_of(seen, header + 1).text);
+        listener_warn(
+            audience,
+            "%s: this line has words or dashes where the rows below have values, and is skipped "
+            "as a row of units. If it holds the names, remove the lines above it.",
+            place_of(seen, header + 1).text);
     layout->first_record = header + 1 + has_units;
     return COVEY_OK;
 }
@@ -286,7 +341,7 @@ covey_status csv_find_layout(const csv_splitter *head, const reading *context, b
 
 bool csv_is_labelled_as_totals(const csv_splitter *splitter, const csv_record *record)
 {
-    static const char *const labels[] = {"total", "totals", "grand total", "sum",
+    static const char *const labels[] = {"total", "totals", "grand total", "subtotal", "sum",
                                          "summe", "gesamt", "totale",      "totaal"};
     size_t field = 0;
     while (!*splitter_field(splitter, record, field))
@@ -299,6 +354,19 @@ bool csv_is_labelled_as_totals(const csv_splitter *splitter, const csv_record *r
         if (strlen(labels[i]) == length && strncasecmp(text, labels[i], length) == 0)
             return true;
     return false;
+}
+
+bool csv_repeats_header(const csv_layout *layout, const csv_splitter *splitter,
+                        const csv_record *record)
+{
+    for (size_t i = layout->column_count; i-- > 0;) {
+        const char *text = splitter_field(splitter, record, layout->first_field + i);
+        if (i == 0 && strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+            text += strlen(BYTE_ORDER_MARK);
+        if (*text != *layout->columns[i].name || strcmp(text, layout->columns[i].name) != 0)
+            return false;
+    }
+    return true;
 }
 
 size_t csv_count_fields(const csv_splitter *splitter, const csv_record *record, size_t expected)

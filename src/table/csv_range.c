@@ -16,6 +16,7 @@ enum { PIECE_BYTES = 1 << 15 };
 typedef struct {
     const file *source;
     range_order order;
+    const char *last_name; /* a row that ends in it may repeat the header; "" for none */
     const shortcut *shortcuts;
     interpreter speller; /* only for its spelling */
     arena memory;
@@ -30,6 +31,7 @@ typedef struct {
 static covey_status read_order(range_parser *self, cursor order, covey_error *error)
 {
     cursor_copy(&order, &self->order, sizeof self->order);
+    self->last_name = cursor_string(&order);
     notation spelling = {.decimal = self->order.decimal, .thousands = self->order.thousands};
     spelling.na.items = ARENA_ARRAY(&self->memory, const char *, self->order.na_count);
     self->fitting = ARENA_ARRAY(&self->memory, uint32_t, self->order.column_count);
@@ -106,6 +108,9 @@ static bool is_usual(const range_parser *self, const csv_splitter *splitter,
                      const csv_record *record)
 {
     size_t expected = (size_t)self->order.first_field + self->order.column_count;
+    const char *last = splitter_field(splitter, record, expected - 1);
+    if (*last && *last == *self->last_name && strcmp(last, self->last_name) == 0)
+        return false;
     return csv_count_fields(splitter, record, expected) == expected &&
            (self->order.totals_are_data || !csv_is_labelled_as_totals(splitter, record));
 }

@@ -14,7 +14,8 @@
 #include "src/base/files.h"
 #include "src/table/interpreter.h"
 
-/* An order is this, then each spelling of --na as a string, then a `shortcut` for each column. */
+/* An order is this, then the layout's `last_name` and each spelling of --na as strings, then a
+ * `shortcut` for each column. */
 typedef struct {
     uint64_t from, to; /* `from` is above 0 */
     uint64_t file_bytes;

@@ -16,6 +16,8 @@ typedef struct {
     arena memory;
     csv_layout layout;
     bool totals_are_data; /* a row other than the last starts with a word such as "Total" */
+    sighting repeated_headers;
+    sighting gaps; /* rows after a blank line, in a table of one column */
 } csv_reader;
 
 static inline bool csv_has_ended(const csv_reader *reader)

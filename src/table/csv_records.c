@@ -60,7 +60,9 @@ static void end_record(int terminator, void *user)
 {
     csv_splitter *splitter = user;
     csv_record *open = &splitter->open;
-    splitter->line += !(terminator == '\n' && splitter->after_carriage_return && open->count == 0);
+    bool ends_pair = terminator == '\n' && splitter->after_carriage_return && open->count == 0;
+    bool blank = ends_pair ? open->follows_blank : open->count == 0;
+    splitter->line += !ends_pair;
     splitter->after_carriage_return = terminator == '\r';
     splitter->between_records = true;
     if (open->filled > 0) {
@@ -71,7 +73,7 @@ static void end_record(int terminator, void *user)
         splitter->texts.size = text_start(splitter, open->first);
         splitter->starts.size = open->first * sizeof(size_t);
     }
-    *open = (csv_record){splitter->line, BUFFER_COUNT(&splitter->starts, size_t), 0, 0};
+    *open = (csv_record){splitter->line, BUFFER_COUNT(&splitter->starts, size_t), 0, 0, blank};
 }
 
 static const char *find_fault(csv_splitter *splitter, bool parsed, bool last)

@@ -10,10 +10,11 @@
 enum { FIELD_BYTE_LIMIT = 1 << 20, RECORD_BYTE_LIMIT = 1 << 28 };
 
 typedef struct {
-    uint64_t line; /* where it starts */
-    size_t first;  /* its first field among the starts */
-    size_t count;  /* of fields */
-    size_t filled; /* fields that are not blank: at least one */
+    uint64_t line;      /* where it starts */
+    size_t first;       /* its first field among the starts */
+    size_t count;       /* of fields */
+    size_t filled;      /* fields that are not blank: at least one */
+    bool follows_blank; /* the line before it is empty */
 } csv_record;
 
 typedef struct {

@@ -40,6 +40,7 @@ static void order_range(void *user, size_t range, buffer *order)
                         .thousands = spelling->thousands,
                         .totals_are_data = reader->totals_are_data};
     buffer_put(order, &head, 1, sizeof head);
+    buffer_put_string(order, reader->layout.last_name ? reader->layout.last_name : "");
     for (size_t i = 0; i < spelling->na.count; i++)
         buffer_put_string(order, spelling->na.items[i]);
     shortcut *shortcuts = buffer_extend(order, into->width, sizeof *shortcuts);

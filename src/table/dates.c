@@ -1,9 +1,14 @@
 #include "src/table/dates.h"
 
+#include "src/base/sizes.h"
+
 #include <string.h>
 #include <strings.h>
 
-enum { MONTHS = 12, DAYS_BEFORE_1970 = 719162, FRACTION_DIGITS = 9 };
+enum { SEPTEMBER = 9, MONTHS = 12, DAYS_BEFORE_1970 = 719162, FRACTION_DIGITS = 9 };
+enum { LONGEST_DATE = 40 };
+
+#define DIGITS "0123456789"
 
 /* One of the three parts of a date. A month's name has no digits. */
 typedef struct {
@@ -19,10 +24,15 @@ static bool take(const char **at, const char *word)
     return true;
 }
 
+static bool is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
 static date_part take_digits(const char **at, int most)
 {
     date_part part = {0};
-    for (; part.digits < most && (unsigned)(**at - '0') < 10; part.digits++)
+    for (; part.digits < most && is_digit(**at); part.digits++)
         part.value = part.value * 10 + *(*at)++ - '0';
     return part;
 }
@@ -36,7 +46,8 @@ static bool take_part(const char **at, date_part *part)
     *part = take_digits(at, 4);
     for (int month = 0; part->digits == 0 && month < MONTHS; month++) {
         if (take(at, names[month][0])) {
-            take(at, names[month][1]);
+            if (!take(at, names[month][1]) && month + 1 == SEPTEMBER)
+                take(at, "t");
             part->value = month + 1;
             return true;
         }
@@ -44,13 +55,57 @@ static bool take_part(const char **at, date_part *part)
     return part->digits > 0 && part->digits != 3;
 }
 
+/* Such as "Mon, " or "Monday ". */
+static void skip_weekday(const char **at)
+{
+    static const char *const names[][2] = {{"mon", "day"},   {"tue", "sday"}, {"wed", "nesday"},
+                                           {"thu", "rsday"}, {"fri", "day"},  {"sat", "urday"},
+                                           {"sun", "day"}};
+    for (size_t day = 0; **at > '9' && day < COUNT_OF(names); day++) {
+        if (take(at, names[day][0])) {
+            take(at, names[day][1]);
+            take(at, ",");
+            take(at, " ");
+            return;
+        }
+    }
+}
+
+/* ISO 8601's 20240131T120000. Without the time, it is a number. */
+static bool take_compact(const char **at, date_part parts[3])
+{
+    if (strspn(*at, DIGITS) != 8 || (*at)[8] != 'T')
+        return false;
+    for (int i = 0; i < 3; i++)
+        parts[i] = take_digits(at, i == 0 ? 4 : 2);
+    return true;
+}
+
+/* 2024-01 or Jan 2024, as the first of the month. Other years than these suggest a code. */
+static bool complete_month(date_part parts[3], char mark)
+{
+    bool is_named = parts[0].digits == 0;
+    date_part year = parts[is_named], month = parts[!is_named];
+    parts[0] = year;
+    parts[1] = month;
+    parts[2] = (date_part){1, 1};
+    return year.value >= 1800 && year.value < 2200 &&
+           (is_named || (mark == '-' && month.digits == 2));
+}
+
 static bool take_parts(const char **at, date_part parts[3], char *mark)
 {
+    *mark = '-';
+    if (take_compact(at, parts))
+        return true;
+    skip_weekday(at);
     if (!take_part(at, &parts[0]) || !**at || !strchr("-/. ", **at))
         return false;
     *mark = *(*at)++;
     if (!take_part(at, &parts[1]))
         return false;
+    if (!**at)
+        return complete_month(parts, *mark);
     if (*mark == ' ')
         take(at, ",");
     if (!take(at, (char[]){*mark, '\0'}) || !take_part(at, &parts[2]))
@@ -91,13 +146,15 @@ static bool read_time(const char *at, double *seconds)
     *seconds = 0;
     if (!*at)
         return true;
-    if (!take(&at, "T") && !take(&at, " ") && !take(&at, ", "))
+    bool is_iso = take(&at, "T"); /* whose colons, minutes and seconds are optional */
+    if (!is_iso && !take(&at, " ") && !take(&at, ", "))
         return false;
-    date_part hour = take_digits(&at, 2), second = {0, 2};
-    if (hour.digits == 0 || !take(&at, ":"))
+    date_part hour = take_digits(&at, 2), minute = {0, 2}, second = {0, 2};
+    if (hour.digits == 0 || (*at != ':' && (!is_iso || hour.digits != 2 || *at == '.')))
         return false;
-    date_part minute = take_digits(&at, 2);
-    if (take(&at, ":"))
+    if (take(&at, ":") || is_digit(*at))
+        minute = take_digits(&at, 2);
+    if (take(&at, ":") || (is_iso && is_digit(*at)))
         second = take_digits(&at, 2);
     double fraction = take_fraction(&at);
     take(&at, " ");
@@ -165,4 +222,31 @@ bool date_is_suggested(const char *text)
     char mark;
     return take_parts(&text, parts, &mark) && (parts[0].digits == 4 || parts[2].digits >= 2) &&
            (!*text || *text == ' ' || *text == 'T');
+}
+
+static bool is_letter(char byte)
+{
+    return (byte | ' ') >= 'a' && (byte | ' ') <= 'z';
+}
+
+static bool names_a_month(const char *text)
+{
+    for (const char *word = text; *word; word++) {
+        const char *end = word;
+        date_part part;
+        if (is_letter(*word) && (word == text || !is_letter(word[-1])) && take_part(&end, &part) &&
+            !is_letter(*end))
+            return true;
+    }
+    return false;
+}
+
+bool date_is_resembled(const char *text)
+{
+    size_t digits = strspn(text, DIGITS);
+    const char *rest = text + digits;
+    bool is_clock = digits >= 1 && digits <= 2 && *rest == ':' && strspn(rest + 1, DIGITS) == 2;
+    bool is_period = digits == 4 && (take(&rest, "-W") || take(&rest, "-Q") || take(&rest, "Q"));
+    return is_clock || (is_period && is_digit(*rest)) ||
+           (strlen(text) <= LONGEST_DATE && strpbrk(text, DIGITS) && names_a_month(text));
 }

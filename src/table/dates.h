@@ -13,4 +13,7 @@ date_outcome date_read(const char *text, date_order *order, double *seconds);
 /* True also for spellings that date_read() refuses, such as years of two digits. */
 bool date_is_suggested(const char *text);
 
+/* True for text that may be a date or a time in a form of its own, such as 10JAN24 or 12:30. */
+bool date_is_resembled(const char *text);
+
 #endif

@@ -63,6 +63,7 @@ static level_shape shape_of(const reading *context, column_kind kind, const char
 /* A category's levels, seen as a column of another kind would see them. */
 typedef struct {
     uint64_t cells[SHAPE_COUNT], distinct[SHAPE_COUNT], all_cells;
+    uint64_t resembling; /* cells of words that may be dates or times */
     sighting stray;
 } census;
 
@@ -80,6 +81,8 @@ static census take_census(const interpreter *reader, const reading *context, col
         found.cells[shape] += tally->count;
         found.distinct[shape]++;
         found.all_cells += tally->count;
+        if (kind == COLUMN_DATE && shape == WORD && date_is_resembled(text))
+            found.resembling += tally->count;
         if (shape != FITTING)
             sighting_add(&found.stray, text, tally->first_position);
     }
@@ -107,7 +110,7 @@ static covey_status judge_as(const interpreter *reader, const reading *context, 
         return COVEY_OK;
     if (is_evidently_quantity(&found, kind))
         return refuse(reader, context, kind, stray, error);
-    if (found.cells[WORD] * 2 <= found.all_cells)
+    if ((found.cells[WORD] - found.resembling) * 2 <= found.all_cells)
         listener_warn(&context->audience,
                       "%s: column \"%s\" is read as categories, because \"%s\" is not a plain %s. "
                       "Pass --categorical with its name if that is meant.",

@@ -110,7 +110,7 @@ static bool read_number(interpreter *reader, const reading *context, const char 
     }
     if (has_leading_zero(text))
         reader->seen.has_leading_zeros = true;
-    if (context->doubts_points)
+    if (context->doubts_points || reader->doubts_points)
         watch_points(reader, text, position);
     if (is_declared_missing(reader, *cell))
         *cell = NAN;

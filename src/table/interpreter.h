@@ -27,7 +27,8 @@ typedef struct {
     const double *na_numbers; /* the spellings of missing that are numbers */
     size_t na_number_count;
     bool conforms;
-    bool literal; /* only the empty text is missing */
+    bool literal;       /* only the empty text is missing */
+    bool doubts_points; /* training had --thousands '.', and this table has no such option */
     enum { KIND_OPEN, KIND_GUESSED, KIND_GIVEN } certainty;
     column_kind kind;
     date_order order;

@@ -51,6 +51,12 @@ static covey_status find_column(const collector *into, const roster *source, con
     return COVEY_OK;
 }
 
+/* Labels have no spellings of missing, unless the user names some. */
+static bool is_literal(const collector *into, source_form form)
+{
+    return form == FORM_LABEL && into->options->na.count == 0;
+}
+
 static covey_status match_all(collector *into, const roster *source, covey_error *error)
 {
     static const column_kind kind_of[] = {[FORM_TEXT] = COLUMN_NUMBER,
@@ -62,7 +68,7 @@ static covey_status match_all(collector *into, const roster *source, covey_error
         const column *origin = source->given[i].origin;
         into->first_cell[i] = i;
         into->readers[i] = (interpreter){.name = source->named.columns[i].name,
-                                         .literal = form == FORM_LABEL,
+                                         .literal = is_literal(into, form),
                                          .certainty = form == FORM_TEXT ? KIND_OPEN : KIND_GIVEN,
                                          .kind = kind_of[form],
                                          .order = origin ? origin->order : ORDER_UNKNOWN};
@@ -95,12 +101,20 @@ static bool is_ignored(const read_options *options, const char *name)
     return false;
 }
 
+static const char *purpose_of(const read_options *options, const char *name)
+{
+    if (options->target && strcmp(name, options->target) == 0)
+        return "the target";
+    return options->weight && strcmp(name, options->weight) == 0 ? "--weight" : "the model";
+}
+
 static covey_status match_one(collector *into, const roster *source, size_t cell,
                               covey_error *error)
 {
     const column *known = into->wanted[cell];
     size_t found;
-    TRY(find_column(into, source, known->name, "the model", &found, error));
+    const char *purpose = purpose_of(into->options, known->name);
+    TRY(find_column(into, source, known->name, purpose, &found, error));
     const char *name = source->named.columns[found].name;
     if (source->taken[found] && strcmp(name, known->name) != 0)
         return BAD_INPUT(error, "%s has no column \"%s\", which the model needs besides \"%s\"",
@@ -108,7 +122,9 @@ static covey_status match_one(collector *into, const roster *source, size_t cell
     into->next_cell[cell] = into->first_cell[found];
     into->first_cell[found] = cell;
     into->readers[cell].name = name;
-    into->readers[cell].literal = source->given[found].form == FORM_LABEL;
+    into->readers[cell].literal = is_literal(into, source->given[found].form);
+    into->readers[cell].doubts_points =
+        known->had_thousands_points && !into->options->decimal && !into->options->thousands;
     TRY(interpreter_set_spelling(&into->readers[cell], &into->context.spelling, known->na,
                                  &into->memory, error));
     return interpreter_conform(&into->readers[cell], known, error);

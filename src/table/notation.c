@@ -82,10 +82,23 @@ static bool read_respelled(const notation *spelling, const char *text, double *v
     return text_to_number(plain, value);
 }
 
+/* Fortran writes 1.5D+03. The point and the sign tell it from a code such as 1D3. */
+static bool read_fortran(const char *text, double *value)
+{
+    const char *letter = strpbrk(text, "Dd");
+    if (!letter || (letter[1] != '+' && letter[1] != '-') || !strchr(text, '.') ||
+        strlen(text) > LONGEST_NUMBER)
+        return false;
+    char plain[LONGEST_NUMBER + 1];
+    stpcpy(plain, text);
+    plain[letter - text] = 'e';
+    return text_to_number(plain, value);
+}
+
 bool notation_read_number(const notation *spelling, const char *text, double *value)
 {
     if (spelling->decimal == '.' && !spelling->thousands && *text != MINUS_SIGN[0])
-        return text_to_number(text, value);
+        return text_to_number(text, value) || read_fortran(text, value);
     return read_respelled(spelling, text, value);
 }
 
@@ -101,10 +114,10 @@ bool notation_is_missing(const notation *spelling, const char *text, bool among_
 {
     static const char *const everywhere[] = {"NA",   "N/A",  "n/a",  "NaN",  "nan", "NaT",
                                              "NULL", "null", "#N/A", "<NA>", "\\N", "?"};
-    static const char *const for_numbers[] = {"na",      "n/a",   "n.a.",   "nan",     "-nan",
-                                              "null",    "none",  "nil",    "missing", "-",
-                                              "--",      ".",     "\u2013", "\u2014",  "#div/0!",
-                                              "#value!", "#ref!", "#num!",  "#name?",  "#null!"};
+    static const char *const for_numbers[] = {
+        "na",      "n/a",   "n.a.",   "nan",    "-nan",      "null",    "none",    "nil",
+        "missing", "-",     "--",     ".",      "\u2013",    "\u2014",  "#div/0!", "#value!",
+        "#ref!",   "#num!", "#name?", "#null!", "-nan(ind)", "1.#qnan", "-1.#ind"};
     if (!*text)
         return true;
     if (spelling->na.count > 0)

@@ -71,8 +71,10 @@ covey_status schema_find(const schema *columns, const char *name, const char *so
     suggestion best = {.typed = name};
     for (size_t i = 0; i < columns->count; i++)
         suggestion_offer(&best, columns->columns[i].name);
-    return BAD_INPUT(error, "%s has no column \"%.200s\" for %s.%s", source, name, purpose,
-                     best.hint[0] ? best.hint : " `covey info` lists a table's columns.");
+    const char *hint = best.hint[0] ? best.hint : " `covey info` lists a table's columns.";
+    if (!best.hint[0] && columns->count == 1)
+        hint = " It has only one: pass --delimiter if its fields were not split.";
+    return BAD_INPUT(error, "%s has no column \"%.200s\" for %s.%s", source, name, purpose, hint);
 }
 
 static json_t *texts_to_json(const char *key, const char *const *texts, size_t count)
@@ -105,6 +107,11 @@ static json_t *column_to_json(const column *described)
             common, texts_to_json("na", described->na.items, described->na.count));
     if (described->had_leading_zeros)
         failures += json_object_set_new(common, "leading_zeros", json_true());
+    if (described->had_thousands_points)
+        failures += json_object_set_new(common, "thousands_points", json_true());
+    if (described->has_infinities)
+        failures += json_object_set_new(common, "finite_range",
+                                        json_pack("[ff]", described->least, described->most));
     if (failures == 0)
         return common;
     json_decref(common);
@@ -175,6 +182,11 @@ static bool read_distribution(json_t *described, cursor *edges, arena *memory, c
     for (size_t i = ORDER_DAY_FIRST; order && i < COUNT_OF(order_names); i++)
         if (strcmp(order, order_names[i]) == 0)
             read->order = (date_order)i;
+    json_t *range = json_object_get(described, "finite_range");
+    read->has_infinities = range != NULL;
+    if (range &&
+        (json_unpack(range, "[FF]", &read->least, &read->most) != 0 || read->least > read->most))
+        return false;
     read->edges = values;
     read->edge_count = (size_t)count;
     return read->spread > 0 && read->deviation > 0 && column_build_guide(read, memory);
@@ -193,6 +205,7 @@ static bool read_column(json_t *described, cursor *edges, arena *memory, column 
     read->missing_count = (uint64_t)missing;
     read->identifies_rows = identifies_rows;
     read->had_leading_zeros = json_is_true(json_object_get(described, "leading_zeros"));
+    read->had_thousands_points = json_is_true(json_object_get(described, "thousands_points"));
     const json_t *na = json_object_get(described, "na");
     if (na && !read_texts(na, memory, &read->na))
         return false;

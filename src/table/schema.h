@@ -37,6 +37,7 @@ typedef struct {
     text_list na; /* the --na that it was read with, which then applies to later tables too */
     bool identifies_rows;   /* numbers that only label their rows, or more levels than are kept */
     bool had_leading_zeros; /* numbers such as 007, whose text the cells can't give back */
+    bool had_thousands_points; /* numbers read with --thousands '.' */
 
     /* Categories. A table lists the most frequent first. Level i is in bin min(i + 1, 255). */
     const char *const *levels;
@@ -51,7 +52,9 @@ typedef struct {
     const uint8_t *byte_bins;      /* the bins of the values 0 to 255; may be NULL */
     double median, spread;         /* the interquartile range, or half the range where that is 0 */
     double mean, deviation;
-    date_order order; /* as the source's dates showed it */
+    bool has_infinities; /* or stand-ins such as 3e38, which the statistics leave out too */
+    double least, most;  /* with `has_infinities`: the range of the other values */
+    date_order order;    /* as the source's dates showed it */
 } column;
 
 typedef struct {

@@ -17,6 +17,9 @@ typedef struct {
     listener audience;
     stop_source stop; /* asked between chunks */
 
+    /* For reading with a known schema: its columns that are not features, for messages. */
+    const char *target, *weight;
+
     /* For preparing a table. */
     const struct range_helpers *helpers; /* who else can parse a CSV file; may be NULL */
     const char *scratch;                 /* a folder for the first pass; NULL for the target's */

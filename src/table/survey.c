@@ -105,6 +105,9 @@ static bool is_named_as_identifier(const char *name)
     size_t length = strlen(name);
     if (strcasecmp(name, "id") == 0 || strcasecmp(name, "index") == 0)
         return true;
+    /* What pandas and R call an index column that they have read and saved again. */
+    if (strncmp(name, "Unnamed: ", strlen("Unnamed: ")) == 0 || strcmp(name, "...1") == 0)
+        return true;
     if (length <= 2 || !text_ends_with(name, "id"))
         return false;
     char before = name[length - 3];
@@ -156,6 +159,7 @@ static covey_status describe_column(const collector *into, size_t index, survey 
     if (reader->kind == COLUMN_CATEGORY)
         return levels_rank(&reader->levels, &found->memory, described, &found->ranks[index], error);
     described->order = reader->order;
+    described->had_thousands_points = reader->spelling.thousands == '.';
     column_sample sample = {seen->sample + index, seen->sampled, into->width, seen->lowest[index],
                             seen->highest[index]};
     TRY(detect_identifier(described, &sample, error));

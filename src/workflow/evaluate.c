@@ -77,7 +77,9 @@ static covey_status score_table(evaluation *job, const covey_table *table,
     size_t features = inference_feature_count(model);
     column target = target_as_column(&model->target);
     wanted[features] = &target;
-    TRY(source_read_as(table, reading, wanted, features + 1, score_chunk, job, error));
+    read_options labelled = *reading;
+    labelled.target = target.name;
+    TRY(source_read_as(table, &labelled, wanted, features + 1, score_chunk, job, error));
     return account_for_rows(job, &reading->audience, error);
 }
 

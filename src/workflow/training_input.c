@@ -3,6 +3,7 @@
 #include "src/base/memory_limit.h"
 #include "src/base/sizes.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 covey_status training_input_claim(training_input *input, covey_error *error)
@@ -29,7 +30,8 @@ static covey_status open_table(training_input *input, prepared_table *table, cov
         TRY(prepared_open(table, path, error));
         if (!options->shard_rows)
             shard_limit = table->shard_limit;
-        if (shard_limit == table->shard_limit && options->reading.categorical.count == 0)
+        bool reinterpreted = options->reading.categorical.count + options->reading.na.count > 0;
+        if (shard_limit == table->shard_limit && !reinterpreted)
             return COVEY_OK;
         prepared_close(table);
     }
@@ -82,8 +84,12 @@ static covey_status write_supplied_hold_out(training_input *input, training_data
         return NO_MEMORY(error);
     design_mark_needed(&data->design, needed);
     data->holding_out = HOLD_OUT_SUPPLIED;
-    return table_prepare_like(input->validation, &input->options->reading, &data->table.columns,
-                              needed, &input->hold_out_scratch, error);
+    read_options labelled = input->options->reading;
+    labelled.target = data->design.target.name;
+    if (data->design.weight_column != NO_COLUMN)
+        labelled.weight = data->table.columns.columns[data->design.weight_column].name;
+    return table_prepare_like(input->validation, &labelled, &data->table.columns, needed,
+                              &input->hold_out_scratch, error);
 }
 
 static covey_status write_sampled_hold_out(training_input *input, training_data *data,
@@ -117,7 +123,14 @@ static covey_status share_hold_out(training_input *input, training_data *data, c
         listener_note(audience, "--folds has no effect, since all members share one hold-out");
     TRY(file_publish(scratch, error));
     const char *source = input->validation ? source_name(input->validation) : data->source;
-    return training_data_open_hold_out(data, scratch->path, source, error);
+    TRY(training_data_open_hold_out(data, scratch->path, source, error));
+    uint64_t skipped = data->hold_out_table.rows - data->hold_out.rows.rows;
+    if (input->validation && skipped > 0)
+        listener_note(audience,
+                      "%s: rows skipped because they have no target, a class that training lacks, "
+                      "or a weight of 0: %" PRIu64,
+                      source, skipped);
+    return COVEY_OK;
 }
 
 static bool any_member_spans(const preset *members)

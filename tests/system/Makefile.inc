@@ -1,6 +1,8 @@
 system_tests += \
 	tests/system/awkward_tables.sh \
+	tests/system/awkward_values.sh \
 	tests/system/configure.sh \
+	tests/system/h5py_files.sh \
 	tests/system/inputs.sh \
 	tests/system/install.sh \
 	tests/system/main_job.sh \
@@ -12,7 +14,8 @@ system_tests += \
 EXTRA_DIST += \
 	tests/support/make-table.awk \
 	tests/support/slurm-cluster \
-	tests/support/system.sh
+	tests/support/system.sh \
+	tests/support/write-hdf5.py
 
 system_tests += tests/system/threads.sh
 dist_example_DATA += examples/predict.c

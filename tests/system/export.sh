@@ -45,6 +45,12 @@ test_every_kind_agrees_on_awkward_tables() {
     done
 }
 
+test_columns_with_infinities_in_training_agree() {
+    make_table regression 500 1 | awk -F, -v OFS=, 'NR % 50 == 0 { $1 = "-inf"; $4 = "3e38" } 1' |
+        tee test.csv >train.csv
+    expect_agreement "${every_kind[@]}"
+}
+
 test_folds_temperature_and_stacked_levels_agree() {
     make_tables multiclass
     expect_agreement --folds 3 --member tree:depth=1 --member tree:depth=2 --stack

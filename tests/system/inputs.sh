@@ -76,4 +76,26 @@ test_a_validation_table_gives_the_held_out_score() {
     expect_scores model.h5 test.csv "(.log_loss - $(jq .score summary.json) | fabs) < 1e-5"
 }
 
+test_what_a_validation_table_lacks_is_named() {
+    make_tables binary
+    local train=(train train.csv --target y -o model.h5 --member linear)
+    sed -i '1s/$/,w/; 2,$s/$/,2/' train.csv
+    expect_refusal 2 'test.csv has no column "w" for --weight' covey "${train[@]}" --weight w \
+        --valid test.csv
+    cut -d, -f1-4 test.csv >unlabelled.csv
+    expect_refusal 2 'no column "y" for the target' covey "${train[@]}" --valid unlabelled.csv
+    echo 1,1,red,1, >>test.csv
+    expect_status 0 covey "${train[@]}" --valid test.csv
+    expect_text stderr 'test.csv: rows skipped because they have no target.*: 1$'
+}
+
+test_na_applies_to_an_imported_table() {
+    make_tables binary
+    printf '%s\n' -999,0,red,0,yes 0,0,red,0,unknown >>train.csv
+    covey import train.csv -o imported.h5
+    fit_and_predict text 1 train.csv "${quick[@]}" --na -999 --na unknown
+    fit_and_predict binary 1 imported.h5 "${quick[@]}" --na -999 --na unknown
+    cmp text.csv binary.csv
+}
+
 run_tests

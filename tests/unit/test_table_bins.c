@@ -131,6 +131,43 @@ static void extremes_outside_the_sample_get_their_own_bins(void **state)
     arena_release(&memory);
 }
 
+static void a_fraction_has_one_bin_in_either_precision(void **state)
+{
+    (void)state;
+    enum { COUNT = 200 };
+    arena memory = {0};
+    double values[2][COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        values[0][i] = (i - 100) / 10.0;
+        values[1][i] = (float)values[0][i];
+    }
+    for (size_t trained = 0; trained < 2; trained++) {
+        column fitted = {0};
+        column_sample sample = {values[trained], COUNT, 1, NAN, NAN};
+        assert_int_equal(column_fit_bins(&fitted, &sample, &memory, NULL), COVEY_OK);
+        uint8_t bins[COUNT];
+        column_bin_cells(&fitted, values[1 - trained], 1, COUNT, bins);
+        for (int i = 0; i < COUNT; i++)
+            assert_int_equal(bins[i], i + 1);
+    }
+    arena_release(&memory);
+}
+
+static void stand_ins_for_infinity_leave_the_statistics_alone(void **state)
+{
+    (void)state;
+    arena memory = {0};
+    column fitted = {0};
+    column_sample marked = {(double[]){1, 3e38, 3, -1e30}, 4, 1, -1e30, 3e38};
+    assert_int_equal(column_fit_bins(&fitted, &marked, &memory, NULL), COVEY_OK);
+    assert_true(fitted.mean == 2 && fitted.deviation == 1 && fitted.edge_count == 3);
+    assert_true(fitted.has_infinities && fitted.least == 1 && fitted.most == 3);
+    column_sample masses = {(double[]){6e24, 2e30}, 2, 1, 6e24, 2e30};
+    assert_int_equal(column_fit_bins(&fitted, &masses, &memory, NULL), COVEY_OK);
+    assert_true(!fitted.has_infinities && fitted.mean > 1e30);
+    arena_release(&memory);
+}
+
 static void rare_levels_share_the_last_bin(void **state)
 {
     (void)state;
@@ -178,6 +215,8 @@ int main(void)
         cmocka_unit_test(bins_are_even_and_frequent_values_waste_none),
         cmocka_unit_test(statistics_match_their_closed_forms),
         cmocka_unit_test(extremes_outside_the_sample_get_their_own_bins),
+        cmocka_unit_test(a_fraction_has_one_bin_in_either_precision),
+        cmocka_unit_test(stand_ins_for_infinity_leave_the_statistics_alone),
         cmocka_unit_test(rare_levels_share_the_last_bin),
         cmocka_unit_test(cells_take_the_narrowest_exact_type),
         cmocka_unit_test(gathering_from_a_slice_keeps_values_and_bins),

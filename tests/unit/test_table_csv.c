@@ -59,6 +59,12 @@ static void layouts_give_the_clean_table(void **state)
         {"In,In,Out\nx,tint,y\n1.5,red,10\n-2,blue,20\n3,red,30\n", "t.csv:2: this line"},
         {"x,tint,y\nkg,,m\n1.5,red,10\n-2,blue,20\n3,red,30\n", "t.csv:2: this line has words"},
         {"x,tint,y\n1.5,red,10\n-2,blue,20\n3,red,30\nTotal:,,60\n", "t.csv:5: the last row"},
+        {"x,tint,y\n-,,-\n1.5,red,10\n-2,blue,20\n3,red,30\n", "t.csv:2: this line has words"},
+        {"# run 7, fast, v2\nx,tint,y\n1.5,red,10\n-2,blue,20\n3,red,30\n",
+         "t.csv:2: this line is"},
+        {"\ufeffx,tint,y\n1.5,red,10\n\ufeffx,tint,y\n-2,blue,20\n3,red,30\n",
+         "t.csv:3: rows that repeat the header (1)"},
+        {"x,tint,y\n0.15D+01,red,10\n-2.d+0,blue,20\n3,red,30\n", ""},
         {",x,tint,y\n0,1.5,red,10\n1,-2,blue,20\n2,3,red,30\n", "row index"},
         {"x,tint,y\n\"1\",1.5,red,10\n\"2\",-2,blue,20\n\"3\",3,red,30\n", "row index"},
     };
@@ -75,7 +81,18 @@ static void headers_and_rows_are_not_mistaken_for_each_other(void **state)
         {"0,1,y\n5,6,a\n7,8,b\n", "0:n,1:n,y:c|5,6,a|7,8,b", "", {0}},
         {"a,a,a.1\n1,2,3\n", "a:n,a.2:n,a.1:n|1,2,3", "column 2 is called \"a.2\"", {0}},
         {"a,,c\n1,2,3\n", "a:n,column_2:n,c:n|1,2,3", "", {0}},
-        {"k,v\nTotal,1\npart,2\nTotal,3\n", "k:c,v:n|Total,1|part,2|Total,3", "", {0}},
+        {"k,v\nTotal,1\npart,2\nTotal,3\n",
+         "k:c,v:n|Total,1|part,2|Total,3",
+         "t.csv:2: this row is labelled as totals",
+         {0}},
+        {"k,v\na,1\nTotal,1\nSource: us,\n",
+         "k:c,v:n|a,1|Total,1|Source: us,~",
+         "t.csv:3: this row is labelled",
+         {0}},
+        {"red,a\nblue,a\nred,b\n", "red:c,a:c|blue,a|red,b", "--no-header", {0}},
+        {"# a, b\n# x,y\n1,2\n3,4\n", "# x:n,y:n|1,2|3,4", "t.csv:2: this line is taken", {0}},
+        {"#,y\n1,2\n3,4\n", "#:n,y:n|1,2|3,4", "", {0}},
+        {"#,y\n#a,\n#b,4\n", "#:c,y:n|#a,~|#b,4", "", {0}},
         {"k,v\na,1\na,2\na,4\na,5\n,12\n", "k:c,v:n|a,1|a,2|a,4|a,5|~,12", "holds the sums", {0}},
         {"note\nab\nc;d\nef\ngh\nij\n", "note:c|ab|c;d|ef|gh|ij", "", {0}},
         {"a b\n1 2\n", "a:n,b:n|1,2", "", {.delimiter = " "}},
@@ -176,6 +193,14 @@ static void dates_become_unix_seconds_or_are_named(void **state)
         {"t\n01/02/2024\n29/02/2024\n", "t:d|1706745600|1709164800", "", {0}},
         {"t\n2/1/2024\n2/29/2024\n", "t:d|1706745600|1709164800", "", {0}},
         {"t\n01/02/2024\n01/03/2024\n", NULL, "t.csv:2: column \"t\" holds dates", {0}},
+        {"t\n2024-02\nFeb 2024\n20240201T000001Z\n2024-02-01T01\n\"Thu, 01 Feb 2024 00:01 GMT\"\n1 "
+         "Sept 2024\n",
+         "t:d|1706745600|1706745600|1706745601|1706749200|1706745660|1725148800",
+         "",
+         {0}},
+        {"t\n10JAN24\n11JAN24\n", "t:c|10JAN24|11JAN24", "not a plain date", {0}},
+        {"t\n12:30\n2024-W05\n", "t:c|12:30|2024-W05", "not a plain date", {0}},
+        {"t\n4711-02\nMarket 2\nMay\n", "t:c|4711-02|Market 2|May", "", {0}},
         {"t\n1/31/24\n2/1/24\n", "t:c|1/31/24|2/1/24", "not a plain date", {0}},
         {"t\n2023-02-28\n2023-02-29\n", "t:c|2023-02-28|2023-02-29", "\"2023-02-29\" is not", {0}},
     };
@@ -199,6 +224,23 @@ static void later_tables_conform_to_the_first(void **state)
     table_trial first;
     write_text("first.csv", "x,k,t\n1,NA,29/02/2024\n-9,1,\n");
     trial_read(&first, "first.csv", (read_options){.na = ONE("-9"), .categorical = ONE("k")});
+    check_cases(cases, COUNT_OF(cases), &first.table);
+    prepared_close(&first.table);
+}
+
+static void doubts_of_later_tables_are_told(void **state)
+{
+    (void)state;
+    const csv_case cases[] = {
+        {"x\n1.234\n", "x:n|1.234", "pass --thousands '.'", {0}},
+        {"x\n1.234\n", "x:n|1234", "", {.thousands = "."}},
+        {"x\r\n1\r\n\r\n3\r\n", "x:n|1|3", "t.csv:4: the blank line above", {0}},
+        {"x\r\n1\r\n3\r\n\r\n", "x:n|1|3", "", {0}},
+        {"a b\n1 2\n", NULL, "for --weight. It has only one: pass --delimiter", {.weight = "x"}},
+    };
+    table_trial first;
+    write_text("first.csv", "x\n1.500\n900\n");
+    trial_read(&first, "first.csv", (read_options){.thousands = "."});
     check_cases(cases, COUNT_OF(cases), &first.table);
     prepared_close(&first.table);
 }
@@ -292,6 +334,7 @@ int main(void)
         cmocka_unit_test(words_among_numbers_are_never_passed_over),
         cmocka_unit_test(dates_become_unix_seconds_or_are_named),
         cmocka_unit_test(later_tables_conform_to_the_first),
+        cmocka_unit_test(doubts_of_later_tables_are_told),
         cmocka_unit_test(other_encodings_need_their_name),
         cmocka_unit_test(awkward_text_survives_gzip_and_block_bounds),
         cmocka_unit_test(an_endless_field_is_refused),

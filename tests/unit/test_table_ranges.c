@@ -71,17 +71,22 @@ static void write_row(author *self, const char *label, size_t padding, bool wild
         write_cell(self, c, wild);
 }
 
+static void write_names(author *self)
+{
+    buffer_append(&self->text, "label");
+    for (size_t c = 0; c < self->width; c++) {
+        buffer_append(&self->text, self->delimiter);
+        buffer_put(&self->text, &"abcd"[c], 1, 1);
+    }
+}
+
 static void write_head(author *self)
 {
     if (below(self, 3) == 0) {
         buffer_append(&self->text, "\ufeff\"A title\non two lines\"");
         end_line(self);
     }
-    buffer_append(&self->text, "label");
-    for (size_t c = 0; c < self->width; c++) {
-        buffer_append(&self->text, self->delimiter);
-        buffer_put(&self->text, &"abcd"[c], 1, 1);
-    }
+    write_names(self);
     for (size_t r = 0; r < TAME_ROWS; r++) {
         end_line(self);
         write_row(self, "tame", TAME_PADDING, false);
@@ -101,6 +106,8 @@ static void write_table(uint64_t seed, bool faulty)
         end_line(&self);
         if (below(&self, 20) == 0)
             buffer_append(&self.text, odd_lines[below(&self, faulty ? COUNT_OF(odd_lines) : 2)]);
+        else if (below(&self, 200) == 0)
+            write_names(&self);
         else
             write_row(&self, below(&self, 400) ? "row" : "Sum", below(&self, 30) ? 0 : 5000, true);
     }

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Tables and matrices as h5py writes them: see write-hdf5.py.
+# shellcheck source=tests/support/system.sh
+source "$COVEY_SOURCE/tests/support/system.sh"
+
+python=/usr/bin/python3
+"$python" -c 'import h5py' 2>/dev/null || skip "$python lacks h5py"
+
+write_files() {
+    limited "$python" "$COVEY_SOURCE/tests/support/write-hdf5.py"
+}
+
+test_every_form_of_a_table_imports_as_its_csv() {
+    write_files
+    covey import table.csv -o expected.h5
+    local table
+    for table in table-*.h5; do
+        covey import "$table" -o imported.h5
+        cmp expected.h5 imported.h5
+    done
+}
+
+test_every_form_of_a_matrix_gives_the_same_product() {
+    write_files
+    local form
+    for form in {0..24}; do
+        covey matmul "matrices.h5:/forms/m$form" "matrices.h5:/forms/m$form" -o "C$form.h5:/C" \
+            --code none --no-trace
+    done
+    limited "$python" -c 'import h5py
+expected = h5py.File("matrices.h5")["product"][:]
+assert all((h5py.File(f"C{i}.h5")["C"][:] == expected).all() for i in range(25))'
+}
+
+test_a_table_is_read_without_taking_a_lock() {
+    write_files
+    limited flock --exclusive table-packed.h5 "$COVEY" info table-packed.h5 --json >info.json
+    expect_json info.json '.rows == 300'
+}
+
+test_a_virtual_table_without_its_source_is_not_read_as_zeros() {
+    write_files
+    rm table-fixed.h5
+    expect_refusal 2 'its source table-fixed.h5 is not there' covey info table-virtual.h5
+}
+
+test_attributes_that_change_the_meaning_are_named() {
+    write_files
+    expect_status 0 covey info conventions.h5
+    expect_text stderr '"depth" has a _FillValue.*--na -9999'
+    expect_text stderr '"depth" .* scale_factor'
+    expect_text stderr '"X" .*MATLAB'
+    covey info conventions.h5:/depth --na -9999 --json >info.json
+    expect_json info.json '.columns[0] | .missing == 1 and .mean == 1'
+}
+
+run_tests
