@@ -74,7 +74,7 @@ CLEANFILES += $(EXTRA_PROGRAMS)
 
 bin_PROGRAMS = covey
 covey_SOURCES =
-covey_LDADD = libcovey.a $(POPT_LIBS) $(DEPENDENCY_LIBS)
+covey_LDADD = libcovey.a $(POPT_LIBS) $(DEPENDENCY_LIBS) -lrt
 
 ## Tests, whose programs can reach everything
 

@@ -4,6 +4,8 @@ covey_SOURCES += \
 	src/cli/command.h \
 	src/cli/console.c \
 	src/cli/console.h \
+	src/cli/ending.c \
+	src/cli/ending.h \
 	src/cli/eval.c \
 	src/cli/export.c \
 	src/cli/flags.c \
@@ -14,6 +16,8 @@ covey_SOURCES += \
 	src/cli/predict.c \
 	src/cli/session.c \
 	src/cli/session.h \
+	src/cli/status_file.c \
+	src/cli/status_file.h \
 	src/cli/stopping.c \
 	src/cli/stopping.h \
 	src/cli/train.c

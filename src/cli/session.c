@@ -1,53 +1,17 @@
 #include "src/cli/session.h"
 
 #include "src/cli/console.h"
+#include "src/cli/ending.h"
+#include "src/cli/status_file.h"
 #include "src/cli/stopping.h"
 
-#include <errno.h>
-#include <hdf5.h>
-#include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
-
-/* A rank may freeze after its last word to the root, and MPI_Finalize would wait for it. */
-enum { FINALIZE_SECONDS = 10, RANKS_PER_EXTRA_SECOND = 100 };
 
 /* Launchers kill every process when one fails, perhaps before the speaker has said why. */
 enum { SPEAKER_HEAD_START_SECONDS = 2 };
-
-enum { OUTPUT_MOMENTS = 10, OUTPUT_MOMENT_NANOSECONDS = 200000000 };
-
-static struct {
-    int exit_status;
-    unsigned seconds;
-} watchdog;
-
-static void *watch_finalize(void *unused)
-{
-    (void)unused;
-    for (unsigned left = watchdog.seconds; left > 0;)
-        left = sleep(left);
-    fputs("covey: warning: a rank did not reach the end of the job, which ends without it\n",
-          stderr);
-    MPI_Abort(MPI_COMM_WORLD, watchdog.exit_status); /* the main thread is stuck in MPI for good */
-    return NULL;
-}
-
-/* Launchers drop the output that they have not passed on when a job aborts. */
-void session_abort(int exit_status)
-{
-    const struct timespec moment = {.tv_nsec = OUTPUT_MOMENT_NANOSECONDS};
-    int unread = 0, moments = 0;
-    while (moments++ < OUTPUT_MOMENTS && ioctl(STDOUT_FILENO, FIONREAD, &unread) == 0 && unread > 0)
-        nanosleep(&moment, NULL);
-    nanosleep(&moment, NULL);
-    MPI_Abort(MPI_COMM_WORLD, exit_status);
-}
 
 /* Once MPICH's mpiexec has passed a signal on, it may report 0 whatever the ranks exit with. It
  * does report the status of an abort, which srun doesn't. */
@@ -56,39 +20,6 @@ static bool launcher_would_hide(covey_status status)
     int size; /* a lone rank aborts without a word to the launcher */
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     return status == COVEY_STOPPED && size > 1 && getenv("MPI_LOCALNRANKS");
-}
-
-/* A parallel HDF5 shuts down with MPI, and after damaged metadata complains of its own leaks. */
-static void finalize(void)
-{
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    MPI_Finalize();
-}
-
-static void finalize_in_time(int exit_status)
-{
-    int size;
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    watchdog.exit_status = exit_status;
-    watchdog.seconds = FINALIZE_SECONDS + (unsigned)size / RANKS_PER_EXTRA_SECOND;
-    pthread_t watcher;
-    bool watching = size > 1 && pthread_create(&watcher, NULL, watch_finalize, NULL) == 0;
-    finalize();
-    if (watching) {
-        pthread_cancel(watcher);
-        pthread_join(watcher, NULL);
-    }
-}
-
-void session_write_status(const invocation *call, int exit_status)
-{
-    const char *path = call->status_file;
-    if (!path)
-        return;
-    FILE *out = fopen(path, "w");
-    bool written = out && fprintf(out, "%d\n", exit_status) > 0;
-    if (!out || fclose(out) != 0 || !written)
-        fprintf(stderr, "covey: warning: cannot write %s: %s\n", path, strerror(errno));
 }
 
 covey_status session_run_on_table(const invocation *call, const char *path, table_job *job,
@@ -149,6 +80,8 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
     covey_status launched = covey_check_launch(&speaker, parsed == COVEY_OK ? error : NULL);
     covey_status status = parsed == COVEY_OK ? launched : parsed;
     call->is_root = speaker;
+    covey_status checked = status_file_check(call, status == COVEY_OK ? error : NULL);
+    status = status == COVEY_OK ? checked : status;
     bool streams = session_streams_output(chosen, call);
     if (streams)
         dup2(result_stream, STDOUT_FILENO);
@@ -157,7 +90,7 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
 
     if (!speaker) {
         covey_context_free(call->context);
-        finalize();
+        ending_finalize(exit_status_of(status));
         if (launched != COVEY_OK)
             sleep(SPEAKER_HEAD_START_SECONDS);
         return exit_status_of(status);
@@ -165,12 +98,12 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
     const char *summary = call->context ? covey_context_summary(call->context) : NULL;
     dup2(streams ? STDERR_FILENO : result_stream, STDOUT_FILENO);
     int exit_status = console_conclude(chosen, call, status, summary, error);
-    session_write_status(call, exit_status);
+    status_file_write(call, exit_status);
     if (launcher_would_hide(status) ||
         (call->context && covey_context_lost_ranks(call->context, NULL) > 0))
-        session_abort(exit_status);
+        ending_abort(exit_status);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     covey_context_free(call->context);
-    finalize_in_time(exit_status);
+    ending_finalize(exit_status);
     return exit_status;
 }

@@ -12,13 +12,6 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
  */
 bool session_streams_output(const command *chosen, const invocation *call);
 
-/* Under srun an aborted job's status is that of the kill, so job scripts read the call's status
- * file instead, if it has one. */
-void session_write_status(const invocation *call, int exit_status);
-
-/* Ends every rank, once the launcher has had time to pass on what was printed. */
-void session_abort(int exit_status);
-
 /* A collective call of the library. Without a table it must fail, on every rank. */
 typedef covey_status table_job(const invocation *call, const covey_table *table,
                                covey_error *error);

@@ -1,7 +1,8 @@
 #include "src/cli/stopping.h"
 
 #include "src/cli/console.h"
-#include "src/cli/session.h"
+#include "src/cli/ending.h"
+#include "src/cli/status_file.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -72,8 +73,8 @@ static void end_by_force(const invocation *call)
     covey_context_abandon(call->context);
     fputs("covey: stopped by force. Run the same command again to finish the job.\n", stderr);
     if (call->is_root)
-        session_write_status(call, exit_status);
-    session_abort(exit_status);
+        status_file_write(call, exit_status);
+    ending_abort(exit_status);
 }
 
 static void *watch_signals(void *unused)
