@@ -1,7 +1,9 @@
 #include "coding/matrix/dataset.h"
 #include "coding/matrix/matrix.h"
 #include "src/base/io_clock.h"
+#include "src/base/sizes.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 struct matrix_storage {
@@ -41,6 +43,10 @@ static covey_status open_file(matrix_reader *reader, const char *path, const cha
 {
     matrix_dataset *dataset = &reader->storage->dataset;
     TRY(dataset_open(dataset, path, name, &reader->storage->memory, error));
+    size_t side = size_max(dataset->stored.rows, dataset->stored.columns);
+    if (side > INT_MAX)
+        return BAD_INPUT(error, "%s has a side of %zu, and BLAS takes up to %d", dataset->place,
+                         side, INT_MAX);
     reader->name = dataset->place;
     reader->is_vector = dataset->is_vector;
     return note_location(reader, path, dataset->name, error);

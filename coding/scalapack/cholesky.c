@@ -9,6 +9,9 @@
 
 enum { BLOCK = 128, PANEL_ROWS = 512 };
 
+/* ScaLAPACK counts the bytes of a panel in an int, as it redistributes and multiplies them. */
+enum { WIDEST_PANEL = 1 << 18 };
+
 static const int FIRST = 1;
 static const double ONE = 1;
 
@@ -48,6 +51,11 @@ static covey_status create_panels(solver *self, panels *made, size_t width, cove
 static covey_status allocate(solver *self, covey_error *error)
 {
     size_t n = self->problem->columns, targets = self->problem->targets;
+    if (size_max(n, targets) > WIDEST_PANEL)
+        return BAD_INPUT(error,
+                         "solver=cholesky takes a design of up to %d columns, not %zu. Drop the "
+                         "solver.",
+                         WIDEST_PANEL, size_max(n, targets));
     TRY(create(self, &self->gram, &self->grid, (spread_shape){n, n, BLOCK, BLOCK}, error));
     TRY(create(self, &self->solution, &self->grid, (spread_shape){n, targets, BLOCK, BLOCK},
                error));

@@ -7,6 +7,7 @@
 #include "coding/scalapack/parallel_io.h"
 #include "src/base/sizes.h"
 
+#include <limits.h>
 #include <math.h>
 
 enum { READING, MULTIPLYING, WRITING, STEP_COUNT };
@@ -71,19 +72,55 @@ static covey_status load(const participant *self, parallel_io io, const matrix_r
                          matrix_transpose(held->local), error);
 }
 
-static void multiply(const spread_matrix *left, const spread_matrix *right,
-                     const spread_matrix *result)
+/* Rows or columns of a whole matrix, counted from 1. */
+typedef struct {
+    int first, count;
+} stretch;
+
+static void multiply_piece(const spread_matrix *left, const spread_matrix *right,
+                           const spread_matrix *result, stretch m, stretch n, stretch k)
 {
-    const int first = 1, *m = &left->layout.rows, *k = &left->layout.columns;
-    const int *n = &right->layout.columns;
+    bool adds = k.first > 1;
     if (result->local.type == COVEY_FLOAT32)
-        psgemm_("N", "N", m, n, k, &(float){1}, left->local.data, &first, &first, &left->layout,
-                right->local.data, &first, &first, &right->layout, &(float){0}, result->local.data,
-                &first, &first, &result->layout);
+        psgemm_("N", "N", &m.count, &n.count, &k.count, &(float){1}, left->local.data, &m.first,
+                &k.first, &left->layout, right->local.data, &k.first, &n.first, &right->layout,
+                &(float){adds}, result->local.data, &m.first, &n.first, &result->layout);
     else
-        pdgemm_("N", "N", m, n, k, &(double){1}, left->local.data, &first, &first, &left->layout,
-                right->local.data, &first, &first, &right->layout, &(double){0}, result->local.data,
-                &first, &first, &result->layout);
+        pdgemm_("N", "N", &m.count, &n.count, &k.count, &(double){1}, left->local.data, &m.first,
+                &k.first, &left->layout, right->local.data, &k.first, &n.first, &right->layout,
+                &(double){adds}, result->local.data, &m.first, &n.first, &result->layout);
+}
+
+static size_t longest_block_side(const spread_matrix *held)
+{
+    return size_max((size_t)held->layout.block_rows, (size_t)held->layout.block_columns);
+}
+
+/* PBLAS counts the bytes of a panel in an int, and crashes if they overflow it. A panel is as long
+ * as a rank's block, so where that is too long we multiply in pieces, all of whose bytes fit. */
+static size_t piece_side(const participant *self)
+{
+    enum { SAFE_SIDE = 16000 };
+    size_t side = size_max(longest_block_side(&self->a_held), longest_block_side(&self->b_held));
+    size_t panel = side * (size_t)self->reply.report.block * precision_bytes(self->c.precision);
+    return panel <= INT_MAX ? INT_MAX : SAFE_SIDE;
+}
+
+static stretch stretch_from(size_t start, size_t side, size_t total)
+{
+    return (stretch){(int)start + 1, (int)size_min(side, total - start)};
+}
+
+static void multiply(const participant *self)
+{
+    size_t side = piece_side(self);
+    size_t rows = self->c.columns, columns = self->c.rows, inner = self->a.columns;
+    for (size_t m = 0; m < rows; m += side)
+        for (size_t n = 0; n < columns; n += side)
+            for (size_t k = 0; k < inner; k += side)
+                multiply_piece(&self->b_held, &self->a_held, &self->c_held,
+                               stretch_from(m, side, rows), stretch_from(n, side, columns),
+                               stretch_from(k, side, inner));
 }
 
 static size_t bytes_held(const participant *self, const spread_matrix *held)
@@ -125,7 +162,7 @@ static covey_status work_on_grid(participant *self, covey_error *error)
     finish_step(self, READING, bytes_held(self, &self->a_held) + bytes_held(self, &self->b_held));
 
     start_step(self, MULTIPLYING);
-    multiply(&self->b_held, &self->a_held, &self->c_held);
+    multiply(self);
     finish_step(self, MULTIPLYING, 0);
 
     start_step(self, WRITING);
@@ -169,17 +206,6 @@ covey_status file_product_serve(covey_context *context, cursor briefing, buffer 
     return buffer_status(reply, error);
 }
 
-static covey_status await_replies(crew *team, covey_error *error)
-{
-    for (int rank = 0; rank < team->context->size; rank++)
-        while (!team->members[rank].ready) {
-            crew_event event;
-            TRY(crew_poll(team, 1, &event, error));
-            buffer_release(&event.body);
-        }
-    return COVEY_OK;
-}
-
 static covey_status read_replies(crew *team, file_product_report *report, covey_error *error)
 {
     double all_loaded = 0, all_multiplied = 0, machine_seconds = 0;
@@ -210,7 +236,6 @@ covey_status file_product_lead(crew *team, const file_product *product, buffer *
     TRY(matrix_share(product->b, product->scratch_stem, ".b.scratch", briefing, error));
     matrix_writer_share(product->c, briefing);
     TRY(buffer_status(briefing, error));
-    crew_brief(team, briefing);
-    TRY(await_replies(team, error));
+    TRY(crew_brief_together(team, briefing, error));
     return read_replies(team, report, error);
 }

@@ -41,9 +41,16 @@ process_grid grid_create(MPI_Comm communicator, int rows)
 {
     int ranks;
     MPI_Comm_size(communicator, &ranks);
+    /* BLACS reads no return code, so after an MPI error it would go on with wrong numbers. The
+     * communicators that it makes keep the handler that ours has meanwhile. */
+    MPI_Errhandler ours;
+    MPI_Comm_get_errhandler(communicator, &ours);
+    MPI_Comm_set_errhandler(communicator, MPI_ERRORS_ARE_FATAL);
     int system = Csys2blacs_handle(communicator), handle = system;
     Cblacs_gridinit(&handle, "Column", rows, ranks / rows);
     Cfree_blacs_system_handle(system);
+    MPI_Comm_set_errhandler(communicator, ours);
+    MPI_Errhandler_free(&ours);
     return grid_of_handle(handle);
 }
 

@@ -1,6 +1,7 @@
 #include "coding/scalapack/lockstep.h"
 
 #include <cblas.h>
+#include <limits.h>
 
 covey_status lockstep_begin(lockstep *ranks, const covey_context *context, covey_error *error)
 {
@@ -31,6 +32,8 @@ covey_status lockstep_reduce(const lockstep *ranks, MPI_Op operation, int64_t *v
 covey_status lockstep_broadcast(const lockstep *ranks, int from, void *bytes, size_t size,
                                 covey_error *error)
 {
+    if (size > INT_MAX) /* on every rank alike */
+        return FAIL(error, COVEY_FAILED, "a broadcast between ranks exceeds 2 GiB");
     MPI_Request request;
     TRY(mpi_status(MPI_Ibcast(bytes, (int)size, MPI_BYTE, from, ranks->communicator, &request),
                    "MPI_Ibcast", error));

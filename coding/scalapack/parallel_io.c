@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -90,10 +91,11 @@ static covey_status transfer_together(const lockstep *ranks, const transfer *job
 
 #endif
 
-/* MPI-IO takes what comes before a colon for the name of a file system. */
-static bool suits_mpi_io(parallel_io io, const char *path)
+/* MPI-IO takes what comes before a colon for the name of a file system, and counts in ints. */
+static bool suits_mpi_io(parallel_io io, const char *path, matrix block)
 {
-    return io.collective && !strchr(path, ':');
+    return io.collective && !strchr(path, ':') &&
+           block.rows * block.columns * precision_bytes(block.type) <= INT_MAX;
 }
 
 static covey_status read_transposing(parallel_io io, transfer job, covey_error *error)
@@ -115,7 +117,7 @@ covey_status parallel_read(parallel_io io, const matrix_reader *reader, size_t r
 {
     /* HDF5 gives up collective reads when it has to convert, and gains little on chunks. */
     int64_t together =
-        suits_mpi_io(io, reader->path) && reader->whole.data && reader->precision == to.type;
+        suits_mpi_io(io, reader->path, to) && reader->whole.data && reader->precision == to.type;
     TRY(lockstep_reduce(io.ranks, MPI_MIN, &together, error));
     if (!together)
         return lockstep_agree(io.ranks, matrix_read(reader, row, column, to, error), error);
@@ -149,7 +151,8 @@ covey_status parallel_write(parallel_io io, const matrix_writer *writer, size_t 
                             matrix from, covey_error *error)
 {
     const lockstep *ranks = io.ranks;
-    int64_t together = suits_mpi_io(io, writer->target.path) && writer->rows * writer->columns > 0;
+    int64_t together =
+        suits_mpi_io(io, writer->target.path, from) && writer->rows * writer->columns > 0;
     TRY(lockstep_reduce(ranks, MPI_MIN, &together, error));
     if (!together)
         return lockstep_agree(ranks, write_alone(writer, row, column, from, error), error);

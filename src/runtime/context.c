@@ -70,14 +70,31 @@ static covey_status meet_neighbours(covey_context *context, covey_error *error)
 
 static covey_status check_mpi_is_ready(covey_error *error)
 {
-    int started = 0, finished = 0, level = MPI_THREAD_SINGLE;
+    int started = 0, finished = 0, level = MPI_THREAD_SINGLE, is_main = 0;
     MPI_Initialized(&started);
     MPI_Finalized(&finished);
-    if (started && !finished)
+    if (started && !finished) {
         MPI_Query_thread(&level);
+        MPI_Is_thread_main(&is_main);
+    }
     if (level < MPI_THREAD_FUNNELED)
         return BAD_INPUT(error, "Covey computes on threads of its own: start MPI with "
                                 "MPI_Init_thread and MPI_THREAD_FUNNELED or higher");
+    if (level == MPI_THREAD_FUNNELED && !is_main)
+        return BAD_INPUT(error, "with MPI_THREAD_FUNNELED, only the thread that started MPI may "
+                                "make a context. Ask for MPI_THREAD_SERIALIZED.");
+    return COVEY_OK;
+}
+
+static covey_status check_communicator(MPI_Comm communicator, covey_error *error)
+{
+    if (communicator == MPI_COMM_NULL)
+        return BAD_INPUT(error, "this rank is not in the communicator: it is MPI_COMM_NULL");
+    int joins_two_groups = 0;
+    MPI_Comm_test_inter(communicator, &joins_two_groups);
+    if (joins_two_groups)
+        return BAD_INPUT(error, "an intercommunicator has no single rank 0. Pass the result of "
+                                "MPI_Intercomm_merge.");
     return COVEY_OK;
 }
 
@@ -102,8 +119,7 @@ covey_status covey_context_create(MPI_Comm communicator, covey_context **context
 {
     *context = NULL;
     TRY(check_mpi_is_ready(error));
-    if (communicator == MPI_COMM_NULL)
-        return BAD_INPUT(error, "this rank is not in the communicator: it is MPI_COMM_NULL");
+    TRY(check_communicator(communicator, error));
     covey_context *made = calloc(1, sizeof *made);
     if (!made)
         return NO_MEMORY(error);

@@ -31,12 +31,13 @@ covey_status crew_begin(crew *team, covey_context *context, const job_handlers *
     return team->members ? COVEY_OK : NO_MEMORY(error);
 }
 
-void crew_brief(crew *team, const buffer *briefing)
+static void post_briefing(crew *team, const buffer *briefing, bool is_muster)
 {
     covey_context *context = team->context;
     brief_trailer trailer = {.number = ++team->briefings,
                              .threads = team->threads_wanted,
-                             .counters = team->record.counters};
+                             .counters = team->record.counters,
+                             .is_muster = is_muster};
     for (int rank = context->size - 1; rank >= 0; rank--) {
         buffer copy = {.failed = briefing->failed};
         buffer_put(&copy, briefing->data, briefing->size, 1);
@@ -47,6 +48,30 @@ void crew_brief(crew *team, const buffer *briefing)
         if (team->briefings == 1)
             team->members[rank].last_heard = clock_now();
     }
+}
+
+void crew_brief(crew *team, const buffer *briefing)
+{
+    post_briefing(team, briefing, false);
+}
+
+static covey_status await_replies(crew *team, covey_error *error)
+{
+    for (int rank = 0; rank < team->context->size; rank++)
+        while (!team->members[rank].ready) {
+            crew_event event;
+            TRY(crew_poll(team, 1, &event, error));
+            buffer_release(&event.body);
+        }
+    return COVEY_OK;
+}
+
+covey_status crew_brief_together(crew *team, const buffer *briefing, covey_error *error)
+{
+    post_briefing(team, &(buffer){0}, true);
+    TRY(await_replies(team, error));
+    post_briefing(team, briefing, false);
+    return await_replies(team, error);
 }
 
 uint32_t crew_new_families(crew *team, size_t count)

@@ -1,5 +1,6 @@
 /* The root's side of a job: it briefs the ranks, itself included, hands them tasks, and hears what
- * becomes of those. No call waits for any one rank. The other ranks are in worker_serve(). */
+ * becomes of those. No call waits for any one rank, unless it says so. The other ranks are in
+ * worker_serve(). */
 #ifndef COVEY_RUNTIME_CREW_H
 #define COVEY_RUNTIME_CREW_H
 
@@ -39,6 +40,11 @@ covey_status crew_begin(crew *team, covey_context *context, const job_handlers *
 
 /* Sends every rank a copy of `briefing`, which cancels the tasks that it still has. */
 void crew_brief(crew *team, const buffer *briefing);
+
+/* For a briefing whose handler makes collective calls: the one call here that waits for every rank.
+ * They are mustered first, since one that failed before its handler would leave the others in
+ * theirs. On success all have replied. */
+covey_status crew_brief_together(crew *team, const buffer *briefing, covey_error *error);
 
 typedef struct {
     job_phase phase;

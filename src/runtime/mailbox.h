@@ -12,7 +12,7 @@
 
 typedef struct {
     int peer;
-    int kind; /* below 4096 */
+    int kind; /* below 4096, since MPI promises no tag above 32767 */
     buffer body;
 } letter;
 

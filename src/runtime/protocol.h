@@ -36,6 +36,7 @@ typedef struct {
     uint64_t threads; /* 0 for the rank's share of its cores */
     counter_choice counters;
     double sent;
+    bool is_muster; /* the rank only gets ready: there is nothing for its handler */
 } brief_trailer;
 
 /* What the trace should say of a task, beyond what its rank measures. It may be left zeroed. */

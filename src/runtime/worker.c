@@ -52,7 +52,8 @@ static covey_status take_briefing(worker *self, buffer *body, buffer *reply, cov
         TRY(executor_start(self->context, &self->handlers, self->thread_count, &briefed.counters,
                            &self->threads, error));
     }
-    TRY(self->handlers.brief(self->handlers.state, cursor_over(body), reply, error));
+    if (!briefed.is_muster)
+        TRY(self->handlers.brief(self->handlers.state, cursor_over(body), reply, error));
     ready_trailer ready = {briefed.number, describe_rank(self), take_vitals(self)};
     letter_post(&self->context->post, ROOT, LETTER_READY, reply, &ready, sizeof ready);
     return COVEY_OK;

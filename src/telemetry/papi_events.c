@@ -90,8 +90,9 @@ void papi_events_release(papi_events *set)
 {
     if (!set->exists)
         return;
+    long long last_values[EVENT_LIMIT];
     pthread_mutex_lock(&papi_lock);
-    PAPI_stop(set->handle, NULL);
+    PAPI_stop(set->handle, last_values);
     PAPI_cleanup_eventset(set->handle);
     PAPI_destroy_eventset(&set->handle);
     PAPI_unregister_thread();

@@ -3,6 +3,7 @@
 #include "src/base/sizes.h"
 #include "src/base/text.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -62,6 +63,9 @@ static covey_status check_array(matrix lines, covey_layout layout, covey_error *
     if (size > PTRDIFF_MAX)
         return BAD_INPUT(error, "no array has %zu %ss that are %zu numbers apart", lines.rows, line,
                          lines.stride);
+    if (size_max(lines.rows, lines.stride) > INT_MAX)
+        return BAD_INPUT(error, "BLAS takes sides and leading dimensions of up to %d, not %zu",
+                         INT_MAX, size_max(lines.rows, lines.stride));
     if (!lines.data && lines.rows > 0 && lines.columns > 0)
         return BAD_INPUT(error, "the values of a matrix that is not empty can't be NULL");
     return COVEY_OK;

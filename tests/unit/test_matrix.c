@@ -266,6 +266,10 @@ static void refusals_name_the_cause(void **state)
         covey_matrix_wrap(truth, COVEY_FLOAT64, COVEY_COLUMN_MAJOR, 9, 2, 8, &matrix, &error),
         COVEY_BAD_INPUT);
     assert_string_equal(error.message, "the leading dimension is 8, but each column has 9 numbers");
+    assert_int_equal(covey_matrix_wrap(truth, COVEY_FLOAT64, COVEY_ROW_MAJOR, 2, 2, (size_t)1 << 31,
+                                       &matrix, &error),
+                     COVEY_BAD_INPUT);
+    assert_non_null(strstr(error.message, "up to 2147483647, not 2147483648"));
 }
 
 int main(void)
