@@ -1,5 +1,6 @@
 #include "src/workflow/destination.h"
 
+#include "src/base/sizes.h"
 #include "src/telemetry/live/publisher.h"
 #include "src/workflow/path_guard.h"
 #include "src/workflow/resume/leftovers.h"
@@ -14,66 +15,40 @@ static void note_litter(const destination *claimed, const char *path)
         context_note_litter(claimed->context, path);
 }
 
-static bool is_among(const char *path, text_list inputs)
+/* All that any kind of job writes or removes beside each of its files. */
+static const char *const beside_output[] = {".partial", ".partial.spill", ".table.scratch.spill",
+                                            ".journal", SIGNPOST_ENDING,  SCRATCH_ENDINGS,
+                                            NULL};
+static const char *const beside_trace[] = {".partial", TRACE_LOG_ENDING, NULL};
+static const char *const beside_metrics[] = {".partial", PUBLISHER_ENDING, NULL};
+
+/* Each is NULL if it is not wanted. */
+typedef struct {
+    const char *output, *trace, *metrics;
+} job_paths;
+
+static job_paths paths_with_telemetry(destination *claimed, const covey_options *options)
 {
-    for (size_t i = 0; i < inputs.count; i++)
-        if (inputs.items[i] && file_is_same(path, inputs.items[i]))
-            return true;
-    return false;
+    job_paths paths = {.output = options->output,
+                       .metrics = claimed->eye ? options->prometheus : NULL};
+    if (!options->no_trace && options->trace)
+        paths.trace = options->trace;
+    else if (!options->no_trace && options->output)
+        paths.trace = trace_beside(options->output, &claimed->memory);
+    return paths;
 }
 
-static covey_status claim_unless_input(output_file *output, const char *path, text_list inputs,
-                                       covey_error *error)
+static covey_status claim_trace(destination *claimed, const char *path, covey_error *error)
 {
-    if (strcmp(path, "-") == 0)
-        return BAD_INPUT(error, "--output needs a path: only predictions go to standard output");
-    if (is_among(path, inputs))
-        return BAD_INPUT(error, "%s is an input of this job. Choose another output.", path);
-    return output_claim(output, path, error);
-}
-
-/* The live log replaces whatever has its name. */
-static covey_status check_log_is_free(destination *claimed, text_list inputs, covey_error *error)
-{
-    const char *log = arena_printf(&claimed->memory, "%s" TRACE_LOG_ENDING, claimed->trace.target);
-    const char *partial = log ? arena_printf(&claimed->memory, "%s.partial", log) : NULL;
-    if (!partial)
-        return NO_MEMORY(error);
-    bool is_output = claimed->output.target && file_is_same(partial, claimed->output.partial.path);
-    if (is_output || is_among(log, inputs))
-        return BAD_INPUT(error, "the trace's live log would replace %s. Choose another --trace.",
-                         log);
-    return COVEY_OK;
-}
-
-static covey_status claim_trace(destination *claimed, const covey_options *options,
-                                text_list inputs, covey_error *error)
-{
-    if (options->no_trace || (!options->trace && !options->output))
-        return COVEY_OK;
-    const char *path =
-        options->trace ? options->trace : trace_beside(options->output, &claimed->memory);
-    const char *partial = path ? arena_printf(&claimed->memory, "%s.partial", path) : NULL;
-    if (!partial)
-        return NO_MEMORY(error);
-    if (options->output && file_is_same(partial, claimed->output.partial.path))
-        return BAD_INPUT(error, "%s can't be both the output and the trace", path);
-    TRY(claim_unless_input(&claimed->trace, path, inputs, error));
+    TRY(output_claim(&claimed->trace, path, error));
     note_litter(claimed, claimed->trace.partial.path);
-    TRY(check_log_is_free(claimed, inputs, error));
     if (claimed->record)
         recorder_start_log(claimed->record, &claimed->trace);
     return COVEY_OK;
 }
 
-static covey_status claim_metrics(destination *claimed, const char *path, text_list inputs,
-                                  covey_error *error)
+static covey_status claim_metrics(destination *claimed, const char *path, covey_error *error)
 {
-    if (is_among(path, inputs) || paths_collide(path, claimed->output.target) ||
-        paths_collide(path, claimed->trace.target) ||
-        paths_collide(path, claimed->record->log_path))
-        return BAD_INPUT(error, "%s is another file of this job. Choose another --prometheus.",
-                         path);
     TRY(path_check_replaceable(path, "prometheus", error));
     TRY(output_claim(&claimed->metrics, path, error));
     note_litter(claimed,
@@ -82,13 +57,31 @@ static covey_status claim_metrics(destination *claimed, const char *path, text_l
     return watch_publish(claimed->eye, &claimed->metrics, error);
 }
 
+/* Claiming empties and removes files, so all paths are checked before the first is claimed. */
+static covey_status claim_paths(destination *claimed, job_paths paths, text_list inputs,
+                                covey_error *error)
+{
+    if (claimed->memory.failed)
+        return NO_MEMORY(error);
+    if (paths.output && strcmp(paths.output, "-") == 0)
+        return BAD_INPUT(error, "--output needs a path: only predictions go to standard output");
+    const planned_output planned[] = {{"output", paths.output, beside_output},
+                                      {"trace", paths.trace, beside_trace},
+                                      {"prometheus", paths.metrics, beside_metrics}};
+    TRY(paths_check_apart(planned, COUNT_OF(planned), inputs, error));
+    if (paths.output) {
+        TRY(output_claim(&claimed->output, paths.output, error));
+        leftovers_reclaim(&claimed->output, &claimed->memory);
+    }
+    if (paths.trace)
+        TRY(claim_trace(claimed, paths.trace, error));
+    return paths.metrics ? claim_metrics(claimed, paths.metrics, error) : COVEY_OK;
+}
+
 covey_status destination_claim_trace(destination *claimed, const covey_options *options,
                                      text_list inputs, covey_error *error)
 {
-    TRY(claim_trace(claimed, options, inputs, error));
-    if (claimed->eye && options->prometheus)
-        TRY(claim_metrics(claimed, options->prometheus, inputs, error));
-    return COVEY_OK;
+    return claim_paths(claimed, paths_with_telemetry(claimed, options), inputs, error);
 }
 
 static covey_status choose_scratch_stem(destination *claimed, const covey_options *options,
@@ -122,12 +115,9 @@ static void note_all_litter(destination *claimed)
 covey_status destination_claim(destination *claimed, const covey_options *options, bool traced,
                                text_list inputs, covey_error *error)
 {
-    if (options->output) {
-        TRY(claim_unless_input(&claimed->output, options->output, inputs, error));
-        leftovers_reclaim(&claimed->output, &claimed->memory);
-    }
-    if (traced)
-        TRY(destination_claim_trace(claimed, options, inputs, error));
+    job_paths paths =
+        traced ? paths_with_telemetry(claimed, options) : (job_paths){.output = options->output};
+    TRY(claim_paths(claimed, paths, inputs, error));
     TRY(choose_scratch_stem(claimed, options, error));
     note_all_litter(claimed);
     return COVEY_OK;

@@ -31,7 +31,7 @@ covey_status destination_claim_trace(destination *claimed, const covey_options *
                                      text_list inputs, covey_error *error);
 
 /* A scratch file that every rank can open. `ending` tells a job's scratch files apart, and
- * must be listed in resume/leftovers.c. */
+ * must be listed in resume/leftovers.h. */
 covey_status destination_scratch(const destination *claimed, const char *ending, file *scratch,
                                  covey_error *error);
 

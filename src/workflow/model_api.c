@@ -3,6 +3,7 @@
 #include "ensembles/onnx/export.h"
 #include "src/base/json.h"
 #include "src/workflow/options.h"
+#include "src/workflow/path_guard.h"
 
 #include <string.h>
 
@@ -32,6 +33,22 @@ covey_status covey_model_save(const covey_model *model, const char *path, covey_
     return status;
 }
 
+/* A loaded model doesn't know its file, so every model counts as the input. */
+static covey_status check_no_model_is_lost(const char *path, covey_error *error)
+{
+    arena memory = {0};
+    const char *partial = path_beside(path, ".partial", &memory);
+    const char *lost = partial && model_is_file(partial) ? partial : path;
+    covey_status status = memory.failed ? NO_MEMORY(error) : COVEY_OK;
+    if (model_is_file(lost))
+        status = BAD_INPUT(error,
+                           "%s is a Covey model, which the export would replace. Give the output "
+                           "another name, such as model.onnx.",
+                           lost);
+    arena_release(&memory);
+    return status;
+}
+
 covey_status covey_model_export_onnx(const covey_model *model, const char *path, char **description,
                                      covey_error *error)
 {
@@ -39,11 +56,7 @@ covey_status covey_model_export_onnx(const covey_model *model, const char *path,
         return BAD_INPUT(error, "covey_model_export_onnx needs a model and a path");
     if (strcmp(path, "-") == 0)
         return BAD_INPUT(error, "the export needs a path: only predictions go to standard output");
-    if (model_is_file(path))
-        return BAD_INPUT(error,
-                         "%s is a Covey model, which the export would replace. Give the output "
-                         "another name, such as model.onnx.",
-                         path);
+    TRY(check_no_model_is_lost(path, error));
     output_file output = {0};
     char *metadata = NULL;
     covey_status status = output_claim(&output, path, error);

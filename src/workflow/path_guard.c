@@ -5,7 +5,10 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct {
     char folder[PATH_MAX];
@@ -20,13 +23,92 @@ static split_path split(const char *path)
     return parts;
 }
 
-bool paths_collide(const char *path, const char *other)
+/* True when both lead to one file, or would if it existed. */
+static bool paths_collide(const char *path, const char *other)
 {
-    if (!other)
-        return false;
     split_path one = split(path), two = split(other);
     return file_is_same(path, other) ||
            (strcmp(one.name, two.name) == 0 && file_is_same(one.folder, two.folder));
+}
+
+const char *path_beside(const char *path, const char *ending, arena *memory)
+{
+    char *target = realpath(path, NULL); /* outputs are written through a link */
+    const char *beside = arena_printf(memory, "%s%s", target ? target : path, ending);
+    free(target);
+    return beside;
+}
+
+typedef struct {
+    const planned_output *owner;
+    const char *path;
+} written_file;
+
+static void list_files(const planned_output *output, buffer *files, arena *memory)
+{
+    buffer_put(files, &(written_file){output, output->path}, 1, sizeof(written_file));
+    for (const char *const *ending = output->endings; *ending; ending++)
+        buffer_put(files, &(written_file){output, path_beside(output->path, *ending, memory)}, 1,
+                   sizeof(written_file));
+}
+
+static covey_status check_spares_inputs(written_file written, text_list inputs, covey_error *error)
+{
+    const planned_output *owner = written.owner;
+    for (size_t i = 0; i < inputs.count; i++) {
+        const char *input = inputs.items[i];
+        if (!input || !paths_collide(written.path, input))
+            continue;
+        if (written.path == owner->path)
+            return BAD_INPUT(error, "%s is an input of this command. Choose another --%s.",
+                             owner->path, owner->flag);
+        return BAD_INPUT(error,
+                         "%s is an input of this command, and writing %s would replace it. Choose "
+                         "another --%s.",
+                         input, owner->path, owner->flag);
+    }
+    return COVEY_OK;
+}
+
+static covey_status check_files(const written_file *files, size_t count, text_list inputs,
+                                covey_error *error)
+{
+    for (const written_file *one = files; one < files + count; one++) {
+        TRY(check_spares_inputs(*one, inputs, error));
+        for (const written_file *earlier = files; earlier->owner != one->owner; earlier++)
+            if (paths_collide(one->path, earlier->path))
+                return BAD_INPUT(error, "%s can't be both a file of --%s and one of --%s",
+                                 one->path, earlier->owner->flag, one->owner->flag);
+    }
+    return COVEY_OK;
+}
+
+covey_status paths_check_apart(const planned_output *outputs, size_t count, text_list inputs,
+                               covey_error *error)
+{
+    arena memory = {0};
+    buffer files = {0};
+    for (size_t i = 0; i < count; i++)
+        if (outputs[i].path)
+            list_files(&outputs[i], &files, &memory);
+    covey_status status = memory.failed ? NO_MEMORY(error) : buffer_status(&files, error);
+    if (status == COVEY_OK && files.size > 0)
+        status = check_files(BUFFER_ITEMS(&files, written_file), BUFFER_COUNT(&files, written_file),
+                             inputs, error);
+    buffer_release(&files);
+    arena_release(&memory);
+    return status;
+}
+
+covey_status path_check_standard_output(text_list inputs, covey_error *error)
+{
+    struct stat about; /* a terminal or a socket may well be both */
+    bool is_file = fstat(STDOUT_FILENO, &about) == 0 && S_ISREG(about.st_mode);
+    for (size_t i = 0; is_file && i < inputs.count; i++)
+        if (inputs.items[i] && file_is_same("/dev/stdout", inputs.items[i]))
+            return BAD_INPUT(error, "%s is an input of this command, and its standard output too",
+                             inputs.items[i]);
+    return COVEY_OK;
 }
 
 static const char *precious_content(const char *path)

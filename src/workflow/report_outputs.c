@@ -43,31 +43,26 @@ static const struct {
     [REPORT_PROMETHEUS] = {"prometheus", write_metrics},
 };
 
-static covey_status refuse_shared_path(const report_outputs *outputs, const char *path,
-                                       const char *flag, text_list traces, covey_error *error)
-{
-    for (size_t i = 0; i < traces.count; i++)
-        if (paths_collide(path, traces.items[i]))
-            return BAD_INPUT(error, "%s is an input of this report. Choose another --%s.",
-                             traces.items[i], flag);
-    for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
-        if (paths_collide(path, outputs->files[i].target))
-            return BAD_INPUT(error, "%s can't be both --%s and --%s", path, kinds[i].flag, flag);
-    return COVEY_OK;
-}
+static const char *const beside_file[] = {".partial", NULL};
+static const char *const beside_database[] = {"-journal", "-wal", "-shm", NULL}; /* SQLite's */
 
-/* Claiming a path empties the partial file beside it. */
-static covey_status claim_file(report_outputs *outputs, size_t kind, const char *path,
-                               text_list traces, covey_error *error)
+/* A trace may be read from its live log. */
+static covey_status check_paths(report_outputs *outputs, const char *const *paths, text_list traces,
+                                covey_error *error)
 {
-    const char *flag = kinds[kind].flag;
-    const char *partial = arena_printf(&outputs->memory, "%s.partial", path);
-    if (!partial)
+    const char **inputs = ARENA_ARRAY(&outputs->memory, const char *, 2 * traces.count);
+    for (size_t i = 0; inputs && i < traces.count; i++) {
+        inputs[2 * i] = traces.items[i];
+        inputs[2 * i + 1] = path_beside(traces.items[i], TRACE_LOG_ENDING, &outputs->memory);
+    }
+    if (outputs->memory.failed)
         return NO_MEMORY(error);
-    TRY(refuse_shared_path(outputs, path, flag, traces, error));
-    TRY(refuse_shared_path(outputs, partial, flag, traces, error));
-    TRY(path_check_replaceable(path, flag, error));
-    return output_claim(&outputs->files[kind], path, error);
+    planned_output planned[REPORT_FILE_COUNT + 1] = {
+        [REPORT_FILE_COUNT] = {"database", outputs->database, beside_database}};
+    for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
+        planned[i] = (planned_output){kinds[i].flag, paths[i], beside_file};
+    return paths_check_apart(planned, REPORT_FILE_COUNT + 1, (text_list){inputs, 2 * traces.count},
+                             error);
 }
 
 covey_status report_outputs_claim(report_outputs *outputs, const covey_options *options,
@@ -78,12 +73,14 @@ covey_status report_outputs_claim(report_outputs *outputs, const covey_options *
                                             [REPORT_PROMETHEUS] = options->prometheus};
     if (options->output && strcmp(options->output, "-") == 0)
         return BAD_INPUT(error, "--output needs a path. For standard output, pass --json.");
-    for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
-        if (paths[i])
-            TRY(claim_file(outputs, i, paths[i], traces, error));
     outputs->database = options->database;
-    if (outputs->database)
-        TRY(refuse_shared_path(outputs, outputs->database, "database", traces, error));
+    TRY(check_paths(outputs, paths, traces, error));
+    for (size_t i = 0; i < REPORT_FILE_COUNT; i++) {
+        if (!paths[i])
+            continue;
+        TRY(path_check_replaceable(paths[i], kinds[i].flag, error));
+        TRY(output_claim(&outputs->files[i], paths[i], error));
+    }
     return COVEY_OK;
 }
 

@@ -107,7 +107,7 @@ test_a_killed_job_is_read_while_it_runs_and_afterwards() {
     expect_status 0 covey report model.trace.h5 -o report.html --prometheus job.prom
     expect_text stdout unfinished
     [[ $(metric job.prom 'state.*"unfinished"') == 1 ]]
-    expect_refusal 2 'is a trace' covey report model.trace.h5 -o model.trace.h5.live
+    expect_refusal 2 'is an input' covey report model.trace.h5 -o model.trace.h5.live
     expect_refusal 2 'is an input' covey report model.trace.h5 -o model.trace.h5
     expect_refusal 2 'is an input' covey report model.trace.h5 --database ./model.trace.h5
 }

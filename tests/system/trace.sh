@@ -86,10 +86,10 @@ test_an_unwritable_log_does_not_fail_the_job() {
 test_the_log_replaces_no_input_or_output() {
     make_tables binary
     cp train.csv t.h5.live
-    expect_refusal 2 'live log would replace' \
+    expect_refusal 2 't.h5.live is an input.*--trace' \
         covey train t.h5.live --target y -o model.h5 --trace t.h5
     cmp train.csv t.h5.live
-    expect_refusal 2 'live log would replace' \
+    expect_refusal 2 "can't be both.*--output.*--trace" \
         covey train train.csv --target y -o u.h5.live --trace u.h5
 }
 

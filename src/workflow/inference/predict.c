@@ -1,6 +1,7 @@
 /* The prediction job, from the options to the finished output. */
 #include "src/workflow/inference/modes.h"
 #include "src/workflow/inference/stream.h"
+#include "src/workflow/path_guard.h"
 
 #include <covey/jobs.h>
 #include <string.h>
@@ -118,6 +119,8 @@ static covey_status claim_output(prediction *self, bool needs_scratch, covey_err
     const char *paths[] = {self->model_path, source_origin(self->table)};
     text_list inputs = {paths, COUNT_OF(paths)};
     covey_options options = *self->job->options;
+    if (writes_standard_output(self))
+        TRY(path_check_standard_output(inputs, error));
     options.output = writes_standard_output(self) ? NULL : options.output;
     options.scratch = needs_scratch ? options.scratch : NULL;
     TRY(options.output || needs_scratch ? destination_claim(files, &options, true, inputs, error)

@@ -11,10 +11,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-/* A pattern could match a user's files, so every ending that jobs use is listed. */
-static const char *const scratch_endings[] = {
-    ".table.scratch", ".hold-out.scratch", ".labels.scratch", ".results.scratch", ".rows.scratch",
-    ".a.scratch",     ".b.scratch",        ".c.scratch",      ".probe.scratch"};
+static const char *const scratch_endings[] = {SCRATCH_ENDINGS};
 
 const char *leftovers_scratch_path(const char *stem, size_t index, arena *memory)
 {
@@ -32,7 +29,7 @@ static void remove_scratch_files(const char *stem, arena *memory)
 
 static const char *signpost_path(const output_file *output, arena *memory)
 {
-    return arena_printf(memory, "%s.scratch-link", output->target);
+    return arena_printf(memory, "%s" SIGNPOST_ENDING, output->target);
 }
 
 /* The anchor of a live job is locked: the link may be a copy, made with that job's folder. */

@@ -5,6 +5,12 @@
 #include "src/base/arena.h"
 #include "src/base/files.h"
 
+/* A pattern could match a user's files, so every ending that jobs use is listed. */
+#define SCRATCH_ENDINGS                                                                            \
+    ".table.scratch", ".hold-out.scratch", ".labels.scratch", ".results.scratch", ".rows.scratch", \
+        ".a.scratch", ".b.scratch", ".c.scratch", ".probe.scratch"
+#define SIGNPOST_ENDING ".scratch-link"
+
 /* The path of each scratch file that a job may have under `stem`. NULL past the last, or if
  * `memory` fails. */
 const char *leftovers_scratch_path(const char *stem, size_t index, arena *memory);
