@@ -90,6 +90,7 @@ typedef struct {
     double peak_bytes;   /* beside the shard */
     double copy_bytes;   /* of those, a private copy of the shard that only makes the fit faster */
     double fitted_bytes; /* of the result, if it doesn't stop early */
+    bool has_fixed_size; /* the result is as large after any number of rounds */
 } fit_cost;
 
 typedef struct {

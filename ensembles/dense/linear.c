@@ -186,6 +186,7 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
         .round_seconds = round,
         .fixed_seconds = round + cached * ENCODED_SECONDS,
         .fitted_bytes = sizeof(double) * columns * width,
+        .has_fixed_size = true,
         .peak_bytes = sizeof(double) *
                       (cached + rows * (3 * width + 1) + columns * width * (2 * LBFGS_HISTORY + 5)),
     };

@@ -90,6 +90,7 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
         .fixed_seconds = parameters * 6e-8 + IMPORTANCE_ROWS * learning +
                          (double)sizes->held_out_rows * predicting,
         .fitted_bytes = sizeof(float) * parameters,
+        .has_fixed_size = true,
         .peak_bytes =
             sizeof(float) * (7 * parameters + 3 * signals * (chosen.batch + IMPORTANCE_ROWS) +
                              rows + checked_rows * (double)shape.goal.width),

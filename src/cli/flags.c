@@ -49,7 +49,8 @@ const flag_group job_flags = {
     (const flag[]){
         {"threads", 0, "N", "compute threads on each rank; its share of the cores by default"},
         {"memory", 0, "SIZE",
-         "the most that a rank may hold, such as 4G; its share of the job's limit by default"},
+         "the most that a rank may hold, such as 4G; its share of the job's limit by default. "
+         "In matmul, only the most that --code auto gives one share"},
         {"scratch", 0, "DIR", "a shared folder for scratch files; the output's by default"},
         {"trace", 0, "FILE", "where the telemetry goes; beside the output by default"},
         {"no-trace", 0, NULL, "write no telemetry"},

@@ -65,6 +65,7 @@ static void end_record(int terminator, void *user)
     splitter->line += !ends_pair;
     splitter->after_carriage_return = terminator == '\r';
     splitter->between_records = true;
+    splitter->open_bytes = 0;
     if (open->filled > 0) {
         buffer_put(&splitter->records, open, 1, sizeof *open);
     } else {
@@ -83,8 +84,7 @@ static const char *find_fault(csv_splitter *splitter, bool parsed, bool last)
                "own, as in \"5\"\" disk\", or pass --delimiter if the fields are split wrongly.";
     if (!parsed)
         return "a field is longer than 1 MiB, which is the limit. Is a closing quote missing?";
-    if (splitter->open.count > 2 * COLUMN_LIMIT ||
-        splitter->texts.size - text_start(splitter, splitter->open.first) > RECORD_BYTE_LIMIT)
+    if (splitter->open.count > 2 * COLUMN_LIMIT || splitter->open_bytes > RECORD_BYTE_LIMIT)
         return "a row is beyond the limits of 262,144 columns and 256 MiB.";
     if (last && csv_fini(&splitter->parser, end_field, end_record, splitter) != 0)
         return "a quote is never closed. Is the file cut short?";
@@ -96,6 +96,7 @@ covey_status splitter_feed(csv_splitter *splitter, const void *text, size_t size
 {
     splitter->has_quotes |= memchr(text, '"', size) != NULL;
     splitter->between_records = false;
+    splitter->open_bytes += size;
     bool parsed = csv_parse(&splitter->parser, text, size, end_field, end_record, splitter) == size;
     splitter->between_records &= size == 1;
     splitter->fault = find_fault(splitter, parsed, last);

@@ -23,6 +23,7 @@ typedef struct {
     buffer starts;  /* of size_t: where each field is among the texts */
     buffer records; /* of csv_record: the complete ones */
     csv_record open;
+    size_t open_bytes; /* of the texts that it spans, less the one in which it began */
     uint64_t line;
     bool has_quotes, after_carriage_return;
     bool between_records; /* the latest text was a single byte, and ended a line outside quotes */

@@ -138,9 +138,9 @@ static covey_status add_slab(explorer *walk, hdf5_slab slab, hid_t stored, bool 
         return BAD_INPUT(walk->error, "%s has a name that is not UTF-8", context->source);
     hid_t type = plan_element(walk, stored, &slab);
     if (type < 0) {
-        listener_warn(&context->audience,
-                      "%s: \"%s\" is left out: it holds neither numbers nor text", context->source,
-                      slab.name);
+        listener_warn(&context->audience, "%s: \"%s\" is left out: %s", context->source, slab.name,
+                      slab.held == HELD_FIXED_TEXT ? "its strings are wider than the limit of 1 MiB"
+                                                   : "it holds neither numbers nor text");
         return walk->found->memory.failed ? NO_MEMORY(walk->error) : COVEY_OK;
     }
     hid_t whole =

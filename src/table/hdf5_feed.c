@@ -1,12 +1,19 @@
 /* Plain HDF5 files as a source. */
 #include "src/base/io_clock.h"
 #include "src/base/sizes.h"
+#include "src/table/csv_records.h"
 #include "src/table/hdf5_catalogue.h"
 #include "src/table/readers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+
+/* A file of a few bytes can claim any shape, and its unwritten cells would be read for years. No
+ * compression comes near this density. */
+static const double HDF5_ROW_LIMIT = 0x1p40, MANY_CELLS = 0x1p30, MOST_CELLS_PER_BYTE = 0x1p16;
+
+enum { TEXT_BYTES_PER_READ = 1 << 24 };
 
 typedef struct {
     collector *into;
@@ -24,6 +31,37 @@ static bool is_wanted(const collector *into, const hdf5_slab *slab)
     return false;
 }
 
+/* A virtual dataset stores nothing itself. */
+static bool is_hardly_written(const hdf5_slab *slab)
+{
+    double cells = (double)slab->rows * (double)slab->columns;
+    if (cells <= MANY_CELLS)
+        return false;
+    hdf5_scope scope;
+    hdf5_begin(&scope);
+    bool hollow =
+        H5Pget_layout(hdf5_keep(&scope, H5Dget_create_plist(slab->dataset))) != H5D_VIRTUAL &&
+        cells > MOST_CELLS_PER_BYTE * (double)H5Dget_storage_size(slab->dataset);
+    hdf5_end(&scope);
+    return hollow;
+}
+
+static covey_status check_size(const char *source, const hdf5_slab *slab, covey_error *error)
+{
+    if ((double)slab->rows > HDF5_ROW_LIMIT)
+        return BAD_INPUT(error, "%s: \"%s\" claims %" PRIu64 " rows, and the limit is %.0f", source,
+                         slab->name, slab->rows, HDF5_ROW_LIMIT);
+    if (size_product(slab->columns, slab->item_size) > RECORD_BYTE_LIMIT)
+        return BAD_INPUT(error, "%s: a row of \"%s\" is beyond the limit of 256 MiB", source,
+                         slab->name);
+    if (is_hardly_written(slab))
+        return BAD_INPUT(error,
+                         "%s: \"%s\" claims %" PRIu64 " rows, but next to none of them were "
+                         "written. Did the program that made it finish?",
+                         source, slab->name, slab->rows);
+    return COVEY_OK;
+}
+
 /* Only the datasets that are read have to agree. */
 static covey_status count_rows(const collector *into, const hdf5_slab *slabs, size_t count,
                                uint64_t *rows, covey_error *error)
@@ -32,6 +70,7 @@ static covey_status count_rows(const collector *into, const hdf5_slab *slabs, si
     for (const hdf5_slab *slab = slabs; slab < slabs + count; slab++) {
         if (!is_wanted(into, slab))
             continue;
+        TRY(check_size(into->context.source, slab, error));
         if (first && first->rows != slab->rows)
             return BAD_INPUT(error,
                              "%s: \"%s\" has %" PRIu64 " rows, but \"%s\" has %" PRIu64
@@ -133,20 +172,32 @@ static covey_status feed_long_integers(hdf5_reader *reader, const hdf5_slab *sla
     return COVEY_OK;
 }
 
+/* Fixed strings may be very wide, so a chunk can take several reads. */
+static covey_status feed_texts(hdf5_reader *reader, const hdf5_slab *slab, uint64_t first,
+                               size_t rows, covey_error *error)
+{
+    size_t band = size_max(TEXT_BYTES_PER_READ / (slab->columns * slab->item_size), 1);
+    for (size_t start = 0; start < rows; start += band) {
+        size_t end = size_min(start + band, rows);
+        TRY(read_slab(reader, slab, first + start, end - start, error));
+        const char *text = (const char *)reader->texts.data;
+        for (size_t r = start; r < end; r++)
+            for (size_t c = 0; c < slab->columns; c++, text += strlen(text) + 1)
+                TRY(collector_put_text(reader->into, slab->first_column + c, r, text, error));
+    }
+    return COVEY_OK;
+}
+
 static covey_status feed_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64_t first,
                               size_t rows, covey_error *error)
 {
+    if (slab->held != HELD_NUMBER)
+        return feed_texts(reader, slab, first, rows, error);
     TRY(read_slab(reader, slab, first, rows, error));
     if (slab->integers != NOT_LONG)
         return feed_long_integers(reader, slab, rows, error);
-    if (slab->held == HELD_NUMBER)
-        return collector_put_stored(reader->into, slab->first_column, slab->columns,
-                                    reader->items.data, slab->number_type, rows, error);
-    const char *text = (const char *)reader->texts.data;
-    for (size_t r = 0; r < rows; r++)
-        for (size_t c = 0; c < slab->columns; c++, text += strlen(text) + 1)
-            TRY(collector_put_text(reader->into, slab->first_column + c, r, text, error));
-    return COVEY_OK;
+    return collector_put_stored(reader->into, slab->first_column, slab->columns, reader->items.data,
+                                slab->number_type, rows, error);
 }
 
 static covey_status feed_slabs(hdf5_reader *reader, covey_error *error)

@@ -114,6 +114,8 @@ static covey_status choose_method(multiplication *self, covey_error *error)
                          "--code %s chooses its own split. Drop --split, or name a code, such as "
                          "--code polynomial.",
                          name);
+    if (options->memory_limit > 0 && strcmp(name, "auto") != 0)
+        listener_warn(self->job->audience, "--memory only guides --code auto, so it has no effect");
     if (options->split)
         return take_split(self, options->split, error);
     if (strcmp(name, "auto") == 0)

@@ -1,7 +1,11 @@
 #include "src/workflow/roster.h"
 
 #include "src/base/json.h"
+#include "src/base/memory_limit.h"
 #include "src/base/random.h"
+
+/* For the result of one fit: 2^30 weights of a network, or as many trees as a letter holds. */
+static const double WEIGHT_BYTE_LIMIT = 0x1p32, TREE_BYTE_LIMIT = 0x1p34;
 
 /* One shape for each fold of the shard, or none if it has nothing to learn from. */
 static covey_status measure_folds(const training_data *data, size_t index, arena *memory,
@@ -46,6 +50,38 @@ static void enrol(roster *list, roster_member member, uint64_t seed, const fit_s
     view_lists(list);
 }
 
+/* A member that spans is fitted once. Counting comes first, since the list would take gigabytes. */
+static covey_status check_fit_count(const preset *wanted, size_t shards, size_t folds,
+                                    covey_error *error)
+{
+    double fits = 0;
+    for (size_t i = 0; i < wanted->member_count; i++) {
+        const member_spec *spec = &wanted->members[i];
+        fits += (double)spec->count * (spec->span == SPAN_ALL ? 1 : (double)(shards * folds));
+    }
+    if (fits <= FIT_LIMIT)
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "the job has %.0f fits, and the limit is %d. Ask for fewer members or folds, "
+                     "or for a larger --shard-rows.",
+                     fits, FIT_LIMIT);
+}
+
+/* Trees that may stop early usually do, so their greatest number says nothing of their size. */
+static covey_status check_fit_size(const member_spec *spec, const fit_shape *shape,
+                                   covey_error *error)
+{
+    fit_cost cost = spec->kind->cost(spec->settings, shape);
+    double limit = cost.has_fixed_size ? WEIGHT_BYTE_LIMIT : TREE_BYTE_LIMIT;
+    if (cost.fitted_bytes <= limit || (cost.may_stop_early && !cost.has_fixed_size))
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "member \"%s\": one fit would have a size of %s, and the limit is %s. %s",
+                     spec->text, memory_text(cost.fitted_bytes).text, memory_text(limit).text,
+                     cost.has_fixed_size ? "Make it narrower, or ignore some columns."
+                                         : "Ask for fewer or smaller trees.");
+}
+
 /* Enrols those of the wanted members that belong on `shard`, with a fit for each shape. */
 static covey_status enrol_members(roster *list, const preset *wanted, size_t shard,
                                   uint64_t job_seed, const fit_shape *shapes, size_t folds,
@@ -56,11 +92,7 @@ static covey_status enrol_members(roster *list, const preset *wanted, size_t sha
         roster_member member = {.spec = &wanted->members[i], .shard = shard, .fit_count = folds};
         if ((member.spec->span == SPAN_ALL) != (shard == ALL_SHARDS))
             continue;
-        if (list->fit_count + member.spec->count * folds > FIT_LIMIT)
-            return BAD_INPUT(error,
-                             "the job has more than %d fits. Ask for fewer members or folds, or "
-                             "for a larger --shard-rows.",
-                             FIT_LIMIT);
+        TRY(check_fit_size(member.spec, shapes, error));
         for (size_t copy = 0; copy < member.spec->count; copy++)
             enrol(list, member, random_derive(shard_seed, ordinal++), shapes);
     }
@@ -74,6 +106,7 @@ static covey_status enrol_shard(roster *list, const training_data *data, const p
     fit_shape *shapes;
     size_t folds;
     TRY(measure_folds(data, shard, memory, &shapes, &folds, error));
+    TRY(check_fit_count(wanted, data->table.shard_count, folds, error));
     whole->chosen_rows += shapes[0].chosen_rows;
     return enrol_members(list, wanted, shard, data->design.seed, shapes, folds, error);
 }

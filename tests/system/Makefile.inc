@@ -5,7 +5,9 @@ system_tests += \
 	tests/system/h5py_files.sh \
 	tests/system/inputs.sh \
 	tests/system/install.sh \
+	tests/system/limits.sh \
 	tests/system/main_job.sh \
+	tests/system/overwriting.sh \
 	tests/system/refusals.sh \
 	tests/system/reproducible.sh \
 	tests/system/slurm.sh \

@@ -39,6 +39,14 @@ test_mistakes_are_refused_with_a_way_out() {
     [[ $(echo ./*.h5*) == "./A.h5 ./B.h5" ]]
 }
 
+test_memory_guides_the_planner_alone() {
+    make_factors 130 70 50
+    expect_refusal 2 memory covey_on 2 "${product[@]}" --memory 1K
+    covey_on 2 "${product[@]}" --memory 1K --code mds 2>stderr
+    expect_text stderr 'memory only guides --code auto'
+    expect_product
+}
+
 test_no_other_dataset_is_lost() {
     make_factors 13 7 5
     matrices make kept.h5:/group/old 2 2
