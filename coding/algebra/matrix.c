@@ -22,13 +22,13 @@ matrix matrix_part(matrix whole, size_t row, size_t column, size_t rows, size_t 
     return part;
 }
 
-VECTORISED static void widen(const float *from, size_t count, double *to)
+VECTORISED static void floats_to_doubles(const float *from, size_t count, double *to)
 {
     for (size_t c = 0; c < count; c++)
         to[c] = from[c];
 }
 
-VECTORISED static void narrow(const double *from, size_t count, float *to)
+VECTORISED static void doubles_to_floats(const double *from, size_t count, float *to)
 {
     for (size_t c = 0; c < count; c++)
         to[c] = (float)from[c];
@@ -46,7 +46,7 @@ void matrix_load(const matrix *source, size_t row, size_t column, size_t count, 
     for (size_t c = 0; c < inside; c += piece) {
         const void *from = address_of(source, row, column + c);
         if (source->type == COVEY_FLOAT32)
-            widen(from, piece, run + c);
+            floats_to_doubles(from, piece, run + c);
         else
             memcpy(run + c, from, piece * sizeof *run);
     }
@@ -61,7 +61,7 @@ void matrix_store(const matrix *target, size_t row, size_t column, size_t count,
     for (size_t c = 0; c < inside; c += piece) {
         void *to = address_of(target, row, column + c);
         if (target->type == COVEY_FLOAT32)
-            narrow(run + c, piece, to);
+            doubles_to_floats(run + c, piece, to);
         else
             memcpy(to, run + c, piece * sizeof *run);
     }

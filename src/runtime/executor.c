@@ -89,7 +89,7 @@ static void run_task(assignment *task, stopwatch *watch, double idle_since)
     result_trailer *ended = &task->ended;
     *ended = (result_trailer){.ticket = assigned->ticket,
                               .untraced = assigned->label.untraced,
-                              .echo = {assigned->sent, assigned->arrived}};
+                              .echo = {.asked = assigned->sent, .heard = assigned->arrived}};
     task_timer timer = {.watch = watch,
                         .assigned = assigned,
                         .control = &task->control,
