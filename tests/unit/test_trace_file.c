@@ -3,6 +3,8 @@
 #include "src/base/random.h"
 #include "src/base/sizes.h"
 #include "src/telemetry/recorder.h"
+#include "src/telemetry/tracefile/heading.h"
+#include "src/telemetry/tracefile/log.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -311,6 +313,37 @@ static void a_damaged_trace_is_refused_or_unharmed(void **unused)
     }
 }
 
+/* A log of one record, with sound checksums. */
+static covey_status open_log_claiming(size_t ranks, double heading_seconds, double record_seconds)
+{
+    trace about = {.rank_count = ranks, .seconds = heading_seconds};
+    about.job = about.run_id = about.slurm_job = about.slurm_step = about.output = "";
+    json_t *heading = heading_of(&about);
+    char *text = json_dumps(heading, 0);
+    log_preamble preamble = {.seconds = record_seconds, .heading_size = strlen(text)};
+    cursor parts[] = {{.next = (const uint8_t *)&preamble, .left = sizeof preamble},
+                      {.next = (const uint8_t *)text, .left = strlen(text)}};
+    journal_writer *log;
+    assert_int_equal(journal_create(&log, LOG, &trace_log_format, 0600, NULL), COVEY_OK);
+    assert_int_equal(journal_append(log, parts, COUNT_OF(parts), NULL), COVEY_OK);
+    assert_int_equal(journal_close(log, NULL), COVEY_OK);
+    json_decref(heading);
+    free(text);
+    trace *run;
+    covey_status status = trace_open(LOG, &run, NULL);
+    trace_close(run);
+    return status;
+}
+
+static void impossible_jobs_are_refused(void **unused)
+{
+    (void)unused;
+    assert_int_equal(open_log_claiming(200000, 3e7, 3e7), COVEY_OK);
+    assert_int_equal(open_log_claiming(INT32_MAX, 1, 1), COVEY_BAD_INPUT);
+    assert_int_equal(open_log_claiming(RANKS, 1e300, 1), COVEY_BAD_INPUT);
+    assert_int_equal(open_log_claiming(RANKS, 1, 1e300), COVEY_BAD_INPUT);
+}
+
 static void count_span(void *user, const span *timed)
 {
     (void)timed;
@@ -408,6 +441,7 @@ int main(void)
         cmocka_unit_test_teardown(a_killed_jobs_log_stays_until_the_next_job_works, remove_files),
         cmocka_unit_test_teardown(a_damaged_log_gives_a_prefix, remove_files),
         cmocka_unit_test_teardown(a_damaged_trace_is_refused_or_unharmed, remove_files),
+        cmocka_unit_test_teardown(impossible_jobs_are_refused, remove_files),
         cmocka_unit_test_teardown(a_full_disk_is_one_warning, remove_files),
         cmocka_unit_test(stored_files_still_open),
         cmocka_unit_test(version_1_still_opens),

@@ -2,8 +2,6 @@
 
 #include "src/base/json.h"
 
-#include <limits.h>
-
 json_t *heading_of(const trace *run)
 {
     json_t *phases = json_array(), *counters = json_array();
@@ -31,8 +29,8 @@ covey_status heading_read(json_t *heading, trace *run, covey_error *error)
                        "seconds", &run->seconds, "finished", &finished, "ranks", &ranks, "counters",
                        &counters, "summary", &run->summary) != 0)
         return BAD_INPUT(error, "%s is damaged: in its manifest, %s", run->path, fault.text);
-    if (ranks < 1 || ranks > INT_MAX || run->seconds < 0 || !json_is_object(run->summary) ||
-        !json_is_array(counters))
+    if (ranks < 1 || ranks > TRACE_RANK_LIMIT || !is_job_length(run->seconds) ||
+        !json_is_object(run->summary) || !json_is_array(counters))
         return BAD_INPUT(error, "%s is damaged: its manifest describes no job", run->path);
     run->state = finished ? TRACE_FINISHED : TRACE_UNFINISHED;
     run->rank_count = (size_t)ranks;

@@ -4,6 +4,16 @@
 
 #include "src/telemetry/trace.h"
 
+/* Beyond these a file is damaged. Reports need memory for each rank that a heading claims, and
+ * count time in 64-bit microseconds. */
+enum { TRACE_RANK_LIMIT = 1 << 20 };
+#define TRACE_SECONDS_LIMIT 1e10
+
+static inline bool is_job_length(double seconds)
+{
+    return seconds >= 0 && seconds <= TRACE_SECONDS_LIMIT;
+}
+
 /* NULL if memory fails. */
 json_t *heading_of(const trace *run);
 

@@ -46,7 +46,7 @@ static bool split_record(const buffer *bytes, log_record *record)
     record->ranks = (cursor){.next = cursor_take(&in, rank_bytes, 1), .left = rank_bytes};
     for (size_t i = 0; i < SPAN_COLUMNS; i++)
         record->columns[i] = cursor_take(&in, preamble->span_count, column_width(span_column(i)));
-    return cursor_finished(&in) && isfinite(preamble->seconds);
+    return cursor_finished(&in) && is_job_length(preamble->seconds);
 }
 
 static covey_status take_heading(logged_trace *self, const log_record *record, covey_error *error)

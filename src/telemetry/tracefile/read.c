@@ -6,7 +6,6 @@
 #include "src/telemetry/tracefile/columns.h"
 #include "src/telemetry/tracefile/heading.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -188,7 +187,7 @@ static covey_status read_first_manifest(finished_trace *self, covey_error *error
     json_int_t ranks;
     if (json_unpack(self->manifest, "{ss so s{sI sF}}", "job", &run->job, "summary", &run->summary,
                     "summary", "ranks", &ranks, "seconds", &run->seconds) != 0 ||
-        ranks < 1 || run->seconds < 0)
+        ranks < 1 || !is_job_length(run->seconds))
         return ARCHIVE_DAMAGED(run->path, "manifest", error);
     run->rank_count = (size_t)ranks;
     run->slurm_job = run->slurm_step = run->output = "";
@@ -213,7 +212,7 @@ static covey_status infer_for_first_version(finished_trace *self, covey_error *e
 {
     trace *run = &self->run;
     self->last_end = run->seconds;
-    run->seconds = DBL_MAX;
+    run->seconds = TRACE_SECONDS_LIMIT;
     TRY(make_pass(run, 0, note_extent, self, error));
     run->seconds = self->last_end;
 
