@@ -8,6 +8,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#endif
+
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 struct arena_block {
@@ -36,7 +42,10 @@ void *arena_alloc(arena *memory, size_t count, size_t size)
     memory->newest = block;
     char *start = (char *)(block + 1);
     ask_for_huge_pages(start, bytes);
-    return start + (CACHE_LINE - (uintptr_t)start % CACHE_LINE);
+    size_t lead = CACHE_LINE - (uintptr_t)start % CACHE_LINE;
+    /* AddressSanitizer would otherwise miss overruns into the slack. */
+    ASAN_POISON_MEMORY_REGION(start + lead + bytes, CACHE_LINE - lead);
+    return start + lead;
 }
 
 void *arena_copy(arena *memory, const void *items, size_t count, size_t size)
