@@ -133,4 +133,5 @@ include jobs/slurm/Makefile.inc
 include tests/support/Makefile.inc
 include tests/system/Makefile.inc
 include tests/formats/Makefile.inc
+include tests/fuzz/Makefile.inc
 include bench/Makefile.inc

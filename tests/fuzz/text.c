@@ -1,0 +1,180 @@
+/* Fuzzes delimited text. Lines of "--option=value" may come before the table. With "--ranges=N", it
+ * is also parsed in ranges of N bytes, which must change neither the result nor the messages. */
+#include "src/table/csv_range.h"
+#include "src/table/prepared.h"
+#include "src/workflow/options.h"
+#include "tests/fuzz/harness.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The reader takes the first 128 KiB by itself, so the first row is padded and repeated. */
+enum { LEAD_ROWS = 70, LEAD_PADDING = 1880, SHARD_ROWS = 50 };
+
+typedef struct {
+    buffer said;
+    prepared_table table;
+    file stored;
+    bool succeeded;
+} attempt;
+
+static size_t take_options(cursor *in, covey_options *options, arena *memory)
+{
+    size_t range_bytes = 0;
+    while (in->left > 2 && memcmp(in->next, "--", 2) == 0) {
+        cursor line = take_until(in, "\n");
+        const char *name = take_text(&line, "=", memory) + 2;
+        const char *value = take_text(&line, "\n", memory);
+        if (strcmp(name, "ranges") == 0)
+            range_bytes = size_clamp(strtoul(value, NULL, 10), 7, 1000);
+        else
+            covey_options_set(options, name, value, NULL);
+    }
+    return range_bytes;
+}
+
+static void write_table(cursor in, bool with_lead, const file *target)
+{
+    buffer text = {0};
+    if (with_lead) {
+        cursor header = take_until(&in, "\n"), row = take_until(&in, "\n");
+        buffer_put(&text, header.next, header.left, 1);
+        for (size_t r = 0; r < LEAD_ROWS; r++) {
+            buffer_append(&text, "\n");
+            memset(buffer_extend(&text, LEAD_PADDING, 1), ' ', LEAD_PADDING);
+            buffer_put(&text, row.next, row.left, 1);
+        }
+        buffer_append(&text, "\n");
+    }
+    buffer_put(&text, in.next, in.left, 1);
+    REQUIRE(file_write(target, 0, text.data, text.size, NULL) == COVEY_OK);
+    buffer_release(&text);
+}
+
+static covey_status parse_ranges(void *source, const range_pass *pass, covey_error *error)
+{
+    covey_status status = COVEY_OK;
+    for (size_t range = 0; status == COVEY_OK && range < pass->count; range++) {
+        buffer order = {0}, result = {0};
+        pass->order(pass->user, range, &order);
+        REQUIRE(csv_range_parse(source, cursor_over(&order), &result, error) == COVEY_OK);
+        status = pass->take(pass->user, range, cursor_over(&result), error);
+        buffer_release(&order);
+        buffer_release(&result);
+    }
+    return status;
+}
+
+static void hear(void *said, covey_event event, const char *text, double fraction)
+{
+    (void)fraction;
+    if (event != COVEY_EVENT_PROGRESS)
+        buffer_put_string(said, text);
+}
+
+static void prepare(attempt *made, const covey_table *source, read_options options,
+                    const char *name)
+{
+    covey_error error = {0};
+    options.audience = (listener){hear, &made->said};
+    made->stored = scratch_file(name);
+    made->succeeded =
+        accepted(table_prepare(source, &options, SHARD_ROWS, true, &made->stored, &error), &error);
+    buffer_put_string(&made->said, made->succeeded ? "" : error.message);
+    if (made->succeeded)
+        REQUIRE(prepared_open(&made->table, made->stored.path, &error) == COVEY_OK);
+}
+
+static void attempt_release(attempt *made)
+{
+    prepared_close(&made->table);
+    file_release(&made->stored);
+    buffer_release(&made->said);
+}
+
+static bool is_same(const buffer *a, const buffer *b)
+{
+    return a->size == b->size && memcmp(a->data, b->data, a->size) == 0;
+}
+
+static buffer content_of(const file *stored)
+{
+    buffer bytes = {0};
+    size_t size = file_size(stored);
+    REQUIRE(file_read(stored, 0, buffer_extend(&bytes, size, 1), size, NULL) == COVEY_OK);
+    return bytes;
+}
+
+static void compare_with_ranges(const attempt *alone, const covey_table *source,
+                                read_options options, const range_helpers *helpers)
+{
+    attempt helped = {0};
+    options.helpers = helpers;
+    prepare(&helped, source, options, "helped");
+    REQUIRE(is_same(&helped.said, &alone->said));
+    buffer expected = content_of(&alone->stored), found = content_of(&helped.stored);
+    REQUIRE(!alone->succeeded || is_same(&found, &expected));
+    buffer_release(&expected);
+    buffer_release(&found);
+    attempt_release(&helped);
+}
+
+static covey_status count_rows(void *count, const chunk *rows, covey_error *error)
+{
+    (void)error;
+    *(uint64_t *)count += rows->rows;
+    return COVEY_OK;
+}
+
+/* As a prediction does, with the schema known. */
+static void read_again(const prepared_table *table, const covey_table *source,
+                       const read_options *options, arena *memory)
+{
+    const schema *columns = &table->columns;
+    const column **wanted = ARENA_ARRAY(memory, const column *, columns->count);
+    for (size_t c = 0; c < columns->count; c++)
+        wanted[c] = &columns->columns[c];
+    const char *kept = columns->columns[0].name;
+    uint64_t rows = 0;
+    covey_error error = {0};
+    if (accepted(source_read_keeping(source, options, wanted, columns->count, (text_list){&kept, 1},
+                                     count_rows, &rows, &error),
+                 &error))
+        REQUIRE(rows == table->rows);
+}
+
+static void try_table(file *text, const read_options *options, size_t range_bytes, arena *memory)
+{
+    covey_table *source;
+    attempt alone = {0};
+    REQUIRE(covey_table_open(text->path, &source, NULL) == COVEY_OK);
+    prepare(&alone, source, *options, "alone");
+    if (range_bytes > 0) {
+        compare_with_ranges(&alone, source, *options,
+                            &(range_helpers){parse_ranges, text, range_bytes});
+    } else if (alone.succeeded) {
+        json_t *described = prepared_describe(&alone.table);
+        REQUIRE(described);
+        json_decref(described);
+        read_again(&alone.table, source, options, memory);
+    }
+    attempt_release(&alone);
+    covey_table_free(source);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    arena memory = {0};
+    cursor in = {.next = data, .left = size};
+    covey_options *options;
+    REQUIRE(covey_options_create(&options, NULL) == COVEY_OK);
+    size_t range_bytes = take_options(&in, options, &memory);
+    file text = scratch_file("table.csv");
+    write_table(in, range_bytes > 0, &text);
+    if (!hdf5_has_signature(text.path))
+        try_table(&text, &options->reading, range_bytes, &memory);
+    file_release(&text);
+    covey_options_free(options);
+    arena_release(&memory);
+    return 0;
+}
