@@ -18,6 +18,10 @@ static const double BLIND_SPREAD = 1.1, LEAST_SPREAD = 0.2;
 /* Against a case's own fits, the regressions weigh as much as this many. */
 static const double PRIOR_FITS = 0.1;
 
+/* No real fit is a million times faster or slower than its analytic cost, and one record that says
+ * so would bend the regressions until estimates overflow. */
+static const double PACE_LIMIT = 13.8;
+
 /* The fits of one spec on one shard, as one example: a job that is run often must not drown the
  * others. */
 typedef struct {
@@ -44,12 +48,18 @@ static known_case *find_case(const kind_model *model, uint64_t key)
     return NULL;
 }
 
+static double pace_of(const fit_record *record)
+{
+    double rounds = fmax(record->rounds, 1);
+    return log(record->seconds * record->speed / cost_seconds(&record->cost, rounds));
+}
+
 static bool is_usable(const fit_record *record, const learner_kind *kind)
 {
     size_t length = strcspn(record->spec, ":");
     return length == strlen(kind->name) && memcmp(record->spec, kind->name, length) == 0 &&
-           record->version == kind->version && record->seconds * record->speed > 0 &&
-           record->cost.rounds >= 1 && record->cost.round_seconds > 0;
+           record->version == kind->version && record->cost.rounds >= 1 &&
+           record->cost.round_seconds > 0 && fabs(pace_of(record)) < PACE_LIMIT;
 }
 
 static known_case *open_case(kind_model *model, const fit_record *record, bool is_local)
@@ -75,9 +85,8 @@ static void add_record(kind_model *model, const fit_record *record, bool is_loca
         known = open_case(model, record, is_local);
     if (!known || known->is_local != is_local || known->fits >= REPEAT_LIMIT)
         return;
-    double rounds = fmax(record->rounds, 1);
-    double pace = log(record->seconds * record->speed / cost_seconds(&record->cost, rounds));
-    double round_share = log(rounds / record->cost.rounds);
+    double pace = pace_of(record);
+    double round_share = log(fmax(record->rounds, 1) / record->cost.rounds);
     known->fits++;
     known->pace += (pace - known->pace) / known->fits;
     known->round_share += (round_share - known->round_share) / known->fits;

@@ -200,6 +200,22 @@ static void other_versions_of_a_learner_are_ignored(void **state)
 }
 
 /* After a learner's version is raised, run scripts/time-records. */
+static void absurd_records_are_ignored(void **state)
+{
+    (void)state;
+    member_spec spec = parsed("gbt");
+    random_stream random = {4};
+    fit_record *records = made_up_records(&spec, &random), asked = records[0];
+    time_model *without = model_of(records + 2, RECORDS - 2);
+    records[0].seconds = 1e-300;
+    records[1].cost = (fit_cost){.rounds = 1, .round_seconds = 1e-320};
+    time_model *with = model_of(records, RECORDS);
+    assert_within(time_model_estimate_record(with, &asked, &spec).high,
+                  time_model_estimate_record(without, &asked, &spec).high, 1.001);
+    time_model_free(with);
+    time_model_free(without);
+}
+
 static void every_kind_has_current_shipped_records(void **state)
 {
     (void)state;
@@ -227,6 +243,7 @@ int main(void)
         cmocka_unit_test(a_law_is_learned_and_the_interval_holds),
         cmocka_unit_test(a_repeated_case_gets_sharp),
         cmocka_unit_test(other_versions_of_a_learner_are_ignored),
+        cmocka_unit_test(absurd_records_are_ignored),
         cmocka_unit_test(every_kind_has_current_shipped_records),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
