@@ -1,6 +1,7 @@
 EXTRA_DIST += \
 	bench/accuracy.py \
 	bench/capped.py \
+	bench/command.py \
 	bench/compare.py \
 	bench/findings \
 	bench/measure.py \
@@ -11,3 +12,4 @@ EXTRA_DIST += \
 	bench/recording.py \
 	bench/tables.py
 EXTRA_DIST += bench/run bench/scaling.py
+system_tests += tests/system/bench_command.sh

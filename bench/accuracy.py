@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from command import find_command
 from measure import run
 from tables import Table
 
@@ -109,7 +110,7 @@ def print_ratios(names: list[str], outcomes: list[list[Outcome]], preset_count: 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("folder", type=Path)
     parser.add_argument("tables", nargs="+", metavar="NAME=TARGET")
     parser.add_argument("--presets", nargs="+", default=["default"], metavar="PRESET")

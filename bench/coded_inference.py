@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from command import find_command
 from measure import run
 
 RANKS = 4
@@ -41,7 +42,7 @@ def difference(plain: Path, coded: Path) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("model", type=Path, help="with a wide MLP")
     parser.add_argument("table", type=Path)
     parser.add_argument("--only", action="append", choices=list(CASES), help="repeatable")

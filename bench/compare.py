@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import tables
+from command import find_command
 from measure import Bench, Result, median
 from peers import Settings
 
@@ -123,7 +124,7 @@ def missed_bars(comparison: Comparison, results: dict[str, Result]) -> list[str]
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("--only", action="append", choices=COMPARISONS, help="may be repeated")
     parser.add_argument("--peer", action="append", help="run only this peer; may be repeated")
     parser.add_argument("--threads", type=int, default=1)
@@ -137,7 +138,7 @@ def main() -> int:
     arguments = parse_arguments()
     status = 0
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.covey.resolve(), Path(scratch), arguments.threads)
+        bench = Bench(arguments.covey, Path(scratch), arguments.threads)
         folder = arguments.tables or bench.scratch
         folder.mkdir(parents=True, exist_ok=True)
         for name in arguments.only or COMPARISONS:

@@ -16,6 +16,7 @@ import sys
 import time
 from pathlib import Path
 
+from command import find_command
 from inference_cases import Case, Json, Rig
 
 FIRST_SEEDS = {"record": 0, "judge": 1000}
@@ -111,7 +112,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("action", choices=FIRST_SEEDS)
-    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--jobs", type=int, default=60)
     parser.add_argument("--time-limit", type=float, default=float("inf"), metavar="SECONDS",

@@ -18,6 +18,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from command import find_command
+
 CODES = ("polynomial", "mds", "matdot", "entangled", "replicate", "none", "auto", "scalapack")
 CAPS = {"healthy": "0.25", "slow": "0.25,2=0.025", "frozen": "0.25,2=freeze@2", "free": ""}
 RANKS = {"healthy": 6, "slow": 6, "frozen": 6, "free": 2}
@@ -39,7 +41,7 @@ class Result:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument(
         "rows", nargs="*", default=ROWS, metavar="CODE:CASE", help=f"cases: {', '.join(CAPS)}"
     )

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Measures the memory of jobs on a table larger than their limit, and of ranks that share a node.
 
 The status is 1 if a target is missed. docs/memory.md explains the figures.
@@ -15,6 +16,7 @@ from pathlib import Path
 import h5py
 
 import tables
+from command import find_command
 from measure import run
 
 LIMIT_MEGABYTES = 512
@@ -99,9 +101,9 @@ def check_sharing(launch: list[str], covey: Path, folder: Path, scratch: Path) -
 def main() -> int:
     checks = {"limit": check_limit, "sharing": check_sharing}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("covey", type=Path)
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("--tables", type=Path, required=True, help="keeps the generated tables")
-    parser.add_argument("--mpiexec", default="mpiexec")
+    parser.add_argument("--mpiexec", default="mpiexec.mpich")
     parser.add_argument("--only", choices=checks)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=given.tables) as scratch:

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from command import find_command
 from measure import run
 
 MOST_ERROR = 0.3
@@ -37,7 +38,7 @@ def compare(arguments: argparse.Namespace, name: str, target: str, scratch: Path
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("folder", type=Path)
     parser.add_argument("tables", nargs="+", metavar="NAME=TARGET")
     parser.add_argument("--ranks", type=int, default=2)

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from command import find_command
 from measure import run
 
 CROWDING = 4
@@ -19,7 +20,7 @@ MOST_SLOWDOWN = 1.3
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("table", type=Path)
     parser.add_argument("target")
     parser.add_argument("--mpiexec", default="mpiexec.mpich")

@@ -23,6 +23,7 @@ import h5py
 import numpy as np
 from scipy import stats
 
+from command import find_command
 from matmul import write_operands
 from measure import run
 
@@ -200,7 +201,7 @@ def measure_long_jobs(bench: Bench, jobs: dict[str, Words], pairs: int) -> bool:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--seconds", type=float, default=20, help="that a long job should take")
     parser.add_argument("--long-pairs", type=int, default=3)
@@ -214,7 +215,7 @@ def main() -> int:
     arguments = parse_arguments()
     met = []
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.covey.resolve(), arguments.mpiexec, arguments.ranks, Path(scratch))
+        bench = Bench(arguments.covey, arguments.mpiexec, arguments.ranks, Path(scratch))
         if "short" in arguments.parts:
             met.append(measure_short_jobs(bench, arguments.short_pairs))
         if {"samples", "long"} & set(arguments.parts):

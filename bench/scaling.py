@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import tables
+from command import find_command
 from measure import run
 
 BOOSTED = "gbt:trees=100,leaves=63,rate=0.1,patience=0"
@@ -73,7 +74,7 @@ def second_rank(covey: Path, folder: Path, scratch: Path, mpiexec: str) -> Ratio
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("--mpiexec", default="mpiexec.mpich")
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
     parser.add_argument("--tables", type=Path, help="a folder that keeps tables between runs")
@@ -86,7 +87,7 @@ def main() -> int:
     print("| Ratio | Measured | At most |\n|---|---|---|")
     missed = False
     with tempfile.TemporaryDirectory() as scratch:
-        where = (arguments.covey.resolve(), arguments.tables or Path(scratch), Path(scratch))
+        where = (arguments.covey, arguments.tables or Path(scratch), Path(scratch))
         for part in parts:
             runs = [part(*where) for _ in range(arguments.repeats)]
             for name in runs[0]:

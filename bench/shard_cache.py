@@ -15,6 +15,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from command import find_command
 from measure import run
 
 LEAST_RATIO = 3
@@ -54,7 +55,7 @@ def show(schedule: str, outcomes: list[Outcome]) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("covey", help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("table", type=Path)
     parser.add_argument("target")
     parser.add_argument("--ranks", type=int, default=4)

@@ -13,6 +13,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from command import find_command
 from measure import run
 
 RANKS = 4
@@ -50,7 +51,7 @@ def train(arguments: argparse.Namespace, options: list[str], case: str) -> Outco
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("table", type=Path)
     parser.add_argument("target")
     parser.add_argument("--only", action="append", choices=list(CASES)[1:],

@@ -11,12 +11,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from command import find_command
 from measure import run
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("covey", type=Path, help="the command to measure")
+    parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("table", type=Path)
     parser.add_argument("target")
     parser.add_argument("limits", nargs="+", type=float, metavar="SECONDS")
