@@ -4,6 +4,7 @@ EXTRA_DIST += \
 	tests/formats/database-1.db \
 	tests/formats/history-1.times \
 	tests/formats/journal-1.journal \
+	tests/formats/journal-1.json \
 	tests/formats/list-versions \
 	tests/formats/make-samples \
 	tests/formats/matrix-1.h5 \

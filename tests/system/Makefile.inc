@@ -14,6 +14,7 @@ system_tests += \
 	tests/system/usage.sh
 
 EXTRA_DIST += \
+	tests/support/journal.sh \
 	tests/support/make-table.awk \
 	tests/support/slurm-cluster \
 	tests/support/system.sh \

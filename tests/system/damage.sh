@@ -3,6 +3,8 @@
 # tests/unit/test_damage.c are denser. COVEY_TEST_TRIALS=N harms N copies for each command.
 # shellcheck source=tests/support/system.sh
 source "$COVEY_SOURCE/tests/support/system.sh"
+# shellcheck source=tests/support/journal.sh
+source "$COVEY_SOURCE/tests/support/journal.sh"
 
 python=/usr/bin/python3
 "$python" -c 'import h5py' 2>/dev/null || skip "$python lacks h5py"
@@ -105,19 +107,20 @@ test_a_damaged_root_is_called_damaged() {
 }
 
 test_a_damaged_journal_costs_only_time() {
-    local trial job=(train "$table" --folds 2 "${training[@]}")
+    local trial job=(train "$rows" --folds 2 "${training[@]}")
     covey "${job[@]}"
     mv out intact
+    start_endless "${job[@]}"
+    await holds_fits out.journal 4
+    kill_endless
+    mv out.journal whole.journal
     RANDOM=1
     for ((trial = 0; trial < trials; trial++)); do
-        cat "$kept/journal-1.journal" >out.journal
+        cp whole.journal out.journal
         harm out.journal "$trial"
         covey_on 2 "${job[@]}" --json >summary.json 2>stderr
         grep -q 'out.journal' stderr || expect_json summary.json 'any(.tasks[]; .resumed)'
-        covey eval intact "$rows" --json >intact.json
-        # shellcheck disable=SC2016 # jq's variable
-        expect_scores out "$rows" '.log_loss - $intact[0].log_loss | fabs < 1e-6' \
-            --slurpfile intact intact.json
+        cmp intact out
     done
 }
 

@@ -81,21 +81,17 @@ test_traces_and_live_logs_open_whole() {
     done
 }
 
-# Fits resume only within a release, so a later one has to say that, and leave them to the user.
-test_journals_resume_or_are_set_aside() {
+# The members' scores come from the journal's held-out predictions, so they would change if a release
+# dealt the rows to other folds.
+test_journals_resume_whole() {
     local journal
-    for journal in "$kept"/journal-*; do
+    for journal in "$kept"/journal-*.journal; do
         cat "$journal" >model.h5.journal
-        covey train "$kept/table-1-float64.h5" --target y --folds 2 --member tree --member linear \
-            -o model.h5 --json >summary.json 2>stderr
-        if grep -q damaged stderr; then fail "$(<stderr)"; fi
-        if [[ -e model.h5.journal.1 ]]; then
-            expect_text stderr 'another release of Covey|other members|has format version'
-            cmp "$journal" model.h5.journal.1
-            rm model.h5.journal.1
-        else
-            expect_json summary.json 'any(.tasks[]; .resumed)'
-        fi
+        covey train "$kept/rows.csv" --target y --folds 2 --member tree --member linear \
+            -o model.h5 --json >summary.json
+        expect_json summary.json '[.tasks[] | select(.resumed)] | length == 4'
+        expect_json summary.json "[[.members[].score], $(<"${journal%.*}.json")] | transpose |
+            all(.[0] - .[1] | fabs < 1e-5)"
     done
 }
 

@@ -3,6 +3,8 @@
 # COVEY_TEST_KILLS=50 gives the long form of the test of random kills.
 # shellcheck source=tests/support/system.sh
 source "$COVEY_SOURCE/tests/support/system.sh"
+# shellcheck source=tests/support/journal.sh
+source "$COVEY_SOURCE/tests/support/journal.sh"
 
 # 24 tasks of some tens of milliseconds.
 job=(train train.csv --target y --folds 4 --member 'forest:trees=60' --member 'extra:trees=60'
@@ -14,23 +16,12 @@ prepare() {
     covey "${job[@]}" -o expected.h5 --no-trace
 }
 
-# Reads the layout in docs/resume.md, and prints the shard, fold and seed of each whole fit.
-journalled_fits() {
-    local file=model.h5.journal end=68 size length
-    size=$(stat --format=%s "$file" 2>/dev/null) || return 0
-    while ((end + 12 <= size)); do
-        length=$(od --address-radix=n --format=u8 --skip-bytes=$end --read-bytes=8 "$file")
-        ((end += 12 + length, end <= size)) || break
-        od --address-radix=n --format=x8 --width=24 --skip-bytes=$((end - 48)) --read-bytes=24 "$file"
-    done
-}
-
 # Rank 0 stands still while its journal is read, or on a busy machine the job could end meanwhile.
 has_fits() {
     local count
     [[ -s model.h5.journal && -s pid.0 ]] || return
     signal_ranks STOP 0
-    count=$(journalled_fits | wc -l)
+    count=$(journalled_fits model.h5.journal | wc -l)
     signal_ranks CONT 0
     ((count >= $1))
 }
@@ -64,7 +55,7 @@ expect_only_the_model() {
 # expect_resumption RANKS [OPTION...]: all that is in the journal is used.
 expect_resumption() {
     local kept
-    kept=$(journalled_fits | wc -l)
+    kept=$(journalled_fits model.h5.journal | wc -l)
     covey_on "$1" "${job[@]}" -o model.h5 --json "${@:2}" >summary.json 2>stderr
     expect_json summary.json "[.tasks[] | select(.resumed)] | length == $kept and length > 0"
     expect_only_the_model
@@ -94,7 +85,8 @@ test_sigterm_then_other_ranks() {
     signal_ranks TERM 0 1 2
     wait $! || status=$?
     ((status == 75)) || fail "Status $status: $(<stderr)"
-    expect_text stderr "keeps $(journalled_fits | wc -l) finished tasks. To resume, run the same"
+    expect_text stderr \
+        "keeps $(journalled_fits model.h5.journal | wc -l) finished tasks. To resume, run the same"
     [[ $(echo model.*) == 'model.h5.journal model.trace.h5.live' ]]
     expect_resumption 1 --threads 2
 }
@@ -240,7 +232,7 @@ test_kills_at_random_moments() {
     longest=$(($(date +%s%3N) - started))
     RANDOM=1
     while ((kills < ${COVEY_TEST_KILLS:-4})); do
-        journalled_fits >before
+        journalled_fits model.h5.journal >before
         kept=$(wc -l <before)
         if run_and_kill $longest; then
             ((++kills))
@@ -253,7 +245,7 @@ test_kills_at_random_moments() {
             ((++models, resumed += kept)) || true
             [[ -e model.h5.journal ]] || continue
         fi
-        journalled_fits >after
+        journalled_fits model.h5.journal >after
         head -n "$kept" after | diff before - || fail "The journal lost a fit."
         [[ -z $(sort after | uniq --repeated) ]] || fail "A journalled fit was trained again."
     done

@@ -18,11 +18,6 @@ static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
     return random_derive(hash, size);
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-    return hash_bytes(hash, text, strlen(text));
-}
-
 /* Takes `content`. */
 static covey_status hash_buffer(buffer *content, uint64_t *hash, covey_error *error)
 {
@@ -67,7 +62,7 @@ static covey_status hash_table(const prepared_table *table, uint64_t *hash, cove
 
 covey_status job_identify(const training_data *data, job_identity *identity, covey_error *error)
 {
-    *identity = (job_identity){.release = hash_text(0, covey_version())};
+    *identity = (job_identity){0};
     TRY(hash_table(&data->table, &identity->table, error));
     if (data->holding_out != HOLD_OUT_BY_FOLD)
         TRY(hash_table(&data->hold_out_table, &identity->hold_out, error));
@@ -80,8 +75,6 @@ covey_status job_identify(const training_data *data, job_identity *identity, cov
 
 const char *job_identity_difference(const job_identity *identity, const job_identity *other)
 {
-    if (identity->release != other->release)
-        return "another release of Covey";
     if (identity->table != other->table)
         return "another table, or other options for reading it";
     if (identity->design != other->design)
@@ -91,8 +84,6 @@ const char *job_identity_difference(const job_identity *identity, const job_iden
 
 fit_key fit_key_of(const fit_order *order)
 {
-    member_spec spec;
-    int version = spec_parse(order->spec, &spec, NULL) == COVEY_OK ? spec.kind->version : 0;
     return (fit_key){order->shard, order->fold, order->seed,
-                     hash_text((uint64_t)version, order->spec)};
+                     hash_bytes(0, order->spec, strlen(order->spec))};
 }
