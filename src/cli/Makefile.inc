@@ -13,6 +13,8 @@ covey_SOURCES += \
 	src/cli/info.c \
 	src/cli/listings.c \
 	src/cli/main.c \
+	src/cli/mpich_segments.c \
+	src/cli/mpich_segments.h \
 	src/cli/predict.c \
 	src/cli/session.c \
 	src/cli/session.h \

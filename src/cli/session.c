@@ -2,6 +2,7 @@
 
 #include "src/cli/console.h"
 #include "src/cli/ending.h"
+#include "src/cli/mpich_segments.h"
 #include "src/cli/status_file.h"
 #include "src/cli/stopping.h"
 
@@ -38,6 +39,7 @@ static covey_status run_job(const command *chosen, invocation *call, covey_error
     covey_status status = covey_context_create(MPI_COMM_WORLD, &call->context, error);
     if (status != COVEY_OK)
         return status;
+    mpich_segments_unlink(); /* making the context has heard from every rank */
     stopping_watch(call);
     status = chosen->run(call, NULL, error);
     stopping_stand_down();
