@@ -71,6 +71,7 @@ covey_status crew_brief_together(crew *team, const buffer *briefing, covey_error
     post_briefing(team, &(buffer){0}, true);
     TRY(await_replies(team, error));
     post_briefing(team, briefing, false);
+    mailbox_flush(&team->context->post); /* the root's own briefing waits for the others */
     return await_replies(team, error);
 }
 
@@ -374,6 +375,7 @@ void crew_dismiss(crew *team, const covey_error *outcome)
     double stopped_at = clock_now();
     for (read_last_letters(team); awaits_goodbye(team, stopped_at); read_last_letters(team))
         clock_sleep(mailbox_pause(&context->post, LONGEST_PAUSE));
+    mailbox_flush(&context->post); /* a lost rank that wakes later must find its dismissal */
     name_lost_ranks(team);
     close_logbook(team);
     atomic_store(&context->stop_requested, false);

@@ -11,18 +11,23 @@
 /* Bodies travel as 8-byte words, so an int counts up to 16 GiB. The tag tells the padding. */
 enum { WORD = 8 };
 
+/* Letters this far apart are sent synchronously, to learn how many the peer has read. */
+enum { RECEIPT_SPACING = UNREAD_LETTERS / 2 };
+
 static const double SHORTEST_PAUSE = 20e-6, PAUSE_PER_IDLE_SECOND = 1.0 / 16;
 static const double START_UP_PAUSE = 1e-3;
 
 struct correspondent {
-    uint64_t matched, delivered;
+    uint64_t matched, delivered;     /* of its letters */
+    uint64_t posted, launched, read; /* of ours to it */
     size_t unsent;
 };
 
 typedef struct {
     letter content;
-    MPI_Request request; /* MPI_REQUEST_NULL once complete */
+    MPI_Request request; /* MPI_REQUEST_NULL while held, and once complete */
     uint64_t sequence;
+    int tag; /* of an outgoing one */
 } transfer;
 
 covey_status mpi_status(int code, const char *name, covey_error *error)
@@ -76,8 +81,8 @@ static transfer *enlist(mailbox *post, buffer *list, letter content)
         return NULL;
     }
     *entry = (transfer){.content = content, .request = MPI_REQUEST_NULL};
-    if (list == &post->incoming)
-        entry->sequence = post->peers[content.peer].matched++;
+    struct correspondent *peer = &post->peers[content.peer];
+    entry->sequence = list == &post->incoming ? peer->matched++ : peer->posted++;
     mailbox_stay_alert(post);
     return entry;
 }
@@ -87,6 +92,42 @@ static void delist(buffer *list, size_t index)
     transfer *entries = BUFFER_ITEMS(list, transfer);
     list->size -= sizeof *entries;
     memmove(entries + index, entries + index + 1, list->size - index * sizeof *entries);
+}
+
+static bool is_complete(mailbox *post, transfer *entry)
+{
+    int done = entry->request == MPI_REQUEST_NULL;
+    if (!done)
+        succeeded(post, MPI_Test(&entry->request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+    return done;
+}
+
+static bool is_held(const mailbox *post, const transfer *entry)
+{
+    return entry->sequence >= post->peers[entry->content.peer].launched;
+}
+
+static bool is_due(const mailbox *post, const transfer *entry)
+{
+    const struct correspondent *peer = &post->peers[entry->content.peer];
+    return entry->sequence == peer->launched &&
+           (post->rank != 0 || peer->launched < peer->read + UNREAD_LETTERS);
+}
+
+static bool asks_receipt(const mailbox *post, const transfer *entry)
+{
+    return post->rank == 0 && (entry->sequence + 1) % RECEIPT_SPACING == 0;
+}
+
+static void launch(mailbox *post, transfer *entry)
+{
+    const letter *content = &entry->content;
+    int words = (int)(content->body.size / WORD);
+    post->peers[content->peer].launched++;
+    int code = (asks_receipt(post, entry) ? MPI_Issend : MPI_Isend)(
+        content->body.data, words, MPI_UINT64_T, content->peer, entry->tag, post->communicator,
+        &entry->request);
+    succeeded(post, code, "sending a letter");
 }
 
 static void send_away(mailbox *post, letter content)
@@ -102,11 +143,10 @@ static void send_away(mailbox *post, letter content)
     transfer *entry = enlist(post, &post->outgoing, content);
     if (!entry)
         return;
+    entry->tag = content.kind * WORD + (int)padding;
     post->peers[content.peer].unsent++;
-    succeeded(post,
-              MPI_Isend(content.body.data, (int)words, MPI_UINT64_T, content.peer,
-                        content.kind * WORD + (int)padding, post->communicator, &entry->request),
-              "MPI_Isend");
+    if (is_due(post, entry))
+        launch(post, entry);
 }
 
 void mailbox_send(mailbox *post, int peer, int kind, buffer *body)
@@ -118,25 +158,34 @@ void mailbox_send(mailbox *post, int peer, int kind, buffer *body)
         send_away(post, content);
 }
 
-static bool is_complete(mailbox *post, transfer *entry)
+void mailbox_flush(mailbox *post)
 {
-    int done = entry->request == MPI_REQUEST_NULL;
-    if (!done)
-        succeeded(post, MPI_Test(&entry->request, &done, MPI_STATUS_IGNORE), "MPI_Test");
-    return done;
+    transfer *entries = BUFFER_ITEMS(&post->outgoing, transfer);
+    for (size_t i = 0; i < BUFFER_COUNT(&post->outgoing, transfer); i++)
+        if (is_held(post, &entries[i]))
+            launch(post, &entries[i]);
 }
 
-static void retire_sent(mailbox *post)
+static void retire(mailbox *post, transfer *entry)
+{
+    struct correspondent *peer = &post->peers[entry->content.peer];
+    peer->unsent--;
+    if (asks_receipt(post, entry) && entry->sequence >= peer->read)
+        peer->read = entry->sequence + 1;
+    buffer_release(&entry->content.body);
+}
+
+static void advance_outgoing(mailbox *post)
 {
     transfer *entries = BUFFER_ITEMS(&post->outgoing, transfer);
     size_t kept = 0;
     for (size_t i = 0; i < BUFFER_COUNT(&post->outgoing, transfer); i++) {
-        if (is_complete(post, &entries[i])) {
-            post->peers[entries[i].content.peer].unsent--;
-            buffer_release(&entries[i].content.body);
-        } else {
+        if (is_due(post, &entries[i]))
+            launch(post, &entries[i]);
+        if (!is_held(post, &entries[i]) && is_complete(post, &entries[i]))
+            retire(post, &entries[i]);
+        else
             entries[kept++] = entries[i];
-        }
     }
     post->outgoing.size = kept * sizeof *entries;
 }
@@ -182,7 +231,7 @@ bool mailbox_receive(mailbox *post, letter *received)
         return false;
     if (deliver(post, received))
         return true;
-    retire_sent(post);
+    advance_outgoing(post);
     /* A probe that finds nothing makes progress only afterwards, so it takes two to be sure. */
     for (int misses = 0; misses < 2;)
         misses += !begin_one_receive(post);
@@ -192,7 +241,7 @@ bool mailbox_receive(mailbox *post, letter *received)
 size_t mailbox_unsent(mailbox *post, int peer)
 {
     if (post->peers[peer].unsent > 0)
-        retire_sent(post);
+        advance_outgoing(post);
     return post->peers[peer].unsent;
 }
 

@@ -10,6 +10,11 @@
 
 #include <mpi.h>
 
+/* MPICH 5 lends a sender 64 cells of shared memory for all the ranks of its node, so letters that a
+ * frozen rank never reads would cut rank 0 off from the others. Rank 0 therefore gives MPI only
+ * this many unread ones for each rank, and holds the rest until the mailbox is next looked at. */
+enum { UNREAD_LETTERS = 8 };
+
 typedef struct {
     int peer;
     int kind; /* below 4096, since MPI promises no tag above 32767 */
@@ -29,6 +34,9 @@ covey_status mailbox_open(mailbox *post, MPI_Comm communicator, covey_error *err
 
 /* Takes `body`, which may be NULL for an empty one. A letter to oneself is not copied. */
 void mailbox_send(mailbox *post, int peer, int kind, buffer *body);
+
+/* Gives MPI the letters that are held, for a caller who will not look at the mailbox again soon. */
+void mailbox_flush(mailbox *post);
 
 /* Moves transfers along and hands over one complete letter, whose body the caller then owns. */
 bool mailbox_receive(mailbox *post, letter *received);
