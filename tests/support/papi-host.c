@@ -30,7 +30,8 @@ static int start(void)
     event_set = PAPI_NULL;
     return PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT &&
            PAPI_create_eventset(&event_set) == PAPI_OK &&
-           PAPI_add_event(event_set, PAPI_TOT_INS) == PAPI_OK && PAPI_start(event_set) == PAPI_OK;
+           PAPI_add_named_event(event_set, "PAPI_TOT_INS") == PAPI_OK &&
+           PAPI_start(event_set) == PAPI_OK;
 }
 
 static unsigned long thread_identity(void)

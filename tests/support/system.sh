@@ -26,6 +26,12 @@ skip() {
     exit 77
 }
 
+# Ends one test for want of something that no package provides, such as the kernel's leave.
+not_run() {
+    echo "$*" >"$scratch/not-run"
+    exit 0
+}
+
 need_tools() {
     local tool
     for tool; do
@@ -184,7 +190,10 @@ run_tests() {
             "$name"
         ) >"$scratch/log" 2>&1
         status=$?
-        if ((status == 0)); then
+        if [[ -e $scratch/not-run ]]; then
+            echo "not run $name: $(<"$scratch/not-run")"
+            rm "$scratch/not-run"
+        elif ((status == 0)); then
             echo "ok      $name ($((SECONDS - started)) s)"
         else
             echo "FAILED  $name"

@@ -9,13 +9,13 @@ job=(train train.csv --target y -o model.h5 --no-history --quiet --threads 2 --f
     --member 'gbt:trees=60,patience=0,count=2')
 host=$COVEY_BUILD/tests/support/papi-host
 
-# Sets `pmu` to the start of a command line. Fails where the kernel forbids perf events, on other
-# CPUs than x86, and without PAPI: there tests/unit/test_counters.c has to do.
+# Sets `pmu` to the start of a command line. Ends the test where the kernel forbids perf events, on
+# other CPUs than x86, and without PAPI: there tests/unit/test_counters.c has to do.
 make_pmu() {
     $CC -shared -fPIC -D_GNU_SOURCE -o pmu.so "$COVEY_SOURCE/tests/support/fake-pmu.c" -ldl ||
         fail "The stand-in does not compile."
     pmu=(env LD_PRELOAD="$PWD/pmu.so" LIBPFM_FORCE_PMU=amd64_fam17h_zen2)
-    limited "${pmu[@]}" "$host" start check
+    limited "${pmu[@]}" "$host" start check || not_run "PAPI may not count events here"
 }
 
 # fits FIELD...: prints these columns of the spans that fit members.
@@ -65,7 +65,7 @@ test_a_mistyped_name_is_refused() {
 }
 
 test_hardware_counts_reach_the_trace() {
-    make_pmu || return 0
+    make_pmu
     make_tables binary
     limited "$MPIEXEC" -n 2 "${pmu[@]}" "$COVEY" "${job[@]}" 2>stderr \
         --counters cycles,instructions,flops,PAPI_TOT_CYC,cpu_nanoseconds,page_faults
@@ -79,7 +79,7 @@ test_hardware_counts_reach_the_trace() {
 }
 
 test_nodes_may_differ() {
-    make_pmu || return 0
+    make_pmu
     make_tables binary
     local words=("$COVEY" "${job[@]}" --member 'gbt:trees=200,patience=0' --counters cycles)
     expect_refusal 0 'rank 0 cannot count cycles' limited "$MPIEXEC" \
@@ -89,7 +89,7 @@ test_nodes_may_differ() {
 
 # Were PAPI started, these jobs would outlast their time-out.
 test_no_counters_means_no_papi() {
-    make_pmu || return 0
+    make_pmu
     make_tables binary
     time_limit=60 limited "${pmu[@]}" FAKE_PMU_DELAY=600 "$COVEY" "${job[@]}" --no-trace
     time_limit=60 limited "${pmu[@]}" FAKE_PMU_DELAY=600 "$COVEY" "${job[@]}" --counters none
@@ -97,10 +97,12 @@ test_no_counters_means_no_papi() {
 }
 
 test_a_program_keeps_its_own_use_of_papi() {
-    make_pmu || return 0
+    make_pmu
     make_tables binary
-    local steps
-    for steps in 'start train check train check shutdown train' \
+    local steps afterwards=train
+    # PAPI 7.2.0 finds no preset by its name after a restart, with or without Covey.
+    limited "${pmu[@]}" "$host" start shutdown start || afterwards=
+    for steps in "start train check train check shutdown $afterwards" \
         'start threads train check shutdown' 'train start threads check train check shutdown'; do
         # shellcheck disable=SC2086 # a list of words
         expect_status 0 limited "${pmu[@]}" "$host" $steps

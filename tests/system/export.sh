@@ -74,7 +74,8 @@ test_tables_of_one_kind_of_column_and_numbered_classes_agree() {
 
 # Its rows are those of the training, so that cells of 17 digits lie right on the trees' splits.
 test_the_example_of_the_manual_agrees() {
-    "$python" -c 'import pandas; assert int(pandas.__version__.split(".")[0]) >= 2' || return 0
+    "$python" -c 'import pandas; assert int(pandas.__version__.split(".")[0]) >= 2' || [[ -n ${CI:-} ]] ||
+        not_run "$python has no pandas 2"
     awk 'BEGIN { print "x,day,y"; for (i = 1; i <= 400; i++)
         printf "%.17g,%s,%d\n", sin(i), i % 9 ? "2024-02-1" i % 7 (i % 2 ? "" : " 10:00:00") : "NA", i % 23 }' >new.csv
     covey train new.csv --target y --task regress -o model.h5 --folds 1 --member tree --no-history

@@ -77,7 +77,7 @@ test_gzip_that_unpacks_to_gigabytes() {
 }
 
 test_hdf5_that_claims_huge_sizes() {
-    "$python" -c 'import h5py' 2>/dev/null || [[ -n ${CI:-} ]] || return 0
+    "$python" -c 'import h5py' 2>/dev/null || [[ -n ${CI:-} ]] || not_run "$python has no h5py"
     "$python" - <<'END'
 import h5py
 def claim(path, shape, dtype="f8", **layout):
@@ -146,7 +146,7 @@ test_products_of_sizes() {
 }
 
 test_what_is_within_the_limits_but_not_the_memory_fails_cleanly() {
-    [[ $cap_kibibytes != unlimited ]] || return 0
+    [[ $cap_kibibytes != unlimited ]] || not_run "this build can't run under a memory cap"
     make_tables binary
     expect_refusal 1 'memory' capped covey "${train[@]}" --member mlp:hidden=16384x16384x16384
     expect_refusal 1 'cannot start 4096 threads' capped covey "${train[@]}" --threads 4096

@@ -178,10 +178,13 @@ kib_of() {
     echo $(($(stat --format=%s "$1") / 1024))
 }
 
-with_file_size_limit() {
-    # The MPI library's shared memory would count as a file.
-    (ulimit -f "$1" && UCX_TLS=self,tcp UCX_NET_DEVICES=lo MPIR_CVAR_NOLOCAL=1 covey "${@:2}")
-}
+with_file_size_limit() (
+    # The MPI library's shared memory counts as a file. MPICH 5 always makes some, so shrink that.
+    export UCX_TLS=self,tcp UCX_NET_DEVICES=lo MPIR_CVAR_NOLOCAL=1 \
+        MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS=1 MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_CELL_SIZE=1024
+    ulimit -f "$1"
+    covey "${@:2}"
+)
 
 test_a_limit_on_file_size_is_an_error_like_any_other() {
     local size endings
@@ -204,7 +207,7 @@ with_small_disk() {
 test_a_full_disk_gives_no_damaged_model() {
     local size endings
     mkdir disk
-    unshare --mount mount -t tmpfs small disk || return 0 # the test above stands in for this one
+    unshare --mount mount -t tmpfs small disk || not_run "mounting a small disk needs root"
     prepare
     size=$(kib_of expected.h5)
     endings=$(check_short_of_space with_small_disk 16 $((size / 2)) $((2 * size)) $((4 * size)))
