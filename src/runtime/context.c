@@ -98,6 +98,15 @@ static covey_status check_communicator(MPI_Comm communicator, covey_error *error
     return COVEY_OK;
 }
 
+/* MPICH 5 lends a sender 64 cells of shared memory for all the ranks of its node, so letters that a
+ * frozen neighbour never reads would cut the root off from the others. */
+static void ration_neighbours(covey_context *context)
+{
+    for (int rank = ROOT + 1; rank < context->size; rank++)
+        if (context->node_of[rank] == ROOT)
+            mailbox_ration(&context->post, rank);
+}
+
 static covey_status join(covey_context *context, MPI_Comm communicator, covey_error *error)
 {
     MPI_Request request;
@@ -111,7 +120,10 @@ static covey_status join(covey_context *context, MPI_Comm communicator, covey_er
     context->goodbyes_owed = calloc((size_t)context->size, sizeof *context->goodbyes_owed);
     if (!context->goodbyes_owed)
         return NO_MEMORY(error);
-    return mailbox_open(&context->post, context->communicator, error);
+    TRY(mailbox_open(&context->post, context->communicator, error));
+    if (context->rank == ROOT)
+        ration_neighbours(context);
+    return COVEY_OK;
 }
 
 covey_status covey_context_create(MPI_Comm communicator, covey_context **context,

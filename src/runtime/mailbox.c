@@ -21,6 +21,7 @@ struct correspondent {
     uint64_t matched, delivered;     /* of its letters */
     uint64_t posted, launched, read; /* of ours to it */
     size_t unsent;
+    bool is_rationed;
 };
 
 typedef struct {
@@ -64,6 +65,11 @@ covey_status mailbox_open(mailbox *post, MPI_Comm communicator, covey_error *err
     MPI_Comm_size(communicator, &size);
     post->peers = calloc((size_t)size, sizeof *post->peers);
     return post->peers ? COVEY_OK : NO_MEMORY(error);
+}
+
+void mailbox_ration(mailbox *post, int peer)
+{
+    post->peers[peer].is_rationed = true;
 }
 
 static bool succeeded(mailbox *post, int code, const char *name)
@@ -111,12 +117,13 @@ static bool is_due(const mailbox *post, const transfer *entry)
 {
     const struct correspondent *peer = &post->peers[entry->content.peer];
     return entry->sequence == peer->launched &&
-           (post->rank != 0 || peer->launched < peer->read + UNREAD_LETTERS);
+           (!peer->is_rationed || peer->launched < peer->read + UNREAD_LETTERS);
 }
 
 static bool asks_receipt(const mailbox *post, const transfer *entry)
 {
-    return post->rank == 0 && (entry->sequence + 1) % RECEIPT_SPACING == 0;
+    return post->peers[entry->content.peer].is_rationed &&
+           (entry->sequence + 1) % RECEIPT_SPACING == 0;
 }
 
 static void launch(mailbox *post, transfer *entry)
@@ -128,42 +135,6 @@ static void launch(mailbox *post, transfer *entry)
         content->body.data, words, MPI_UINT64_T, content->peer, entry->tag, post->communicator,
         &entry->request);
     succeeded(post, code, "sending a letter");
-}
-
-static void send_away(mailbox *post, letter content)
-{
-    static const uint8_t zeros[WORD] = {0};
-    size_t words = divide_up(content.body.size, WORD), padding = words * WORD - content.body.size;
-    if (words > INT_MAX) {
-        buffer_release(&content.body);
-        error_format(&post->failure, COVEY_FAILED, "a message between ranks exceeds 16 GiB");
-        return;
-    }
-    buffer_put(&content.body, zeros, padding, 1);
-    transfer *entry = enlist(post, &post->outgoing, content);
-    if (!entry)
-        return;
-    entry->tag = content.kind * WORD + (int)padding;
-    post->peers[content.peer].unsent++;
-    if (is_due(post, entry))
-        launch(post, entry);
-}
-
-void mailbox_send(mailbox *post, int peer, int kind, buffer *body)
-{
-    letter content = {peer, kind, body ? buffer_take(body) : (buffer){0}};
-    if (peer == post->rank)
-        enlist(post, &post->incoming, content);
-    else
-        send_away(post, content);
-}
-
-void mailbox_flush(mailbox *post)
-{
-    transfer *entries = BUFFER_ITEMS(&post->outgoing, transfer);
-    for (size_t i = 0; i < BUFFER_COUNT(&post->outgoing, transfer); i++)
-        if (is_held(post, &entries[i]))
-            launch(post, &entries[i]);
 }
 
 static void retire(mailbox *post, transfer *entry)
@@ -188,6 +159,44 @@ static void advance_outgoing(mailbox *post)
             entries[kept++] = entries[i];
     }
     post->outgoing.size = kept * sizeof *entries;
+}
+
+static void send_away(mailbox *post, letter content)
+{
+    static const uint8_t zeros[WORD] = {0};
+    size_t words = divide_up(content.body.size, WORD), padding = words * WORD - content.body.size;
+    if (words > INT_MAX) {
+        buffer_release(&content.body);
+        error_format(&post->failure, COVEY_FAILED, "a message between ranks exceeds 16 GiB");
+        return;
+    }
+    buffer_put(&content.body, zeros, padding, 1);
+    transfer *entry = enlist(post, &post->outgoing, content);
+    if (!entry)
+        return;
+    entry->tag = content.kind * WORD + (int)padding;
+    post->peers[content.peer].unsent++;
+    if (is_due(post, entry))
+        launch(post, entry);
+    else
+        advance_outgoing(post); /* a receipt may be waiting */
+}
+
+void mailbox_send(mailbox *post, int peer, int kind, buffer *body)
+{
+    letter content = {peer, kind, body ? buffer_take(body) : (buffer){0}};
+    if (peer == post->rank)
+        enlist(post, &post->incoming, content);
+    else
+        send_away(post, content);
+}
+
+void mailbox_flush(mailbox *post)
+{
+    transfer *entries = BUFFER_ITEMS(&post->outgoing, transfer);
+    for (size_t i = 0; i < BUFFER_COUNT(&post->outgoing, transfer); i++)
+        if (is_held(post, &entries[i]))
+            launch(post, &entries[i]);
 }
 
 static bool begin_one_receive(mailbox *post)

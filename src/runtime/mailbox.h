@@ -10,9 +10,6 @@
 
 #include <mpi.h>
 
-/* MPICH 5 lends a sender 64 cells of shared memory for all the ranks of its node, so letters that a
- * frozen rank never reads would cut rank 0 off from the others. Rank 0 therefore gives MPI only
- * this many unread ones for each rank, and holds the rest until the mailbox is next looked at. */
 enum { UNREAD_LETTERS = 8 };
 
 typedef struct {
@@ -31,6 +28,10 @@ typedef struct {
 } mailbox;
 
 covey_status mailbox_open(mailbox *post, MPI_Comm communicator, covey_error *error);
+
+/* From the first letter on, gives MPI at most UNREAD_LETTERS for `peer`. The rest are held until it
+ * has read those, and leave with a later call on the mailbox. */
+void mailbox_ration(mailbox *post, int peer);
 
 /* Takes `body`, which may be NULL for an empty one. A letter to oneself is not copied. */
 void mailbox_send(mailbox *post, int peer, int kind, buffer *body);
