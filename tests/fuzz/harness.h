@@ -6,6 +6,7 @@
 #include "src/base/journal.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+int LLVMFuzzerInitialize(int *argc, char ***argv); /* optional */
 
 /* A broken promise ends the run as a crash does, so that libFuzzer keeps the input. */
 #define REQUIRE(condition) ((condition) ? (void)0 : give_up(#condition, __FILE__, __LINE__))

@@ -1,5 +1,6 @@
 /* Fuzzes delimited text. Lines of "--option=value" may come before the table. With "--ranges=N", it
  * is also parsed in ranges of N bytes, which must change neither the result nor the messages. */
+#include "src/table/csv_layout.h"
 #include "src/table/csv_range.h"
 #include "src/table/prepared.h"
 #include "src/workflow/options.h"
@@ -8,8 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The reader takes the first 128 KiB by itself, so the first row is padded and repeated. */
-enum { LEAD_ROWS = 70, LEAD_PADDING = 1880, SHARD_ROWS = 50 };
+/* The reader takes blocks of 128 KiB by itself until it has its head, so the first row is padded
+ * and repeated to fill one. */
+enum { LEAD_ROWS = 2 * HEAD_RECORDS + 12, LEAD_PADDING = (1 << 17) / LEAD_ROWS, SHARD_ROWS = 50 };
+
+static size_t ranges_parsed;
 
 typedef struct {
     buffer said;
@@ -61,6 +65,7 @@ static covey_status parse_ranges(void *source, const range_pass *pass, covey_err
         status = pass->take(pass->user, range, cursor_over(&result), error);
         buffer_release(&order);
         buffer_release(&result);
+        ranges_parsed++;
     }
     return status;
 }
@@ -176,5 +181,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     file_release(&text);
     covey_options_free(options);
     arena_release(&memory);
+    return 0;
+}
+
+/* Were the reader to take more by itself, the comparison with ranges would pass without a range. */
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    static const char table[] = "--ranges=7\na,b\n1,x\n2,y\n3,z\n";
+    (void)argc;
+    (void)argv;
+    LLVMFuzzerTestOneInput((const uint8_t *)table, strlen(table));
+    REQUIRE(ranges_parsed > 0);
     return 0;
 }
