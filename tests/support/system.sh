@@ -26,7 +26,7 @@ skip() {
     exit 77
 }
 
-# Ends one test for want of something that no package provides, such as the kernel's leave.
+# Gives up on one test for want of something. Unlike skip, it does so in CI too.
 not_run() {
     echo "$*" >"$scratch/not-run"
     exit 0
