@@ -285,6 +285,8 @@ void executor_abandon(executor *threads, buffer *spans)
     for (size_t i = 0; i < 2; i++) {
         for (assignment *task = TAILQ_FIRST(lists[i]); task; task = TAILQ_NEXT(task, link)) {
             span last = lists[i] == &threads->ended ? task->ended.timing : span_so_far(task);
+            if (last.ending == SPAN_DONE)
+                last.ending = SPAN_CANCELLED;
             hand_over_pieces(task, spans);
             if (!task->assigned.label.untraced)
                 buffer_put(spans, &last, 1, sizeof last);

@@ -34,8 +34,8 @@ bool executor_collect(executor *threads, result_trailer *ended, buffer *result, 
 /* Appends a task_progress for each running task. */
 void executor_report(executor *threads, buffer *progress, buffer *spans);
 
-/* Cancels every task without waiting, and ends the spans of running ones now. Only
- * executor_stop() may follow. */
+/* Cancels every task without waiting, and ends the spans of running ones now. One that has finished
+ * counts as cancelled too, as nobody will get its result. Only executor_stop() may follow. */
 void executor_abandon(executor *threads, buffer *spans);
 
 /* Sleeps, but wakes as soon as there is a task to collect. */

@@ -15,6 +15,7 @@ typedef struct logbook_page {
     int64_t recorded_peak;
     clock_fit clock;
     buffer thread_ends; /* of double: where each thread's latest span ended */
+    buffer beaten;      /* of uint64_t: tickets that are not reported on yet */
 
     bool silent;
     double silent_since, silence_recorded_until;
@@ -126,10 +127,32 @@ static double transfer_seconds(const logbook *book, int rank, clock_echo echo)
            fmax(context_now(book->context) - on_its_way, 0);
 }
 
+void logbook_note_beaten(logbook *book, int rank, uint64_t ticket)
+{
+    buffer_put_u64(&book->pages[rank].beaten, ticket);
+}
+
+static bool strike_if_beaten(page *about, uint64_t ticket)
+{
+    uint64_t *tickets = BUFFER_ITEMS(&about->beaten, uint64_t);
+    size_t count = BUFFER_COUNT(&about->beaten, uint64_t);
+    for (size_t i = 0; i < count; i++) {
+        if (tickets[i] == ticket) {
+            tickets[i] = tickets[count - 1];
+            about->beaten.size -= sizeof ticket;
+            return true;
+        }
+    }
+    return false;
+}
+
 result_trailer logbook_take_result(logbook *book, letter *received)
 {
     result_trailer ended;
     letter_strip(&received->body, &ended, sizeof ended);
+    if (strike_if_beaten(&book->pages[received->peer], ended.ticket) &&
+        ended.timing.ending == SPAN_DONE)
+        ended.timing.ending = SPAN_CANCELLED;
     note_echo(book, received->peer, ended.echo);
     align(book, &ended.timing);
     if (received->peer != ROOT)
@@ -187,8 +210,10 @@ void logbook_close_page(logbook *book, int rank, bool passed_over, bool lost)
 
 void logbook_release(logbook *book)
 {
-    for (int rank = 0; book->pages && rank < book->context->size; rank++)
+    for (int rank = 0; book->pages && rank < book->context->size; rank++) {
         buffer_release(&book->pages[rank].thread_ends);
+        buffer_release(&book->pages[rank].beaten);
+    }
     free(book->pages);
     *book = (logbook){0};
 }

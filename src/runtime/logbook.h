@@ -36,6 +36,10 @@ void logbook_take_vitals(logbook *book, letter *received);
 void logbook_take_spans(logbook *book, const letter *received);
 result_trailer logbook_take_result(logbook *book, letter *received);
 
+/* Another copy of the task has won. This one counts as cancelled even if it ran to its end before
+ * its rank heard so, since a task must be done only once in the record. */
+void logbook_note_beaten(logbook *book, int rank, uint64_t ticket);
+
 /* Records a span that is on its rank's clock. Each thread's must come as they ran. */
 void logbook_add(logbook *book, span timed);
 

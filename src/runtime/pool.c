@@ -96,6 +96,7 @@ static void cancel_other_copies(pool *self, size_t task, size_t winner)
         if (copies[i].answered)
             continue;
         crew_cancel(self->team, copies[i].rank, self->first_ticket + i);
+        logbook_note_beaten(&self->team->log, copies[i].rank, self->first_ticket + i);
         self->team->members[copies[i].rank].passed_over |= i < winner;
     }
 }

@@ -8,17 +8,18 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { TASKS = 60, NOBODY = -1 };
+enum { TASKS = 60, MOST_RANKS = 64, NOBODY = -1 };
 
 typedef struct {
     covey_context *context;
     uint64_t salt; /* reaches the ranks through the briefing alone */
     int failing_task, rank_that_refuses, rank_that_freezes;
     size_t stages;
+    bool copies_race;
 
-    size_t accepted[TASKS];
-    bool passed_over[64];
-    size_t span_count;
+    size_t next_task[MOST_RANKS]; /* while copies race */
+    size_t accepted[TASKS], recorded_as_done[TASKS];
+    bool passed_over[MOST_RANKS];
 } trial;
 
 /* From nothing to 3 MB, so that results travel by every protocol that MPI has. */
@@ -76,7 +77,33 @@ static covey_status accept_result(void *user, size_t task, buffer *result, const
         CHECK(result->data[i] == result_byte(self->salt, task, i));
     CHECK(timing->task == (int64_t)task && timing->end - timing->start >= 0.005);
     self->accepted[task]++;
+    if (self->copies_race && task % 10 == 9)
+        clock_sleep(0.02); /* copies run on to their end while the root is away */
     return COVEY_OK;
+}
+
+/* A policy that gives every rank each task that has no result yet. */
+static size_t next_copy(void *user, int rank, double now)
+{
+    (void)now;
+    trial *self = user;
+    size_t *next = &self->next_task[rank];
+    while (*next < TASKS && self->accepted[*next] > 0)
+        ++*next;
+    return *next < TASKS ? (*next)++ : NOTHING_TO_RUN;
+}
+
+static void ignore_news(void *user, const pool_news *news)
+{
+    (void)user;
+    (void)news;
+}
+
+static void count_if_done(void *user, const span *timed)
+{
+    trial *self = user;
+    if (timed->task != NO_TASK && timed->ending == SPAN_DONE)
+        self->recorded_as_done[timed->task]++;
 }
 
 /* Every rank then gets a task, so the ones that are meant to misbehave do. */
@@ -109,6 +136,8 @@ static covey_status run_stage(trial *self, crew *team, uint64_t salt, arena *mem
                         .user = self};
     TRY(queue_policy_create((queue_rules){.task_count = TASKS}, (size_t)team->context->size, memory,
                             &stage.policy, error));
+    if (self->copies_race)
+        stage.policy = (pool_policy){.next = next_copy, .hear = ignore_news, .self = self};
     return pool_run(team, &stage, error);
 }
 
@@ -123,12 +152,12 @@ static covey_error run_job(trial *self)
     crew team;
     arena memory = {0};
     outcome.status = crew_begin(&team, self->context, &handlers, 2, (listener){0}, &outcome);
+    recorder_observe(&team.record, (span_observer){.span = count_if_done, .user = self});
     for (size_t stage = 0; outcome.status == COVEY_OK && stage < self->stages; stage++)
         outcome.status = run_stage(self, &team, 77 + stage, &memory, &outcome);
     crew_dismiss(&team, &outcome);
     for (int rank = 0; rank < self->context->size; rank++)
         self->passed_over[rank] = team.members[rank].passed_over;
-    self->span_count = team.record.about.span_count;
     crew_release(&team);
     arena_release(&memory);
     return outcome;
@@ -146,7 +175,7 @@ static trial healthy(covey_context *context)
 static void check_all_accepted(const trial *self)
 {
     for (size_t task = 0; self->context->rank == ROOT && task < TASKS; task++)
-        CHECK(self->accepted[task] == self->stages && self->span_count >= TASKS * self->stages);
+        CHECK(self->accepted[task] == self->stages && self->recorded_as_done[task] == self->stages);
 }
 
 static void each_stage_gets_each_result_once(covey_context *context)
@@ -156,6 +185,14 @@ static void each_stage_gets_each_result_once(covey_context *context)
     CHECK(run_job(&self).status == COVEY_OK);
     check_all_accepted(&self);
     CHECK(covey_context_lost_ranks(context, NULL) == 0);
+}
+
+static void a_task_is_done_once_however_many_copies_finish(covey_context *context)
+{
+    trial self = healthy(context);
+    self.copies_race = true;
+    CHECK(run_job(&self).status == COVEY_OK);
+    check_all_accepted(&self);
 }
 
 static void every_rank_learns_of_a_failed_task(covey_context *context)
@@ -204,6 +241,7 @@ int main(void)
 {
     covey_context *context = ranks_begin();
     each_stage_gets_each_result_once(context);
+    a_task_is_done_once_however_many_copies_finish(context);
     every_rank_learns_of_a_failed_task(context);
     every_rank_learns_of_a_refused_briefing(context);
     a_request_to_stop_is_spent_on_one_job(context);

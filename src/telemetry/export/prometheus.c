@@ -144,7 +144,7 @@ static const struct {
     {"covey_job_ranks", "gauge", "MPI ranks of the job.", put_ranks},
     {"covey_job_slow_ranks", "gauge", "Ranks that are slow.", put_slow_ranks},
     {"covey_job_silent_ranks", "gauge", "Ranks that do not answer.", put_silent_ranks},
-    {"covey_job_tasks_total", "counter", "Tasks that ran to their end.", put_tasks},
+    {"covey_job_tasks_total", "counter", "Tasks that were done.", put_tasks},
     {"covey_job_phase_seconds_total", "counter", "Time in a phase, summed over all threads.",
      put_phases},
     {"covey_node_slowdown_ratio", "gauge", "How many times slower a node's slowest rank is.",
