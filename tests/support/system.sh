@@ -8,6 +8,7 @@ set -euo pipefail
 shopt -s inherit_errexit
 export LC_ALL=C COVEY=$COVEY_BUILD/covey
 test_script=$(realpath "$0")
+sleeping_calls=$(${CC:-cc} -E -P -include sys/syscall.h - <<<'SYS_futex SYS_clock_nanosleep' | tail -n 1)
 
 # A quick ensemble with one member of each kind.
 # shellcheck disable=SC2034 # for the scripts that source this one
@@ -75,6 +76,28 @@ is_computing() {
         "/proc/$(<"$1")"/task/*/stat
 }
 
+is_stopped() {
+    local state
+    read -r _ _ state _ <"/proc/$1/stat" && [[ $state == T ]]
+}
+
+# stop_if_asleep PID: leaves it stopped only if its main thread was sleeping.
+stop_if_asleep() {
+    local call
+    kill -STOP "$1"
+    await is_stopped "$1"
+    read -r call _ <"/proc/$1/syscall" || return 0 # a hardened kernel won't tell
+    [[ " $sleeping_calls " != *" $call "* ]] || return 0
+    kill -CONT "$1"
+    return 1
+}
+
+# freeze PID-FILE: stops a rank between two of its MPI calls. Within one it may hold a slot of the
+# root's queue, and so silence the healthy workers too: see docs/architecture.md.
+freeze() {
+    await stop_if_asleep "$(<"$1")"
+}
+
 # make_table TASK ROWS SEED: see make-table.awk.
 make_table() {
     awk -v task="$1" -v rows="$2" -v seed="$3" -f "$COVEY_SOURCE/tests/support/make-table.awk"
@@ -111,7 +134,7 @@ expect_product() {
 freeze_when_briefed() {
     await test -s "$1"
     await grep -q /B.h5 "/proc/$(<"$1")/maps"
-    kill -STOP "$(<"$1")"
+    freeze "$1"
 }
 
 # expect_json FILE CONDITION [JQ-OPTION...]

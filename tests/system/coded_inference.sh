@@ -82,7 +82,7 @@ test_a_stacked_model_finishes_without_a_frozen_rank() {
     prepare regression 30000 "${wide[@]}" --stack
     start_on 4 predict model.h5 test.csv -o coded.csv --mode coded --threads 1 --json
     await has_been_briefed pid.2
-    kill -STOP "$(<pid.2)"
+    freeze pid.2
     wait "$!"
     expect_json stdout '.decoded_blocks > 0 and any(.not_waited_for[]; . == 2)'
     expect_text stderr 'rank 2 .*does not answer'

@@ -55,7 +55,7 @@ test_a_frozen_rank_is_passed_over_and_a_signal_leaves_nothing() {
     covey import table.csv -o one.h5 --threads 1
     start_on 3 import table.csv -o three.h5 --threads 1 --json
     await holds_open 2 table.csv
-    kill -STOP "$(<pid.2)"
+    freeze pid.2
     wait $!
     cmp one.h5 three.h5
     expect_json stdout '.rows == 700000 and any(.not_waited_for[]; . == 2)'

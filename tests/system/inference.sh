@@ -112,7 +112,7 @@ test_both_modes_finish_with_one_of_four_ranks_frozen() {
     prepare_long_job
     for mode in data model; do
         start_until_rank_1_is_briefed 4 --mode "$mode"
-        kill -STOP "$(<pid.1)"
+        freeze pid.1
         wait "$!"
         expect_json stdout '.not_waited_for | index(1)'
         cmp healthy.csv p.csv

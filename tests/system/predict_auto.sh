@@ -36,7 +36,7 @@ test_probes_go_on_without_a_frozen_rank() {
     for _ in {1..12}; do cat rows.gz; done >>slow.csv.gz
     start_on 3 predict model.h5 slow.csv.gz -o out.csv --threads 1 --json
     await compgen -G '*.rows.scratch*'
-    kill -STOP "$(<pid.2)"
+    freeze pid.2
     await test -s out.csv
     kill -CONT "$(<pid.2)"
     wait $!

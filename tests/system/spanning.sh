@@ -29,7 +29,7 @@ train_frozen() {
     await grep -qs 'and all ranks' stderr
     sleep 0.05
     for rank in $3; do
-        kill -STOP "$(<"pid.$rank")"
+        freeze "pid.$rank"
     done
     wait $!
     mv stdout "$1.json"
@@ -147,7 +147,7 @@ test_cholesky_waits_for_a_frozen_rank_and_says_so() {
     covey "${job[@]}" -o one.h5 >one.json
     start_on 3 "${job[@]}" -o model.h5
     await grep -qs 'and all ranks' stderr
-    kill -STOP "$(<pid.2)"
+    freeze pid.2
     await grep -qs 'waiting for rank 2' stderr
     kill -CONT "$(<pid.2)"
     wait $!

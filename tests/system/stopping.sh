@@ -62,7 +62,7 @@ test_a_frozen_rank_does_not_hold_up_the_stop() {
     make_tables binary
     start_job 3 train train.csv --target y -o out.h5 "${endless[@]}"
     await has_used_time 2
-    kill -STOP "$(<pid.2)"
+    freeze pid.2
     kill -TERM "$(<pid.0)"
     expect_stopped 'stopped'
 }

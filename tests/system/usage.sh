@@ -135,7 +135,7 @@ test_a_frozen_rank_changes_nothing_but_the_summary() {
     covey "${job[@]}" -o expected.h5
     start_on 3 "${job[@]}" -o actual.h5 --status-file status
     await grep -qs training stderr
-    kill -STOP "$(<pid.2)"
+    freeze pid.2
     wait $!
     cmp expected.h5 actual.h5
     expect_json stdout '.not_waited_for | index(2)'
