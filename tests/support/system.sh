@@ -130,11 +130,9 @@ expect_product() {
     matrices check A.h5:/A B.h5:/B C.h5:/C
 }
 
-# freeze_when_briefed PID-FILE: stops a rank of a product for good, once it has opened its operands.
-freeze_when_briefed() {
-    await test -s "$1"
-    await grep -q /B.h5 "/proc/$(<"$1")/maps"
-    freeze "$1"
+# has_opened_factors PID-FILE: a worker does so in its briefing.
+has_opened_factors() {
+    [[ -s $1 ]] && grep -q /B.h5 "/proc/$(<"$1")/maps"
 }
 
 # expect_json FILE CONDITION [JQ-OPTION...]

@@ -62,7 +62,8 @@ test_no_other_dataset_is_lost() {
 test_a_rank_that_stays_frozen_is_named_and_left() {
     make_factors 2400 2400 2400
     start_on 4 "${product[@]}" --code polynomial --json
-    freeze_when_briefed pid.2
+    await has_opened_factors pid.2
+    freeze pid.2
     wait $!
     expect_product
     expect_text stderr 'rank 2 .*does not answer'

@@ -95,7 +95,8 @@ exec "$COVEY" "\$@"
 SCRIPT
     chmod +x noting
     COVEY=$PWD/noting submit matmul A.h5:/A B.h5:/B -o C.h5:/C --code polynomial &
-    freeze_when_briefed pid.3
+    await has_opened_factors pid.3
+    freeze pid.3
     wait $!
     expect_product
     expect_text job.log 'rank 3 on node4 does not answer'

@@ -102,19 +102,18 @@ test_predicting_stops() {
 test_a_product_stops() {
     make_factors 3000 3000 3000
     start_job 3 matmul A.h5:/A B.h5:/B -o out.h5:/C --code polynomial
-    await test -s pid.2
-    await grep -q /B.h5 "/proc/$(<pid.2)/maps"
+    await has_opened_factors pid.2
     kill -TERM "$(<pid.2)"
     expect_stopped 'on request of rank 2'
 }
 
-# ScaLAPACK waits for the frozen rank, and can't be cancelled.
+# ScaLAPACK waits for the frozen rank, and can't be cancelled. Until every rank has joined it, the
+# root could still stop in good order.
 start_stuck_product() {
     make_factors 2400 2400 2400
     start_job 2 matmul A.h5:/A B.h5:/B -o out.h5:/C --code scalapack
-    await test -s out.h5.partial
+    await has_opened_factors pid.1
     kill -STOP "$(<pid.1)"
-    sleep 0.5 # for the root to follow its briefing
 }
 
 test_a_job_that_cannot_stop_is_ended_by_force() {
