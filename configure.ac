@@ -36,6 +36,8 @@ COVEY_PAPI
 COVEY_PROTOBUF_C
 COVEY_REQUIRE_LIBRARY([CSV], [libcsv], [libcsv], [csv],
   [COVEY_CALL([csv.h], [csv_parse])], [libcsv-dev])
+COVEY_REQUIRE_LIBRARY([UTF8PROC], [utf8proc], [utf8proc], [libutf8proc utf8proc],
+  [COVEY_CALL([utf8proc.h], [utf8proc_map])], [libutf8proc-dev])
 COVEY_REQUIRE_LIBRARY([ZLIB], [zlib], [zlib], [zlib z],
   [COVEY_CALL([zlib.h], [crc32_z])], [zlib1g-dev])
 COVEY_REQUIRE_LIBRARY([JANSSON], [jansson], [Jansson], [jansson],
@@ -54,7 +56,7 @@ AM_CONDITIONAL([HAVE_CMOCKA], [test "$with_cmocka" != no])
 
 AC_SUBST([DEPENDENCY_CFLAGS], ["$MPICH_CFLAGS $HDF5_CFLAGS $OPENBLAS_CFLAGS $LAPACKE_CFLAGS \
 $SCALAPACK_CFLAGS $PAPI_CFLAGS $CSV_CFLAGS $ZLIB_CFLAGS $JANSSON_CFLAGS $PROTOBUF_C_CFLAGS \
-$SQLITE_CFLAGS"])
+$SQLITE_CFLAGS $UTF8PROC_CFLAGS"])
 
 dnl The C library has iconv, but a prefix above may bring GNU libiconv, whose header renames it.
 COVEY_LINK_IFELSE([$DEPENDENCY_CFLAGS], [], [COVEY_CALL([iconv.h], [iconv_open])],
@@ -62,7 +64,8 @@ COVEY_LINK_IFELSE([$DEPENDENCY_CFLAGS], [], [COVEY_CALL([iconv.h], [iconv_open])
 
 dnl MPI is part of the public interface. The rest of what libcovey uses is private to it.
 AC_SUBST([PRIVATE_LIBS], ["$HDF5_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS $SCALAPACK_LIBS $PAPI_LIBS \
-$CSV_LIBS $ZLIB_LIBS $JANSSON_LIBS $PROTOBUF_C_LIBS $SQLITE_LIBS $ICONV_LIBS -lm -pthread"])
+$CSV_LIBS $ZLIB_LIBS $JANSSON_LIBS $PROTOBUF_C_LIBS $SQLITE_LIBS $UTF8PROC_LIBS $ICONV_LIBS \
+-lm -pthread"])
 AC_SUBST([DEPENDENCY_LIBS], ["$PRIVATE_LIBS $MPICH_LIBS"])
 
 AC_CONFIG_FILES([Makefile covey.pc])

@@ -10,7 +10,7 @@ build_packages=(
     gcc libc6-dev make autoconf automake libtool pkg-config
     mpich libmpich-dev libopenblas-dev liblapacke-dev libscalapack-mpich-dev libhdf5-mpich-dev
     libpapi-dev libcsv-dev zlib1g-dev libjansson-dev libpopt-dev libcmocka-dev
-    libprotobuf-c-dev protobuf-c-compiler libsqlite3-dev
+    libprotobuf-c-dev protobuf-c-compiler libsqlite3-dev libutf8proc-dev
 )
 
 as_root() {
