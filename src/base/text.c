@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 /* The C library hands out its built-in "C" locale, so this can't fail and needs no freeing. */
 static locale_t c_locale(void)
@@ -121,6 +122,50 @@ void text_make_utf8(char *text)
     for (; *text; text++)
         if ((unsigned char)*text > 127)
             *text = '?';
+}
+
+bool text_is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text <= 127)
+        text++;
+    return !*text;
+}
+
+static utf8proc_int32_t to_capital(utf8proc_int32_t point, void *unused)
+{
+    (void)unused;
+    return utf8proc_toupper(point);
+}
+
+char *text_in_form(const char *text, text_form form)
+{
+    const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)text;
+    if (form == TEXT_COMPOSED)
+        return (char *)utf8proc_NFC(bytes);
+    if (form == TEXT_DECOMPOSED)
+        return (char *)utf8proc_NFD(bytes);
+    if (form == TEXT_IN_CAPITALS) {
+        utf8proc_uint8_t *capitals = NULL;
+        utf8proc_map_custom(bytes, 0, &capitals, UTF8PROC_NULLTERM | UTF8PROC_COMPOSE, to_capital,
+                            NULL);
+        return (char *)capitals;
+    }
+    char *folded = (char *)utf8proc_NFKC_Casefold(bytes);
+    for (char *at = folded; form == TEXT_CAPITALISED && at && *at; at++)
+        if ((at == folded || at[-1] == ' ') && *at >= 'a' && *at <= 'z')
+            *at = (char)(*at - 'a' + 'A');
+    return folded;
+}
+
+bool text_same_folded(const char *one, const char *other)
+{
+    if (text_is_ascii(one) && text_is_ascii(other))
+        return strcasecmp(one, other) == 0;
+    char *folded[] = {text_in_form(one, TEXT_FOLDED), text_in_form(other, TEXT_FOLDED)};
+    bool same = folded[0] && folded[1] && strcmp(folded[0], folded[1]) == 0;
+    free(folded[0]);
+    free(folded[1]);
+    return same;
 }
 
 bool text_ends_with(const char *text, const char *ending)

@@ -23,6 +23,25 @@ bool text_is_utf8(const char *text);
 /* Unless `text` is UTF-8, replaces each of its bytes beyond ASCII with '?'. */
 void text_make_utf8(char *text);
 
+bool text_is_ascii(const char *text);
+
+/* Texts that differ only in how their accents are encoded are composed alike (NFC). Folding drops
+ * letter case too. */
+typedef enum {
+    TEXT_COMPOSED,
+    TEXT_DECOMPOSED,
+    TEXT_FOLDED,
+    TEXT_IN_CAPITALS,
+    TEXT_CAPITALISED,
+    TEXT_FORM_COUNT
+} text_form;
+
+/* A copy for free(); NULL without memory, or for invalid UTF-8. */
+char *text_in_form(const char *text, text_form form);
+
+/* True when both are folded alike. */
+bool text_same_folded(const char *one, const char *other);
+
 bool text_ends_with(const char *text, const char *ending);
 
 /* Finds the candidate that `typed` was most likely meant to be. Set `typed`, zero the rest, and

@@ -6,6 +6,8 @@ libinternal_la_SOURCES += \
 	src/table/cells.h \
 	src/table/collector.c \
 	src/table/collector.h \
+	src/table/csv_delimiter.c \
+	src/table/csv_delimiter.h \
 	src/table/csv_feed.c \
 	src/table/csv_layout.c \
 	src/table/csv_layout.h \
@@ -14,6 +16,7 @@ libinternal_la_SOURCES += \
 	src/table/csv_reader.h \
 	src/table/csv_records.c \
 	src/table/csv_records.h \
+	src/table/csv_rows.c \
 	src/table/csv_sharing.c \
 	src/table/dates.c \
 	src/table/dates.h \
@@ -24,6 +27,8 @@ libinternal_la_SOURCES += \
 	src/table/diagnosis.h \
 	src/table/footprint.c \
 	src/table/footprint.h \
+	src/table/foreign_formats.c \
+	src/table/foreign_formats.h \
 	src/table/frame.c \
 	src/table/frame.h \
 	src/table/hdf5_catalogue.c \
@@ -41,6 +46,8 @@ libinternal_la_SOURCES += \
 	src/table/matching.h \
 	src/table/notation.c \
 	src/table/notation.h \
+	src/table/numerals.c \
+	src/table/numerals.h \
 	src/table/prepare.c \
 	src/table/prepared.c \
 	src/table/prepared.h \
@@ -60,7 +67,11 @@ libinternal_la_SOURCES += \
 	src/table/survey.c \
 	src/table/survey.h \
 	src/table/text_stream.c \
-	src/table/text_stream.h
+	src/table/text_stream.h \
+	src/table/totals.c \
+	src/table/totals.h \
+	src/table/units.c \
+	src/table/units.h
 
 unit_tests += \
 	tests/unit/test_table_bins \

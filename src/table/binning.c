@@ -113,8 +113,10 @@ VECTORISED static void bin_numbers(const column *described, const double *restri
 
 static uint8_t bin_of_level(const column *described, double cell)
 {
+    if (isnan(cell))
+        return MISSING_BIN;
     bool known = cell >= 0 && cell < (double)described->level_count;
-    return known ? (uint8_t)size_min((size_t)cell + 1, BIN_LIMIT - 1) : MISSING_BIN;
+    return level_bin(known ? (size_t)cell : described->level_count);
 }
 
 static void gather(const void *stored, cell_type type, size_t stride, size_t count, double *values)

@@ -36,6 +36,8 @@ covey_status collector_begin(collector *into, const source_column *columns, size
     into->source_count = count;
     into->chunk_rows = chunk_rows_for(into->width);
     into->cells = ARENA_ARRAY(&into->memory, double, into->chunk_rows * into->width);
+    if (into->context.has_lines && !into->context.keeps_every_row)
+        into->totals = ARENA_ARRAY(&into->memory, column_total, into->width);
     keeper_start(&into->kept, into->chunk_rows, &into->memory);
     return into->memory.failed ? NO_MEMORY(error) : COVEY_OK;
 }
@@ -84,6 +86,46 @@ covey_status collector_add_line(collector *into, const char *texts, const size_t
         TRY(keep_text(into, source, 0, texts + starts[source], line, error));
     }
     return collector_advance(into, 1, error);
+}
+
+static covey_status add_blank_row(collector *into, covey_error *error)
+{
+    for (size_t c = 0; c < into->width; c++)
+        row_cells(into, 0)[c] = NAN;
+    for (size_t k = 0; k < into->kept.names.count; k++)
+        keeper_put_text(&into->kept, into->kept.sources[k], into->filled, "");
+    return collector_advance(into, 1, error);
+}
+
+covey_status collector_add_gap(collector *into, uint64_t rows, covey_error *error)
+{
+    for (uint64_t row = 0; into->context.keeps_every_row && row < rows; row++)
+        TRY(add_blank_row(into, error));
+    if (rows > 0 && !into->wanted)
+        buffer_put(&into->gaps, &(row_gap){into->rows + into->filled, rows}, 1, sizeof(row_gap));
+    return buffer_status(&into->gaps, error);
+}
+
+totals_evidence collector_weigh_totals(const collector *into, const char *texts,
+                                       const size_t *starts)
+{
+    totals_evidence evidence = {.rows = into->rows + into->filled};
+    for (size_t source = 0; source < into->source_count; source++) {
+        size_t c = into->first_cell[source];
+        double number;
+        evidence.blanks += !texts[starts[source]];
+        if (c == into->width || into->readers[c].kind != COLUMN_NUMBER ||
+            !interpreter_peek(&into->readers[c], &into->context, COLUMN_NUMBER,
+                              texts + starts[source], &number))
+            continue;
+        column_total above = into->totals[c];
+        for (size_t r = 0; r < into->filled; r++)
+            totals_accumulate(
+                &above,
+                &(chunk){.rows = 1, .width = 1, .cells = &into->cells[r * into->width + c]});
+        totals_weigh(&evidence, above, number);
+    }
+    return evidence;
 }
 
 /* How many source columns, from `first` on, go as they are into adjacent cells and no others. */
@@ -149,7 +191,7 @@ static bool is_fed(const collector *into, size_t cell)
     return into->wanted ? into->readers[cell].conforms : collector_wants(into, cell);
 }
 
-static covey_status flush(collector *into, covey_error *error)
+covey_status collector_flush(collector *into, covey_error *error)
 {
     TRY(stop_check(&into->options->stop, error));
     if (!into->wanted)
@@ -160,6 +202,8 @@ static covey_status flush(collector *into, covey_error *error)
     for (size_t c = 0; c < into->width; c++)
         for (size_t r = 0; !is_fed(into, c) && r < full.rows; r++)
             into->cells[r * into->width + c] = NAN;
+    if (into->totals)
+        totals_accumulate(into->totals, &full);
     into->rows += into->filled;
     into->filled = 0;
     return full.rows > 0 ? into->sink(into->user, &full, error) : COVEY_OK;
@@ -168,7 +212,7 @@ static covey_status flush(collector *into, covey_error *error)
 covey_status collector_advance(collector *into, size_t rows, covey_error *error)
 {
     into->filled += rows;
-    return into->filled == into->chunk_rows ? flush(into, error) : COVEY_OK;
+    return into->filled == into->chunk_rows ? collector_flush(into, error) : COVEY_OK;
 }
 
 void collector_progress(const collector *into, double fraction)
@@ -180,14 +224,19 @@ void collector_progress(const collector *into, double fraction)
 covey_status collector_run(collector *into, const covey_table *table, covey_error *error)
 {
     bool again = into->cells != NULL;
-    into->rows = 0;
-    into->context = (reading){.source = source_name(table)};
+    into->rows = into->gaps.size = 0;
+    if (into->totals)
+        memset(into->totals, 0, into->width * sizeof *into->totals);
+    into->context = (reading){.source = source_name(table),
+                              .keeps_every_row = into->wanted && !into->options->target};
+    if (!into->options->are_checked)
+        TRY(source_check_options(table, into->options, error));
     TRY(notation_from_options(into->options, &into->context.spelling, error));
     if (!again) /* a reader's notes are the same each time */
         into->context.audience = into->options->audience;
     TRY(table_feed(table, into, error));
     into->context.audience = into->options->audience;
-    return flush(into, error);
+    return collector_flush(into, error);
 }
 
 void collector_release(collector *into)
@@ -195,5 +244,6 @@ void collector_release(collector *into)
     for (size_t i = 0; into->readers && i < into->width; i++)
         levels_release(&into->readers[i].levels);
     buffer_release(&into->kept.spelled);
+    buffer_release(&into->gaps);
     arena_release(&into->memory);
 }

@@ -7,6 +7,7 @@
 #include "src/table/frame.h"
 #include "src/table/interpreter.h"
 #include "src/table/keeper.h"
+#include "src/table/totals.h"
 
 typedef enum {
     FORM_TEXT,  /* which may spell numbers, dates or levels */
@@ -38,7 +39,9 @@ typedef struct {
     size_t *next_cell;  /* that the same source column feeds, likewise */
     double *cells;
     size_t chunk_rows, filled;
-    uint64_t rows; /* handed to the sink */
+    uint64_t rows;        /* handed to the sink */
+    column_total *totals; /* of those, for each cell; NULL where no row can be one of totals */
+    buffer gaps;          /* of row_gap */
 } collector;
 
 /* Reads all of `table`. It may be called again, after interpreter_rewind() on every reader. */
@@ -78,6 +81,16 @@ covey_status collector_advance(collector *into, size_t rows, covey_error *error)
 /* Puts the next row whole, and advances. Source column s is the text at texts + starts[s]. */
 covey_status collector_add_line(collector *into, const char *texts, const size_t *starts,
                                 uint64_t line, covey_error *error);
+
+/* Accounts for rows of the source that hold no data. Where every row is kept, they are blank. */
+covey_status collector_add_gap(collector *into, uint64_t rows, covey_error *error);
+
+/* What a line, as for collector_add_line(), suggests of being the totals of the rows so far. */
+totals_evidence collector_weigh_totals(const collector *into, const char *texts,
+                                       const size_t *starts);
+
+/* Hands the rows so far to the sink, without waiting for a full chunk. */
+covey_status collector_flush(collector *into, covey_error *error);
 
 void collector_progress(const collector *into, double fraction);
 

@@ -1,77 +1,10 @@
 #include "src/table/csv_layout.h"
 
 #include "src/base/sizes.h"
-#include "src/table/dates.h"
+#include "src/table/units.h"
 
 #include <string.h>
 #include <strings.h>
-
-static size_t head_count(const csv_splitter *head)
-{
-    return size_min(splitter_count(head), HEAD_RECORDS);
-}
-
-/* The commonest number of fields above 1, or else 1. */
-static size_t usual_width(const csv_splitter *head, size_t *records_with_it)
-{
-    size_t width = 1, most = 0;
-    for (size_t i = 0; i < head_count(head); i++) {
-        size_t count = splitter_record(head, i)->count, alike = 0;
-        for (size_t j = 0; count > 1 && j < head_count(head); j++)
-            alike += splitter_record(head, j)->count == count;
-        if (alike > most || (alike > 0 && alike == most && count > width)) {
-            most = alike;
-            width = count;
-        }
-    }
-    *records_with_it = most;
-    return width;
-}
-
-/* The delimiter that splits the most records alike; on a tie, the one that text is least likely to
- * hold. A file of one column gets the comma. */
-static covey_status sniff_delimiter(const char *text, size_t size, bool whole, char *delimiter,
-                                    covey_error *error)
-{
-    size_t best = 0;
-    *delimiter = ',';
-    for (const char *candidate = "\t;,|"; *candidate; candidate++) {
-        if (!memchr(text, *candidate, size))
-            continue;
-        csv_splitter head;
-        size_t alike = 0;
-        splitter_start(&head, *candidate);
-        covey_status status = splitter_feed(&head, text, size, whole, error);
-        usual_width(&head, &alike);
-        if (alike > best && 3 * alike >= head_count(&head)) {
-            best = alike;
-            *delimiter = *candidate;
-        }
-        splitter_release(&head);
-        TRY(status);
-    }
-    return COVEY_OK;
-}
-
-covey_status csv_choose_delimiter(const read_options *options, const char *text, size_t size,
-                                  bool whole, char *delimiter, covey_error *error)
-{
-    static const char declaration[] = "sep=";
-    const char *given = options->delimiter;
-    size_t length = strlen(declaration);
-    if (given && (strcmp(given, "\\t") == 0 || strcasecmp(given, "tab") == 0))
-        given = "\t";
-    if (given && (strlen(given) != 1 || strchr("\"\r\n", *given)))
-        return BAD_INPUT(error, "--delimiter takes one ASCII character or \"tab\", not \"%s\"",
-                         given);
-    if (!given && size > length + 1 && strncasecmp(text, declaration, length) == 0 &&
-        strchr("\r\n", text[length + 1]))
-        given = text + length;
-    if (!given)
-        return sniff_delimiter(text, size, whole, delimiter, error);
-    *delimiter = *given;
-    return COVEY_OK;
-}
 
 typedef enum { FIELD_MISSING, FIELD_QUANTITY, FIELD_WORD } field_sort;
 
@@ -97,7 +30,9 @@ static field_sort sort_of(const outline *seen, size_t record, size_t field)
         return FIELD_QUANTITY;
     if (notation_is_missing(&seen->context->spelling, text, true))
         return FIELD_MISSING;
-    return notation_remedy(text) || date_is_suggested(text) ? FIELD_QUANTITY : FIELD_WORD;
+    bool is_measurement = record > 0 && unit_split(text, &(measurement){0});
+    return is_measurement || notation_remedy(text) || date_is_suggested(text) ? FIELD_QUANTITY
+                                                                              : FIELD_WORD;
 }
 
 /* Kinds are judged on the later half of the head, which is likely to be data. */
@@ -149,13 +84,18 @@ static bool names_every_column(const outline *seen, size_t record)
     return splitter_record(seen->head, record)->filled >= seen->used;
 }
 
+static bool is_remark(const outline *seen, size_t record)
+{
+    return *field_at(seen, record, 0) == '#' || splitter_record(seen->head, record)->is_remark;
+}
+
 /* Lines that start with "#" are comments, unless the header is one of them, as from NumPy. */
 static size_t count_comments(const outline *seen)
 {
     size_t count = 0, last = seen->records - 1;
-    if (*field_at(seen, last, 0) == '#' || profile_of(seen, last).quantities == 0)
+    if (is_remark(seen, last) || profile_of(seen, last).quantities == 0)
         return 0; /* rows of data could pass for comments */
-    while (*field_at(seen, count, 0) == '#' && profile_of(seen, count).quantities == 0)
+    while (is_remark(seen, count) && profile_of(seen, count).quantities == 0)
         count++;
     record_profile next = profile_of(seen, count);
     bool header_follows = next.words > 0 && next.quantities == 0 && names_every_column(seen, count);
@@ -178,10 +118,21 @@ static size_t find_header(const outline *seen)
     return found.words > 0 && found.quantities == 0 && !past_data ? fuller : header;
 }
 
+/* Between aligned columns, a cell that holds a space makes a field too many as well. */
+static bool leaves_room_for_row_names(const outline *seen, size_t header)
+{
+    const csv_record *names = splitter_record(seen->head, header);
+    size_t last = seen->records - 1;
+    return !seen->head->is_aligned || seen->head->has_quotes ||
+           names->indent >=
+               splitter_record(seen->head, last)->indent + strlen(field_at(seen, last, 0));
+}
+
 /* R's write.table() gives the header no field for the row names, which are unique. */
 static bool starts_with_row_names(const outline *seen, size_t header)
 {
-    if (splitter_record(seen->head, header)->count + 1 != seen->used)
+    if (splitter_record(seen->head, header)->count + 1 != seen->used ||
+        !leaves_room_for_row_names(seen, header))
         return false;
     for (size_t r = header + 1; r < seen->records; r++) {
         const char *name = field_at(seen, r, 0);
@@ -242,6 +193,18 @@ static bool holds_only_dashes(const outline *seen, size_t record)
     return true;
 }
 
+static bool holds_units(const outline *seen, size_t record)
+{
+    record_profile found = profile_of(seen, record);
+    if (!(found.quantities == 0 && found.words > (found.others > 0)) &&
+        !holds_only_dashes(seen, record))
+        return false;
+    for (size_t field = 0; field < seen->width; field++)
+        if (*field_at(seen, record, field) && recurs_below(seen, record, field))
+            return false;
+    return true;
+}
+
 static place place_of(const outline *seen, size_t record)
 {
     return place_in(seen->context, splitter_record(seen->head, record)->line);
@@ -283,25 +246,16 @@ static covey_status lay_out_below_header(const outline *seen, arena *memory, csv
         listener_note(audience, "%s: this line is taken as the header, and those above are skipped",
                       place_of(seen, header).text);
     TRY(read_header(seen, header, memory, layout, error));
-    const char *last_name =
-        layout->column_count > 1 ? layout->columns[layout->column_count - 1].name : "";
-    if (*last_name && profile_of(seen, header).quantities == 0 && !looks_like_data(seen, header))
-        layout->last_name = last_name;
+    layout->has_distinct_header = layout->column_count > 1 &&
+                                  profile_of(seen, header).quantities == 0 &&
+                                  !looks_like_data(seen, header);
     if (looks_like_data(seen, header))
         listener_warn(audience,
                       "%s: this line is taken as the header, but looks like data. If it is, pass "
                       "--no-header.",
                       place_of(seen, header).text);
-    record_profile next = profile_of(seen, header + 1);
-    bool has_units = (next.quantities == 0 && next.words > (next.others > 0)) ||
-                     holds_only_dashes(seen, header + 1);
-    if (has_units)
-        listener_warn(
-            audience,
-            "%s: this line has words or dashes where the rows below have values, and is skipped "
-            "as a row of units. If it holds the names, remove the lines above it.",
-            place_of(seen, header + 1).text);
-    layout->first_record = header + 1 + has_units;
+    layout->first_record = header + 1;
+    layout->may_start_with_units = holds_units(seen, header + 1);
     return COVEY_OK;
 }
 
@@ -327,7 +281,7 @@ covey_status csv_find_layout(const csv_splitter *head, const reading *context, b
 {
     size_t alike;
     outline seen = {.head = head, .context = context, .records = head_count(head)};
-    seen.width = usual_width(head, &alike);
+    seen.width = head_usual_width(head, &alike);
     if (3 * alike < seen.records)
         seen.width = splitter_record(head, seen.records - 1)->count;
     seen.holds_quantities = ARENA_ARRAY(memory, bool, seen.width);
@@ -339,34 +293,33 @@ covey_status csv_find_layout(const csv_splitter *head, const reading *context, b
                       : lay_out_without_header(&seen, memory, layout, error);
 }
 
-bool csv_is_labelled_as_totals(const csv_splitter *splitter, const csv_record *record)
+size_t csv_first_filled(const csv_splitter *splitter, const csv_record *record)
 {
-    static const char *const labels[] = {"total", "totals", "grand total", "subtotal", "sum",
-                                         "summe", "gesamt", "totale",      "totaal"};
     size_t field = 0;
     while (!*splitter_field(splitter, record, field))
         field++;
-    const char *text = splitter_field(splitter, record, field);
-    if (!strchr("tTgGsS", *text))
-        return false;
-    size_t length = strlen(text) - (text[strlen(text) - 1] == ':');
-    for (size_t i = 0; i < COUNT_OF(labels); i++)
-        if (strlen(labels[i]) == length && strncasecmp(text, labels[i], length) == 0)
-            return true;
-    return false;
+    return field;
 }
 
-bool csv_repeats_header(const csv_layout *layout, const csv_splitter *splitter,
-                        const csv_record *record)
+bool csv_is_labelled_as_totals(const csv_splitter *splitter, const csv_record *record)
 {
-    for (size_t i = layout->column_count; i-- > 0;) {
-        const char *text = splitter_field(splitter, record, layout->first_field + i);
-        if (i == 0 && strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-            text += strlen(BYTE_ORDER_MARK);
-        if (*text != *layout->columns[i].name || strcmp(text, layout->columns[i].name) != 0)
-            return false;
-    }
-    return true;
+    return notation_is_totals_label(
+        splitter_field(splitter, record, csv_first_filled(splitter, record)));
+}
+
+bool csv_find_name(const lexicon *names, const char *text, uint32_t *index)
+{
+    size_t mark = strlen(BYTE_ORDER_MARK);
+    return lexicon_find(names, strncmp(text, BYTE_ORDER_MARK, mark) == 0 ? text + mark : text,
+                        index);
+}
+
+bool csv_may_be_header(const lexicon *names, const csv_splitter *splitter, const csv_record *record)
+{
+    uint32_t unused;
+    size_t last = csv_count_fields(splitter, record, 1) - 1;
+    return csv_find_name(names, splitter_field(splitter, record, last), &unused) ||
+           (last > 0 && csv_find_name(names, splitter_field(splitter, record, last - 1), &unused));
 }
 
 size_t csv_count_fields(const csv_splitter *splitter, const csv_record *record, size_t expected)

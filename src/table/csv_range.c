@@ -16,7 +16,7 @@ enum { PIECE_BYTES = 1 << 15 };
 typedef struct {
     const file *source;
     range_order order;
-    const char *last_name; /* a row that ends in it may repeat the header; "" for none */
+    lexicon names; /* of the header */
     const shortcut *shortcuts;
     interpreter speller; /* only for its spelling */
     arena memory;
@@ -31,8 +31,11 @@ typedef struct {
 static covey_status read_order(range_parser *self, cursor order, covey_error *error)
 {
     cursor_copy(&order, &self->order, sizeof self->order);
-    self->last_name = cursor_string(&order);
-    notation spelling = {.decimal = self->order.decimal, .thousands = self->order.thousands};
+    for (uint32_t i = 0; i < self->order.name_count; i++)
+        TRY(lexicon_add(&self->names, cursor_string(&order), i, error));
+    notation spelling = {.decimal = self->order.decimal,
+                         .thousands = self->order.thousands,
+                         .has_given_marks = self->order.has_given_marks};
     spelling.na.items = ARENA_ARRAY(&self->memory, const char *, self->order.na_count);
     self->fitting = ARENA_ARRAY(&self->memory, uint32_t, self->order.column_count);
     if (self->memory.failed)
@@ -104,15 +107,28 @@ static covey_status find_end(range_parser *self, size_t start, size_t *end, cove
     return COVEY_OK;
 }
 
+static bool are_rows(const range_parser *self, const empty_lines *lines)
+{
+    return lines->hollow > 0 ||
+           (lines->blank > 0 && self->order.first_field + self->order.column_count == 1);
+}
+
 static bool is_usual(const range_parser *self, const csv_splitter *splitter,
                      const csv_record *record)
 {
     size_t expected = (size_t)self->order.first_field + self->order.column_count;
-    const char *last = splitter_field(splitter, record, expected - 1);
-    if (*last && *last == *self->last_name && strcmp(last, self->last_name) == 0)
-        return false;
     return csv_count_fields(splitter, record, expected) == expected &&
+           !are_rows(self, &record->above) && !csv_may_be_header(&self->names, splitter, record) &&
            (self->order.totals_are_data || !csv_is_labelled_as_totals(splitter, record));
+}
+
+/* The last row of a file may hold totals, which only the reader can tell. */
+static bool precedes_a_value(const range_parser *self, size_t end)
+{
+    while (end < self->text.size && (self->text.data[end] == self->order.delimiter ||
+                                     strchr("\r\n\t \"", self->text.data[end])))
+        end++;
+    return end < self->text.size;
 }
 
 static void defer(range_parser *self, size_t index, uint64_t line, const char *text)
@@ -134,7 +150,7 @@ static void convert_record(range_parser *self, const csv_splitter *splitter,
         BUFFER_ITEMS(&splitter->starts, size_t) + record->first + self->order.first_field;
     for (size_t c = 0; cells && c < width; c++) {
         const char *text = (const char *)splitter->texts.data + starts[c];
-        if (!interpret_ahead(&self->speller, self->shortcuts[c], text, &cells[c],
+        if (!interpret_ahead(&self->speller, &self->shortcuts[c], text, &cells[c],
                              &self->fitting[c]))
             defer(self, c, record->line, text);
     }
@@ -158,15 +174,14 @@ static covey_status convert_text(range_parser *self, size_t start, size_t end, b
     csv_splitter splitter;
     splitter_start(&splitter, self->order.delimiter);
     covey_status status = COVEY_OK;
-    *usual = !memchr(self->text.data + start, 0, end - start);
+    *usual = !memchr(self->text.data + start, 0, end - start) && precedes_a_value(self, end);
     for (size_t at = start; *usual && at < end; at += PIECE_BYTES) {
         size_t size = size_min(PIECE_BYTES, end - at);
         status = splitter_feed(&splitter, self->text.data + at, size, at + size == end, error);
         *usual = status == COVEY_OK && convert_records(self, &splitter);
     }
     self->summary.lines = splitter.line - 1;
-    self->summary.hollow_count = splitter.hollow_count;
-    self->summary.hollow_line = splitter.hollow_line - 1;
+    *usual &= !are_rows(self, &splitter.open.above);
     splitter_release(&splitter);
     return status;
 }
@@ -220,6 +235,7 @@ covey_status csv_range_parse(const file *source, cursor order, buffer *result, c
 {
     range_parser parser = {.source = source, .result = result};
     covey_status status = parse_range(&parser, order, error);
+    lexicon_release(&parser.names);
     buffer_release(&parser.text);
     buffer_release(&parser.deferred);
     buffer_release(&parser.deferred_texts);

@@ -14,14 +14,14 @@
 #include "src/base/files.h"
 #include "src/table/interpreter.h"
 
-/* An order is this, then the layout's `last_name` and each spelling of --na as strings, then a
+/* An order is this, then each of the header's names and each spelling of --na as strings, then a
  * `shortcut` for each column. */
 typedef struct {
     uint64_t from, to; /* `from` is above 0 */
     uint64_t file_bytes;
-    uint32_t first_field, column_count, na_count;
+    uint32_t first_field, column_count, name_count, na_count;
     char delimiter, decimal, thousands;
-    bool totals_are_data;
+    bool has_given_marks, totals_are_data;
 } range_order;
 
 /* A result is empty, or else this followed by:
@@ -33,7 +33,6 @@ typedef struct {
 typedef struct {
     uint64_t start, end;
     uint64_t rows, lines, deferred_count;
-    uint64_t hollow_count, hollow_line;
 } range_summary;
 
 typedef struct {

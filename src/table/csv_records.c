@@ -15,9 +15,11 @@ static void *grow_field(void *field, size_t size)
 
 void splitter_start(csv_splitter *splitter, char delimiter)
 {
-    *splitter = (csv_splitter){.line = 1, .open.line = 1};
-    csv_init(&splitter->parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
-    csv_set_delim(&splitter->parser, (unsigned char)delimiter);
+    *splitter =
+        (csv_splitter){.line = 1, .open.line = 1, .is_aligned = delimiter == ALIGNING_SPACES};
+    csv_init(&splitter->parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL |
+                                    (splitter->is_aligned ? CSV_EMPTY_IS_NULL : 0));
+    csv_set_delim(&splitter->parser, splitter->is_aligned ? ' ' : (unsigned char)delimiter);
     csv_set_blk_size(&splitter->parser, FIELD_GROWTH);
     csv_set_realloc_func(&splitter->parser, grow_field);
 }
@@ -30,10 +32,21 @@ static size_t count_line_breaks(const char *text, size_t length)
     return breaks;
 }
 
+/* libcsv gives NULL for what lies between two spaces, and an empty text for a pair of quotes. */
+static bool passes_as_alignment(csv_record *open, const char *text, size_t length)
+{
+    bool starts_remark = open->count == 0 && length == 1 && *text == '#';
+    open->is_remark |= starts_remark;
+    open->indent += open->count == 0 && !text;
+    return !text || starts_remark;
+}
+
 static void end_field(void *field, size_t length, void *user)
 {
     csv_splitter *splitter = user;
     const char *text = field;
+    if (splitter->is_aligned && passes_as_alignment(&splitter->open, text, length))
+        return;
     if (splitter->has_quotes)
         splitter->line += count_line_breaks(text, length);
     if (length > 0 && ((signed char)text[0] <= ' ' || (signed char)text[length - 1] <= ' '))
@@ -61,7 +74,7 @@ static void end_record(int terminator, void *user)
     csv_splitter *splitter = user;
     csv_record *open = &splitter->open;
     bool ends_pair = terminator == '\n' && splitter->after_carriage_return && open->count == 0;
-    bool blank = ends_pair ? open->follows_blank : open->count == 0;
+    empty_lines above = {0};
     splitter->line += !ends_pair;
     splitter->after_carriage_return = terminator == '\r';
     splitter->between_records = true;
@@ -69,12 +82,15 @@ static void end_record(int terminator, void *user)
     if (open->filled > 0) {
         buffer_put(&splitter->records, open, 1, sizeof *open);
     } else {
-        if (open->count > 0 && splitter->hollow_count++ == 0)
-            splitter->hollow_line = open->line;
+        above = open->above;
+        above.blank += open->count == 0 && !ends_pair;
+        if (open->count > 0 && above.hollow++ == 0)
+            above.first_hollow_line = open->line;
         splitter->texts.size = text_start(splitter, open->first);
         splitter->starts.size = open->first * sizeof(size_t);
     }
-    *open = (csv_record){splitter->line, BUFFER_COUNT(&splitter->starts, size_t), 0, 0, blank};
+    *open = (csv_record){
+        .line = splitter->line, .first = BUFFER_COUNT(&splitter->starts, size_t), .above = above};
 }
 
 static const char *find_fault(csv_splitter *splitter, bool parsed, bool last)
@@ -126,12 +142,8 @@ void splitter_drop(csv_splitter *splitter, size_t count)
     splitter->open.first -= fields;
 }
 
-void splitter_skip(csv_splitter *splitter, uint64_t lines, uint64_t hollow_count,
-                   uint64_t hollow_line)
+void splitter_skip(csv_splitter *splitter, uint64_t lines)
 {
-    if (splitter->hollow_count == 0)
-        splitter->hollow_line = splitter->line + hollow_line;
-    splitter->hollow_count += hollow_count;
     splitter->line += lines;
     splitter->open.line = splitter->line;
     splitter->after_carriage_return = false;

@@ -9,12 +9,23 @@
 
 enum { FIELD_BYTE_LIMIT = 1 << 20, RECORD_BYTE_LIMIT = 1 << 28 };
 
+/* As a delimiter: any number of spaces, which align the columns. */
+#define ALIGNING_SPACES '\n'
+
+/* Lines without a value, which make no records. */
 typedef struct {
-    uint64_t line;      /* where it starts */
-    size_t first;       /* its first field among the starts */
-    size_t count;       /* of fields */
-    size_t filled;      /* fields that are not blank: at least one */
-    bool follows_blank; /* the line before it is empty */
+    uint64_t blank, hollow; /* the latter have bare separators or quotes */
+    uint64_t first_hollow_line;
+} empty_lines;
+
+typedef struct {
+    uint64_t line;     /* where it starts */
+    size_t first;      /* its first field among the starts */
+    size_t count;      /* of fields */
+    size_t filled;     /* fields that are not blank: at least one */
+    empty_lines above; /* since the record before */
+    uint32_t indent;   /* with ALIGNING_SPACES: those before its first field */
+    bool is_remark;    /* likewise: it starts with a lone "#", which is no field */
 } csv_record;
 
 typedef struct {
@@ -25,10 +36,9 @@ typedef struct {
     csv_record open;
     size_t open_bytes; /* of the texts that it spans, less the one in which it began */
     uint64_t line;
-    bool has_quotes, after_carriage_return;
+    bool is_aligned, has_quotes, after_carriage_return;
     bool between_records; /* the latest text was a single byte, and ended a line outside quotes */
-    uint64_t hollow_count, hollow_line; /* records of bare separators, and the first of them */
-    const char *fault;                  /* what is wrong with the open record; nothing follows it */
+    const char *fault;    /* what is wrong with the open record; nothing follows it */
 } csv_splitter;
 
 void splitter_start(csv_splitter *splitter, char delimiter);
@@ -40,9 +50,8 @@ covey_status splitter_feed(csv_splitter *splitter, const void *text, size_t size
 /* Forgets the first `count` complete records. */
 void splitter_drop(csv_splitter *splitter, size_t count);
 
-/* Accounts for whole records that were split elsewhere. `hollow_line` counts from their start. */
-void splitter_skip(csv_splitter *splitter, uint64_t lines, uint64_t hollow_count,
-                   uint64_t hollow_line);
+/* Accounts for whole records that were split elsewhere. */
+void splitter_skip(csv_splitter *splitter, uint64_t lines);
 
 void splitter_release(csv_splitter *splitter);
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Orders and results cost something for each column, so the ranges of a wide table are longer. */
-enum { RANGE_BYTES = 1 << 19, RANGE_BYTES_PER_COLUMN = 64, FEWEST_RANGES = 4 };
+enum { RANGE_BYTES = 1 << 19, RANGE_BYTES_PER_COLUMN = 128, FEWEST_RANGES = 4 };
 
 /* Two bytes of text can make a double, a deferred_cell and a text. */
 enum { RESULT_BYTES_PER_BYTE = 9 };
@@ -35,19 +35,22 @@ static void order_range(void *user, size_t range, buffer *order)
                         .first_field = (uint32_t)reader->layout.first_field,
                         .column_count = (uint32_t)into->width,
                         .na_count = (uint32_t)spelling->na.count,
-                        .delimiter = reader->delimiter,
+                        .name_count = (uint32_t)reader->names.count,
+                        .delimiter = into->context.delimiter,
                         .decimal = spelling->decimal,
                         .thousands = spelling->thousands,
+                        .has_given_marks = spelling->has_given_marks,
                         .totals_are_data = reader->totals_are_data};
     buffer_put(order, &head, 1, sizeof head);
-    buffer_put_string(order, reader->layout.last_name ? reader->layout.last_name : "");
+    const char *name = (const char *)reader->names.texts.data;
+    for (size_t i = 0; i < reader->names.count; i++, name += strlen(name) + 1)
+        buffer_put_string(order, name);
     for (size_t i = 0; i < spelling->na.count; i++)
         buffer_put_string(order, spelling->na.items[i]);
     shortcut *shortcuts = buffer_extend(order, into->width, sizeof *shortcuts);
     for (size_t c = 0; shortcuts && c < into->width; c++)
-        shortcuts[c] = collector_wants(into, c)
-                           ? interpreter_shortcut(&into->readers[c], &into->context)
-                           : (shortcut){.ignored = true};
+        shortcuts[c] = collector_wants(into, c) ? interpreter_shortcut(&into->readers[c])
+                                                : (shortcut){.ignored = true};
 }
 
 /* The last byte goes alone, so that the splitter can tell whether it ended a record. */
@@ -105,14 +108,16 @@ static covey_status feed_range(csv_reader *reader, const range_summary *summary,
     parsed.texts = (const char *)body.next;
 
     if (summary->rows > 0)
-        TRY(csv_feed_waiting(reader, error));
+        TRY(csv_feed_records(reader, true, error));
+    if (reader->is_reordered) /* by the header that was waiting, or an earlier one */
+        return COVEY_OK;
     for (size_t first = 0, rows; first < summary->rows; first += rows) {
         rows = size_min(summary->rows - first, into->chunk_rows - into->filled);
         TRY(feed_rows(reader, &parsed, first, rows, error));
     }
     for (size_t c = 0; c < into->width; c++)
         into->readers[c].seen.fitting += parsed.fitting[c];
-    splitter_skip(&reader->splitter, summary->lines, summary->hollow_count, summary->hollow_line);
+    splitter_skip(&reader->splitter, summary->lines);
     text_stream_skip_to(&reader->stream, summary->end);
     return COVEY_OK;
 }

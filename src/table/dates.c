@@ -2,11 +2,12 @@
 
 #include "src/base/sizes.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
 enum { SEPTEMBER = 9, MONTHS = 12, DAYS_BEFORE_1970 = 719162, FRACTION_DIGITS = 9 };
-enum { LONGEST_DATE = 40 };
+enum { LONGEST_DATE = 40, CENTURY = 100, USUAL_FIRST_YEAR = 1969, SECONDS_A_YEAR = 31556952 };
 
 #define DIGITS "0123456789"
 
@@ -198,22 +199,82 @@ static date_outcome add_days_in_order(int first, int second, int year, date_orde
     return shown == ORDER_UNKNOWN && first != second ? DATE_AMBIGUOUS : DATE_READ;
 }
 
-date_outcome date_read(const char *text, date_order *order, double *seconds)
+static int full_year(const date_style *style, int short_year)
+{
+    int first = style->first_year ? style->first_year : USUAL_FIRST_YEAR;
+    return first + (short_year + CENTURY - first % CENTURY) % CENTURY;
+}
+
+static date_outcome add_days_before_year(const date_part parts[3], char mark, int year,
+                                         date_order *order, double *seconds)
+{
+    int first = parts[0].value, second = parts[1].value;
+    if (parts[0].digits == 0)
+        return add_days(year, first, second, seconds);
+    if (parts[1].digits == 0 || mark == '.')
+        return add_days(year, second, first, seconds);
+    return add_days_in_order(first, second, year, order, seconds);
+}
+
+date_outcome date_read(const char *text, date_style *style, double *seconds)
 {
     date_part parts[3];
     char mark;
     if (!take_parts(&text, parts, &mark) || !read_time(text, seconds))
         return NOT_A_DATE;
-    int first = parts[0].value, second = parts[1].value, last = parts[2].value;
+    int last = parts[2].value;
     if (parts[0].digits == 4)
-        return add_days(first, second, last, seconds);
-    if (parts[2].digits != 4)
+        return add_days(parts[0].value, parts[1].value, last, seconds);
+    if (parts[2].digits == 4)
+        return add_days_before_year(parts, mark, last, &style->order, seconds);
+    if (parts[2].digits != 2)
         return NOT_A_DATE;
-    if (parts[0].digits == 0)
-        return add_days(last, first, second, seconds);
-    if (parts[1].digits == 0 || mark == '.')
-        return add_days(last, second, first, seconds);
-    return add_days_in_order(first, second, last, order, seconds);
+    date_outcome outcome =
+        add_days_before_year(parts, mark, full_year(style, last), &style->order, seconds);
+    if (outcome != NOT_A_DATE)
+        style->short_years[last / 64] |= UINT64_C(1) << last % 64;
+    if (outcome != NOT_A_DATE && parts[0].digits == 2 && parts[1].digits == 2)
+        style->their_days |= UINT32_C(1) << parts[0].value;
+    return outcome;
+}
+
+date_style date_style_of(const column *known)
+{
+    size_t edges = known->edge_count;
+    double middle = edges > 0 ? known->edges[0] / 2 + known->edges[edges - 1] / 2 : known->median;
+    double year = fmin(fmax(1970 + middle / SECONDS_A_YEAR, CENTURY), 9999);
+    return (date_style){.order = known->order, .first_year = (int)year - CENTURY / 2};
+}
+
+static bool has_short_year(const date_style *style, int year)
+{
+    return style->short_years[year % CENTURY / 64] >> year % CENTURY % 64 & 1;
+}
+
+bool date_settle_century(date_style *style)
+{
+    date_style before = *style;
+    for (int year = 0, gap = 0, widest = 0; year < 2 * CENTURY; year++) {
+        if (has_short_year(style, year) && gap > widest) {
+            widest = gap;
+            style->first_year = 1900 + (year + CENTURY - gap / 2) % CENTURY;
+        }
+        gap = has_short_year(style, year) ? 0 : gap + 1;
+    }
+    bool changes = false;
+    for (int year = 0; year < CENTURY; year++)
+        changes |=
+            has_short_year(style, year) && full_year(style, year) != full_year(&before, year);
+    return changes;
+}
+
+bool date_may_start_with_year(const date_style *style)
+{
+    const uint64_t days_of_a_month = 0xfffffffe;
+    int days = __builtin_popcount(style->their_days);
+    return style->order != ORDER_MONTH_FIRST && days > 0 && !style->short_years[1] &&
+           !(style->short_years[0] & ~days_of_a_month) &&
+           __builtin_popcountll(style->short_years[0]) > days + days / 4 + 1;
 }
 
 bool date_is_suggested(const char *text)

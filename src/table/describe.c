@@ -72,6 +72,7 @@ covey_status source_describe(const covey_table *table, const read_options *optio
     const char *path = source_file(table);
     bool reinterpreted = options->categorical.count + options->ignore.count + options->na.count > 0;
     *description = NULL;
+    TRY(source_check_options(table, options, error));
     if (path && !reinterpreted && prepared_is_file(path))
         TRY(describe_imported(path, description, error));
     else

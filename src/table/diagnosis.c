@@ -1,7 +1,7 @@
 #include "src/table/diagnosis.h"
 
 #include "src/base/sizes.h"
-#include "src/table/dates.h"
+#include "src/table/units.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -25,39 +25,96 @@ static covey_status refuse(const interpreter *reader, const reading *context, co
     return interpreter_refuse(reader, context, kind, stray->first.text, stray->position, error);
 }
 
+static bool has_numbers(const interpreter *reader)
+{
+    return reader->kind == COLUMN_NUMBER && reader->seen.strays.count == 0;
+}
+
+void diagnose_marks(interpreter *readers, size_t count)
+{
+    bool shows_point = false, shows_comma = false;
+    for (const interpreter *reader = readers; reader < readers + count; reader++) {
+        bool shows = has_numbers(reader) && reader->numbers.is_shown;
+        shows_point |= shows && reader->numbers.decimal == '.';
+        shows_comma |= shows && reader->numbers.decimal == ',';
+    }
+    for (interpreter *reader = readers; reader < readers + count; reader++) {
+        if (!has_numbers(reader) || reader->numbers.is_shown)
+            continue;
+        if (shows_point != shows_comma)
+            number_style_show(&reader->numbers, shows_point ? '.' : ',');
+        else if (unit_implies_points(&reader->numbers.unit))
+            number_style_show(&reader->numbers, '.');
+    }
+}
+
+/* With nothing to go by, 1.234 has a decimal point, but not between the semicolons of those who
+ * write decimal commas. */
+static covey_status check_marks(const interpreter *reader, const reading *context,
+                                covey_error *error)
+{
+    const number_style *style = &reader->numbers;
+    if (style->is_shown || !style->was_relied_on ||
+        (!style->has_commas && context->delimiter != ';'))
+        return COVEY_OK;
+    return refuse(reader, context, COLUMN_NUMBER, &reader->seen.ambiguous, error);
+}
+
+static covey_status check_order(const interpreter *reader, const reading *context,
+                                covey_error *error)
+{
+    if (reader->seen.ambiguous.count > 0 && reader->dates.order == ORDER_UNKNOWN)
+        return refuse(reader, context, COLUMN_DATE, &reader->seen.ambiguous, error);
+    if (!date_may_start_with_year(&reader->dates))
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "%s: the dates of column \"%s\" may start with the day or with the year. "
+                     "Write them as 2024-01-31, or pass --ignore with its name.",
+                     context->source, excerpt_of(reader->name).text);
+}
+
+/* Levels such as "5 star" or 1.2.10 only happen to look like a measurement or a date. */
+static bool may_be_chance(const interpreter *reader)
+{
+    return *reader->numbers.unit.text || reader->dates.short_years[0] ||
+           reader->dates.short_years[1];
+}
+
 covey_status diagnose_guess(interpreter *reader, const reading *context, bool *rescan,
                             covey_error *error)
 {
     if (reader->seen.strays.count > 0) {
-        if (are_slips(reader->seen.strays.count, reader->seen.fitting))
+        if (!may_be_chance(reader) && are_slips(reader->seen.strays.count, reader->seen.fitting))
             return refuse(reader, context, reader->kind, &reader->seen.strays, error);
         reader->kind = COLUMN_CATEGORY;
         *rescan = true;
-    } else if (reader->seen.ambiguous.count > 0) {
-        if (reader->order == ORDER_UNKNOWN)
-            return refuse(reader, context, COLUMN_DATE, &reader->seen.ambiguous, error);
-        *rescan = true;
-    } else if (reader->kind == COLUMN_CATEGORY && reader->seen.dropped_a_level) {
-        *rescan = true;
+    } else if (reader->kind == COLUMN_NUMBER) {
+        TRY(check_marks(reader, context, error));
+        *rescan |= reader->numbers.was_wrong;
+    } else if (reader->kind == COLUMN_DATE) {
+        TRY(check_order(reader, context, error));
+        *rescan |= date_settle_century(&reader->dates) || reader->seen.ambiguous.count > 0;
+    } else {
+        *rescan |= reader->seen.dropped_a_level;
     }
     return COVEY_OK;
 }
 
 typedef enum { FITTING, RESPELLED, DECORATED, WORD, SHAPE_COUNT } level_shape;
 
-static level_shape shape_of(const reading *context, column_kind kind, const char *text)
+static level_shape shape_of(const interpreter *reader, const reading *context, column_kind kind,
+                            const char *text)
 {
     double value;
-    if (kind == COLUMN_DATE) {
-        if (date_read(text, &(date_order){ORDER_UNKNOWN}, &value) != NOT_A_DATE)
-            return FITTING;
-        return date_is_suggested(text) ? DECORATED : WORD;
-    }
-    if (notation_read_number(&context->spelling, text, &value))
+    if (kind == COLUMN_DATE && date_is_suggested(text))
+        return interpreter_peek(reader, context, kind, text, &value) ? FITTING : DECORATED;
+    if (kind == COLUMN_DATE)
+        return WORD;
+    if (unit_suspected(text) && !notation_remedy(text))
+        return DECORATED;
+    if (interpreter_peek(reader, context, kind, text, &value))
         return FITTING;
-    if (notation_remedy(text))
-        return RESPELLED;
-    return notation_is_decorated(text) ? DECORATED : WORD;
+    return notation_remedy(text) ? RESPELLED : WORD;
 }
 
 /* A category's levels, seen as a column of another kind would see them. */
@@ -65,7 +122,28 @@ typedef struct {
     uint64_t cells[SHAPE_COUNT], distinct[SHAPE_COUNT], all_cells;
     uint64_t resembling; /* cells of words that may be dates or times */
     sighting stray;
+    const char *units[FEW_WORDS + 1];
+    size_t unit_count;
 } census;
+
+static void count_unit(census *found, const char *unit)
+{
+    for (size_t i = 0; i < found->unit_count; i++)
+        if (strcmp(found->units[i], unit) == 0)
+            return;
+    if (found->unit_count < COUNT_OF(found->units))
+        found->units[found->unit_count++] = unit;
+}
+
+/* Digits with ever different letters, as in 4821KQ, are codes. */
+static void discount_codes(census *found)
+{
+    if (found->unit_count <= FEW_WORDS)
+        return;
+    found->cells[WORD] += found->cells[DECORATED];
+    found->distinct[WORD] += found->distinct[DECORATED];
+    found->cells[DECORATED] = found->distinct[DECORATED] = 0;
+}
 
 static census take_census(const interpreter *reader, const reading *context, column_kind kind)
 {
@@ -77,15 +155,18 @@ static census take_census(const interpreter *reader, const reading *context, col
         const char *text = level_text(levels, tally);
         if (notation_is_missing(&context->spelling, text, true))
             continue;
-        level_shape shape = shape_of(context, kind, text);
+        level_shape shape = shape_of(reader, context, kind, text);
         found.cells[shape] += tally->count;
         found.distinct[shape]++;
         found.all_cells += tally->count;
         if (kind == COLUMN_DATE && shape == WORD && date_is_resembled(text))
             found.resembling += tally->count;
-        if (shape != FITTING)
+        if (kind == COLUMN_NUMBER && shape == DECORATED)
+            count_unit(&found, unit_suspected(text));
+        if (shape != FITTING && !interpreter_peek(reader, context, kind, text, &(double){0}))
             sighting_add(&found.stray, text, tally->first_position);
     }
+    discount_codes(&found);
     return found;
 }
 
@@ -172,27 +253,23 @@ covey_status diagnose_category(const interpreter *reader, const reading *context
 static void warn_of_unseen(const interpreter *reader, const reading *context)
 {
     const sighting *unseen = &reader->seen.unseen;
-    listener_warn(&context->audience,
-                  "%s: column \"%s\" has \"%s\", %s. Such cells (%" PRIu64 ") count as missing.",
-                  place_in(context, unseen->position).text, excerpt_of(reader->name).text,
-                  unseen->first.text,
-                  reader->conforms ? "which is not among its levels in training"
-                                   : "which is beyond the levels that a column can have",
-                  unseen->count);
+    listener_warn(
+        &context->audience,
+        "%s: column \"%s\" has \"%s\", %s. Such cells (%" PRIu64 ") count as a new level.",
+        place_in(context, unseen->position).text, excerpt_of(reader->name).text, unseen->first.text,
+        reader->conforms ? "which is not among the levels that the model knows"
+                         : "which is beyond the levels that a column can have",
+        unseen->count);
 }
 
 void diagnose_doubts(const interpreter *readers, size_t count, const reading *context)
 {
-    const interpreter *with_na = NULL, *with_groups = NULL;
-    bool has_decimal_point = false;
+    const interpreter *with_na = NULL;
     for (const interpreter *reader = readers; reader < readers + count; reader++) {
         if (reader->seen.unseen.count > 0)
             warn_of_unseen(reader, context);
         if (!with_na && reader->kind == COLUMN_CATEGORY && reader->seen.spelled_missing.count > 0)
             with_na = reader;
-        if (!with_groups && reader->seen.grouped.count > 0)
-            with_groups = reader;
-        has_decimal_point |= reader->seen.has_decimal_point;
     }
     if (with_na && !with_na->conforms && context->spelling.na.count == 0)
         listener_note(&context->audience,
@@ -200,10 +277,4 @@ void diagnose_doubts(const interpreter *readers, size_t count, const reading *co
                       "real level, list the spellings of missing with --na, or pass --na ''.",
                       place_in(context, with_na->seen.spelled_missing.position).text,
                       with_na->seen.spelled_missing.first.text, excerpt_of(with_na->name).text);
-    if (with_groups && !has_decimal_point)
-        listener_warn(&context->audience,
-                      "%s: \"%s\" in column \"%s\" is read with a decimal point. %s",
-                      place_in(context, with_groups->seen.grouped.position).text,
-                      with_groups->seen.grouped.first.text, excerpt_of(with_groups->name).text,
-                      notation_remedy(with_groups->seen.grouped.first.text));
 }

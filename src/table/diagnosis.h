@@ -4,7 +4,10 @@
 
 #include "src/table/interpreter.h"
 
-/* Fails for a column that is evidently damaged or spelled in another notation. Sets `*rescan`, and
+/* Gives the columns of numbers that have not shown their decimal mark that of the others. */
+void diagnose_marks(interpreter *readers, size_t count);
+
+/* Fails for a column that is evidently damaged, or can be read in two ways. Sets `*rescan`, and
  * corrects the column's kind, when its cells were read under a wrong guess. */
 covey_status diagnose_guess(interpreter *reader, const reading *context, bool *rescan,
                             covey_error *error);

@@ -39,6 +39,38 @@ static bool respell_number(const notation *spelling, const char *text, number_te
     return true;
 }
 
+static covey_status add_unicode_aliases(level_set *levels, uint32_t index, covey_error *error)
+{
+    const char *level = levels->known->levels[index];
+    char *composed = text_in_form(level, TEXT_COMPOSED), *folded = text_in_form(level, TEXT_FOLDED);
+    covey_status status = composed && folded
+                              ? lexicon_add(&levels->spellings, composed, index, error)
+                              : NO_MEMORY(error);
+    if (status == COVEY_OK) {
+        bool is_shared = lexicon_find(&levels->folded, folded, &(uint32_t){0});
+        status =
+            lexicon_add(is_shared ? &levels->shared_folds : &levels->folded, folded, index, error);
+    }
+    free(composed);
+    free(folded);
+    return status;
+}
+
+static covey_status match_unicode(level_set *levels, const char *text, double *cell,
+                                  covey_error *error)
+{
+    char *composed = text_in_form(text, TEXT_COMPOSED), *folded = text_in_form(text, TEXT_FOLDED);
+    covey_status status = composed && folded ? COVEY_OK : NO_MEMORY(error);
+    uint32_t index;
+    if (status == COVEY_OK && !levels_find(levels, composed, cell) &&
+        !lexicon_find(&levels->shared_folds, folded, &index) &&
+        lexicon_find(&levels->folded, folded, &index))
+        *cell = index;
+    free(composed);
+    free(folded);
+    return status;
+}
+
 /* Added on the first miss, since most tables spell their levels as the known ones are. */
 static covey_status add_aliases(level_set *levels, covey_error *error)
 {
@@ -52,6 +84,8 @@ static covey_status add_aliases(level_set *levels, covey_error *error)
             TRY(lexicon_add(&levels->spellings, truth_digits[truth], i, error));
         } else if (respell_number(&(notation){.decimal = '.'}, level, &number)) {
             TRY(lexicon_add(&levels->spellings, number.text, i, error));
+        } else {
+            TRY(add_unicode_aliases(levels, i, error));
         }
     }
     return COVEY_OK;
@@ -68,6 +102,8 @@ static covey_status match_known(level_set *levels, const notation *spelling, con
         levels_find(levels, truth_digits[truth], cell);
     else if (truth < 0 && respell_number(spelling, text, &number))
         levels_find(levels, number.text, cell);
+    else if (truth < 0)
+        return match_unicode(levels, text, cell, error);
     return COVEY_OK;
 }
 
@@ -95,22 +131,36 @@ static covey_status add_level(level_set *levels, const char *text, uint64_t posi
     return lexicon_add(&levels->spellings, text, (uint32_t)index, error);
 }
 
-covey_status levels_meet(level_set *levels, const notation *spelling, const char *text,
-                         uint64_t position, double *cell, covey_error *error)
+/* All spellings with one `key` are one level, which has the `name` of the first. */
+static covey_status gather(level_set *levels, const char *text, const char *name, const char *key,
+                           uint64_t position, double *cell, covey_error *error)
 {
-    *cell = UNSEEN_LEVEL;
-    if (levels->known)
-        return match_known(levels, spelling, text, cell, error);
-    number_text whole;
-    int truth = notation_truth(text);
-    const char *name = shorten_whole_number(text, spelling->decimal, &whole) ? whole.text : text;
-    const char *key = truth >= 0 ? truth_words[truth] : name;
     if (key == text || !levels_find(levels, key, cell))
         TRY(add_level(levels, name, position, cell, error));
     if (key == text || *cell == UNSEEN_LEVEL)
         return COVEY_OK;
     TRY(lexicon_add(&levels->spellings, key, (uint32_t)*cell, error));
     return lexicon_add(&levels->spellings, text, (uint32_t)*cell, error);
+}
+
+covey_status levels_meet(level_set *levels, const notation *spelling, const char *text,
+                         uint64_t position, double *cell, covey_error *error)
+{
+    *cell = UNSEEN_LEVEL;
+    if (levels->known)
+        return match_known(levels, spelling, text, cell, error);
+    if (!text_is_ascii(text)) {
+        char *composed = text_in_form(text, TEXT_COMPOSED);
+        covey_status status = composed ? gather(levels, text, text, composed, position, cell, error)
+                                       : NO_MEMORY(error);
+        free(composed);
+        return status;
+    }
+    number_text whole;
+    int truth = notation_truth(text);
+    const char *name = shorten_whole_number(text, spelling->decimal, &whole) ? whole.text : text;
+    return gather(levels, text, name, truth >= 0 ? truth_words[truth] : name, position, cell,
+                  error);
 }
 
 const char *level_text(const level_set *levels, const level_tally *tally)
@@ -156,5 +206,7 @@ covey_status levels_rank(const level_set *levels, arena *memory, column *describ
 void levels_release(level_set *levels)
 {
     lexicon_release(&levels->spellings);
+    lexicon_release(&levels->folded);
+    lexicon_release(&levels->shared_folds);
     buffer_release(&levels->tallies);
 }

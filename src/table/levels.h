@@ -19,6 +19,7 @@ typedef struct {
     buffer tallies;      /* of level_tally, in order of appearance; empty for a known column */
     const column *known; /* borrowed */
     bool has_aliases;
+    lexicon folded, shared_folds; /* of the known levels; the latter fit several */
 } level_set;
 
 covey_status levels_adopt(level_set *levels, const column *known, covey_error *error);
@@ -27,7 +28,8 @@ covey_status levels_adopt(level_set *levels, const column *known, covey_error *e
 bool levels_find(level_set *levels, const char *text, double *cell);
 
 /* For text that levels_find() doesn't know: another spelling of a level, as "1.0" is of "1" and
- * "TRUE" of "true", or else a new level. The cell is UNSEEN_LEVEL where none may be added. */
+ * "TRUE" of "true", or else a new level. The cell is UNSEEN_LEVEL where none may be added. A known
+ * level also matches in another letter case, unless several do. */
 covey_status levels_meet(level_set *levels, const notation *spelling, const char *text,
                          uint64_t position, double *cell, covey_error *error);
 

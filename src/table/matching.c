@@ -1,7 +1,8 @@
 #include "src/table/matching.h"
 
+#include "src/table/units.h"
+
 #include <string.h>
-#include <strings.h>
 
 /* The source's columns under names that are neither empty nor repeated. */
 typedef struct {
@@ -51,12 +52,6 @@ static covey_status find_column(const collector *into, const roster *source, con
     return COVEY_OK;
 }
 
-/* Labels have no spellings of missing, unless the user names some. */
-static bool is_literal(const collector *into, source_form form)
-{
-    return form == FORM_LABEL && into->options->na.count == 0;
-}
-
 static covey_status match_all(collector *into, const roster *source, covey_error *error)
 {
     static const column_kind kind_of[] = {[FORM_TEXT] = COLUMN_NUMBER,
@@ -68,15 +63,17 @@ static covey_status match_all(collector *into, const roster *source, covey_error
         const column *origin = source->given[i].origin;
         into->first_cell[i] = i;
         into->readers[i] = (interpreter){.name = source->named.columns[i].name,
-                                         .literal = is_literal(into, form),
                                          .certainty = form == FORM_TEXT ? KIND_OPEN : KIND_GIVEN,
-                                         .kind = kind_of[form],
-                                         .order = origin ? origin->order : ORDER_UNKNOWN};
+                                         .kind = kind_of[form]};
+        if (origin)
+            interpreter_inherit(&into->readers[i], origin, &into->context.spelling);
         text_list na = {0}; /* the origin is closed before the reading is judged */
         if (origin && !text_list_copy(&origin->na, &into->memory, &na))
             return NO_MEMORY(error);
         TRY(interpreter_set_spelling(&into->readers[i], &into->context.spelling, na, &into->memory,
                                      error));
+        /* Labels have no spellings of missing, unless the user names some. */
+        into->readers[i].spelling.only_listed_na |= form == FORM_LABEL;
     }
     const read_options *options = into->options;
     size_t found;
@@ -93,10 +90,10 @@ static covey_status match_all(collector *into, const roster *source, covey_error
     return COVEY_OK;
 }
 
-static bool is_ignored(const read_options *options, const char *name)
+static bool is_listed(text_list names, const char *name)
 {
-    for (size_t i = 0; i < options->ignore.count; i++)
-        if (strcmp(options->ignore.items[i], name) == 0)
+    for (size_t i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], name) == 0)
             return true;
     return false;
 }
@@ -106,6 +103,22 @@ static const char *purpose_of(const read_options *options, const char *name)
     if (options->target && strcmp(name, options->target) == 0)
         return "the target";
     return options->weight && strcmp(name, options->weight) == 0 ? "--weight" : "the model";
+}
+
+static covey_status check_as_known(const collector *into, const column *known, const column *origin,
+                                   covey_error *error)
+{
+    if (known->kind != COLUMN_CATEGORY && is_listed(into->options->categorical, known->name))
+        return BAD_INPUT(error,
+                         "column \"%s\" held %ss in training, so --categorical can't apply. Pass "
+                         "it to `covey train` instead.",
+                         excerpt_of(known->name).text, column_kind_name(known->kind));
+    if (origin && known->kind == COLUMN_NUMBER && !unit_matches(&known->unit, &origin->unit))
+        return BAD_INPUT(error,
+                         "%s: column \"%s\" has another unit than in training. Convert it, and "
+                         "import the table again.",
+                         into->context.source, excerpt_of(known->name).text);
+    return COVEY_OK;
 }
 
 static covey_status match_one(collector *into, const roster *source, size_t cell,
@@ -122,12 +135,9 @@ static covey_status match_one(collector *into, const roster *source, size_t cell
     into->next_cell[cell] = into->first_cell[found];
     into->first_cell[found] = cell;
     into->readers[cell].name = name;
-    into->readers[cell].literal = is_literal(into, source->given[found].form);
-    into->readers[cell].doubts_points =
-        known->had_thousands_points && !into->options->decimal && !into->options->thousands;
-    TRY(interpreter_set_spelling(&into->readers[cell], &into->context.spelling, known->na,
-                                 &into->memory, error));
-    return interpreter_conform(&into->readers[cell], known, error);
+    TRY(check_as_known(into, known, source->given[found].origin, error));
+    return interpreter_conform(&into->readers[cell], known, &into->context.spelling, &into->memory,
+                               error);
 }
 
 static covey_status match_wanted(collector *into, const roster *source, covey_error *error)
@@ -137,7 +147,7 @@ static covey_status match_wanted(collector *into, const roster *source, covey_er
         if (into->wanted[i] && lexicon_find(&source->index, into->wanted[i]->name, &exact))
             source->taken[exact] = true;
     for (size_t i = 0; i < into->width; i++)
-        if (into->wanted[i] && !is_ignored(into->options, into->wanted[i]->name))
+        if (into->wanted[i] && !is_listed(into->options->ignore, into->wanted[i]->name))
             TRY(match_one(into, source, i, error));
     return COVEY_OK;
 }

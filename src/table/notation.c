@@ -6,11 +6,11 @@
 #include <string.h>
 #include <strings.h>
 
-enum { LONGEST_NUMBER = 400, LONGEST_UNIT = 12, GROUP_DIGITS = 3 };
+enum { LONGEST_NUMBER = 400, GROUP_DIGITS = 3 };
 
-#define DIGITS "0123456789"
-#define NO_BREAK_SPACE "\u00a0"
-#define MINUS_SIGN "\u2212"
+static const char *usual_words[] = {"NA",   "N/A",  "n/a",  "NaN",  "nan", "NaT",
+                                    "NULL", "null", "#N/A", "<NA>", "\\N", "?"};
+const text_list usual_na = {usual_words, COUNT_OF(usual_words)};
 
 covey_status notation_from_options(const read_options *options, notation *spelling,
                                    covey_error *error)
@@ -29,7 +29,8 @@ covey_status notation_from_options(const read_options *options, notation *spelli
     for (size_t i = 0; i < options->na.count; i++)
         if (!text_is_utf8(options->na.items[i]))
             return BAD_INPUT(error, "--na takes text in UTF-8, whatever the file's encoding");
-    *spelling = (notation){*decimal, *thousands, options->na};
+    *spelling = (notation){*decimal, *thousands, options->na, options->na.count > 0,
+                           options->decimal || options->thousands};
     return COVEY_OK;
 }
 
@@ -102,6 +103,24 @@ bool notation_read_number(const notation *spelling, const char *text, double *va
     return read_respelled(spelling, text, value);
 }
 
+static bool reads_with(const char *text, char decimal, char thousands, double *value)
+{
+    return read_respelled(&(notation){.decimal = decimal, .thousands = thousands}, text, value);
+}
+
+bool notation_read_grouped(char decimal, const char *text, double *value)
+{
+    return notation_read_number(&(notation){.decimal = decimal}, text, value) ||
+           reads_with(text, decimal, decimal == '.' ? ',' : '.', value) ||
+           reads_with(text, decimal, ' ', value) || reads_with(text, decimal, '\'', value);
+}
+
+bool notation_read_na(char decimal, const char *text, double *value)
+{
+    return (decimal == ',' && notation_read_grouped(',', text, value)) ||
+           notation_read_grouped('.', text, value) || notation_read_grouped(',', text, value);
+}
+
 static bool is_among(const char *text, const char *const *words, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -110,30 +129,27 @@ static bool is_among(const char *text, const char *const *words, size_t count)
     return false;
 }
 
+bool notation_is_listed_na(const notation *spelling, const char *text)
+{
+    return is_among(text, spelling->na.items, spelling->na.count);
+}
+
 bool notation_is_missing(const notation *spelling, const char *text, bool among_numbers)
 {
-    static const char *const everywhere[] = {"NA",   "N/A",  "n/a",  "NaN",  "nan", "NaT",
-                                             "NULL", "null", "#N/A", "<NA>", "\\N", "?"};
     static const char *const for_numbers[] = {
         "na",      "n/a",   "n.a.",   "nan",    "-nan",      "null",    "none",    "nil",
         "missing", "-",     "--",     ".",      "\u2013",    "\u2014",  "#div/0!", "#value!",
         "#ref!",   "#num!", "#name?", "#null!", "-nan(ind)", "1.#qnan", "-1.#ind"};
-    if (!*text)
+    if (!*text || notation_is_listed_na(spelling, text))
         return true;
-    if (spelling->na.count > 0)
-        return is_among(text, spelling->na.items, spelling->na.count);
-    if (is_among(text, everywhere, COUNT_OF(everywhere)))
+    if (spelling->only_listed_na && !among_numbers)
+        return false;
+    if (is_among(text, usual_na.items, usual_na.count))
         return true;
     for (size_t i = 0; among_numbers && i < COUNT_OF(for_numbers); i++)
         if (strcasecmp(text, for_numbers[i]) == 0)
             return true;
     return false;
-}
-
-static bool reads_with(const char *text, char decimal, char thousands)
-{
-    double value;
-    return read_respelled(&(notation){.decimal = decimal, .thousands = thousands}, text, &value);
 }
 
 const char *notation_remedy(const char *text)
@@ -150,39 +166,15 @@ const char *notation_remedy(const char *text)
         {',', ' ', "For such numbers, pass --decimal ',' --thousands ' '."},
         {'.', '\'', "For apostrophes between thousands, pass --thousands \"'\"."},
     };
-    if (strchr(text, ',') && reads_with(text, ',', 0) && reads_with(text, '.', ','))
+    double value;
+    if (strchr(text, ',') && reads_with(text, ',', 0, &value) && reads_with(text, '.', ',', &value))
         return "For decimal commas, pass --decimal ','; for thousands commas, --thousands ','.";
-    if (strchr(text, '.') && reads_with(text, '.', 0) && reads_with(text, ',', '.'))
+    if (strchr(text, '.') && reads_with(text, '.', 0, &value) && reads_with(text, ',', '.', &value))
         return "For thousands points, pass --thousands '.'; for decimal points, --decimal '.'.";
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (reads_with(text, others[i].decimal, others[i].thousands))
+        if (reads_with(text, others[i].decimal, others[i].thousands, &value))
             return others[i].remedy;
     return NULL;
-}
-
-static const char *past_symbols(const char *text)
-{
-    static const char *const symbols[] = {"$", "\u20ac", "\u00a3", "\u00a5", "\u20b9",
-                                          "(", "<",      ">",      "=",      "~",
-                                          "'", "-",      "+",      " ",      MINUS_SIGN};
-    for (size_t i = 0; i < COUNT_OF(symbols);) {
-        size_t length = prefix_length(text, symbols[i]);
-        text += length;
-        i = length ? 0 : i + 1;
-    }
-    return text;
-}
-
-bool notation_is_decorated(const char *text)
-{
-    const char *number = past_symbols(text);
-    if (strspn(number, DIGITS) == 0)
-        return false;
-    const char *unit = number + strspn(number, DIGITS ".,");
-    bool is_seat = *unit >= 'A' && *unit <= 'Z' && !unit[1];
-    unit += *unit == ' ';
-    bool decorated = number != text || *unit;
-    return decorated && !is_seat && strlen(unit) <= LONGEST_UNIT && !strpbrk(unit, DIGITS " ");
 }
 
 int notation_truth(const char *text)
@@ -190,6 +182,19 @@ int notation_truth(const char *text)
     if (strcasecmp(text, "true") == 0)
         return 1;
     return strcasecmp(text, "false") == 0 ? 0 : -1;
+}
+
+bool notation_is_totals_label(const char *text)
+{
+    static const char *const labels[] = {"total", "totals", "grand total", "subtotal", "sum",
+                                         "summe", "gesamt", "totale",      "totaal"};
+    if (!*text || !strchr("tTgGsS", *text))
+        return false;
+    size_t length = strlen(text) - (text[strlen(text) - 1] == ':');
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (strlen(labels[i]) == length && strncasecmp(text, labels[i], length) == 0)
+            return true;
+    return false;
 }
 
 static bool is_space_at(const char *at, size_t size)

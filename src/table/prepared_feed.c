@@ -66,7 +66,8 @@ static covey_status feed_column(const schema *columns, size_t index, const doubl
     for (size_t r = 0; r < rows; r++) {
         double cell = cells[r * columns->count + index];
         bool has_level = cell >= 0 && cell < (double)stored->level_count;
-        TRY(collector_put_text(into, index, r, has_level ? stored->levels[(size_t)cell] : "",
+        const char *lost = isnan(cell) ? "" : "\ufffd"; /* a level beyond those that were kept */
+        TRY(collector_put_text(into, index, r, has_level ? stored->levels[(size_t)cell] : lost,
                                error));
     }
     return COVEY_OK;

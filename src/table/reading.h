@@ -6,8 +6,9 @@
 
 typedef struct {
     const char *source;
-    bool has_lines;     /* positions are lines of a file, rather than rows; both count from 1 */
-    bool doubts_points; /* 1.234 may well mean a thousand and more */
+    bool has_lines;       /* positions are lines of a file, rather than rows; both count from 1 */
+    bool keeps_every_row; /* as for predictions, which must line up with the rows */
+    char delimiter;       /* of a CSV file, where it hints at the meaning of 1.234 and of 1,5 */
     notation spelling;
     listener audience;
 } reading;

@@ -5,8 +5,8 @@
 #include "src/base/text.h"
 #include "src/table/binning.h"
 
+#include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 static const char *const kind_names[] = {"number", "date", "category"};
 static const char *const order_names[] = {NULL, "day_first", "month_first"};
@@ -59,7 +59,7 @@ covey_status schema_find(const schema *columns, const char *name, const char *so
 {
     size_t in_other_case = 0;
     for (size_t i = 0; i < columns->count; i++) {
-        if (strcasecmp(columns->columns[i].name, name) != 0)
+        if (!text_same_folded(columns->columns[i].name, name))
             continue;
         *index = i;
         if (strcmp(columns->columns[i].name, name) == 0)
@@ -87,10 +87,22 @@ static json_t *texts_to_json(const char *key, const char *const *texts, size_t c
 
 static json_t *distribution_to_json(const column *described)
 {
-    return json_pack("{sI sf sf sf sf ss*}", "edge_count", (json_int_t)described->edge_count,
-                     "median", described->median, "spread", described->spread, "mean",
-                     described->mean, "deviation", described->deviation, "date_order",
-                     order_names[described->order]);
+    return json_pack("{sI sf sf sf sf}", "edge_count", (json_int_t)described->edge_count, "median",
+                     described->median, "spread", described->spread, "mean", described->mean,
+                     "deviation", described->deviation);
+}
+
+bool column_spelling_to_json(const column *described, json_t *object)
+{
+    char decimal[] = {described->decimal, '\0'};
+    int failures = json_object_update_new(
+        object, json_pack("{ss* ss* ss*}", "date_order", order_names[described->order], "decimal",
+                          *decimal ? decimal : NULL, "unit",
+                          *described->unit.text ? described->unit.text : NULL));
+    if (described->na.count > 0)
+        failures += json_object_update_new(
+            object, texts_to_json("na", described->na.items, described->na.count));
+    return failures == 0;
 }
 
 static json_t *column_to_json(const column *described)
@@ -102,9 +114,11 @@ static json_t *column_to_json(const column *described)
                              ? texts_to_json("levels", described->levels, described->level_count)
                              : distribution_to_json(described);
     int failures = json_object_update_new(common, particular);
-    if (described->na.count > 0)
-        failures += json_object_update_new(
-            common, texts_to_json("na", described->na.items, described->na.count));
+    failures += !column_spelling_to_json(described, common);
+    if (described->missing_word)
+        failures += json_object_set_new(
+            common, "missing_word",
+            json_pack("[sI]", described->missing_word, (json_int_t)described->missing_word_count));
     if (described->had_leading_zeros)
         failures += json_object_set_new(common, "leading_zeros", json_true());
     if (described->had_thousands_points)
@@ -151,6 +165,22 @@ static bool read_texts(const json_t *listed, arena *memory, text_list *read)
     return true;
 }
 
+bool column_spelling_from_json(const json_t *object, arena *memory, column *read)
+{
+    const char *order = "", *decimal = "", *unit = "";
+    json_t *na = NULL;
+    if (json_unpack((json_t *)object, "{s?s s?s s?s s?o}", "date_order", &order, "decimal",
+                    &decimal, "unit", &unit, "na", &na) != 0 ||
+        !strchr(".,", *decimal) || strlen(unit) >= sizeof read->unit.text)
+        return false;
+    for (size_t i = ORDER_DAY_FIRST; i < COUNT_OF(order_names); i++)
+        if (strcmp(order, order_names[i]) == 0)
+            read->order = (date_order)i;
+    read->decimal = *decimal;
+    snprintf(read->unit.text, sizeof read->unit.text, "%s", unit);
+    return !na || read_texts(na, memory, &read->na);
+}
+
 static bool read_levels(const json_t *listed, arena *memory, column *read)
 {
     text_list levels;
@@ -178,10 +208,6 @@ static bool read_distribution(json_t *described, cursor *edges, arena *memory, c
         if (!isfinite(values[i]) || (i > 0 && values[i] <= values[i - 1]))
             return false;
     }
-    const char *order = json_string_value(json_object_get(described, "date_order"));
-    for (size_t i = ORDER_DAY_FIRST; order && i < COUNT_OF(order_names); i++)
-        if (strcmp(order, order_names[i]) == 0)
-            read->order = (date_order)i;
     json_t *range = json_object_get(described, "finite_range");
     read->has_infinities = range != NULL;
     if (range &&
@@ -206,9 +232,13 @@ static bool read_column(json_t *described, cursor *edges, arena *memory, column 
     read->identifies_rows = identifies_rows;
     read->had_leading_zeros = json_is_true(json_object_get(described, "leading_zeros"));
     read->had_thousands_points = json_is_true(json_object_get(described, "thousands_points"));
-    const json_t *na = json_object_get(described, "na");
-    if (na && !read_texts(na, memory, &read->na))
+    const char *word = NULL;
+    json_int_t words = 0;
+    if (!column_spelling_from_json(described, memory, read) ||
+        json_unpack(described, "{s?[sI]}", "missing_word", &word, &words) != 0)
         return false;
+    read->missing_word = word ? arena_printf(memory, "%s", word) : NULL;
+    read->missing_word_count = (uint64_t)words;
     for (size_t i = 0; i < COUNT_OF(kind_names); i++) {
         if (strcmp(kind, kind_names[i]) != 0)
             continue;

@@ -11,7 +11,7 @@
  * missing cell, and UNSEEN_LEVEL one whose text is not among its column's levels. */
 #define UNSEEN_LEVEL (-1.0)
 
-/* Every cell also has a bin of one byte. Missing cells and unseen levels share bin 0. */
+/* Every cell also has a bin of one byte. */
 enum { MISSING_BIN = 0, BIN_LIMIT = 256, EDGE_LIMIT = BIN_LIMIT - 2, COLUMN_LIMIT = 1 << 18 };
 
 /* With fewer cells than this, it says little that they all differ. */
@@ -30,6 +30,11 @@ bool text_list_copy(const text_list *texts, arena *memory, text_list *copy);
 /* How to read a date such as 01/02/2024. */
 typedef enum { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } date_order;
 
+/* What stands around a number, with "#" in its place and no spaces: "$#" or "#kg". May be empty. */
+typedef struct {
+    char text[24];
+} unit_text;
+
 typedef struct {
     const char *name;
     column_kind kind;
@@ -38,10 +43,15 @@ typedef struct {
     bool identifies_rows;   /* numbers that only label their rows, or more levels than are kept */
     bool had_leading_zeros; /* numbers such as 007, whose text the cells can't give back */
     bool had_thousands_points; /* numbers read with --thousands '.' */
+    char decimal;              /* the decimal mark, where a comma had a meaning; otherwise 0 */
+    unit_text unit;
 
-    /* Categories. A table lists the most frequent first. Level i is in bin min(i + 1, 255). */
+    /* Categories. A table lists the most frequent first. Level i is in bin min(i + 1, 255), and an
+     * unseen level where the next would be. */
     const char *const *levels;
     size_t level_count;
+    const char *missing_word;    /* the first usual spelling of missing, such as NA, or NULL */
+    uint64_t missing_word_count; /* of the cells that had any */
 
     /* Numbers and dates. The edges are finite and ascending, at most 254, and a value's bin is one
      * more than the number of edges below it. The statistics are of the finite values in a sample;
@@ -68,6 +78,12 @@ const char *column_kind_name(column_kind kind);
 /* Bins in use, the missing one included: at most BIN_LIMIT. */
 size_t column_bin_count(const column *described);
 
+/* The bin of a category's level, or with `level_count` of those that it lacks. */
+static inline uint8_t level_bin(size_t level)
+{
+    return (uint8_t)size_min(level + 1, BIN_LIMIT - 1);
+}
+
 /* Their mean over the columns; 0 if there are none. */
 double schema_mean_bins(const schema *columns);
 
@@ -75,10 +91,16 @@ double schema_mean_bins(const schema *columns);
  * "holds identifiers or free text", ...), or NULL if it can. */
 const char *column_uselessness(const column *described, uint64_t rows);
 
-/* Finds a column by its exact name, or else by its only spelling in another letter case. The
+/* Finds a column by its exact name, or else by its only spelling in another letter case or
+ * Unicode form. The
  * message names `source` and `purpose` ("--target"), and suggests a name. */
 covey_status schema_find(const schema *columns, const char *name, const char *source,
                          const char *purpose, size_t *index, covey_error *error);
+
+/* Adds to `object` how the column's text was read, which is how later tables are read too. Both
+ * are false on failure. */
+bool column_spelling_to_json(const column *described, json_t *object);
+bool column_spelling_from_json(const json_t *object, arena *memory, column *read);
 
 /* A JSON array of the columns, or NULL without memory. Their edges, which are many, are appended
  * to `edges` as doubles. */

@@ -171,13 +171,40 @@ static covey_status feed_arrays(const covey_table *table, collector *into, covey
     return COVEY_OK;
 }
 
+static bool is_hdf5(const covey_table *table)
+{
+    return table->object || (table->file && hdf5_has_signature(table->file));
+}
+
+covey_status source_check_options(const covey_table *table, const read_options *options,
+                                  covey_error *error)
+{
+    const char *for_csv = options->delimiter   ? "--delimiter"
+                          : options->encoding  ? "--encoding"
+                          : options->no_header ? "--no-header"
+                                               : NULL;
+    const char *for_text = options->decimal     ? "--decimal"
+                           : options->thousands ? "--thousands"
+                                                : for_csv;
+    if (!for_text || !is_hdf5(table))
+        return COVEY_OK;
+    if (prepared_is_file(table->file))
+        return BAD_INPUT(error,
+                         "%s is an imported table, whose text is read already, so %s can't apply. "
+                         "Pass it to `covey import` instead.",
+                         table->path, for_text);
+    return for_csv ? BAD_INPUT(error, "%s is an HDF5 file, and %s is for CSV. Drop it.",
+                               table->path, for_csv)
+                   : COVEY_OK;
+}
+
 covey_status table_feed(const covey_table *table, collector *into, covey_error *error)
 {
     if (!table->path)
         return feed_arrays(table, into, error);
     if (table->is_stream)
         return csv_feed_standard_input(into, error);
-    if (!table->object && !hdf5_has_signature(table->file))
+    if (!is_hdf5(table))
         return csv_feed(table->file, into, error);
     if (prepared_is_file(table->file))
         return prepared_feed(table->file, into, error);

@@ -17,8 +17,12 @@ typedef struct {
     listener audience;
     stop_source stop; /* asked between chunks */
 
-    /* For reading with a known schema: its columns that are not features, for messages. */
+    bool are_checked; /* source_check_options() is not to be asked, since they serve two tables */
+
+    /* For reading with a known schema: its columns that are not features, for messages. Without a
+     * target the reading is for predictions, and skips no row. */
     const char *target, *weight;
+    bool is_prompt; /* a chunk also ends where the writer of a pipe pauses */
 
     /* For preparing a table. */
     const struct range_helpers *helpers; /* who else can parse a CSV file; may be NULL */
@@ -26,8 +30,8 @@ typedef struct {
     size_t memory_limit;                 /* a table that needs more is refused; 0 for none */
 } read_options;
 
-/* Every chunk but the last has a multiple of CHUNK_ROW_MULTIPLE rows, and how many depends on the
- * width alone: predictions rely on these fixed bounds. */
+/* Unless `is_prompt`, every chunk but the last has a multiple of CHUNK_ROW_MULTIPLE rows, and how
+ * many depends on the width alone: predictions rely on these fixed bounds. */
 enum { CHUNK_ROW_MULTIPLE = 256, CHUNK_ROW_LIMIT = 2048 };
 
 size_t chunk_rows_for(size_t width);
@@ -40,6 +44,11 @@ typedef struct {
     /* From source_read_keeping(): row after row, one for each kept column. */
     const char *const *texts;
 } chunk;
+
+/* Rows of a source that were skipped, and that predictions must make room for. */
+typedef struct {
+    uint64_t before_row, rows;
+} row_gap;
 
 /* The chunk is borrowed for the call, and never empty. */
 typedef covey_status (*chunk_sink)(void *user, const chunk *rows, covey_error *error);
@@ -56,6 +65,11 @@ const char *source_origin(const covey_table *table);
 
 /* True for the table "-": CSV on standard input, which can be read only once. */
 bool source_is_stream(const covey_table *table);
+
+/* Refuses an option that can't apply to the table's kind of file, such as --decimal to an import.
+ */
+covey_status source_check_options(const covey_table *table, const read_options *options,
+                                  covey_error *error);
 
 /* Reads `table` the way a schema that is already known sees it. Cell i of each row comes from the
  * column named as wanted[i], wherever that is, as a value of that column's kind and levels. A NULL

@@ -13,8 +13,6 @@
 #include <string.h>
 #include <strings.h>
 
-enum { FEWEST_TOTALLED_ROWS = 5 };
-
 /* What one scan gathers. The sample is a reservoir: which rows it holds depends on the numbers of
  * rows and columns alone. */
 typedef struct {
@@ -22,7 +20,7 @@ typedef struct {
     arena memory;
     double *sample;
     size_t capacity, sampled;
-    double *lowest, *highest, *sum, *last_row;
+    double *lowest, *highest;
     uint64_t *missing;
 } scan;
 
@@ -32,8 +30,6 @@ static covey_status start_scan(scan *seen, size_t width, covey_error *error)
     seen->sample = ARENA_ARRAY(&seen->memory, double, seen->capacity *width);
     seen->lowest = ARENA_ARRAY(&seen->memory, double, width);
     seen->highest = ARENA_ARRAY(&seen->memory, double, width);
-    seen->sum = ARENA_ARRAY(&seen->memory, double, width);
-    seen->last_row = ARENA_ARRAY(&seen->memory, double, width);
     seen->missing = ARENA_ARRAY(&seen->memory, uint64_t, width);
     if (seen->memory.failed)
         return NO_MEMORY(error);
@@ -45,8 +41,7 @@ static covey_status start_scan(scan *seen, size_t width, covey_error *error)
 }
 
 VECTORISED static void tally_columns(const chunk *rows, double *restrict lowest,
-                                     double *restrict highest, double *restrict sum,
-                                     uint64_t *restrict missing)
+                                     double *restrict highest, uint64_t *restrict missing)
 {
     size_t width = rows->width;
     for (size_t r = 0; r < rows->rows; r++) {
@@ -54,7 +49,6 @@ VECTORISED static void tally_columns(const chunk *rows, double *restrict lowest,
         for (size_t c = 0; c < width; c++) {
             lowest[c] = cells[c] < lowest[c] ? cells[c] : lowest[c];
             highest[c] = cells[c] > highest[c] ? cells[c] : highest[c];
-            sum[c] += isnan(cells[c]) ? 0 : cells[c];
             missing[c] += isnan(cells[c]) != 0;
         }
     }
@@ -65,9 +59,7 @@ static covey_status scan_chunk(void *user, const chunk *rows, covey_error *error
     scan *seen = user;
     if (!seen->sample)
         TRY(start_scan(seen, rows->width, error));
-    tally_columns(rows, seen->lowest, seen->highest, seen->sum, seen->missing);
-    memcpy(seen->last_row, rows->cells + (rows->rows - 1) * rows->width,
-           rows->width * sizeof *rows->cells);
+    tally_columns(rows, seen->lowest, seen->highest, seen->missing);
     for (size_t r = 0; r < rows->rows; r++) {
         uint64_t row = rows->first_row + r;
         size_t slot =
@@ -84,6 +76,7 @@ static covey_status correct_guesses(collector *into, const covey_table *table, s
                                     covey_error *error)
 {
     bool rescan = false;
+    diagnose_marks(into->readers, into->width);
     for (size_t c = 0; c < into->width; c++) {
         strays[c] = into->readers[c].seen.strays;
         TRY(diagnose_guess(&into->readers[c], &into->context, &rescan, error));
@@ -102,9 +95,12 @@ static covey_status correct_guesses(collector *into, const covey_table *table, s
 
 static bool is_named_as_identifier(const char *name)
 {
+    static const char *const names[] = {"id",        "index", "rownames",  "rowname",   "row.names",
+                                        "row_names", "rowid", "rownumber", "row_number"};
     size_t length = strlen(name);
-    if (strcasecmp(name, "id") == 0 || strcasecmp(name, "index") == 0)
-        return true;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return true;
     /* What pandas and R call an index column that they have read and saved again. */
     if (strncmp(name, "Unnamed: ", strlen("Unnamed: ")) == 0 || strcmp(name, "...1") == 0)
         return true;
@@ -120,12 +116,19 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* R's read.csv() calls a first column without a name X, as a coordinate may be called too. */
+static bool is_row_number_of_r(const collector *into, size_t index, const column_sample *sample)
+{
+    return index == 0 && into->width > 2 && strcmp(into->readers[0].name, "X") == 0 &&
+           sample->lowest == 1 && sample->highest == (double)into->rows;
+}
+
 /* Whole numbers that all differ may be times or prices, so the name must agree. */
 static covey_status detect_identifier(column *described, const column_sample *sample,
                                       covey_error *error)
 {
     if (described->kind != COLUMN_NUMBER || described->missing_count > 0 ||
-        sample->count < FEWEST_IDENTIFIERS || !is_named_as_identifier(described->name))
+        sample->count < FEWEST_IDENTIFIERS)
         return COVEY_OK;
     double *values = calloc(sample->count, sizeof *values);
     if (!values)
@@ -142,6 +145,16 @@ static covey_status detect_identifier(column *described, const column_sample *sa
     return COVEY_OK;
 }
 
+static void note_missing_words(const interpreter *reader, arena *memory, column *described)
+{
+    const observations *seen = &reader->seen;
+    const sighting *words =
+        reader->spelling.only_listed_na ? &seen->imported_missing : &seen->spelled_missing;
+    described->missing_word =
+        words->count > 0 ? arena_printf(memory, "%s", words->first.text) : NULL;
+    described->missing_word_count = words->count;
+}
+
 static covey_status describe_column(const collector *into, size_t index, survey *found,
                                     column *described, covey_error *error)
 {
@@ -156,33 +169,18 @@ static covey_status describe_column(const collector *into, size_t index, survey 
                           .deviation = 1};
     if (!text_list_copy(&reader->spelling.na, &found->memory, &described->na))
         return NO_MEMORY(error);
-    if (reader->kind == COLUMN_CATEGORY)
+    if (reader->kind == COLUMN_CATEGORY) {
+        note_missing_words(reader, &found->memory, described);
         return levels_rank(&reader->levels, &found->memory, described, &found->ranks[index], error);
-    described->order = reader->order;
-    described->had_thousands_points = reader->spelling.thousands == '.';
+    }
+    described->order = reader->dates.order;
+    if (reader->kind == COLUMN_NUMBER)
+        number_style_remember(&reader->numbers, &reader->spelling, described);
     column_sample sample = {seen->sample + index, seen->sampled, into->width, seen->lowest[index],
                             seen->highest[index]};
-    TRY(detect_identifier(described, &sample, error));
+    if (is_named_as_identifier(described->name) || is_row_number_of_r(into, index, &sample))
+        TRY(detect_identifier(described, &sample, error));
     return column_fit_bins(described, &sample, &found->memory, error);
-}
-
-/* Totals may lack a label. A flag that is set in one other row adds up too, so ones don't count. */
-static void warn_of_totals(const collector *into)
-{
-    const scan *seen = into->user;
-    size_t numbers = 0, totals = 0;
-    for (size_t c = 0; into->rows >= FEWEST_TOTALLED_ROWS && c < into->width; c++) {
-        double last = seen->last_row[c];
-        if (into->readers[c].kind != COLUMN_NUMBER || !(fabs(last) > 1))
-            continue;
-        numbers++;
-        totals += fabs(seen->sum[c] / last - 2) < 1e-6;
-    }
-    if (2 * totals > numbers)
-        listener_warn(&into->context.audience,
-                      "%s: the last row is read as data, but it holds the sums of the rows above. "
-                      "Remove it if it is a row of totals.",
-                      into->context.source);
 }
 
 static covey_status run_survey(collector *into, const covey_table *table, survey *found,
@@ -203,7 +201,6 @@ static covey_status run_survey(collector *into, const covey_table *table, survey
         TRY(describe_column(into, c, found, &columns[c], error));
     }
     diagnose_doubts(into->readers, into->width, &into->context);
-    warn_of_totals(into);
     found->columns = (schema){columns, into->width};
     found->rows = into->rows;
     return COVEY_OK;

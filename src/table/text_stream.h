@@ -9,7 +9,13 @@
 #include <zlib.h>
 
 typedef struct {
-    gzFile packed;
+    int descriptor;
+    uint64_t offset;
+    bool is_trickling; /* its latest bytes came a few at a time */
+    buffer taken;
+    cursor unused; /* the rest of `taken` */
+    z_stream inflater;
+    bool is_packed, within_member;
     iconv_t converter;
     bool converts;
     buffer undecoded;
@@ -17,21 +23,24 @@ typedef struct {
     const char *fault; /* why the text ended early, for a message about the place where it did */
 } text_stream;
 
-/* Reads from a duplicate of `descriptor`. `encoding` is NULL for UTF-8.
- * Call text_stream_close() afterwards, on failure too. */
+/* Borrows `descriptor`. `encoding` is NULL for UTF-8. Call text_stream_close() afterwards, on
+ * failure too. */
 covey_status text_stream_open(text_stream *stream, int descriptor, const char *encoding,
                               covey_error *error);
 
-/* Appends the next block to `text`, or `most` bytes if that is less. */
+/* Appends up to a block to `text`, or up to `most` bytes if that is less. It waits for the
+ * descriptor once at most, and may append nothing. */
 covey_status text_stream_read(text_stream *stream, size_t most, buffer *text, covey_error *error);
 
-/* True when the text is the file's own bytes. Only then do the next two apply. */
-bool text_stream_is_plain(const text_stream *stream);
-uint64_t text_stream_tell(const text_stream *stream);
-void text_stream_skip_to(text_stream *stream, uint64_t offset);
+/* True when the writer of a pipe has paused, so that reading on could wait for long. */
+bool text_stream_is_idle(const text_stream *stream);
 
-/* Bytes taken from the descriptor so far. */
-uint64_t text_stream_offset(const text_stream *stream);
+/* Bytes of the file that have been turned into text. */
+uint64_t text_stream_tell(const text_stream *stream);
+
+/* True when the text is the file's own bytes. Only then may it skip. */
+bool text_stream_is_plain(const text_stream *stream);
+void text_stream_skip_to(text_stream *stream, uint64_t offset);
 
 void text_stream_close(text_stream *stream);
 

@@ -6,7 +6,8 @@
 #include "src/base/quantity.h"
 #include "src/base/text.h"
 #include "src/table/dates.h"
-#include "src/table/notation.h"
+#include "src/table/numerals.h"
+#include "src/table/units.h"
 #include "src/telemetry/counters.h"
 #include "src/telemetry/place.h"
 #include "src/workflow/csv_field.h"
@@ -110,11 +111,12 @@ static void try_cell(const char *text, arena *memory)
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         REQUIRE(!notation_read_number(&spellings[i], text, &value) || !isnan(value));
     notation_remedy(text);
-    notation_is_decorated(text);
+    unit_suspected(text);
+    number_read(text, &spellings[0], &(number_style){0}, &value);
     date_is_suggested(text);
     for (date_order known = ORDER_UNKNOWN; known <= ORDER_MONTH_FIRST; known++) {
-        date_order order = known;
-        REQUIRE(date_read(text, &order, &value) != DATE_READ || isfinite(value));
+        date_style style = {.order = known};
+        REQUIRE(date_read(text, &style, &value) != DATE_READ || isfinite(value));
         REQUIRE(known == ORDER_UNKNOWN || order == known);
     }
     const char *field = csv_field(text, false, memory);

@@ -174,7 +174,10 @@ static void rare_levels_share_the_last_bin(void **state)
     uint8_t bins[6];
     column many = {.kind = COLUMN_CATEGORY, .level_count = 1000};
     column_bin_cells(&many, (double[]){NAN, UNSEEN_LEVEL, 0, 253, 254, 999}, 1, 6, bins);
-    assert_memory_equal(bins, ((uint8_t[]){0, 0, 1, 254, 255, 255}), 6);
+    assert_memory_equal(bins, ((uint8_t[]){0, 255, 1, 254, 255, 255}), 6);
+    column few = {.kind = COLUMN_CATEGORY, .level_count = 2};
+    column_bin_cells(&few, (double[]){NAN, UNSEEN_LEVEL, 1}, 1, 3, bins);
+    assert_memory_equal(bins, ((uint8_t[]){0, 3, 2}), 3);
 }
 
 static void cells_take_the_narrowest_exact_type(void **state)

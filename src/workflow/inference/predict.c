@@ -24,7 +24,7 @@ static covey_status park_rows(prediction *self, covey_error *error)
     crew_start_span(&self->job->team, PHASE_READ);
     TRY(destination_scratch(&self->job->files, ".rows.scratch", &self->scratch, error));
     self->parked.scratch = &self->scratch;
-    TRY(prediction_read_table(self, park_chunk, self, error));
+    TRY(prediction_read_table(self, false, park_chunk, self, error));
     crew_end_span(&self->job->team);
     return file_publish(&self->scratch, error);
 }

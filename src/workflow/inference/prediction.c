@@ -49,15 +49,16 @@ size_t prediction_threads(const prediction *self)
     return team->threads_wanted ? team->threads_wanted : team->context->cores;
 }
 
-covey_status prediction_read_table(prediction *self, chunk_sink sink, void *user,
+covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink sink, void *user,
                                    covey_error *error)
 {
     const column **wanted = inference_columns(self->model, 0, &self->memory);
     if (!wanted)
         return NO_MEMORY(error);
-    return source_read_keeping(self->table, &self->job->options->reading, wanted,
-                               inference_feature_count(self->model), self->writer.kept.names, sink,
-                               user, error);
+    read_options reading = self->job->options->reading;
+    reading.is_prompt = is_prompt;
+    return source_read_keeping(self->table, &reading, wanted, inference_feature_count(self->model),
+                               self->writer.kept.names, sink, user, error);
 }
 
 /* Ranks read the model some time after the root, and a training job may replace it meanwhile. */

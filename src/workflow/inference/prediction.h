@@ -51,7 +51,7 @@ size_t prediction_spare_bytes(const prediction *self, size_t bytes);
 size_t prediction_threads(const prediction *self);
 
 /* Gives `sink` the table's chunks as the model sees them, with the kept columns' text. */
-covey_status prediction_read_table(prediction *self, chunk_sink sink, void *user,
+covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink sink, void *user,
                                    covey_error *error);
 
 /* Has every rank, the root too, call brief() of the mode in force with `details`, which may be

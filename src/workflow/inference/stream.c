@@ -72,7 +72,8 @@ covey_status stream_predictions(prediction *self, uint64_t *rows, covey_error *e
     TRY(model_read_members(self->model, self->model_path, NULL, error));
     stream flow = {.job = self,
                    .threads = team_start(size_min(prediction_threads(self), SLICE_LIMIT))};
-    covey_status status = prediction_read_table(self, pass_chunk, &flow, error);
+    covey_status status =
+        prediction_read_table(self, !self->writer.target, pass_chunk, &flow, error);
     team_stop(flow.threads);
     for (size_t i = 0; i < SLICE_LIMIT; i++) {
         buffer_release(&flow.slices[i].predictions);

@@ -32,7 +32,13 @@ static covey_status hash_outline(const prepared_table *table, uint64_t *hash, co
     const table_layout *layout = prepared_layout(table);
     buffer outline = {0};
     char *columns;
-    if (json_hand_over(schema_to_json(&table->columns, &outline), &columns, NULL) == COVEY_OK)
+    json_t *described = schema_to_json(&table->columns, &outline);
+    static const char *const without_effect[] = {"decimal", "unit",
+                                                 "missing_word"}; /* on any fit */
+    for (size_t c = 0; c < json_array_size(described); c++)
+        for (size_t i = 0; i < COUNT_OF(without_effect); i++)
+            json_object_del(json_array_get(described, c), without_effect[i]);
+    if (json_hand_over(described, &columns, NULL) == COVEY_OK)
         buffer_put_string(&outline, columns);
     else
         outline.failed = true;
