@@ -3,6 +3,8 @@ libinternal_la_SOURCES += \
 	ensembles/calibration.h \
 	ensembles/combiner.c \
 	ensembles/combiner.h \
+	ensembles/copies.c \
+	ensembles/copies.h \
 	ensembles/design.c \
 	ensembles/design.h \
 	ensembles/fast_exp.h \
@@ -33,16 +35,20 @@ libinternal_la_SOURCES += \
 	ensembles/stacked_table.h \
 	ensembles/target.c \
 	ensembles/target.h \
+	ensembles/target_order.c \
+	ensembles/target_order.h \
 	ensembles/target_survey.c \
 	ensembles/target_survey.h
 
 unit_tests += \
 	tests/unit/test_combiner \
+	tests/unit/test_copies \
 	tests/unit/test_design \
 	tests/unit/test_folds \
 	tests/unit/test_metrics \
 	tests/unit/test_model \
-	tests/unit/test_presets
+	tests/unit/test_presets \
+	tests/unit/test_target_order
 
 libtestsupport_la_SOURCES += \
 	tests/support/designs.c \

@@ -1,5 +1,7 @@
 #include "ensembles/design.h"
 
+#include "ensembles/copies.h"
+#include "ensembles/dense/encoder.h"
 #include "ensembles/labels.h"
 #include "ensembles/target_survey.h"
 #include "src/base/json.h"
@@ -32,7 +34,7 @@ static covey_status claim(column_roles *roles, const char *name, const char *opt
 }
 
 static covey_status assign_roles(training_design *design, const design_request *request,
-                                 column_roles *roles, covey_error *error)
+                                 uint64_t rows, column_roles *roles, covey_error *error)
 {
     if (!request->target)
         return BAD_INPUT(error, "training needs the column to predict: pass --target COLUMN");
@@ -44,7 +46,23 @@ static covey_status assign_roles(training_design *design, const design_request *
     if (request->weight && roles->columns->columns[design->weight_column].kind != COLUMN_NUMBER)
         return BAD_INPUT(error, "%s: --weight needs a column of numbers, and \"%s\" is not one",
                          request->source, request->weight);
+    if (request->group && roles->columns->columns[design->group_column].missing_count >= rows)
+        return BAD_INPUT(error,
+                         "%s: --group needs a column with values, and \"%s\" is empty, or was left "
+                         "out of the import",
+                         request->source, request->group);
     return COVEY_OK;
+}
+
+static covey_status survey_shard(training_design *design, const prepared_table *table, size_t shard,
+                                 const char *source, arena *scratch, target_survey *survey,
+                                 covey_error *error)
+{
+    label_cells cells;
+    TRY(labels_read_cells(design, table, shard, source, scratch, &cells, error));
+    target_survey_add(survey, cells.targets, cells.weights, cells.rows);
+    return shard == 0 ? copies_detect(design, table, cells.targets, &design->has_copies, error)
+                      : COVEY_OK;
 }
 
 static covey_status survey_table(training_design *design, const prepared_table *table,
@@ -53,17 +71,18 @@ static covey_status survey_table(training_design *design, const prepared_table *
     target_survey survey = {.target = &table->columns.columns[design->target_column]};
     for (size_t shard = 0; shard < table->shard_count; shard++) {
         arena scratch = {0};
-        label_cells cells;
         covey_status status =
-            labels_read_cells(design, table, shard, request->source, &scratch, &cells, error);
-        if (status == COVEY_OK)
-            target_survey_add(&survey, cells.targets, cells.weights, cells.rows);
+            survey_shard(design, table, shard, request->source, &scratch, &survey, error);
         arena_release(&scratch);
         TRY(status);
     }
-    TRY(target_survey_conclude(&survey, request, &design->memory, &design->target, error));
+    TRY(target_survey_conclude(&survey, request, table, design, error));
+    design->posed.goal = objective_for(design->target.class_count);
     design->rows = survey.rows;
     design->mean_weight = survey.total_weight / (double)survey.rows;
+    if (design->has_copies && !request->group)
+        listener_note(&request->audience,
+                      "rows that are copies of each other are held out together");
     return COVEY_OK;
 }
 
@@ -93,8 +112,13 @@ static covey_status pose_problem(training_design *design, const schema *columns,
     column *features = ARENA_ARRAY(&design->memory, column, count);
     if (design->memory.failed)
         return NO_MEMORY(error);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         features[i] = columns->columns[design->position[i]];
+        /* Dense members would give the rarest levels the slot of blank cells. As levels that the
+         * model lacks, they have none, and trees don't tell them apart anyway. */
+        if (features[i].missing_count > 0)
+            features[i].level_count = size_min(features[i].level_count, OWN_SLOT_LIMIT);
+    }
     design->posed = (problem){{features, count}, objective_for(design->target.class_count)};
     return COVEY_OK;
 }
@@ -109,16 +133,16 @@ covey_status design_make(training_design *design, const prepared_table *table,
     uint32_t *position = ARENA_ARRAY(&design->memory, uint32_t, width);
     if (design->memory.failed)
         return NO_MEMORY(error);
-    TRY(assign_roles(design, request, &roles, error));
-    TRY(survey_table(design, table, request, error));
+    TRY(assign_roles(design, request, table->rows, &roles, error));
     size_t count = choose_features(table, &roles, &request->audience, position);
     if (count == 0)
         return BAD_INPUT(error,
                          "%s has no column to predict \"%s\" from: the others are ignored, empty, "
                          "constant or identifiers. `covey info` shows how they were read.",
-                         request->source, design->target.name);
+                         request->source, table->columns.columns[design->target_column].name);
     design->position = position;
-    return pose_problem(design, &table->columns, count, error);
+    TRY(pose_problem(design, &table->columns, count, error));
+    return survey_table(design, table, request, error);
 }
 
 void design_write(const training_design *design, buffer *out)
@@ -131,7 +155,11 @@ void design_write(const training_design *design, buffer *out)
     buffer_put_u64(out, design->seed);
     buffer_put_sized(out, design->position, design->posed.features.count * sizeof(uint32_t));
     char *target;
-    if (json_hand_over(target_to_json(&design->target), &target, NULL) == COVEY_OK)
+    target_encoding learned = design->target;
+    learned.source = (column){0}; /* no fit depends on how the target was spelled */
+    json_t *described = target_to_json(&learned);
+    out->failed |= design->has_copies && json_object_set_new(described, "copies", json_true()) != 0;
+    if (json_hand_over(described, &target, NULL) == COVEY_OK)
         buffer_put_string(out, target);
     else
         out->failed = true;
@@ -166,6 +194,7 @@ covey_status design_read(training_design *design, const prepared_table *table, c
     design->position = arena_copy(&design->memory, positions.next, count, sizeof(uint32_t));
     json_t *target = json_loads(cursor_string(in), 0, NULL);
     bool intact = target_from_json(target, &design->memory, &design->target);
+    design->has_copies = json_is_true(json_object_get(target, "copies"));
     json_decref(target);
     if (design->memory.failed)
         return NO_MEMORY(error);

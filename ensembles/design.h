@@ -14,7 +14,7 @@ typedef enum { TASK_INFER, TASK_CLASSIFY, TASK_REGRESS } task_choice;
 typedef struct {
     const char *source;                  /* the table's name, for messages */
     const char *target, *weight, *group; /* names of columns; the last two may be NULL */
-    text_list ignore;
+    text_list ignore, categorical;
     task_choice task;
     uint64_t seed;
     listener audience; /* hears of the task, and of columns and rows that are left out */
@@ -32,6 +32,7 @@ typedef struct {
     double mean_weight; /* as given; learners see weights divided by it */
     uint64_t rows;      /* that have a target and a weight above zero: at least one */
     uint64_t seed;
+    bool has_copies; /* see copies.h */
 } training_design;
 
 /* Reads the target and the weights, a shard at a time. After this or design_read(), call

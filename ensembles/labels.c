@@ -1,5 +1,6 @@
 #include "ensembles/labels.h"
 
+#include "ensembles/copies.h"
 #include "src/base/random.h"
 #include "src/base/text.h"
 
@@ -97,7 +98,7 @@ static uint64_t bits_of(double value)
     return bits;
 }
 
-/* A row whose group is missing is a unit of its own. */
+/* A row whose group is missing is a unit of its own, with its copies. */
 static covey_status hash_units(const training_design *design, const prepared_table *table,
                                size_t shard, arena *scratch, arena *memory, shard_labels *labels,
                                covey_error *error)
@@ -109,12 +110,18 @@ static covey_status hash_units(const training_design *design, const prepared_tab
         return NO_MEMORY(error);
     if (grouped)
         TRY(prepared_read_column(table, shard, design->group_column, groups, error));
+    const uint64_t *contents = NULL;
+    if (design->has_copies)
+        TRY(copies_identify(design, table, shard, scratch, &contents, error));
     uint64_t row_seed = random_derive(design->seed, ROW_STREAM);
     uint64_t group_seed = random_derive(design->seed, GROUP_STREAM);
-    for (size_t row = 0; row < labels->rows; row++)
+    for (size_t row = 0; row < labels->rows; row++) {
+        uint64_t own =
+            contents && contents[row] ? contents[row] : prepared_input_row(table, shard, row);
         units[row] = grouped && !isnan(groups[row])
                          ? random_derive(group_seed, bits_of(groups[row]))
-                         : random_derive(row_seed, prepared_input_row(table, shard, row));
+                         : random_derive(row_seed, own);
+    }
     labels->units = units;
     return COVEY_OK;
 }

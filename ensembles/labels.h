@@ -9,7 +9,7 @@
 typedef struct {
     size_t rows, usable_rows;
     const float *targets, *weights;
-    const uint64_t *units; /* a hash of the seed and the row's group, or else of its input row */
+    const uint64_t *units; /* equal for rows that are held out together: a group, or copies */
 } shard_labels;
 
 /* `table` is the design's own, or a hold-out with the same schema, and `source` names it in

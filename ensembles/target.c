@@ -51,7 +51,16 @@ covey_status target_check_cell(const char *name, double cell, const char *source
 
 column target_as_column(const target_encoding *target)
 {
-    column wanted = {.name = target->name, .kind = target->kind, .spread = 1, .deviation = 1};
+    const column *source = &target->source;
+    column wanted = {.name = target->name,
+                     .kind = target->kind,
+                     .na = source->na,
+                     .decimal = source->decimal,
+                     .unit = source->unit,
+                     .order = source->order,
+                     .median = target->mean,
+                     .spread = 1,
+                     .deviation = 1};
     if (target->kind == COLUMN_CATEGORY) {
         wanted.levels = target->labels;
         wanted.level_count = target->class_count;
@@ -87,9 +96,13 @@ json_t *target_list_classes(const target_encoding *target)
 
 json_t *target_to_json(const target_encoding *target)
 {
-    return json_pack("{ss ss so sf sf}", "name", target->name, "kind",
-                     column_kind_name(target->kind), "classes", target_list_classes(target), "mean",
-                     target->mean, "deviation", target->deviation);
+    json_t *described = json_pack(
+        "{ss ss so sf sf}", "name", target->name, "kind", column_kind_name(target->kind), "classes",
+        target_list_classes(target), "mean", target->mean, "deviation", target->deviation);
+    if (column_spelling_to_json(&target->source, described))
+        return described;
+    json_decref(described);
+    return NULL;
 }
 
 static bool read_kind(const char *name, column_kind *kind)
@@ -135,5 +148,6 @@ bool target_from_json(const json_t *described, arena *memory, target_encoding *t
     };
     return fabs(target->mean) <= LARGEST_LABEL && target->deviation > 0 &&
            target->deviation <= 2 * LARGEST_LABEL && read_kind(kind, &target->kind) &&
+           column_spelling_from_json(described, memory, &target->source) &&
            read_classes(json_object_get(described, "classes"), memory, target);
 }

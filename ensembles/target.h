@@ -14,6 +14,7 @@ enum { CLASS_LIMIT = 1000 };
 typedef struct {
     const char *name;
     column_kind kind;
+    column source; /* only how its text was read */
 
     size_t class_count;         /* 0 for regression */
     const char *const *labels;  /* text in byte order, or numbers in ascending order */

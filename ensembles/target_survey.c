@@ -1,5 +1,6 @@
 #include "ensembles/target_survey.h"
 
+#include "ensembles/target_order.h"
 #include "src/base/text.h"
 
 #include <inttypes.h>
@@ -7,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INFERRED_CLASS_LIMIT = 20 };
+/* A word such as NA may be a class if it has a twentieth of the rows, or half those of a class. */
+enum { FEWEST_OF_A_CLASS = 5, CLASS_SHARE = 20 };
 
 static void note_distinct(target_survey *survey, double cell)
 {
@@ -48,15 +50,86 @@ void target_survey_add(target_survey *survey, const double *cells, const double 
     }
 }
 
-static bool looks_like_classes(const target_survey *survey)
+static bool may_be_labels(const target_survey *survey)
 {
     size_t count = survey->distinct_count;
-    if (survey->target->kind == COLUMN_CATEGORY || count <= 2)
-        return true;
-    bool few_whole_numbers = survey->target->kind == COLUMN_NUMBER && count <= INFERRED_CLASS_LIMIT;
-    for (size_t i = 0; few_whole_numbers && i < count; i++)
-        few_whole_numbers = survey->distinct[i] == floor(survey->distinct[i]);
-    return few_whole_numbers && survey->rows >= 2 * count;
+    for (size_t i = 0; i < count; i++)
+        if (survey->distinct[i] != floor(survey->distinct[i]))
+            return false;
+    return survey->target->kind == COLUMN_NUMBER && !*survey->target->unit.text &&
+           count <= CLASS_LIMIT && survey->rows >= 2 * count;
+}
+
+static covey_status infer_task(const target_survey *survey, const char *source,
+                               const prepared_table *table, const training_design *design,
+                               task_choice *task, covey_error *error)
+{
+    size_t count = survey->distinct_count;
+    *task = survey->target->kind == COLUMN_CATEGORY || count <= 2 ? TASK_CLASSIFY : TASK_REGRESS;
+    if (*task == TASK_REGRESS && may_be_labels(survey))
+        TRY(target_order_judge(design, table, survey->distinct, count, task, error));
+    if (*task != TASK_INFER)
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "%s: the target \"%s\" has %zu whole numbers from %s to %s, and the table "
+                     "doesn't show whether their order matters. Pass --task regress if they are "
+                     "amounts or ratings, or --task classify if they name classes.",
+                     source, survey->target->name, count,
+                     text_from_number(survey->distinct[0]).text,
+                     text_from_number(survey->distinct[count - 1]).text);
+}
+
+/* As NA is among EU and AS. */
+static bool is_spelled_like_classes(const char *word, const target_encoding *target)
+{
+    static const char capitals[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    for (size_t i = 0; i < target->class_count; i++)
+        if (strlen(target->labels[i]) != strlen(word) ||
+            target->labels[i][strspn(target->labels[i], capitals)])
+            return false;
+    return !word[strspn(word, capitals)];
+}
+
+static covey_status check_no_class_is_lost(const target_survey *survey, const char *source,
+                                           const target_encoding *target, covey_error *error)
+{
+    const char *word = survey->target->missing_word;
+    uint64_t rows = survey->target->missing_word_count;
+    if (!word || rows < FEWEST_OF_A_CLASS ||
+        (rows * size_max(CLASS_SHARE, 2 * target->class_count) < survey->rows &&
+         !is_spelled_like_classes(word, target)))
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "%s: the target \"%s\" is \"%s\" in %" PRIu64
+                     " rows, which may be a class or mean that they have none. Pass --na '%s' to "
+                     "skip those rows, or read the original file with --na '' to keep the class.",
+                     source, target->name, word, rows, word);
+}
+
+static bool is_one_letter(const char *text)
+{
+    do
+        text++;
+    while (((unsigned char)*text & 0xc0) == 0x80);
+    return !*text;
+}
+
+/* Single letters, as in handwriting, are meant to differ. */
+static covey_status check_no_class_is_split(const design_request *request,
+                                            const target_encoding *target, covey_error *error)
+{
+    for (size_t i = 0; i < request->categorical.count; i++)
+        if (text_same_folded(request->categorical.items[i], target->name))
+            return COVEY_OK;
+    for (size_t i = 0; i < target->class_count; i++)
+        for (size_t j = 0; j < i && !is_one_letter(target->labels[i]); j++)
+            if (text_same_folded(target->labels[i], target->labels[j]))
+                return BAD_INPUT(
+                    error,
+                    "%s: the target \"%s\" has both \"%.100s\" and \"%.100s\". Spell them alike, "
+                    "or pass --categorical with its name if they are different classes.",
+                    request->source, target->name, target->labels[j], target->labels[i]);
+    return COVEY_OK;
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -102,6 +175,7 @@ static covey_status encode_classes(const target_survey *survey, const char *sour
                          "--categorical \"%s\" to read them as text, or --task regress.",
                          source, target->name, target->name);
     TRY(list_classes(survey, memory, target, error));
+    TRY(check_no_class_is_lost(survey, source, target, error));
     if (target->class_count == 1)
         return BAD_INPUT(error,
                          "%s: the target \"%s\" is \"%s\" in every usable row, so there is nothing "
@@ -127,15 +201,11 @@ static void announce(const target_survey *survey, const design_request *request,
                      const target_encoding *target)
 {
     const listener *audience = &request->audience;
-    bool was_a_guess = request->task == TASK_INFER && target->kind != COLUMN_CATEGORY;
     if (target->class_count == 0)
         listener_note(audience, "task: regression of \"%s\"", target->name);
     else
-        listener_note(audience, "task: classification of \"%s\" into %zu classes%s", target->name,
-                      target->class_count,
-                      was_a_guess && target->class_count > 2
-                          ? " (to predict it as a number, pass --task regress)"
-                          : "");
+        listener_note(audience, "task: classification of \"%s\" into %zu classes", target->name,
+                      target->class_count);
     if (survey->rows_without_target > 0)
         listener_note(audience, "rows skipped because they have no target: %" PRIu64,
                       survey->rows_without_target);
@@ -145,19 +215,27 @@ static void announce(const target_survey *survey, const design_request *request,
 }
 
 covey_status target_survey_conclude(const target_survey *survey, const design_request *request,
-                                    arena *memory, target_encoding *target, covey_error *error)
+                                    const prepared_table *table, training_design *design,
+                                    covey_error *error)
 {
-    *target = (target_encoding){
-        .name = survey->target->name, .kind = survey->target->kind, .deviation = 1};
+    target_encoding *target = &design->target;
+    *target = (target_encoding){.name = survey->target->name,
+                                .kind = survey->target->kind,
+                                .source = *survey->target,
+                                .deviation = 1};
     if (survey->rows == 0)
         return BAD_INPUT(error, "%s: no row has a value of the target \"%s\"%s. Check --target%s.",
                          request->source, target->name,
                          request->weight ? " and a weight above 0" : "",
                          request->weight ? " and --weight" : "");
-    if (request->task == TASK_INFER ? looks_like_classes(survey) : request->task == TASK_CLASSIFY)
-        TRY(encode_classes(survey, request->source, memory, target, error));
+    task_choice task = request->task;
+    if (task == TASK_INFER)
+        TRY(infer_task(survey, request->source, table, design, &task, error));
+    if (task == TASK_CLASSIFY)
+        TRY(encode_classes(survey, request->source, &design->memory, target, error));
     else
         TRY(encode_scale(survey, request->source, target, error));
+    TRY(check_no_class_is_split(request, target, error));
     announce(survey, request, target);
     return COVEY_OK;
 }

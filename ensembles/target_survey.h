@@ -16,9 +16,10 @@ typedef struct {
 void target_survey_add(target_survey *survey, const double *cells, const double *weights,
                        size_t rows);
 
-/* Settles the task, and tells the request's audience. The encoding lives in `memory`, and borrows
- * from the column. */
+/* Settles the task and sets the design's target, which borrows from the column, and tells the
+ * request's audience. The design needs its columns and features. */
 covey_status target_survey_conclude(const target_survey *survey, const design_request *request,
-                                    arena *memory, target_encoding *target, covey_error *error);
+                                    const prepared_table *table, training_design *design,
+                                    covey_error *error);
 
 #endif

@@ -78,7 +78,8 @@ covey_status encoder_create(const schema *features, number_scaling scaling, aren
         const column *feature = &features->columns[f];
         if (feature->kind == COLUMN_CATEGORY) {
             *categories++ =
-                (encoded_category){f, own_slot_count(feature), encoder_slot_count(feature)};
+                (encoded_category){f, own_slot_count(feature), encoder_slot_count(feature),
+                                   feature->level_count > OWN_SLOT_LIMIT};
             continue;
         }
         centres[number] = robust ? feature->median : feature->mean;
@@ -111,7 +112,9 @@ static int32_t slot_of(const encoded_category *category, double level)
 {
     if (level >= 0 && level < category->own_slots)
         return (int32_t)level;
-    return category->slot_count > category->own_slots ? (int32_t)category->own_slots : NO_SLOT;
+    bool shares =
+        isnan(level) ? category->slot_count > category->own_slots : category->has_rare_levels;
+    return shares ? (int32_t)category->own_slots : NO_SLOT;
 }
 
 void encoder_read(const row_encoder *encoder, const frame *rows, size_t row, double *cells,

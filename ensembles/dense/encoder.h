@@ -13,13 +13,14 @@ typedef enum { SCALE_BY_QUARTILES, SCALE_BY_MOMENTS } number_scaling;
 /* Scaled numbers are held within this distance of zero, and missing ones become zero. */
 #define SCALED_LIMIT 100.0
 
-/* The most frequent levels have a slot each. If the table had others, or missing cells, one more
- * slot takes those and the unseen levels. If not, such a cell gets NO_SLOT. */
+/* The most frequent levels have a slot each. One more slot takes the other levels, unseen ones too,
+ * if the schema has any; and missing cells, if the table had any. Other cells get NO_SLOT. */
 enum { OWN_SLOT_LIMIT = 4096, NO_SLOT = -1 };
 
 typedef struct {
     uint32_t feature;
     uint32_t own_slots, slot_count;
+    bool has_rare_levels;
 } encoded_category;
 
 typedef struct {

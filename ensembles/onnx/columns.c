@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* One underscore more than any name starts with. */
@@ -41,7 +42,7 @@ static onnx_value read_number(onnx_graph *graph, const column *feature, onnx_val
 {
     for (size_t i = 0; i < feature->na.count; i++) {
         double missing;
-        if (!text_to_number(feature->na.items[i], &missing))
+        if (!notation_read_na(feature->decimal, feature->na.items[i], &missing))
             continue;
         onnx_value is_missing = ONNX_APPLY(graph, "Equal", cells, onnx_double(graph, missing));
         cells = ONNX_APPLY(graph, "Where", is_missing, onnx_double(graph, NAN), cells);
@@ -64,14 +65,27 @@ static covey_status list_text(vocabulary *known, const char *text, covey_error *
     double level = UNSEEN_LEVEL;
     if (lexicon_find(&known->listed, text, &unused))
         return COVEY_OK;
-    if (!levels_find(&known->levels, text, &level) &&
-        !notation_is_missing(&known->spelling, text, false))
+    bool is_level = levels_find(&known->levels, text, &level);
+    bool is_missing = !is_level && notation_is_missing(&known->spelling, text, false);
+    if (!is_level && !is_missing)
         TRY(levels_meet(&known->levels, &known->spelling, text, 0, &level, error));
-    if (level == UNSEEN_LEVEL)
+    if (!is_missing && level == UNSEEN_LEVEL)
         return COVEY_OK;
-    buffer_put_u64(&known->codes, size_min((size_t)level, OWN_SLOT_LIMIT));
+    buffer_put_u64(&known->codes,
+                   is_missing ? (uint64_t)MISSING_CODE : size_min((size_t)level, OWN_SLOT_LIMIT));
     TRY(buffer_status(&known->codes, error));
     return lexicon_add(&known->listed, text, 0, error);
+}
+
+static covey_status list_forms(vocabulary *known, const char *level, covey_error *error)
+{
+    covey_status status = COVEY_OK;
+    for (text_form form = 0; status == COVEY_OK && form < TEXT_FORM_COUNT; form++) {
+        char *text = text_in_form(level, form);
+        status = text ? list_text(known, text, error) : NO_MEMORY(error);
+        free(text);
+    }
+    return status;
 }
 
 static covey_status list_spellings(vocabulary *known, const column *feature, covey_error *error)
@@ -82,6 +96,8 @@ static covey_status list_spellings(vocabulary *known, const column *feature, cov
     for (size_t i = 0; i < feature->level_count; i++) {
         double number;
         TRY(list_text(known, feature->levels[i], error));
+        if (i < OWN_SLOT_LIMIT)
+            TRY(list_forms(known, feature->levels[i], error));
         if (!text_to_number(feature->levels[i], &number))
             continue;
         number_text shortest = text_from_number(number);
@@ -92,13 +108,10 @@ static covey_status list_spellings(vocabulary *known, const column *feature, cov
     }
     for (size_t i = 0; i < COUNT_OF(truths); i++)
         TRY(list_text(known, truths[i], error));
-
-    /* The operator refuses an empty list. */
-    if (feature->level_count > 0)
-        return COVEY_OK;
-    buffer_put_u64(&known->codes, (uint64_t)UNKNOWN_CODE);
-    TRY(buffer_status(&known->codes, error));
-    return lexicon_add(&known->listed, "", 0, error);
+    text_list missing = feature->na.count > 0 ? feature->na : usual_na;
+    for (size_t i = 0; i < missing.count; i++)
+        TRY(list_text(known, missing.items[i], error));
+    return list_text(known, "", error);
 }
 
 static onnx_value look_up(onnx_graph *graph, const vocabulary *known, onnx_value cells)
@@ -111,7 +124,7 @@ static onnx_value look_up(onnx_graph *graph, const vocabulary *known, onnx_value
     const onnx_attribute attributes[] = {
         {"keys_strings", .type = ONNX_STRING, .items = texts, .count = count},
         {"values_int64s", .type = ONNX_INT64, .items = known->codes.data, .count = count},
-        {"default_int64", .integer = UNKNOWN_CODE},
+        {"default_int64", .integer = UNSEEN_CODE},
     };
     return onnx_apply_ml(graph, "LabelEncoder", cells, attributes, COUNT_OF(attributes));
 }
@@ -119,7 +132,8 @@ static onnx_value look_up(onnx_graph *graph, const vocabulary *known, onnx_value
 static covey_status read_category(onnx_graph *graph, const column *feature, onnx_value cells,
                                   onnx_value *codes, covey_error *error)
 {
-    vocabulary known = {.spelling = {.decimal = '.', .na = feature->na}};
+    vocabulary known = {
+        .spelling = {.decimal = '.', .na = feature->na, .only_listed_na = feature->na.count > 0}};
     covey_status status = list_spellings(&known, feature, error);
     if (status == COVEY_OK)
         *codes = look_up(graph, &known, cells);

@@ -9,8 +9,8 @@
 #define PROBABILITY_OUTPUT "probability"
 
 /* The code of a level is its index, held to OWN_SLOT_LIMIT, past which no member tells levels
- * apart. Missing cells and unseen levels get this one, with which Gather takes the last row. */
-enum { UNKNOWN_CODE = -1 };
+ * apart. With these two codes, Gather takes the last rows. */
+enum { MISSING_CODE = -2, UNSEEN_CODE = -1 };
 
 typedef struct {
     const char *const *names; /* of the input for each feature */

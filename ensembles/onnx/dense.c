@@ -52,11 +52,14 @@ static onnx_value pick_by_slot(const onnx_level *level, const encoded_category *
                                onnx_type type, const void *rows, size_t width)
 {
     size_t row_size = width * (type == ONNX_FLOAT ? sizeof(float) : sizeof(double));
-    size_t row_count = (size_t)category->own_slots + 1;
+    size_t row_count = (size_t)category->own_slots + 2;
     void *padded = arena_alloc(&level->graph->memory, row_count, row_size);
     if (!padded)
         return NULL;
     memcpy(padded, rows, category->slot_count * row_size);
+    if (category->has_rare_levels)
+        memcpy((char *)padded + (row_count - 1) * row_size,
+               (const char *)rows + category->own_slots * row_size, row_size);
     return ONNX_APPLY(level->graph, "Gather",
                       onnx_matrix(level->graph, type, padded, row_count, width),
                       level->columns.codes[category->feature]);

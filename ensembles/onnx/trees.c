@@ -45,12 +45,13 @@ static float category_value(size_t bin)
 
 static onnx_value bin_category(onnx_graph *graph, const column *feature, onnx_value codes)
 {
-    float bins[OWN_SLOT_LIMIT + 2];
+    float bins[OWN_SLOT_LIMIT + 3];
     size_t count = size_min(feature->level_count, OWN_SLOT_LIMIT + 1);
     for (size_t code = 0; code < count; code++)
-        bins[code] = category_value(size_min(code + 1, BIN_LIMIT - 1));
+        bins[code] = category_value(level_bin(code));
     bins[count] = category_value(MISSING_BIN);
-    return ONNX_APPLY(graph, "Gather", onnx_matrix(graph, ONNX_FLOAT, bins, count + 1, 1), codes);
+    bins[count + 1] = category_value(level_bin(feature->level_count));
+    return ONNX_APPLY(graph, "Gather", onnx_matrix(graph, ONNX_FLOAT, bins, count + 2, 1), codes);
 }
 
 /* The columns of the result are the numbers, and then the categories. */
@@ -153,7 +154,7 @@ static tested_bins smaller_side(const tree_listing *listing, const tree_node *sp
 {
     const bin_set *right = &listing->current->sets[split->rule - FIRST_SET_RULE];
     tested_bins sides[2] = {{.go_right = false}, {.go_right = true}};
-    for (size_t bin = 0; bin < column_bin_count(&listing->features->columns[split->feature]);
+    for (size_t bin = 0; bin <= level_bin(listing->features->columns[split->feature].level_count);
          bin++) {
         tested_bins *side = &sides[bin_set_has(right, (uint8_t)bin)];
         side->bins[side->count++] = (uint8_t)bin;

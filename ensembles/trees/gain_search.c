@@ -166,8 +166,16 @@ static void search_levels(const gain_terms *terms, const active_feature *feature
     if (!improve(terms, terms->category_l2, 0, count, &cuts, best, &cut))
         return;
     best->choice.feature = feature->feature;
+    choose_bins(&best->choice, ranked, count, cut + 1, rare_place > cut);
+
+    /* Levels that the leaf has not seen join the rare ones, or else most others; never blanks. */
+    gradient_pair missing = sums->bins[MISSING_BIN];
+    if (rare != (pair_hessian(missing) < terms->least_level_hessian ? missing : 0))
+        return;
+    gradient_pair left =
+        best->left - (bin_set_has(&best->choice.right_bins, MISSING_BIN) ? 0 : missing);
     choose_bins(&best->choice, ranked, count, cut + 1,
-                rare ? rare_place > cut : right_is_heavier(terms, best->left));
+                pair_hessian(left) < pair_hessian(terms->total - missing - left));
 }
 
 void gain_search(const gain_terms *terms, const active_feature *feature, const histogram *sums,

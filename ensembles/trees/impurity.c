@@ -207,6 +207,18 @@ static size_t next_commonest(const impurity_finder *finder, size_t previous, boo
     return found;
 }
 
+/* Levels that the leaf has not seen follow, whichever way the blank cells go. */
+static bool most_levels_go_right(const impurity_finder *finder, const ranked_bin *listed,
+                                 size_t count, size_t left_count)
+{
+    double sides[2] = {0};
+    for (size_t i = 0; i < count; i++)
+        if (listed[i].bin != MISSING_BIN)
+            sides[i >= left_count] +=
+                finder->tallies[listed[i].bin * finder->tally_size + TALLY_WEIGHT];
+    return sides[0] < sides[1];
+}
+
 /* With one channel or two, the best subset of levels is at one end of their order by mean. More
  * classes have no such order, so those of the commonest few are tried. */
 static void search_levels(const impurity_finder *finder, ranked_bin *listed, size_t count,
@@ -226,7 +238,8 @@ static void search_levels(const impurity_finder *finder, ranked_bin *listed, siz
         list_cut cut = best_cut(finder, listed, random ? most : 1, most);
         if (cut.gain > best->gain) {
             best->gain = cut.gain;
-            choose_bins(best, listed, count, cut.left_count, cut.right_is_heavier);
+            choose_bins(best, listed, count, cut.left_count,
+                        most_levels_go_right(finder, listed, count, cut.left_count));
         }
     }
 }

@@ -21,27 +21,72 @@ covey_status training_input_claim(training_input *input, covey_error *error)
                              error);
 }
 
-static covey_status open_table(training_input *input, prepared_table *table, covey_error *error)
+/* An option for reading must suit one of the job's tables at least. */
+static covey_status check_reading(training_input *input, covey_error *error)
 {
-    const covey_options *options = input->options;
-    const char *path = source_file(input->table);
-    size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
-    if (path && prepared_is_file(path)) {
-        TRY(prepared_open(table, path, error));
-        if (!options->shard_rows)
-            shard_limit = table->shard_limit;
-        bool reinterpreted = options->reading.categorical.count + options->reading.na.count > 0;
-        if (shard_limit == table->shard_limit && !reinterpreted)
-            return COVEY_OK;
-        prepared_close(table);
-    }
+    input->reading = input->options->reading;
+    input->reading.memory_limit = memory_limit_asked(input->options->memory_limit);
+    input->reading.are_checked = true;
+    if (input->validation &&
+        source_check_options(input->validation, &input->reading, NULL) == COVEY_OK)
+        return COVEY_OK;
+    return source_check_options(input->table, &input->reading, error);
+}
+
+static covey_status prepare_table(training_input *input, const read_options *reading,
+                                  size_t shard_limit, prepared_table *table, covey_error *error)
+{
     file *scratch = &input->table_scratch;
+    prepared_close(table);
+    file_release(scratch);
     TRY(destination_scratch(input->files, ".table.scratch", scratch, error));
-    read_options limited = options->reading;
-    limited.memory_limit = memory_limit_asked(options->memory_limit);
-    TRY(table_prepare(input->table, &limited, shard_limit, false, scratch, error));
+    TRY(table_prepare(input->table, reading, shard_limit, false, scratch, error));
     TRY(file_publish(scratch, error));
     return prepared_open(table, scratch->path, error);
+}
+
+/* Classes such as "36 months" must come out as they went in, so they are read again, as text. */
+static covey_status keep_units_of_classes(training_input *input, training_data *data,
+                                          covey_error *error)
+{
+    const covey_options *options = input->options;
+    size_t index;
+    TRY(schema_find(&data->table.columns, options->target, data->source, "--target", &index,
+                    error));
+    const column *target = &data->table.columns.columns[index];
+    if (!*target->unit.text ||
+        (options->task ? strcmp(options->task, "classify") != 0 : target->edge_count > 1))
+        return COVEY_OK;
+    read_options again = input->reading;
+    text_list given = again.categorical;
+    again.categorical =
+        (text_list){ARENA_ARRAY(&data->memory, const char *, given.count + 1), given.count + 1};
+    if (data->memory.failed)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i <= given.count; i++)
+        again.categorical.items[i] = i < given.count ? given.items[i] : options->target;
+    again.audience = (listener){0};
+    return prepare_table(input, &again, data->table.shard_limit, &data->table, error);
+}
+
+static covey_status open_table(training_input *input, training_data *data, covey_error *error)
+{
+    const covey_options *options = input->options;
+    prepared_table *table = &data->table;
+    const char *path = source_file(input->table);
+    size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
+    TRY(check_reading(input, error));
+    if (!path || !prepared_is_file(path)) {
+        TRY(prepare_table(input, &input->reading, shard_limit, table, error));
+        return keep_units_of_classes(input, data, error);
+    }
+    TRY(prepared_open(table, path, error));
+    if (!options->shard_rows)
+        shard_limit = table->shard_limit;
+    bool reinterpreted = options->reading.categorical.count + options->reading.na.count > 0;
+    if (shard_limit == table->shard_limit && !reinterpreted)
+        return COVEY_OK;
+    return prepare_table(input, &input->reading, shard_limit, table, error);
 }
 
 static covey_status make_design(const covey_options *options, training_data *data,
@@ -52,6 +97,7 @@ static covey_status make_design(const covey_options *options, training_data *dat
                               .weight = options->weight,
                               .group = options->group,
                               .ignore = options->reading.ignore,
+                              .categorical = options->reading.categorical,
                               .seed = options->seed,
                               .audience = options->reading.audience};
     if (options->task)
@@ -84,7 +130,7 @@ static covey_status write_supplied_hold_out(training_input *input, training_data
         return NO_MEMORY(error);
     design_mark_needed(&data->design, needed);
     data->holding_out = HOLD_OUT_SUPPLIED;
-    read_options labelled = input->options->reading;
+    read_options labelled = input->reading;
     labelled.target = data->design.target.name;
     if (data->design.weight_column != NO_COLUMN)
         labelled.weight = data->table.columns.columns[data->design.weight_column].name;
@@ -157,7 +203,7 @@ covey_status training_input_prepare(training_input *input, training_data *data, 
 {
     const covey_options *options = input->options;
     data->source = source_name(input->table);
-    TRY(open_table(input, &data->table, error));
+    TRY(open_table(input, data, error));
     TRY(make_design(options, data, error));
     TRY(choose_members(options, data, members, error));
 

@@ -14,6 +14,7 @@ typedef struct {
 
     covey_table *validation;
     file table_scratch, hold_out_scratch, label_scratch;
+    read_options reading; /* for both tables */
 } training_input;
 
 /* Checks the options, and claims the files that the job will write. */

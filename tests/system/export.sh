@@ -24,6 +24,8 @@ awkward() {
             if (later && NR % 7 == 0) $3 = NR % 2 ? "mauve" : ""
             if (later && NR % 11 == 0) $1 = NR % 3 ? "" : NR % 2 ? "inf" : "-1e300"
             if (later && NR % 3 == 0) flag = toupper(flag)
+            if (later && NR % 5 == 0) $3 = toupper($3)
+            if (NR % 13 == 0) level = NR % 2 ? "" : later ? "novel" : level
             print $0, time, day, level, flag, marked
         }'
 }

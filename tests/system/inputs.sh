@@ -58,10 +58,10 @@ test_weights_decide_between_contradicting_rows() {
     expect_scores model.h5 test.csv '.accuracy > 0.83'
 }
 
-# Each row has five copies and a label that only memory could give.
-test_groups_keep_copies_out_of_the_held_out_fold() {
+# Each row has five near copies, and a label that only memory could give.
+test_groups_keep_near_copies_out_of_the_held_out_fold() {
     make_table binary 300 1 | awk -F, -v OFS=, 'NR == 1 { print $0, "g"; next }
-        { $5 = NR % 2 ? "yes" : "no"; for (i = 0; i < 5; i++) print $0, NR }' >copies.csv
+        { $5 = NR % 2 ? "yes" : "no"; for (i = 0; i < 5; i++) { $4 += 1e-4; print $0, NR } }' >copies.csv
     local train=(train copies.csv --target y -o model.h5 --member extra:trees=30 --json)
     covey "${train[@]}" --ignore g >leaking.json
     covey "${train[@]}" --group g >grouped.json

@@ -114,10 +114,10 @@ test_classes() {
     capped covey "${train[@]}" --member tree:depth=2 --folds 1
 }
 
-test_levels_beyond_the_limit_count_as_missing() {
+test_levels_beyond_the_limit_count_as_one() {
     awk 'BEGIN { print "x,name"; for (i = 0; i < 1050000; i++) print i % 7 ",n" i }' >names.csv
     capped covey import names.csv -o names.h5 --categorical name 2>stderr
-    expect_text stderr 'warning.*"name".*missing'
+    expect_text stderr 'warning.*"name".*a new level'
 }
 
 test_each_size_of_a_member() {

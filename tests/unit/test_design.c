@@ -48,8 +48,9 @@ static void the_task_follows_the_values(void **state)
         const char *classes;
     } cases[] = {
         {"x,y\n5,no\n3,yes\n4,yes\n", TASK_INFER, "no yes "},
+        {"x,y\n5,a\n3,A\n4,a\n", TASK_INFER, "A a "},
         {"x,y\n5,1\n3,1.0\n4,-0.5\n", TASK_INFER, "-0.5 1 "},
-        {"x,y\n5,10\n3,9\n4,2\n5,10\n3,9\n4,2\n", TASK_INFER, "2 9 10 "},
+        {"x,y\n5,1 h\n3,2 h\n4,3 h\n5,1 h\n3,2 h\n4,3 h\n", TASK_INFER, ""},
         {"x,y\n5,10\n3,9\n4,2.5\n5,10\n3,9\n4,2.5\n", TASK_INFER, ""},
         {"x,y\n5,10\n3,9\n4,2\n", TASK_INFER, ""},
         {"x,y\n5,10\n3,9\n4,2\n", TASK_CLASSIFY, "2 9 10 "},
@@ -77,6 +78,10 @@ static void unusable_input_is_refused_with_its_cause(void **state)
     } cases[] = {
         {"x,y\n5,a\n3,a\n", {0}, "\"a\" in every usable row"},
         {"x,y\n5,a\n3,b\n", {.task = TASK_REGRESS}, "holds text"},
+        {"x,y\n5,10\n3,9\n4,2\n5,10\n3,9\n4,2\n", {0}, "Pass --task regress if"},
+        {"x,y\n1,EU\n2,AS\n3,NA\n4,NA\n5,NA\n6,NA\n7,NA\n", {0}, "is \"NA\" in 5 rows"},
+        {"x,y\n5,Yes\n3,no\n4,yes\n", {0}, "both \"Yes\" and \"yes\""},
+        {"x,g,y\n5,,1\n3,,2\n", {.group = "g"}, "--group needs a column with values"},
         {"x,y\n5,\n3,\n", {0}, "no row has a value"},
         {"x,y\n5,1\n3,inf\n", {0}, "data row 2"},
         {"x,y\n5,1\n5,2\n", {0}, "no column to predict"},
@@ -170,7 +175,8 @@ static void the_global_hold_out_keeps_groups_whole_across_shards(void **state)
     enum { ROWS = 5000 };
     arena memory = {0};
     const training_design *design =
-        make(counting_table(ROWS, 3, &memory), 700, (design_request){.group = "g", .seed = 4});
+        make(counting_table(ROWS, 3, &memory), 700,
+             (design_request){.group = "g", .task = TASK_CLASSIFY, .seed = 4});
     const prepared_table *table = &fixture.table;
     buffer chosen = {0};
     assert_int_equal(folds_list_hold_out(design, table, "", &chosen, NULL), COVEY_OK);
