@@ -13,12 +13,19 @@ covey_status usage_error(covey_error *error, const char *format, ...)
     return error->status = COVEY_BAD_INPUT;
 }
 
-static bool is_listed(const arguments *parsed, const char *name)
+/* FLAG_LIMIT for a flag that the command doesn't have. */
+static size_t row_of(const arguments *parsed, const char *name)
 {
-    for (size_t row = 0; row < FLAG_LIMIT; row++)
-        if (parsed->flags[row] && strcmp(parsed->flags[row]->name, name) == 0)
-            return true;
-    return false;
+    size_t row = 0;
+    while (row < FLAG_LIMIT && !(parsed->flags[row] && strcmp(parsed->flags[row]->name, name) == 0))
+        row++;
+    return row;
+}
+
+static const char *value_of(const arguments *parsed, const char *name)
+{
+    size_t row = row_of(parsed, name);
+    return row < FLAG_LIMIT ? parsed->values[row] : NULL;
 }
 
 /* A flag that two groups have goes by the first one's description. */
@@ -30,7 +37,7 @@ static void build_tables(arguments *parsed)
         parsed->groups[i] = (struct poptOption){
             .argInfo = POPT_ARG_INCLUDE_TABLE, .arg = &parsed->rows[row], .descrip = group->title};
         for (const flag *each = group->flags; each->name; each++) {
-            if (is_listed(parsed, each->name))
+            if (row_of(parsed, each->name) < FLAG_LIMIT)
                 continue;
             parsed->flags[row] = each;
             parsed->rows[row] =
@@ -45,26 +52,52 @@ static void build_tables(arguments *parsed)
     }
 }
 
-/* Takes `value`. */
-static covey_status apply_flag(arguments *parsed, const char *name, char *value, invocation *call,
-                               covey_error *error)
+/* A later setting overrules an earlier one. But whoever names two columns or tables wants both. */
+static bool takes_one_name(const char *name)
 {
-    char **kept = strcmp(name, "output") == 0        ? &parsed->output
-                  : strcmp(name, "status-file") == 0 ? &parsed->status_file
-                                                     : NULL;
+    return strcmp(name, "target") == 0 || strcmp(name, "weight") == 0 ||
+           strcmp(name, "group") == 0 || strcmp(name, "valid") == 0;
+}
+
+static covey_status apply_flag(arguments *parsed, size_t row, invocation *call, covey_error *error)
+{
+    const char *name = parsed->flags[row]->name;
+    char *value = parsed->flags[row]->value ? poptGetOptArg(parsed->parser) : strdup("true");
+    char *earlier = parsed->values[row];
     covey_status status = COVEY_OK;
-    if (strcmp(name, "json") == 0)
+    if (earlier && value && takes_one_name(name) && strcmp(earlier, value) != 0)
+        status =
+            usage_error(error, "--%s is given twice, and takes only one value. Drop one.", name);
+    else if (strcmp(name, "json") == 0)
         call->json = true;
     else if (strcmp(name, "quiet") == 0)
         call->quiet = true;
     else if (strcmp(name, "help") == 0)
         call->help = true;
-    else if (kept != &parsed->status_file)
-        status = covey_options_set(call->options, name, value ? value : "true", error);
-    free(kept ? *kept : value);
-    if (kept)
-        *kept = value;
+    else if (strcmp(name, "status-file") != 0)
+        status = covey_options_set(call->options, name, value, error);
+    free(earlier);
+    parsed->values[row] = value;
     return status;
+}
+
+static covey_status check_combination(const arguments *parsed, covey_error *error)
+{
+    static const char *const cannot_apply_with[][2] = {
+        {"trace", "no-trace"},       {"counters", "no-trace"},
+        {"history", "no-history"},   {"target", "predict"},
+        {"member", "matmul"},        {"member", "predict"},
+        {"preset", "matmul"},        {"preset", "predict"},
+        {"precision", "target"},     {"precision", "predict"},
+        {"workers", "target"},       {"workers", "predict"},
+        {"machine-time", "target"},  {"machine-time", "predict"},
+        {"transfer-rate", "target"}, {NULL},
+    };
+    for (const char *const(*pair)[2] = cannot_apply_with; **pair; pair++)
+        if (value_of(parsed, (*pair)[0]) && value_of(parsed, (*pair)[1]))
+            return usage_error(error, "--%s can't apply together with --%s. Drop one of them.",
+                               (*pair)[0], (*pair)[1]);
+    return COVEY_OK;
 }
 
 static covey_status refuse_flag(const arguments *parsed, int code, covey_error *error)
@@ -93,13 +126,12 @@ static covey_status read_flags(arguments *parsed, invocation *call, covey_error 
     for (int code; (code = poptGetNextOpt(parsed->parser)) != -1;) {
         covey_error *report = first == COVEY_OK ? error : &later;
         covey_status status = code < 0 ? refuse_flag(parsed, code, report)
-                                       : apply_flag(parsed, parsed->flags[code - 1]->name,
-                                                    poptGetOptArg(parsed->parser), call, report);
+                                       : apply_flag(parsed, (size_t)code - 1, call, report);
         first = first == COVEY_OK ? status : first;
     }
-    call->output = parsed->output;
-    call->status_file = parsed->status_file;
-    return first;
+    call->output = value_of(parsed, "output");
+    call->status_file = value_of(parsed, "status-file");
+    return first == COVEY_OK ? check_combination(parsed, error) : first;
 }
 
 static covey_status read_operands(const arguments *parsed, invocation *call, covey_error *error)
@@ -150,6 +182,6 @@ void arguments_release(arguments *parsed, invocation *call)
 {
     covey_options_free(call->options);
     poptFreeContext(parsed->parser);
-    free(parsed->output);
-    free(parsed->status_file);
+    for (size_t row = 0; row < FLAG_LIMIT; row++)
+        free(parsed->values[row]);
 }

@@ -14,7 +14,7 @@ typedef struct {
     poptContext parser;
     struct poptOption groups[FLAG_GROUP_LIMIT + 1], rows[FLAG_LIMIT];
     const flag *flags[FLAG_LIMIT]; /* of each row */
-    char *output, *status_file;
+    char *values[FLAG_LIMIT];      /* the last of each row's flag, or NULL if it was not given */
 } arguments;
 
 /* `words` start with the subcommand's name. Call arguments_release() afterwards, on failure too. */

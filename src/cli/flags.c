@@ -5,8 +5,8 @@ const flag_group reading_flags = {
     "Reading tables:",
     (const flag[]){
         {"delimiter", 0, "CHAR", "what separates fields; found from the file by default"},
-        {"decimal", 0, "CHAR", "the decimal mark, such as ','"},
-        {"thousands", 0, "CHAR", "the thousands mark, such as '.'"},
+        {"decimal", 0, "CHAR", "the decimal mark, such as ',', where the numbers don't show it"},
+        {"thousands", 0, "CHAR", "the thousands mark, such as '.', likewise"},
         {"encoding", 0, "NAME", "the text's encoding, if it is not UTF-8, as iconv names it"},
         {"no-header", 0, NULL, "the first row holds values, not names"},
         {"na", 0, "TEXT", "a spelling of a missing value, in place of the usual ones; repeatable"},
@@ -20,7 +20,7 @@ const flag_group training_flags = {
     "Training:",
     (const flag[]){
         {"target", 0, "COL", "the column to predict"},
-        {"task", 0, "classify|regress", "inferred from the target by default"},
+        {"task", 0, "classify|regress", "inferred from the table where that is clear"},
         {"preset", 0, "fast|default|best", "which members to train"},
         {"member", 0, "SPEC",
          "a member, in place of the preset; repeatable. KIND[:key=value,...], of the kinds tree, "

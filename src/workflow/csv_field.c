@@ -1,16 +1,26 @@
 #include "src/workflow/csv_field.h"
 
 #include "src/base/text.h"
+#include "src/table/notation.h"
+#include "src/table/units.h"
 
 #include <math.h>
 #include <string.h>
 
-static bool looks_like_formula(const char *text)
+/* Signs alone, such as +/-, and a signed amount, such as -1,5 or -4 kg, compute nothing. */
+static bool is_harmless(const char *text)
+{
+    double number;
+    if (!text[strspn(text, "+-=@/<>*?. ")] || (text_to_number(text, &number) && isfinite(number)))
+        return true;
+    return strchr("+-", *text) && !strpbrk(text + 1, "()|!+-=*&^:;'\"\t\r\n") &&
+           (!text[1 + strspn(text + 1, DIGITS ".,% ")] || unit_split(text, &(measurement){0}));
+}
+
+bool csv_needs_guard(const char *text)
 {
     const char *first = text + strspn(text, " ");
-    double number;
-    return *first && strchr("=+-@\t\r\n", *first) &&
-           !(text_to_number(text, &number) && isfinite(number));
+    return *first && strchr("=+-@\t\r\n", *first) && !is_harmless(first);
 }
 
 /* Spreadsheets in many countries split at semicolons, and readers trim spaces outside quotes. */
@@ -23,7 +33,7 @@ static bool needs_quotes(const char *text, bool guarded)
 
 void csv_put_field(buffer *out, const char *text, bool raw)
 {
-    bool guarded = !raw && looks_like_formula(text), quoted = needs_quotes(text, guarded);
+    bool guarded = !raw && csv_needs_guard(text), quoted = needs_quotes(text, guarded);
     buffer_append(out, quoted ? "\"" : "");
     buffer_append(out, guarded ? "'" : "");
     for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {

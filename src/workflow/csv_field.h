@@ -4,8 +4,11 @@
 #include "src/base/arena.h"
 #include "src/base/buffer.h"
 
-/* `text` as a field of a CSV file, quoted if it needs to be. Unless `raw`, text that a spreadsheet
- * would run as a formula gets an apostrophe in front; numbers stay as they are. The field lives in
+/* True for text that a spreadsheet would run as a formula. */
+bool csv_needs_guard(const char *text);
+
+/* `text` as a field of a CSV file, quoted if it needs to be. Unless `raw`, such text gets an
+ * apostrophe in front. The field lives in
  * `memory`, and is NULL if that fails. */
 const char *csv_field(const char *text, bool raw, arena *memory);
 

@@ -89,7 +89,8 @@ test_slips_get_a_suggestion() {
     suggests gbt "${train[@]}" --member gtb
     suggests leaves "${train[@]}" --member gbt:laeves=3
     suggests all "${train[@]}" --member mlp:span=al
-    for option in --target --weight --group --ignore --categorical; do
+    suggests colour train t.csv -o model.h5 --target color
+    for option in --weight --group --ignore --categorical; do
         suggests colour "${train[@]}" "$option" color
     done
     covey "${train[@]}" --member tree

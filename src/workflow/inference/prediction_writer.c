@@ -1,6 +1,7 @@
 #include "src/workflow/inference/prediction_writer.h"
 
 #include "src/base/io_clock.h"
+#include "src/table/reading.h"
 #include "src/workflow/csv_field.h"
 
 #include <errno.h>
@@ -15,11 +16,22 @@ static const archive_format predictions_format = {"predictions", 1};
 /* An archive's manifest has its name reserved, and "." is the group itself. */
 static const char *taken_in_hdf5[] = {"prediction", "probability", "classes", "manifest", "."};
 
+static void warn_if_changed(prediction_writer *writer, const char *text)
+{
+    if (writer->encoder->layout != LAYOUT_CSV || writer->has_warned || !csv_needs_guard(text))
+        return;
+    writer->has_warned = true;
+    listener_warn(writer->audience,
+                  "\"%s\" is written with an apostrophe in front, as is any other text that a "
+                  "spreadsheet would run as a formula. --raw-text keeps it exact.",
+                  excerpt_of(text).text);
+}
+
 covey_status prediction_writer_create(prediction_writer *writer, const prediction_encoder *encoder,
                                       const file *target, text_list keep, const listener *audience,
                                       covey_error *error)
 {
-    *writer = (prediction_writer){.encoder = encoder, .target = target};
+    *writer = (prediction_writer){.encoder = encoder, .target = target, .audience = audience};
     const target_encoding *classes = &encoder->model->target;
     const char **titles = ARENA_ARRAY(&writer->memory, const char *, 1 + classes->class_count);
     for (size_t i = 0; titles && i <= classes->class_count; i++)
@@ -27,6 +39,8 @@ covey_status prediction_writer_create(prediction_writer *writer, const predictio
             i == 0 ? "prediction" : arena_printf(&writer->memory, "p_%s", classes->labels[i - 1]);
     if (writer->memory.failed)
         return NO_MEMORY(error);
+    for (size_t i = 0; i < classes->class_count; i++)
+        warn_if_changed(writer, classes->labels[i]);
     writer->csv_titles = (text_list){titles, 1 + classes->class_count};
     bool is_hdf5 = encoder->layout == LAYOUT_HDF5;
     text_list taken =
@@ -71,6 +85,7 @@ static covey_status flush_joined(prediction_writer *writer, uint64_t *offset, co
 
 static void put_field(prediction_writer *writer, const char *text, const char *ending)
 {
+    warn_if_changed(writer, text);
     if (*text)
         csv_put_field(&writer->joined, text, writer->encoder->layout == LAYOUT_CSV_RAW_TEXT);
     buffer_append(&writer->joined, ending);

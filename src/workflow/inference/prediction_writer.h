@@ -14,6 +14,8 @@ typedef struct {
     kept_columns kept;
     buffer joined;
     uint64_t label_offset, value_offset, *kept_offsets; /* where the next block goes */
+    const listener *audience;
+    bool has_warned; /* of text that it changed */
 } prediction_writer;
 
 /* Writes nothing yet. Call prediction_writer_release() afterwards, on failure too. */
