@@ -44,10 +44,37 @@ bool hdf5_end(hdf5_scope *scope)
     return closed;
 }
 
+/* Registered once, since HDF5 uses a driver for a moment after it has let go of it. */
+static hid_t lockless_driver = H5I_INVALID_HID;
+
+static herr_t forget_driver(void)
+{
+    lockless_driver = H5I_INVALID_HID;
+    return 0;
+}
+
+/* HDF5_USE_FILE_LOCKING overrides H5Pset_file_locking(), so we use a copy of HDF5's plain driver
+ * that can't lock. Only an open file shows what that driver consists of. */
+static hid_t register_lockless_driver(hid_t access)
+{
+    H5Pset_fapl_sec2(access);
+    H5FD_t *sample = H5FDopen("/dev/null", H5F_ACC_RDONLY, access, HADDR_UNDEF);
+    if (!sample)
+        return H5I_INVALID_HID;
+    H5FD_class_t driver = *sample->cls;
+    H5FDclose(sample);
+    driver.lock = NULL;
+    driver.unlock = NULL;
+    driver.terminate = forget_driver;
+    return H5FDregister(&driver);
+}
+
 hid_t hdf5_unlocked_access(hdf5_scope *scope)
 {
     hid_t access = hdf5_keep(scope, H5Pcreate(H5P_FILE_ACCESS));
-    H5Pset_file_locking(access, false, true);
+    if (lockless_driver < 0)
+        lockless_driver = register_lockless_driver(access);
+    H5Pset_driver(access, lockless_driver, NULL);
     return access;
 }
 
@@ -84,7 +111,7 @@ covey_status hdf5_open(hdf5_scope *scope, const char *path, hid_t *opened, covey
     TRY(hdf5_check_signature(path, error));
     *opened = hdf5_keep(scope, H5Fopen(path, H5F_ACC_RDONLY, hdf5_unlocked_access(scope)));
     hdf5_reason reason = hdf5_last_reason();
-    /* If our caller has the file open too, HDF5 insists on the same setting for locks. */
+    /* A file that our caller has open for writing can be read only through the same driver. */
     if (*opened < 0)
         *opened = hdf5_keep(scope, H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT));
     if (*opened < 0)

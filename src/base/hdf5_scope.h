@@ -33,7 +33,8 @@ typedef struct {
 /* Why the last HDF5 call failed, in HDF5's words. The next call forgets it. */
 hdf5_reason hdf5_last_reason(void);
 
-/* File access without HDF5's own locks, which fail on some NFS and Lustre mounts. */
+/* File access without HDF5's own locks, whatever the environment asks for. They fail on some NFS
+ * and Lustre mounts, and would run into our lock on an output. */
 hid_t hdf5_unlocked_access(hdf5_scope *scope);
 
 /* Opens a file read-only, for this process alone. */

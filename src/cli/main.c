@@ -6,7 +6,6 @@
 #include <hdf5.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const command *const commands[] = {
@@ -89,9 +88,6 @@ int main(int argc, const char **argv)
     /* We close every file ourselves. After damaged metadata, HDF5's own clean-up would bury our
      * message under a complaint about its leaks. */
     H5dont_atexit();
-    /* The variable overrides what we ask of HDF5, which would run into our own lock on an output.
-     * It also reaches files behind external links, which HDF5 before 1.14.4 opens with locks. */
-    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
     if (argc < 2) {
         print_overview(stderr);
         return exit_status_of(COVEY_BAD_INPUT);

@@ -1,6 +1,7 @@
 /* Outputs that appear whole or not at all, and the archives written into them. */
 #include "src/base/archive.h"
 
+#include <covey/table.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -175,6 +176,28 @@ static void a_damaged_archive_never_gives_other_numbers(void **state)
     file_release(&target);
 }
 
+/* HDF5 reads the variable when it starts, which it does anew after H5close(). */
+static void the_library_writes_whatever_locks_a_site_asks_of_hdf5(void **state)
+{
+    (void)state;
+    covey_table *table;
+    covey_options *options;
+    assert_int_equal(covey_table_create(6, &table, NULL), COVEY_OK);
+    assert_int_equal(covey_table_add_numbers(table, "x", numbers, 1, NULL), COVEY_OK);
+    assert_int_equal(covey_options_create(&options, NULL), COVEY_OK);
+    assert_int_equal(covey_options_set(options, "output", "table.h5", NULL), COVEY_OK);
+    for (const char *const *wish = (const char *[]){"TRUE", "BEST_EFFORT", NULL}; *wish; wish++) {
+        char *description;
+        H5close();
+        setenv("HDF5_USE_FILE_LOCKING", *wish, true);
+        assert_int_equal(covey_table_import(table, options, &description, NULL), COVEY_OK);
+        covey_free(description);
+    }
+    unlink("table.h5");
+    covey_options_free(options);
+    covey_table_free(table);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +207,7 @@ int main(void)
         cmocka_unit_test(pipes_and_folders_are_refused_without_waiting),
         cmocka_unit_test(an_archive_opens_under_its_own_format_only),
         cmocka_unit_test(an_archive_opens_while_the_caller_has_it_open),
+        cmocka_unit_test(the_library_writes_whatever_locks_a_site_asks_of_hdf5),
         cmocka_unit_test(a_damaged_archive_never_gives_other_numbers),
     };
     return cmocka_run_group_tests(tests, enter_folder, remove_folder);
