@@ -40,6 +40,9 @@ struct covey_model {
     double score;       /* held out, as users see it; NaN if unknown */
     uint64_t rows;      /* that it was trained on */
     double *importance; /* for each feature; they sum to 1, or are all 0 */
+
+    readership readers; /* of the files that it was read from or trained on */
+    file_stamp stamp;   /* of the file that it was read from */
 };
 
 /* A member on its way into a model. */
@@ -86,9 +89,6 @@ covey_status model_read_outline(const char *path, covey_model **model, covey_err
  * NULL. Those that are loaded already stay. No other thread may use the model meanwhile. */
 covey_status model_read_members(covey_model *model, const char *path, const bool *chosen,
                                 covey_error *error);
-
-#define MODEL_CHANGED(path, error) \
-    FAIL(error, COVEY_FAILED, "%s changed during the job. Run it again.", path)
 
 /* {"task", "target", "classes", "rows", "metric", "score", "temperature", "members": [{"member",
  * "kind", "score", "weight", ...}], "features": [{"name", "kind", "importance"}]}, or NULL without

@@ -233,6 +233,8 @@ static covey_status read_members(model_reader *reader)
 static covey_status read_outline(model_reader *reader, const char *path)
 {
     TRY(archive_open(&reader->stored, path, &model_format, reader->error));
+    reader->model->stamp = reader->stored.source.stamp;
+    readership_limit(&reader->model->readers, path);
     TRY(read_summary(reader));
     TRY(read_levels(reader));
     TRY(read_importance(reader));
@@ -252,7 +254,7 @@ static covey_status load_member(model_reader *reader, size_t index)
     archive_extent found;
     TRY(archive_survey(&reader->stored, name, &found, reader->error));
     if (found.size != member->stored.size || found.checksum != member->stored.checksum)
-        return MODEL_CHANGED(reader->stored.path, reader->error);
+        return FILE_CHANGED(reader->stored.path, reader->error);
     TRY(archive_read(&reader->stored, name, &room, reader->error));
     covey_status status = model_load_member(model, member, cursor_over(&room), reader->error);
     return status == COVEY_BAD_INPUT ? check(reader, false, name) : status;
@@ -276,6 +278,7 @@ static covey_status read_model(const char *path, bool with_members, covey_model 
     covey_status status = read_outline(&reader, path);
     if (status == COVEY_OK && with_members)
         status = load_members(&reader, NULL);
+    status = archive_confirm(&reader.stored, status, error);
     archive_close(&reader.stored);
     buffer_release(&reader.bytes);
     if (status == COVEY_OK)
@@ -302,6 +305,7 @@ covey_status model_read_members(covey_model *model, const char *path, const bool
     covey_status status = archive_open(&reader.stored, path, &model_format, error);
     if (status == COVEY_OK)
         status = load_members(&reader, chosen);
+    status = archive_confirm(&reader.stored, status, error);
     archive_close(&reader.stored);
     return status;
 }

@@ -1,12 +1,10 @@
 #include "coding/matrix/dataset.h"
 
 #include "coding/matrix/contents.h"
-#include "src/base/files.h"
 #include "src/base/hdf5_virtual.h"
 #include "src/base/sizes.h"
 #include "src/base/text.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -87,24 +85,18 @@ static covey_status check_filters(const matrix_dataset *opened, hid_t creation, 
     return COVEY_OK;
 }
 
-/* Whatever stands in the way, the dataset can still be read through HDF5. The file is the one that
- * holds the dataset, which an external link may have led to. */
+/* Whatever stands in the way, the dataset can still be read through HDF5. */
 static void try_to_map(matrix_dataset *opened, hid_t dataset, hid_t type)
 {
     matrix *stored = &opened->stored;
     size_t item = precision_bytes(stored->type), size = stored->rows * stored->columns * item;
     haddr_t offset = H5Dget_offset(dataset);
-    char path[PATH_MAX];
-    file holder = {0};
+    uint64_t length = opened->holder.stamp.size;
     if (H5Tequal(type, hdf5_type_of(stored->type)) <= 0 || offset == HADDR_UNDEF ||
         offset % item != 0 || size == 0 || H5Dget_storage_size(dataset) != size ||
-        H5Fget_name(dataset, path, sizeof path) < 0 || file_open(&holder, path, NULL) != COVEY_OK)
+        offset > length || size > length - offset)
         return;
-    uint64_t length = file_size(&holder);
-    void *mapping = offset <= length && size <= length - offset
-                        ? mmap(NULL, offset + size, PROT_READ, MAP_SHARED, holder.descriptor, 0)
-                        : MAP_FAILED;
-    file_release(&holder);
+    void *mapping = mmap(NULL, offset + size, PROT_READ, MAP_SHARED, opened->holder.descriptor, 0);
     if (mapping == MAP_FAILED)
         return;
     opened->mapping = mapping;
@@ -133,6 +125,7 @@ static covey_status open_in_scope(matrix_dataset *opened, hdf5_scope *scope, con
     TRY(find_precision(opened, type, error));
     hid_t creation = hdf5_keep(scope, H5Dget_create_plist(dataset));
     TRY(check_filters(opened, creation, error));
+    TRY(hdf5_open_holder(dataset, &opened->holder, error));
     TRY(hdf5_check_sources(creation, path, opened->name, error));
     try_to_map(opened, dataset, type);
     if (!opened->mapping && H5Iinc_ref(dataset) >= 0)
@@ -144,10 +137,12 @@ covey_status dataset_open(matrix_dataset *opened, const char *path, const char *
                           covey_error *error)
 {
     *opened = (matrix_dataset){.name = name};
+    TRY(inputs_add(&opened->files, path, error));
     hdf5_scope scope;
     hdf5_begin(&scope);
     covey_status status = open_in_scope(opened, &scope, path, memory, error);
     hdf5_end(&scope);
+    TRY(inputs_check(&opened->files, error));
     return status;
 }
 
@@ -210,5 +205,7 @@ void dataset_close(matrix_dataset *opened)
         H5Dclose(opened->handle);
         hdf5_end(&scope);
     }
+    file_release(&opened->holder);
+    inputs_release(&opened->files);
     *opened = (matrix_dataset){0};
 }

@@ -5,6 +5,7 @@
 #include "coding/algebra/matrix.h"
 #include "src/base/arena.h"
 #include "src/base/hdf5_scope.h"
+#include "src/base/inputs.h"
 
 /* A zeroed dataset is closed. */
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
     bool is_vector;
     bool column_major; /* its writer, MATLAB, meant the transpose of what is stored */
 
+    input_set files; /* all that its numbers depend on */
+    file holder;     /* the one that has the dataset */
     void *mapping;
     size_t mapped_size;
     hid_t handle; /* positive while it is open, which it stays only if it can't be mapped */

@@ -10,6 +10,7 @@
 #include "coding/algebra/matrix.h"
 #include "src/base/buffer.h"
 #include "src/base/files.h"
+#include "src/base/inputs.h"
 
 struct covey_matrix {
     char *path;          /* of the file; NULL for an array */
@@ -27,6 +28,8 @@ typedef struct {
     const char *path, *dataset; /* the path is absolute; NULL for an array that is not shared yet */
     bool transposed;            /* the dataset's rows are the reader's columns */
     matrix whole;               /* `values` is NULL unless blocks can be used in place */
+    const input_set *files;     /* that its numbers depend on; none for an array */
+    const file *holder;         /* the one of them that may be mapped; closed for an array */
     struct matrix_storage *storage;
 } matrix_reader;
 
@@ -40,6 +43,7 @@ covey_status matrix_open(matrix_reader *reader, const covey_matrix *source, bool
 covey_status matrix_share(matrix_reader *reader, const char *stem, const char *ending,
                           buffer *briefing, covey_error *error);
 
+/* Fails unless this rank finds the version that the root has. */
 covey_status matrix_open_shared(matrix_reader *reader, cursor *briefing, covey_error *error);
 
 /* Points `view` at a block where it lies, in the mapped file or the array, and possibly transposed.
@@ -48,7 +52,7 @@ bool matrix_in_place(const matrix_reader *reader, matrix_block block, covey_prec
                      matrix *view);
 
 /* Fills `to` with the block of its shape that starts at (`row`, `column`), converting to its
- * precision and order. Safe from several threads. */
+ * precision and order. Fails once the file has changed. Safe from several threads. */
 covey_status matrix_read(const matrix_reader *reader, size_t row, size_t column, matrix to,
                          covey_error *error);
 

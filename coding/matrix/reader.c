@@ -17,7 +17,11 @@ static const char ARRAY_DATASET[] = "/array";
 static covey_status allocate_storage(matrix_reader *reader, covey_error *error)
 {
     *reader = (matrix_reader){.storage = calloc(1, sizeof *reader->storage)};
-    return reader->storage ? COVEY_OK : NO_MEMORY(error);
+    if (!reader->storage)
+        return NO_MEMORY(error);
+    reader->files = &reader->storage->dataset.files;
+    reader->holder = &reader->storage->dataset.holder;
+    return COVEY_OK;
 }
 
 static void adopt_view(matrix_reader *reader, matrix stored, bool transpose)
@@ -93,8 +97,7 @@ covey_status matrix_share(matrix_reader *reader, const char *stem, const char *e
     buffer_put_string(briefing, reader->path);
     buffer_put_string(briefing, reader->dataset);
     buffer_put_u64(briefing, reader->transposed);
-    buffer_put_u64(briefing, reader->rows);
-    buffer_put_u64(briefing, reader->columns);
+    inputs_share(reader->files, briefing);
     return buffer_status(briefing, error);
 }
 
@@ -102,30 +105,31 @@ covey_status matrix_open_shared(matrix_reader *reader, cursor *briefing, covey_e
 {
     const char *path = cursor_string(briefing), *dataset = cursor_string(briefing);
     bool transposed = cursor_u64(briefing);
-    uint64_t rows = cursor_u64(briefing), columns = cursor_u64(briefing);
     TRY(allocate_storage(reader, error));
     TRY(file_check_shared(path, error));
     TRY(open_file(reader, path, dataset, error));
     adopt_view(reader, reader->storage->dataset.stored, transposed);
-    if (reader->rows != rows || reader->columns != columns)
-        return BAD_INPUT(error,
-                         "%s has another shape here than on rank 0: is the file being "
-                         "rewritten, or does each node have its own?",
-                         reader->name);
-    return COVEY_OK;
+    return inputs_check_shared(reader->files, briefing, error);
+}
+
+/* Touching a mapped file that was cut short would raise SIGBUS. */
+static bool has_changed(const matrix_reader *reader)
+{
+    const file *holder = reader->holder;
+    return holder->path && !stamps_agree(holder->stamp, stamp_from_cache(holder->descriptor));
 }
 
 bool matrix_in_place(const matrix_reader *reader, matrix_block block, covey_precision precision,
                      matrix *view)
 {
-    if (!reader->whole.data || precision != reader->precision)
+    if (!reader->whole.data || precision != reader->precision || has_changed(reader))
         return false;
     *view = matrix_window(reader->whole, block);
     return true;
 }
 
-covey_status matrix_read(const matrix_reader *reader, size_t row, size_t column, matrix to,
-                         covey_error *error)
+static covey_status read_block(const matrix_reader *reader, size_t row, size_t column, matrix to,
+                               covey_error *error)
 {
     if (reader->whole.data) {
         matrix_copy(to, matrix_part(reader->whole, row, column, to.rows, to.columns));
@@ -138,6 +142,15 @@ covey_status matrix_read(const matrix_reader *reader, size_t row, size_t column,
                               : dataset_read(dataset, row, column, to, error);
     io_clock_stop();
     return status;
+}
+
+covey_status matrix_read(const matrix_reader *reader, size_t row, size_t column, matrix to,
+                         covey_error *error)
+{
+    if (has_changed(reader))
+        return FILE_CHANGED(reader->holder->path, error);
+    covey_status status = read_block(reader, row, column, to, error);
+    return has_changed(reader) ? FILE_CHANGED(reader->holder->path, error) : status;
 }
 
 void matrix_close(matrix_reader *reader)

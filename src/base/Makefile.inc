@@ -17,6 +17,8 @@ libinternal_la_SOURCES += \
 	src/base/hdf5_scope.h \
 	src/base/hdf5_virtual.c \
 	src/base/hdf5_virtual.h \
+	src/base/inputs.c \
+	src/base/inputs.h \
 	src/base/io_clock.c \
 	src/base/io_clock.h \
 	src/base/journal.c \
@@ -25,10 +27,14 @@ libinternal_la_SOURCES += \
 	src/base/locality.h \
 	src/base/memory_limit.c \
 	src/base/memory_limit.h \
+	src/base/permissions.c \
+	src/base/permissions.h \
 	src/base/quantity.c \
 	src/base/quantity.h \
 	src/base/random.h \
 	src/base/sizes.h \
+	src/base/stamp.c \
+	src/base/stamp.h \
 	src/base/team.c \
 	src/base/team.h \
 	src/base/text.c \

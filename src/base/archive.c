@@ -250,7 +250,10 @@ covey_status archive_open(archive *opened, const char *path, const archive_forma
     *opened = (archive){.path = path};
     hdf5_scope *scope = &opened->scope;
     hdf5_begin(scope);
+    TRY(file_open(&opened->source, path, error));
     TRY(hdf5_open(scope, path, &opened->handle, error));
+    if (!stamps_agree(opened->source.stamp, stamp_of_path(path)))
+        return FILE_CHANGED(path, error);
     TRY(check_format(scope, opened->handle, path, format, error));
     if (!get_attribute(scope, opened->handle, "format_version", H5T_NATIVE_INT, &opened->version) ||
         opened->version < 1)
@@ -368,8 +371,16 @@ covey_status archive_locate(archive *opened, const char *name, uint64_t size, ui
     return COVEY_OK;
 }
 
+covey_status archive_confirm(const archive *opened, covey_status status, covey_error *error)
+{
+    if (opened->source.path)
+        TRY(file_check_unchanged(&opened->source, error));
+    return status;
+}
+
 void archive_close(archive *opened)
 {
+    file_release(&opened->source);
     json_decref(opened->manifest);
     hdf5_end(&opened->scope);
 }

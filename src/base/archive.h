@@ -44,6 +44,7 @@ bool archive_is(const char *path, const archive_format *format);
 typedef struct {
     hdf5_scope scope;
     const char *path; /* borrowed */
+    file source;      /* the version that is read; the caller may take it over */
     hid_t handle;
     int version;
     json_t *manifest;
@@ -76,6 +77,9 @@ covey_status archive_locate(archive *opened, const char *name, uint64_t size, ui
 
 #define ARCHIVE_DAMAGED(path, part, error) \
     BAD_INPUT(error, "%s is damaged: \"%s\" is missing or corrupt", path, part)
+
+/* For the end of a reading whose outcome is `status`, which it returns unless the file changed. */
+covey_status archive_confirm(const archive *opened, covey_status status, covey_error *error);
 
 void archive_close(archive *opened);
 

@@ -38,11 +38,17 @@ covey_status file_open(file *opened, const char *path, covey_error *error)
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
     if (!adopt(opened, copy, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), false))
         return BAD_INPUT(error, "cannot read %s: %s", path, strerror(errno));
-    struct stat about;
-    if (fstat(opened->descriptor, &about) == 0 && S_ISREG(about.st_mode))
+    opened->stamp = stamp_from_cache(opened->descriptor); /* opening has refreshed it */
+    if (opened->stamp.is_file)
         return COVEY_OK;
     file_release(opened);
     return BAD_INPUT(error, "cannot read %s: it is a folder, a pipe or a device, not a file", path);
+}
+
+covey_status file_check_unchanged(const file *opened, covey_error *error)
+{
+    bool is_same = stamps_agree(opened->stamp, stamp_of_descriptor(opened->descriptor));
+    return is_same ? COVEY_OK : FILE_CHANGED(opened->path, error);
 }
 
 covey_status file_create_scratch(file *scratch, const char *stem, const char *ending,
@@ -125,6 +131,13 @@ covey_status file_publish(const file *written, covey_error *error)
     return twin >= 0 && close(twin) == 0 ? COVEY_OK : write_failure(written, error);
 }
 
+file file_take(file *source)
+{
+    file taken = *source;
+    *source = (file){0};
+    return taken;
+}
+
 void file_release(file *opened)
 {
     if (!opened->path)
@@ -165,14 +178,38 @@ bool file_is_same(const char *path, const char *other)
     return stat(path, &a) == 0 && stat(other, &b) == 0 && is_same_inode(&a, &b);
 }
 
-/* Some Lustre and NFS mounts have no locks; the job then runs unprotected. */
+static bool has_its_name(const file *opened)
+{
+    struct stat held, named;
+    return fstat(opened->descriptor, &held) == 0 && stat(opened->path, &named) == 0 &&
+           is_same_inode(&held, &named);
+}
+
+/* Some Lustre and NFS mounts have no locks; the job then runs unprotected. The last holder may have
+ * renamed the file after we opened it. */
 static bool lock_partial(const file *partial)
 {
-    if (flock(partial->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return false;
-    struct stat held, named; /* they differ if the last holder renamed it after we opened it */
-    return fstat(partial->descriptor, &held) == 0 && stat(partial->path, &named) == 0 &&
-           is_same_inode(&held, &named);
+    return (flock(partial->descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+           has_its_name(partial);
+}
+
+static covey_status open_partial(output_file *output, const char *path, int flags, mode_t mode,
+                                 covey_error *error)
+{
+    char *partial = joined(output->target, ".partial");
+    if (!partial)
+        return NO_MEMORY(error);
+    int descriptor = open(partial, O_RDWR | O_NOFOLLOW | O_CLOEXEC | flags, mode);
+    bool is_open = adopt(&output->partial, partial, descriptor, false);
+    if (!is_open && errno == ENOENT && !(flags & O_CREAT))
+        return COVEY_OK;
+    if (!is_open && errno != EEXIST)
+        return BAD_INPUT(error, "cannot write %s: %s", path, strerror(errno));
+    if (!is_open || !lock_partial(&output->partial))
+        return BAD_INPUT(error, "another job is writing %s. Wait for it, or choose another output.",
+                         path);
+    output->partial.temporary = true;
+    return COVEY_OK;
 }
 
 covey_status output_claim(output_file *output, const char *path, covey_error *error)
@@ -183,21 +220,19 @@ covey_status output_claim(output_file *output, const char *path, covey_error *er
         return BAD_INPUT(error, "cannot write \"%s\": the output must be a regular file", path);
     if (exists && access(path, W_OK) != 0)
         return BAD_INPUT(error, "cannot write %s: %s", path, strerror(errno));
-
     output->target = exists ? realpath(path, NULL) : strdup(path); /* write through a link */
-    char *partial = output->target ? joined(output->target, ".partial") : NULL;
-    if (!partial)
+    if (!output->target)
         return NO_MEMORY(error);
-    int descriptor = open(partial, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (!adopt(&output->partial, partial, descriptor, false))
-        return BAD_INPUT(error, "cannot write %s: %s", path, strerror(errno));
-    if (!lock_partial(&output->partial))
-        return BAD_INPUT(error, "another job is writing %s. Wait for it, or choose another output.",
-                         path);
-    output->partial.temporary = true;
-    if (exists)
-        fchmod(descriptor, (about.st_mode & 0777) | S_IRUSR | S_IWUSR);
-    return ftruncate(descriptor, 0) == 0 ? COVEY_OK : write_failure(&output->partial, error);
+
+    /* The partial file of a killed job is not used again, since anyone may have it open. */
+    TRY(open_partial(output, path, 0, 0, error));
+    file_release(&output->partial);
+    if (!exists && !(output->allowed && output->allowed->is_limited))
+        return open_partial(output, path, O_CREAT | O_EXCL, DEFFILEMODE, error);
+    TRY(open_partial(output, path, O_CREAT | O_EXCL, S_IRUSR | S_IWUSR, error));
+    permissions wanted = exists ? permissions_of(path) : permissions_of_new(path);
+    permissions_grant(&wanted, output->allowed, output->partial.descriptor);
+    return COVEY_OK;
 }
 
 covey_status output_commit(output_file *output, covey_error *error)
@@ -205,6 +240,11 @@ covey_status output_commit(output_file *output, covey_error *error)
     io_clock_start();
     int flushed = fsync(output->partial.descriptor);
     io_clock_stop();
+    if (flushed == 0 && !has_its_name(&output->partial)) {
+        output->partial.temporary = false;
+        return FAIL(error, COVEY_FAILED, "%s was removed, or another job has taken it over",
+                    output->partial.path);
+    }
     if (flushed != 0 || rename(output->partial.path, output->target) != 0)
         return FAIL(error, COVEY_FAILED, "cannot write %s: %s", output->target, strerror(errno));
     output->partial.temporary = false;

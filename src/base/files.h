@@ -3,6 +3,8 @@
 #define COVEY_BASE_FILES_H
 
 #include "src/base/arena.h"
+#include "src/base/permissions.h"
+#include "src/base/stamp.h"
 
 #include <stdbool.h>
 
@@ -10,10 +12,14 @@
 typedef struct {
     char *path;
     int descriptor;
-    bool temporary; /* removed on release */
+    bool temporary;   /* removed on release */
+    file_stamp stamp; /* as it was when it was opened for reading */
 } file;
 
 covey_status file_open(file *opened, const char *path, covey_error *error);
+
+/* Fails if the content has changed since it was opened, whatever has become of its name. */
+covey_status file_check_unchanged(const file *opened, covey_error *error);
 
 /* A new temporary file, whose name is `stem` followed by `ending`. One that a killed job left is
  * replaced, so the stem must be the caller's alone: a claimed output, or another scratch file. */
@@ -37,6 +43,9 @@ uint64_t file_size(const file *opened);
 /* Makes what was written visible to other nodes, without waiting for a local disk. */
 covey_status file_publish(const file *written, covey_error *error);
 
+/* Moves it out, leaving `source` closed. */
+file file_take(file *source);
+
 void file_release(file *opened);
 
 /* `path` as other ranks must spell it, since their working folder may differ. It lives in `memory`,
@@ -52,10 +61,14 @@ bool file_is_same(const char *path, const char *other);
 typedef struct {
     file partial; /* write here */
     char *target;
+    const readership *allowed; /* borrowed, and set before the claim; NULL for everyone */
 } output_file;
 
 /* Claims `path` by creating and locking "PATH.partial". It fails at once if the path can't be
- * written or another job holds it. What is at `path` stays until the commit. */
+ * written or another job holds it. What is at `path` stays until the commit.
+ *
+ * The output gets the owner, group, mode and ACL of what it replaces, or those of any new file, but
+ * is at no moment open to anyone who is not `allowed`. */
 covey_status output_claim(output_file *output, const char *path, covey_error *error);
 
 /* Flushes the content to disk and renames it into place. */

@@ -1,7 +1,6 @@
 #include "src/base/hdf5_scope.h"
 
-#include "src/base/files.h"
-
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -121,6 +120,24 @@ covey_status hdf5_open(hdf5_scope *scope, const char *path, hid_t *opened, covey
     if (hdf5_keep(scope, H5Gopen2(*opened, "/", H5P_DEFAULT)) < 0)
         return BAD_INPUT(error, "%s is damaged: its root group can't be read", path);
     return COVEY_OK;
+}
+
+covey_status hdf5_open_holder(hid_t object, file *holder, covey_error *error)
+{
+    char path[PATH_MAX] = "";
+    void *descriptor = NULL;
+    hdf5_scope scope;
+    hdf5_begin(&scope);
+    H5Fget_name(object, path, sizeof path);
+    hid_t handle = hdf5_keep(&scope, H5Iget_file_id(object));
+    if (H5Pget_driver(hdf5_keep(&scope, H5Fget_access_plist(handle))) == lockless_driver)
+        H5Fget_vfd_handle(handle, H5P_DEFAULT, &descriptor);
+    covey_status status = file_open(holder, path, error);
+    if (status == COVEY_OK && descriptor &&
+        !stamps_agree(holder->stamp, stamp_from_cache(*(int *)descriptor)))
+        status = FILE_CHANGED(path, error);
+    hdf5_end(&scope);
+    return status;
 }
 
 bool hdf5_has_signature(const char *path)

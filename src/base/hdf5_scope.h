@@ -7,6 +7,7 @@
 #define COVEY_BASE_HDF5_SCOPE_H
 
 #include "src/base/buffer.h"
+#include "src/base/files.h"
 
 #include <hdf5.h>
 
@@ -39,6 +40,10 @@ hid_t hdf5_unlocked_access(hdf5_scope *scope);
 
 /* Opens a file read-only, for this process alone. */
 covey_status hdf5_open(hdf5_scope *scope, const char *path, hid_t *opened, covey_error *error);
+
+/* Opens the very file that HDF5 reads `object` from, to which a link may have led. Fails if another
+ * has taken its name since. */
+covey_status hdf5_open_holder(hid_t object, file *holder, covey_error *error);
 
 bool hdf5_has_signature(const char *path);
 

@@ -189,13 +189,16 @@ static covey_status start_writer(journal_writer **started, const char *path, int
 }
 
 covey_status journal_create(journal_writer **created, const char *path,
-                            const journal_format *format, mode_t permissions, covey_error *error)
+                            const journal_format *format, const permissions *granted,
+                            covey_error *error)
 {
     *created = NULL;
     file_header header = header_of(format);
     unlink(path);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     TRY(start_writer(created, path, descriptor, mark_after(&header), error));
+    if (granted)
+        permissions_grant(granted, NULL, descriptor);
     covey_status status = file_write(&(*created)->target, 0, &header, sizeof header, error);
     if (status != COVEY_OK) {
         journal_discard(*created);

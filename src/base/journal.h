@@ -9,8 +9,6 @@
 #include "src/base/buffer.h"
 #include "src/base/files.h"
 
-#include <sys/types.h>
-
 typedef struct {
     char name[12];    /* of what the records hold, padded with zeros */
     uint32_t version; /* of their layout; only this one is read */
@@ -45,9 +43,10 @@ void journal_reader_close(journal_reader *reader);
 /* One thread uses a writer at a time. */
 typedef struct journal_writer journal_writer;
 
-/* Starts an empty log, in place of any file at `path`. */
+/* Starts an empty log, in place of any file at `path`. It is private if `granted` is NULL. */
 covey_status journal_create(journal_writer **created, const char *path,
-                            const journal_format *format, mode_t permissions, covey_error *error);
+                            const journal_format *format, const permissions *granted,
+                            covey_error *error);
 
 /* Goes on after the last record that `reader` gave, of at least one, and cuts off the rest. */
 covey_status journal_extend(journal_writer **extended, const journal_reader *reader,

@@ -11,6 +11,8 @@ covey_SOURCES += \
 	src/cli/flags.c \
 	src/cli/import.c \
 	src/cli/info.c \
+	src/cli/input_faults.c \
+	src/cli/input_faults.h \
 	src/cli/listings.c \
 	src/cli/main.c \
 	src/cli/mpich_segments.c \

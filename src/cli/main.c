@@ -1,6 +1,7 @@
 /* The covey command: finds the subcommand and runs it. */
 #include "src/cli/arguments.h"
 #include "src/cli/console.h"
+#include "src/cli/input_faults.h"
 #include "src/cli/session.h"
 
 #include <hdf5.h>
@@ -46,6 +47,7 @@ static int run_locally(const command *chosen, const invocation *call, covey_stat
                        covey_error *error)
 {
     char *result = NULL;
+    input_faults_catch(call);
     covey_status status = parsed == COVEY_OK ? chosen->run(call, &result, error) : parsed;
     int exit_status = console_conclude(chosen, call, status, result, error);
     covey_free(result);

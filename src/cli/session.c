@@ -2,6 +2,7 @@
 
 #include "src/cli/console.h"
 #include "src/cli/ending.h"
+#include "src/cli/input_faults.h"
 #include "src/cli/mpich_segments.h"
 #include "src/cli/status_file.h"
 #include "src/cli/stopping.h"
@@ -40,6 +41,7 @@ static covey_status run_job(const command *chosen, invocation *call, covey_error
     if (status != COVEY_OK)
         return status;
     mpich_segments_unlink(); /* making the context has heard from every rank */
+    input_faults_catch(call);
     stopping_watch(call);
     status = chosen->run(call, NULL, error);
     stopping_stand_down();

@@ -144,6 +144,8 @@ static int spawn_threads(executor *pool, size_t count)
 {
     sigset_t all, callers;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* a fault that is blocked kills without reaching the handler */
+    sigdelset(&all, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

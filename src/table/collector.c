@@ -234,7 +234,8 @@ covey_status collector_run(collector *into, const covey_table *table, covey_erro
     TRY(notation_from_options(into->options, &into->context.spelling, error));
     if (!again) /* a reader's notes are the same each time */
         into->context.audience = into->options->audience;
-    TRY(table_feed(table, into, error));
+    TRY(inputs_add(&into->files, source_origin(table), error));
+    TRY(inputs_confirm(&into->files, table_feed(table, into, error), error));
     into->context.audience = into->options->audience;
     return collector_flush(into, error);
 }
@@ -245,5 +246,6 @@ void collector_release(collector *into)
         levels_release(&into->readers[i].levels);
     buffer_release(&into->kept.spelled);
     buffer_release(&into->gaps);
+    inputs_release(&into->files);
     arena_release(&into->memory);
 }

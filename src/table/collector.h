@@ -4,6 +4,7 @@
 #ifndef COVEY_TABLE_COLLECTOR_H
 #define COVEY_TABLE_COLLECTOR_H
 
+#include "src/base/inputs.h"
 #include "src/table/frame.h"
 #include "src/table/interpreter.h"
 #include "src/table/keeper.h"
@@ -32,6 +33,7 @@ typedef struct {
     keeper kept; /* only its names */
 
     reading context;
+    input_set files; /* every pass must find them as the first did */
     arena memory;
     interpreter *readers; /* one for each cell of a row */
     size_t source_count;

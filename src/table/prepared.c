@@ -65,7 +65,6 @@ static covey_status read_outline(prepared_table *table, archive *stored, covey_e
 static covey_status map_file(prepared_table *table, const char *path, covey_error *error)
 {
     struct prepared_storage *storage = table->storage;
-    TRY(file_open(&table->opened, path, error));
     size_t size = file_size(&table->opened);
     for (table_part part = 0; part < PART_COUNT; part++)
         if (storage->layout.offset[part] + layout_part_size(&storage->layout, part) > size)
@@ -85,9 +84,23 @@ covey_status prepared_open(prepared_table *table, const char *path, covey_error 
     covey_status status = archive_open(&stored, path, &table_format, error);
     if (status == COVEY_OK)
         status = read_outline(table, &stored, error);
+    status = archive_confirm(&stored, status, error);
+    table->opened = file_take(&stored.source);
     archive_close(&stored);
     TRY(status);
     return map_file(table, path, error);
+}
+
+bool prepared_is_imported(const prepared_table *table)
+{
+    return prepared_layout(table)->has_checksums;
+}
+
+covey_status prepared_check_version(const prepared_table *table, file_stamp roots,
+                                    covey_error *error)
+{
+    bool agrees = !prepared_is_imported(table) || stamps_agree(roots, table->opened.stamp);
+    return agrees ? COVEY_OK : FILE_DIFFERS(table->opened.path, error);
 }
 
 void prepared_close(prepared_table *table)

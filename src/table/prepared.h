@@ -26,6 +26,13 @@ bool prepared_is_file(const char *path);
 covey_status prepared_open(prepared_table *table, const char *path, covey_error *error);
 void prepared_close(prepared_table *table);
 
+/* False for a job's own scratch file, which nobody else changes. */
+bool prepared_is_imported(const prepared_table *table);
+
+/* Fails unless the file is the one of which the root has the stamp `roots`. */
+covey_status prepared_check_version(const prepared_table *table, file_stamp roots,
+                                    covey_error *error);
+
 size_t prepared_shard_rows(const prepared_table *table, size_t shard);
 
 /* Where in the input a row of a shard came from, counting from 0. */

@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 void recorder_begin(recorder *record, size_t ranks, double origin)
@@ -71,10 +70,8 @@ static covey_status start_log(recorder *record, const output_file *destination, 
     record->log_path = arena_printf(&record->memory, "%s" TRACE_LOG_ENDING, destination->target);
     if (record->memory.failed)
         return NO_MEMORY(error);
-    struct stat claimed = {.st_mode = S_IRUSR | S_IWUSR}; /* a private trace has a private log */
-    fstat(destination->partial.descriptor, &claimed);
-    return log_writer_start(&record->log, record->log_path, claimed.st_mode & 0777, &record->about,
-                            error);
+    permissions granted = permissions_of(destination->partial.path); /* those of the trace */
+    return log_writer_start(&record->log, record->log_path, &granted, &record->about, error);
 }
 
 void recorder_start_log(recorder *record, const output_file *destination)

@@ -68,7 +68,10 @@ static covey_status claim_paths(destination *claimed, job_paths paths, text_list
     const planned_output planned[] = {{"output", paths.output, beside_output},
                                       {"trace", paths.trace, beside_trace},
                                       {"prometheus", paths.metrics, beside_metrics}};
-    TRY(paths_check_apart(planned, COUNT_OF(planned), inputs, error));
+    for (size_t i = 0; i < inputs.count; i++)
+        TRY(inputs_add(&claimed->inputs, inputs.items[i], error));
+    TRY(paths_check_apart(planned, COUNT_OF(planned), &claimed->inputs, error));
+    claimed->output.allowed = claimed->trace.allowed = &claimed->inputs.readers;
     if (paths.output) {
         TRY(output_claim(&claimed->output, paths.output, error));
         leftovers_reclaim(&claimed->output, &claimed->memory);
@@ -129,6 +132,21 @@ covey_status destination_scratch(const destination *claimed, const char *ending,
     return file_create_scratch(scratch, claimed->scratch_stem, ending, error);
 }
 
+covey_status destination_check_mapped(const destination *claimed, covey_error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(claimed->mapped); i++)
+        if (claimed->mapped[i] && claimed->mapped[i]->path)
+            TRY(file_check_unchanged(claimed->mapped[i], error));
+    return COVEY_OK;
+}
+
+covey_status destination_commit(destination *claimed, covey_error *error)
+{
+    TRY(destination_check_mapped(claimed, error));
+    TRY(inputs_check_complete(&claimed->inputs, error));
+    return claimed->output.target ? output_commit(&claimed->output, error) : COVEY_OK;
+}
+
 void destination_release(destination *claimed)
 {
     if (claimed->context)
@@ -140,5 +158,6 @@ void destination_release(destination *claimed)
     output_release(&claimed->metrics);
     output_release(&claimed->trace);
     output_release(&claimed->output);
+    inputs_release(&claimed->inputs);
     arena_release(&claimed->memory);
 }

@@ -4,6 +4,7 @@
 #define COVEY_WORKFLOW_DESTINATION_H
 
 #include "src/base/files.h"
+#include "src/base/inputs.h"
 #include "src/runtime/context.h"
 #include "src/telemetry/live/watch.h"
 #include "src/telemetry/recorder.h"
@@ -14,6 +15,9 @@ typedef struct {
     covey_context *context; /* is told the paths, for covey_context_abandon(); may be NULL */
     recorder *record;       /* starts its live log when the trace is claimed; may be NULL */
     watch *eye; /* publishes to `metrics` once that is claimed; may be NULL, and needs `record` */
+    input_set
+        inputs; /* the job may add files before the claim, which adds those that it is given */
+    const file *mapped[2]; /* inputs that ranks read until the end; borrowed, and may be NULL */
     output_file output, trace, metrics; /* `target` is NULL in one that the options don't ask for */
     file scratch_anchor; /* reserves a name for scratch files that aren't beside the output */
     const char *scratch_stem;
@@ -21,8 +25,9 @@ typedef struct {
     arena memory;
 } destination;
 
-/* The job's input files are in `inputs`, where NULLs are passed over: none may be written to.
- * What a killed job on the same output left is removed. */
+/* The job's input files are in `inputs`, where NULLs are passed over: none may be written to,
+ * and nothing is more readable than they are. What a killed job on the same output left is removed.
+ */
 covey_status destination_claim(destination *claimed, const covey_options *options, bool traced,
                                text_list inputs, covey_error *error);
 
@@ -34,6 +39,12 @@ covey_status destination_claim_trace(destination *claimed, const covey_options *
  * must be listed in resume/leftovers.h. */
 covey_status destination_scratch(const destination *claimed, const char *ending, file *scratch,
                                  covey_error *error);
+
+/* Fails if a mapped input has changed. */
+covey_status destination_check_mapped(const destination *claimed, covey_error *error);
+
+/* Puts the output in place, if there is one, unless the inputs prove not to have been at rest. */
+covey_status destination_commit(destination *claimed, covey_error *error);
 
 void destination_release(destination *claimed);
 

@@ -49,6 +49,7 @@ static covey_status accept_fit(stages *self, size_t index, buffer *result, const
     roster_fit *fit = &self->work.list->fits[index];
     fit->rank = (int)timing->rank;
     fit->seconds = timing->end - timing->start;
+    TRY(destination_check_mapped(&self->work.job->files, error)); /* before it is journalled */
     TRY(roster_accept(self->work.list, index, result, error));
     if (!fit->outcome.cut_short)
         fit_journal_append(self->work.journal, fit);

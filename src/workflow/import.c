@@ -27,7 +27,7 @@ static covey_status import_into(destination *files, const covey_table *table,
     given.scratch = options->scratch;
     given.memory_limit = memory_limit_asked(options->memory_limit);
     TRY(table_prepare(table, &given, shard_limit, true, &files->output.partial, error));
-    return output_commit(&files->output, error);
+    return destination_commit(files, error);
 }
 
 covey_status covey_table_import(const covey_table *table, const covey_options *options,

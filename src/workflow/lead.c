@@ -74,6 +74,8 @@ covey_status job_run(covey_context *context, const job_plan *plan, const covey_o
     stoppable.reading.stop = (stop_source){ask_crew, &job.team};
     covey_error outcome = {0};
     outcome.status = begin_and_lead(&job, context, plan, &outcome);
+    if (outcome.status != COVEY_OK) /* a change would be the real cause, of whatever went wrong */
+        destination_check_mapped(&job.files, &outcome);
     double seconds = lead_now(&job) - job.team.record.origin;
     watch_hush(job.files.eye);
     crew_dismiss(&job.team, &outcome);

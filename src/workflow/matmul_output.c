@@ -78,9 +78,11 @@ covey_status matmul_output_claim(matmul_output *output, job_lead *job,
 
     covey_options places = *job->options;
     places.output = c->path;
-    const char *inputs[] = {a->path, b->path};
-    TRY(destination_claim(&job->files, &places, true, (text_list){inputs, COUNT_OF(inputs)},
-                          error));
+    job->files.mapped[0] = a->holder;
+    job->files.mapped[1] = b->holder;
+    TRY(inputs_add_all(&job->files.inputs, a->files, error));
+    TRY(inputs_add_all(&job->files.inputs, b->files, error));
+    TRY(destination_claim(&job->files, &places, true, (text_list){0}, error));
     output->target = (product_target){c->path ? &output->writer : NULL, c->array};
     return c->path ? matrix_create(&output->writer, &job->files.output.partial, dataset, error)
                    : COVEY_OK;
@@ -97,9 +99,10 @@ covey_status matmul_output_need_file(matmul_output *output, job_lead *job, covey
 covey_status matmul_output_commit(matmul_output *output, job_lead *job, covey_error *error)
 {
     crew_start_span(&job->team, PHASE_WRITE);
-    if (output->target.file)
-        TRY(output_commit(&job->files.output, error));
-    else if (output->scratch.path)
+    /* MPI-IO, and HDF5 for the sources of a virtual dataset, open files by name in mid-job. */
+    TRY(inputs_confirm(&job->files.inputs, COVEY_OK, error));
+    TRY(destination_commit(&job->files, error));
+    if (output->scratch.path)
         TRY(matrix_read_back(&output->writer, 0, 0, output->target.array, error));
     crew_end_span(&job->team);
     return COVEY_OK;

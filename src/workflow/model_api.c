@@ -23,7 +23,7 @@ covey_status covey_model_save(const covey_model *model, const char *path, covey_
 {
     if (!model || !path)
         return BAD_INPUT(error, "covey_model_save needs a model and a path");
-    output_file output = {0};
+    output_file output = {.allowed = &model->readers};
     covey_status status = output_claim(&output, path, error);
     if (status == COVEY_OK)
         status = model_write(model, &output.partial, error);
@@ -57,7 +57,7 @@ covey_status covey_model_export_onnx(const covey_model *model, const char *path,
     if (strcmp(path, "-") == 0)
         return BAD_INPUT(error, "the export needs a path: only predictions go to standard output");
     TRY(check_no_model_is_lost(path, error));
-    output_file output = {0};
+    output_file output = {.allowed = &model->readers};
     char *metadata = NULL;
     covey_status status = output_claim(&output, path, error);
     if (status == COVEY_OK)

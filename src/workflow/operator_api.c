@@ -59,7 +59,7 @@ static covey_status encode_once(covey_operator *self, direction way, covey_error
     double start = clock_now();
     TRY(operator_create(&self->series, &self->shapes[way], way, &self->residents[way], error));
     self->encode_seconds += clock_now() - start;
-    return COVEY_OK;
+    return inputs_confirm(self->source.files, COVEY_OK, error);
 }
 
 static covey_status apply(covey_operator *self, direction way, const covey_matrix *x,
@@ -105,9 +105,8 @@ static covey_status claim_files(const covey_matrix *matrix, job_lead *job, covey
 {
     covey_options wanted = *job->options;
     wanted.output = NULL; /* there is none, whatever the options hold for other jobs */
-    const char *inputs[] = {matrix->path};
     if (matrix->path)
-        return destination_claim_trace(&job->files, &wanted, (text_list){inputs, 1}, error);
+        return destination_claim_trace(&job->files, &wanted, (text_list){0}, error);
     return destination_claim(&job->files, &wanted, true, (text_list){0}, error);
 }
 
@@ -160,6 +159,7 @@ static covey_status lead_operator(job_lead *job, void *user, covey_error *error)
     if (!self->matrix || !self->function)
         return BAD_INPUT(error, "an operator takes a matrix and a function");
     TRY(open_source(self, job, error));
+    TRY(inputs_add_all(&job->files.inputs, self->source.files, error));
     TRY(claim_files(self->matrix, job, error));
     TRY(brief_ranks(self, job, error));
     TRY(rounds_begin(&self->series, &job->team, error));

@@ -52,12 +52,13 @@ static void list_files(const planned_output *output, buffer *files, arena *memor
                    sizeof(written_file));
 }
 
-static covey_status check_spares_inputs(written_file written, text_list inputs, covey_error *error)
+static covey_status check_spares_inputs(written_file written, const input_set *inputs,
+                                        covey_error *error)
 {
     const planned_output *owner = written.owner;
-    for (size_t i = 0; i < inputs.count; i++) {
-        const char *input = inputs.items[i];
-        if (!input || !paths_collide(written.path, input))
+    for (size_t i = 0; i < inputs_count(inputs); i++) {
+        const char *input = inputs_at(inputs, i)->path;
+        if (!paths_collide(written.path, input))
             continue;
         if (written.path == owner->path)
             return BAD_INPUT(error, "%s is an input of this command. Choose another --%s.",
@@ -70,7 +71,7 @@ static covey_status check_spares_inputs(written_file written, text_list inputs, 
     return COVEY_OK;
 }
 
-static covey_status check_files(const written_file *files, size_t count, text_list inputs,
+static covey_status check_files(const written_file *files, size_t count, const input_set *inputs,
                                 covey_error *error)
 {
     for (const written_file *one = files; one < files + count; one++) {
@@ -83,7 +84,7 @@ static covey_status check_files(const written_file *files, size_t count, text_li
     return COVEY_OK;
 }
 
-covey_status paths_check_apart(const planned_output *outputs, size_t count, text_list inputs,
+covey_status paths_check_apart(const planned_output *outputs, size_t count, const input_set *inputs,
                                covey_error *error)
 {
     arena memory = {0};

@@ -2,7 +2,7 @@
 #ifndef COVEY_WORKFLOW_PATH_GUARD_H
 #define COVEY_WORKFLOW_PATH_GUARD_H
 
-#include "src/base/arena.h"
+#include "src/base/inputs.h"
 #include "src/table/schema.h"
 
 /* A file that a command writes, and those that it writes or removes beside it. */
@@ -16,8 +16,8 @@ typedef struct {
 const char *path_beside(const char *path, const char *ending, arena *memory);
 
 /* Refuses outputs of which any file is one of `inputs`, or belongs to another output too, by
- * whatever name or link. NULLs among the inputs are passed over. It touches no file. */
-covey_status paths_check_apart(const planned_output *outputs, size_t count, text_list inputs,
+ * whatever name or link. It touches no file. */
+covey_status paths_check_apart(const planned_output *outputs, size_t count, const input_set *inputs,
                                covey_error *error);
 
 /* Refuses standard output if it is redirected to one of `inputs`, as by `>>`. */

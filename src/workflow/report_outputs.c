@@ -50,10 +50,10 @@ static const char *const beside_database[] = {"-journal", "-wal", "-shm", NULL};
 static covey_status check_paths(report_outputs *outputs, const char *const *paths, text_list traces,
                                 covey_error *error)
 {
-    const char **inputs = ARENA_ARRAY(&outputs->memory, const char *, 2 * traces.count);
-    for (size_t i = 0; inputs && i < traces.count; i++) {
-        inputs[2 * i] = traces.items[i];
-        inputs[2 * i + 1] = path_beside(traces.items[i], TRACE_LOG_ENDING, &outputs->memory);
+    for (size_t i = 0; i < traces.count; i++) {
+        const char *log = path_beside(traces.items[i], TRACE_LOG_ENDING, &outputs->memory);
+        TRY(inputs_add(&outputs->traces, traces.items[i], error));
+        TRY(inputs_add(&outputs->traces, log, error));
     }
     if (outputs->memory.failed)
         return NO_MEMORY(error);
@@ -61,8 +61,7 @@ static covey_status check_paths(report_outputs *outputs, const char *const *path
         [REPORT_FILE_COUNT] = {"database", outputs->database, beside_database}};
     for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
         planned[i] = (planned_output){kinds[i].flag, paths[i], beside_file};
-    return paths_check_apart(planned, REPORT_FILE_COUNT + 1, (text_list){inputs, 2 * traces.count},
-                             error);
+    return paths_check_apart(planned, REPORT_FILE_COUNT + 1, &outputs->traces, error);
 }
 
 covey_status report_outputs_claim(report_outputs *outputs, const covey_options *options,
@@ -79,6 +78,7 @@ covey_status report_outputs_claim(report_outputs *outputs, const covey_options *
         if (!paths[i])
             continue;
         TRY(path_check_replaceable(paths[i], kinds[i].flag, error));
+        outputs->files[i].allowed = &outputs->traces.readers;
         TRY(output_claim(&outputs->files[i], paths[i], error));
     }
     return COVEY_OK;
@@ -91,7 +91,7 @@ covey_status report_outputs_write(report_outputs *outputs, const studied_run *ru
         if (outputs->files[i].target)
             TRY(kinds[i].write(runs, count, &outputs->files[i].partial, error));
     if (outputs->database)
-        TRY(database_add(outputs->database, runs, count, error));
+        TRY(database_add(outputs->database, runs, count, &outputs->traces.readers, error));
     for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
         if (outputs->files[i].target)
             TRY(output_commit(&outputs->files[i], error));
@@ -102,5 +102,6 @@ void report_outputs_release(report_outputs *outputs)
 {
     for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
         output_release(&outputs->files[i]);
+    inputs_release(&outputs->traces);
     arena_release(&outputs->memory);
 }

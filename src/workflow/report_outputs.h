@@ -3,6 +3,7 @@
 #define COVEY_WORKFLOW_REPORT_OUTPUTS_H
 
 #include "src/base/files.h"
+#include "src/base/inputs.h"
 #include "src/telemetry/analysis/analysis.h"
 #include "src/workflow/options.h"
 
@@ -12,6 +13,7 @@ enum { REPORT_PAGE, REPORT_CHROME, REPORT_PROMETHEUS, REPORT_FILE_COUNT };
 typedef struct {
     output_file files[REPORT_FILE_COUNT]; /* `target` is NULL in those that nobody asked for */
     const char *database;
+    input_set traces;
     arena memory;
 } report_outputs;
 

@@ -185,11 +185,12 @@ static covey_status resume(training *self, covey_error *error)
 static covey_status save(training *self, covey_error *error)
 {
     output_file *output = &self->job->files.output;
+    self->model->readers = self->job->files.inputs.readers;
     if (!output->target)
-        return COVEY_OK;
+        return destination_commit(&self->job->files, error);
     crew_start_span(&self->job->team, PHASE_WRITE);
     TRY(model_write(self->model, &output->partial, error));
-    TRY(output_commit(output, error));
+    TRY(destination_commit(&self->job->files, error));
     crew_end_span(&self->job->team);
     return COVEY_OK;
 }

@@ -53,6 +53,7 @@ void training_data_write_briefing(training_data *data, buffer *briefing)
     buffer_put_string(briefing, path_for_other_ranks(data->table.opened.path, &data->memory));
     buffer_put_string(briefing, hold_out ? path_for_other_ranks(hold_out, &data->memory) : "");
     buffer_put_string(briefing, path_for_other_ranks(data->label_file.path, &data->memory));
+    buffer_put(briefing, &data->table.opened.stamp, 1, sizeof(file_stamp));
     buffer_put_u64(briefing, data->forms);
     buffer_put_u64(briefing, data->holding_out);
     buffer_put_u64(briefing, data->folds_wanted);
@@ -64,6 +65,8 @@ covey_status training_data_read_briefing(training_data *data, cursor *briefing, 
     data->source = arena_printf(&data->memory, "%s", cursor_string(briefing));
     const char *table = cursor_string(briefing), *hold_out = cursor_string(briefing);
     const char *labels = cursor_string(briefing);
+    file_stamp version;
+    cursor_copy(briefing, &version, sizeof version);
     data->forms = (unsigned)cursor_u64(briefing);
     data->holding_out = (hold_out_kind)cursor_u64(briefing);
     data->folds_wanted = cursor_u64(briefing);
@@ -71,6 +74,7 @@ covey_status training_data_read_briefing(training_data *data, cursor *briefing, 
         return NO_MEMORY(error);
     TRY(file_check_shared(table, error));
     TRY(prepared_open(&data->table, table, error));
+    TRY(prepared_check_version(&data->table, version, error));
     TRY(design_read(&data->design, &data->table, briefing, error));
     TRY(file_check_shared(labels, error));
     TRY(open_labels(data, labels, error));

@@ -204,6 +204,8 @@ covey_status training_input_prepare(training_input *input, training_data *data, 
     const covey_options *options = input->options;
     data->source = source_name(input->table);
     TRY(open_table(input, data, error));
+    if (prepared_is_imported(&data->table))
+        input->files->mapped[0] = &data->table.opened;
     TRY(make_design(options, data, error));
     TRY(choose_members(options, data, members, error));
 

@@ -142,7 +142,7 @@ static void write_fits(cursor in, const char *path, const roster_fit *fit, arena
     } trailer = {fit_key_of(&fit->order), 1, 0.5};
     journal_writer *journal;
     REQUIRE(job_identify(small_job(), &identity, NULL) == COVEY_OK);
-    REQUIRE(journal_create(&journal, path, &fits_format, 0600, NULL) == COVEY_OK);
+    REQUIRE(journal_create(&journal, path, &fits_format, NULL, NULL) == COVEY_OK);
     while (in.left > 0) {
         input_part part = take_part(&in, memory);
         cursor record[2] = {part.body};

@@ -15,7 +15,7 @@ enum { MOST_RANKS = 1000 }; /* more are only slower */
 static void write_log(cursor in, const char *path, arena *memory)
 {
     journal_writer *log;
-    REQUIRE(journal_create(&log, path, &trace_log_format, 0600, NULL) == COVEY_OK);
+    REQUIRE(journal_create(&log, path, &trace_log_format, NULL, NULL) == COVEY_OK);
     while (in.left > 0) {
         input_part part = take_part(&in, memory);
         log_preamble preamble;

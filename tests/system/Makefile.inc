@@ -21,6 +21,9 @@ EXTRA_DIST += \
 	tests/support/system.sh \
 	tests/support/write-hdf5.py
 
+system_tests += tests/system/changing_inputs.sh tests/system/permissions.sh
+EXTRA_DIST += tests/support/meddle.c tests/support/meddling.sh
+
 system_tests += tests/system/threads.sh
 dist_example_DATA += examples/predict.c
 EXTRA_PROGRAMS += examples/predict tests/support/predict-in-threads

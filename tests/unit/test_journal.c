@@ -104,7 +104,7 @@ static int write_whole(void **unused)
         noise[i] = (uint8_t)random_next(&stream);
     scratch = fixture_scratch_file();
     journal_writer *writer;
-    assert_int_equal(journal_create(&writer, scratch.path, &format, 0600, NULL), COVEY_OK);
+    assert_int_equal(journal_create(&writer, scratch.path, &format, NULL, NULL), COVEY_OK);
     for (size_t i = 0; i < RECORDS; i++)
         assert_int_equal(append(writer, i, NULL), COVEY_OK);
     assert_int_equal(journal_close(writer, NULL), COVEY_OK);
@@ -128,7 +128,7 @@ static void the_layout_is_as_documented(void **unused)
                                    "\2\0\0\0\0\0\0\0\xa4\x83\x75\x32"
                                    "hi";
     journal_writer *writer;
-    assert_int_equal(journal_create(&writer, scratch.path, &format, 0600, NULL), COVEY_OK);
+    assert_int_equal(journal_create(&writer, scratch.path, &format, NULL, NULL), COVEY_OK);
     cursor record = {.next = (const uint8_t *)"hi", .left = 2};
     assert_int_equal(journal_append(writer, &record, 1, NULL), COVEY_OK);
     buffer written = content();
@@ -199,7 +199,7 @@ static void a_failed_append_leaves_the_log_as_it_was(void **unused)
 {
     (void)unused;
     journal_writer *writer;
-    assert_int_equal(journal_create(&writer, scratch.path, &format, 0600, NULL), COVEY_OK);
+    assert_int_equal(journal_create(&writer, scratch.path, &format, NULL, NULL), COVEY_OK);
     for (size_t i = 0; i + 1 < RECORDS; i++)
         assert_int_equal(append(writer, i, NULL), COVEY_OK);
 

@@ -178,6 +178,44 @@ static void every_storage_gives_the_same_blocks(void **state)
     }
 }
 
+static void save_truth(const char *path)
+{
+    output_file output = {0};
+    matrix_writer writer = {.rows = ROWS, .columns = COLUMNS};
+    SUCCEEDS(output_claim(&output, path, NULL));
+    SUCCEEDS(matrix_create(&writer, &output.partial, "/A", NULL));
+    SUCCEEDS(matrix_write(&writer, 0, 0, matrix_packed(truth, ROWS, COLUMNS, COVEY_FLOAT64), NULL));
+    SUCCEEDS(output_commit(&output, NULL));
+    matrix_writer_close(&writer);
+    output_release(&output);
+}
+
+/* Products and operators get their numbers in no other way. */
+static void a_reader_gives_only_the_version_that_the_root_opened(void **state)
+{
+    (void)state;
+    matrix_reader root = {0}, late = {0}, cut = {0};
+    buffer briefing = {0};
+    save_truth("A.h5");
+    SUCCEEDS(open_path(&root, "A.h5", false, NULL));
+    SUCCEEDS(matrix_share(&root, NULL, NULL, &briefing, NULL));
+    save_truth("A.h5");
+    cursor in = cursor_over(&briefing);
+    assert_int_equal(matrix_open_shared(&late, &in, NULL), COVEY_FAILED);
+
+    double number;
+    matrix last = matrix_packed(&number, 1, 1, COVEY_FLOAT64);
+    SUCCEEDS(open_path(&cut, "A.h5", false, NULL));
+    SUCCEEDS(truncate("A.h5", 0));
+    assert_false(matrix_in_place(&cut, (matrix_block){0, 0, 1, 1}, COVEY_FLOAT64, &last));
+    assert_int_equal(matrix_read(&cut, ROWS - 1, COLUMNS - 1, last, NULL), COVEY_FAILED);
+    matrix_close(&cut);
+    matrix_close(&late);
+    matrix_close(&root);
+    buffer_release(&briefing);
+    SUCCEEDS(unlink("A.h5"));
+}
+
 static void arrays_reach_other_ranks(void **state)
 {
     (void)state;
@@ -276,7 +314,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_storage_gives_the_same_blocks),
-        cmocka_unit_test(arrays_reach_other_ranks), cmocka_unit_test(one_dimension_is_a_column),
-        cmocka_unit_test(written_blocks_make_a_dataset), cmocka_unit_test(refusals_name_the_cause)};
+        cmocka_unit_test(a_reader_gives_only_the_version_that_the_root_opened),
+        cmocka_unit_test(arrays_reach_other_ranks),
+        cmocka_unit_test(one_dimension_is_a_column),
+        cmocka_unit_test(written_blocks_make_a_dataset),
+        cmocka_unit_test(refusals_name_the_cause)};
     return cmocka_run_group_tests(tests, write_inputs, remove_inputs);
 }

@@ -324,7 +324,7 @@ static covey_status open_log_claiming(size_t ranks, double heading_seconds, doub
     cursor parts[] = {{.next = (const uint8_t *)&preamble, .left = sizeof preamble},
                       {.next = (const uint8_t *)text, .left = strlen(text)}};
     journal_writer *log;
-    assert_int_equal(journal_create(&log, LOG, &trace_log_format, 0600, NULL), COVEY_OK);
+    assert_int_equal(journal_create(&log, LOG, &trace_log_format, NULL, NULL), COVEY_OK);
     assert_int_equal(journal_append(log, parts, COUNT_OF(parts), NULL), COVEY_OK);
     assert_int_equal(journal_close(log, NULL), COVEY_OK);
     json_decref(heading);

@@ -4,9 +4,11 @@
 #include "src/telemetry/export/rank_totals.h"
 #include "src/telemetry/export/sql.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { APPLICATION_ID = 0x436f7679 /* "Covy" */, SCHEMA_VERSION = 1 };
 
@@ -89,10 +91,10 @@ static void check_structure(sql_connection *db)
 }
 
 /* Gives the run's key. */
-static sql_value insert_run(sql_connection *db, const studied_run *studied)
+static sql_value insert_run(sql_connection *db, const studied_run *studied, bool with_summary)
 {
     const trace *run = studied->run;
-    char *summary = json_dumps(run->summary, JSON_COMPACT);
+    char *summary = with_summary ? json_dumps(run->summary, JSON_COMPACT) : strdup("{}");
     if (!summary && !sql_failed(db))
         db->failure.status = NO_MEMORY(&db->failure);
     sql_run(db, sql_prepare(db, "INSERT INTO runs VALUES (NULL, ?,?,?,?,?,?,?,?,?,?,?,?,?)"),
@@ -186,30 +188,44 @@ static void insert_findings(sql_connection *db, sql_value key, const analysis *f
     }
 }
 
-static void add_run(sql_connection *db, const studied_run *studied)
+static void add_run(sql_connection *db, const studied_run *studied, bool with_summary)
 {
     const sql_value id[] = {sql_text(studied->run->run_id)};
     if (studied->run->state != TRACE_FINISHED &&
         sql_run(db, sql_prepare(db, "SELECT finished FROM runs WHERE run_id = ?"), id))
         return;
     sql_run(db, sql_prepare(db, "DELETE FROM runs WHERE run_id = ?"), id);
-    sql_value key = insert_run(db, studied);
+    sql_value key = insert_run(db, studied, with_summary);
     insert_ranks(db, key, studied);
     insert_totals(db, key, studied->run);
     insert_findings(db, key, studied->found);
 }
 
-covey_status database_add(const char *path, const studied_run *runs, size_t count,
-                          covey_error *error)
+/* SQLite takes an empty file for a new database, and explains why if there can be none. */
+static void create_if_absent(const char *path, const readership *allowed)
 {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor < 0)
+        return;
+    permissions usual = permissions_of_new(path);
+    permissions_grant(&usual, allowed, descriptor);
+    close(descriptor);
+}
+
+covey_status database_add(const char *path, const studied_run *runs, size_t count,
+                          const readership *allowed, covey_error *error)
+{
+    if (allowed->is_limited)
+        create_if_absent(path, allowed);
     sql_connection db;
     sql_open(&db, path);
+    bool with_summaries = readership_covers(allowed, path);
     /* Two transactions that began by reading could not both wait for the right to write. */
     sql_script(&db, "PRAGMA foreign_keys = ON; BEGIN IMMEDIATE");
     create_or_check_schema(&db);
     check_structure(&db);
     for (size_t i = 0; i < count && !sql_failed(&db); i++)
-        add_run(&db, &runs[i]);
+        add_run(&db, &runs[i], with_summaries);
     sql_script(&db, "COMMIT");
     return sql_close(&db, error);
 }

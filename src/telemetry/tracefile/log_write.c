@@ -26,7 +26,7 @@ typedef struct {
 
 struct log_writer {
     char *path, *heading; /* the heading is NULL once it is written */
-    mode_t permissions;
+    permissions granted;
     double began; /* the job, by clock_now() */
     bool has_thread;
     pthread_t thread;
@@ -94,8 +94,7 @@ static covey_status append_record(log_writer *self, covey_error *error)
     compose_record(self);
     TRY(buffer_status(&self->record, error));
     if (!self->journal)
-        TRY(journal_create(&self->journal, self->path, &trace_log_format, self->permissions,
-                           error));
+        TRY(journal_create(&self->journal, self->path, &trace_log_format, &self->granted, error));
     cursor content = cursor_over(&self->record);
     return journal_append(self->journal, &content, 1, error);
 }
@@ -158,14 +157,14 @@ static covey_status launch(log_writer *self, const trace *about, covey_error *er
     return COVEY_OK;
 }
 
-covey_status log_writer_start(log_writer **started, const char *path, mode_t permissions,
+covey_status log_writer_start(log_writer **started, const char *path, const permissions *granted,
                               const trace *about, covey_error *error)
 {
     log_writer *self = malloc(sizeof *self);
     if (!self)
         return NO_MEMORY(error);
     *self = (log_writer){.path = strdup(path),
-                         .permissions = permissions,
+                         .granted = *granted,
                          .began = clock_now() - about->seconds,
                          .spares_earlier_log = access(path, F_OK) == 0,
                          .lock = PTHREAD_MUTEX_INITIALIZER};

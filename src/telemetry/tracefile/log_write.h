@@ -4,14 +4,13 @@
 #ifndef COVEY_TELEMETRY_TRACEFILE_LOG_WRITE_H
 #define COVEY_TELEMETRY_TRACEFILE_LOG_WRITE_H
 
+#include "src/base/permissions.h"
 #include "src/telemetry/trace.h"
-
-#include <sys/types.h>
 
 typedef struct log_writer log_writer;
 
 /* `about` is a trace without spans, whose `seconds` is the time now. */
-covey_status log_writer_start(log_writer **started, const char *path, mode_t permissions,
+covey_status log_writer_start(log_writer **started, const char *path, const permissions *granted,
                               const trace *about, covey_error *error);
 
 /* An earlier log at the path stays until this is called, the buffers fill up or the log is

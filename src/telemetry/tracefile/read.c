@@ -234,7 +234,7 @@ static covey_status infer_for_first_version(finished_trace *self, covey_error *e
 
 static covey_status load(finished_trace *self, archive *opened, buffer *bytes, covey_error *error)
 {
-    TRY(file_open(&self->source, opened->path, error));
+    self->source = file_take(&opened->source);
     self->run.path = self->source.path;
     self->version = opened->version;
     self->manifest = json_incref(opened->manifest);

@@ -4,7 +4,6 @@
 #include "src/runtime/queue_policy.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 /* Results wait on the root while an earlier one is late, so only so many ranges may be under way.
  */
@@ -24,18 +23,6 @@ typedef struct {
 /* Tells our briefings from those of the rest of the job. */
 static const char briefing_tag[16] = "shared parsing";
 
-typedef struct {
-    uint64_t bytes;
-    int64_t modified;
-} file_stamp;
-
-static file_stamp stamp_of(const char *path)
-{
-    struct stat about;
-    return stat(path, &about) == 0 ? (file_stamp){(uint64_t)about.st_size, about.st_mtime}
-                                   : (file_stamp){0};
-}
-
 /* Only the root has to see a table, so a rank that doesn't is no failure: it replies with a mark,
  * and leaves its ranges to the root. */
 static void open_source(shared_parsing *self, cursor briefing, buffer *reply)
@@ -43,10 +30,11 @@ static void open_source(shared_parsing *self, cursor briefing, buffer *reply)
     file_stamp expected;
     cursor_copy(&briefing, &expected, sizeof expected);
     const char *path = cursor_string(&briefing);
-    file_stamp found = stamp_of(path);
-    if (memcmp(&found, &expected, sizeof found) != 0 ||
-        file_open(&self->source, path, NULL) != COVEY_OK)
-        buffer_put_u32(reply, 0);
+    if (file_open(&self->source, path, NULL) == COVEY_OK &&
+        stamps_agree(expected, self->source.stamp))
+        return;
+    file_release(&self->source);
+    buffer_put_u32(reply, 0);
 }
 
 static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
@@ -116,7 +104,7 @@ static size_t window_for(const job_lead *job, const range_pass *pass)
 static void brief_ranks(const shared_parsing *self, arena *memory)
 {
     buffer briefing = {0};
-    file_stamp stamp = stamp_of(self->path);
+    file_stamp stamp = stamp_of_path(self->path);
     buffer_put(&briefing, briefing_tag, 1, sizeof briefing_tag);
     buffer_put(&briefing, &stamp, 1, sizeof stamp);
     buffer_put_string(&briefing, path_for_other_ranks(self->path, memory));

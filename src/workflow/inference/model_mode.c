@@ -218,6 +218,8 @@ static covey_status divide(prediction *self, size_t capacity, covey_error *error
     TRY(file_open(&source, self->model_path, error));
     covey_status status =
         division_list_pieces(self->model, &source, &self->memory, &pieces, &count, error);
+    if (!stamps_agree(self->model->stamp, stamp_of_descriptor(source.descriptor)))
+        status = FILE_CHANGED(source.path, error);
     file_release(&source);
     TRY(status);
     return division_make(self->model, pieces, count, prediction_ranks(self), capacity,

@@ -53,6 +53,8 @@ static covey_status load_part(void *user, size_t part, void **content, covey_err
     if (!*content)
         return NO_MEMORY(error);
     covey_status status = load_pieces(runner, part, *content, error);
+    if (!stamps_agree(runner->job->model->stamp, stamp_of_descriptor(runner->source.descriptor)))
+        status = FILE_CHANGED(runner->source.path, error);
     if (status != COVEY_OK)
         evict_part(user, part, *content);
     return status;

@@ -135,7 +135,7 @@ static covey_status commit_output(prediction *self, covey_error *error)
     if (writes_standard_output(self))
         return COVEY_OK;
     crew_start_span(&self->job->team, PHASE_WRITE);
-    TRY(output_commit(&self->job->files.output, error));
+    TRY(destination_commit(&self->job->files, error));
     crew_end_span(&self->job->team);
     return COVEY_OK;
 }

@@ -61,27 +61,13 @@ covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink 
                                self->writer.kept.names, sink, user, error);
 }
 
-/* Ranks read the model some time after the root, and a training job may replace it meanwhile. */
-static uint32_t fingerprint_of(const covey_model *model)
-{
-    uint32_t sum = archive_checksum(0, &model->temperature, sizeof model->temperature);
-    for (size_t i = 0; i < model->target.class_count; i++)
-        sum = archive_checksum(sum, model->target.labels[i], strlen(model->target.labels[i]) + 1);
-    for (size_t i = 0; i < model->member_count; i++) {
-        const model_member *member = &model->members[i];
-        sum = archive_checksum(sum, &member->weight, sizeof member->weight);
-        sum = archive_checksum(sum, &member->stored.checksum, sizeof member->stored.checksum);
-    }
-    return sum;
-}
-
 void prediction_brief(prediction *self, const buffer *details)
 {
     buffer shared = {0};
     buffer_put_string(&shared, path_for_other_ranks(self->model_path, &self->memory));
     buffer_put_string(&shared, path_for_other_ranks(self->scratch.path, &self->memory));
     buffer_put_u64(&shared, self->encoder.layout);
-    buffer_put_u64(&shared, fingerprint_of(self->model));
+    buffer_put(&shared, &self->model->stamp, 1, sizeof(file_stamp));
 
     buffer briefing = {.failed = shared.failed || (details && details->failed)};
     buffer_put_sized(&briefing, shared.data, shared.size);
@@ -101,8 +87,10 @@ static covey_status join_job(prediction *self, cursor shared, covey_error *error
     TRY(file_check_shared(model, error));
     TRY(file_check_shared(scratch, error));
     TRY(model_read_outline(model, &self->model, error));
-    if (cursor_u64(&shared) != fingerprint_of(self->model))
-        return MODEL_CHANGED(model, error);
+    file_stamp version;
+    cursor_copy(&shared, &version, sizeof version);
+    if (!stamps_agree(version, self->model->stamp))
+        return FILE_DIFFERS(model, error);
     TRY(prediction_encoder_create(self->model, layout, &self->memory, &self->encoder, error));
     return file_open(&self->scratch, scratch, error);
 }
@@ -166,7 +154,7 @@ covey_status prediction_read_chunk(const prediction *self, const spill_entry *en
                                    chunk *rows, covey_error *error)
 {
     if (entry->width != inference_feature_count(self->model))
-        return MODEL_CHANGED(self->model_path, error);
+        return FILE_CHANGED(self->model_path, error);
     double *cells = ARENA_ARRAY(memory, double, (size_t)entry->rows * entry->width);
     *rows = (chunk){entry->first_row, entry->rows, entry->width, cells, NULL};
     return cells ? spill_read(&self->scratch, entry, cells, error) : NO_MEMORY(error);

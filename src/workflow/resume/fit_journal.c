@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* The first record is a job_identity. Each of the others is a fit's result and then a fit_trailer,
@@ -144,14 +143,10 @@ static covey_status set_aside(fit_journal *journal, const covey_error *reason, c
     return COVEY_OK;
 }
 
-/* The journal holds what the model will, so it is no more readable than that. */
-static covey_status start_afresh(fit_journal *journal, const output_file *output,
+static covey_status start_afresh(fit_journal *journal, const permissions *granted,
                                  const job_identity *identity, covey_error *error)
 {
-    struct stat about = {.st_mode = S_IRUSR | S_IWUSR};
-    fstat(output->partial.descriptor, &about);
-    TRY(journal_create(&journal->writer, journal->path, &fits_format, about.st_mode & DEFFILEMODE,
-                       error));
+    TRY(journal_create(&journal->writer, journal->path, &fits_format, granted, error));
     cursor record = {.next = (const uint8_t *)identity, .left = sizeof *identity};
     return journal_append(journal->writer, &record, 1, error);
 }
@@ -169,8 +164,12 @@ static covey_status take_over(fit_journal *journal, journal_reader *reader,
         covey_error reason = *error;
         TRY(status == COVEY_BAD_INPUT ? set_aside(journal, &reason, error) : status);
     }
-    return journal->kept_count > 0 ? journal_extend(&journal->writer, reader, error)
-                                   : start_afresh(journal, output, identity, error);
+    /* The journal holds what the model will, so it is no more readable than that. */
+    permissions granted = permissions_of(output->partial.path);
+    if (journal->kept_count == 0)
+        return start_afresh(journal, &granted, identity, error);
+    permissions_grant(&granted, NULL, reader->source.descriptor);
+    return journal_extend(&journal->writer, reader, error);
 }
 
 static void go_on_without(fit_journal *journal, const covey_error *cause)
