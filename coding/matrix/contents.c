@@ -1,5 +1,6 @@
 #include "coding/matrix/contents.h"
 
+#include "src/base/hdf5_packing.h"
 #include "src/base/text.h"
 
 enum { LISTED_AT_MOST = 12 };
@@ -17,6 +18,8 @@ static H5I_type_t object_sort(hid_t handle, const char *name, bool *is_sparse)
     hdf5_begin(&scope);
     hid_t object = hdf5_keep(&scope, H5Oopen(handle, name, H5P_DEFAULT));
     H5I_type_t sort = H5Iget_type(object);
+    if (sort == H5I_DATASET && hdf5_is_bare_dimension(object))
+        sort = H5I_DATASPACE;
     if (is_sparse) /* as MATLAB saves one, and as AnnData and others save SciPy's */
         *is_sparse = sort == H5I_GROUP && (H5Aexists(object, "MATLAB_sparse") > 0 ||
                                            H5Lexists(object, "indptr", H5P_DEFAULT) > 0);

@@ -92,9 +92,9 @@ static void try_to_map(matrix_dataset *opened, hid_t dataset, hid_t type)
     size_t item = precision_bytes(stored->type), size = stored->rows * stored->columns * item;
     haddr_t offset = H5Dget_offset(dataset);
     uint64_t length = opened->holder.stamp.size;
-    if (H5Tequal(type, hdf5_type_of(stored->type)) <= 0 || offset == HADDR_UNDEF ||
-        offset % item != 0 || size == 0 || H5Dget_storage_size(dataset) != size ||
-        offset > length || size > length - offset)
+    if (opened->packing.applies || H5Tequal(type, hdf5_type_of(stored->type)) <= 0 ||
+        offset == HADDR_UNDEF || offset % item != 0 || size == 0 ||
+        H5Dget_storage_size(dataset) != size || offset > length || size > length - offset)
         return;
     void *mapping = mmap(NULL, offset + size, PROT_READ, MAP_SHARED, opened->holder.descriptor, 0);
     if (mapping == MAP_FAILED)
@@ -127,6 +127,7 @@ static covey_status open_in_scope(matrix_dataset *opened, hdf5_scope *scope, con
     TRY(check_filters(opened, creation, error));
     TRY(hdf5_open_holder(dataset, &opened->holder, error));
     TRY(hdf5_check_sources(creation, path, opened->name, error));
+    TRY(packing_read(dataset, path, opened->name, &opened->packing, error));
     try_to_map(opened, dataset, type);
     if (!opened->mapping && H5Iinc_ref(dataset) >= 0)
         opened->handle = dataset;
@@ -144,6 +145,31 @@ covey_status dataset_open(matrix_dataset *opened, const char *path, const char *
     hdf5_end(&scope);
     TRY(inputs_check(&opened->files, error));
     return status;
+}
+
+/* A hole has no product, and as NaN it would spoil whole rows and columns without a word. */
+static covey_status unpack(const matrix_dataset *opened, size_t row, size_t column, matrix block,
+                           covey_error *error)
+{
+    double run[MATRIX_RUN];
+    for (size_t r = 0; r < block.rows; r++) {
+        for (size_t first = 0; first < block.columns; first += MATRIX_RUN) {
+            size_t count = size_min(MATRIX_RUN, block.columns - first);
+            matrix_load(&block, r, first, count, run);
+            for (size_t c = 0; c < count; c++) {
+                double stored = run[c];
+                run[c] = packing_undo(&opened->packing, stored);
+                if (isnan(run[c]) && !isnan(stored))
+                    return BAD_INPUT(
+                        error,
+                        "%s has no value at [%zu, %zu]: %s is a fill value, or outside "
+                        "its valid range. Give the missing cells values first.",
+                        opened->place, row + r, column + first + c, text_from_number(stored).text);
+            }
+            matrix_store(&block, r, first, count, run);
+        }
+    }
+    return COVEY_OK;
 }
 
 /* `to` is not transposed. */
@@ -164,7 +190,7 @@ static covey_status read_rows(const matrix_dataset *opened, size_t row, size_t c
     if (!read)
         return BAD_INPUT(error, "%s is damaged: its stored rows %zu to %zu can't be read",
                          opened->place, row, row + to.rows - 1);
-    return COVEY_OK;
+    return opened->packing.applies ? unpack(opened, row, column, to, error) : COVEY_OK;
 }
 
 /* HDF5 can't transpose, so bands of rows pass through memory of our own. */

@@ -4,7 +4,7 @@
 
 #include "coding/algebra/matrix.h"
 #include "src/base/arena.h"
-#include "src/base/hdf5_scope.h"
+#include "src/base/hdf5_packing.h"
 #include "src/base/inputs.h"
 
 /* A zeroed dataset is closed. */
@@ -14,6 +14,8 @@ typedef struct {
     matrix stored;     /* `values` is NULL unless the dataset is mapped */
     bool is_vector;
     bool column_major; /* its writer, MATLAB, meant the transpose of what is stored */
+
+    hdf5_packing packing;
 
     input_set files; /* all that its numbers depend on */
     file holder;     /* the one that has the dataset */
@@ -26,7 +28,8 @@ typedef struct {
 covey_status dataset_open(matrix_dataset *opened, const char *path, const char *name, arena *memory,
                           covey_error *error);
 
-/* Fills `to` from (`row`, `column`) on. Safe from several threads. */
+/* Fills `to` from (`row`, `column`) on, unpacked. Refuses a fill value. Safe from several threads.
+ */
 covey_status dataset_read(const matrix_dataset *opened, size_t row, size_t column, matrix to,
                           covey_error *error);
 

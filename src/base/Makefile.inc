@@ -13,6 +13,8 @@ libinternal_la_SOURCES += \
 	src/base/error.h \
 	src/base/files.c \
 	src/base/files.h \
+	src/base/hdf5_packing.c \
+	src/base/hdf5_packing.h \
 	src/base/hdf5_scope.c \
 	src/base/hdf5_scope.h \
 	src/base/hdf5_virtual.c \

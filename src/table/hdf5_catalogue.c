@@ -6,7 +6,6 @@
 #include "src/base/text.h"
 #include "src/table/csv_records.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { CHUNK_CACHE_LIMIT = 1 << 28, CHUNK_CACHE_SLOTS = 10007 };
@@ -183,21 +182,6 @@ static void warn_of_conventions(explorer *walk, const hdf5_slab *slab)
             "%s: \"%s\" is read with MATLAB's columns as its rows, and has fewer of those. "
             "If a row in MATLAB is a case, save the transpose.",
             context->source, slab->name);
-    static const char *const markers[] = {"_FillValue", "missing_value"};
-    for (size_t i = 0; context->spelling.na.count == 0 && i < COUNT_OF(markers); i++) {
-        hid_t marker = keep(walk, H5Aopen(slab->dataset, markers[i], H5P_DEFAULT));
-        double value;
-        if (H5Sget_simple_extent_npoints(keep(walk, H5Aget_space(marker))) == 1 &&
-            H5Aread(marker, H5T_NATIVE_DOUBLE, &value) >= 0 && !isnan(value))
-            listener_warn(
-                &context->audience,
-                "%s: \"%s\" has a %s. Such cells are read as numbers, unless you pass --na %s.",
-                context->source, slab->name, markers[i], text_from_number(value).text);
-    }
-    if (H5Aexists(slab->dataset, "scale_factor") > 0 || H5Aexists(slab->dataset, "add_offset") > 0)
-        listener_warn(&context->audience,
-                      "%s: \"%s\" is read as it is stored, without its scale_factor and add_offset",
-                      context->source, slab->name);
 }
 
 static covey_status add_dataset(explorer *walk, hid_t group, const char *path)
@@ -213,7 +197,7 @@ static covey_status add_dataset(explorer *walk, hid_t group, const char *path)
         return NO_MEMORY(walk->error);
     if (rank < 0 || stored < 0)
         return ARCHIVE_DAMAGED(walk->context->source, path, walk->error);
-    if (rank == 0)
+    if (rank == 0 || hdf5_is_bare_dimension(slab.dataset))
         return COVEY_OK;
     slab.rows = shape[0];
     for (int i = 1; i < rank; i++)
@@ -221,6 +205,7 @@ static covey_status add_dataset(explorer *walk, hid_t group, const char *path)
     TRY(hdf5_check_sources(keep(walk, H5Dget_create_plist(slab.dataset)), walk->path, path,
                            walk->error));
     warn_of_conventions(walk, &slab);
+    TRY(packing_read(slab.dataset, walk->path, path, &slab.packing, walk->error));
     if (H5Tget_class(stored) != H5T_COMPOUND)
         return add_slab(walk, slab, stored, false);
     for (int i = 0; i < H5Tget_nmembers(stored); i++) {

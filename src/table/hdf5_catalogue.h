@@ -2,7 +2,7 @@
 #ifndef COVEY_TABLE_HDF5_CATALOGUE_H
 #define COVEY_TABLE_HDF5_CATALOGUE_H
 
-#include "src/base/hdf5_scope.h"
+#include "src/base/hdf5_packing.h"
 #include "src/table/collector.h"
 #include "src/table/frame.h"
 
@@ -15,6 +15,7 @@ typedef struct {
     uint64_t rows;
     size_t first_column, columns;
     held_as held;
+    hdf5_packing packing;
     size_t item_size;                                       /* in memory */
     cell_type number_type;                                  /* of HELD_NUMBER */
     enum { NOT_LONG, LONG_SIGNED, LONG_UNSIGNED } integers; /* of 64 bits are read as such */

@@ -1,6 +1,7 @@
 /* Plain HDF5 files as a source. */
 #include "src/base/io_clock.h"
 #include "src/base/sizes.h"
+#include "src/table/cells.h"
 #include "src/table/csv_records.h"
 #include "src/table/hdf5_catalogue.h"
 #include "src/table/readers.h"
@@ -19,7 +20,7 @@ typedef struct {
     collector *into;
     hdf5_catalogue catalogue;
     buffer items;
-    buffer rounded; /* items that are 64-bit integers, as doubles */
+    buffer numbers; /* what items that are packed or 64-bit integers stand for */
     buffer texts;   /* items that are not numbers, each ending in a zero */
 } hdf5_reader;
 
@@ -145,30 +146,49 @@ static covey_status read_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64
     return buffer_status(&reader->texts, error);
 }
 
-/* The cells get the nearest doubles, and the kept texts then get every digit. */
-static covey_status feed_long_integers(hdf5_reader *reader, const hdf5_slab *slab, size_t rows,
-                                       covey_error *error)
+static double stored_number(const hdf5_slab *slab, const void *items, size_t index)
+{
+    if (slab->integers == NOT_LONG)
+        return cell_at(items, slab->number_type, index);
+    return slab->integers == LONG_SIGNED ? (double)((const int64_t *)items)[index]
+                                         : (double)((const uint64_t *)items)[index];
+}
+
+/* The cells have the nearest doubles, but the kept texts get every digit. */
+static void keep_digits(const hdf5_reader *reader, const hdf5_slab *slab, size_t rows)
 {
     collector *into = reader->into;
     const uint64_t *items = BUFFER_ITEMS(&reader->items, uint64_t);
-    bool is_signed = slab->integers == LONG_SIGNED;
-    reader->rounded.size = 0;
-    double *numbers = buffer_extend(&reader->rounded, rows * slab->columns, sizeof *numbers);
-    if (!numbers)
-        return NO_MEMORY(error);
-    for (size_t i = 0; i < rows * slab->columns; i++)
-        numbers[i] = is_signed ? (double)(int64_t)items[i] : (double)items[i];
-    TRY(collector_put_numbers(into, slab->first_column, slab->columns, numbers, rows, error));
     for (size_t c = 0; c < slab->columns; c++) {
         for (size_t r = 0; keeper_wants(&into->kept, slab->first_column + c) && r < rows; r++) {
-            uint64_t item = items[r * slab->columns + c];
-            bool negative = is_signed && (int64_t)item < 0;
+            size_t at = r * slab->columns + c;
+            if (BUFFER_ITEMS(&reader->numbers, double)[at] != stored_number(slab, items, at))
+                continue;
+            bool negative = slab->integers == LONG_SIGNED && (int64_t)items[at] < 0;
             char digits[sizeof "-18446744073709551615"];
             snprintf(digits, sizeof digits, "%s%" PRIu64, negative ? "-" : "",
-                     negative ? -item : item);
+                     negative ? -items[at] : items[at]);
             keeper_put_text(&into->kept, slab->first_column + c, into->filled + r, digits);
         }
     }
+}
+
+static covey_status feed_converted(hdf5_reader *reader, const hdf5_slab *slab, size_t rows,
+                                   covey_error *error)
+{
+    size_t count = rows * slab->columns;
+    reader->numbers.size = 0;
+    double *numbers = buffer_extend(&reader->numbers, count, sizeof *numbers);
+    if (!numbers)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = stored_number(slab, reader->items.data, i);
+    for (size_t i = 0; slab->packing.applies && i < count; i++)
+        numbers[i] = packing_undo(&slab->packing, numbers[i]);
+    TRY(collector_put_numbers(reader->into, slab->first_column, slab->columns, numbers, rows,
+                              error));
+    if (slab->integers != NOT_LONG)
+        keep_digits(reader, slab, rows);
     return COVEY_OK;
 }
 
@@ -194,8 +214,8 @@ static covey_status feed_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64
     if (slab->held != HELD_NUMBER)
         return feed_texts(reader, slab, first, rows, error);
     TRY(read_slab(reader, slab, first, rows, error));
-    if (slab->integers != NOT_LONG)
-        return feed_long_integers(reader, slab, rows, error);
+    if (slab->integers != NOT_LONG || slab->packing.applies)
+        return feed_converted(reader, slab, rows, error);
     return collector_put_stored(reader->into, slab->first_column, slab->columns, reader->items.data,
                                 slab->number_type, rows, error);
 }
@@ -229,7 +249,7 @@ covey_status hdf5_feed(const char *path, const char *object, collector *into, co
         status = feed_slabs(&reader, error);
     catalogue_close(&reader.catalogue);
     buffer_release(&reader.items);
-    buffer_release(&reader.rounded);
+    buffer_release(&reader.numbers);
     buffer_release(&reader.texts);
     return status;
 }

@@ -47,13 +47,36 @@ with h5py.File("table-virtual.h5", "w") as file:
         file.create_virtual_dataset(name, layout)
 
 with h5py.File("conventions.h5", "w") as file:
-    file["depth"] = [1, -9999]
-    file["depth"].attrs.update({"_FillValue": -9999, "scale_factor": 0.1})
     file["X"] = numpy.ones((2, 5))
     file["X"].attrs["MATLAB_class"] = numpy.bytes_("double")
+
+# netcdf.h5 holds what netcdf.csv does.
+NETCDF = {
+    "a": ("i2", [4, -9999, -6], {"_FillValue": numpy.int16(-9999), "scale_factor": 0.5,
+                                 "add_offset": [280.0]}, ["282", "", "277"]),
+    "b": ("f4", [1e20, 1.5, -1], {"missing_value": [1e20, -1.0]}, ["", "1.5", ""]),
+    "c": ("i1", [-56, -1, 7], {"_Unsigned": "true", "_FillValue": numpy.int8(-1)},
+          ["200", "", "7"]),
+    "d": ("i8", [0, 101, 100], {"valid_range": [0, 100]}, ["0", "", "100"]),
+    "e": ("i2", [400, 2, 6], {"scale_factor": numpy.bytes_("0.25"), "valid_range": [0.0, 100.0]},
+          ["100", "0.5", "1.5"]),
+    "f": ("f4", [1, 2, 9.969209968386869e36], {}, ["1", "2", ""]),
+}
+with open("netcdf.csv", "w", encoding="utf-8") as text, h5py.File("netcdf.h5", "w") as file:
+    for row in [NETCDF, *zip(*(meant for *_, meant in NETCDF.values()))]:
+        print(*row, sep=",", file=text)
+    for name, (kind, stored, attributes, _) in NETCDF.items():
+        file.create_dataset(name, data=numpy.array(stored, kind),
+                            fillvalue=None if attributes else stored[-1]).attrs.update(attributes)
+    file.create_dataset("time", (3,), "f4").make_scale(
+        "This is a netCDF dimension but not a netCDF variable.         3")
 
 with h5py.File("matrices.h5", "w") as file:
     matrix = random.integers(0, 2, (9, 9))
     file["product"] = (matrix @ matrix).astype("f8")
     for i, kind in enumerate(NUMBER_TYPES + ["?"]):
         file.create_dataset(f"forms/m{i}", data=matrix.astype(kind), **(PACKED if i % 3 else {}))
+    for name, stored in {"packed": (4 * matrix - 8).astype("i2"), "shifted": 4.0 * matrix - 8,
+                         "holed": numpy.where(numpy.arange(81).reshape(9, 9) == 65, 99, 0)}.items():
+        file[name] = stored
+        file[name].attrs.update(scale_factor=0.25, add_offset=2.0, _FillValue=99)

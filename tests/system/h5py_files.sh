@@ -44,14 +44,24 @@ test_a_virtual_table_without_its_source_is_not_read_as_zeros() {
     expect_refusal 2 'its source table-fixed.h5 is not there' covey info table-virtual.h5
 }
 
-test_attributes_that_change_the_meaning_are_named() {
+test_a_netcdf_table_is_unpacked() {
     write_files
-    expect_status 0 covey info conventions.h5
-    expect_text stderr '"depth" has a _FillValue.*--na -9999'
-    expect_text stderr '"depth" .* scale_factor'
-    expect_text stderr '"X" .*MATLAB'
-    covey info conventions.h5:/depth --na -9999 --json >info.json
-    expect_json info.json '.columns[0] | .missing == 1 and .mean == 1'
+    covey import netcdf.csv -o expected.h5
+    covey import netcdf.h5 -o imported.h5 2>stderr
+    cmp expected.h5 imported.h5
+    [[ ! -s stderr ]]
+}
+
+test_a_netcdf_matrix_is_unpacked_by_every_method() {
+    write_files
+    local code
+    for code in none polynomial scalapack; do
+        covey_on 3 matmul matrices.h5:/packed matrices.h5:/shifted -o C.h5 --code "$code"
+        matrices check matrices.h5:/forms/m0 matrices.h5:/forms/m0 C.h5
+        expect_refusal 2 'holed has no value at \[7, 2\]' \
+            covey_on 3 matmul matrices.h5:/packed matrices.h5:/holed -o D.h5 --code "$code"
+    done
+    [[ ! -e D.h5 ]]
 }
 
 run_tests
