@@ -1,7 +1,7 @@
 #include "coding/matrix/dataset.h"
 
 #include "coding/matrix/contents.h"
-#include "src/base/hdf5_virtual.h"
+#include "src/base/hdf5_sources.h"
 #include "src/base/sizes.h"
 #include "src/base/text.h"
 
@@ -125,8 +125,8 @@ static covey_status open_in_scope(matrix_dataset *opened, hdf5_scope *scope, con
     TRY(find_precision(opened, type, error));
     hid_t creation = hdf5_keep(scope, H5Dget_create_plist(dataset));
     TRY(check_filters(opened, creation, error));
+    TRY(hdf5_find_sources(dataset, path, opened->name, &opened->files, error));
     TRY(hdf5_open_holder(dataset, &opened->holder, error));
-    TRY(hdf5_check_sources(creation, path, opened->name, error));
     TRY(packing_read(dataset, path, opened->name, &opened->packing, error));
     try_to_map(opened, dataset, type);
     if (!opened->mapping && H5Iinc_ref(dataset) >= 0)

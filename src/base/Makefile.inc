@@ -17,8 +17,8 @@ libinternal_la_SOURCES += \
 	src/base/hdf5_packing.h \
 	src/base/hdf5_scope.c \
 	src/base/hdf5_scope.h \
-	src/base/hdf5_virtual.c \
-	src/base/hdf5_virtual.h \
+	src/base/hdf5_sources.c \
+	src/base/hdf5_sources.h \
 	src/base/inputs.c \
 	src/base/inputs.h \
 	src/base/io_clock.c \

@@ -59,6 +59,8 @@ libinternal_la_SOURCES += \
 	src/table/schema.h \
 	src/table/source.c \
 	src/table/source.h \
+	src/table/source_files.c \
+	src/table/source_files.h \
 	src/table/spill.c \
 	src/table/spill.h \
 	src/table/storage.c \

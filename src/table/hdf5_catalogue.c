@@ -1,7 +1,7 @@
 #include "src/table/hdf5_catalogue.h"
 
 #include "src/base/archive.h"
-#include "src/base/hdf5_virtual.h"
+#include "src/base/hdf5_sources.h"
 #include "src/base/sizes.h"
 #include "src/base/text.h"
 #include "src/table/csv_records.h"
@@ -15,6 +15,7 @@ typedef struct {
     hdf5_scope scope;
     const char *path; /* of the file */
     const reading *context;
+    input_set *files;
     covey_status status;
     covey_error *error;
 } explorer;
@@ -202,8 +203,7 @@ static covey_status add_dataset(explorer *walk, hid_t group, const char *path)
     slab.rows = shape[0];
     for (int i = 1; i < rank; i++)
         slab.columns = size_product(slab.columns, shape[i]);
-    TRY(hdf5_check_sources(keep(walk, H5Dget_create_plist(slab.dataset)), walk->path, path,
-                           walk->error));
+    TRY(hdf5_find_sources(slab.dataset, walk->path, path, walk->files, walk->error));
     warn_of_conventions(walk, &slab);
     TRY(packing_read(slab.dataset, walk->path, path, &slab.packing, walk->error));
     if (H5Tget_class(stored) != H5T_COMPOUND)
@@ -279,10 +279,11 @@ static covey_status explore(explorer *walk, const char *path, const char *object
 }
 
 covey_status catalogue_open(hdf5_catalogue *found, const char *path, const char *object,
-                            const reading *context, covey_error *error)
+                            const reading *context, input_set *files, covey_error *error)
 {
     *found = (hdf5_catalogue){0};
-    explorer walk = {.found = found, .path = path, .context = context, .error = error};
+    explorer walk = {
+        .found = found, .path = path, .context = context, .files = files, .error = error};
     hdf5_begin(&walk.scope);
     covey_status status = explore(&walk, path, object);
     hdf5_end(&walk.scope);

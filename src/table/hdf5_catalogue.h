@@ -32,9 +32,10 @@ typedef struct {
     buffer handles; /* of hid_t */
 } hdf5_catalogue;
 
-/* Call catalogue_close() afterwards, on failure too. */
+/* Adds the files that hold the values to `files`. Call catalogue_close() afterwards, on failure
+ * too. */
 covey_status catalogue_open(hdf5_catalogue *found, const char *path, const char *object,
-                            const reading *context, covey_error *error);
+                            const reading *context, input_set *files, covey_error *error);
 void catalogue_close(hdf5_catalogue *found);
 
 #endif

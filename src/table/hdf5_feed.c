@@ -244,7 +244,8 @@ static covey_status feed_slabs(hdf5_reader *reader, covey_error *error)
 covey_status hdf5_feed(const char *path, const char *object, collector *into, covey_error *error)
 {
     hdf5_reader reader = {.into = into};
-    covey_status status = catalogue_open(&reader.catalogue, path, object, &into->context, error);
+    covey_status status =
+        catalogue_open(&reader.catalogue, path, object, &into->context, &into->files, error);
     if (status == COVEY_OK)
         status = feed_slabs(&reader, error);
     catalogue_close(&reader.catalogue);

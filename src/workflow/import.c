@@ -1,6 +1,7 @@
 /* Importing and describing tables. */
 #include "src/base/json.h"
 #include "src/table/prepared.h"
+#include "src/table/source_files.h"
 #include "src/workflow/import/shared_parsing.h"
 
 #include <covey/jobs.h>
@@ -21,8 +22,8 @@ static covey_status import_into(destination *files, const covey_table *table,
 {
     if (!options->output)
         return BAD_INPUT(error, "say where the imported table goes, with -o FILE.h5");
-    const char *input = source_origin(table);
-    TRY(destination_claim(files, options, false, (text_list){&input, 1}, error));
+    TRY(source_find_files(table, &files->inputs, error));
+    TRY(destination_claim(files, options, false, (text_list){0}, error));
     size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
     given.scratch = options->scratch;
     given.memory_limit = memory_limit_asked(options->memory_limit);

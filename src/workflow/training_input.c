@@ -2,6 +2,7 @@
 
 #include "src/base/memory_limit.h"
 #include "src/base/sizes.h"
+#include "src/table/source_files.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -15,10 +16,9 @@ covey_status training_input_claim(training_input *input, covey_error *error)
         return BAD_INPUT(error, "say which column to predict, with --target COLUMN");
     if (options->valid)
         TRY(covey_table_open(options->valid, &input->validation, error));
-    const char *inputs[] = {source_origin(input->table),
-                            input->validation ? source_origin(input->validation) : NULL};
-    return destination_claim(input->files, options, true, (text_list){inputs, COUNT_OF(inputs)},
-                             error);
+    TRY(source_find_files(input->table, &input->files->inputs, error));
+    TRY(source_find_files(input->validation, &input->files->inputs, error));
+    return destination_claim(input->files, options, true, (text_list){0}, error);
 }
 
 /* An option for reading must suit one of the job's tables at least. */

@@ -19,7 +19,8 @@ EXTRA_DIST += \
 	tests/support/make-table.awk \
 	tests/support/slurm-cluster \
 	tests/support/system.sh \
-	tests/support/write-hdf5.py
+	tests/support/write-hdf5.py \
+	tests/support/write-virtual.py
 
 system_tests += tests/system/changing_inputs.sh tests/system/permissions.sh
 EXTRA_DIST += tests/support/meddle.c tests/support/meddling.sh

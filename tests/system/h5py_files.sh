@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Tables and matrices as h5py writes them: see write-hdf5.py.
+# Tables and matrices as h5py writes them: see write-hdf5.py and write-virtual.py.
 # shellcheck source=tests/support/system.sh
 source "$COVEY_SOURCE/tests/support/system.sh"
+# shellcheck source=tests/support/meddling.sh
+source "$COVEY_SOURCE/tests/support/meddling.sh"
 
 python=/usr/bin/python3
 "$python" -c 'import h5py' 2>/dev/null || skip "$python lacks h5py"
@@ -42,6 +44,47 @@ test_a_virtual_table_without_its_source_is_not_read_as_zeros() {
     write_files
     rm table-fixed.h5
     expect_refusal 2 'its source table-fixed.h5 is not there' covey info table-virtual.h5
+}
+
+write_virtual_files() {
+    limited "$python" "$COVEY_SOURCE/tests/support/write-virtual.py"
+}
+
+test_values_are_found_in_other_files() {
+    write_virtual_files
+    covey import plain.h5 -o expected.h5
+    local file
+    for file in good-*.h5; do
+        covey import "$file:/A" -o imported.h5
+        cmp expected.h5 imported.h5
+        covey_on 2 matmul "$file:/A" plain.h5 -o C.h5 --code scalapack
+        matrices check plain.h5 plain.h5 C.h5
+    done
+    mkdir parts
+    mv top.h5 parts
+    HDF5_VDS_PREFIX=absent:parts covey import good-whole.h5 -o imported.h5
+    cmp expected.h5 imported.h5
+}
+
+test_a_dataset_with_a_hole_is_refused() {
+    write_virtual_files
+    local file
+    for file in bad-*.h5; do
+        expect_refusal 2 "$file:.* (is a virtual dataset|keeps its values)" covey info "$file"
+        expect_refusal 2 "$file:.* (is a virtual dataset|keeps its values)" \
+            covey matmul plain.h5 "$file" -o C.h5
+    done
+}
+
+test_sources_count_as_inputs() {
+    write_virtual_files
+    expect_refusal 2 'top.h5 is an input' covey import good-nested.h5 -o top.h5
+    chmod 600 top.h5
+    covey import good-link.h5 -o imported.h5
+    covey matmul plain.h5 good-nested.h5 -o C.h5
+    [[ $(stat --format=%a imported.h5 C.h5) == $'600\n600' ]]
+    expect_refusal 1 'top.h5 changed during the job' meddled D.h5.partial \
+        'cp top.h5 new && mv new top.h5' 2 "$COVEY" matmul plain.h5 good-nested.h5 -o D.h5
 }
 
 test_a_netcdf_table_is_unpacked() {

@@ -1,4 +1,5 @@
 /* The prediction job, from the options to the finished output. */
+#include "src/table/source_files.h"
 #include "src/workflow/inference/modes.h"
 #include "src/workflow/inference/stream.h"
 #include "src/workflow/path_guard.h"
@@ -123,6 +124,7 @@ static covey_status claim_output(prediction *self, bool needs_scratch, covey_err
         TRY(path_check_standard_output(inputs, error));
     options.output = writes_standard_output(self) ? NULL : options.output;
     options.scratch = needs_scratch ? options.scratch : NULL;
+    TRY(source_find_files(self->table, &files->inputs, error));
     TRY(options.output || needs_scratch ? destination_claim(files, &options, true, inputs, error)
                                         : destination_claim_trace(files, &options, inputs, error));
     return prediction_writer_create(&self->writer, &self->encoder,
