@@ -17,12 +17,13 @@ COVEY_API int covey_is_model_file(const char *path);
 /* Reads and checks a model file. The caller frees `*model` with covey_model_free(). */
 COVEY_API covey_status covey_model_load(const char *path, covey_model **model, covey_error *error);
 
-/* The file appears whole or not at all. */
+/* The file appears whole or not at all, and replaces no file but a model. It is no more readable
+ * than the files that the model was loaded from or trained on. */
 COVEY_API covey_status covey_model_save(const covey_model *model, const char *path,
                                         covey_error *error);
 
-/* Writes the whole ensemble as one ONNX model, which appears whole or not at all. Refuses to
- * replace a Covey model. Unless `description` is NULL, it gets a JSON object that lists the inputs
+/* Writes the whole ensemble as one ONNX model, under the same rules, and replaces only an
+ * earlier export. Unless `description` is NULL, it gets a JSON object that lists the inputs
  * and the classes, which the caller frees with covey_free(). */
 COVEY_API covey_status covey_model_export_onnx(const covey_model *model, const char *path,
                                                char **description, covey_error *error);

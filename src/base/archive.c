@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { FORMAT_NAME_SIZE = 32, METADATA_BYTES = 1 << 14, METADATA_BYTES_PER_ARRAY = 1 << 10 };
+enum { METADATA_BYTES = 1 << 14, METADATA_BYTES_PER_ARRAY = 1 << 10 };
 
 static const char FORMAT_PREFIX[] = "covey-";
 
@@ -221,15 +221,22 @@ static covey_status check_format(hdf5_scope *scope, hid_t handle, const char *pa
     return COVEY_OK;
 }
 
-bool archive_is(const char *path, const archive_format *format)
+bool archive_identify(const char *path, char name[FORMAT_NAME_SIZE])
 {
     hdf5_scope scope;
     hid_t handle;
+    char mark[FORMAT_NAME_SIZE];
     hdf5_begin(&scope);
-    bool marked = hdf5_open(&scope, path, &handle, NULL) == COVEY_OK &&
-                  check_format(&scope, handle, path, format, NULL) == COVEY_OK;
+    bool is_open = hdf5_open(&scope, path, &handle, NULL) == COVEY_OK;
+    snprintf(name, FORMAT_NAME_SIZE, "%s", is_open ? format_of(&scope, handle, mark) : "");
     hdf5_end(&scope);
-    return marked;
+    return is_open;
+}
+
+bool archive_is(const char *path, const archive_format *format)
+{
+    char name[FORMAT_NAME_SIZE];
+    return archive_identify(path, name) && strcmp(name, format->name) == 0;
 }
 
 static covey_status read_manifest(archive *opened, covey_error *error)

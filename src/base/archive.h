@@ -38,6 +38,12 @@ covey_status archive_write(const file *target, const archive_format *format, con
 
 uint32_t archive_checksum(uint32_t so_far, const void *bytes, size_t size);
 
+enum { FORMAT_NAME_SIZE = 32 };
+
+/* Gives the name of the format that `path` is marked as, which is empty for another program's HDF5
+ * file. False if HDF5 can't open it. */
+bool archive_identify(const char *path, char name[FORMAT_NAME_SIZE]);
+
 /* True when `path` is marked as this format, of any version. */
 bool archive_is(const char *path, const archive_format *format);
 

@@ -35,7 +35,7 @@ static covey_status refuse(const search *self, const mapping *part, const char *
 {
     return BAD_INPUT(
         self->error,
-        "%s:%s is a virtual dataset, and %s in its source %s %s. Restore the source, or "
+        "%s:%s is a virtual dataset, and \"%s\" in its source %s %s. Restore the source, or "
         "make the virtual dataset anew.",
         self->path, self->name, part->dataset.text, part->file.text, fault);
 }
@@ -138,7 +138,8 @@ static covey_status visit_source(search *self, hdf5_scope *scope, const mapping 
     if (source < 0)
         return refuse(self, part, "is not there");
     if (self->depth == NESTING_LIMIT)
-        return refuse(self, part, "leads in a circle");
+        return BAD_INPUT(self->error, "%s:%s is a virtual dataset whose sources lead in a circle",
+                         self->path, self->name);
     TRY(check_packing(self, part, source));
     self->depth++;
     TRY(visit(self, source));

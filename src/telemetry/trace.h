@@ -73,9 +73,6 @@ covey_status trace_open(const char *path, trace **opened, covey_error *error);
 /* Makes `target` a finished trace, in two passes over `run`. docs/trace.md has the format. */
 covey_status trace_write(const trace *run, const file *target, covey_error *error);
 
-/* True when `path` is marked as a finished trace or a live log. */
-bool trace_is_file(const char *path);
-
 /* "model.h5" gives "model.trace.h5". Other endings stay, so that the trace of "run.csv" doesn't
  * replace that of the model "run.h5". NULL if `memory` fails. */
 const char *trace_beside(const char *output, arena *memory);

@@ -6,6 +6,8 @@ libinternal_la_SOURCES += \
 	src/workflow/destination.c \
 	src/workflow/destination.h \
 	src/workflow/evaluate.c \
+	src/workflow/file_kind.c \
+	src/workflow/file_kind.h \
 	src/workflow/fit_gate.c \
 	src/workflow/fit_gate.h \
 	src/workflow/fit_task.c \

@@ -115,7 +115,7 @@ static covey_status create_operand(bridge *self, int operand, buffer *note, cove
 static covey_status create_files(bridge *self, buffer *note, covey_error *error)
 {
     destination *folder = &self->folder;
-    TRY(destination_claim(folder, &self->options, false, (text_list){0}, error));
+    TRY(destination_claim(folder, &self->options, false, error));
     self->product_path = arena_printf(&folder->memory, "%s.c.h5", folder->scratch_stem);
     if (!self->product_path)
         return NO_MEMORY(error);

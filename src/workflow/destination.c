@@ -49,7 +49,6 @@ static covey_status claim_trace(destination *claimed, const char *path, covey_er
 
 static covey_status claim_metrics(destination *claimed, const char *path, covey_error *error)
 {
-    TRY(path_check_replaceable(path, "prometheus", error));
     TRY(output_claim(&claimed->metrics, path, error));
     note_litter(claimed,
                 arena_printf(&claimed->memory, "%s" PUBLISHER_ENDING, claimed->metrics.target));
@@ -58,19 +57,16 @@ static covey_status claim_metrics(destination *claimed, const char *path, covey_
 }
 
 /* Claiming empties and removes files, so all paths are checked before the first is claimed. */
-static covey_status claim_paths(destination *claimed, job_paths paths, text_list inputs,
-                                covey_error *error)
+static covey_status claim_paths(destination *claimed, job_paths paths, covey_error *error)
 {
     if (claimed->memory.failed)
         return NO_MEMORY(error);
     if (paths.output && strcmp(paths.output, "-") == 0)
         return BAD_INPUT(error, "--output needs a path: only predictions go to standard output");
-    const planned_output planned[] = {{"output", paths.output, beside_output},
-                                      {"trace", paths.trace, beside_trace},
-                                      {"prometheus", paths.metrics, beside_metrics}};
-    for (size_t i = 0; i < inputs.count; i++)
-        TRY(inputs_add(&claimed->inputs, inputs.items[i], error));
-    TRY(paths_check_apart(planned, COUNT_OF(planned), &claimed->inputs, error));
+    const planned_output planned[] = {{"output", claimed->kind, paths.output, beside_output},
+                                      {"trace", FILE_TRACE, paths.trace, beside_trace},
+                                      {"prometheus", FILE_METRICS, paths.metrics, beside_metrics}};
+    TRY(paths_check(planned, COUNT_OF(planned), &claimed->inputs, error));
     claimed->output.allowed = claimed->trace.allowed = &claimed->inputs.readers;
     if (paths.output) {
         TRY(output_claim(&claimed->output, paths.output, error));
@@ -82,9 +78,9 @@ static covey_status claim_paths(destination *claimed, job_paths paths, text_list
 }
 
 covey_status destination_claim_trace(destination *claimed, const covey_options *options,
-                                     text_list inputs, covey_error *error)
+                                     covey_error *error)
 {
-    return claim_paths(claimed, paths_with_telemetry(claimed, options), inputs, error);
+    return claim_paths(claimed, paths_with_telemetry(claimed, options), error);
 }
 
 static covey_status choose_scratch_stem(destination *claimed, const covey_options *options,
@@ -116,11 +112,11 @@ static void note_all_litter(destination *claimed)
 }
 
 covey_status destination_claim(destination *claimed, const covey_options *options, bool traced,
-                               text_list inputs, covey_error *error)
+                               covey_error *error)
 {
     job_paths paths =
         traced ? paths_with_telemetry(claimed, options) : (job_paths){.output = options->output};
-    TRY(claim_paths(claimed, paths, inputs, error));
+    TRY(claim_paths(claimed, paths, error));
     TRY(choose_scratch_stem(claimed, options, error));
     note_all_litter(claimed);
     return COVEY_OK;

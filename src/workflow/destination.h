@@ -8,6 +8,7 @@
 #include "src/runtime/context.h"
 #include "src/telemetry/live/watch.h"
 #include "src/telemetry/recorder.h"
+#include "src/workflow/file_kind.h"
 #include "src/workflow/options.h"
 
 /* A zeroed destination has nothing claimed. */
@@ -15,9 +16,12 @@ typedef struct {
     covey_context *context; /* is told the paths, for covey_context_abandon(); may be NULL */
     recorder *record;       /* starts its live log when the trace is claimed; may be NULL */
     watch *eye; /* publishes to `metrics` once that is claimed; may be NULL, and needs `record` */
-    input_set
-        inputs; /* the job may add files before the claim, which adds those that it is given */
+
+    /* For the job to set, the first two before the claim. */
+    file_kind kind;        /* of the output, which replaces no other */
+    input_set inputs;      /* none may be written to, and nothing is more readable than they are */
     const file *mapped[2]; /* inputs that ranks read until the end; borrowed, and may be NULL */
+
     output_file output, trace, metrics; /* `target` is NULL in one that the options don't ask for */
     file scratch_anchor; /* reserves a name for scratch files that aren't beside the output */
     const char *scratch_stem;
@@ -25,15 +29,13 @@ typedef struct {
     arena memory;
 } destination;
 
-/* The job's input files are in `inputs`, where NULLs are passed over: none may be written to,
- * and nothing is more readable than they are. What a killed job on the same output left is removed.
- */
+/* What a killed job on the same output left is removed. */
 covey_status destination_claim(destination *claimed, const covey_options *options, bool traced,
-                               text_list inputs, covey_error *error);
+                               covey_error *error);
 
 /* The trace and the metrics alone, for a job with no output and no scratch files. */
 covey_status destination_claim_trace(destination *claimed, const covey_options *options,
-                                     text_list inputs, covey_error *error);
+                                     covey_error *error);
 
 /* A scratch file that every rank can open. `ending` tells a job's scratch files apart, and
  * must be listed in resume/leftovers.h. */

@@ -22,8 +22,9 @@ static covey_status import_into(destination *files, const covey_table *table,
 {
     if (!options->output)
         return BAD_INPUT(error, "say where the imported table goes, with -o FILE.h5");
+    files->kind = FILE_TABLE;
     TRY(source_find_files(table, &files->inputs, error));
-    TRY(destination_claim(files, options, false, (text_list){0}, error));
+    TRY(destination_claim(files, options, false, error));
     size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
     given.scratch = options->scratch;
     given.memory_limit = memory_limit_asked(options->memory_limit);

@@ -29,20 +29,13 @@ static herr_t find_other(hid_t group, const char *name, const H5L_info_t *link, 
 
 static covey_status check_nothing_is_lost(const char *path, const char *dataset, covey_error *error)
 {
-    if (!hdf5_has_signature(path))
-        return COVEY_OK;
     content_search search = {.dataset = dataset};
     hdf5_scope scope;
     hid_t existing;
     hdf5_begin(&scope);
-    bool seen = hdf5_open(&scope, path, &existing, NULL) == COVEY_OK &&
-                H5Lvisit(existing, H5_INDEX_NAME, H5_ITER_INC, find_other, &search) >= 0;
+    if (hdf5_open(&scope, path, &existing, NULL) == COVEY_OK)
+        H5Lvisit(existing, H5_INDEX_NAME, H5_ITER_INC, find_other, &search);
     hdf5_end(&scope);
-    if (!seen)
-        return BAD_INPUT(error,
-                         "%s would be replaced, but what it holds can't be read. Remove it, or "
-                         "write to another file.",
-                         path);
     if (*search.other)
         return BAD_INPUT(error,
                          "%s also holds /%s, which would be lost, since the product replaces the "
@@ -78,11 +71,12 @@ covey_status matmul_output_claim(matmul_output *output, job_lead *job,
 
     covey_options places = *job->options;
     places.output = c->path;
+    job->files.kind = FILE_MATRIX;
     job->files.mapped[0] = a->holder;
     job->files.mapped[1] = b->holder;
     TRY(inputs_add_all(&job->files.inputs, a->files, error));
     TRY(inputs_add_all(&job->files.inputs, b->files, error));
-    TRY(destination_claim(&job->files, &places, true, (text_list){0}, error));
+    TRY(destination_claim(&job->files, &places, true, error));
     output->target = (product_target){c->path ? &output->writer : NULL, c->array};
     return c->path ? matrix_create(&output->writer, &job->files.output.partial, dataset, error)
                    : COVEY_OK;

@@ -19,33 +19,24 @@ covey_status covey_model_load(const char *path, covey_model **model, covey_error
     return model_read(path, model, error);
 }
 
+static covey_status claim(output_file *output, file_kind kind, const char *path, covey_error *error)
+{
+    planned_output planned = {"output", kind, path, (const char *[]){".partial", NULL}};
+    TRY(paths_check(&planned, 1, &(input_set){0}, error));
+    return output_claim(output, path, error);
+}
+
 covey_status covey_model_save(const covey_model *model, const char *path, covey_error *error)
 {
     if (!model || !path)
         return BAD_INPUT(error, "covey_model_save needs a model and a path");
     output_file output = {.allowed = &model->readers};
-    covey_status status = output_claim(&output, path, error);
+    covey_status status = claim(&output, FILE_MODEL, path, error);
     if (status == COVEY_OK)
         status = model_write(model, &output.partial, error);
     if (status == COVEY_OK)
         status = output_commit(&output, error);
     output_release(&output);
-    return status;
-}
-
-/* A loaded model doesn't know its file, so every model counts as the input. */
-static covey_status check_no_model_is_lost(const char *path, covey_error *error)
-{
-    arena memory = {0};
-    const char *partial = path_beside(path, ".partial", &memory);
-    const char *lost = partial && model_is_file(partial) ? partial : path;
-    covey_status status = memory.failed ? NO_MEMORY(error) : COVEY_OK;
-    if (model_is_file(lost))
-        status = BAD_INPUT(error,
-                           "%s is a Covey model, which the export would replace. Give the output "
-                           "another name, such as model.onnx.",
-                           lost);
-    arena_release(&memory);
     return status;
 }
 
@@ -56,10 +47,9 @@ covey_status covey_model_export_onnx(const covey_model *model, const char *path,
         return BAD_INPUT(error, "covey_model_export_onnx needs a model and a path");
     if (strcmp(path, "-") == 0)
         return BAD_INPUT(error, "the export needs a path: only predictions go to standard output");
-    TRY(check_no_model_is_lost(path, error));
     output_file output = {.allowed = &model->readers};
     char *metadata = NULL;
-    covey_status status = output_claim(&output, path, error);
+    covey_status status = claim(&output, FILE_ONNX, path, error);
     if (status == COVEY_OK)
         status = onnx_export(model, &output.partial, &metadata, error);
     if (status == COVEY_OK)

@@ -106,8 +106,8 @@ static covey_status claim_files(const covey_matrix *matrix, job_lead *job, covey
     covey_options wanted = *job->options;
     wanted.output = NULL; /* there is none, whatever the options hold for other jobs */
     if (matrix->path)
-        return destination_claim_trace(&job->files, &wanted, (text_list){0}, error);
-    return destination_claim(&job->files, &wanted, true, (text_list){0}, error);
+        return destination_claim_trace(&job->files, &wanted, error);
+    return destination_claim(&job->files, &wanted, true, error);
 }
 
 static covey_status brief_ranks(covey_operator *self, job_lead *job, covey_error *error)

@@ -1,7 +1,7 @@
 #include "src/workflow/path_guard.h"
 
-#include "src/base/hdf5_scope.h"
-#include "src/telemetry/export/database.h"
+#include "src/base/files.h"
+#include "src/telemetry/trace.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -42,13 +42,15 @@ const char *path_beside(const char *path, const char *ending, arena *memory)
 typedef struct {
     const planned_output *owner;
     const char *path;
+    const char *ending; /* NULL for the output itself */
 } written_file;
 
 static void list_files(const planned_output *output, buffer *files, arena *memory)
 {
-    buffer_put(files, &(written_file){output, output->path}, 1, sizeof(written_file));
+    buffer_put(files, &(written_file){output, output->path, NULL}, 1, sizeof(written_file));
     for (const char *const *ending = output->endings; *ending; ending++)
-        buffer_put(files, &(written_file){output, path_beside(output->path, *ending, memory)}, 1,
+        buffer_put(files,
+                   &(written_file){output, path_beside(output->path, *ending, memory), *ending}, 1,
                    sizeof(written_file));
 }
 
@@ -60,7 +62,7 @@ static covey_status check_spares_inputs(written_file written, const input_set *i
         const char *input = inputs_at(inputs, i)->path;
         if (!paths_collide(written.path, input))
             continue;
-        if (written.path == owner->path)
+        if (!written.ending)
             return BAD_INPUT(error, "%s is an input of this command. Choose another --%s.",
                              owner->path, owner->flag);
         return BAD_INPUT(error,
@@ -69,6 +71,37 @@ static covey_status check_spares_inputs(written_file written, const input_set *i
                          input, owner->path, owner->flag);
     }
     return COVEY_OK;
+}
+
+/* Beside an output may lie whatever a killed job can leave under that name. */
+static bool may_replace(written_file written, file_kind found)
+{
+    file_kind own = written.owner->kind;
+    if (found == FILE_NOTHING)
+        return true;
+    if (!written.ending) /* a database is added to, and has its own checks */
+        return found == own || own == FILE_DATABASE;
+    if (strcmp(written.ending, TRACE_LOG_ENDING) == 0)
+        return found == FILE_LIVE_LOG || found == FILE_BLANK;
+    if (strncmp(written.ending, ".partial", strlen(".partial")) == 0 &&
+        !strstr(written.ending, ".spill"))
+        return found == own || found == FILE_BLANK || found == FILE_DAMAGED_HDF5;
+    if (found == FILE_TABLE || found == FILE_MATRIX || found == FILE_DAMAGED_HDF5)
+        return strstr(written.ending, ".scratch");
+    return found == FILE_BLANK || found == FILE_OTHER;
+}
+
+/* A forgotten name makes `-o *.trace.h5` take the first trace for the output. */
+static covey_status check_kind(written_file written, covey_error *error)
+{
+    file_kind found = file_kind_of(written.path);
+    if (may_replace(written, found))
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "%s is %s, which writing %s would replace. Remove it, or choose another --%s.",
+                     written.path, file_kind_phrase(found),
+                     written.ending ? written.owner->path : file_kind_phrase(written.owner->kind),
+                     written.owner->flag);
 }
 
 static covey_status check_files(const written_file *files, size_t count, const input_set *inputs,
@@ -81,11 +114,13 @@ static covey_status check_files(const written_file *files, size_t count, const i
                 return BAD_INPUT(error, "%s can't be both a file of --%s and one of --%s",
                                  one->path, earlier->owner->flag, one->owner->flag);
     }
+    for (const written_file *one = files; one < files + count; one++)
+        TRY(check_kind(*one, error));
     return COVEY_OK;
 }
 
-covey_status paths_check_apart(const planned_output *outputs, size_t count, const input_set *inputs,
-                               covey_error *error)
+covey_status paths_check(const planned_output *outputs, size_t count, const input_set *inputs,
+                         covey_error *error)
 {
     arena memory = {0};
     buffer files = {0};
@@ -101,32 +136,13 @@ covey_status paths_check_apart(const planned_output *outputs, size_t count, cons
     return status;
 }
 
-covey_status path_check_standard_output(text_list inputs, covey_error *error)
+covey_status path_check_standard_output(const input_set *inputs, covey_error *error)
 {
     struct stat about; /* a terminal or a socket may well be both */
     bool is_file = fstat(STDOUT_FILENO, &about) == 0 && S_ISREG(about.st_mode);
-    for (size_t i = 0; is_file && i < inputs.count; i++)
-        if (inputs.items[i] && file_is_same("/dev/stdout", inputs.items[i]))
+    for (size_t i = 0; is_file && i < inputs_count(inputs); i++)
+        if (file_is_same("/dev/stdout", inputs_at(inputs, i)->path))
             return BAD_INPUT(error, "%s is an input of this command, and its standard output too",
-                             inputs.items[i]);
+                             inputs_at(inputs, i)->path);
     return COVEY_OK;
-}
-
-static const char *precious_content(const char *path)
-{
-    if (trace_is_file(path))
-        return "a trace";
-    if (hdf5_has_signature(path))
-        return "an HDF5 file, such as a model or a table";
-    return database_is_file(path) ? "a database" : NULL;
-}
-
-/* A forgotten name makes `-o *.trace.h5` take the first trace for the output. */
-covey_status path_check_replaceable(const char *path, const char *flag, covey_error *error)
-{
-    const char *content = precious_content(path);
-    if (!content)
-        return COVEY_OK;
-    return BAD_INPUT(error, "%s is %s, which --%s would replace. Choose another name.", path,
-                     content, flag);
 }

@@ -104,8 +104,8 @@ covey_status plan_product_describe(const covey_options *options, json_t **plan, 
     destination files = {0};
     buffer candidates = {0};
     plan_candidate chosen;
-    covey_status status = destination_claim(&files, &(covey_options){.scratch = options->scratch},
-                                            false, (text_list){0}, error);
+    covey_status status =
+        destination_claim(&files, &(covey_options){.scratch = options->scratch}, false, error);
     if (status == COVEY_OK)
         status = compare(&request, options, &files, &candidates, error);
     if (status == COVEY_OK)

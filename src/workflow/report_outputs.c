@@ -36,11 +36,12 @@ static covey_status write_metrics(const studied_run *runs, size_t count, file *t
 
 static const struct {
     const char *flag;
+    file_kind kind;
     report_writer *write;
 } kinds[REPORT_FILE_COUNT] = {
-    [REPORT_PAGE] = {"output", page_write},
-    [REPORT_CHROME] = {"chrome", write_chrome},
-    [REPORT_PROMETHEUS] = {"prometheus", write_metrics},
+    [REPORT_PAGE] = {"output", FILE_PAGE, page_write},
+    [REPORT_CHROME] = {"chrome", FILE_CHROME, write_chrome},
+    [REPORT_PROMETHEUS] = {"prometheus", FILE_METRICS, write_metrics},
 };
 
 static const char *const beside_file[] = {".partial", NULL};
@@ -58,10 +59,10 @@ static covey_status check_paths(report_outputs *outputs, const char *const *path
     if (outputs->memory.failed)
         return NO_MEMORY(error);
     planned_output planned[REPORT_FILE_COUNT + 1] = {
-        [REPORT_FILE_COUNT] = {"database", outputs->database, beside_database}};
+        [REPORT_FILE_COUNT] = {"database", FILE_DATABASE, outputs->database, beside_database}};
     for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
-        planned[i] = (planned_output){kinds[i].flag, paths[i], beside_file};
-    return paths_check_apart(planned, REPORT_FILE_COUNT + 1, &outputs->traces, error);
+        planned[i] = (planned_output){kinds[i].flag, kinds[i].kind, paths[i], beside_file};
+    return paths_check(planned, REPORT_FILE_COUNT + 1, &outputs->traces, error);
 }
 
 covey_status report_outputs_claim(report_outputs *outputs, const covey_options *options,
@@ -77,7 +78,6 @@ covey_status report_outputs_claim(report_outputs *outputs, const covey_options *
     for (size_t i = 0; i < REPORT_FILE_COUNT; i++) {
         if (!paths[i])
             continue;
-        TRY(path_check_replaceable(paths[i], kinds[i].flag, error));
         outputs->files[i].allowed = &outputs->traces.readers;
         TRY(output_claim(&outputs->files[i], paths[i], error));
     }

@@ -16,9 +16,10 @@ covey_status training_input_claim(training_input *input, covey_error *error)
         return BAD_INPUT(error, "say which column to predict, with --target COLUMN");
     if (options->valid)
         TRY(covey_table_open(options->valid, &input->validation, error));
+    input->files->kind = FILE_MODEL;
     TRY(source_find_files(input->table, &input->files->inputs, error));
     TRY(source_find_files(input->validation, &input->files->inputs, error));
-    return destination_claim(input->files, options, true, (text_list){0}, error);
+    return destination_claim(input->files, options, true, error);
 }
 
 /* An option for reading must suit one of the job's tables at least. */

@@ -98,9 +98,10 @@ test_a_refused_export_changes_nothing() {
     cmp model.h5 before.h5
     expect_refusal 2 'needs a path' covey export model.h5 -o -
     test ! -e ./-
-    echo earlier >model.onnx
+    covey export model.h5 -o model.onnx
+    cp model.onnx earlier
     (ulimit -f 4 && expect_refusal 1 'model.onnx' covey export model.h5 -o model.onnx)
-    expect_text model.onnx '^earlier$'
+    cmp earlier model.onnx
     test ! -e model.onnx.partial
 }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# No command writes to one of its inputs, under any name, nor two of its outputs to one file.
+# No command writes to one of its inputs, under any name, nor two of its outputs to one file,
+# nor over a file of another kind.
 # shellcheck source=tests/support/system.sh
 source "$COVEY_SOURCE/tests/support/system.sh"
 
@@ -67,6 +68,7 @@ test_the_status_file_replaces_nothing_but_a_status() {
     cmp before.csv train.csv
     expect_refusal 2 'status-file would replace' \
         covey "${train[@]}" train.csv -o out.h5 --status-file out.h5
+    rm -f out.h5
     echo 75 >status
     covey "${train[@]}" train.csv -o out.h5 --status-file status
     expect_text status '^0$'
@@ -100,6 +102,71 @@ test_outputs_keep_apart() {
         expect_refusal 2 "can't be both" covey "${train[@]}" train.csv -o out.partial $others
     done
     [[ -z $(compgen -G 'out*') ]]
+}
+
+# For each kind of file, a command that writes one under the name that follows it.
+declare -A writers=(
+    [model]="${train[*]} train.csv --no-trace -o"
+    [table]='import train.csv -o'
+    [predictions]='predict model.h5 test.csv --keep y --no-trace -o'
+    [product]='matmul A.h5 B.h5 --code none --no-trace -o'
+    [trace]='matmul A.h5 B.h5 --code none -o C.h5 --trace'
+    [onnx]='export model.h5 -o'
+    [page]='report model.trace.h5 -o'
+    [chrome]='report model.trace.h5 --chrome'
+    [metrics]='report model.trace.h5 --prometheus'
+)
+
+# write KIND PATH
+write() {
+    # shellcheck disable=SC2086 # several words
+    covey ${writers[$1]} "$2"
+}
+
+make_other_data() {
+    make_tables binary
+    make_factors 5 4 3
+    covey "${train[@]}" train.csv -o model.h5
+    mkdir other
+    sed '1s/^a,/prediction,/' test.csv >other/rows.csv
+    echo '1 2 3 4' >other/numbers
+    h5import other/numbers -dims 2,2 -path C -type TEXTFP -size 64 -o other/lab.h5
+    head -c 900 other/lab.h5 >other/cut.h5
+    sqlite3 other/notes.db 'CREATE TABLE notes (x)'
+}
+
+test_an_output_replaces_only_its_own_kind() {
+    make_other_data
+    local kind file
+    for kind in "${!writers[@]}"; do
+        touch "other/$kind"
+        write "$kind" "other/$kind"
+        write "$kind" "other/$kind"
+    done
+    write predictions other/predictions.h5
+    write predictions other/predictions.h5
+    cksum other/* >before
+    for kind in "${!writers[@]}"; do
+        for file in other/*; do
+            [[ ${file%.h5} == "other/$kind" ]] ||
+                expect_refusal 2 "$file .*replace" write "$kind" "$file"
+        done
+    done
+    cksum other/* | cmp - before
+}
+
+test_files_beside_an_output_replace_no_other_data() {
+    make_other_data
+    local name file
+    for name in out.trace.h5{,.live,.partial} out.h5{.partial,.journal,.table.scratch}; do
+        for file in other/lab.h5 other/notes.db other/rows.csv; do
+            [[ $name != *@(.journal|.scratch) || $file != *.csv ]] || continue
+            cp "$file" "$name"
+            expect_refusal 2 "$name is .*would replace" covey "${train[@]}" train.csv -o out.h5
+            cmp "$file" "$name"
+            rm "$name"
+        done
+    done
 }
 
 run_tests

@@ -128,7 +128,7 @@ test_outputs_never_replace_data() {
     for flag in --output --chrome --prometheus; do
         expect_refusal 2 'is an input' "${report[@]}" "$flag" link
         expect_refusal 2 'is a trace' "${report[@]}" "$flag" other.h5
-        expect_refusal 2 'is an HDF5 file' "${report[@]}" "$flag" model.h5
+        expect_refusal 2 'is a Covey model' "${report[@]}" "$flag" model.h5
         expect_refusal 2 'is a database' "${report[@]}" "$flag" runs.db
         expect_refusal 2 "can't be both" "${report[@]}" "$flag" new --database ./new
         expect_refusal 2 'needs a path' "${report[@]}" "$flag" -

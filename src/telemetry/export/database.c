@@ -1,6 +1,5 @@
 #include "src/telemetry/export/database.h"
 
-#include "src/base/files.h"
 #include "src/telemetry/export/rank_totals.h"
 #include "src/telemetry/export/sql.h"
 
@@ -228,15 +227,4 @@ covey_status database_add(const char *path, const studied_run *runs, size_t coun
         add_run(&db, &runs[i], with_summaries);
     sql_script(&db, "COMMIT");
     return sql_close(&db, error);
-}
-
-bool database_is_file(const char *path)
-{
-    static const char signature[] = "SQLite format 3";
-    char start[sizeof signature];
-    file source = {0};
-    bool was_read = file_open(&source, path, NULL) == COVEY_OK &&
-                    file_read(&source, 0, start, sizeof start, NULL) == COVEY_OK;
-    file_release(&source);
-    return was_read && memcmp(start, signature, sizeof signature) == 0;
 }

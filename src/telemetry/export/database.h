@@ -13,7 +13,4 @@
 covey_status database_add(const char *path, const studied_run *runs, size_t count,
                           const readership *allowed, covey_error *error);
 
-/* True when `path` is an SQLite database, of any program. */
-bool database_is_file(const char *path);
-
 #endif

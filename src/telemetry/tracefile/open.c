@@ -40,11 +40,6 @@ covey_status trace_open(const char *path, trace **opened, covey_error *error)
     return status;
 }
 
-bool trace_is_file(const char *path)
-{
-    return journal_is(path, &trace_log_format) || archive_is(path, &trace_format);
-}
-
 const char *trace_beside(const char *output, arena *memory)
 {
     const char *ending = strrchr(output, '.');

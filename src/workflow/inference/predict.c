@@ -81,12 +81,6 @@ static covey_status check_request(const prediction *self, const prediction_mode 
         return BAD_INPUT(error, "predicting takes a model file and a table");
     if (!options->output)
         return BAD_INPUT(error, "say where the predictions go, with -o FILE.csv or -o FILE.h5");
-    if (!writes_standard_output(self) && !file_is_same(options->output, self->model_path) &&
-        model_is_file(options->output))
-        return BAD_INPUT(error,
-                         "%s is a Covey model, which the predictions would replace. Choose another "
-                         "output.",
-                         options->output);
     if (uses_standard_streams(self) && prediction_ranks(self) > 1)
         return BAD_INPUT(error,
                          "standard input and output (\"-\") work on one rank, and this job has "
@@ -117,16 +111,16 @@ static bool can_stream(const prediction *self, const prediction_mode *mode)
 static covey_status claim_output(prediction *self, bool needs_scratch, covey_error *error)
 {
     destination *files = &self->job->files;
-    const char *paths[] = {self->model_path, source_origin(self->table)};
-    text_list inputs = {paths, COUNT_OF(paths)};
     covey_options options = *self->job->options;
-    if (writes_standard_output(self))
-        TRY(path_check_standard_output(inputs, error));
     options.output = writes_standard_output(self) ? NULL : options.output;
     options.scratch = needs_scratch ? options.scratch : NULL;
+    files->kind = FILE_PREDICTIONS;
+    TRY(inputs_add(&files->inputs, self->model_path, error));
     TRY(source_find_files(self->table, &files->inputs, error));
-    TRY(options.output || needs_scratch ? destination_claim(files, &options, true, inputs, error)
-                                        : destination_claim_trace(files, &options, inputs, error));
+    if (writes_standard_output(self))
+        TRY(path_check_standard_output(&files->inputs, error));
+    TRY(options.output || needs_scratch ? destination_claim(files, &options, true, error)
+                                        : destination_claim_trace(files, &options, error));
     return prediction_writer_create(&self->writer, &self->encoder,
                                     options.output ? &files->output.partial : NULL, options.keep,
                                     self->job->audience, error);
