@@ -20,7 +20,8 @@ typedef enum {
 typedef struct {
     const char *name; /* UTF-8; may be empty or repeated */
     source_form form;
-    const column *origin; /* in a table that was prepared before; otherwise NULL */
+    const column *origin;    /* in a table that was prepared before; otherwise NULL */
+    const char *array_shape; /* as in a column */
 } source_column;
 
 /* Set the first group of fields, and zero the rest. */

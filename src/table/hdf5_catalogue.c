@@ -97,6 +97,15 @@ static hid_t plan_item(explorer *walk, hid_t stored, hdf5_slab *slab)
     }
 }
 
+static void add_axis(explorer *walk, hdf5_slab *slab, size_t length)
+{
+    const char *before = slab->array_shape;
+    slab->columns = size_product(slab->columns, length);
+    if (length > 1)
+        slab->array_shape = arena_printf(&walk->found->memory, "%s%s%zu", before ? before : "",
+                                         before ? "x" : "", length);
+}
+
 static hid_t plan_element(explorer *walk, hid_t stored, hdf5_slab *slab)
 {
     bool is_array = H5Tget_class(stored) == H5T_ARRAY;
@@ -108,7 +117,7 @@ static hid_t plan_element(explorer *walk, hid_t stored, hdf5_slab *slab)
     hsize_t shape[H5S_MAX_RANK];
     int rank = H5Tget_array_dims2(stored, shape);
     for (int i = 0; i < rank; i++)
-        slab->columns = size_product(slab->columns, shape[i]);
+        add_axis(walk, slab, shape[i]);
     return keep(walk, H5Tarray_create2(item, (unsigned)rank, shape));
 }
 
@@ -121,6 +130,7 @@ static covey_status list_columns(explorer *walk, hdf5_slab *slab)
                          walk->context->source, slab->name, COLUMN_LIMIT);
     for (size_t i = 0; i < slab->columns; i++) {
         source_column added = {.name = slab->name,
+                               .array_shape = slab->array_shape,
                                .form = slab->held == HELD_NUMBER ? FORM_NUMBER : FORM_TEXT};
         if (slab->columns > 1)
             added.name = arena_printf(&found->memory, "%s_%zu", slab->name, i);
@@ -202,7 +212,7 @@ static covey_status add_dataset(explorer *walk, hid_t group, const char *path)
         return COVEY_OK;
     slab.rows = shape[0];
     for (int i = 1; i < rank; i++)
-        slab.columns = size_product(slab.columns, shape[i]);
+        add_axis(walk, &slab, shape[i]);
     TRY(hdf5_find_sources(slab.dataset, walk->path, path, walk->files, walk->error));
     warn_of_conventions(walk, &slab);
     TRY(packing_read(slab.dataset, walk->path, path, &slab.packing, walk->error));

@@ -14,6 +14,7 @@ typedef struct {
     hid_t dataset, memory_type;
     uint64_t rows;
     size_t first_column, columns;
+    const char *array_shape; /* of a row, without its axes of length 1; NULL for one cell */
     held_as held;
     hdf5_packing packing;
     size_t item_size;                                       /* in memory */

@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    const char *array_shape; /* as in a column */
     notation spelling;
     const double *na_numbers; /* the spellings of missing that are numbers */
     size_t na_number_count;

@@ -67,6 +67,9 @@ static covey_status match_all(collector *into, const roster *source, covey_error
                                          .kind = kind_of[form]};
         if (origin)
             interpreter_inherit(&into->readers[i], origin, &into->context.spelling);
+        if (source->given[i].array_shape)
+            into->readers[i].array_shape =
+                arena_printf(&into->memory, "%s", source->given[i].array_shape);
         text_list na = {0}; /* the origin is closed before the reading is judged */
         if (origin && !text_list_copy(&origin->na, &into->memory, &na))
             return NO_MEMORY(error);
@@ -121,6 +124,18 @@ static covey_status check_as_known(const collector *into, const column *known, c
     return COVEY_OK;
 }
 
+/* Cells are named by their flat index, which in another shape is another place. */
+static covey_status check_shape(const collector *into, const column *known, const char *shape,
+                                covey_error *error)
+{
+    if (!known->array_shape || !shape || strcmp(known->array_shape, shape) == 0)
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "%s: \"%s\" is part of an array of shape %s in each row, but in training the "
+                     "shape was %s. Resize the array, or train on this shape.",
+                     into->context.source, excerpt_of(known->name).text, shape, known->array_shape);
+}
+
 static covey_status match_one(collector *into, const roster *source, size_t cell,
                               covey_error *error)
 {
@@ -132,6 +147,7 @@ static covey_status match_one(collector *into, const roster *source, size_t cell
     if (source->taken[found] && strcmp(name, known->name) != 0)
         return BAD_INPUT(error, "%s has no column \"%s\", which the model needs besides \"%s\"",
                          into->context.source, excerpt_of(known->name).text, excerpt_of(name).text);
+    TRY(check_shape(into, known, source->given[found].array_shape, error));
     into->next_cell[cell] = into->first_cell[found];
     into->first_cell[found] = cell;
     into->readers[cell].name = name;

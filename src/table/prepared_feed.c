@@ -15,7 +15,8 @@ static covey_status announce_columns(const prepared_table *table, arena *memory,
         return NO_MEMORY(error);
     for (size_t c = 0; c < table->columns.count; c++) {
         const column *stored = &table->columns.columns[c];
-        columns[c] = (source_column){stored->name, form_of[stored->kind], stored};
+        columns[c] =
+            (source_column){stored->name, form_of[stored->kind], stored, stored->array_shape};
     }
     return collector_begin(into, columns, table->columns.count, error);
 }

@@ -123,6 +123,8 @@ static json_t *column_to_json(const column *described)
         failures += json_object_set_new(common, "leading_zeros", json_true());
     if (described->had_thousands_points)
         failures += json_object_set_new(common, "thousands_points", json_true());
+    if (described->array_shape)
+        failures += json_object_set_new(common, "array_shape", json_string(described->array_shape));
     if (described->has_infinities)
         failures += json_object_set_new(common, "finite_range",
                                         json_pack("[ff]", described->least, described->most));
@@ -228,6 +230,8 @@ static bool read_column(json_t *described, cursor *edges, arena *memory, column 
         missing < 0)
         return false;
     read->name = arena_printf(memory, "%s", name);
+    const char *shape = json_string_value(json_object_get(described, "array_shape"));
+    read->array_shape = shape ? arena_printf(memory, "%s", shape) : NULL;
     read->missing_count = (uint64_t)missing;
     read->identifies_rows = identifies_rows;
     read->had_leading_zeros = json_is_true(json_object_get(described, "leading_zeros"));

@@ -37,6 +37,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    const char *array_shape; /* such as "4x4", if it is one cell of an array in each row; or NULL */
     column_kind kind;
     uint64_t missing_count;
     text_list na; /* the --na that it was read with, which then applies to later tables too */

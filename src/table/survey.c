@@ -167,6 +167,8 @@ static covey_status describe_column(const collector *into, size_t index, survey 
                           .had_leading_zeros = reader->seen.has_leading_zeros,
                           .spread = 1,
                           .deviation = 1};
+    if (reader->array_shape)
+        described->array_shape = arena_printf(&found->memory, "%s", reader->array_shape);
     if (!text_list_copy(&reader->spelling.na, &found->memory, &described->na))
         return NO_MEMORY(error);
     if (reader->kind == COLUMN_CATEGORY) {

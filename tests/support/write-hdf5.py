@@ -80,3 +80,7 @@ with h5py.File("matrices.h5", "w") as file:
                          "holed": numpy.where(numpy.arange(81).reshape(9, 9) == 65, 99, 0)}.items():
         file[name] = stored
         file[name].attrs.update(scale_factor=0.25, add_offset=2.0, _FillValue=99)
+
+for shape in (4, 4), (4, 4, 1), (6, 6), (2, 8), (3, 3):
+    with h5py.File("images-" + "x".join(map(str, shape)) + ".h5", "w") as file:
+        file.update(X=random.random((60, *shape)), y=random.random(60))

@@ -87,6 +87,22 @@ test_sources_count_as_inputs() {
         'cp top.h5 new && mv new top.h5' 2 "$COVEY" matmul plain.h5 good-nested.h5 -o D.h5
 }
 
+test_a_model_refuses_arrays_of_another_shape() {
+    write_files
+    local table shape train=(train --target y --member tree --folds 2 --no-history -o model.h5)
+    covey import images-4x4.h5 -o imported.h5
+    for table in images-4x4.h5 imported.h5; do
+        covey "${train[@]}" "$table"
+        covey predict model.h5 images-4x4x1.h5 -o predictions.csv
+        for shape in 6x6 2x8 3x3; do
+            covey import "images-$shape.h5" -o other.h5
+            expect_refusal 2 "shape $shape .* 4x4" covey eval model.h5 other.h5
+            expect_refusal 2 "shape $shape .* 4x4" covey predict model.h5 "images-$shape.h5" -o -
+        done
+    done
+    expect_refusal 2 'shape 2x8' covey "${train[@]}" imported.h5 --valid images-2x8.h5
+}
+
 test_a_netcdf_table_is_unpacked() {
     write_files
     covey import netcdf.csv -o expected.h5
