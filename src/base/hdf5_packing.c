@@ -3,8 +3,10 @@
 #include "src/base/text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 static const double NETCDF_FLOAT_FILL = 9.9692099683868690e+36;
 
@@ -159,4 +161,71 @@ covey_status packing_read(hid_t dataset, const char *path, const char *name, hdf
     covey_status status = read_in_scope(&scope, dataset, path, name, packing, error);
     hdf5_end(&scope);
     return status;
+}
+
+/* 0 for any other word. Months and years have no fixed length. */
+static double seconds_in(const char *units)
+{
+    static const struct {
+        const char *stem;
+        double seconds;
+    } known[] = {{"day", 86400},        {"hour", 3600},        {"minute", 60},      {"second", 1},
+                 {"millisecond", 1e-3}, {"microsecond", 1e-6}, {"nanosecond", 1e-9}};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (strncasecmp(units, known[i].stem, strlen(known[i].stem)) == 0)
+            return known[i].seconds;
+    return 0;
+}
+
+/* Reads a whole number, if `*text` has one of the `marks` and then a digit. */
+static int next_number(const char **text, const char *marks)
+{
+    if (!**text || !strchr(marks, **text) || strspn(*text + 1, "0123456789") == 0)
+        return 0;
+    char *end;
+    long number = strtol(*text + 1, &end, 10);
+    *text = end;
+    return (int)(number % 100000);
+}
+
+/* Such as " 1970-1-1", or " 1992-10-08 15:15:42.5 -6:00", in Unix seconds. Else NaN. */
+static double read_epoch(const char *text)
+{
+    struct tm day = {.tm_year = next_number(&text, " ") - 1900};
+    day.tm_mon = next_number(&text, "-") - 1;
+    day.tm_mday = next_number(&text, "-");
+    if (day.tm_mday == 0)
+        return NAN;
+    double seconds = (double)timegm(&day) + 3600 * next_number(&text, " T");
+    seconds += 60 * next_number(&text, ":");
+    seconds += next_number(&text, ":");
+    double place = 1;
+    for (text += *text == '.'; *text >= '0' && *text <= '9'; text++) {
+        place /= 10;
+        seconds += place * (*text - '0');
+    }
+    text += strspn(text, " ");
+    int sign = *text == '-' ? -1 : 1, zone = next_number(&text, "+-");
+    int minutes = zone >= 100 ? zone / 100 * 60 + zone % 100 : 60 * zone + next_number(&text, ":");
+    bool has_ended = !*text || strcmp(text, "Z") == 0 || strcmp(text, "UTC") == 0;
+    return has_ended ? seconds - sign * 60 * minutes : NAN;
+}
+
+bool packing_add_time(hid_t dataset, hdf5_packing *packing)
+{
+    static const double GREGORIAN_START = -12219292800; /* the standard calendar is Julian before */
+    attribute units = attribute_of(dataset, "units"), calendar = attribute_of(dataset, "calendar");
+    const char *since = strstr(units.text, " since ");
+    double step = seconds_in(units.text),
+           epoch = since ? read_epoch(since + strlen(" since")) : NAN;
+    bool is_standard = !calendar.exists || strcasecmp(calendar.text, "standard") == 0 ||
+                       strcasecmp(calendar.text, "gregorian") == 0;
+    if (step == 0 || isnan(epoch) ||
+        !(is_standard ? epoch >= GREGORIAN_START
+                      : strcasecmp(calendar.text, "proleptic_gregorian") == 0))
+        return false;
+    packing->applies = true;
+    packing->scale *= step;
+    packing->offset = packing->offset * step + epoch;
+    return true;
 }

@@ -21,6 +21,10 @@ typedef struct {
 covey_status packing_read(hid_t dataset, const char *path, const char *name, hdf5_packing *packing,
                           covey_error *error);
 
+/* For a dataset in units such as "days since 2020-01-01" of the usual calendar: has `packing` give
+ * Unix seconds, and is true. */
+bool packing_add_time(hid_t dataset, hdf5_packing *packing);
+
 /* NaN for a number that stands for a missing one. */
 static inline double packing_undo(const hdf5_packing *packing, double stored)
 {

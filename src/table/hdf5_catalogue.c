@@ -132,6 +132,8 @@ static covey_status list_columns(explorer *walk, hdf5_slab *slab)
         source_column added = {.name = slab->name,
                                .array_shape = slab->array_shape,
                                .form = slab->held == HELD_NUMBER ? FORM_NUMBER : FORM_TEXT};
+        if (slab->is_time && slab->held == HELD_NUMBER)
+            added.form = FORM_DATE;
         if (slab->columns > 1)
             added.name = arena_printf(&found->memory, "%s_%zu", slab->name, i);
         buffer_put(&found->columns, &added, 1, sizeof added);
@@ -161,6 +163,15 @@ static covey_status add_slab(explorer *walk, hdf5_slab slab, hid_t stored, bool 
     return list_columns(walk, &slab);
 }
 
+/* Of MATLAB's arrays, only those of plain numbers are understood. */
+static bool is_matlabs(hid_t dataset)
+{
+    hid_t type = H5Dget_type(dataset);
+    H5T_class_t sort = H5Tget_class(type);
+    H5Tclose(type);
+    return (sort == H5T_INTEGER || sort == H5T_FLOAT) && H5Aexists(dataset, "MATLAB_class") > 0;
+}
+
 /* Rows are read a few at a time, so the cache must hold every chunk that one row touches. */
 static hid_t open_with_cache(explorer *walk, hid_t group, const char *name)
 {
@@ -172,27 +183,15 @@ static hid_t open_with_cache(explorer *walk, hid_t group, const char *name)
     H5Sget_simple_extent_dims(space, shape, NULL);
     int rank =
         H5Pget_chunk(hdf5_keep(&probe, H5Dget_create_plist(dataset)), H5S_MAX_RANK, chunk_shape);
-    size_t band =
-        size_product(2 * chunk_shape[0], H5Tget_size(hdf5_keep(&probe, H5Dget_type(dataset))));
-    for (int i = 1; i < rank; i++)
-        band = size_product(band, shape[i] + chunk_shape[i]);
+    size_t band = H5Tget_size(hdf5_keep(&probe, H5Dget_type(dataset)));
+    int row_axis = is_matlabs(dataset) ? rank - 1 : 0;
+    for (int i = 0; i < rank; i++)
+        band = size_product(band, chunk_shape[i] + (i == row_axis ? chunk_shape[i] : shape[i]));
     hdf5_end(&probe);
     hid_t access = keep(walk, H5Pcreate(H5P_DATASET_ACCESS));
     if (rank > 0)
         H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, size_min(band, CHUNK_CACHE_LIMIT), 1);
     return keep_until_closed(walk, keep(walk, H5Dopen2(group, name, access)));
-}
-
-/* Attributes by which other programs give the stored numbers another meaning. */
-static void warn_of_conventions(explorer *walk, const hdf5_slab *slab)
-{
-    const reading *context = walk->context;
-    if (H5Aexists(slab->dataset, "MATLAB_class") > 0 && slab->columns > slab->rows)
-        listener_warn(
-            &context->audience,
-            "%s: \"%s\" is read with MATLAB's columns as its rows, and has fewer of those. "
-            "If a row in MATLAB is a case, save the transpose.",
-            context->source, slab->name);
 }
 
 static covey_status add_dataset(explorer *walk, hid_t group, const char *path)
@@ -210,12 +209,13 @@ static covey_status add_dataset(explorer *walk, hid_t group, const char *path)
         return ARCHIVE_DAMAGED(walk->context->source, path, walk->error);
     if (rank == 0 || hdf5_is_bare_dimension(slab.dataset))
         return COVEY_OK;
-    slab.rows = shape[0];
+    slab.is_matlabs = is_matlabs(slab.dataset);
+    slab.rows = shape[slab.is_matlabs ? rank - 1 : 0];
     for (int i = 1; i < rank; i++)
-        add_axis(walk, &slab, shape[i]);
+        add_axis(walk, &slab, shape[slab.is_matlabs ? i - 1 : i]);
     TRY(hdf5_find_sources(slab.dataset, walk->path, path, walk->files, walk->error));
-    warn_of_conventions(walk, &slab);
     TRY(packing_read(slab.dataset, walk->path, path, &slab.packing, walk->error));
+    slab.is_time = packing_add_time(slab.dataset, &slab.packing);
     if (H5Tget_class(stored) != H5T_COMPOUND)
         return add_slab(walk, slab, stored, false);
     for (int i = 0; i < H5Tget_nmembers(stored); i++) {

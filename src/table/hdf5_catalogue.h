@@ -15,6 +15,8 @@ typedef struct {
     uint64_t rows;
     size_t first_column, columns;
     const char *array_shape; /* of a row, without its axes of length 1; NULL for one cell */
+    bool is_matlabs;         /* its axes are stored in reverse, so the last one is the rows */
+    bool is_time;            /* unpacking gives Unix seconds */
     held_as held;
     hdf5_packing packing;
     size_t item_size;                                       /* in memory */

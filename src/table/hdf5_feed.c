@@ -19,9 +19,9 @@ enum { TEXT_BYTES_PER_READ = 1 << 24 };
 typedef struct {
     collector *into;
     hdf5_catalogue catalogue;
-    buffer items;
-    buffer numbers; /* what items that are packed or 64-bit integers stand for */
-    buffer texts;   /* items that are not numbers, each ending in a zero */
+    buffer items, turned; /* the latter is room for putting MATLAB's in order */
+    buffer numbers;       /* what items that are packed or 64-bit integers stand for */
+    buffer texts;         /* items that are not numbers, each ending in a zero */
 } hdf5_reader;
 
 static bool is_wanted(const collector *into, const hdf5_slab *slab)
@@ -111,6 +111,21 @@ static void spell_items(const hdf5_slab *slab, const void *items, size_t count, 
     }
 }
 
+/* The items have been read column after column. */
+static covey_status order_by_rows(hdf5_reader *reader, const hdf5_slab *slab, size_t rows,
+                                  covey_error *error)
+{
+    size_t size = slab->item_size;
+    reader->turned.size = 0;
+    buffer_put(&reader->turned, reader->items.data, reader->items.size, 1);
+    TRY(buffer_status(&reader->turned, error));
+    for (size_t c = 0; c < slab->columns; c++)
+        for (size_t r = 0; r < rows; r++)
+            memcpy(reader->items.data + (r * slab->columns + c) * size,
+                   reader->turned.data + (c * rows + r) * size, size);
+    return COVEY_OK;
+}
+
 static covey_status read_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64_t first,
                               size_t rows, covey_error *error)
 {
@@ -120,10 +135,12 @@ static covey_status read_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64
         return NO_MEMORY(error);
     hdf5_scope scope;
     hdf5_begin(&scope);
-    hsize_t start[H5S_MAX_RANK] = {first}, shape[H5S_MAX_RANK];
+    hsize_t start[H5S_MAX_RANK] = {0}, shape[H5S_MAX_RANK];
     hid_t stored = hdf5_keep(&scope, H5Dget_space(slab->dataset));
     int rank = H5Sget_simple_extent_dims(stored, shape, NULL);
-    shape[0] = rows;
+    int axis = slab->is_matlabs && rank > 0 ? rank - 1 : 0;
+    start[axis] = first;
+    shape[axis] = rows;
     hid_t space = hdf5_keep(&scope, H5Screate_simple(rank, shape, NULL));
     /* HDF5 clears its conversion buffers on each read, and they are 1 MiB unless told. */
     hid_t transfer = hdf5_keep(&scope, H5Pcreate(H5P_DATASET_XFER));
@@ -214,6 +231,8 @@ static covey_status feed_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64
     if (slab->held != HELD_NUMBER)
         return feed_texts(reader, slab, first, rows, error);
     TRY(read_slab(reader, slab, first, rows, error));
+    if (slab->is_matlabs)
+        TRY(order_by_rows(reader, slab, rows, error));
     if (slab->integers != NOT_LONG || slab->packing.applies)
         return feed_converted(reader, slab, rows, error);
     return collector_put_stored(reader->into, slab->first_column, slab->columns, reader->items.data,
@@ -250,6 +269,7 @@ covey_status hdf5_feed(const char *path, const char *object, collector *into, co
         status = feed_slabs(&reader, error);
     catalogue_close(&reader.catalogue);
     buffer_release(&reader.items);
+    buffer_release(&reader.turned);
     buffer_release(&reader.numbers);
     buffer_release(&reader.texts);
     return status;

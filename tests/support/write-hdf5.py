@@ -46,9 +46,11 @@ with h5py.File("table-virtual.h5", "w") as file:
         layout[:] = h5py.VirtualSource("table-fixed.h5", name, (ROWS,))
         file.create_virtual_dataset(name, layout)
 
-with h5py.File("conventions.h5", "w") as file:
-    file["X"] = numpy.ones((2, 5))
-    file["X"].attrs["MATLAB_class"] = numpy.bytes_("double")
+# matlab.h5 holds what numpy.h5 does, as MATLAB stores it.
+with h5py.File("numpy.h5", "w") as ours, h5py.File("matlab.h5", "w") as file:
+    for name, array in {"X": random.random((3000, 3)), "y": random.integers(9, size=(3000, 1))}.items():
+        ours[name] = array
+        file.create_dataset(name, data=array.T, **PACKED).attrs["MATLAB_class"] = b"double"
 
 # netcdf.h5 holds what netcdf.csv does.
 NETCDF = {
@@ -61,6 +63,11 @@ NETCDF = {
     "e": ("i2", [400, 2, 6], {"scale_factor": numpy.bytes_("0.25"), "valid_range": [0.0, 100.0]},
           ["100", "0.5", "1.5"]),
     "f": ("f4", [1, 2, 9.969209968386869e36], {}, ["1", "2", ""]),
+    "g": ("i8", [0, 1, 60], {"units": "days since 2020-1-1", "calendar": "proleptic_gregorian"},
+          ["2020-01-01", "2020-01-02", "2020-03-01"]),
+    "h": ("f8", [0, 0.5, 24], {"units": "hours since 1999-12-31 18:00:00.0 -6:00"},
+          ["2000-01-01 00:00", "2000-01-01 00:30", "2000-01-02 00:00"]),
+    "i": ("i4", [1, 2, 3], {"units": "days since 2020-01-01", "calendar": "360_day"}, "123"),
 }
 with open("netcdf.csv", "w", encoding="utf-8") as text, h5py.File("netcdf.h5", "w") as file:
     for row in [NETCDF, *zip(*(meant for *_, meant in NETCDF.values()))]:

@@ -103,6 +103,13 @@ test_a_model_refuses_arrays_of_another_shape() {
     expect_refusal 2 'shape 2x8' covey "${train[@]}" imported.h5 --valid images-2x8.h5
 }
 
+test_a_row_in_matlab_is_a_row() {
+    write_files
+    covey import numpy.h5 -o expected.h5
+    covey import matlab.h5 -o imported.h5
+    cmp expected.h5 imported.h5
+}
+
 test_a_netcdf_table_is_unpacked() {
     write_files
     covey import netcdf.csv -o expected.h5
