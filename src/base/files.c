@@ -227,9 +227,13 @@ covey_status output_claim(output_file *output, const char *path, covey_error *er
     /* The partial file of a killed job is not used again, since anyone may have it open. */
     TRY(open_partial(output, path, 0, 0, error));
     file_release(&output->partial);
-    if (!exists && !(output->allowed && output->allowed->is_limited))
-        return open_partial(output, path, O_CREAT | O_EXCL, DEFFILEMODE, error);
-    TRY(open_partial(output, path, O_CREAT | O_EXCL, S_IRUSR | S_IWUSR, error));
+    bool is_usual = !exists && !(output->allowed && output->allowed->is_limited);
+    TRY(open_partial(output, path, O_CREAT | O_EXCL, is_usual ? DEFFILEMODE : S_IRUSR | S_IWUSR,
+                     error));
+    if (is_usual && output->is_public)
+        fchmod(output->partial.descriptor, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
+    if (is_usual)
+        return COVEY_OK;
     permissions wanted = exists ? permissions_of(path) : permissions_of_new(path);
     permissions_grant(&wanted, output->allowed, output->partial.descriptor);
     return COVEY_OK;

@@ -61,7 +61,10 @@ bool file_is_same(const char *path, const char *other);
 typedef struct {
     file partial; /* write here */
     char *target;
-    const readership *allowed; /* borrowed, and set before the claim; NULL for everyone */
+
+    /* Set before the claim, if at all. */
+    const readership *allowed; /* borrowed; NULL for everyone */
+    bool is_public;            /* a new one is readable by all, whatever the umask */
 } output_file;
 
 /* Claims `path` by creating and locking "PATH.partial". It fails at once if the path can't be

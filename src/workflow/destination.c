@@ -49,6 +49,7 @@ static covey_status claim_trace(destination *claimed, const char *path, covey_er
 
 static covey_status claim_metrics(destination *claimed, const char *path, covey_error *error)
 {
+    claimed->metrics.is_public = true;
     TRY(output_claim(&claimed->metrics, path, error));
     note_litter(claimed,
                 arena_printf(&claimed->memory, "%s" PUBLISHER_ENDING, claimed->metrics.target));

@@ -78,7 +78,8 @@ covey_status report_outputs_claim(report_outputs *outputs, const covey_options *
     for (size_t i = 0; i < REPORT_FILE_COUNT; i++) {
         if (!paths[i])
             continue;
-        outputs->files[i].allowed = &outputs->traces.readers;
+        outputs->files[i].is_public = i == REPORT_PROMETHEUS;
+        outputs->files[i].allowed = i == REPORT_PROMETHEUS ? NULL : &outputs->traces.readers;
         TRY(output_claim(&outputs->files[i], paths[i], error));
     }
     return COVEY_OK;

@@ -128,6 +128,18 @@ test_a_replaced_output_keeps_its_group() {
     [[ $(stat --format=%g:%a model.h5) == "$group:660" ]]
 }
 
+test_metrics_are_public_unless_they_replace_a_file_that_was_not() {
+    make_tables binary
+    chmod 600 train.csv
+    covey "${train[@]}" train.csv -o model.h5 --prometheus job.prom
+    covey report model.trace.h5 --prometheus report.prom
+    expect_mode 644 job.prom report.prom
+    chmod 640 job.prom report.prom
+    covey "${train[@]}" train.csv -o model.h5 --prometheus job.prom
+    covey report model.trace.h5 --prometheus report.prom
+    expect_mode 640 job.prom report.prom
+}
+
 test_another_group_gains_nothing() {
     local group
     need_another_group

@@ -5,7 +5,6 @@
 #include "src/telemetry/export/text_output.h"
 
 #include <math.h>
-#include <sys/stat.h>
 
 /* Where the samples of one metric and one job go. */
 typedef struct {
@@ -177,6 +176,5 @@ static covey_status write_families(FILE *out, const void *subject, covey_error *
 covey_status prometheus_write(const job_metrics *jobs, size_t count, const file *target,
                               covey_error *error)
 {
-    fchmod(target->descriptor, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
     return text_output(target, write_families, &(job_list){jobs, count}, error);
 }

@@ -5,8 +5,8 @@
 #include "src/base/files.h"
 #include "src/telemetry/export/metrics.h"
 
-/* The jobs must be different runs. Makes `target` readable by all, since node_exporter runs as
- * another user. */
+/* The jobs must be different runs. Metrics hold nothing from a table, and node_exporter runs as
+ * another user, so their output is public. */
 covey_status prometheus_write(const job_metrics *jobs, size_t count, const file *target,
                               covey_error *error);
 

@@ -28,10 +28,14 @@ static covey_status write_as_of_now(job_metrics metrics, const file *target, cov
 
 /* The claim stays on the partial file until the end. Nothing is flushed to the disk, as the next
  * refresh is worth more than this one. */
-static covey_status refresh(const char *path, const job_metrics *metrics, covey_error *error)
+static covey_status refresh(const output_file *claimed, const job_metrics *metrics,
+                            covey_error *error)
 {
+    const char *path = claimed->target;
     file next = {0};
     TRY(file_create_scratch(&next, path, PUBLISHER_ENDING, error));
+    permissions granted = permissions_of(claimed->partial.path);
+    permissions_grant(&granted, NULL, next.descriptor);
     covey_status status = write_as_of_now(*metrics, &next, error);
     if (status == COVEY_OK && rename(next.path, path) != 0)
         status = FAIL(error, COVEY_FAILED, "cannot write %s: %s", path, strerror(errno));
@@ -47,7 +51,7 @@ static void *keep_refreshing(void *user)
         job_metrics metrics = files->latest;
         covey_error outcome = {0};
         pthread_mutex_unlock(&files->lock);
-        refresh(files->claimed->target, &metrics, &outcome);
+        refresh(files->claimed, &metrics, &outcome);
         struct timespec due = clock_timespec(clock_now() + REFRESH_SECONDS);
         pthread_mutex_lock(&files->lock);
         files->outcome = outcome;
