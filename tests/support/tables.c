@@ -146,6 +146,8 @@ static void assert_same_schemas(const schema *a, const schema *b)
 {
     buffer edges_a = {0}, edges_b = {0};
     json_t *json_a = schema_to_json(a, &edges_a), *json_b = schema_to_json(b, &edges_b);
+    for (size_t i = 0; i < json_array_size(json_b); i++) /* only HDF5 has arrays */
+        json_object_del(json_array_get(json_b, i), "array_shape");
     assert_true(json_equal(json_a, json_b));
     assert_int_equal(edges_a.size, edges_b.size);
     assert_memory_equal(edges_a.data, edges_b.data, edges_a.size);
