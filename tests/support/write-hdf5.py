@@ -48,7 +48,7 @@ with h5py.File("table-virtual.h5", "w") as file:
 
 # matlab.h5 holds what numpy.h5 does, as MATLAB stores it.
 with h5py.File("numpy.h5", "w") as ours, h5py.File("matlab.h5", "w") as file:
-    for name, array in {"X": random.random((3000, 3)), "y": random.integers(9, size=(3000, 1))}.items():
+    for name, array in {"X": random.random((3000, 3)), "y": random.random((3000, 1))}.items():
         ours[name] = array
         file.create_dataset(name, data=array.T, **PACKED).attrs["MATLAB_class"] = b"double"
 

@@ -16,7 +16,7 @@ changes_of() {
 }
 
 expect_no_output() {
-    [[ -z $(compgen -G 'out*' | grep -vE '[.](journal|live)$') ]] || fail "Left: $(echo out*)"
+    [[ -z $(find . -name 'out*' ! -name '*.journal' ! -name '*.live') ]] || fail "Left: $(echo out*)"
 }
 
 # expect_noticed FILE ENDING SHELL-COMMAND RANKS ARGUMENT...

@@ -59,7 +59,7 @@ test_the_strictest_input_counts() {
     chmod 640 test.csv
     covey "${train[@]}" train.csv --valid test.csv -o validated.h5
     covey predict public.h5 test.csv -o predictions.h5
-    limited sh -c '"$0" predict public.h5 - -o piped.csv <test.csv' "$COVEY"
+    limited sh -c "\"\$COVEY\" predict public.h5 - -o piped.csv <test.csv"
     expect_mode 640 validated.h5 predictions.h5 piped.csv
     make_factors 13 7 5
     chmod 640 A.h5

@@ -146,7 +146,8 @@ test_what_is_no_trace_is_explained() {
     make_tables binary
     covey "${train[@]}" -o model.h5
     head -c 3000 model.trace.h5 >cut.h5
-    echo old >report.html
+    covey report model.trace.h5 -o report.html
+    cp report.html old
     expect_refusal 2 'Pass model.trace.h5' covey report model.h5 -o report.html
     local path
     for path in cut.h5 train.csv absent.h5; do
@@ -154,7 +155,8 @@ test_what_is_no_trace_is_explained() {
     done
     rm model.trace.h5
     expect_refusal 2 'is a model' covey report model.h5
-    [[ $(<report.html) == old && ! -e runs.db ]]
+    cmp old report.html
+    [[ ! -e runs.db ]]
 }
 
 test_the_database_holds_each_run_once_whoever_adds_it() {
