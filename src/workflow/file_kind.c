@@ -13,22 +13,22 @@ static const struct {
     const char *archive;      /* the name of its format, if it is one */
     const char *start, *mark; /* or what it starts with, and what follows soon */
 } kinds[] = {
-    [FILE_NOTHING] = {"empty"},
-    [FILE_MODEL] = {"a Covey model", "model"},
-    [FILE_TABLE] = {"an imported table", "table"},
-    [FILE_PREDICTIONS] = {"a file of predictions", "predictions"},
-    [FILE_MATRIX] = {"a matrix product", "matrix"},
-    [FILE_TRACE] = {"a trace", "trace"},
-    [FILE_LIVE_LOG] = {"a trace's live log"},
+    [FILE_NOTHING] = {.phrase = "empty"},
+    [FILE_MODEL] = {"a Covey model", .archive = "model"},
+    [FILE_TABLE] = {"an imported table", .archive = "table"},
+    [FILE_PREDICTIONS] = {"a file of predictions", .archive = "predictions"},
+    [FILE_MATRIX] = {"a matrix product", .archive = "matrix"},
+    [FILE_TRACE] = {"a trace", .archive = "trace"},
+    [FILE_LIVE_LOG] = {.phrase = "a trace's live log"},
     [FILE_ONNX] = {"an exported model", NULL, "\010", "\022\005covey\032"}, /* its producer */
     [FILE_PAGE] = {"a report", NULL, "<!DOCTYPE html>", "<title>Covey report</title>"},
     [FILE_CHROME] = {"a Chrome trace", NULL, "{\"traceEvents\":[", "\"findings\""},
     [FILE_METRICS] = {"a file of metrics", NULL, "# HELP covey_", ""},
     [FILE_DATABASE] = {"a database", NULL, "SQLite format 3", ""},
-    [FILE_OTHER_HDF5] = {"an HDF5 file with other data"},
-    [FILE_DAMAGED_HDF5] = {"an HDF5 file that is damaged or being written"},
-    [FILE_BLANK] = {"a file of another kind"},
-    [FILE_OTHER] = {"a file of another kind"},
+    [FILE_OTHER_HDF5] = {.phrase = "an HDF5 file with other data"},
+    [FILE_DAMAGED_HDF5] = {.phrase = "an HDF5 file that is damaged or being written"},
+    [FILE_BLANK] = {.phrase = "a file of another kind"},
+    [FILE_OTHER] = {.phrase = "a file of another kind"},
 };
 
 const char *file_kind_phrase(file_kind kind)

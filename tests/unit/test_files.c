@@ -1,7 +1,8 @@
 /* Outputs that appear whole or not at all, and the archives written into them. */
 #include "src/base/archive.h"
 
-#include <covey/table.h>
+#include <covey/model.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -176,6 +177,26 @@ static void a_damaged_archive_never_gives_other_numbers(void **state)
     file_release(&target);
 }
 
+static void a_saved_model_is_as_private_as_its_source_and_replaces_no_other_data(void **state)
+{
+    (void)state;
+    char kept[PATH_MAX];
+    snprintf(kept, sizeof kept, "%s/tests/formats/model-1-binary.h5", getenv("COVEY_SOURCE"));
+    covey_model *first, *second;
+    assert_int_equal(covey_model_load(kept, &first, NULL), COVEY_OK);
+    assert_int_equal(covey_model_save(first, "private.h5", NULL), COVEY_OK);
+    assert_int_equal(covey_model_save(first, "copy.h5", NULL), COVEY_OK);
+    assert_int_equal(chmod("private.h5", 0600) | chmod("copy.h5", 0644), 0);
+    assert_int_equal(covey_model_load("private.h5", &second, NULL), COVEY_OK);
+    assert_int_equal(covey_model_save(second, "copy.h5", NULL), COVEY_OK);
+    assert_int_equal(stamp_of_path("copy.h5").mode & 0777, 0600);
+    write_output("out", 'a', true);
+    assert_int_equal(covey_model_save(second, "out", NULL), COVEY_BAD_INPUT);
+    assert_int_equal(unlink("private.h5") | unlink("copy.h5"), 0);
+    covey_model_free(first);
+    covey_model_free(second);
+}
+
 /* HDF5 reads the variable when it starts, which it does anew after H5close(). */
 static void the_library_writes_whatever_locks_a_site_asks_of_hdf5(void **state)
 {
@@ -207,6 +228,7 @@ int main(void)
         cmocka_unit_test(pipes_and_folders_are_refused_without_waiting),
         cmocka_unit_test(an_archive_opens_under_its_own_format_only),
         cmocka_unit_test(an_archive_opens_while_the_caller_has_it_open),
+        cmocka_unit_test(a_saved_model_is_as_private_as_its_source_and_replaces_no_other_data),
         cmocka_unit_test(the_library_writes_whatever_locks_a_site_asks_of_hdf5),
         cmocka_unit_test(a_damaged_archive_never_gives_other_numbers),
     };
