@@ -116,10 +116,15 @@ static covey_status check_packing(const search *self, const mapping *part, hid_t
     TRY(packing_read(part->whole, self->path, self->name, &outer, self->error));
     TRY(packing_read(source, part->file.text, part->dataset.text, &inner, self->error));
     bool is_scaled = inner.scale != 1 || inner.offset != 0;
-    if (is_scaled &&
-        ((float)inner.scale != (float)outer.scale || (float)inner.offset != (float)outer.offset))
-        return refuse(self, part, "has another scale_factor or add_offset");
-    return COVEY_OK;
+    bool differs =
+        inner.wrap > outer.wrap || (is_scaled && ((float)inner.scale != (float)outer.scale ||
+                                                  (float)inner.offset != (float)outer.offset));
+    bool names_fills =
+        H5Aexists(source, "_FillValue") > 0 || H5Aexists(source, "missing_value") > 0;
+    for (size_t i = 0; names_fills && i < inner.fill_count; i++)
+        differs |= !isnan(packing_undo(&outer, inner.fills[i]));
+    return differs ? refuse(self, part, "has packing or fill attributes that the virtual one lacks")
+                   : COVEY_OK;
 }
 
 static covey_status visit_source(search *self, hdf5_scope *scope, const mapping *part,

@@ -40,9 +40,10 @@ def interleave(path, *patterns):
 
 save("plain.h5", A=values)
 save("top.h5", d=values[:2])
-save("100%.h5", d=values[2:], short=values[3:], scaled=values[2:])
+save("100%.h5", d=values[2:], short=values[3:], scaled=values[2:], filled=values[2:])
 with h5py.File("100%.h5", "a") as file:
     file["scaled"].attrs["scale_factor"] = 2
+    file["filled"].attrs["_FillValue"] = 16.0
 save("rows.h5", even0=values[0:1], odd0=values[1:2], even1=values[2:3], odd1=values[3:4],
      few0=values[0:1])
 BOTTOM = "100%%.h5"
@@ -59,6 +60,7 @@ join("bad-dataset.h5", BOTTOM, "gone")
 join("bad-small.h5", BOTTOM, "short")
 join("bad-range.h5", BOTTOM, "d", SHAPE, slice(1, 3))
 join("bad-scale.h5", BOTTOM, "scaled")
+join("bad-fill.h5", BOTTOM, "filled")
 join("bad-nested.h5", "bad-file.h5", "A", SHAPE, slice(2, 4))
 join("bad-circle.h5", "bad-circle.h5", "A", SHAPE, slice(2, 4))
 interleave("bad-series.h5", b"few%b", b"odd%b")
