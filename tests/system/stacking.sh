@@ -36,11 +36,11 @@ test_a_level_that_does_not_help_leaves_the_model_as_it_was() {
 
 test_rows_without_weight_and_tiny_tables_are_stacked() {
     make_tables binary
-    awk '{ print $0 "," (NR == 1 ? "w" : NR % 3) }' train.csv >weighted.csv
-    fit_and_predict weighted 2 weighted.csv "${weak[@]}" --weight w --stack
+    awk '{ print $0 "," (NR == 1 ? "w" : NR % 3) }' train.csv >with-weights.csv
+    fit_and_predict weighted 2 with-weights.csv "${weak[@]}" --weight w --stack
     expect_scores weighted.h5 test.csv '.auc > 0.95'
-    head -n 9 train.csv >tiny.csv
-    fit_and_predict tiny 2 tiny.csv "${weak[@]}" --stack
+    head -n 9 train.csv >few.csv
+    fit_and_predict tiny 2 few.csv "${weak[@]}" --stack
     expect_json tiny.json 'any(.members[]; .level == 1)'
 }
 
