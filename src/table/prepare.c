@@ -88,10 +88,10 @@ static covey_status supply_parked(void *user, uint64_t first, size_t count, cell
 }
 
 static covey_status write_parked(first_pass *pass, const covey_table *source, const schema *columns,
-                                 size_t shard_limit, bool durable, const file *target,
-                                 covey_error *error)
+                                 gap_list gaps, size_t shard_limit, bool durable,
+                                 const file *target, covey_error *error)
 {
-    table_content content = {columns, pass->parked.rows, CELL_U8, supply_parked, pass};
+    table_content content = {columns, pass->parked.rows, CELL_U8, supply_parked, pass, gaps};
     if (content.rows == 0)
         return BAD_INPUT(error, "%s has no rows", source_name(source));
     const spill_entry *entries = BUFFER_ITEMS(&pass->parked.entries, spill_entry);
@@ -115,7 +115,8 @@ covey_status table_prepare(const covey_table *source, const read_options *option
         if (found.ranks[c])
             pass.ranks = found.ranks;
     if (status == COVEY_OK)
-        status = write_parked(&pass, source, &found.columns, shard_limit, durable, target, error);
+        status = write_parked(&pass, source, &found.columns, found.gaps, shard_limit, durable,
+                              target, error);
     arena_release(&found.memory);
     release_first_pass(&pass);
     return status;
@@ -155,7 +156,8 @@ covey_status table_prepare_like(const covey_table *source, const read_options *o
     if (status == COVEY_OK)
         status = park_like(source, options, like, needed, &pass.parked, error);
     if (status == COVEY_OK)
-        status = write_parked(&pass, source, like, SHARD_ROW_LIMIT, false, target, error);
+        status =
+            write_parked(&pass, source, like, (gap_list){0}, SHARD_ROW_LIMIT, false, target, error);
     release_first_pass(&pass);
     return status;
 }
@@ -178,7 +180,7 @@ covey_status table_prepare_subset(const prepared_table *source, const shard_row 
 {
     TRY(check_one_shard(source->opened.path, count, error));
     row_choice choice = {source, chosen};
-    table_content content = {&source->columns, count, prepared_layout(source)->type, supply_chosen,
-                             &choice};
+    table_content content = {&source->columns, count,   prepared_layout(source)->type,
+                             supply_chosen,    &choice, {0}};
     return storage_write(&content, SHARD_ROW_LIMIT, false, target, error);
 }

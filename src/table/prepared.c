@@ -44,6 +44,21 @@ static bool read_layout(prepared_table *table, json_t *manifest)
            table->shard_count <= SHARD_LIMIT;
 }
 
+static bool read_gaps(prepared_table *table, const json_t *listed)
+{
+    size_t count = json_array_size(listed);
+    row_gap *gaps = ARENA_ARRAY(&table->memory, row_gap, count);
+    json_int_t earlier = 0, row, rows;
+    for (size_t i = 0; gaps && i < count; i++, earlier = row) {
+        if (json_unpack(json_array_get(listed, i), "[II]", &row, &rows) != 0 || row < earlier ||
+            (uint64_t)row > table->rows || rows < 1)
+            return false;
+        gaps[i] = (row_gap){(uint64_t)row, (uint64_t)rows};
+    }
+    table->gaps = (gap_list){gaps, count};
+    return gaps != NULL;
+}
+
 static covey_status read_outline(prepared_table *table, archive *stored, covey_error *error)
 {
     buffer edges = {0};
@@ -53,7 +68,8 @@ static covey_status read_outline(prepared_table *table, archive *stored, covey_e
                                   stored->path, &table->memory, &table->columns, error);
     buffer_release(&edges);
     TRY(status);
-    if (!read_layout(table, stored->manifest))
+    if (!read_layout(table, stored->manifest) ||
+        !read_gaps(table, json_object_get(stored->manifest, "gaps")))
         return ARCHIVE_DAMAGED(stored->path, "manifest", error);
     table_layout *layout = &table->storage->layout;
     for (table_part part = 0; part < PART_COUNT; part++)

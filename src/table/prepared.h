@@ -13,6 +13,7 @@ typedef struct {
     arena memory;
     schema columns;
     uint64_t rows;
+    gap_list gaps;
     size_t shard_limit; /* the "shard-rows" that it was prepared with */
     size_t shard_count; /* their sizes differ by one row at most */
     file opened;

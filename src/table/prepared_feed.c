@@ -84,8 +84,14 @@ static covey_status replay(const prepared_table *table, arena *memory, collector
     shard_row *chosen = ARENA_ARRAY(memory, shard_row, into->chunk_rows);
     if (memory->failed)
         return NO_MEMORY(error);
-    for (uint64_t first = 0; first < table->rows; first += into->chunk_rows) {
-        size_t rows = size_min(into->chunk_rows, table->rows - first);
+    const row_gap *gap = table->gaps.items, *no_gap = gap + table->gaps.count;
+    for (uint64_t first = 0, rows;; first += rows) {
+        for (; gap < no_gap && gap->before_row == first; gap++)
+            TRY(collector_add_gap(into, gap->rows, error));
+        rows = size_min(into->chunk_rows - into->filled,
+                        (gap < no_gap ? gap->before_row : table->rows) - first);
+        if (rows == 0)
+            return COVEY_OK;
         for (size_t r = 0; r < rows; r++)
             chosen[r] = dealing_destination(&prepared_layout(table)->plan, first + r);
         TRY(prepared_read_rows(table, chosen, rows, stored, error));
@@ -97,7 +103,6 @@ static covey_status replay(const prepared_table *table, arena *memory, collector
         TRY(collector_advance(into, rows, error));
         collector_progress(into, (double)(first + rows) / (double)table->rows);
     }
-    return COVEY_OK;
 }
 
 covey_status prepared_feed(const char *path, collector *into, covey_error *error)

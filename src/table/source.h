@@ -50,6 +50,11 @@ typedef struct {
     uint64_t before_row, rows;
 } row_gap;
 
+typedef struct {
+    const row_gap *items; /* ascending */
+    size_t count;
+} gap_list;
+
 /* The chunk is borrowed for the call, and never empty. */
 typedef covey_status (*chunk_sink)(void *user, const chunk *rows, covey_error *error);
 

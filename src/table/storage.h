@@ -49,6 +49,7 @@ typedef struct {
     cell_type type;
     row_supplier supply;
     void *user;
+    gap_list gaps;
 } table_content;
 
 covey_status storage_write(const table_content *content, size_t shard_limit, bool durable,

@@ -1,4 +1,5 @@
 /* Writing a prepared table, one block of input rows at a time. */
+#include "src/base/json.h"
 #include "src/base/sizes.h"
 #include "src/table/binning.h"
 #include "src/table/collector.h"
@@ -20,6 +21,16 @@ typedef struct {
     uint8_t *values; /* those that go to one shard; with one shard, the block itself */
     uint8_t *row_bins, *column_bins; /* the latter with a stride of `block_rows` */
 } table_writer;
+
+static bool add_gaps(json_t *manifest, gap_list gaps)
+{
+    if (gaps.count == 0)
+        return true;
+    json_t *listed = json_array();
+    for (const row_gap *gap = gaps.items; gap < gaps.items + gaps.count; gap++)
+        json_push(&listed, json_pack("[II]", (json_int_t)gap->before_row, (json_int_t)gap->rows));
+    return json_object_set_new(manifest, "gaps", listed) == 0;
+}
 
 static covey_status write_outline(table_writer *writer, size_t shard_limit, covey_error *error)
 {
@@ -46,7 +57,7 @@ static covey_status write_outline(table_writer *writer, size_t shard_limit, cove
          .data = edges.data ? (const void *)edges.data : ""}};
     for (table_part part = 0; part < PART_COUNT; part++)
         arrays[part].name = table_part_names[part];
-    covey_status status = manifest && !edges.failed
+    covey_status status = manifest && !edges.failed && add_gaps(manifest, writer->content->gaps)
                               ? archive_write(writer->target, &table_format, manifest, arrays,
                                               COUNT_OF(arrays), error)
                               : NO_MEMORY(error);

@@ -205,7 +205,9 @@ static covey_status run_survey(collector *into, const covey_table *table, survey
     diagnose_doubts(into->readers, into->width, &into->context);
     found->columns = (schema){columns, into->width};
     found->rows = into->rows;
-    return COVEY_OK;
+    found->gaps = (gap_list){arena_copy(&found->memory, into->gaps.data, into->gaps.size, 1),
+                             BUFFER_COUNT(&into->gaps, row_gap)};
+    return found->memory.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
 covey_status survey_table(const covey_table *table, const read_options *options, spill *parked,

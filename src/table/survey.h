@@ -8,6 +8,7 @@ typedef struct {
     arena memory;
     schema columns;
     uint64_t rows;
+    gap_list gaps;
 
     /* Levels are parked as numbered on first sight. In column c, number i is level ranks[c][i].
      * NULL for the columns that are not categories. */

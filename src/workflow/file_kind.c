@@ -1,30 +1,33 @@
 #include "src/workflow/file_kind.h"
 
 #include "src/base/archive.h"
+#include "src/base/text.h"
 #include "src/telemetry/tracefile/log.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { HEAD_BYTES = 1 << 20, MARK_BYTES = 1 << 10, BLANK_BYTES = 1 << 9 };
+enum { HEAD_BYTES = 1 << 20, MARK_BYTES = 1 << 10, BLANK_BYTES = 1 << 9, PLACEHOLDER_BYTES = 64 };
 
 static const struct {
     const char *phrase;
     const char *archive;      /* the name of its format, if it is one */
     const char *start, *mark; /* or what it starts with, and what follows soon */
+    const char *ending;       /* of its usual name, other than an archive's */
 } kinds[] = {
     [FILE_NOTHING] = {.phrase = "empty"},
     [FILE_MODEL] = {"a Covey model", .archive = "model"},
     [FILE_TABLE] = {"an imported table", .archive = "table"},
-    [FILE_PREDICTIONS] = {"a file of predictions", .archive = "predictions"},
+    [FILE_PREDICTIONS] = {"a file of predictions", .archive = "predictions", .ending = ".csv"},
     [FILE_MATRIX] = {"a matrix product", .archive = "matrix"},
     [FILE_TRACE] = {"a trace", .archive = "trace"},
     [FILE_LIVE_LOG] = {.phrase = "a trace's live log"},
-    [FILE_ONNX] = {"an exported model", NULL, "\010", "\022\005covey\032"}, /* its producer */
-    [FILE_PAGE] = {"a report", NULL, "<!DOCTYPE html>", "<title>Covey report</title>"},
-    [FILE_CHROME] = {"a Chrome trace", NULL, "{\"traceEvents\":[", "\"findings\""},
-    [FILE_METRICS] = {"a file of metrics", NULL, "# HELP covey_", ""},
-    [FILE_DATABASE] = {"a database", NULL, "SQLite format 3", ""},
+    [FILE_ONNX] = {"an exported model", NULL, "\010", "\022\005covey\032",
+                   ".onnx"}, /* its producer */
+    [FILE_PAGE] = {"a report", NULL, "<!DOCTYPE html>", "<title>Covey report</title>", ".html"},
+    [FILE_CHROME] = {"a Chrome trace", NULL, "{\"traceEvents\":[", "\"findings\"", ".json"},
+    [FILE_METRICS] = {"a file of metrics", NULL, "# HELP covey_", "", ".prom"},
+    [FILE_DATABASE] = {"a database", NULL, "SQLite format 3", "", NULL},
     [FILE_OTHER_HDF5] = {.phrase = "an HDF5 file with other data"},
     [FILE_DAMAGED_HDF5] = {.phrase = "an HDF5 file that is damaged or being written"},
     [FILE_BLANK] = {.phrase = "a file of another kind"},
@@ -100,4 +103,18 @@ file_kind file_kind_of(const char *path)
     file_release(&source);
     free(head);
     return kind;
+}
+
+bool file_is_placeholder(const char *path, file_kind kind)
+{
+    char line[PLACEHOLDER_BYTES + 1] = "";
+    file source = {0};
+    bool is_named_so = (kinds[kind].archive && text_ends_with(path, ".h5")) ||
+                       (kinds[kind].ending && text_ends_with(path, kinds[kind].ending));
+    bool is_line = is_named_so && file_open(&source, path, NULL) == COVEY_OK &&
+                   source.stamp.size <= PLACEHOLDER_BYTES &&
+                   file_read(&source, 0, line, source.stamp.size, NULL) == COVEY_OK &&
+                   strcspn(line, "\n") + 1 >= source.stamp.size;
+    file_release(&source);
+    return is_line;
 }

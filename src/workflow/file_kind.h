@@ -2,6 +2,8 @@
 #ifndef COVEY_WORKFLOW_FILE_KIND_H
 #define COVEY_WORKFLOW_FILE_KIND_H
 
+#include <stdbool.h>
+
 typedef enum {
     FILE_NOTHING, /* absent, empty, or not a regular file */
     FILE_MODEL,
@@ -22,6 +24,10 @@ typedef enum {
 } file_kind;
 
 file_kind file_kind_of(const char *path);
+
+/* True for a short line of text, as scripts leave to hold a place, under a name that suits `kind`.
+ */
+bool file_is_placeholder(const char *path, file_kind kind);
 
 /* Such as "a Covey model", for messages. */
 const char *file_kind_phrase(file_kind kind);

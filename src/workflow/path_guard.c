@@ -80,7 +80,7 @@ static bool may_replace(written_file written, file_kind found)
     if (found == FILE_NOTHING)
         return true;
     if (!written.ending) /* a database is added to, and has its own checks */
-        return found == own || own == FILE_DATABASE;
+        return found == own || own == FILE_DATABASE || file_is_placeholder(written.path, own);
     if (strcmp(written.ending, TRACE_LOG_ENDING) == 0)
         return found == FILE_LIVE_LOG || found == FILE_BLANK;
     if (strncmp(written.ending, ".partial", strlen(".partial")) == 0 &&

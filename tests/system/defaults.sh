@@ -89,6 +89,17 @@ test_classes_come_out_exact_or_with_a_warning() {
     done
 }
 
+test_a_placeholder_is_replaced_only_under_a_fitting_name() {
+    make_tables binary
+    echo pending | tee model.h5 out.csv >notes.txt
+    covey train train.csv --target y -o model.h5 "${quick[@]}"
+    covey predict model.h5 test.csv -o out.csv
+    [[ $(wc -l <out.csv) == 501 ]]
+    expect_refusal 2 'notes.txt is a file of another kind' covey predict model.h5 test.csv -o notes.txt
+    printf 'a\n1\n' >out.csv
+    expect_refusal 2 'out.csv is a file of another kind' covey predict model.h5 test.csv -o out.csv
+}
+
 test_options_that_cannot_apply_are_refused() {
     make_tables binary
     covey import train.csv -o train.h5

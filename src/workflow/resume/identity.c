@@ -33,7 +33,7 @@ static covey_status hash_outline(const prepared_table *table, uint64_t *hash, co
     buffer outline = {0};
     char *columns;
     json_t *described = schema_to_json(&table->columns, &outline);
-    static const char *const without_effect[] = {"decimal", "unit",
+    static const char *const without_effect[] = {"array_shape", "decimal", "unit",
                                                  "missing_word"}; /* on any fit */
     for (size_t c = 0; c < json_array_size(described); c++)
         for (size_t i = 0; i < COUNT_OF(without_effect); i++)
