@@ -28,7 +28,7 @@ AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
 
 dnl Libraries
 
-COVEY_MPICH
+COVEY_MPI
 COVEY_OPENBLAS
 COVEY_SCALAPACK
 COVEY_HDF5
@@ -54,7 +54,7 @@ AS_IF([test "$with_cmocka" != no],
 To build without the unit and MPI tests, pass --without-cmocka.])])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$with_cmocka" != no])
 
-AC_SUBST([DEPENDENCY_CFLAGS], ["$MPICH_CFLAGS $HDF5_CFLAGS $OPENBLAS_CFLAGS $LAPACKE_CFLAGS \
+AC_SUBST([DEPENDENCY_CFLAGS], ["$MPI_CFLAGS $HDF5_CFLAGS $OPENBLAS_CFLAGS $LAPACKE_CFLAGS \
 $SCALAPACK_CFLAGS $PAPI_CFLAGS $CSV_CFLAGS $ZLIB_CFLAGS $JANSSON_CFLAGS $PROTOBUF_C_CFLAGS \
 $SQLITE_CFLAGS $UTF8PROC_CFLAGS"])
 
@@ -62,11 +62,14 @@ dnl The C library has iconv, but a prefix above may bring GNU libiconv, whose he
 COVEY_LINK_IFELSE([$DEPENDENCY_CFLAGS], [], [COVEY_CALL([iconv.h], [iconv_open])],
   [ICONV_LIBS=], [ICONV_LIBS=-liconv])
 
+dnl Before glibc 2.34, dlsym has a library of its own.
+COVEY_LINK_IFELSE([], [], [COVEY_CALL([dlfcn.h], [dlsym])], [DL_LIBS=], [DL_LIBS=-ldl])
+
 dnl MPI is part of the public interface. The rest of what libcovey uses is private to it.
 AC_SUBST([PRIVATE_LIBS], ["$HDF5_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS $SCALAPACK_LIBS $PAPI_LIBS \
 $CSV_LIBS $ZLIB_LIBS $JANSSON_LIBS $PROTOBUF_C_LIBS $SQLITE_LIBS $UTF8PROC_LIBS $ICONV_LIBS \
--lm -pthread"])
-AC_SUBST([DEPENDENCY_LIBS], ["$PRIVATE_LIBS $MPICH_LIBS"])
+$DL_LIBS -lm -pthread"])
+AC_SUBST([DEPENDENCY_LIBS], ["$PRIVATE_LIBS $MPI_LIBS"])
 
 AC_CONFIG_FILES([Makefile covey.pc])
 AC_OUTPUT
@@ -78,7 +81,7 @@ AC_MSG_NOTICE([Covey $VERSION is ready to build.
   Libraries    shared: $enable_shared, static: $enable_static
   AVX2 clones  $covey_cv_target_clones
   Launcher     $MPIEXEC
-  MPICH        $covey_mpich_version: $MPICH_LIBS
+  MPI          $covey_mpi_name $covey_mpi_version: $MPI_LIBS
   OpenBLAS     $OPENBLAS_LIBS
   LAPACKE      ${LAPACKE_LIBS:-within OpenBLAS}
   ScaLAPACK    $SCALAPACK_LIBS

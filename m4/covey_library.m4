@@ -65,7 +65,7 @@ AC_DEFUN([COVEY_FIND_LIBRARY], [
     [test -n "$covey_prefix"], [covey_search_prefix "$4" "$covey_prefix" || covey_found=no],
     [covey_search_system "$4"])
   AS_IF([test $covey_found = yes],
-    [COVEY_LINK_IFELSE([$covey_cflags $MPICH_CFLAGS], [$covey_libs $MPICH_LIBS], [$5],
+    [COVEY_LINK_IFELSE([$covey_cflags $MPI_CFLAGS], [$covey_libs $MPI_LIBS], [$5],
       [], [covey_found=no])])
   AC_MSG_RESULT([$covey_found])
   AS_IF([test $covey_found = no],
