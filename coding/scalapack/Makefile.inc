@@ -13,6 +13,8 @@ libinternal_la_SOURCES += \
 	coding/scalapack/file_product.h \
 	coding/scalapack/grid.c \
 	coding/scalapack/grid.h \
+	coding/scalapack/joint_write.c \
+	coding/scalapack/joint_write.h \
 	coding/scalapack/lockstep.c \
 	coding/scalapack/lockstep.h \
 	coding/scalapack/parallel_io.c \
@@ -30,3 +32,4 @@ dist_example_DATA += examples/pdgemm.c
 
 unit_tests += tests/unit/test_matrix
 mpi_tests += tests/mpi/test_bridge tests/mpi/test_cholesky tests/mpi/test_file_product
+mpi_tests += tests/mpi/test_pages

@@ -3,7 +3,7 @@
  * reads and writes, and PBLAS cuts panels of its own width whatever the blocks are. */
 #include "coding/scalapack/file_product.h"
 
-#include "coding/scalapack/grid.h"
+#include "coding/scalapack/joint_write.h"
 #include "coding/scalapack/parallel_io.h"
 #include "src/base/sizes.h"
 
@@ -166,10 +166,9 @@ static covey_status work_on_grid(participant *self, covey_error *error)
     finish_step(self, MULTIPLYING, 0);
 
     start_step(self, WRITING);
-    const spread_matrix *c = &self->c_held;
-    TRY(parallel_write(io, &self->c, first_row(self, c), first_column(self, c),
-                       matrix_transpose(c->local), error));
-    finish_step(self, WRITING, bytes_held(self, c));
+    submatrix c = submatrix_whole(&self->c_held, &self->grid);
+    TRY(joint_write(&self->ranks, &c, &self->c, error));
+    finish_step(self, WRITING, bytes_held(self, &self->c_held));
     return COVEY_OK;
 }
 

@@ -87,6 +87,11 @@ size_t axis_index(cyclic_axis axis, size_t local)
     return (local / axis.block * axis.processes + axis.turn) * axis.block + local % axis.block;
 }
 
+size_t axis_run(cyclic_axis axis, size_t local, size_t left)
+{
+    return axis.processes == 1 ? left : size_min(axis.block - local % axis.block, left);
+}
+
 covey_status spread_create(spread_matrix *made, const process_grid *grid, spread_shape shape,
                            covey_precision precision, arena *memory, covey_error *error)
 {

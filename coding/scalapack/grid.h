@@ -37,6 +37,9 @@ size_t axis_owned(cyclic_axis axis, size_t count);
 /* The index that this rank keeps at position `local`. */
 size_t axis_index(cyclic_axis axis, size_t local);
 
+/* How many of the `left` positions from `local` on are neighbours in the whole matrix too. */
+size_t axis_run(cyclic_axis axis, size_t local, size_t left);
+
 typedef struct {
     array_descriptor layout;
     matrix local; /* this rank's part, column-major */

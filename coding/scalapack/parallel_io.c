@@ -2,15 +2,12 @@
 
 #include "coding/matrix/dataset.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
     const char *path, *dataset;
-    bool writes;
     size_t row, column; /* as the dataset is stored */
     matrix block;
 } transfer;
@@ -34,8 +31,8 @@ static covey_status verdict(const lockstep *ranks, const transfer *job, bool suc
 {
     covey_status status = COVEY_OK;
     if (!succeeded)
-        status = FAIL(error, COVEY_FAILED, "parallel HDF5 cannot %s %s:%s",
-                      job->writes ? "write" : "read", job->path, job->dataset);
+        status =
+            FAIL(error, COVEY_FAILED, "parallel HDF5 cannot read %s:%s", job->path, job->dataset);
     return lockstep_agree(ranks, status, error);
 }
 
@@ -44,8 +41,7 @@ static covey_status transfer_in_scope(const lockstep *ranks, const transfer *job
 {
     hid_t access = hdf5_unlocked_access(scope);
     H5Pset_fapl_mpio(access, ranks->communicator, MPI_INFO_NULL);
-    hid_t handle =
-        hdf5_keep(scope, H5Fopen(job->path, job->writes ? H5F_ACC_RDWR : H5F_ACC_RDONLY, access));
+    hid_t handle = hdf5_keep(scope, H5Fopen(job->path, H5F_ACC_RDONLY, access));
     hid_t dataset = hdf5_keep(scope, H5Dopen2(handle, job->dataset, H5P_DEFAULT));
     const hsize_t start[] = {job->row, job->column};
     const hsize_t count[] = {job->block.rows, job->block.columns};
@@ -60,8 +56,7 @@ static covey_status transfer_in_scope(const lockstep *ranks, const transfer *job
                 error));
 
     hid_t type = hdf5_type_of(job->block.type);
-    herr_t moved = job->writes ? H5Dwrite(dataset, type, held, stored, together, job->block.data)
-                               : H5Dread(dataset, type, held, stored, together, job->block.data);
+    herr_t moved = H5Dread(dataset, type, held, stored, together, job->block.data);
     return verdict(ranks, job, moved >= 0, error);
 }
 
@@ -122,41 +117,8 @@ covey_status parallel_read(parallel_io io, const matrix_reader *reader, size_t r
     if (!together)
         return lockstep_agree(io.ranks, matrix_read(reader, row, column, to, error), error);
     if (reader->transposed)
-        return read_transposing(
-            io, (transfer){reader->path, reader->dataset, false, column, row, to}, error);
-    return transfer_together(
-        io.ranks, &(transfer){reader->path, reader->dataset, false, row, column, to}, error);
-}
-
-/* HDF5 does not recover from a write that fails, so a full disk has to show before. File systems
- * that can't reserve room are left to chance. */
-static covey_status reserve_room(const matrix_writer *writer, covey_error *error)
-{
-    size_t size = writer->rows * writer->columns * precision_bytes(writer->precision);
-    if (fallocate(writer->target.descriptor, 0, (off_t)writer->offset, (off_t)size) != 0 &&
-        (errno == ENOSPC || errno == EDQUOT))
-        return FAIL(error, COVEY_FAILED, "cannot write %s: %s", writer->target.path,
-                    strerror(errno));
-    return COVEY_OK;
-}
-
-static covey_status write_alone(const matrix_writer *writer, size_t row, size_t column, matrix from,
-                                covey_error *error)
-{
-    TRY(matrix_write(writer, row, column, from, error));
-    return file_publish(&writer->target, error);
-}
-
-covey_status parallel_write(parallel_io io, const matrix_writer *writer, size_t row, size_t column,
-                            matrix from, covey_error *error)
-{
-    const lockstep *ranks = io.ranks;
-    int64_t together =
-        suits_mpi_io(io, writer->target.path, from) && writer->rows * writer->columns > 0;
-    TRY(lockstep_reduce(ranks, MPI_MIN, &together, error));
-    if (!together)
-        return lockstep_agree(ranks, write_alone(writer, row, column, from, error), error);
-    TRY(lockstep_agree(ranks, ranks->rank == ROOT ? reserve_room(writer, error) : COVEY_OK, error));
-    return transfer_together(
-        ranks, &(transfer){writer->target.path, writer->dataset, true, row, column, from}, error);
+        return read_transposing(io, (transfer){reader->path, reader->dataset, column, row, to},
+                                error);
+    return transfer_together(io.ranks, &(transfer){reader->path, reader->dataset, row, column, to},
+                             error);
 }

@@ -1,4 +1,4 @@
-/* Every rank reads or writes its block of one matrix, all at once.
+/* Every rank reads its block of one matrix, all at once.
  *
  * Across nodes this goes through parallel HDF5, whose collective transfers let MPI-IO merge the
  * ranks' pieces into the large requests that a parallel file system wants. Ranks go their own ways
@@ -15,12 +15,10 @@ typedef struct {
     bool collective;
 } parallel_io;
 
-/* All three are collective. Blocks start at (`row`, `column`), are row-major without gaps, and may
+/* Both are collective. Blocks start at (`row`, `column`), are row-major without gaps, and may
  * be empty. Every rank gets the same outcome. */
 parallel_io parallel_io_choose(const lockstep *ranks);
 covey_status parallel_read(parallel_io io, const matrix_reader *reader, size_t row, size_t column,
                            matrix to, covey_error *error);
-covey_status parallel_write(parallel_io io, const matrix_writer *writer, size_t row, size_t column,
-                            matrix from, covey_error *error);
 
 #endif

@@ -84,45 +84,13 @@ covey_status submatrix_locate(submatrix *found, const submatrix_arguments *given
     return COVEY_OK;
 }
 
-/* Gets the transpose of a tile, which belongs at (`row`, `column`) of the file. */
-typedef covey_status tile_visitor(const void *user, size_t row, size_t column, matrix tile,
-                                  covey_error *error);
-
-/* How many of the `left` positions from `local` on are neighbours in the whole matrix too. */
-static size_t run_length(cyclic_axis axis, size_t local, size_t left, size_t longest)
+submatrix submatrix_whole(const spread_matrix *of, const process_grid *grid)
 {
-    size_t in_block = axis.processes == 1 ? left : axis.block - local % axis.block;
-    return size_min(size_min(in_block, left), longest);
-}
-
-static covey_status visit_tiles(const submatrix *part, tile_visitor *visit, const void *user,
-                                covey_error *error)
-{
-    const matrix_block *owned = &part->owned;
-    size_t bottom = owned->row + owned->rows, right = owned->column + owned->columns;
-    for (matrix_block tile = *owned; tile.column < right; tile.column += tile.columns) {
-        tile.columns = run_length(part->across, tile.column, right - tile.column, TILE_COLUMNS);
-        for (tile.row = owned->row; tile.row < bottom; tile.row += tile.rows) {
-            tile.rows = run_length(part->down, tile.row, bottom - tile.row, TILE_ROWS);
-            TRY(visit(user, axis_index(part->across, tile.column) - part->place.column,
-                      axis_index(part->down, tile.row) - part->place.row,
-                      matrix_transpose(matrix_window(part->local, tile)), error));
-        }
-    }
-    return COVEY_OK;
-}
-
-static covey_status write_tile(const void *writer, size_t row, size_t column, matrix tile,
-                               covey_error *error)
-{
-    return matrix_write(writer, row, column, tile, error);
-}
-
-covey_status submatrix_write(const submatrix *part, const matrix_writer *transpose,
-                             covey_error *error)
-{
-    TRY(visit_tiles(part, write_tile, transpose, error));
-    return file_publish(&transpose->target, error);
+    return (submatrix){.place = {0, 0, (size_t)of->layout.rows, (size_t)of->layout.columns},
+                       .down = axis_of_rows(grid, &of->layout),
+                       .across = axis_of_columns(grid, &of->layout),
+                       .owned = {0, 0, of->local.rows, of->local.columns},
+                       .local = of->local};
 }
 
 typedef struct {
@@ -131,10 +99,10 @@ typedef struct {
     double *added, *kept; /* room for a tile each; `kept` stays zero if beta is */
 } update;
 
-static covey_status update_tile(const void *user, size_t row, size_t column, matrix tile,
+/* `tile` is a transpose, and belongs at (`row`, `column`) of the file. */
+static covey_status update_tile(const update *sum, size_t row, size_t column, matrix tile,
                                 covey_error *error)
 {
-    const update *sum = user;
     matrix added = matrix_packed(sum->added, tile.rows, tile.columns, COVEY_FLOAT64);
     if (sum->alpha != 0)
         TRY(matrix_read(sum->source, row, column, added, error));
@@ -147,6 +115,23 @@ static covey_status update_tile(const void *user, size_t row, size_t column, mat
     return COVEY_OK;
 }
 
+static covey_status update_tiles(const submatrix *part, const update *sum, covey_error *error)
+{
+    const matrix_block *owned = &part->owned;
+    size_t bottom = owned->row + owned->rows, right = owned->column + owned->columns;
+    for (matrix_block tile = *owned; tile.column < right; tile.column += tile.columns) {
+        tile.columns =
+            axis_run(part->across, tile.column, size_min(right - tile.column, TILE_COLUMNS));
+        for (tile.row = owned->row; tile.row < bottom; tile.row += tile.rows) {
+            tile.rows = axis_run(part->down, tile.row, size_min(bottom - tile.row, TILE_ROWS));
+            TRY(update_tile(sum, axis_index(part->across, tile.column) - part->place.column,
+                            axis_index(part->down, tile.row) - part->place.row,
+                            matrix_transpose(matrix_window(part->local, tile)), error));
+        }
+    }
+    return COVEY_OK;
+}
+
 covey_status submatrix_update(const submatrix *part, double alpha, const matrix_reader *transpose,
                               double beta, covey_error *error)
 {
@@ -154,7 +139,7 @@ covey_status submatrix_update(const submatrix *part, double alpha, const matrix_
     if (!room)
         return NO_MEMORY(error);
     update sum = {alpha, beta, transpose, room, room + TILE_ROWS * TILE_COLUMNS};
-    covey_status status = visit_tiles(part, update_tile, &sum, error);
+    covey_status status = update_tiles(part, &sum, error);
     free(room);
     return status;
 }

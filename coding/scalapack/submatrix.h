@@ -1,4 +1,4 @@
-/* One rank's part of a submatrix of a caller's block-cyclic matrix, and its way to and from a file.
+/* One rank's part of a submatrix of a caller's block-cyclic matrix, and its update from a file.
  * The file holds the transpose, so that the caller's columns are its rows. Nothing is collective.
  */
 #ifndef COVEY_SCALAPACK_SUBMATRIX_H
@@ -27,8 +27,7 @@ typedef struct {
 covey_status submatrix_locate(submatrix *found, const submatrix_arguments *given,
                               covey_precision precision, covey_error *error);
 
-covey_status submatrix_write(const submatrix *part, const matrix_writer *transpose,
-                             covey_error *error);
+submatrix submatrix_whole(const spread_matrix *of, const process_grid *grid);
 
 /* Makes it alpha times what `transpose` holds, plus beta times itself. A term whose factor is zero
  * is not read, so that its NaNs don't spread. */

@@ -1,6 +1,5 @@
 /* pdgemm by way of files. They hold transposes, so the job computes op(B)' op(A)', which is C'. */
-#include "coding/scalapack/lockstep.h"
-#include "coding/scalapack/submatrix.h"
+#include "coding/scalapack/joint_write.h"
 #include "src/runtime/protocol.h"
 #include "src/workflow/destination.h"
 
@@ -131,11 +130,11 @@ static covey_status write_operands(bridge *self, covey_error *error)
     cursor in = cursor_over(&note);
     for (int i = 0; status == COVEY_OK && i < OPERAND_COUNT; i++) {
         matrix_writer writer = {0};
-        status = matrix_writer_open_shared(&writer, &in, error);
+        status =
+            lockstep_agree(&self->ranks, matrix_writer_open_shared(&writer, &in, error), error);
         if (status == COVEY_OK)
-            status = submatrix_write(&self->parts[i], &writer, error);
+            status = joint_write(&self->ranks, &self->parts[i], &writer, error);
         matrix_writer_close(&writer);
-        status = lockstep_agree(&self->ranks, status, error);
     }
     buffer_release(&note);
     return status;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-enum { LARGEST = 70 };
+enum { LARGEST = 130 /* so that two ranks write a part of the square */ };
 
 typedef struct {
     size_t m, n, k;
@@ -53,7 +53,7 @@ static void check_report(const file_product_report *report, int ranks)
 {
     CHECK(report->grid_rows * report->grid_columns == ranks && report->block > 0);
     CHECK(report->multiply_seconds >= 0 && report->machine_seconds > 0);
-#ifdef H5_HAVE_PARALLEL
+#if defined(H5_HAVE_PARALLEL) && defined(MPICH)
     CHECK(report->collective_io == (ranks > 2));
 #endif
 }
@@ -105,7 +105,7 @@ static void check_failure_reaches_all(covey_context *context, int resource, cons
     if (context->rank == 1)
         CHECK(setrlimit(resource, &(struct rlimit){0, usual.rlim_max}) == 0);
     covey_error error;
-    covey_status status = multiply(context, (trial){.m = 9, .n = 9, .k = 9}, &error);
+    covey_status status = multiply(context, (trial){.m = LARGEST, .n = LARGEST, .k = 9}, &error);
     CHECK(setrlimit(resource, &usual) == 0);
     CHECK(status != COVEY_OK && strstr(error.message, text));
     CHECK(covey_context_lost_ranks(context, NULL) == 0);
@@ -116,8 +116,9 @@ int main(void)
     const char *ranks = getenv("PMI_SIZE");
     if (ranks && strtol(ranks, NULL, 10) > 2) /* MPICH then acts as if they were on two nodes */
         setenv("MPIR_CVAR_NUM_CLIQUES", "2", 1);
-    if (MPICH_NUMVERSION >= 50000000) /* whose UCX module hangs ScaLAPACK: see docs/install.md */
-        setenv("MPIR_CVAR_CH4_NETMOD", "ofi", 0);
+#if defined(MPICH) && MPICH_NUMVERSION >= 50000000
+    setenv("MPIR_CVAR_CH4_NETMOD", "ofi", 0); /* UCX hangs ScaLAPACK: see docs/install.md */
+#endif
     covey_context *context = ranks_begin();
     const trial trials[] = {{LARGEST, 53, 41, COVEY_FLOAT64, COVEY_FLOAT64, false, true},
                             {37, 45, LARGEST, COVEY_FLOAT32, COVEY_FLOAT32, true, false},
