@@ -24,7 +24,9 @@ libinternal_la_SOURCES += \
 	coding/algebra/solver.c \
 	coding/algebra/solver.h \
 	coding/algebra/split.c \
-	coding/algebra/uncoded.c
+	coding/algebra/uncoded.c \
+	coding/algebra/whole.c \
+	coding/algebra/whole.h
 
 libtestsupport_la_SOURCES += \
 	tests/support/code_trial.c \

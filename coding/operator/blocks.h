@@ -11,9 +11,9 @@ typedef struct {
 } block_maker;
 
 /* Fills `panel` with the rows of `block` from `row` on; both that and their number are even. Every
- * source row is scaled first, and its exponent goes to its place in `exponents`, which has one for
- * each of block_sources(). Safe from several threads, for different panels. */
+ * source row is scaled first, and noted at its place in `notes`, which has one for each of
+ * block_sources(). Safe from several threads, for different panels. */
 covey_status block_make_panel(const block_maker *maker, block_name block, size_t row, matrix panel,
-                              scale_exponent *exponents, covey_error *error);
+                              row_notes notes, covey_error *error);
 
 #endif

@@ -16,7 +16,7 @@ covey_status harvest_create(harvest *self, striping layout, covey_error *error)
 {
     *self = (harvest){.layout = layout};
     arena *memory = &self->memory;
-    self->exponents = ARENA_ARRAY(memory, scale_exponent, layout.plain * layout.share_rows);
+    self->notes = notes_create(layout.plain * layout.share_rows, memory);
     self->blocks = ARENA_ARRAY(memory, matrix, layout.plain);
     self->wanted = ARENA_ARRAY(memory, size_t, layout.ranks);
     self->stripes = ARENA_ARRAY(memory, stripe_state, layout.stripes);
@@ -27,8 +27,7 @@ covey_status harvest_create(harvest *self, striping layout, covey_error *error)
     return decoder_create(&layout.code, layout.ranks, &self->decoding, error);
 }
 
-covey_status harvest_begin(harvest *self, size_t width, const scale_exponent *columns,
-                           covey_error *error)
+covey_status harvest_begin(harvest *self, size_t width, line_facts columns, covey_error *error)
 {
     const striping *layout = &self->layout;
     size_t rows = layout->ranks * layout->share_rows;
@@ -87,11 +86,16 @@ static bool is_trusted(const harvest *self, uint32_t stripe)
         if (arrived[share])
             level = fmax(level,
                          trust_level(in_long_runs(product_of(self, (block_name){stripe, share}))));
+    double noise = whole_noise(decoder_report(self->decoding, layout->columns), layout->columns);
     for (uint32_t share = 0; share < layout->plain; share++) {
+        if (arrived[share])
+            continue;
         block_name block = {stripe, share};
-        const scale_exponent *rows = self->exponents + block_sources(layout, block).first;
-        if (!arrived[share] &&
-            isinf(trust_loss(in_long_runs(product_of(self, block)), rows, self->columns, level)))
+        matrix decoded = in_long_runs(product_of(self, block));
+        row_notes notes = notes_from(self->notes, block_sources(layout, block).first);
+        line_facts rows = {notes.exponents, notes.kinds, 1};
+        if (!whole_is_certain(decoded, rows, self->columns, noise) ||
+            isinf(trust_loss(decoded, rows.exponents, self->columns.exponents, level)))
             return false;
     }
     return true;
@@ -156,13 +160,14 @@ bool harvest_take(harvest *self, cursor *result, block_name *block)
     cursor_copy(result, block, sizeof *block);
     result_sizes sizes = block_result_sizes(&self->layout, *block, self->products.columns);
     const void *product = cursor_take(result, sizes.product_bytes, 1);
-    const void *exponents = cursor_take(result, sizes.exponent_bytes, 1);
+    row_notes notes = {.exponents = (void *)cursor_take(result, sizes.exponent_bytes, 1)};
+    notes.kinds = (void *)cursor_take(result, sizes.kind_bytes, 1);
     if (result->failed || !harvest_lacks(self, *block))
         return false;
     matrix place = product_of(self, *block);
     row_range sources = block_sources(&self->layout, *block);
     memcpy(place.data, product, place.rows * place.columns * precision_bytes(place.type));
-    memcpy(self->exponents + sources.first, exponents, sources.count * sizeof *self->exponents);
+    notes_copy(notes_from(self->notes, sources.first), notes, sources.count);
     note_arrival(self, *block);
     return true;
 }
@@ -170,7 +175,8 @@ bool harvest_take(harvest *self, cursor *result, block_name *block)
 void harvest_finish(const harvest *self, matrix y)
 {
     matrix_copy(y, in_long_runs(matrix_part(self->products, 0, 0, y.rows, y.columns)));
-    scale_up(y, self->exponents, self->columns);
+    scale_up(y, self->notes.exponents, self->columns.exponents);
+    whole_round(y, self->notes.kinds, self->columns.kinds);
 }
 
 void harvest_release(harvest *self)

@@ -14,9 +14,9 @@ typedef struct {
 
     arena memory;
     buffer room;
-    matrix products; /* the operator's rows, padded, and then the parity; all still scaled */
-    scale_exponent *exponents;     /* of those rows */
-    const scale_exponent *columns; /* borrowed: of the columns of x */
+    matrix products;    /* the operator's rows, padded, and then the parity; all still scaled */
+    row_notes notes;    /* of those rows */
+    line_facts columns; /* borrowed: of the columns of x */
     struct stripe_state *stripes;
     decoder *decoding;
     matrix *blocks;
@@ -35,9 +35,8 @@ static inline matrix in_long_runs(matrix of)
 /* Call harvest_release() afterwards, on failure too. */
 covey_status harvest_create(harvest *self, striping layout, covey_error *error);
 
-/* Forgets all blocks, and makes room for a y of `width` columns, which were scaled by `columns`. */
-covey_status harvest_begin(harvest *self, size_t width, const scale_exponent *columns,
-                           covey_error *error);
+/* Forgets all blocks, and makes room for a y of `width` columns. */
+covey_status harvest_begin(harvest *self, size_t width, line_facts columns, covey_error *error);
 
 /* True for a block that is missing from a stripe that is not known yet. */
 bool harvest_lacks(const harvest *self, block_name block);

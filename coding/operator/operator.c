@@ -14,7 +14,7 @@ struct resident_operator {
 
     /* Of the application under way. */
     matrix x; /* scaled */
-    scale_exponent *x_exponents;
+    line_facts x_columns;
 };
 
 static bool order_encoding(void *user, round_turn turn, buffer *order)
@@ -138,7 +138,8 @@ static covey_status take_operand(resident_operator *self, matrix x, arena *memor
     covey_precision type = self->gathered.layout.code.type;
     void *values = arena_alloc(memory, size_product(x.rows, x.columns), precision_bytes(type));
     double *peaks = ARENA_ARRAY(memory, double, x.columns);
-    self->x_exponents = ARENA_ARRAY(memory, scale_exponent, x.columns);
+    scale_exponent *exponents = ARENA_ARRAY(memory, scale_exponent, x.columns);
+    line_kind *kinds = ARENA_ARRAY(memory, line_kind, x.columns);
     if (memory->failed)
         return NO_MEMORY(error);
     self->x = in_long_runs(matrix_packed(values, x.rows, x.columns, type));
@@ -150,8 +151,10 @@ static covey_status take_operand(resident_operator *self, matrix x, arena *memor
                          "x, as %s, has %s in row %zu, column %zu (counting from 0). A coded "
                          "product needs finite numbers.",
                          precision_name(type), found.name, found.row, found.column);
-    scale_exponents(peaks, x.columns, self->x_exponents);
-    scale_down(self->x, NULL, self->x_exponents);
+    whole_survey(matrix_transpose(self->x), kinds);
+    scale_exponents(peaks, x.columns, exponents);
+    scale_down(self->x, NULL, exponents);
+    self->x_columns = (line_facts){exponents, kinds, 1};
     return COVEY_OK;
 }
 
@@ -159,7 +162,7 @@ static covey_status apply_in(resident_operator *self, matrix x, matrix y, arena 
                              covey_error *error)
 {
     TRY(take_operand(self, x, memory, error));
-    TRY(harvest_begin(&self->gathered, x.columns, self->x_exponents, error));
+    TRY(harvest_begin(&self->gathered, x.columns, self->x_columns, error));
     round_plan plan = {.phase = PHASE_MULTIPLY,
                        .task = self->task,
                        .family = self->family,

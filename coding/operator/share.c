@@ -17,8 +17,8 @@ struct operator_share {
 
     pthread_mutex_t lock; /* held for a whole task, and guards the rest */
     arena memory;
-    matrix kept;                /* the rank's block of each stripe; no data before the first task */
-    scale_exponent **exponents; /* by stripe */
+    matrix kept;      /* the rank's block of each stripe; no data before the first task */
+    row_notes *notes; /* by stripe */
     size_t rows_encoded;
     team *helpers;
     covey_error *failures; /* by member of the team */
@@ -31,7 +31,7 @@ typedef struct {
     block_name block;
     size_t first_row, end_row, panel_rows;
     matrix x, product;
-    scale_exponent *exponents;
+    row_notes notes;
 } block_pass;
 
 void operator_describe(const operator_shape *shape, buffer *briefing)
@@ -74,10 +74,10 @@ static covey_status make_room(operator_share *self, size_t threads, covey_error 
         size_product(layout->share_rows, layout->columns * precision_bytes(layout->code.type));
     void *values = arena_alloc(&self->memory, bytes, 1);
     self->failures = ARENA_ARRAY(&self->memory, covey_error, threads);
-    self->exponents = ARENA_ARRAY(&self->memory, scale_exponent *, layout->stripes);
-    for (size_t stripe = 0; self->exponents && stripe < layout->stripes; stripe++) {
+    self->notes = ARENA_ARRAY(&self->memory, row_notes, layout->stripes);
+    for (size_t stripe = 0; self->notes && stripe < layout->stripes; stripe++) {
         row_range sources = block_sources(layout, block_of_rank(layout, stripe, self->rank));
-        self->exponents[stripe] = ARENA_ARRAY(&self->memory, scale_exponent, sources.count);
+        self->notes[stripe] = notes_create(sources.count, &self->memory);
     }
     if (self->memory.failed) {
         arena_release(&self->memory);
@@ -124,7 +124,7 @@ static void encode_panel(void *context, size_t part, size_t member)
     covey_error *failure = &self->failures[member];
     if (failure->status == COVEY_OK)
         failure->status = block_make_panel(&self->maker, pass->block, rows.first,
-                                           kept_panel(pass, rows), pass->exponents, failure);
+                                           kept_panel(pass, rows), pass->notes, failure);
 }
 
 static void multiply_into_product(const block_pass *pass, row_range rows, matrix panel)
@@ -155,7 +155,7 @@ static void recompute_panel(void *context, size_t part, size_t member)
     void *room = malloc(rows.count * pass->x.rows * precision_bytes(pass->x.type));
     matrix panel = matrix_packed(room, rows.count, pass->x.rows, pass->x.type);
     failure->status = room ? block_make_panel(&pass->share->maker, pass->block, rows.first, panel,
-                                              pass->exponents, failure)
+                                              pass->notes, failure)
                            : NO_MEMORY(failure);
     if (failure->status == COVEY_OK)
         multiply_into_product(pass, rows, panel);
@@ -184,7 +184,7 @@ static covey_status finish_encoding(operator_share *self, task_control *control,
     for (size_t stripe = 0; self->rows_encoded < layout->share_rows; stripe++) {
         size_t start = stripe_start(layout, stripe), height = stripe_height(layout, stripe);
         block_pass pass = pass_over(self, block_of_rank(layout, stripe, self->rank), control);
-        pass.exponents = self->exponents[stripe];
+        pass.notes = self->notes[stripe];
         while (self->rows_encoded < start + height) {
             control_set_aside(control);
             pass.first_row = self->rows_encoded - start;
@@ -204,22 +204,23 @@ static covey_status multiply_block(operator_share *self, block_name block, matri
     const striping *layout = &self->maker.layout;
     result_sizes sizes = block_result_sizes(layout, block, x.columns);
     buffer_put(call->result, &block, 1, sizeof block);
-    uint8_t *room = buffer_extend(call->result, sizes.product_bytes + sizes.exponent_bytes, 1);
+    size_t bytes = sizes.product_bytes + sizes.exponent_bytes + sizes.kind_bytes;
+    uint8_t *room = buffer_extend(call->result, bytes, 1);
     if (!room)
         return NO_MEMORY(error);
-    memset(room, 0, sizes.product_bytes + sizes.exponent_bytes);
+    memset(room, 0, bytes);
 
     block_pass pass = pass_over(self, block, call->control);
     pass.x = x;
     pass.product = matrix_packed(room, pass.end_row, x.columns, x.type);
-    pass.exponents = (scale_exponent *)(void *)(room + sizes.product_bytes);
+    pass.notes = (row_notes){(void *)(room + sizes.product_bytes),
+                             room + sizes.product_bytes + sizes.exponent_bytes};
     if (block.share != block_of_rank(layout, block.stripe, self->rank).share) {
         control_set_aside(call->control);
         return run_pass(&pass, recompute_panel, error);
     }
     control_resume(call->control);
-    memcpy(pass.exponents, self->exponents[block.stripe],
-           block_sources(layout, block).count * sizeof *pass.exponents);
+    notes_copy(pass.notes, self->notes[block.stripe], block_sources(layout, block).count);
     return run_pass(&pass, multiply_panel, error);
 }
 

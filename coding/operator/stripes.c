@@ -2,6 +2,8 @@
 
 #include "src/base/sizes.h"
 
+#include <string.h>
+
 /* Replacing a straggler's plain blocks takes a second exchange with the ranks. Below these sizes
  * that costs more than stripes save, and one stripe does. */
 enum { FEWEST_BLOCK_ROWS = 16, FEWEST_SHARE_BYTES = 4 << 20 };
@@ -47,10 +49,23 @@ row_range block_sources(const striping *layout, block_name block)
     return (row_range){first, layout->plain * height};
 }
 
+row_notes notes_create(size_t rows, arena *memory)
+{
+    return (row_notes){ARENA_ARRAY(memory, scale_exponent, rows),
+                       ARENA_ARRAY(memory, line_kind, rows)};
+}
+
+void notes_copy(row_notes to, row_notes from, size_t rows)
+{
+    memcpy(to.exponents, from.exponents, rows * sizeof *to.exponents);
+    memcpy(to.kinds, from.kinds, rows * sizeof *to.kinds);
+}
+
 result_sizes block_result_sizes(const striping *layout, block_name block, size_t width)
 {
     size_t numbers = stripe_height(layout, block.stripe) * width;
-    size_t exponents = block_sources(layout, block).count;
+    size_t rows = block_sources(layout, block).count;
     return (result_sizes){round_up(numbers * precision_bytes(layout->code.type), ORDER_ALIGNMENT),
-                          round_up(exponents * sizeof(scale_exponent), ORDER_ALIGNMENT)};
+                          round_up(rows * sizeof(scale_exponent), ORDER_ALIGNMENT),
+                          round_up(rows * sizeof(line_kind), ORDER_ALIGNMENT)};
 }

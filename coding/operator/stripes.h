@@ -9,7 +9,7 @@
 #define COVEY_OPERATOR_STRIPES_H
 
 #include "coding/algebra/code.h"
-#include "coding/algebra/scaling.h"
+#include "coding/algebra/whole.h"
 #include "coding/matrix/matrix.h"
 #include "coding/operator/operator.h"
 
@@ -41,9 +41,23 @@ typedef struct {
 /* The rows that a block is made of: its own if it is plain, and otherwise the whole stripe's. */
 row_range block_sources(const striping *layout, block_name block);
 
+/* What was found out about some rows as they were scaled. */
+typedef struct {
+    scale_exponent *exponents;
+    line_kind *kinds;
+} row_notes;
+
+static inline row_notes notes_from(row_notes notes, size_t row)
+{
+    return (row_notes){notes.exponents + row, notes.kinds + row};
+}
+
+row_notes notes_create(size_t rows, arena *memory);
+void notes_copy(row_notes to, row_notes from, size_t rows);
+
 /* An order is this, the names of the blocks to multiply, and the scaled x, row by row. An empty
  * order asks only for the encoding. The result has, for each block, its name, its product, and the
- * exponents of its source rows, each padded to ORDER_ALIGNMENT bytes. */
+ * exponents and the kinds of its source rows, each padded to ORDER_ALIGNMENT bytes. */
 typedef struct {
     uint64_t block_count, width;
 } order_head;
@@ -51,7 +65,7 @@ typedef struct {
 enum { ORDER_ALIGNMENT = 8 };
 
 typedef struct {
-    size_t product_bytes, exponent_bytes;
+    size_t product_bytes, exponent_bytes, kind_bytes;
 } result_sizes;
 
 result_sizes block_result_sizes(const striping *layout, block_name block, size_t width);

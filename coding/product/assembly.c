@@ -58,9 +58,9 @@ typedef void scaler(matrix block, const scale_exponent *rows, const scale_expone
 
 static void rescale(scaler *scale, share_result scaled, matrix_block block, matrix numbers)
 {
-    if (scaled.rows || scaled.columns)
-        scale(numbers, scaled.rows ? scaled.rows + block.row : NULL,
-              scaled.columns ? scaled.columns + block.column : NULL);
+    if (scaled.rows.exponents || scaled.columns.exponents)
+        scale(numbers, lines_from(scaled.rows, block.row).exponents,
+              lines_from(scaled.columns, block.column).exponents);
 }
 
 /* Scales the plain shares as the encoded ones are, and returns one of the latter if there is. */
@@ -101,24 +101,29 @@ static int least_exponent(const scale_exponent *exponents, size_t count)
 /* Plain shares are computed unscaled, so they may have lost what the encoded ones still hold. */
 static bool may_underflow(const assembly *gathered, share_result scaled, double level)
 {
-    int least = least_exponent(scaled.rows, gathered->panel.rows) +
-                least_exponent(scaled.columns, gathered->panel.columns);
+    int least = least_exponent(scaled.rows.exponents, gathered->panel.rows) +
+                least_exponent(scaled.columns.exponents, gathered->panel.columns);
     double smallest = gathered->scheme->type == COVEY_FLOAT32 ? FLT_MIN : DBL_MIN;
     return level > 0 && ldexp(level, least) < UNDERFLOW_MARGIN * smallest;
 }
 
 /* Scales a decoded block back, and returns its trust_loss(). Where infinities go is left to GEMM.
  */
-static double restore(share_result scaled, matrix_block block, matrix numbers, double level)
+static double restore(share_result scaled, matrix_block block, matrix numbers, double level,
+                      double noise)
 {
-    double loss = trust_loss(numbers, scaled.rows ? scaled.rows + block.row : NULL,
-                             scaled.columns ? scaled.columns + block.column : NULL, level);
+    line_facts rows = lines_from(scaled.rows, block.row);
+    line_facts columns = lines_from(scaled.columns, block.column);
+    if (!whole_is_certain(numbers, rows, columns, noise))
+        return INFINITY;
+    double loss = trust_loss(numbers, rows.exponents, columns.exponents, level);
     rescale(scale_up, scaled, block, numbers);
+    whole_round(numbers, rows.kinds, columns.kinds);
     nonfinite_entry found;
     return scale_survey(numbers, NULL, NULL, &found) ? loss : INFINITY;
 }
 
-static covey_status decode_missing(assembly *gathered, arena *memory, double *loss,
+static covey_status decode_missing(assembly *gathered, double noise, arena *memory, double *loss,
                                    covey_error *error)
 {
     const code_scheme *scheme = gathered->scheme;
@@ -144,7 +149,7 @@ static covey_status decode_missing(assembly *gathered, arena *memory, double *lo
     for (size_t i = 0; i < count && isfinite(*loss); i++) {
         if (!blocks[i].data)
             continue;
-        *loss = fmax(*loss, restore(scaled, block_at(gathered, i), blocks[i], level));
+        *loss = fmax(*loss, restore(scaled, block_at(gathered, i), blocks[i], level, noise));
         TRY(store(gathered, block_at(gathered, i), blocks[i], error));
     }
     return COVEY_OK;
@@ -155,8 +160,8 @@ covey_status assembly_finish(assembly *gathered, size_t inner, decode_report *re
 {
     *report = decoder_report(gathered->solver, inner);
     arena memory = {0};
-    double loss = 1;
-    covey_status status = decode_missing(gathered, &memory, &loss, error);
+    double loss = 1, noise = report->decoded_blocks > 0 ? whole_noise(*report, inner) : 0;
+    covey_status status = decode_missing(gathered, noise, &memory, &loss, error);
     report->error_estimate *= loss;
     arena_release(&memory);
     return status;

@@ -18,8 +18,14 @@ enum { ITEM_FINDINGS, ITEM_PLAIN, ITEM_ENCODED };
 
 struct band_findings {
     bool scaled, even;
-    scale_exponent exponents[];
+    int top;
+    scale_exponent exponents[]; /* followed by as many of line_kind */
 };
+
+static line_kind *kinds_in(struct band_findings *findings, size_t lines)
+{
+    return (line_kind *)(findings->exponents + lines);
+}
 
 /* `lines` from `line` on, counted within the band, by `depth` inner indices from `start` on. */
 typedef struct {
@@ -103,8 +109,8 @@ static covey_status refuse(const band *of, extent part, nonfinite_entry found, c
                      swapped ? at.row : at.column, code_name(of->scheme->kind));
 }
 
-static covey_status find_peaks(const band *of, void *room, double *line_peaks, double *inner_peaks,
-                               covey_error *error)
+static covey_status find_peaks(const band *of, void *room, double *line_peaks, line_kind *kinds,
+                               double *inner_peaks, covey_error *error)
 {
     if (inner_peaks)
         memset(inner_peaks, 0, inner_size(of) * sizeof *inner_peaks);
@@ -117,6 +123,8 @@ static covey_status find_peaks(const band *of, void *room, double *line_peaks, d
             if (!scale_survey(piece, line_peaks ? line_peaks + line : NULL,
                               inner_peaks ? inner_peaks + start : NULL, &found))
                 return refuse(of, part, found, error);
+            if (kinds)
+                whole_survey(piece, kinds + line);
         }
     }
     return COVEY_OK;
@@ -148,12 +156,17 @@ static covey_status survey(band of, struct band_findings *findings, arena *memor
     void *room = arena_alloc(memory, survey_bytes(&of), 1);
     if (memory->failed)
         return NO_MEMORY(error);
-    TRY(find_peaks(&of, room, line_peaks, inner_peaks, error));
+    line_kind *kinds = memset(kinds_in(findings, of.lines), LINE_INTEGERS, of.lines);
+    TRY(find_peaks(&of, room, line_peaks, kinds, inner_peaks, error));
     scale_exponents(line_peaks, of.lines, findings->exponents);
+    findings->top = SCALE_ZERO;
+    for (size_t i = 0; i < of.lines; i++)
+        if (findings->exponents[i] > findings->top)
+            findings->top = findings->exponents[i];
     findings->scaled = !are_alike(findings->exponents, of.lines);
     of.exponents = findings->exponents;
     if (findings->scaled)
-        TRY(find_peaks(&of, room, NULL, inner_peaks, error));
+        TRY(find_peaks(&of, room, NULL, NULL, inner_peaks, error));
     scale_exponents(inner_peaks, inner, inner_tops);
     findings->even = are_alike(inner_tops, inner);
     return COVEY_OK;
@@ -211,13 +224,16 @@ static stash_key key_of(const band *of, size_t kind, extent part)
 covey_status band_survey(band *of, covey_error *error)
 {
     stash_request request = {.key = key_of(of, ITEM_FINDINGS, (extent){0}),
-                             .size = sizeof *of->findings + of->lines * sizeof(scale_exponent),
+                             .size = sizeof *of->findings +
+                                     of->lines * (sizeof(scale_exponent) + sizeof(line_kind)),
                              .keep = of->reused,
                              .make = make_findings,
                              .user = of};
     void *item;
     TRY(stash_borrow(of->store, &request, &item, error));
     of->findings = item;
+    of->kinds = kinds_in(item, of->lines);
+    of->top = of->findings->top;
     of->even = of->findings->even;
     of->exponents = of->findings->scaled ? of->findings->exponents : NULL;
     return COVEY_OK;

@@ -4,7 +4,7 @@
 #define COVEY_PRODUCT_BAND_H
 
 #include "coding/algebra/encode.h"
-#include "coding/algebra/scaling.h"
+#include "coding/algebra/whole.h"
 #include "coding/matrix/matrix.h"
 #include "coding/product/stash.h"
 #include "src/base/control.h"
@@ -22,6 +22,8 @@ typedef struct {
     /* Set by band_survey(). */
     const struct band_findings *findings;
     const scale_exponent *exponents; /* by line; NULL if the lines are alike as they are */
+    const line_kind *kinds;          /* by line */
+    int top;                         /* the exponent of its largest entry */
     bool even; /* after that scaling, its peaks are alike all along the inner dimension */
 
     const scale_exponent *inner_exponents; /* for the caller to set; may be NULL */

@@ -4,12 +4,14 @@
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
 
+#include <math.h>
+
 /* A share is summed over stretches of the inner dimension, which bounds both its memory and the
  * time until it sees that it is cancelled. GEMM cuts the dimension finer still, so this is free. */
 enum { DEPTH_STEP = 768, PIECE_NUMBERS = 1 << 19 };
 
 /* Room for the runtime's trailer, which would otherwise move the whole result. */
-enum { TRAILER_ROOM = 512 };
+enum { TRAILER_ROOM = 640 };
 
 matrix_block share_block(code_split split, matrix_block panel, size_t i, size_t j)
 {
@@ -125,8 +127,10 @@ static covey_status check_finite(band *a, band *b, matrix numbers, covey_error *
                      precision_name(numbers.type), code_name(a->scheme->kind));
 }
 
-static void put_exponents(buffer *result, const band *of)
+static void put_facts(buffer *result, const band *of)
 {
+    buffer_put_f64(result, of->exponents ? 1 : ldexp(1, of->top));
+    buffer_put_sized(result, of->kinds, of->kinds ? of->lines * sizeof *of->kinds : 0);
     buffer_put_sized(result, of->exponents, of->exponents ? of->lines * sizeof *of->exponents : 0);
 }
 
@@ -139,7 +143,8 @@ static covey_status compute(band *a, band *b, matrix_block panel, size_t share, 
                             buffer *result, covey_error *error)
 {
     matrix numbers = numbers_of(a->scheme, panel, share, NULL);
-    size_t spare = (a->lines + b->lines) * sizeof(scale_exponent) + TRAILER_ROOM;
+    size_t spare =
+        (a->lines + b->lines) * (sizeof(scale_exponent) + sizeof(line_kind)) + TRAILER_ROOM;
     numbers.data = buffer_extend(result, padded_bytes(numbers) + spare, 1);
     TRY(buffer_status(result, error));
     result->size -= spare;
@@ -147,8 +152,8 @@ static covey_status compute(band *a, band *b, matrix_block panel, size_t share, 
         TRY(prepare_encoding(a, b, memory, error));
     TRY(multiply(a, b, share, numbers, error));
     TRY(check_finite(a, b, numbers, error));
-    put_exponents(result, a);
-    put_exponents(result, b);
+    put_facts(result, a);
+    put_facts(result, b);
     return COVEY_OK;
 }
 
@@ -188,10 +193,18 @@ covey_status share_compute(const product_operands *operands, matrix_block panel,
     return status;
 }
 
-static const scale_exponent *take_exponents(cursor *in)
+static const void *take_array(cursor *in)
 {
-    cursor exponents = cursor_sized(in);
-    return exponents.left > 0 ? (const void *)exponents.next : NULL;
+    cursor items = cursor_sized(in);
+    return items.left > 0 ? items.next : NULL;
+}
+
+static line_facts take_facts(cursor *in)
+{
+    line_facts facts = {.peak = cursor_f64(in)};
+    facts.kinds = take_array(in);
+    facts.exponents = take_array(in);
+    return facts;
 }
 
 share_result share_unpack(const code_scheme *scheme, matrix_block panel, size_t share,
@@ -200,7 +213,7 @@ share_result share_unpack(const code_scheme *scheme, matrix_block panel, size_t 
     share_result unpacked = {.numbers = numbers_of(scheme, panel, share, result->data)};
     cursor in = cursor_over(result);
     cursor_take(&in, padded_bytes(unpacked.numbers), 1);
-    unpacked.rows = take_exponents(&in);
-    unpacked.columns = take_exponents(&in);
+    unpacked.rows = take_facts(&in);
+    unpacked.columns = take_facts(&in);
     return unpacked;
 }

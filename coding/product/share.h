@@ -7,7 +7,7 @@
 #define COVEY_PRODUCT_SHARE_H
 
 #include "coding/algebra/code.h"
-#include "coding/algebra/scaling.h"
+#include "coding/algebra/whole.h"
 #include "coding/matrix/matrix.h"
 #include "coding/product/stash.h"
 #include "src/base/control.h"
@@ -37,9 +37,8 @@ matrix_block share_block(code_split split, matrix_block panel, size_t i, size_t 
 typedef struct {
     matrix numbers;
 
-    /* What the panel's rows and columns were scaled down by; each NULL if they were not. A plain
-     * share is never scaled. */
-    const scale_exponent *rows, *columns;
+    /* Of the whole panel. A plain share is never scaled, and knows nothing of its lines. */
+    line_facts rows, columns;
 } share_result;
 
 /* Borrows from what share_compute() wrote. */
