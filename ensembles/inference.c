@@ -1,6 +1,7 @@
 #include "ensembles/inference.h"
 
 #include "ensembles/calibration.h"
+#include "src/base/blas_room.h"
 #include "src/base/cpu.h"
 #include "src/base/sizes.h"
 
@@ -180,6 +181,7 @@ covey_status inference_accumulate(const covey_model *model, const bool *chosen, 
 {
     inference_pass pass = {
         .model = model, .chosen = chosen, .control = control, .rows = rows, .sums = sums};
+    TRY(blas_make_room(0, error));
     blas_enter_serial();
     covey_status status = run_levels(&pass, error);
     blas_leave_serial();

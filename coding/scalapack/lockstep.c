@@ -3,6 +3,8 @@
 #include <cblas.h>
 #include <limits.h>
 
+enum { THREAD_BYTES = 64 << 20 };
+
 covey_status lockstep_begin(lockstep *ranks, const covey_context *context, covey_error *error)
 {
     *ranks = (lockstep){MPI_COMM_NULL, context->rank, context->size, 0};
@@ -14,6 +16,8 @@ covey_status lockstep_begin(lockstep *ranks, const covey_context *context, covey
 
 void lockstep_use_threads(lockstep *ranks, size_t threads)
 {
+    /* OpenBLAS would wait for a thread that it had no room to start. */
+    threads = size_min(threads, size_max(memory_mappable() / THREAD_BYTES, 1));
     ranks->callers_blas_threads = openblas_get_num_threads();
     openblas_set_num_threads((int)threads);
 }

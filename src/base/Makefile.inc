@@ -7,6 +7,8 @@ libinternal_la_SOURCES += \
 	src/base/buffer.h \
 	src/base/clock.h \
 	src/base/control.h \
+	src/base/blas_room.c \
+	src/base/blas_room.h \
 	src/base/cpu.c \
 	src/base/cpu.h \
 	src/base/error.c \

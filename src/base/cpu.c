@@ -1,6 +1,7 @@
 #include "src/base/cpu.h"
 
 #include <cblas.h>
+#include <dlfcn.h>
 #include <pthread.h>
 
 #if defined(__x86_64__)
@@ -55,11 +56,46 @@ uint64_t cpu_flush_subnormals(void)
     return mode;
 }
 
+/* Looked up, since only OpenBLAS knows which OpenMP library it has, if any. */
+static struct {
+    int (*get_threads)(void);
+    void (*set_threads)(int);
+} openmp;
+
+static void find_openmp(void)
+{
+    if (openblas_get_parallel() != OPENBLAS_OPENMP)
+        return;
+    *(void **)&openmp.get_threads = dlsym(RTLD_DEFAULT, "omp_get_max_threads");
+    *(void **)&openmp.set_threads = dlsym(RTLD_DEFAULT, "omp_set_num_threads");
+}
+
+/* For this thread alone. Returns the number that it had. */
+static int swap_openmp_threads(int threads)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_openmp);
+    if (!openmp.get_threads || !openmp.set_threads)
+        return threads;
+    int before = openmp.get_threads();
+    openmp.set_threads(threads);
+    return before;
+}
+
+void blas_keep_thread_serial(void)
+{
+    swap_openmp_threads(1);
+}
+
 static pthread_mutex_t blas_lock = PTHREAD_MUTEX_INITIALIZER;
 static int blas_users, callers_blas_threads;
+static _Thread_local int own_depth, own_openmp_threads;
 
 void blas_enter_serial(void)
 {
+    if (own_depth++ > 0)
+        return;
+    own_openmp_threads = swap_openmp_threads(1);
     pthread_mutex_lock(&blas_lock);
     if (blas_users++ == 0) {
         callers_blas_threads = openblas_get_num_threads();
@@ -70,8 +106,11 @@ void blas_enter_serial(void)
 
 void blas_leave_serial(void)
 {
+    if (--own_depth > 0)
+        return;
     pthread_mutex_lock(&blas_lock);
     if (--blas_users == 0)
         openblas_set_num_threads(callers_blas_threads);
     pthread_mutex_unlock(&blas_lock);
+    swap_openmp_threads(own_openmp_threads);
 }

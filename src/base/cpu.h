@@ -21,8 +21,12 @@ uint64_t cpu_flush_subnormals(void);
 void cpu_restore_mode(uint64_t mode);
 
 /* Between these, OpenBLAS computes on the calling thread alone. The setting is process-wide, so the
- * caller's own returns when the last user leaves. Safe from any thread. */
+ * caller's own returns when the last user leaves. Safe from any thread, which makes both calls. */
 void blas_enter_serial(void);
 void blas_leave_serial(void);
+
+/* In an OpenMP build of OpenBLAS each thread has a setting of its own, which a new one does not
+ * inherit. Threads that Covey starts to compute call this first. */
+void blas_keep_thread_serial(void);
 
 #endif

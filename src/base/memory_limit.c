@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static size_t environment_number(const char *name)
@@ -112,6 +113,19 @@ size_t memory_resident(void)
 size_t memory_peak_resident(void)
 {
     return status_bytes("VmHWM:");
+}
+
+static size_t left_under(int resource, const char *key)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return SIZE_MAX;
+    return limit.rlim_cur - size_min(limit.rlim_cur, status_bytes(key));
+}
+
+size_t memory_mappable(void)
+{
+    return size_min(left_under(RLIMIT_AS, "VmSize:"), left_under(RLIMIT_DATA, "VmData:"));
 }
 
 size_text memory_text(double bytes)

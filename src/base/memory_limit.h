@@ -33,6 +33,10 @@ size_t memory_limit_of_cgroups(const char *membership, const char *mount);
 size_t memory_resident(void);
 size_t memory_peak_resident(void);
 
+/* The bytes that this process may still map under `ulimit -v` and `ulimit -d`, resident or not.
+ * SIZE_MAX if neither is set. */
+size_t memory_mappable(void);
+
 typedef struct {
     char text[24];
 } size_text;

@@ -1,5 +1,7 @@
 #include "src/base/team.h"
 
+#include "src/base/cpu.h"
+
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -33,6 +35,7 @@ static void take_parts(team *crew, size_t member)
 static void *help(void *argument)
 {
     team *crew = argument;
+    blas_keep_thread_serial();
     pthread_mutex_lock(&crew->lock);
     size_t member = ++crew->helpers_named;
     while (!crew->stopping) {

@@ -1,5 +1,6 @@
 #include "src/runtime/context.h"
 
+#include "src/base/blas_room.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
 
@@ -37,10 +38,10 @@ static void share_node(covey_context *context, const seat *all, size_t cores_in_
     }
     context->mask_cores = cores_in_mask;
     context->mask_sharers = sharers;
-    context->cores = size_max(cores_in_mask / size_max(sharers, 1), 1);
+    context->cores = size_clamp(cores_in_mask / size_max(sharers, 1), 1, blas_affordable_threads());
 
     const char *granted = getenv("SLURM_CPUS_PER_TASK"); /* a site may not bind tasks at all */
-    if (granted)
+    if (granted && *granted)
         context->cores = size_clamp(strtoul(granted, NULL, 10), 1, context->cores);
 }
 

@@ -15,7 +15,7 @@ enum { ROOT = 0 };
 struct covey_context {
     MPI_Comm communicator;
     int rank, size;
-    size_t cores;                    /* this rank's share of its affinity mask */
+    size_t cores;                    /* this rank's share of its mask, as far as it can use it */
     size_t mask_cores, mask_sharers; /* the cores in that mask, and the ranks that have it */
     int *node_of;                    /* for each rank, the lowest rank on its node */
     size_t ranks_on_node;            /* this one included */

@@ -1,5 +1,6 @@
 #include "src/runtime/crew.h"
 
+#include "src/base/blas_room.h"
 #include "src/base/sizes.h"
 
 #include <math.h>
@@ -28,7 +29,10 @@ covey_status crew_begin(crew *team, covey_context *context, const job_handlers *
     recorder_begin(&team->record, (size_t)context->size, context_now(context));
     TRY(logbook_begin(&team->log, context, &team->record, error));
     team->members = calloc((size_t)context->size, sizeof *team->members);
-    return team->members ? COVEY_OK : NO_MEMORY(error);
+    if (!team->members)
+        return NO_MEMORY(error);
+    return blas_make_room(threads ? threads : context->cores,
+                          error); /* for work before briefings */
 }
 
 static void post_briefing(crew *team, const buffer *briefing, bool is_muster)

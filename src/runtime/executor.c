@@ -1,5 +1,6 @@
 #include "src/runtime/executor.h"
 
+#include "src/base/blas_room.h"
 #include "src/base/cpu.h"
 #include "src/runtime/task_timer.h"
 
@@ -117,6 +118,7 @@ static assignment *await_task(executor *pool)
 static void *compute(void *argument)
 {
     executor *pool = argument;
+    blas_keep_thread_serial();
     stopwatch watch = stopwatch_open(pool->context);
     counters_start(&watch.counters, &pool->counters);
     double idle_since = context_now(pool->context);
@@ -164,6 +166,7 @@ covey_status executor_start(const covey_context *context, const job_handlers *ha
                             size_t threads, const counter_choice *counters, executor **started,
                             covey_error *error)
 {
+    TRY(blas_make_room(threads, error));
     executor *pool = calloc(1, sizeof *pool + threads * sizeof(pthread_t));
     if (!pool)
         return NO_MEMORY(error);

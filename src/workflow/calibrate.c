@@ -3,6 +3,7 @@
 #include "predictor/model/history.h"
 #include "predictor/model/practice_member.h"
 #include "predictor/model/practice_table.h"
+#include "src/base/blas_room.h"
 #include "src/base/clock.h"
 #include "src/base/cpu.h"
 #include "src/base/json.h"
@@ -250,6 +251,7 @@ covey_status covey_calibrate(const covey_table *table, const covey_options *opti
                        .start = clock_now(),
                        .seconds = options->time_limit > 0 ? options->time_limit : DEFAULT_SECONDS,
                        .random = {options->seed}};
+    TRY(blas_make_room(0, error));
     blas_enter_serial();
     covey_status status = calibrate(&run, table, error);
     blas_leave_serial();

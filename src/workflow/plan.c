@@ -1,3 +1,4 @@
+#include "src/base/blas_room.h"
 #include "src/base/json.h"
 #include "src/workflow/plan_prediction.h"
 #include "src/workflow/plan_product.h"
@@ -15,6 +16,7 @@ covey_status covey_plan(const covey_table *table, const covey_options *options, 
                    "predict, with --predict MODEL, or a product, with --matmul MxNxK");
     if (options->ranks == 0)
         return BAD_INPUT(error, "say how many ranks to plan for, with --ranks N");
+    TRY(blas_make_room(0, error));
     json_t *described = NULL;
     if (options->predict)
         TRY(plan_prediction_describe(table, options, &described, error));
