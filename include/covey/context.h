@@ -21,9 +21,14 @@ typedef struct covey_context covey_context;
 COVEY_API covey_status covey_context_create(MPI_Comm communicator, covey_context **context,
                                             covey_error *error);
 
+/* Whether a launcher started this process as a rank. It did not if the command was typed into the
+ * shell of `srun --pty`, whatever variables that has. Needs no MPI_Init. */
+COVEY_API int covey_was_launched(void);
+
 /* Fails when the launcher started several processes that MPI did not join into one job, as
- * `srun --mpi=none` or another MPI's mpiexec does. Not collective. `*speaker` is set on exactly one
- * of those processes, so that the message can be shown once. */
+ * `srun --mpi=none` or another MPI's mpiexec does, or only one in a heterogeneous Slurm job. Not
+ * collective. `*speaker` is set on exactly one of those processes, so that the message can be shown
+ * once. */
 COVEY_API covey_status covey_check_launch(int *speaker, covey_error *error);
 
 /* On the root, what the last successful job did, as a JSON object; otherwise NULL. Borrowed until

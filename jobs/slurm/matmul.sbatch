@@ -12,9 +12,16 @@ set -u
 outcome=$(mktemp) || exit
 trap 'rm -f "$outcome"' EXIT
 
-# Slurm 22.05 to 23.02 do not hand --cpus-per-task from sbatch to srun.
-srun --mpi="${COVEY_SLURM_MPI:-pmi2}" ${SLURM_CPUS_PER_TASK:+--cpus-per-task="$SLURM_CPUS_PER_TASK"} \
-    "${COVEY:-covey}" matmul --status-file "$outcome" "$@"
+# Left to itself, srun would use only the first component of a heterogeneous job, and in Slurm
+# 22.05 to 23.02 it would not know --cpus-per-task.
+step=()
+for ((group = 0; group < ${SLURM_HET_SIZE:-1}; group++)); do
+    cpus=SLURM_CPUS_PER_TASK${SLURM_HET_SIZE:+_HET_GROUP_$group}
+    step+=(: --mpi="${COVEY_SLURM_MPI:-pmi2}" ${!cpus:+--cpus-per-task="${!cpus}"}
+        ${SLURM_HET_SIZE:+env SLURM_CPUS_PER_TASK="${!cpus:-}"}
+        "${COVEY:-covey}" matmul --status-file "$outcome" "$@")
+done
+srun "${step[@]:1}"
 status=$?
 [[ ! -s $outcome ]] || status=$(<"$outcome")
 exit "$status"

@@ -13,6 +13,9 @@
 set -u
 stopped_early=75
 
+# In an array, the SLURM_JOB_ID of the last task names all of them.
+this_job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
+
 model_in() {
     local model=
     while (($# > 0)); do
@@ -34,23 +37,23 @@ journal_size() {
 count_idle_runs() {
     local job='' count=0
     [[ ! -e $tally ]] || read -r job count <"$tally"
-    [[ $job == "$SLURM_JOB_ID" ]] || count=0
+    [[ $job == "$this_job" ]] || count=0
     count=$(($(journal_size) == size_before ? count + 1 : 0))
-    echo "$SLURM_JOB_ID $count" >"$tally" && echo "$count"
+    echo "$this_job $count" >"$tally" && echo "$count"
 }
 
 requeue_if_worthwhile() {
     local idle_runs
     # scancel stops Covey with the same signal, and a requeue would bring that job back to life.
-    [[ $(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%T) == RUNNING ]] || return
+    [[ $(squeue --noheader --jobs="$this_job" --format=%T | sort -u) == RUNNING ]] || return
     idle_runs=$(count_idle_runs) || return
     if ((idle_runs > ${COVEY_IDLE_REQUEUES:-2})); then
         echo "covey: not requeued, since no task finished in the last $idle_runs run(s)." \
             "Submit the job again with a longer --time." >&2
         return 1
     fi
-    echo "covey: requeueing job $SLURM_JOB_ID, which will resume" >&2
-    scontrol requeue "$SLURM_JOB_ID"
+    echo "covey: requeueing job $this_job, which will resume" >&2
+    scontrol requeue "$this_job"
 }
 
 model=$(model_in "$@")
@@ -62,9 +65,16 @@ size_before=$(journal_size)
 outcome=$(mktemp) || exit
 trap 'rm -f "$outcome"' EXIT
 
-# Slurm 22.05 to 23.02 do not hand --cpus-per-task from sbatch to srun.
-srun --mpi="${COVEY_SLURM_MPI:-pmi2}" ${SLURM_CPUS_PER_TASK:+--cpus-per-task="$SLURM_CPUS_PER_TASK"} \
-    "${COVEY:-covey}" train --status-file "$outcome" "$@"
+# Left to itself, srun would use only the first component of a heterogeneous job, and in Slurm
+# 22.05 to 23.02 it would not know --cpus-per-task.
+step=()
+for ((group = 0; group < ${SLURM_HET_SIZE:-1}; group++)); do
+    cpus=SLURM_CPUS_PER_TASK${SLURM_HET_SIZE:+_HET_GROUP_$group}
+    step+=(: --mpi="${COVEY_SLURM_MPI:-pmi2}" ${!cpus:+--cpus-per-task="${!cpus}"}
+        ${SLURM_HET_SIZE:+env SLURM_CPUS_PER_TASK="${!cpus:-}"}
+        "${COVEY:-covey}" train --status-file "$outcome" "$@")
+done
+srun "${step[@]:1}"
 status=$?
 [[ ! -s $outcome ]] || status=$(<"$outcome")
 

@@ -1,6 +1,7 @@
 covey_SOURCES += \
 	src/cli/arguments.c \
 	src/cli/arguments.h \
+	src/cli/blas_start.c \
 	src/cli/command.h \
 	src/cli/console.c \
 	src/cli/console.h \
@@ -13,6 +14,8 @@ covey_SOURCES += \
 	src/cli/info.c \
 	src/cli/input_faults.c \
 	src/cli/input_faults.h \
+	src/cli/lifeline.c \
+	src/cli/lifeline.h \
 	src/cli/listings.c \
 	src/cli/main.c \
 	src/cli/mpich_segments.c \

@@ -4,7 +4,7 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <time.h>
@@ -18,6 +18,13 @@ static struct {
     int exit_status;
     unsigned seconds;
 } patience;
+
+static atomic_bool all_have_gathered;
+
+bool ending_is_under_way(void)
+{
+    return all_have_gathered;
+}
 
 /* The kernel does it, so it works on a process that is stopped, too. */
 static void be_killed_in(unsigned seconds)
@@ -80,6 +87,7 @@ void ending_finalize(int exit_status)
     patience.exit_status = exit_status;
     patience.seconds = PATIENCE_SECONDS + (unsigned)size / RANKS_PER_EXTRA_SECOND;
     gather(rank == 0);
+    all_have_gathered = true;
 
     /* A rank that freezes once the others are out of MPI has nobody left to end it. */
     if (size > 1)

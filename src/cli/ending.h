@@ -2,9 +2,15 @@
 #ifndef COVEY_CLI_ENDING_H
 #define COVEY_CLI_ENDING_H
 
+#include <stdbool.h>
+
 /* Collective, and the last use of MPI. The other ranks wait for the root as long as it takes, so
  * none exits before it has had its say. If one doesn't come, the root aborts with `exit_status`. */
 void ending_finalize(int exit_status);
+
+/* True once all ranks have come to ending_finalize(), after which any may exit. Safe from any
+ * thread. */
+bool ending_is_under_way(void);
 
 /* Ends every rank, once the launcher has had time to pass on what was printed.
  *

@@ -3,11 +3,13 @@
 #include "src/cli/console.h"
 #include "src/cli/ending.h"
 #include "src/cli/input_faults.h"
+#include "src/cli/lifeline.h"
 #include "src/cli/mpich_segments.h"
 #include "src/cli/status_file.h"
 #include "src/cli/stopping.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -48,22 +50,34 @@ static covey_status run_job(const command *chosen, invocation *call, covey_error
     return status;
 }
 
-/* MPICH finds its peers through PMI, whose variables every launcher sets. */
-static bool was_launched(void)
+/* MPI would wait for the other tasks of `srun --pty`, which never come. */
+static void forget_launcher(void)
 {
-    for (char **variable = environ; *variable; variable++)
-        if (strncmp(*variable, "PMI", strlen("PMI")) == 0)
-            return true;
-    return getenv("SLURM_PROCID") != NULL;
+    for (char **variable = environ; *variable;) {
+        char name[64];
+        if (strncmp(*variable, "PMI", strlen("PMI")) == 0 &&
+            sscanf(*variable, "%63[^=]", name) == 1 && getenv(name))
+            unsetenv(name); /* moves the next one here */
+        else
+            variable++;
+    }
+    unsetenv("SLURM_NODELIST"); /* by which Open MPI takes itself for one of them */
 }
 
-/* A process that runs alone needs no network and no map of the machine's devices, and exploring
- * them is most of what starting MPI costs. The user's own settings stand. */
+/* A process that runs alone needs no network, no daemon and no map of the machine's devices, and
+ * those are most of what starting MPI costs. The user's own settings stand. */
 static void keep_mpi_local(void)
 {
+    forget_launcher();
     setenv("UCX_TLS", "self", false);
-    setenv("HWLOC_COMPONENTS", "no_os,stop", false);
     setenv("HWLOC_PLUGINS_PATH", "", false);
+#ifdef OPEN_MPI
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
+    setenv("OMPI_MCA_pml", "ob1", false);
+    setenv("OMPI_MCA_btl", "self", false);
+#else
+    setenv("HWLOC_COMPONENTS", "no_os,stop", false);
+#endif
 }
 
 bool session_streams_output(const command *chosen, const invocation *call)
@@ -76,11 +90,13 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
     /* UCX, under MPICH, prints its warnings on standard output, which is for the result alone. */
     int result_stream = dup(STDOUT_FILENO), provided, speaker;
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    if (!was_launched())
+    if (!covey_was_launched())
         keep_mpi_local();
+    status_file_clear(call);
     stopping_catch_signals();
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     signal(SIGPIPE, SIG_IGN); /* a reader of the log that goes away must not cost the job */
+    lifeline_hold();
     covey_status launched = covey_check_launch(&speaker, parsed == COVEY_OK ? error : NULL);
     covey_status status = parsed == COVEY_OK ? launched : parsed;
     call->is_root = speaker;

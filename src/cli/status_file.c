@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static bool holds_something_else(const char *path)
 {
@@ -19,11 +20,23 @@ static bool holds_something_else(const char *path)
     return (size_t)about.st_size > strspn(text, "0123456789\n");
 }
 
+static bool is_taken(const invocation *call)
+{
+    const char *path = call->status_file;
+    return holds_something_else(path) || (call->output && strcmp(path, call->output) == 0);
+}
+
+void status_file_clear(const invocation *call)
+{
+    if (call->status_file && !is_taken(call) && truncate(call->status_file, 0) != 0 &&
+        errno == EACCES)
+        unlink(call->status_file);
+}
+
 covey_status status_file_check(const invocation *call, covey_error *error)
 {
     const char *path = call->status_file;
-    int taken = call->is_root && path &&
-                (holds_something_else(path) || (call->output && strcmp(path, call->output) == 0));
+    int taken = call->is_root && path && is_taken(call);
     MPI_Bcast(&taken, 1, MPI_INT, 0, MPI_COMM_WORLD);
     if (!taken)
         return COVEY_OK;

@@ -5,6 +5,10 @@
 
 #include "src/cli/command.h"
 
+/* Empties the file if it holds an earlier run's status, which a kill would otherwise leave there.
+ * Call it before MPI starts, on every process: none knows yet whether it is the root. */
+void status_file_clear(const invocation *call);
+
 /* Refuses a path that holds anything but a status, and so every input, under whatever name.
  * Collective: the root's view counts. `error` may be NULL. */
 covey_status status_file_check(const invocation *call, covey_error *error);

@@ -57,8 +57,12 @@ covey_on() {
 # Runs in the background, and leaves each rank's process id in pid.RANK.
 start_on() {
     # shellcheck disable=SC2016 # for the rank's shell
-    limited "$MPIEXEC" -n "$1" sh -c 'echo $$ >"pid.$PMI_RANK"; exec "$@"' - "$COVEY" "${@:2}" \
-        >stdout 2>stderr &
+    limited "$MPIEXEC" -n "$1" sh -c 'echo $$ >"pid.${PMI_RANK:-$PMIX_RANK}"; exec "$@"' - \
+        "$COVEY" "${@:2}" >stdout 2>stderr &
+}
+
+uses_open_mpi() {
+    [[ $("$MPIEXEC" --version 2>&1) =~ OpenRTE|Open\ MPI ]]
 }
 
 # await COMMAND...

@@ -4,6 +4,8 @@
 source "$COVEY_SOURCE/tests/support/system.sh"
 
 enter_slurm
+export COVEY_SLURM_MPI=pmi2
+! uses_open_mpi || COVEY_SLURM_MPI=pmix
 
 # enqueue SCRIPT ARGUMENT...: prints the job's number. Its output goes to job.log.
 enqueue() {
@@ -86,14 +88,19 @@ SCRIPT
     COVEY=false expect_status 1 submit train
 }
 
-test_a_product_with_a_frozen_rank_succeeds() {
-    make_factors 2400 2400 2400
+# Writes a stand-in for the command that leaves each rank's process id in pid.RANK.
+make_noting() {
     cat >noting <<SCRIPT
 #!/bin/sh
 echo \$\$ >"pid.\$SLURM_PROCID"
 exec "$COVEY" "\$@"
 SCRIPT
     chmod +x noting
+}
+
+test_a_product_with_a_frozen_rank_succeeds() {
+    make_factors 2400 2400 2400
+    make_noting
     COVEY=$PWD/noting submit matmul A.h5:/A B.h5:/B -o C.h5:/C --code polynomial &
     await has_opened_factors pid.3
     freeze pid.3
@@ -149,9 +156,109 @@ test_a_cancelled_job_stays_cancelled() {
 
 test_ranks_that_were_not_joined_refuse_to_run() {
     make_tables binary
-    expect_refusal 2 'mpi=pmi2' limited srun --mpi=none --nodes=4 \
+    expect_refusal 2 "mpi=$COVEY_SLURM_MPI" limited srun --mpi=none --nodes=4 \
         "$COVEY" train train.csv --target y -o model.h5
     [[ ! -e model.h5 ]]
+}
+
+kill_rank_0_and_await_the_end() {
+    kill -KILL "$(<pid.0)"
+    await is_in_state "$1" FAILED
+    uses_open_mpi || # whose plugin in Slurm is quicker
+        [[ $(grep -c '^covey: rank 0 has died' job.log) == 1 ]] || fail "$(<job.log)"
+}
+
+test_a_killed_rank_0_ends_the_job() {
+    local job
+    make_tables binary
+    make_noting
+    job=$(COVEY=$PWD/noting enqueue "${endless[@]}")
+    await is_computing pid.3
+    freeze pid.1
+    kill_rank_0_and_await_the_end "$job"
+}
+
+# It is on a host of another name, and is silent for longer than the others would take to give up
+# on it. Then the whole job is suspended.
+test_rank_0_is_waited_for_until_it_dies() {
+    local job
+    make_noting
+    cat >apart <<'SCRIPT'
+#!/bin/sh
+[ "$SLURM_PROCID" = 0 ] || exec ./noting "$@"
+exec unshare --uts sh -c 'hostname localhost && exec ./noting "$@"' - "$@"
+SCRIPT
+    chmod +x apart
+    make_tables binary
+    job=$(COVEY=$PWD/apart enqueue "${endless[@]}")
+    await is_computing pid.3
+    freeze pid.0
+    sleep 4
+    scontrol suspend "$job"
+    await is_stopped "$(<pid.3)"
+    scontrol resume "$job"
+    sleep 3
+    kill -0 "$(<pid.0)" "$(<pid.1)"
+    kill_rank_0_and_await_the_end "$job"
+}
+
+# The last task is the one whose number is that of the array.
+test_a_task_of_an_array_requeues_only_itself() {
+    local job
+    make_tables binary
+    cat >numbered <<SCRIPT
+#!/bin/sh
+echo \$\$ >"pid.\$SLURM_ARRAY_TASK_ID"
+mkdir "\$SLURM_ARRAY_TASK_ID" && cd "\$SLURM_ARRAY_TASK_ID" && ln -s ../train.csv
+exec "$COVEY" "\$@"
+SCRIPT
+    chmod +x numbered
+    job=$(COVEY=$PWD/numbered sbatch --parsable --array=1-2 --output=job.%a.log \
+        "$COVEY_SOURCE/jobs/slurm/train.sbatch" "${endless[@]:1}")
+    await is_computing pid.1
+    await is_computing pid.2
+    kill -TERM "$(<pid.2)"
+    await is_in_state "${job}_2" PENDING
+    is_in_state "${job}_1" RUNNING
+    scancel "$job"
+}
+
+submit_in_components() {
+    local job
+    job=$(sbatch --parsable --output=job.log --cpus-per-task=2 : --nodes=3 "$@")
+    await_end "$job"
+}
+
+test_a_heterogeneous_job_uses_every_component() {
+    make_tables binary
+    submit_in_components "$COVEY_SOURCE/jobs/slurm/train.sbatch" \
+        train.csv --target y -o model.h5 --member tree
+    expect_text job.log 'on 4 ranks'
+
+    printf '#!/bin/sh\nsrun --mpi=%s "$@"\n' "$COVEY_SLURM_MPI" >own.sbatch
+    expect_refusal 2 'het-group=0-1' submit_in_components own.sbatch \
+        "$COVEY" train train.csv --target y -o model.h5
+}
+
+# type_into_srun PLUGIN LINE: the output goes to the file terminal.
+type_into_srun() {
+    HISTFILE='' timeout 60 script --quiet --return /dev/null >terminal \
+        --command "srun --mpi=$1 --nodes=3 --pty bash --norc" <<<"$2; exit"
+}
+
+test_commands_typed_into_srun_run_as_they_say() {
+    local plugin job="$COVEY train train.csv --target y -o model.h5 --member tree"
+    make_tables binary
+    for plugin in none "$COVEY_SLURM_MPI"; do
+        type_into_srun "$plugin" "$job && $job"
+        [[ $(grep -c 'on 1 rank' terminal) == 2 ]]
+    done
+    type_into_srun none "srun --overlap --mpi=$COVEY_SLURM_MPI $job"
+    expect_text terminal 'on 3 ranks'
+    type_into_srun none "SLURM_OVERLAP=1 $MPIEXEC -n 2 $job"
+    expect_text terminal 'on 2 ranks'
+    expect_status 2 type_into_srun none "srun --overlap --mpi=none $job"
+    expect_text terminal 'did not join them'
 }
 
 run_tests

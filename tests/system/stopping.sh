@@ -49,6 +49,17 @@ test_a_signal_to_the_launcher_stops_the_job() {
     expect_stopped 'on request'
 }
 
+test_a_kill_leaves_no_earlier_status() {
+    make_tables binary
+    covey train train.csv --target y -o out.h5 --member tree --status-file status
+    expect_text status '^0$'
+    start_on 2 train train.csv --target y -o out.h5 "${endless[@]}" --status-file status
+    await has_used_time 1
+    kill -KILL "$(<pid.0)"
+    wait $! || true
+    [[ ! -s status ]]
+}
+
 test_a_spanning_member_stops() {
     make_tables binary
     start_job 3 train train.csv --target y -o out.h5 --member "${endless[1]},span=all"
