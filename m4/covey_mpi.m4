@@ -28,6 +28,8 @@ To build with Open MPI, pass --with-openmpi.])
   covey_mpi_prefix=$covey_prefix
   covey_mpi_version=`printf '#include <mpi.h>\ncovey_version %s\n' $covey_version_macros |
     $CC -E -P $MPI_CFLAGS $CPPFLAGS - | $SED -n 's/^covey_version //p' | tr -d '" '`
+  AC_DEFINE_UNQUOTED([BUILT_FOR_MPI], ["$covey_mpi_name $covey_mpi_version"],
+    [The MPI. It is here so that choosing another one rebuilds every object.])
   COVEY_CHECK_SAME_MPI([the compiler $CC], [],
     [Pass a plain compiler, as in CC=gcc, or choose its MPI with --with-mpich or --with-openmpi.])
   _COVEY_MPIEXEC

@@ -5,6 +5,8 @@ source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # for the scripts that source this one
 build_root=${COVEY_BUILD_ROOT:-$source_dir/build}
 cores=$(nproc)
+# shellcheck source=scripts/open-mpi.sh
+source "$source_dir/scripts/open-mpi.sh"
 
 build_packages=(
     gcc libc6-dev make autoconf automake libtool pkg-config
@@ -13,13 +15,18 @@ build_packages=(
     libprotobuf-c-dev protobuf-c-compiler libsqlite3-dev libutf8proc-dev
 )
 
+open_mpi_packages=(openmpi-bin libopenmpi-dev libscalapack-openmpi-dev libhdf5-openmpi-dev)
+# shellcheck disable=SC2034 # for the scripts that source this one
+slurm_packages=(slurmctld slurmd slurm-client munge iproute2)
+
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-# Installs those of the packages that are missing, along with what a build needs.
+# Installs those of the packages that are missing and that the system has, along with what a build
+# needs.
 install_packages() {
-    local package missing=()
+    local package missing=() offered=()
     if ! command -v apt-get >/dev/null; then
         echo "This is not Debian or Ubuntu: install what docs/install.md lists yourself." >&2
         return
@@ -29,19 +36,34 @@ install_packages() {
             missing+=("$package")
     done
     ((${#missing[@]} > 0)) || return 0
-    echo "Installing ${missing[*]}"
     as_root apt-get update -qq
+    for package in "${missing[@]}"; do
+        if [[ $(LC_ALL=C apt-cache policy "$package") == *'Candidate: '[0-9]* ]]; then
+            offered+=("$package")
+        else
+            echo "This system has no package $package."
+        fi
+    done
+    ((${#offered[@]} > 0)) || return 0
+    echo "Installing ${offered[*]}"
     as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+        apt-get install -qq --no-install-recommends "${offered[@]}" >/dev/null
 }
 
-# configure_in FOLDER [CONFIGURE-ARGUMENT...]
+# configure_in FOLDER [CONFIGURE-ARGUMENT...]: unless the arguments choose an MPI or a launcher, it
+# falls back to Open MPI where the system's MPICH can't start a job, as on Ubuntu 24.04.
 configure_in() {
-    local folder=$1
+    local folder=$1 status=0 launcher_does_not_fit=3
     shift
     [[ -x $source_dir/configure ]] || autoreconf --install "$source_dir"
     mkdir -p "$folder"
-    (cd "$folder" && "$source_dir/configure" --quiet "$@")
+    (cd "$folder" && "$source_dir/configure" --quiet "$@") || status=$?
+    if ((status != launcher_does_not_fit)) || [[ $* =~ -mpich|-openmpi|MPI(CH)?_LIBS=|MPIEXEC= ]]; then
+        return "$status"
+    fi
+    echo "This system's MPICH is broken, so Covey is built with Open MPI."
+    install_packages "${open_mpi_packages[@]}"
+    configure_in "$folder" --with-openmpi "$@"
 }
 
 # make_in FOLDER [MAKE-ARGUMENT...]

@@ -13,9 +13,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* MPICH's handles are ints, so this builds without its header. */
+/* A handle is an int or a pointer, and travels in one register, so this needs no MPI's header. */
 int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided);
-int PMPI_Ibarrier(int comm, int *request);
+int PMPI_Ibarrier(void *comm, void *request);
 int PMPI_Finalize(void);
 
 static bool mpi_is_up;
@@ -47,7 +47,7 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*start_
     return mpi_is_up && is_wanted("threads") ? EAGAIN : create(thread, attr, start_routine, arg);
 }
 
-int MPI_Ibarrier(int comm, int *request)
+int MPI_Ibarrier(void *comm, void *request)
 {
     freeze_if("gathering");
     return PMPI_Ibarrier(comm, request);

@@ -12,7 +12,8 @@ make_mishaps() {
 with_mishap() {
     # shellcheck disable=SC2016 # for the rank's shell
     ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 limited "$MPIEXEC" -n 3 sh -c \
-        '[ "$PMI_RANK" != "$2" ] || export MISHAP="$1" LD_PRELOAD="$0"; shift 2; exec "$@"' \
+        '[ "${PMI_RANK:-$PMIX_RANK}" != "$2" ] || export MISHAP="$1" LD_PRELOAD="$0"
+        shift 2; exec "$@"' \
         "$preloaded" "$1" "$2" "$COVEY" "${@:3}"
 }
 
