@@ -25,7 +25,7 @@ libinternal_la_SOURCES += \
 	src/workflow/bridge.c \
 	src/workflow/matrix_api.c
 
-covey_SOURCES += src/cli/pblas_tuning.c
+covey_SOURCES += src/cli/mpich_receive.c src/cli/pblas_tuning.c
 
 pkginclude_HEADERS += include/covey/matrix.h include/covey/scalapack.h
 dist_example_DATA += examples/pdgemm.c

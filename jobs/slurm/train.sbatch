@@ -65,6 +65,9 @@ size_before=$(journal_size)
 outcome=$(mktemp) || exit
 trap 'rm -f "$outcome"' EXIT
 
+# Training can do without a rank that dies, but ScaLAPACK would wait for it until the time limit.
+[[ $* != *solver=cholesky* ]] || export SLURM_KILL_BAD_EXIT=1
+
 # Left to itself, srun would use only the first component of a heterogeneous job, and in Slurm
 # 22.05 to 23.02 it would not know --cpus-per-task.
 step=()

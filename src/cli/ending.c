@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -35,6 +37,14 @@ static void be_killed_in(unsigned seconds)
         timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = seconds}, NULL);
 }
 
+/* MPICH ends a lone rank without a word to its mpiexec, which after a signal then reports 0. */
+static bool tell_launcher_of_lone_rank(int exit_status)
+{
+    const char *size = getenv("PMI_SIZE"), *descriptor = getenv("PMI_FD");
+    return getenv("MPI_LOCALNRANKS") && size && strcmp(size, "1") == 0 && descriptor &&
+           dprintf((int)strtol(descriptor, NULL, 10), "cmd=abort exitcode=%d\n", exit_status) > 0;
+}
+
 /* Launchers drop the output that they have not passed on when a job aborts. */
 void ending_abort(int exit_status)
 {
@@ -44,6 +54,8 @@ void ending_abort(int exit_status)
         nanosleep(&moment, NULL);
     nanosleep(&moment, NULL);
     be_killed_in(PATIENCE_SECONDS);
+    if (tell_launcher_of_lone_rank(exit_status))
+        sleep(PATIENCE_SECONDS / 2); /* it ends us */
     MPI_Abort(MPI_COMM_WORLD, exit_status);
     _exit(exit_status);
 }

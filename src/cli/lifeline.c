@@ -8,6 +8,7 @@
 #include <netinet/tcp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,6 +21,8 @@ enum { HOST_BYTES = 256, TAG = 0, RETRY_SECONDS = 5, PROBE_AFTER_SECONDS = 30 };
 /* Each watcher lets the launcher, and the watchers before it, end the job first. */
 enum { TURN_SECONDS = 2 };
 
+enum { MEETING_MINUTES = 10 };
+
 typedef struct {
     char host[HOST_BYTES];
     char port[8]; /* empty if the root could not listen */
@@ -28,6 +31,7 @@ typedef struct {
 static struct {
     anchor root;
     int rank;
+    atomic_bool has_met;
 } line;
 
 /* Nothing is ever accepted or read: the kernel alone keeps the connections. */
@@ -111,15 +115,42 @@ static void *watch_root(void *unused)
     ending_abort(exit_status_of(COVEY_FAILED));
 }
 
-static void start_watching(void)
+/* Counting naps leaves out the time for which the whole job is suspended. */
+static void *watch_meeting(void *unused)
+{
+    (void)unused;
+    for (int naps = 0; !line.has_met; naps++) {
+        if (naps == MEETING_MINUTES * 60) {
+            fprintf(stderr,
+                    "covey: the ranks have not all started after %d minutes. One may have died: "
+                    "see the launcher's messages.\n",
+                    MEETING_MINUTES);
+            _exit(exit_status_of(COVEY_FAILED));
+        }
+        sleep(1);
+    }
+    return NULL;
+}
+
+static void start_watching(void *(*watch)(void *))
 {
     sigset_t all, usual;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &usual);
     pthread_t watcher;
-    if (pthread_create(&watcher, NULL, watch_root, NULL) == 0)
+    if (pthread_create(&watcher, NULL, watch, NULL) == 0)
         pthread_detach(watcher);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
+}
+
+void lifeline_begin_meeting(void)
+{
+    start_watching(watch_meeting);
+}
+
+void lifeline_end_meeting(void)
+{
+    line.has_met = true;
 }
 
 void lifeline_hold(void)
@@ -138,5 +169,5 @@ void lifeline_hold(void)
     MPI_Sendrecv(host, HOST_BYTES, MPI_CHAR, 0, TAG, &line.root, sizeof line.root, MPI_BYTE, 0, TAG,
                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (*line.root.port)
-        start_watching();
+        start_watching(watch_root);
 }

@@ -21,9 +21,7 @@ enum { SPEAKER_HEAD_START_SECONDS = 2 };
  * does report the status of an abort, which srun doesn't. */
 static bool launcher_would_hide(covey_status status)
 {
-    int size; /* a lone rank aborts without a word to the launcher */
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    return status == COVEY_STOPPED && size > 1 && getenv("MPI_LOCALNRANKS");
+    return status == COVEY_STOPPED && getenv("MPI_LOCALNRANKS");
 }
 
 covey_status session_run_on_table(const invocation *call, const char *path, table_job *job,
@@ -42,6 +40,7 @@ static covey_status run_job(const command *chosen, invocation *call, covey_error
     covey_status status = covey_context_create(MPI_COMM_WORLD, &call->context, error);
     if (status != COVEY_OK)
         return status;
+    lifeline_end_meeting();
     mpich_segments_unlink(); /* making the context has heard from every rank */
     input_faults_catch(call);
     stopping_watch(call);
@@ -90,7 +89,9 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
     /* UCX, under MPICH, prints its warnings on standard output, which is for the result alone. */
     int result_stream = dup(STDOUT_FILENO), provided, speaker;
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    if (!covey_was_launched())
+    if (covey_was_launched())
+        lifeline_begin_meeting();
+    else
         keep_mpi_local();
     status_file_clear(call);
     stopping_catch_signals();

@@ -26,6 +26,13 @@ test_the_summary_names_the_method() {
     [[ $(echo ./*.h5*) == "./A.h5 ./B.h5 ./C.h5 ./C.trace.h5" ]]
 }
 
+# The variable makes MPICH act as if the ranks were on two nodes.
+test_scalapack_multiplies_across_nodes() {
+    make_factors 700 600 900
+    MPIR_CVAR_NUM_CLIQUES=2 covey_on 4 "${product[@]}" --code scalapack
+    expect_product
+}
+
 test_mistakes_are_refused_with_a_way_out() {
     make_factors 13 7 5
     expect_refusal 2 '5 x 7.*13 x 5.*needs 7 rows.*--transpose-a and --transpose-b' \

@@ -110,6 +110,16 @@ test_a_product_with_a_frozen_rank_succeeds() {
     expect_text job.log ' 0 recomputed'
 }
 
+test_a_killed_worker_ends_a_scalapack_product() {
+    local job
+    make_factors 2400 2400 2400
+    make_noting
+    job=$(COVEY=$PWD/noting enqueue matmul A.h5:/A B.h5:/B -o C.h5:/C --code scalapack)
+    await has_opened_factors pid.3
+    kill -KILL "$(<pid.3)"
+    await is_in_state "$job" FAILED
+}
+
 has_journalled() {
     [[ -n $(find . -name model.h5.journal -size +1) ]]
 }
@@ -155,8 +165,9 @@ test_a_cancelled_job_stays_cancelled() {
 }
 
 test_ranks_that_were_not_joined_refuse_to_run() {
+    ! uses_open_mpi || not_run "Open MPI refuses by itself"
     make_tables binary
-    expect_refusal 2 "mpi=$COVEY_SLURM_MPI" limited srun --mpi=none --nodes=4 \
+    expect_refusal 2 'mpi=pmi2' limited srun --mpi=none --nodes=4 \
         "$COVEY" train train.csv --target y -o model.h5
     [[ ! -e model.h5 ]]
 }
@@ -176,6 +187,20 @@ test_a_killed_rank_0_ends_the_job() {
     await is_computing pid.3
     freeze pid.1
     kill_rank_0_and_await_the_end "$job"
+}
+
+# The others' naps are cut short, and with them the ten minutes.
+test_a_rank_that_dies_before_it_starts_ends_the_job() {
+    $CC -shared -fPIC -o hurry.so -x c - \
+        <<<'int usleep(unsigned); unsigned sleep(unsigned seconds) { return usleep(seconds); }'
+    cat >failing <<SCRIPT
+#!/bin/sh
+[ "\$SLURM_PROCID" != 0 ] || exit 1
+ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=./hurry.so exec "$COVEY" "\$@"
+SCRIPT
+    chmod +x failing
+    await is_in_state "$(COVEY=$PWD/failing enqueue "${endless[@]}")" FAILED
+    uses_open_mpi || expect_text job.log 'have not all started'
 }
 
 # It is on a host of another name, and is silent for longer than the others would take to give up
@@ -257,6 +282,7 @@ test_commands_typed_into_srun_run_as_they_say() {
     expect_text terminal 'on 3 ranks'
     type_into_srun none "SLURM_OVERLAP=1 $MPIEXEC -n 2 $job"
     expect_text terminal 'on 2 ranks'
+    ! uses_open_mpi || return 0
     expect_status 2 type_into_srun none "srun --overlap --mpi=none $job"
     expect_text terminal 'did not join them'
 }

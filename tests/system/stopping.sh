@@ -42,11 +42,15 @@ test_training_stops_at_a_signal_to_any_rank() {
 }
 
 test_a_signal_to_the_launcher_stops_the_job() {
+    ! uses_open_mpi || not_run "Open MPI's mpiexec has a status of its own after a signal"
+    local ranks
     make_tables binary
-    start_job 3 train train.csv --target y -o out.h5 "${endless[@]}"
-    await has_used_time 2
-    kill -TERM "$(pgrep --parent "$(pgrep --parent $!)")"
-    expect_stopped 'on request'
+    for ranks in 3 1; do
+        start_job "$ranks" train train.csv --target y -o out.h5 "${endless[@]}"
+        await has_used_time $((ranks - 1))
+        kill -TERM "$(pgrep --parent "$(pgrep --parent $!)")"
+        expect_stopped 'on request'
+    done
 }
 
 test_a_kill_leaves_no_earlier_status() {
