@@ -365,7 +365,7 @@ static void drowned_rows_are_recomputed(covey_context *context)
 static void integers_give_integers(covey_context *context, covey_precision precision)
 {
     trial self = {.context = context,
-                  .rows = STRIPED_ROWS,
+                  .rows = (size_t)2 * STRIPED_ROWS, /* for stripes in float32 too */
                   .columns = STRIPED_COLUMNS,
                   .precision = precision,
                   .tolerance = 1,
