@@ -80,8 +80,8 @@ def launcher_start() -> float:
 
 
 def plan(arguments: argparse.Namespace) -> Schedule:
-    rank = from_launcher("PMI_RANK", "SLURM_PROCID", default=0)
-    ranks = from_launcher("PMI_SIZE", "SLURM_NTASKS", default=1)
+    rank = from_launcher("PMI_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID", default=0)
+    ranks = from_launcher("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_NTASKS", default=1)
     usual, *exceptions = arguments.shares.split(",")
     settings = {int(key): value for key, value in (item.split("=") for item in exceptions)}
     if not set(settings) <= set(range(ranks)):

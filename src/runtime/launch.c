@@ -10,10 +10,11 @@
 #include <unistd.h>
 
 #ifdef OPEN_MPI
-#define OWN_MPIEXEC "Open MPI's, which Debian and Ubuntu call mpiexec.openmpi"
+#define OWN_MPIEXEC \
+    "the launcher of Covey's own Open MPI, which Debian and Ubuntu call mpiexec.openmpi"
 #define SRUN_PLUGIN "pmix"
 #else
-#define OWN_MPIEXEC "MPICH's, which Debian and Ubuntu call mpiexec.mpich"
+#define OWN_MPIEXEC "the launcher of Covey's own MPICH, which Debian and Ubuntu call mpiexec.mpich"
 #define SRUN_PLUGIN "pmi2"
 #endif
 
@@ -22,8 +23,7 @@ static const struct {
     const char *size_variable, *rank_variable;
     const char *name, *advice;
 } launchers[] = {
-    {"PMI_SIZE", "PMI_RANK", "the launcher",
-     "Use srun --mpi=" SRUN_PLUGIN ", or the mpiexec that Covey was built with: " OWN_MPIEXEC},
+    {"PMI_SIZE", "PMI_RANK", "the launcher", "Use srun --mpi=" SRUN_PLUGIN ", or " OWN_MPIEXEC},
     {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "Open MPI's mpiexec", "Use " OWN_MPIEXEC},
     {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "srun", "Pass --mpi=" SRUN_PLUGIN " to srun"},
 };

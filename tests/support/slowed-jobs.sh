@@ -36,7 +36,8 @@ run_capped() {
     [[ $1 == matmul ]] || arguments=(train.csv --target y -o model.h5 --no-history
         --member 'gbt:trees=300,patience=0,count=2' --member forest:trees=60
         --member extra:trees=60 --member 'mlp:hidden=64,epochs=30,patience=0' --member linear)
-    limited srun --quiet --mpi=pmi2 --nodes=4 --ntasks-per-node=2 --distribution=block \
+    limited srun --quiet --mpi="${COVEY_SLURM_MPI:-pmi2}" \
+        --nodes=4 --ntasks-per-node=2 --distribution=block \
         "$COVEY_SOURCE/bench/capped.py" --after 0.5 "$2" \
         "$COVEY" "$1" "${arguments[@]}" --threads 1 --trace job.trace.h5 >job.log 2>&1 ||
         fail "The job failed: $(cat job.log)"

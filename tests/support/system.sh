@@ -190,6 +190,8 @@ completed() {
 
 # Restarts the script inside a private Slurm cluster: see slurm-cluster.
 enter_slurm() {
+    export COVEY_SLURM_MPI=pmi2
+    ! uses_open_mpi || COVEY_SLURM_MPI=pmix
     [[ -z ${COVEY_IN_SLURM:-} ]] || return 0
     local tool launch=(env COVEY_IN_SLURM=1 "$COVEY_SOURCE/tests/support/slurm-cluster")
     for tool in slurmctld slurmd sbatch munged ip; do

@@ -38,7 +38,8 @@ test_a_rank_that_sees_another_file_does_not_parse_it() {
     touch -d yesterday table.1
     covey import table.0 -o one.h5 --threads 1
     # shellcheck disable=SC2016 # for the rank's shell
-    limited "$MPIEXEC" -n 2 bash -c 'exec 99<"table.$PMI_RANK"; rm "table.$PMI_RANK"; exec "$@"' \
+    limited "$MPIEXEC" -n 2 bash -c 'own=table.$PMI_RANK$PMIX_RANK; exec 99<"$own"; rm "$own"
+        exec "$@"' \
         - "$COVEY" import /proc/self/fd/99 -o two.h5 --threads 1
     cmp one.h5 two.h5
 }
@@ -84,9 +85,9 @@ test_local_commands_run_in_every_process_of_a_launcher() {
     make_table binary 100 1 >table.csv
     covey train table.csv --target y --member tree -o model.h5
     # shellcheck disable=SC2016 # for the rank's shell
-    limited "$MPIEXEC" -n 2 bash -ec '"$1" info table.csv >"info.$PMI_RANK"
-        "$1" eval model.h5 table.csv >"eval.$PMI_RANK"
-        "$1" export model.h5 -o "$PMI_RANK.onnx"' - "$COVEY"
+    limited "$MPIEXEC" -n 2 bash -ec '"$1" info table.csv >"info.$PMI_RANK$PMIX_RANK"
+        "$1" eval model.h5 table.csv >"eval.$PMI_RANK$PMIX_RANK"
+        "$1" export model.h5 -o "$PMI_RANK$PMIX_RANK.onnx"' - "$COVEY"
     covey info table.csv | cmp - info.1
     gzip -c table.csv | "$COVEY" eval model.h5 - | cmp - eval.1
     cmp 0.onnx 1.onnx

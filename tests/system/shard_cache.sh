@@ -10,8 +10,8 @@ job=(train train.csv --target y --shard-rows 512 --folds 1 --threads 1 --no-hist
 # train_on_nodes NAME RANKS [TRAIN-OPTION...]: each rank is told that it has a node of its own.
 train_on_nodes() {
     # shellcheck disable=SC2016 # for the rank's shell
-    limited "$MPIEXEC" -n "$2" sh -c 'SLURMD_NODENAME=node$PMI_RANK exec "$@"' - "$COVEY" \
-        "${job[@]}" -o "$1.h5" "${@:3}" >"$1.json"
+    limited "$MPIEXEC" -n "$2" sh -c 'SLURMD_NODENAME=node$PMI_RANK$PMIX_RANK exec "$@"' - \
+        "$COVEY" "${job[@]}" -o "$1.h5" "${@:3}" >"$1.json"
 }
 
 # span_column NAME FIELD: prints it as a JSON array.

@@ -4,8 +4,6 @@
 source "$COVEY_SOURCE/tests/support/system.sh"
 
 enter_slurm
-export COVEY_SLURM_MPI=pmi2
-! uses_open_mpi || COVEY_SLURM_MPI=pmix
 
 # enqueue SCRIPT ARGUMENT...: prints the job's number. Its output goes to job.log.
 enqueue() {

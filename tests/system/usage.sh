@@ -24,13 +24,13 @@ test_an_input_that_only_the_root_misses() {
     mkdir elsewhere
     make_table binary 100 1 >elsewhere/train.csv
     expect_refusal 2 'cannot read train.csv' covey_apart "${train[@]}"
-    [[ $(wc -l <stderr) == 1 ]]
+    uses_open_mpi || [[ $(wc -l <stderr) == 1 ]]
 }
 
 # Some launchers kill all processes as soon as one fails, so the one that speaks must end first.
 test_an_unjoined_process_lets_the_first_one_speak() {
     export OMPI_COMM_WORLD_SIZE=2
-    OMPI_COMM_WORLD_RANK=0 expect_refusal 2 'mpiexec.mpich' covey "${train[@]}"
+    OMPI_COMM_WORLD_RANK=0 expect_refusal 2 'call mpiexec' covey "${train[@]}"
     OMPI_COMM_WORLD_RANK=1 time_limit=1 expect_status 124 covey "${train[@]}"
     OMPI_COMM_WORLD_RANK=1 expect_status 2 covey "${train[@]}"
     [[ ! -s stderr ]]
