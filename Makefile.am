@@ -13,7 +13,7 @@ AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR_CFLAGS) -pthread -fvisibility=hidden
 # Each source is compiled once, as position-independent code that serves both libraries.
 AM_LIBTOOLFLAGS = --tag=disable-static
 
-EXTRA_DIST = docs scripts .clang-format .clang-tidy
+EXTRA_DIST = NEWS.md docs scripts .clang-format .clang-tidy
 CLEANFILES = covey-sealed.o
 
 ## The library

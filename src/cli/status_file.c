@@ -50,7 +50,7 @@ void status_file_write(const invocation *call, int exit_status)
     const char *path = call->status_file;
     if (!path)
         return;
-    if (holds_something_else(path)) {
+    if (is_taken(call)) {
         fprintf(stderr, "covey: warning: %s is kept, so it does not get the status\n", path);
         return;
     }
