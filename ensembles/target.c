@@ -55,6 +55,7 @@ column target_as_column(const target_encoding *target)
     column wanted = {.name = target->name,
                      .kind = target->kind,
                      .na = source->na,
+                     .had_thousands_points = source->had_thousands_points,
                      .decimal = source->decimal,
                      .unit = source->unit,
                      .order = source->order,

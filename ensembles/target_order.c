@@ -220,6 +220,17 @@ static task_choice task_by_features(const comparison *seen)
     return seen->count > 3 && (is_smooth || is_straight) ? TASK_REGRESS : TASK_INFER;
 }
 
+/* In a table that is sorted by class, a row's number rises with the label, and means nothing. */
+static bool counts_sorted_rows(const sample *drawn, const uint8_t *bins)
+{
+    for (size_t r = 1, earlier = 0; r < drawn->rows; r++) {
+        if (bins[r] < bins[r - 1] || drawn->value_of[r] < earlier)
+            return false;
+        earlier = drawn->value_of[r] < drawn->value_count ? drawn->value_of[r] : earlier;
+    }
+    return true;
+}
+
 static void compare_values(const schema *features, sample *drawn, comparison *seen)
 {
     *seen =
@@ -235,7 +246,8 @@ static void compare_values(const schema *features, sample *drawn, comparison *se
         if (drawn->sizes[drawn->value_of[r]] < FEWEST_ROWS_OF_VALUE)
             drawn->value_of[r] = (uint16_t)drawn->value_count;
     for (size_t f = 0; seen->count >= 3 && f < features->count; f++)
-        compare_feature(seen, &features->columns[f], drawn->bins + f * drawn->rows);
+        if (features->count == 1 || !counts_sorted_rows(drawn, drawn->bins + f * drawn->rows))
+            compare_feature(seen, &features->columns[f], drawn->bins + f * drawn->rows);
 }
 
 /* Counts and measurements grow rarer on both sides of one peak, and the highest are rare. */

@@ -2,6 +2,7 @@
 
 #include "src/base/text.h"
 
+#include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 static const double NETCDF_FLOAT_FILL = 9.9692099683868690e+36;
 
 typedef struct {
-    bool exists;
+    bool exists, is_single;
     H5T_class_t sort;
     char text[96];              /* empty unless it is one short string */
     double numbers[FILL_LIMIT]; /* a string may spell one */
@@ -40,6 +41,7 @@ static attribute attribute_of(hid_t dataset, const char *name)
     hid_t type = hdf5_keep(&scope, H5Aget_type(handle));
     hssize_t count = H5Sget_simple_extent_npoints(hdf5_keep(&scope, H5Aget_space(handle)));
     found.sort = H5Tget_class(type);
+    found.is_single = found.sort == H5T_FLOAT && H5Tget_size(type) == sizeof(float);
     if (found.sort == H5T_STRING && count == 1)
         read_text(handle, type, &found);
     else if (count > 0 && count <= FILL_LIMIT &&
@@ -87,6 +89,13 @@ static void add_default_fill(const variable *of, hid_t creation)
         add_fill(of, fill);
 }
 
+static double decimal_of_float(double number)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.*g", FLT_DIG, number);
+    return strtod(text, NULL);
+}
+
 static void read_fills(const variable *of, hid_t creation)
 {
     attribute fill = attribute_of(of->dataset, "_FillValue");
@@ -97,6 +106,9 @@ static void read_fills(const variable *of, hid_t creation)
         add_default_fill(of, creation);
     for (size_t i = 0; i < missing.count; i++)
         add_fill(of, missing.numbers[i]);
+    /* Doubles may hold the decimal, such as -999.9, of which the attribute is the nearest float. */
+    for (size_t i = 0; missing.is_single && of->bits == 64 && i < missing.count; i++)
+        add_fill(of, decimal_of_float(missing.numbers[i]));
 }
 
 /* A packed variable's bounds must be packed too. Some files give them unpacked, as floats. */

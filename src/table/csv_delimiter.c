@@ -23,11 +23,18 @@ size_t head_usual_width(const csv_splitter *head, size_t *records_with_it)
 
 /* How a delimiter splits the head. */
 typedef struct {
-    size_t records, alike, width;
-    size_t
-        header_width; /* of the record above those that are alike, or else of the first of them */
-    bool has_number;  /* in the last record */
+    size_t records, alike, header_width;
+    bool has_numbers; /* in the last record */
 } split_trial;
+
+static bool has_number(const csv_splitter *head, size_t index)
+{
+    const csv_record *record = splitter_record(head, index);
+    for (size_t field = 0; field < record->count; field++)
+        if (notation_remedy(splitter_field(head, record, field)))
+            return true;
+    return false;
+}
 
 static covey_status try_delimiter(const char *text, size_t size, bool whole, char delimiter,
                                   split_trial *trial, covey_error *error)
@@ -36,13 +43,13 @@ static covey_status try_delimiter(const char *text, size_t size, bool whole, cha
     splitter_start(&head, delimiter);
     covey_status status = splitter_feed(&head, text, size, whole, error);
     *trial = (split_trial){.records = head_count(&head)};
-    trial->width = head_usual_width(&head, &trial->alike);
-    for (size_t i = 0; i < trial->records && !trial->header_width; i++)
-        if (splitter_record(&head, i)->count == trial->width)
-            trial->header_width = splitter_record(&head, i - (i > 0))->count;
-    for (size_t field = 0; trial->alike > 0 && field < trial->width; field++) {
-        const char *last = splitter_field(&head, splitter_record(&head, trial->records - 1), field);
-        trial->has_number |= notation_remedy(last) != NULL;
+    size_t width = head_usual_width(&head, &trial->alike), first = 0;
+    if (trial->alike > 0) {
+        while (splitter_record(&head, first)->count != width)
+            first++;
+        trial->has_numbers = has_number(&head, trial->records - 1);
+        bool is_header = first == 0 || (trial->has_numbers && !has_number(&head, first));
+        trial->header_width = splitter_record(&head, first - !is_header)->count;
     }
     splitter_release(&head);
     return status;
@@ -53,10 +60,9 @@ static covey_status try_delimiter(const char *text, size_t size, bool whole, cha
 static bool is_aligned(const split_trial *spaces, const split_trial *commas)
 {
     if (commas->alike > 0)
-        return spaces->alike == spaces->records && commas->header_width == 1 && spaces->has_number;
+        return spaces->alike == spaces->records && commas->header_width == 1 && spaces->has_numbers;
     return 3 * spaces->alike >= 2 * spaces->records &&
-           (spaces->width > 2 ? spaces->has_number || spaces->header_width > 1
-                              : spaces->has_number && spaces->header_width > 1);
+           spaces->header_width > (spaces->has_numbers ? 1 : 2);
 }
 
 /* The delimiter that splits the most records alike; on a tie, the one that text is least likely to

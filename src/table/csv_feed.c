@@ -29,6 +29,18 @@ static bool holds_head(const buffer *text)
     return breaks > 2 * HEAD_RECORDS || text->size >= HEAD_BYTE_LIMIT;
 }
 
+/* Such as "room name", over cells that have as many words. */
+static bool is_one_wanted_name(const collector *into, const char *text, size_t size)
+{
+    for (size_t c = 0; into->wanted && c < into->width; c++) {
+        size_t length = into->wanted[c] ? strlen(into->wanted[c]->name) : size;
+        if (length < size && memcmp(text, into->wanted[c]->name, length) == 0 &&
+            (text[length] == '\r' || text[length] == '\n'))
+            return true;
+    }
+    return false;
+}
+
 static covey_status split_block(csv_reader *reader, covey_error *error)
 {
     const char *text = (const char *)reader->block.data;
@@ -40,6 +52,8 @@ static covey_status split_block(csv_reader *reader, covey_error *error)
     bool whole = reader->stream.ended && !reader->stream.fault;
     char *delimiter = &reader->into->context.delimiter;
     TRY(csv_choose_delimiter(reader->into->options, text, size, whole, delimiter, error));
+    if (*delimiter == ALIGNING_SPACES && is_one_wanted_name(reader->into, text, size))
+        *delimiter = ',';
     splitter_release(&reader->splitter);
     splitter_start(&reader->splitter, *delimiter);
     return splitter_feed(&reader->splitter, text, size, whole, error);

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+enum { FEWEST_NAMED_ROWS = 4 };
+
 typedef enum { FIELD_MISSING, FIELD_QUANTITY, FIELD_WORD } field_sort;
 
 /* What the head shows of the table's columns. */
@@ -118,14 +120,22 @@ static size_t find_header(const outline *seen)
     return found.words > 0 && found.quantities == 0 && !past_data ? fuller : header;
 }
 
-/* Between aligned columns, a cell that holds a space makes a field too many as well. */
+/* A stray delimiter makes a field too many as well, and so does the space within a cell of aligned
+ * columns. R quotes its names or counts from 1, and pandas indents the header. */
 static bool leaves_room_for_row_names(const outline *seen, size_t header)
 {
-    const csv_record *names = splitter_record(seen->head, header);
     size_t last = seen->records - 1;
-    return !seen->head->is_aligned || seen->head->has_quotes ||
-           names->indent >=
-               splitter_record(seen->head, last)->indent + strlen(field_at(seen, last, 0));
+    if (seen->head->has_quotes || (!seen->head->is_aligned && last - header >= FEWEST_NAMED_ROWS))
+        return true;
+    for (size_t field = 0; field + 1 < seen->width; field++)
+        if (date_is_suggested(field_at(seen, last, field)) &&
+            strchr(field_at(seen, last, field + 1), ':'))
+            return false;
+    size_t end_of_name =
+        splitter_record(seen->head, last)->indent + strlen(field_at(seen, last, 0));
+    return splitter_record(seen->head, header)->indent >= end_of_name ||
+           (last > header + 1 && strcmp(field_at(seen, header + 1, 0), "1") == 0 &&
+            strcmp(field_at(seen, header + 2, 0), "2") == 0);
 }
 
 /* R's write.table() gives the header no field for the row names, which are unique. */
@@ -246,8 +256,9 @@ static covey_status lay_out_below_header(const outline *seen, arena *memory, csv
         listener_note(audience, "%s: this line is taken as the header, and those above are skipped",
                       place_of(seen, header).text);
     TRY(read_header(seen, header, memory, layout, error));
-    layout->has_distinct_header = layout->column_count > 1 &&
-                                  profile_of(seen, header).quantities == 0 &&
+    record_profile names = profile_of(seen, header);
+    layout->has_numbers_as_names = names.quantities > 0;
+    layout->has_distinct_header = layout->column_count > 1 && names.words + names.others > 0 &&
                                   !looks_like_data(seen, header);
     if (looks_like_data(seen, header))
         listener_warn(audience,

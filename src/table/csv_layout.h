@@ -13,7 +13,8 @@ typedef struct {
     size_t first_field;  /* 1 where each row starts with an index that is not a column */
     source_column *columns;
     size_t column_count;
-    bool has_distinct_header;  /* it is unlike any row of data */
+    bool has_distinct_header; /* it is unlike any row of data */
+    bool has_numbers_as_names;
     bool may_start_with_units; /* the first record has words or dashes where others have values */
 } csv_layout;
 

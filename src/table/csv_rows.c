@@ -1,6 +1,7 @@
 /* Which records of a CSV file are rows of data, and which are units, totals or further headers. */
 #include "src/table/csv_reader.h"
 #include "src/table/diagnosis.h"
+#include "src/table/units.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -55,10 +56,25 @@ static bool holds_only_missing(const csv_reader *reader, const csv_record *recor
     return true;
 }
 
+/* Words such as "unknown" may well be a row of data, whose prediction must not go missing. */
+static bool names_a_unit(const csv_reader *reader, const csv_record *record)
+{
+    for (size_t source = 0; source < reader->layout.column_count; source++) {
+        const char *text = text_at(reader, record, source);
+        if (!notation_is_missing(&reader->into->context.spelling, text, true) &&
+            !strpbrk(text, DIGITS) &&
+            (strchr("([", *text) || strncmp(text, "---", 3) == 0 || unit_is_symbol(text)))
+            return true;
+    }
+    return false;
+}
+
 static covey_status skip_units(csv_reader *reader, covey_error *error)
 {
     const csv_record *first = splitter_record(&reader->splitter, 0);
-    if (reader->into->wanted && fits_known_columns(reader, first))
+    if (reader->into->wanted &&
+        (fits_known_columns(reader, first) ||
+         (reader->into->context.keeps_every_row && !names_a_unit(reader, first))))
         return COVEY_OK;
     listener_note(
         &reader->into->context.audience,
@@ -126,7 +142,7 @@ static covey_status follow_header(csv_reader *reader, const csv_record *record, 
     size_t named = match_names(reader, record, &displaced);
     *is_header = named == columns &&
                  csv_count_fields(&reader->splitter, record, columns) <= field_count(reader);
-    if (!*is_header && displaced > 1 && 2 * named > columns)
+    if (!*is_header && displaced > 1 && 2 * named > columns && !reader->layout.has_numbers_as_names)
         return BAD_INPUT(error,
                          "%s: this line is another header, with other columns than the first. Give "
                          "all joined files the same columns.",

@@ -227,14 +227,16 @@ date_outcome date_read(const char *text, date_style *style, double *seconds)
         return add_days(parts[0].value, parts[1].value, last, seconds);
     if (parts[2].digits == 4)
         return add_days_before_year(parts, mark, last, &style->order, seconds);
-    if (parts[2].digits != 2)
+    bool is_padded = parts[0].digits == 2 && parts[1].digits == 2;
+    if (parts[2].digits != 2 || (mark == '.' && !is_padded && !*text)) /* 1.2.10 is a version */
         return NOT_A_DATE;
     date_outcome outcome =
         add_days_before_year(parts, mark, full_year(style, last), &style->order, seconds);
-    if (outcome != NOT_A_DATE)
-        style->short_years[last / 64] |= UINT64_C(1) << last % 64;
-    if (outcome != NOT_A_DATE && parts[0].digits == 2 && parts[1].digits == 2)
-        style->their_days |= UINT32_C(1) << parts[0].value;
+    if (outcome == NOT_A_DATE)
+        return outcome;
+    style->short_years[last / 64] |= UINT64_C(1) << last % 64;
+    style->their_days |= is_padded ? UINT32_C(1) << parts[0].value : 0;
+    style->has_dashes |= mark == '-';
     return outcome;
 }
 
@@ -251,6 +253,9 @@ static bool has_short_year(const date_style *style, int year)
     return style->short_years[year % CENTURY / 64] >> year % CENTURY % 64 & 1;
 }
 
+/* Dates that would all be later than this are a century older. */
+enum { LATEST_START = 2030 };
+
 bool date_settle_century(date_style *style)
 {
     date_style before = *style;
@@ -258,6 +263,8 @@ bool date_settle_century(date_style *style)
         if (has_short_year(style, year) && gap > widest) {
             widest = gap;
             style->first_year = 1900 + (year + CENTURY - gap / 2) % CENTURY;
+            if (style->first_year + gap / 2 > LATEST_START)
+                style->first_year -= CENTURY;
         }
         gap = has_short_year(style, year) ? 0 : gap + 1;
     }
@@ -270,11 +277,16 @@ bool date_settle_century(date_style *style)
 
 bool date_may_start_with_year(const date_style *style)
 {
-    const uint64_t days_of_a_month = 0xfffffffe;
+    const uint64_t days_of_a_month = 0xfffffffe, first_day = 2;
+    const uint32_t last_days = 0xf0000000;
+    uint64_t years = style->short_years[0];
     int days = __builtin_popcount(style->their_days);
-    return style->order != ORDER_MONTH_FIRST && days > 0 && !style->short_years[1] &&
-           !(style->short_years[0] & ~days_of_a_month) &&
-           __builtin_popcountll(style->short_years[0]) > days + days / 4 + 1;
+    if (style->order == ORDER_MONTH_FIRST || days == 0 || style->short_years[1] ||
+        years & ~days_of_a_month)
+        return false;
+    bool lacks_last_days = days > 1 && !(style->their_days & last_days);
+    return __builtin_popcountll(years) > days + days / 4 + 1 ||
+           (lacks_last_days && (style->has_dashes || years == first_day));
 }
 
 bool date_is_suggested(const char *text)

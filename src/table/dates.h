@@ -14,6 +14,7 @@ typedef struct {
     /* Sets of bits: the years that had two digits, and the days of such dates. */
     uint64_t short_years[2];
     uint32_t their_days;
+    bool has_dashes; /* between their parts, as in ISO 8601 */
 } date_style;
 
 /* Reads all of `text` into Unix seconds; a time without a zone is in UTC. While the order is

@@ -4,6 +4,7 @@
 #include "src/table/units.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -11,7 +12,9 @@ enum {
     FEW_STRAYS = 2,        /* cells that are slips, rather than a level of their own */
     FITTING_PER_STRAY = 8, /* below this, the table is too small to tell */
     FEW_WORDS = 5,         /* distinct, such as "unknown" and "refused" among measurements */
-    MANY_VALUES = 20       /* distinct, more than a scale such as 0, 1, 2, 3+ has */
+    FEW_VALUES = 12,
+    ROWS_PER_LEVEL = 4,
+    MANY_VALUES = 20 /* distinct, more than a scale such as 0, 1, 2, 3+ has */
 };
 
 static bool are_slips(uint64_t strays, uint64_t fitting)
@@ -48,14 +51,14 @@ void diagnose_marks(interpreter *readers, size_t count)
     }
 }
 
-/* With nothing to go by, 1.234 has a decimal point, but not between the semicolons of those who
- * write decimal commas. */
+/* With nothing to go by, 1.234 has a decimal point, but not with the semicolons or euros of those
+ * who write decimal commas. */
 static covey_status check_marks(const interpreter *reader, const reading *context,
                                 covey_error *error)
 {
     const number_style *style = &reader->numbers;
     if (style->is_shown || !style->was_relied_on ||
-        (!style->has_commas && context->delimiter != ';'))
+        (!style->has_commas && context->delimiter != ';' && !strstr(style->unit.text, "\u20ac")))
         return COVEY_OK;
     return refuse(reader, context, COLUMN_NUMBER, &reader->seen.ambiguous, error);
 }
@@ -73,17 +76,37 @@ static covey_status check_order(const interpreter *reader, const reading *contex
                      context->source, excerpt_of(reader->name).text);
 }
 
-/* Levels such as "5 star" or 1.2.10 only happen to look like a measurement or a date. */
+/* Levels such as "5 stars" or 10-11-12 only happen to look like a measurement or a date. */
 static bool may_be_chance(const interpreter *reader)
 {
-    return *reader->numbers.unit.text || reader->dates.short_years[0] ||
+    const char *unit = reader->numbers.unit.text;
+    return (*unit && !unit_is_symbol(unit)) || reader->dates.short_years[0] ||
            reader->dates.short_years[1];
 }
 
-covey_status diagnose_guess(interpreter *reader, const reading *context, bool *rescan,
-                            covey_error *error)
+static bool has_few_values(const column_sample *sample)
 {
-    if (reader->seen.strays.count > 0) {
+    double values[FEW_VALUES];
+    size_t count = 0;
+    for (size_t r = 0; r < sample->count; r++) {
+        double cell = sample->cells[r * sample->stride];
+        size_t i = 0;
+        while (i < count && values[i] != cell)
+            i++;
+        if (i == FEW_VALUES && !isnan(cell))
+            return false;
+        if (i == count && !isnan(cell))
+            values[count++] = cell;
+    }
+    return sample->count >= ROWS_PER_LEVEL * count;
+}
+
+covey_status diagnose_guess(interpreter *reader, const reading *context,
+                            const column_sample *sample, bool *rescan, covey_error *error)
+{
+    bool is_guessed = reader->certainty == KIND_GUESSED && reader->kind != COLUMN_CATEGORY;
+    if (reader->seen.strays.count > 0 ||
+        (is_guessed && may_be_chance(reader) && has_few_values(sample))) {
         if (!may_be_chance(reader) && are_slips(reader->seen.strays.count, reader->seen.fitting))
             return refuse(reader, context, reader->kind, &reader->seen.strays, error);
         reader->kind = COLUMN_CATEGORY;

@@ -2,6 +2,7 @@
 #ifndef COVEY_TABLE_DIAGNOSIS_H
 #define COVEY_TABLE_DIAGNOSIS_H
 
+#include "src/table/binning.h"
 #include "src/table/interpreter.h"
 
 /* Gives the columns of numbers that have not shown their decimal mark that of the others. */
@@ -9,8 +10,8 @@ void diagnose_marks(interpreter *readers, size_t count);
 
 /* Fails for a column that is evidently damaged, or can be read in two ways. Sets `*rescan`, and
  * corrects the column's kind, when its cells were read under a wrong guess. */
-covey_status diagnose_guess(interpreter *reader, const reading *context, bool *rescan,
-                            covey_error *error);
+covey_status diagnose_guess(interpreter *reader, const reading *context,
+                            const column_sample *sample, bool *rescan, covey_error *error);
 
 /* Fails or warns when a category is mostly numbers or dates. `stray` is from the scan that took it
  * for those, if one did. */

@@ -45,8 +45,11 @@ covey_status interpreter_conform(interpreter *reader, const column *known, const
 void interpreter_inherit(interpreter *reader, const column *origin, const notation *given)
 {
     reader->dates.order = origin->order;
-    reader->numbers = number_style_of(origin);
-    reader->numbers.has_commas = reader->numbers.decimal != 0;
+    reader->numbers =
+        (number_style){.unit = origin->unit,
+                       .decimal = (char)(origin->had_thousands_points ? ',' : origin->decimal),
+                       .has_commas = origin->decimal != 0,
+                       .has_points = origin->had_thousands_points};
     reader->seen.has_leading_zeros = origin->had_leading_zeros;
     if (origin->missing_word && !notation_is_listed_na(given, origin->missing_word))
         reader->seen.imported_missing =
@@ -135,8 +138,10 @@ static bool can_rely_on_marks(const interpreter *reader, const reading *context,
     const column *known = reader->levels.known;
     if (number_style_of(known).decimal)
         return true;
-    bool suits_thousands = fabs(known->median) > sqrt(1000) * fabs(value);
-    return reader->numbers.decimal == '.' && !(context->delimiter == ';' && suits_thousands);
+    if (reader->numbers.decimal == ',')
+        return known->decimal == ',';
+    bool suits_thousands = known->decimal == ',' || fabs(known->median) > sqrt(1000) * fabs(value);
+    return context->delimiter != ';' || !suits_thousands;
 }
 
 static bool read_number(interpreter *reader, const reading *context, const char *text,

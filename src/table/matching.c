@@ -116,6 +116,13 @@ static covey_status check_as_known(const collector *into, const column *known, c
                          "column \"%s\" held %ss in training, so --categorical can't apply. Pass "
                          "it to `covey train` instead.",
                          excerpt_of(known->name).text, column_kind_name(known->kind));
+    if (origin && known->kind == COLUMN_CATEGORY &&
+        (origin->kind == COLUMN_DATE || *origin->unit.text))
+        return BAD_INPUT(
+            error,
+            "%s: column \"%s\" held categories in training, and the import has lost their text. "
+            "Import the table again, with --categorical and the column's name.",
+            into->context.source, excerpt_of(known->name).text);
     if (origin && known->kind == COLUMN_NUMBER && !unit_matches(&known->unit, &origin->unit))
         return BAD_INPUT(error,
                          "%s: column \"%s\" has another unit than in training. Convert it, and "

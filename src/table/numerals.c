@@ -35,6 +35,7 @@ static number_outcome read_with_marks(const char *text, number_style *style, dou
         style->decimal = *mark;
     style->was_relied_on |= is_ambiguous;
     style->has_commas |= strchr(text, ',') != NULL;
+    style->has_points |= strchr(text, '.') != NULL;
     if (style->decimal == ',')
         *value = with_comma;
     return is_ambiguous ? NUMBER_AMBIGUOUS : NUMBER_READ;
@@ -56,10 +57,14 @@ static bool needs_unit(const number_style *style)
     return *style->unit.text && (!style->is_from_a_model || unit_is_factor(&style->unit));
 }
 
+/* A model that had bare numbers takes a symbol, but "m" may be a million. */
 static bool takes_unit(const number_style *style, const unit_text *unit)
 {
-    return *style->unit.text || style->is_from_a_model ? unit_matches(&style->unit, unit)
-                                                       : !style->has_bare;
+    if (*style->unit.text)
+        return unit_matches(&style->unit, unit);
+    if (!style->is_from_a_model)
+        return !style->has_bare;
+    return unit_is_symbol(unit->text) && !unit_is_factor(unit) && strcmp(unit->text, "#m") != 0;
 }
 
 number_outcome number_read(const char *text, const notation *given, number_style *style,
@@ -79,11 +84,13 @@ number_outcome number_read(const char *text, const notation *given, number_style
     return outcome;
 }
 
+/* A mark is taken for a thousands mark only where training had it as one. */
 number_style number_style_of(const column *known)
 {
-    return (number_style){.unit = known->unit,
-                          .decimal = (char)(known->had_thousands_points ? ',' : known->decimal),
-                          .is_from_a_model = true};
+    number_style style = {.unit = known->unit, .is_from_a_model = true};
+    if (known->had_thousands_points || known->decimal == '.')
+        style.decimal = known->had_thousands_points ? ',' : '.';
+    return style;
 }
 
 void number_style_remember(const number_style *style, const notation *given, column *described)
@@ -92,6 +99,7 @@ void number_style_remember(const number_style *style, const notation *given, col
     char decimal = (char)(is_given ? given->decimal : style->decimal);
     bool has_commas = is_given ? given->thousands == ',' : style->has_commas;
     described->decimal = (char)(decimal == ',' || has_commas ? decimal : 0);
-    described->had_thousands_points = given->thousands == '.';
+    described->had_thousands_points =
+        is_given ? given->thousands == '.' : decimal == ',' && style->has_points;
     described->unit = style->unit;
 }

@@ -8,12 +8,12 @@
 /* A zeroed style knows nothing. It has no padding, so that styles compare as bytes. */
 typedef struct {
     unit_text unit;
-    char decimal;         /* 0 until it is shown, remembered or assumed */
-    bool is_shown;        /* by a number such as 0,25, which can be read in one way alone */
-    bool was_relied_on;   /* for a number such as 1,234, before it was shown */
-    bool was_wrong;       /* and then the other mark was shown */
-    bool has_commas;      /* of either meaning */
-    bool has_bare;        /* numbers without a unit */
+    char decimal;                /* 0 until it is shown, remembered or assumed */
+    bool is_shown;               /* by a number such as 0,25, which can be read in one way alone */
+    bool was_relied_on;          /* for a number such as 1,234, before it was shown */
+    bool was_wrong;              /* and then the other mark was shown */
+    bool has_commas, has_points; /* of either meaning */
+    bool has_bare;               /* numbers without a unit */
     bool is_from_a_model; /* the column is known to hold numbers, which settles some doubts */
 } number_style;
 

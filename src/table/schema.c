@@ -54,12 +54,19 @@ const char *column_uselessness(const column *described, uint64_t rows)
     return NULL;
 }
 
+/* NumPy writes its header as a comment. */
+static const char *without_remark_sign(const char *name)
+{
+    return strncmp(name, "# ", 2) == 0 ? name + 2 : name;
+}
+
 covey_status schema_find(const schema *columns, const char *name, const char *source,
                          const char *purpose, size_t *index, covey_error *error)
 {
     size_t in_other_case = 0;
     for (size_t i = 0; i < columns->count; i++) {
-        if (!text_same_folded(columns->columns[i].name, name))
+        if (!text_same_folded(without_remark_sign(columns->columns[i].name),
+                              without_remark_sign(name)))
             continue;
         *index = i;
         if (strcmp(columns->columns[i].name, name) == 0)
@@ -102,6 +109,8 @@ bool column_spelling_to_json(const column *described, json_t *object)
     if (described->na.count > 0)
         failures += json_object_update_new(
             object, texts_to_json("na", described->na.items, described->na.count));
+    if (described->had_thousands_points)
+        failures += json_object_set_new(object, "thousands_points", json_true());
     return failures == 0;
 }
 
@@ -121,8 +130,6 @@ static json_t *column_to_json(const column *described)
             json_pack("[sI]", described->missing_word, (json_int_t)described->missing_word_count));
     if (described->had_leading_zeros)
         failures += json_object_set_new(common, "leading_zeros", json_true());
-    if (described->had_thousands_points)
-        failures += json_object_set_new(common, "thousands_points", json_true());
     if (described->array_shape)
         failures += json_object_set_new(common, "array_shape", json_string(described->array_shape));
     if (described->has_infinities)
@@ -179,6 +186,7 @@ bool column_spelling_from_json(const json_t *object, arena *memory, column *read
         if (strcmp(order, order_names[i]) == 0)
             read->order = (date_order)i;
     read->decimal = *decimal;
+    read->had_thousands_points = json_is_true(json_object_get(object, "thousands_points"));
     snprintf(read->unit.text, sizeof read->unit.text, "%s", unit);
     return !na || read_texts(na, memory, &read->na);
 }
@@ -235,7 +243,6 @@ static bool read_column(json_t *described, cursor *edges, arena *memory, column 
     read->missing_count = (uint64_t)missing;
     read->identifies_rows = identifies_rows;
     read->had_leading_zeros = json_is_true(json_object_get(described, "leading_zeros"));
-    read->had_thousands_points = json_is_true(json_object_get(described, "thousands_points"));
     const char *word = NULL;
     json_int_t words = 0;
     if (!column_spelling_from_json(described, memory, read) ||

@@ -43,7 +43,7 @@ typedef struct {
     text_list na; /* the --na that it was read with, which then applies to later tables too */
     bool identifies_rows;   /* numbers that only label their rows, or more levels than are kept */
     bool had_leading_zeros; /* numbers such as 007, whose text the cells can't give back */
-    bool had_thousands_points; /* numbers read with --thousands '.' */
+    bool had_thousands_points; /* numbers in which 1.234 was more than a thousand */
     char decimal;              /* the decimal mark, where a comma had a meaning; otherwise 0 */
     unit_text unit;
 

@@ -71,6 +71,13 @@ static covey_status scan_chunk(void *user, const chunk *rows, covey_error *error
     return seen->parked ? spill_append(seen->parked, rows, error) : COVEY_OK;
 }
 
+static column_sample sample_of(const collector *into, size_t index)
+{
+    const scan *seen = into->user;
+    return (column_sample){seen->sample + index, seen->sampled, into->width, seen->lowest[index],
+                           seen->highest[index]};
+}
+
 /* Scans once more if a guess was wrong. `strays` gets what showed that, for each column. */
 static covey_status correct_guesses(collector *into, const covey_table *table, sighting *strays,
                                     covey_error *error)
@@ -79,7 +86,8 @@ static covey_status correct_guesses(collector *into, const covey_table *table, s
     diagnose_marks(into->readers, into->width);
     for (size_t c = 0; c < into->width; c++) {
         strays[c] = into->readers[c].seen.strays;
-        TRY(diagnose_guess(&into->readers[c], &into->context, &rescan, error));
+        column_sample sample = sample_of(into, c);
+        TRY(diagnose_guess(&into->readers[c], &into->context, &sample, &rescan, error));
     }
     if (!rescan)
         return COVEY_OK;
@@ -95,8 +103,9 @@ static covey_status correct_guesses(collector *into, const covey_table *table, s
 
 static bool is_named_as_identifier(const char *name)
 {
-    static const char *const names[] = {"id",        "index", "rownames",  "rowname",   "row.names",
-                                        "row_names", "rowid", "rownumber", "row_number"};
+    static const char *const names[] = {"id",        "index",     "rownames",  "rowname",
+                                        "row.names", "row_names", "row",       "rownum",
+                                        "rowid",     "rownumber", "row_number"};
     size_t length = strlen(name);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcasecmp(name, names[i]) == 0)
@@ -178,8 +187,7 @@ static covey_status describe_column(const collector *into, size_t index, survey 
     described->order = reader->dates.order;
     if (reader->kind == COLUMN_NUMBER)
         number_style_remember(&reader->numbers, &reader->spelling, described);
-    column_sample sample = {seen->sample + index, seen->sampled, into->width, seen->lowest[index],
-                            seen->highest[index]};
+    column_sample sample = sample_of(into, index);
     if (is_named_as_identifier(described->name) || is_row_number_of_r(into, index, &sample))
         TRY(detect_identifier(described, &sample, error));
     return column_fit_bins(described, &sample, &found->memory, error);
@@ -194,9 +202,8 @@ static covey_status run_survey(collector *into, const covey_table *table, survey
     found->ranks = ARENA_ARRAY(&found->memory, const uint32_t *, into->width);
     if (!strays || found->memory.failed)
         return NO_MEMORY(error);
-    TRY(correct_guesses(into, table, strays, error));
-    if (into->rows == 0)
-        TRY(start_scan(into->user, into->width, error));
+    TRY(into->rows > 0 ? correct_guesses(into, table, strays, error)
+                       : start_scan(into->user, into->width, error));
     for (size_t c = 0; c < into->width; c++) {
         if (into->readers[c].kind == COLUMN_CATEGORY)
             TRY(diagnose_category(&into->readers[c], &into->context, &strays[c], error));

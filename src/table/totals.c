@@ -38,7 +38,8 @@ void totals_weigh(totals_evidence *evidence, column_total above, double number)
 bool totals_are_evident(const totals_evidence *evidence, bool is_labelled)
 {
     return evidence->rows >= (is_labelled ? FEWEST_ABOVE_LABELLED : FEWEST_ABOVE_UNLABELLED) &&
-           2 * evidence->sums > evidence->numbers;
+           2 * evidence->sums > evidence->numbers &&
+           evidence->sums + evidence->blanks + is_labelled > 1;
 }
 
 bool totals_are_likely(const totals_evidence *evidence)

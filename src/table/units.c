@@ -65,40 +65,28 @@ static const char *past_number(const char *at)
     }
 }
 
-/* Seats, sizes and ordinals, such as 12A, 4G and 3rd, are levels. */
+/* Seats, ordinals and hours, such as 12A, 3rd and 1 PM, are levels. */
 static bool is_unit(const char *text, bool is_attached)
 {
-    static const char *const ordinals[] = {"st", "nd", "rd", "th", NULL};
+    static const char *const endings[] = {"st", "nd", "rd", "th", "am", "pm", "AM", "PM", NULL};
     size_t length = strlen(text), first;
     utf8proc_category_t sort = first_category(text, &first);
     bool starts_well = (sort >= UTF8PROC_CATEGORY_LU && sort <= UTF8PROC_CATEGORY_LO) ||
                        sort == UTF8PROC_CATEGORY_SC || sort == UTF8PROC_CATEGORY_SO ||
                        leading_word(text, (const char *[]){"%", "\u2030", NULL});
     bool is_level =
-        is_attached && (is_word(text, ordinals) || (length == 1 && *text >= 'A' && *text <= 'H'));
+        is_word(text, endings) || (is_attached && (length == 1 && *text >= 'A' && *text <= 'H'));
     return starts_well && !is_level && length <= LONGEST_UNIT &&
            strcspn(text, DIGITS "#") + !is_attached >= length;
 }
 
-/* Accountants put an amount below zero in brackets. */
-static bool split_in_brackets(const char *text, measurement *parts)
+static bool split_signed(const char *text, measurement *parts)
 {
-    char signed_text[sizeof parts->number];
-    size_t length = strlen(text);
-    if (length >= sizeof signed_text || text[length - 1] != ')')
-        return false;
-    snprintf(signed_text, sizeof signed_text, "-%.*s", (int)length - 2, text + 1);
-    return unit_split(signed_text, parts);
-}
-
-bool unit_split(const char *text, measurement *parts)
-{
-    if (*text == '(')
-        return split_in_brackets(text, parts);
     const char *currency = text + minus_length(text) + (*text == '+');
     size_t currency_size = currency_length(currency);
     const char *sign = currency + currency_size;
-    sign += currency_size > 0 ? space_length(sign) : 0;
+    while (currency_size > 0 && space_length(sign) > 0)
+        sign += space_length(sign);
     const char *digits = sign + (currency == text ? minus_length(sign) : 0);
     const char *end = past_number(digits), *unit = end + space_length(end);
     if (end == digits || (size_t)(end - digits) + 2 > sizeof parts->number ||
@@ -113,11 +101,44 @@ bool unit_split(const char *text, measurement *parts)
     return true;
 }
 
+/* Accountants put an amount below zero in brackets, and write a dash for zero. */
+bool unit_split(const char *text, measurement *parts)
+{
+    char respelled[sizeof parts->number];
+    size_t length = strlen(text), before = strcspn(text, "(");
+    if (length < 2 || length >= sizeof respelled || !strchr(")-", text[length - 1]))
+        return split_signed(text, parts);
+    if (text[length - 1] == '-')
+        snprintf(respelled, sizeof respelled, "%.*s0", (int)length - 1, text);
+    else if (before < length)
+        snprintf(respelled, sizeof respelled, "-%.*s%.*s", (int)before, text,
+                 (int)(length - before - 2), text + before + 1);
+    else
+        return false;
+    return !(text[length - 1] == '-' && strpbrk(text, DIGITS)) && split_signed(respelled, parts);
+}
+
 bool unit_is_factor(const unit_text *unit)
 {
     static const char *const factors[] = {"%", "\u2030", "k", "K", "M", "bn", "million", NULL};
     const char *number = strchr(unit->text, '#');
     return number && is_word(number + 1, factors);
+}
+
+bool unit_is_symbol(const char *text)
+{
+    static const char *const symbols[] = {
+        "kg",  "g",   "mg",  "t",   "lb",  "lbs", "oz", "km", "m",   "cm",  "mm", "nm",  "ft",
+        "in",  "mi",  "l",   "L",   "ml",  "mL",  "s",  "ms", "sec", "min", "h",  "Hz",  "kHz",
+        "MHz", "GHz", "K",   "V",   "mV",  "mA",  "W",  "kW", "MW",  "kWh", "Pa", "hPa", "kPa",
+        "bar", "psi", "mph", "rpm", "ppm", "dB",  "kB", "MB", "GB",  NULL};
+    const char *unit = text + (*text == '#');
+    for (const char *const *symbol = symbols; *symbol; symbol++)
+        if (strcmp(unit, *symbol) == 0)
+            return true;
+    size_t length;
+    return currency_length(unit) > 0 || first_category(unit, &length) == UTF8PROC_CATEGORY_SO ||
+           strpbrk(unit, "%/") || strstr(unit, "\u00b2") || strstr(unit, "\u00b3");
 }
 
 bool unit_matches(const unit_text *one, const unit_text *other)

@@ -15,6 +15,9 @@ bool unit_split(const char *text, measurement *parts);
 /* True for % and k: without them, the same amount might well be another number. */
 bool unit_is_factor(const unit_text *unit);
 
+/* True for a currency or a usual symbol such as kg, as opposed to a word such as "stars". */
+bool unit_is_symbol(const char *text);
+
 /* True unless both have a unit and those differ, or one alone has a factor. */
 bool unit_matches(const unit_text *one, const unit_text *other);
 

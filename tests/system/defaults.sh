@@ -80,13 +80,23 @@ test_an_unseen_level_is_not_a_blank() {
 test_classes_come_out_exact_or_with_a_warning() {
     make_tables binary
     local classes
-    for classes in '+ -' '36months 60months' '=A1 no'; do
+    for classes in '+ -' '10mg 20mg' '=A1 no'; do
         sed "s/yes\$/${classes% *}/; s/no\$/${classes#* }/" train.csv >renamed.csv
         covey train renamed.csv --target y -o model.h5 "${quick[@]}"
         expect_status 0 covey predict model.h5 test.csv -o -
         [[ $(tail -n +2 stdout | cut -d, -f1 | sort -u | xargs -d '\n') == "${classes/=/\'=}" ]]
         [[ $(grep -c 'warning: .*apostrophe' stderr) == $([[ $classes == =* ]] && echo 1 || echo 0) ]]
     done
+}
+
+test_an_import_that_lost_the_text_of_levels_is_refused() {
+    awk 'BEGIN { print "dose,y"; for (i = 0; i < 90; i++) print (i % 3 ? i % 3 " mg" : "placebo") "," i % 3 + 0.5 }' >t.csv
+    covey train t.csv --target y -o model.h5 --folds 1 --member linear
+    grep -v placebo t.csv >dosed.csv
+    covey import dosed.csv -o dosed.h5
+    expect_refusal 2 'the import has lost their text' covey eval model.h5 dosed.h5
+    covey import dosed.csv -o dosed.h5 --categorical dose
+    expect_scores model.h5 dosed.h5 '.rmse < 0.1'
 }
 
 test_a_placeholder_is_replaced_only_under_a_fitting_name() {

@@ -120,7 +120,7 @@ test_predictions_and_products_have_metrics_too() {
     make_factors 50 50 50
     covey_on 3 matmul A.h5:/A B.h5:/B -o C.h5:/C --prometheus job.prom
     has_metric 'job_ranks.*"matmul"' 3
-    expect_refusal 2 absent covey "${train[@]}" --target absent --prometheus job.prom
+    expect_refusal 2 absent covey "${train[@]}" --weight absent --prometheus job.prom
     has_metric 'state.*"failed"' 1
 }
 

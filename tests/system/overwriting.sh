@@ -68,7 +68,7 @@ test_the_status_file_replaces_nothing_but_a_status() {
     cmp before.csv train.csv
     expect_refusal 2 'status-file would replace' \
         covey "${train[@]}" train.csv -o out.h5 --status-file out.h5
-    rm -f out.h5
+    [[ ! -e out.h5 ]]
     echo 75 >status
     covey "${train[@]}" train.csv -o out.h5 --status-file status
     expect_text status '^0$'

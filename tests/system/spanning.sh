@@ -159,7 +159,7 @@ test_refusals() {
     local job=(train train.csv --target y -o model.h5)
     expect_refusal 2 "gbt can't span all ranks" covey_on 2 "${job[@]}" --member gbt:span=all
     expect_refusal 2 'cholesky is for regression' covey_on 2 "${job[@]}" --member "$linear,solver=cholesky"
-    expect_refusal 2 'Add span=all' covey "${job[@]}" --target a --member linear:solver=cholesky
+    expect_refusal 2 'Add span=all' covey train train.csv --target a -o model.h5 --member linear:solver=cholesky
     expect_refusal 2 'at most 1\.' covey_on 2 "${job[@]}" --member "$mlp" --tolerate 2
     [[ ! -e model.h5 ]]
 }
