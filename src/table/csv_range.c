@@ -125,7 +125,7 @@ static bool is_usual(const range_parser *self, const csv_splitter *splitter,
 /* The last row of a file may hold totals, which only the reader can tell. */
 static bool precedes_a_value(const range_parser *self, size_t end)
 {
-    while (end < self->text.size && (self->text.data[end] == self->order.delimiter ||
+    while (end < self->text.size && ((char)self->text.data[end] == self->order.delimiter ||
                                      strchr("\r\n\t \"", self->text.data[end])))
         end++;
     return end < self->text.size;

@@ -21,6 +21,12 @@ static uint32_t hash_of(const char *text)
     return (uint32_t)random_next(&(random_stream){hash});
 }
 
+static uint64_t initial_of(const char *text)
+{
+    unsigned byte = (unsigned char)*text;
+    return UINT64_C(1) << (byte < 'A' ? byte % 32 : 32 + byte % 32);
+}
+
 static const char *text_of(const lexicon *words, const struct lexicon_slot *slot)
 {
     return (const char *)words->texts.data + slot->start - 1;
@@ -38,7 +44,7 @@ static struct lexicon_slot *slot_for(const lexicon *words, const char *text, uin
 
 bool lexicon_find(const lexicon *words, const char *text, uint32_t *value)
 {
-    if (!words->slots)
+    if (!(words->initials & initial_of(text)))
         return false;
     const struct lexicon_slot *slot = slot_for(words, text, hash_of(text));
     *value = slot->value;
@@ -74,6 +80,7 @@ covey_status lexicon_add(lexicon *words, const char *text, uint32_t value, covey
     TRY(buffer_status(&words->texts, error));
     *slot = (struct lexicon_slot){offset + 1, hash, value};
     words->count++;
+    words->initials |= initial_of(text);
     return COVEY_OK;
 }
 

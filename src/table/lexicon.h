@@ -8,6 +8,7 @@ typedef struct {
     buffer texts; /* each ends in a zero */
     struct lexicon_slot *slots;
     size_t slot_count, count;
+    uint64_t initials; /* bits for the texts' first bytes, so that most misses need no hash */
 } lexicon;
 
 bool lexicon_find(const lexicon *words, const char *text, uint32_t *value);

@@ -41,12 +41,20 @@ static number_outcome read_with_marks(const char *text, number_style *style, dou
     return is_ambiguous ? NUMBER_AMBIGUOUS : NUMBER_READ;
 }
 
+/* On a few digits, this is faster than a call of strchr(). */
+static inline bool has_point(const char *text)
+{
+    while (*text && *text != '.')
+        text++;
+    return *text;
+}
+
 static inline number_outcome read_digits(const char *text, const notation *given,
                                          number_style *style, double *value)
 {
     if (given->has_given_marks)
         return notation_read_number(given, text, value) ? NUMBER_READ : NOT_A_NUMBER;
-    bool is_plain = style->is_shown ? style->decimal == '.' : !strchr(text, '.');
+    bool is_plain = style->is_shown ? style->decimal == '.' : !has_point(text);
     if (is_plain && notation_read_number(given, text, value))
         return NUMBER_READ;
     return read_with_marks(text, style, value);

@@ -117,7 +117,7 @@ static void try_cell(const char *text, arena *memory)
     for (date_order known = ORDER_UNKNOWN; known <= ORDER_MONTH_FIRST; known++) {
         date_style style = {.order = known};
         REQUIRE(date_read(text, &style, &value) != DATE_READ || isfinite(value));
-        REQUIRE(known == ORDER_UNKNOWN || order == known);
+        REQUIRE(known == ORDER_UNKNOWN || style.order == known);
     }
     const char *field = csv_field(text, false, memory);
     field += *field == '"';
