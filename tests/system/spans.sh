@@ -82,14 +82,17 @@ test_ranks_say_where_they_are_and_what_they_have() {
 }
 
 test_a_frozen_rank_is_silent_in_pieces_and_its_task_is_backed_up() {
-    make_table regression 20000 1 >train.csv
+    make_table regression 60000 1 >train.csv
     start_on 2 "${long_fits[@]}"
     await is_computing pid.1
     kill -STOP "$(<pid.1)"
     wait "$!"
     load model.trace.h5
     expect '[.ranks[].lost] == [0, 1]'
-    expect 'spans("silent") | length > 2 and total(seconds) > 2.5 and all(.rank == 1) and
+    # Pieces are cut while rank 0 works, which may be over before the first is due. Rank 0 has
+    # silent spans of its own where the whole machine stalled.
+    expect '(spans("fit") | map(.end) | max) as $worked | spans("silent") | map(select(.rank == 1)) |
+            length > (if $worked > first.start + 2 then 2 else 1 end) and total(seconds) > 2.5 and
             last.ending == 1 and all(neighbours; .[0].end <= .[1].start)'
     expect '[spans("fit")[] | done | [.rank, .is_backup]] == [[0, 0], [0, 1]]'
 }
