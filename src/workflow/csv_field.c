@@ -11,9 +11,11 @@
 static bool is_harmless(const char *text)
 {
     double number;
-    if (!text[strspn(text, "+-=@/<>*?. ")] || (text_to_number(text, &number) && isfinite(number)))
+    if (!strchr("+-", *text))
+        return strcmp(text, "=") == 0 || strcmp(text, "@") == 0;
+    if (!text[strspn(text, "+-/ ")] || (text_to_number(text, &number) && isfinite(number)))
         return true;
-    return strchr("+-", *text) && !strpbrk(text + 1, "()|!+-=*&^:;'\"\t\r\n") &&
+    return !strpbrk(text + 1, "()|!+-=*&^:;'\"\t\r\n") &&
            (!text[1 + strspn(text + 1, DIGITS ".,% ")] || unit_split(text, &(measurement){0}));
 }
 

@@ -121,7 +121,7 @@ static void try_cell(const char *text, arena *memory)
     }
     const char *field = csv_field(text, false, memory);
     field += *field == '"';
-    REQUIRE(*field != '=' && *field != '@');
+    REQUIRE((*field != '=' && *field != '@') || !field[1]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
