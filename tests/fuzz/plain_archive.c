@@ -74,7 +74,7 @@ covey_status archive_open(archive *opened, const char *path, const archive_forma
     if (!archive_is(path, format) || opened->version > format->version)
         return BAD_INPUT(error, "%s is not a Covey %s that can be read", path, format->name);
     opened->manifest = json_incref(latest.manifest);
-    return COVEY_OK;
+    return file_open(&opened->source, path, error);
 }
 
 covey_status archive_describe(archive *opened, const char *name, archive_array *array,
@@ -104,11 +104,8 @@ covey_status archive_read(archive *opened, const char *name, buffer *bytes, cove
     archive_extent extent;
     TRY(archive_survey(opened, name, &extent, error));
     bytes->size = 0;
-    file source = {0};
     REQUIRE(buffer_extend(bytes, extent.size, 1));
-    REQUIRE(file_open(&source, opened->path, error) == COVEY_OK);
-    REQUIRE(file_read(&source, extent.offset, bytes->data, extent.size, error) == COVEY_OK);
-    file_release(&source);
+    REQUIRE(file_read(&opened->source, extent.offset, bytes->data, extent.size, error) == COVEY_OK);
     return COVEY_OK;
 }
 
@@ -124,4 +121,5 @@ covey_status archive_locate(archive *opened, const char *name, uint64_t size, ui
 void archive_close(archive *opened)
 {
     json_decref(opened->manifest);
+    file_release(&opened->source);
 }
