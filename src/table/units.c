@@ -1,6 +1,7 @@
 #include "src/table/units.h"
 
 #include "src/base/sizes.h"
+#include "src/base/text.h"
 #include "src/table/notation.h"
 
 #include <stdio.h>
@@ -76,8 +77,8 @@ static bool is_unit(const char *text, bool is_attached)
                        leading_word(text, (const char *[]){"%", "\u2030", NULL});
     bool is_level =
         is_word(text, endings) || (is_attached && (length == 1 && *text >= 'A' && *text <= 'H'));
-    return starts_well && !is_level && length <= LONGEST_UNIT &&
-           strcspn(text, DIGITS "#") + !is_attached >= length;
+    return starts_well && !is_level && (text_is_ascii(text) || text_is_utf8(text)) &&
+           length <= LONGEST_UNIT && strcspn(text, DIGITS "#") + !is_attached >= length;
 }
 
 static bool split_signed(const char *text, measurement *parts)

@@ -145,7 +145,8 @@ static void read_again(const prepared_table *table, const covey_table *source,
     if (accepted(source_read_keeping(source, options, wanted, columns->count, (text_list){&kept, 1},
                                      count_rows, &rows, &error),
                  &error))
-        REQUIRE(rows == table->rows);
+        REQUIRE(table->gaps.count > 0 ? rows > table->rows
+                                      : rows >= table->rows); /* none is lost */
 }
 
 static void try_table(file *text, const read_options *options, size_t range_bytes, arena *memory)

@@ -144,6 +144,7 @@ static void broken_files_are_refused_at_their_line(void **state)
          NULL,
          "t.csv:3: this text is not UTF-8. Name the file's encoding, as in --encoding",
          {0}},
+        {"a\n5 m\xb2\n", NULL, "t.csv:2: this text is not UTF-8", {0}},
         {"a,b\n1,x\n2,\x81\n", NULL, "t.csv:3: these bytes", {.encoding = "WINDOWS-1252"}},
         {"a\n1\n", NULL, "--encoding \"klingon\" is unknown", {.encoding = "klingon"}},
         {"a\n1\n", NULL, "--delimiter takes", {.delimiter = "::"}},
