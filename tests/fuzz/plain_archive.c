@@ -104,8 +104,11 @@ covey_status archive_read(archive *opened, const char *name, buffer *bytes, cove
     archive_extent extent;
     TRY(archive_survey(opened, name, &extent, error));
     bytes->size = 0;
+    file source = {0}; /* the caller may have taken the archive's own */
     REQUIRE(buffer_extend(bytes, extent.size, 1));
-    REQUIRE(file_read(&opened->source, extent.offset, bytes->data, extent.size, error) == COVEY_OK);
+    REQUIRE(file_open(&source, opened->path, error) == COVEY_OK);
+    REQUIRE(file_read(&source, extent.offset, bytes->data, extent.size, error) == COVEY_OK);
+    file_release(&source);
     return COVEY_OK;
 }
 
