@@ -1,6 +1,7 @@
 #include "src/table/dates.h"
 
 #include "src/base/sizes.h"
+#include "src/table/notation.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,8 +9,6 @@
 
 enum { SEPTEMBER = 9, MONTHS = 12, DAYS_BEFORE_1970 = 719162, FRACTION_DIGITS = 9 };
 enum { LONGEST_DATE = 40, CENTURY = 100, USUAL_FIRST_YEAR = 1969, SECONDS_A_YEAR = 31556952 };
-
-#define DIGITS "0123456789"
 
 /* One of the three parts of a date. A month's name has no digits. */
 typedef struct {

@@ -46,7 +46,7 @@ static covey_status prepare_table(training_input *input, const read_options *rea
     return prepared_open(table, scratch->path, error);
 }
 
-/* Classes such as "36 months" must come out as they went in, so they are read again, as text. */
+/* Classes such as "10 mg" must come out as they went in, so they are read again, as text. */
 static covey_status keep_units_of_classes(training_input *input, training_data *data,
                                           covey_error *error)
 {
