@@ -114,6 +114,7 @@ include ensembles/trees/Makefile.inc
 include ensembles/dense/Makefile.inc
 include ensembles/onnx/Makefile.inc
 include coding/algebra/Makefile.inc
+include coding/matrix/Makefile.inc
 include coding/product/Makefile.inc
 include coding/operator/Makefile.inc
 include coding/scalapack/Makefile.inc
@@ -121,12 +122,13 @@ include coding/planner/Makefile.inc
 include predictor/model/Makefile.inc
 include predictor/schedule/Makefile.inc
 include predictor/inference/Makefile.inc
-include src/workflow/import/Makefile.inc
-include src/workflow/inference/Makefile.inc
-include src/workflow/shards/Makefile.inc
-include src/workflow/resume/Makefile.inc
-include src/workflow/spanning/Makefile.inc
-include src/workflow/Makefile.inc
+include src/job/Makefile.inc
+include src/train/Makefile.inc
+include src/predict/Makefile.inc
+include src/matmul/Makefile.inc
+include src/import/Makefile.inc
+include src/plan/Makefile.inc
+include src/report/Makefile.inc
 include src/cli/Makefile.inc
 include src/cli/shell/Makefile.inc
 include jobs/slurm/Makefile.inc

@@ -55,7 +55,7 @@ static size_t kind_of(const json_t *tasks, size_t index)
     return kind;
 }
 
-/* Every step takes its predicted time, so pulses don't give a task's true length away. */
+/* Every step takes its predicted time, so heartbeats don't give a task's true length away. */
 static void add_task(replay *made, const json_t *tasks, size_t index, size_t family)
 {
     double predicted = number_in(tasks, index, "predicted_seconds");

@@ -1,7 +1,7 @@
 #include "ensembles/copies.h"
 
 #include "src/base/random.h"
-#include "src/table/storage.h"
+#include "src/table/store/storage.h"
 
 #include <string.h>
 

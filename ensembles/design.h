@@ -7,7 +7,7 @@
 
 #include "ensembles/learner.h"
 #include "ensembles/target.h"
-#include "src/table/prepared.h"
+#include "src/table/store/prepared.h"
 
 typedef enum { TASK_INFER, TASK_CLASSIFY, TASK_REGRESS } task_choice;
 

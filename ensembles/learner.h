@@ -102,7 +102,8 @@ typedef struct {
     size_t setting_count;
     const void *defaults;
     size_t settings_size;
-    const void *spanning_defaults; /* with span=all; NULL if src/workflow/spanning can't train it */
+    const void
+        *distributed_defaults; /* with span=all; NULL if src/workflow/distributed can't train it */
 
     /* A pure function of the request, unless control_cuts_short() ends it. */
     covey_status (*fit)(const fit_request *request, fit_result *result, covey_error *error);

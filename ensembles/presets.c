@@ -34,9 +34,9 @@ typedef struct {
     buffer specs; /* of member_spec */
     covey_status status;
     covey_error *error;
-} member_list;
+} spec_list;
 
-PRINTF_LIKE(2) static void add(member_list *list, const char *format, ...)
+PRINTF_LIKE(2) static void add(spec_list *list, const char *format, ...)
 {
     char text[SPEC_TEXT_LIMIT];
     va_list arguments;
@@ -82,7 +82,7 @@ typedef struct {
     bool random;
 } booster;
 
-static void add_booster(member_list *list, const table_traits *table, booster plan)
+static void add_booster(spec_list *list, const table_traits *table, booster plan)
 {
     double rate = fmin(plan.rate * table->pace, 0.25);
     double length = table->has_many_outputs && table->pace > 2 ? 40 : 90;
@@ -100,7 +100,7 @@ typedef struct {
     unsigned epochs, batch; /* 0 leaves them to the learner */
 } network_plan;
 
-static void add_network(member_list *list, const table_traits *table, network_plan plan)
+static void add_network(spec_list *list, const table_traits *table, network_plan plan)
 {
     bool embeds = plan.frequency > 0 && !table->is_wide;
     char epochs[32] = "", batch[32] = "";
@@ -115,7 +115,7 @@ static void add_network(member_list *list, const table_traits *table, network_pl
 }
 
 /* On few rows a short network is the best single member, and small trees are enough beside it. */
-static size_t list_fast_for_few_rows(const table_traits *table, member_list *list)
+static size_t list_fast_for_few_rows(const table_traits *table, spec_list *list)
 {
     if (table->has_many_outputs) {
         add_network(list, table, (network_plan){"96x96", 0, 0.03, 0.1, 0.05, 24, 0});
@@ -130,7 +130,7 @@ static size_t list_fast_for_few_rows(const table_traits *table, member_list *lis
     return 4;
 }
 
-static size_t list_fast(const table_traits *table, member_list *list)
+static size_t list_fast(const table_traits *table, spec_list *list)
 {
     if (table->is_small && table->pace <= 2)
         return list_fast_for_few_rows(table, list);
@@ -147,7 +147,7 @@ static size_t list_fast(const table_traits *table, member_list *list)
 }
 
 /* Boosting grows a tree for each class, while a network's cost hardly depends on their number. */
-static void list_for_many_classes(const table_traits *table, member_list *list)
+static void list_for_many_classes(const table_traits *table, spec_list *list)
 {
     add_network(list, table, (network_plan){"128x128x128", 0, 0.015, 0.1, 0.05, 0, 0});
     add_booster(list, table, (booster){0.06, 0.5, 24, 10, 0.1, 1, !table->is_wide});
@@ -155,7 +155,7 @@ static void list_for_many_classes(const table_traits *table, member_list *list)
 }
 
 /* Networks take nearly all the weight here, and each boosted model costs as much as all of them. */
-static void list_for_few_rows_of_many_classes(const table_traits *table, member_list *list)
+static void list_for_few_rows_of_many_classes(const table_traits *table, spec_list *list)
 {
     add_network(list, table, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0, 0});
     add_booster(list, table, (booster){0.08, 0.5, 16, 5, 1, 0.8, false});
@@ -165,7 +165,7 @@ static void list_for_few_rows_of_many_classes(const table_traits *table, member_
     add_network(list, table, (network_plan){"64x64", 0, 0.015, 0.1, 0.05, 0, 0});
 }
 
-static void list_for_few_outputs(const table_traits *table, member_list *list)
+static void list_for_few_outputs(const table_traits *table, spec_list *list)
 {
     add_booster(list, table, (booster){0.03, 0.3, 31, 3, 0.1, 1, false});
     add_network(list, table, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0, 0});
@@ -178,7 +178,7 @@ static void list_for_few_outputs(const table_traits *table, member_list *list)
 }
 
 /* Smoother members, which cost little on few rows and often win there. */
-static void list_for_few_rows(const table_traits *table, member_list *list)
+static void list_for_few_rows(const table_traits *table, spec_list *list)
 {
     if (!table->has_many_outputs) {
         add_booster(list, table, (booster){0.03, 1, 12, 3, 1, 0.7, true});
@@ -190,7 +190,7 @@ static void list_for_few_rows(const table_traits *table, member_list *list)
         add(list, "linear:penalty=0.05");
 }
 
-static size_t list_default(const table_traits *table, member_list *list)
+static size_t list_default(const table_traits *table, spec_list *list)
 {
     if (table->has_many_outputs && table->pace > 2)
         list_for_many_classes(table, list);
@@ -216,7 +216,7 @@ static double draw(random_stream *random, double low, double high)
     return low * pow(high / low, random_uniform(random));
 }
 
-static void add_drawn_booster(member_list *list, const table_traits *table, random_stream *random)
+static void add_drawn_booster(spec_list *list, const table_traits *table, random_stream *random)
 {
     booster plan = {.random = random_below(random, 3) == 0};
     plan.rate = draw(random, 0.015, 0.05);
@@ -229,7 +229,7 @@ static void add_drawn_booster(member_list *list, const table_traits *table, rand
 }
 
 /* Few rows favour narrow networks, more dropout, and batches large enough to keep updates cheap. */
-static void add_drawn_network(member_list *list, const table_traits *table, random_stream *random)
+static void add_drawn_network(spec_list *list, const table_traits *table, random_stream *random)
 {
     static const char *const shapes[] = {"48x48",       "64x64x64", "64x64",      "128x128",
                                          "128x128x128", "256x256",  "256x256x256"};
@@ -251,7 +251,7 @@ static void add_drawn_network(member_list *list, const table_traits *table, rand
 }
 
 /* The default members, and then others drawn from a fixed stream: the same for every run. */
-static size_t list_best(const table_traits *table, member_list *list)
+static size_t list_best(const table_traits *table, spec_list *list)
 {
     list_default(table, list);
     random_stream random = {0};
@@ -270,7 +270,7 @@ static size_t list_best(const table_traits *table, member_list *list)
 
 /* Their best inputs are nearly the answer, so stackers are small and smooth. With many classes,
  * most inputs are nearly always 0, and only a linear model makes good use of them. */
-static size_t list_stackers(const table_traits *table, member_list *list)
+static size_t list_stackers(const table_traits *table, spec_list *list)
 {
     bool affords_linear = table->cells <= LINEAR_CELLS;
     add_network(list, table, (network_plan){"96x96", 0, 0.008, 0.1, 0.05, 20, 0});
@@ -289,13 +289,13 @@ static size_t list_stackers(const table_traits *table, member_list *list)
 }
 
 /* Lists its members, and returns its number of folds. */
-typedef size_t member_lister(const table_traits *table, member_list *list);
+typedef size_t member_lister(const table_traits *table, spec_list *list);
 
 static covey_status draw_up(member_lister *list_members, const preset_shape *shape, arena *memory,
                             preset *chosen, covey_error *error)
 {
     table_traits table = traits_of(shape);
-    member_list list = {.error = error};
+    spec_list list = {.error = error};
     chosen->folds = list_members(&table, &list);
     chosen->member_count = BUFFER_COUNT(&list.specs, member_spec);
     chosen->members = arena_copy(memory, list.specs.data, list.specs.size, 1);

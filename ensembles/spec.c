@@ -96,7 +96,7 @@ static covey_status refuse_setting(const learner_kind *kind, const char *name, c
     for (size_t i = 0; i < kind->setting_count; i++)
         offer(&known, kind->settings[i].name);
     offer(&known, count_setting.name);
-    if (kind->spanning_defaults)
+    if (kind->distributed_defaults)
         offer(&known, span_setting.name);
     return BAD_INPUT(error, "%s has no setting \"%s\". It has %s.%s", kind->name, name, known.list,
                      known.nearest.hint);
@@ -128,7 +128,7 @@ static covey_status refuse_span(const learner_kind *refuser, covey_error *error)
 {
     choices able = {.nearest.typed = ""};
     for (size_t i = 0; learner_kind_at(i); i++)
-        if (learner_kind_at(i)->spanning_defaults)
+        if (learner_kind_at(i)->distributed_defaults)
             offer(&able, learner_kind_at(i)->name);
     return BAD_INPUT(error,
                      "%s can't span all ranks; these kinds can: %s. Drop span=all, or raise "
@@ -148,7 +148,7 @@ static covey_status apply_settings(const char *text, const void *defaults, membe
     return COVEY_OK;
 }
 
-/* The span may come last, yet it chooses the defaults, so a spanning member is read twice. */
+/* The span may come last, yet it chooses the defaults, so a distributed member is read twice. */
 static covey_status parse_without_spaces(char *rest, member_spec *spec, covey_error *error)
 {
     *spec = (member_spec){.count = 1};
@@ -156,9 +156,9 @@ static covey_status parse_without_spaces(char *rest, member_spec *spec, covey_er
     TRY(apply_settings(rest, spec->kind->defaults, spec, error));
     if (spec->span != SPAN_ALL)
         return COVEY_OK;
-    if (!spec->kind->spanning_defaults)
+    if (!spec->kind->distributed_defaults)
         return refuse_span(spec->kind, error);
-    return apply_settings(rest, spec->kind->spanning_defaults, spec, error);
+    return apply_settings(rest, spec->kind->distributed_defaults, spec, error);
 }
 
 covey_status spec_parse(const char *text, member_spec *spec, covey_error *error)

@@ -2,7 +2,7 @@
 
 #include "src/base/random.h"
 #include "src/table/binning.h"
-#include "src/table/storage.h"
+#include "src/table/store/storage.h"
 
 #include <string.h>
 

@@ -9,7 +9,7 @@ typedef struct {
     double seconds;
     double low, high;  /* nine tasks in ten should fall between these */
     double rounds;     /* trees per output, epochs or iterations, with early stopping counted */
-    double steps;      /* calls of control_step() in those rounds, which pulses report */
+    double steps;      /* calls of control_step() in those rounds, which heartbeats report */
     double peak_bytes; /* beside the shard */
 
     /* Tasks of one family, such as a member's folds, err alike. So, less, do those of one kind.

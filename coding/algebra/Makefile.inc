@@ -19,11 +19,11 @@ libinternal_la_SOURCES += \
 	coding/algebra/polynomial.c \
 	coding/algebra/scaling.c \
 	coding/algebra/scaling.h \
-	coding/algebra/trust.c \
-	coding/algebra/trust.h \
 	coding/algebra/solver.c \
 	coding/algebra/solver.h \
 	coding/algebra/split.c \
+	coding/algebra/trust.c \
+	coding/algebra/trust.h \
 	coding/algebra/uncoded.c \
 	coding/algebra/whole.c \
 	coding/algebra/whole.h

@@ -1,6 +1,6 @@
 /* Reading and writing blocks of a covey_matrix, on any rank. Needs no MPI.
  *
- * The root opens an input or creates an output, and puts it into a briefing with a `share` call.
+ * The root opens an input or creates an output, and puts it into a setup with a `share` call.
  * Every rank, the root too, can then open it from there. Zero a reader or a writer first, and close
  * it afterwards, on failure too. Blocks must lie inside the matrix.
  */
@@ -38,13 +38,13 @@ typedef struct {
 covey_status matrix_open(matrix_reader *reader, const covey_matrix *source, bool transpose,
                          covey_error *error);
 
-/* Appends what matrix_open_shared() needs to `briefing`. An array is first saved, once, to the
+/* Appends what matrix_open_shared() needs to `setup`. An array is first saved, once, to the
  * scratch file that file_create_scratch() makes of `stem` and `ending`. It goes with the reader. */
 covey_status matrix_share(matrix_reader *reader, const char *stem, const char *ending,
-                          buffer *briefing, covey_error *error);
+                          buffer *setup, covey_error *error);
 
 /* Fails unless this rank finds the version that the root has. */
-covey_status matrix_open_shared(matrix_reader *reader, cursor *briefing, covey_error *error);
+covey_status matrix_open_shared(matrix_reader *reader, cursor *setup, covey_error *error);
 
 /* Points `view` at a block where it lies, in the mapped file or the array, and possibly transposed.
  * False if it isn't there in this precision: then use matrix_read(). */
@@ -74,8 +74,8 @@ typedef struct {
 covey_status matrix_create(matrix_writer *writer, const file *target, const char *dataset,
                            covey_error *error);
 
-void matrix_writer_share(const matrix_writer *writer, buffer *briefing);
-covey_status matrix_writer_open_shared(matrix_writer *writer, cursor *briefing, covey_error *error);
+void matrix_writer_share(const matrix_writer *writer, buffer *setup);
+covey_status matrix_writer_open_shared(matrix_writer *writer, cursor *setup, covey_error *error);
 
 /* Writes `from`, of any precision and order, at (`row`, `column`). Safe from several threads.
  * Other nodes see it after file_publish(&writer->target). */

@@ -90,26 +90,26 @@ static covey_status save_array(matrix_reader *reader, const char *stem, const ch
 }
 
 covey_status matrix_share(matrix_reader *reader, const char *stem, const char *ending,
-                          buffer *briefing, covey_error *error)
+                          buffer *setup, covey_error *error)
 {
     if (!reader->path)
         TRY(save_array(reader, stem, ending, error));
-    buffer_put_string(briefing, reader->path);
-    buffer_put_string(briefing, reader->dataset);
-    buffer_put_u64(briefing, reader->transposed);
-    inputs_share(reader->files, briefing);
-    return buffer_status(briefing, error);
+    buffer_put_string(setup, reader->path);
+    buffer_put_string(setup, reader->dataset);
+    buffer_put_u64(setup, reader->transposed);
+    inputs_share(reader->files, setup);
+    return buffer_status(setup, error);
 }
 
-covey_status matrix_open_shared(matrix_reader *reader, cursor *briefing, covey_error *error)
+covey_status matrix_open_shared(matrix_reader *reader, cursor *setup, covey_error *error)
 {
-    const char *path = cursor_string(briefing), *dataset = cursor_string(briefing);
-    bool transposed = cursor_u64(briefing);
+    const char *path = cursor_string(setup), *dataset = cursor_string(setup);
+    bool transposed = cursor_u64(setup);
     TRY(allocate_storage(reader, error));
     TRY(file_check_shared(path, error));
     TRY(open_file(reader, path, dataset, error));
     adopt_view(reader, reader->storage->dataset.stored, transposed);
-    return inputs_check_shared(reader->files, briefing, error);
+    return inputs_check_shared(reader->files, setup, error);
 }
 
 /* Touching a mapped file that was cut short would raise SIGBUS. */

@@ -50,23 +50,23 @@ covey_status matrix_create(matrix_writer *writer, const file *target, const char
     return open_target(writer, target->path, dataset, error);
 }
 
-void matrix_writer_share(const matrix_writer *writer, buffer *briefing)
+void matrix_writer_share(const matrix_writer *writer, buffer *setup)
 {
     const uint64_t numbers[] = {writer->rows, writer->columns, writer->precision, writer->is_vector,
                                 writer->offset};
-    buffer_put(briefing, numbers, 1, sizeof numbers);
-    buffer_put_string(briefing, writer->target.path);
-    buffer_put_string(briefing, writer->dataset);
+    buffer_put(setup, numbers, 1, sizeof numbers);
+    buffer_put_string(setup, writer->target.path);
+    buffer_put_string(setup, writer->dataset);
 }
 
-covey_status matrix_writer_open_shared(matrix_writer *writer, cursor *briefing, covey_error *error)
+covey_status matrix_writer_open_shared(matrix_writer *writer, cursor *setup, covey_error *error)
 {
-    writer->rows = cursor_u64(briefing);
-    writer->columns = cursor_u64(briefing);
-    writer->precision = (covey_precision)cursor_u64(briefing);
-    writer->is_vector = cursor_u64(briefing);
-    writer->offset = cursor_u64(briefing);
-    const char *path = cursor_string(briefing), *dataset = cursor_string(briefing);
+    writer->rows = cursor_u64(setup);
+    writer->columns = cursor_u64(setup);
+    writer->precision = (covey_precision)cursor_u64(setup);
+    writer->is_vector = cursor_u64(setup);
+    writer->offset = cursor_u64(setup);
+    const char *path = cursor_string(setup), *dataset = cursor_string(setup);
     TRY(file_check_shared(path, error));
     return open_target(writer, path, dataset, error);
 }

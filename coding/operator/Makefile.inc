@@ -7,10 +7,7 @@ libinternal_la_SOURCES += \
 	coding/operator/operator.h \
 	coding/operator/share.c \
 	coding/operator/stripes.c \
-	coding/operator/stripes.h \
-	src/runtime/rounds.c \
-	src/runtime/rounds.h \
-	src/workflow/operator_api.c
+	coding/operator/stripes.h
 
 pkginclude_HEADERS += include/covey/operator.h
 dist_example_DATA += examples/power_iteration.c

@@ -40,7 +40,7 @@ static covey_status encode(resident_operator *self, const operator_shape *shape,
     if (shape->rows > INT_MAX || shape->columns > INT_MAX)
         return BAD_INPUT(error, "an operator can have up to %d rows and columns, not %zu x %zu",
                          INT_MAX, shape->rows, shape->columns);
-    striping layout = striping_for(shape, (size_t)self->series->team->context->size);
+    striping layout = striping_for(shape, (size_t)self->series->root->context->size);
     TRY(harvest_create(&self->gathered, layout, error));
     round_plan plan = {.phase = PHASE_ENCODE,
                        .task = self->task,
@@ -59,7 +59,7 @@ covey_status operator_create(rounds *series, const operator_shape *shape, size_t
     if (!self)
         return NO_MEMORY(error);
     *self = (resident_operator){
-        .series = series, .task = task, .family = crew_new_families(series->team, 1)};
+        .series = series, .task = task, .family = coordinator_new_families(series->root, 1)};
     covey_status status = encode(self, shape, error);
     if (status == COVEY_OK)
         *created = self;

@@ -2,9 +2,9 @@
  * first of them to answer, as often as it likes.
  *
  * It is a part of some job, which may have several: the transpose of A is an operator of its own.
- *   The root:       operator_describe() into the briefing, crew_brief(), operator_create(),
+ *   The root:       operator_describe() into the setup, coordinator_set_up(), operator_create(),
  *                   and then operator_apply() again and again.
- *   brief handler:  operator_share_create(), on every rank.
+ *   set_up handler: operator_share_create(), on every rank.
  *   run handler:    operator_share_run(), for a call whose `task` is the operator's.
  */
 #ifndef COVEY_OPERATOR_OPERATOR_H
@@ -31,18 +31,18 @@ typedef struct {
     const char *name; /* for messages; borrowed */
 } operator_source;
 
-void operator_describe(const operator_shape *shape, buffer *briefing);
+void operator_describe(const operator_shape *shape, buffer *setup);
 
 /* A rank's side. */
 
 typedef struct operator_share operator_share;
 
 /* Reads what operator_describe() wrote. Quick: the first tasks do the encoding. */
-covey_status operator_share_create(const covey_context *context, cursor *briefing,
+covey_status operator_share_create(const covey_context *context, cursor *setup,
                                    operator_source source, operator_share **share,
                                    covey_error *error);
 
-/* The same, for ranks that know the shape without a briefing. */
+/* The same, for ranks that know the shape without a setup. */
 covey_status operator_share_of(const covey_context *context, const operator_shape *shape,
                                operator_source source, operator_share **share, covey_error *error);
 
@@ -52,15 +52,15 @@ covey_status operator_share_run(operator_share *share, const task_call *call, co
 /* Ends the share's helper threads until its next task, for a rank that has many shares. */
 void operator_share_rest(operator_share *share);
 
-/* Not while a task runs: in the next briefing, or after the job. Accepts NULL. */
+/* Not while a task runs: in the next setup, or after the job. Accepts NULL. */
 void operator_share_free(operator_share *share);
 
 /* The root's side. */
 
 typedef struct resident_operator resident_operator;
 
-/* Returns when enough ranks have encoded their shares. Borrows `series`, whose crew has been
- * briefed. The operator's tasks have the number `task`. */
+/* Returns when enough ranks have encoded their shares. Borrows `series`, whose ranks have been
+ * set up. The operator's tasks have the number `task`. */
 covey_status operator_create(rounds *series, const operator_shape *shape, size_t task,
                              resident_operator **created, covey_error *error);
 

@@ -2,7 +2,7 @@
 #include "coding/operator/blocks.h"
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
-#include "src/base/team.h"
+#include "src/base/thread_pool.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -20,11 +20,11 @@ struct operator_share {
     matrix kept;      /* the rank's block of each stripe; no data before the first task */
     row_notes *notes; /* by stripe */
     size_t rows_encoded;
-    team *helpers;
-    covey_error *failures; /* by member of the team */
+    thread_pool *helpers;
+    covey_error *failures; /* by thread */
 };
 
-/* Work on some rows of one block, which the team shares by panels. */
+/* Work on some rows of one block, which the threads share by panels. */
 typedef struct {
     operator_share *share;
     task_control *control;
@@ -34,21 +34,21 @@ typedef struct {
     row_notes notes;
 } block_pass;
 
-void operator_describe(const operator_shape *shape, buffer *briefing)
+void operator_describe(const operator_shape *shape, buffer *setup)
 {
     uint64_t fields[] = {shape->rows, shape->columns, shape->precision, shape->transposed,
                          shape->tolerance};
-    buffer_put(briefing, fields, 1, sizeof fields);
+    buffer_put(setup, fields, 1, sizeof fields);
 }
 
-covey_status operator_share_create(const covey_context *context, cursor *briefing,
+covey_status operator_share_create(const covey_context *context, cursor *setup,
                                    operator_source source, operator_share **share,
                                    covey_error *error)
 {
     uint64_t fields[5];
-    cursor_copy(briefing, fields, sizeof fields);
-    if (briefing->failed)
-        return FAIL(error, COVEY_FAILED, "the briefing does not describe an operator");
+    cursor_copy(setup, fields, sizeof fields);
+    if (setup->failed)
+        return FAIL(error, COVEY_FAILED, "the set-up does not describe an operator");
     operator_shape shape = {fields[0], fields[1], (covey_precision)fields[2], fields[3], fields[4]};
     return operator_share_of(context, &shape, source, share, error);
 }
@@ -95,7 +95,7 @@ static block_pass pass_over(operator_share *self, block_name block, task_control
     size_t height = stripe_height(layout, block.stripe);
     size_t row_bytes = layout->columns * precision_bytes(layout->code.type);
     size_t rows = size_min(size_max(PANEL_BYTES / row_bytes, FEWEST_PANEL_ROWS),
-                           divide_up(height, team_size(self->helpers)));
+                           divide_up(height, thread_pool_size(self->helpers)));
     return (block_pass){.share = self,
                         .control = control,
                         .block = block,
@@ -162,13 +162,13 @@ static void recompute_panel(void *context, size_t part, size_t member)
     free(room);
 }
 
-static covey_status run_pass(block_pass *pass, team_work *work, covey_error *error)
+static covey_status run_pass(block_pass *pass, thread_work *work, covey_error *error)
 {
     operator_share *self = pass->share;
-    team_run(self->helpers, divide_up(pass->end_row - pass->first_row, pass->panel_rows), work,
-             pass);
+    thread_pool_run(self->helpers, divide_up(pass->end_row - pass->first_row, pass->panel_rows),
+                    work, pass);
     covey_status status = COVEY_OK;
-    for (size_t member = 0; member < team_size(self->helpers); member++) {
+    for (size_t member = 0; member < thread_pool_size(self->helpers); member++) {
         covey_error *failure = &self->failures[member];
         if (failure->status != COVEY_OK)
             status = FAIL(error, failure->status, "%s", failure->message);
@@ -188,8 +188,8 @@ static covey_status finish_encoding(operator_share *self, task_control *control,
         while (self->rows_encoded < start + height) {
             control_set_aside(control);
             pass.first_row = self->rows_encoded - start;
-            pass.end_row =
-                size_min(pass.first_row + pass.panel_rows * team_size(self->helpers), height);
+            pass.end_row = size_min(
+                pass.first_row + pass.panel_rows * thread_pool_size(self->helpers), height);
             TRY(run_pass(&pass, encode_panel, error));
             self->rows_encoded = start + pass.end_row;
             TRY(control_step(control, error));
@@ -229,7 +229,7 @@ static covey_status obey(operator_share *self, const task_call *call, covey_erro
     if (!self->kept.data)
         TRY(make_room(self, call->threads, error));
     if (!self->helpers)
-        self->helpers = team_start(call->threads);
+        self->helpers = thread_pool_start(call->threads);
     TRY(finish_encoding(self, call->control, error));
 
     cursor order = call->order;
@@ -253,7 +253,7 @@ covey_status operator_share_run(operator_share *share, const task_call *call, co
 void operator_share_rest(operator_share *share)
 {
     pthread_mutex_lock(&share->lock);
-    team_stop(share->helpers);
+    thread_pool_stop(share->helpers);
     share->helpers = NULL;
     pthread_mutex_unlock(&share->lock);
 }
@@ -262,7 +262,7 @@ void operator_share_free(operator_share *share)
 {
     if (!share)
         return;
-    team_stop(share->helpers);
+    thread_pool_stop(share->helpers);
     arena_release(&share->memory);
     pthread_mutex_destroy(&share->lock);
     free(share);

@@ -18,12 +18,7 @@ libinternal_la_SOURCES += \
 	coding/product/stash.c \
 	coding/product/stash.h \
 	coding/product/tiling.c \
-	coding/product/tiling.h \
-	src/workflow/matmul.c \
-	src/workflow/matmul_output.c \
-	src/workflow/matmul_output.h
-
-covey_SOURCES += src/cli/matmul.c
+	coding/product/tiling.h
 
 libtestsupport_la_SOURCES += tests/support/products.c tests/support/products.h
 unit_tests += tests/unit/test_product_schedule

@@ -7,7 +7,7 @@
 static const double REVIEW_SECONDS = 0.02;
 
 typedef struct {
-    crew *team;
+    coordinator *root;
     const tiling_request *request;
     const product_target *target;
     product_report *report;
@@ -42,23 +42,23 @@ static bool assign_one(dispatcher *self, size_t rank, double now)
     duty *next = self->silent[rank] ? NULL : schedule_next(self->plan, rank, now);
     if (!next)
         return false;
-    crew_task task = {
+    assignment task = {
         .phase = PHASE_MULTIPLY,
         .task = next->panel,
         .label = {.is_backup = next->backs_up, .predicted_seconds = next->expected_seconds}};
     share_order order = {self->cut.panels[next->panel],
                          next->whole ? SHARE_WHOLE_PANEL : next->share};
     buffer_put(&task.order, &order, 1, sizeof order);
-    next->ticket = crew_assign(self->team, (int)rank, &task);
+    next->ticket = coordinator_assign(self->root, (int)rank, &task);
     return true;
 }
 
-/* Call it only when no letter is waiting, or a busy root would take the others for slow. */
+/* Call it only when no message is waiting, or a busy root would take the others for slow. */
 static void hand_out(dispatcher *self)
 {
-    double now = context_now(self->team->context);
+    double now = context_now(self->root->context);
     for (size_t rank = 0; rank < self->request->ranks; rank++) {
-        self->silent[rank] = crew_is_silent(self->team, (int)rank);
+        self->silent[rank] = coordinator_is_silent(self->root, (int)rank);
         schedule_observe(self->plan, rank, self->silent[rank], now);
     }
     for (bool more = true; more;) {
@@ -72,11 +72,11 @@ static void cancel_needless(dispatcher *self)
 {
     for (size_t rank = 0; rank < self->request->ranks; rank++) {
         for (const duty *needless; (needless = schedule_next_needless(self->plan, rank));) {
-            crew_cancel(self->team, (int)rank, needless->ticket);
+            coordinator_cancel(self->root, (int)rank, needless->ticket);
             self->outrun[rank] = true;
         }
         if (rank != ROOT && schedule_pace(self->plan, rank) == PACE_STUCK)
-            self->team->members[rank].passed_over = true;
+            self->root->workers[rank].passed_over = true;
     }
 }
 
@@ -101,7 +101,7 @@ static void note_stored(dispatcher *self, size_t panel)
     self->stored[panel] = true;
     self->stored_count++;
     flush_finished_rows(self);
-    listener_progress(&self->team->audience, "multiplying",
+    listener_progress(&self->root->audience, "multiplying",
                       (double)self->stored_count / (double)self->cut.rules.panels);
 }
 
@@ -143,7 +143,7 @@ static void note_recomputation(dispatcher *self)
     if (self->warned)
         return;
     self->warned = true;
-    listener_warn(&self->team->audience,
+    listener_warn(&self->root->audience,
                   "the ranks that keep up can't complete every panel with the %s code, so they "
                   "recompute what is missing. A larger --tolerate would avoid that.",
                   code_name(self->request->scheme.kind));
@@ -171,25 +171,25 @@ static covey_status accept_result(dispatcher *self, const duty *done, buffer *re
     return COVEY_OK;
 }
 
-static covey_status hear(dispatcher *self, crew_event *event, covey_error *error)
+static covey_status hear(dispatcher *self, worker_event *event, covey_error *error)
 {
     size_t rank = (size_t)event->rank;
-    if (event->kind == CREW_READY)
-        return schedule_join(self->plan, rank, self->team->members[rank].threads, error);
-    if (event->kind != CREW_DONE && event->kind != CREW_CANCELLED)
+    if (event->kind == EVENT_READY)
+        return schedule_join(self->plan, rank, self->root->workers[rank].threads, error);
+    if (event->kind != EVENT_DONE && event->kind != EVENT_CANCELLED)
         return COVEY_OK;
-    double now = context_now(self->team->context);
+    double now = context_now(self->root->context);
     double seconds = event->timing.end - event->timing.start;
     self->report->machine_seconds += seconds;
     duty ended;
-    if (!schedule_end(self->plan, rank, event->ticket, event->kind == CREW_DONE, seconds, now,
+    if (!schedule_end(self->plan, rank, event->ticket, event->kind == EVENT_DONE, seconds, now,
                       &ended))
         return COVEY_OK;
     assign_one(self, rank, now); /* so that it doesn't wait while the root decodes */
-    crew_start_span(self->team, PHASE_DECODE);
+    coordinator_start_span(self->root, PHASE_DECODE);
     TRY(accept_result(self, &ended, &event->body, error));
-    crew_end_span(self->team);
-    self->report->machine_seconds += context_now(self->team->context) - now;
+    coordinator_end_span(self->root);
+    self->report->machine_seconds += context_now(self->root->context) - now;
     return COVEY_OK;
 }
 
@@ -197,26 +197,26 @@ static covey_status run(dispatcher *self, covey_error *error)
 {
     TRY(begin(self, error));
     for (double patience = 0; self->stored_count < self->cut.rules.panels;) {
-        crew_event event;
-        TRY(crew_poll(self->team, patience, &event, error));
+        worker_event event;
+        TRY(coordinator_poll(self->root, patience, &event, error));
         covey_status status = hear(self, &event, error);
         buffer_release(&event.body);
         TRY(status);
-        if (event.kind == CREW_QUIET)
+        if (event.kind == EVENT_QUIET)
             hand_out(self);
-        patience = event.kind == CREW_QUIET ? REVIEW_SECONDS : 0;
+        patience = event.kind == EVENT_QUIET ? REVIEW_SECONDS : 0;
     }
     for (size_t rank = ROOT + 1; rank < self->request->ranks; rank++)
         if (self->outrun[rank] && schedule_pace(self->plan, rank) != PACE_PROMPT)
-            self->team->members[rank].passed_over = true;
+            self->root->workers[rank].passed_over = true;
     return COVEY_OK;
 }
 
-covey_status dispatch_panels(crew *team, const tiling_request *request,
+covey_status dispatch_panels(coordinator *root, const tiling_request *request,
                              const product_target *target, product_report *report,
                              covey_error *error)
 {
-    dispatcher self = {.team = team, .request = request, .target = target, .report = report};
+    dispatcher self = {.root = root, .request = request, .target = target, .report = report};
     covey_status status = run(&self, error);
     for (size_t i = 0; self.assemblies && i < self.cut.rules.panels; i++)
         assembly_release(&self.assemblies[i]);

@@ -11,8 +11,8 @@ typedef struct {
     size_t share;
 } share_order;
 
-/* Returns when C is stored, or at the first failure. The crew must have been briefed. */
-covey_status dispatch_panels(crew *team, const tiling_request *request,
+/* Returns when C is stored, or at the first failure. The ranks must have been set up. */
+covey_status dispatch_panels(coordinator *root, const tiling_request *request,
                              const product_target *target, product_report *report,
                              covey_error *error);
 

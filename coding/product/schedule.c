@@ -28,7 +28,7 @@ typedef struct {
 } panel_state;
 
 struct schedule {
-    schedule_rules rules;
+    product_rules rules;
     arena *memory;
     pace_book paces;
     participant *ranks;
@@ -39,7 +39,7 @@ struct schedule {
     bool *reachable;    /* working memory, by share */
 };
 
-covey_status schedule_create(schedule_rules rules, arena *memory, schedule **made,
+covey_status schedule_create(product_rules rules, arena *memory, schedule **made,
                              covey_error *error)
 {
     schedule *plan = ARENA_ARRAY(memory, schedule, 1);

@@ -18,7 +18,7 @@ typedef struct {
     const double *work; /* borrowed: by panel, above 0 */
     const size_t
         *turns; /* borrowed: by panel, how far the shares have moved round the other ranks */
-} schedule_rules;
+} product_rules;
 
 typedef struct {
     size_t rank, panel, share;
@@ -33,7 +33,7 @@ typedef struct {
 typedef struct schedule schedule;
 
 /* The schedule lives in `memory`. */
-covey_status schedule_create(schedule_rules rules, arena *memory, schedule **made,
+covey_status schedule_create(product_rules rules, arena *memory, schedule **made,
                              covey_error *error);
 
 /* The rank can run `threads` duties at once. Until then it is late. */

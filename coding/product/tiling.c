@@ -99,10 +99,10 @@ static size_t taper(matrix_block *panels, size_t count, size_t last, size_t bloc
     return count + last;
 }
 
-static schedule_rules rules_of_code(const tiling_request *request)
+static product_rules rules_of_code(const tiling_request *request)
 {
     const code_scheme *scheme = &request->scheme;
-    schedule_rules rules = {.ranks = request->ranks};
+    product_rules rules = {.ranks = request->ranks};
     if (turn_step(request) > 0) {
         rules.shares = request->ranks;
         rules.needed = code_results_needed(scheme->kind, scheme->split, request->ranks);
@@ -115,7 +115,7 @@ static schedule_rules rules_of_code(const tiling_request *request)
 covey_status tiling_create(const tiling_request *request, arena *memory, tiling *made,
                            covey_error *error)
 {
-    schedule_rules rules = rules_of_code(request);
+    product_rules rules = rules_of_code(request);
     size_t at_once = divide_up(request->threads, rules.needed);
     double numbers = numbers_in_block(request, rules.needed, at_once);
     matrix_block usual = usual_panel(request, numbers);

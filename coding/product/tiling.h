@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     matrix_block *panels; /* band after band of rows, each from left to right */
-    schedule_rules rules;
+    product_rules rules;
 } tiling;
 
 /* The tiling lives in `memory`. */

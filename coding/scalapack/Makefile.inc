@@ -1,12 +1,4 @@
-# The matrices that all of coding/ reads and writes are in coding/matrix/: see matrix.h there.
 libinternal_la_SOURCES += \
-	coding/matrix/contents.c \
-	coding/matrix/contents.h \
-	coding/matrix/dataset.c \
-	coding/matrix/dataset.h \
-	coding/matrix/matrix.h \
-	coding/matrix/reader.c \
-	coding/matrix/writer.c \
 	coding/scalapack/cholesky.c \
 	coding/scalapack/cholesky.h \
 	coding/scalapack/file_product.c \
@@ -21,11 +13,7 @@ libinternal_la_SOURCES += \
 	coding/scalapack/parallel_io.h \
 	coding/scalapack/routines.h \
 	coding/scalapack/submatrix.c \
-	coding/scalapack/submatrix.h \
-	src/workflow/bridge.c \
-	src/workflow/matrix_api.c
-
-covey_SOURCES += src/cli/mpich_receive.c src/cli/pblas_tuning.c
+	coding/scalapack/submatrix.h
 
 pkginclude_HEADERS += include/covey/matrix.h include/covey/scalapack.h
 dist_example_DATA += examples/pdgemm.c

@@ -33,11 +33,11 @@ typedef struct {
     rank_reply reply;
 } participant;
 
-static covey_status open_files(participant *self, cursor *briefing, covey_error *error)
+static covey_status open_files(participant *self, cursor *setup, covey_error *error)
 {
-    TRY(matrix_open_shared(&self->a, briefing, error));
-    TRY(matrix_open_shared(&self->b, briefing, error));
-    return matrix_writer_open_shared(&self->c, briefing, error);
+    TRY(matrix_open_shared(&self->a, setup, error));
+    TRY(matrix_open_shared(&self->b, setup, error));
+    return matrix_writer_open_shared(&self->c, setup, error);
 }
 
 static covey_status hold_transpose(participant *self, spread_matrix *held, size_t rows,
@@ -172,15 +172,15 @@ static covey_status work_on_grid(participant *self, covey_error *error)
     return COVEY_OK;
 }
 
-static covey_status take_part(participant *self, cursor *briefing, covey_error *error)
+static covey_status take_part(participant *self, cursor *setup, covey_error *error)
 {
     lockstep *ranks = &self->ranks;
-    size_t threads = cursor_u64(briefing);
+    size_t threads = cursor_u64(setup);
     counter_choice counted = {0};
-    cursor_copy(briefing, &counted, sizeof counted);
+    cursor_copy(setup, &counted, sizeof counted);
     counters_start_software(&self->watch.counters, &counted);
     TRY(lockstep_begin(ranks, self->context, error));
-    TRY(lockstep_agree(ranks, open_files(self, briefing, error), error));
+    TRY(lockstep_agree(ranks, open_files(self, setup, error), error));
     self->threads = threads ? threads : self->context->cores;
     lockstep_use_threads(ranks, self->threads);
     self->grid = grid_create(ranks->communicator,
@@ -190,11 +190,11 @@ static covey_status take_part(participant *self, cursor *briefing, covey_error *
     return status;
 }
 
-covey_status file_product_serve(covey_context *context, cursor briefing, buffer *reply,
+covey_status file_product_serve(covey_context *context, cursor setup, buffer *reply,
                                 covey_error *error)
 {
     participant self = {.context = context, .watch = stopwatch_open(context)};
-    self.reply.outcome.status = take_part(&self, &briefing, &self.reply.outcome);
+    self.reply.outcome.status = take_part(&self, &setup, &self.reply.outcome);
     lockstep_end(&self.ranks);
     stopwatch_close(&self.watch);
     arena_release(&self.memory);
@@ -205,17 +205,17 @@ covey_status file_product_serve(covey_context *context, cursor briefing, buffer 
     return buffer_status(reply, error);
 }
 
-static covey_status read_replies(crew *team, file_product_report *report, covey_error *error)
+static covey_status read_replies(coordinator *root, file_product_report *report, covey_error *error)
 {
     double all_loaded = 0, all_multiplied = 0, machine_seconds = 0;
-    for (int rank = 0; rank < team->context->size; rank++) {
+    for (int rank = 0; rank < root->context->size; rank++) {
         rank_reply reply;
-        cursor in = cursor_over(&team->members[rank].reply);
+        cursor in = cursor_over(&root->workers[rank].reply);
         cursor_copy(&in, &reply, sizeof reply);
         if (reply.outcome.status != COVEY_OK)
             return FAIL(error, reply.outcome.status, "%s", reply.outcome.message);
         for (int step = 0; step < STEP_COUNT; step++)
-            logbook_add(&team->log, reply.steps[step]);
+            logbook_add(&root->log, reply.steps[step]);
         *report = reply.report;
         all_loaded = fmax(all_loaded, reply.steps[READING].end);
         all_multiplied = fmax(all_multiplied, reply.steps[MULTIPLYING].end);
@@ -226,15 +226,15 @@ static covey_status read_replies(crew *team, file_product_report *report, covey_
     return COVEY_OK;
 }
 
-covey_status file_product_lead(crew *team, const file_product *product, buffer *briefing,
+covey_status file_product_lead(coordinator *root, const file_product *product, buffer *setup,
                                file_product_report *report, covey_error *error)
 {
-    buffer_put_u64(briefing, team->threads_wanted);
-    buffer_put(briefing, &team->record.counters, 1, sizeof team->record.counters);
-    TRY(matrix_share(product->a, product->scratch_stem, ".a.scratch", briefing, error));
-    TRY(matrix_share(product->b, product->scratch_stem, ".b.scratch", briefing, error));
-    matrix_writer_share(product->c, briefing);
-    TRY(buffer_status(briefing, error));
-    TRY(crew_brief_together(team, briefing, error));
-    return read_replies(team, report, error);
+    buffer_put_u64(setup, root->threads_wanted);
+    buffer_put(setup, &root->record.counters, 1, sizeof root->record.counters);
+    TRY(matrix_share(product->a, product->scratch_stem, ".a.scratch", setup, error));
+    TRY(matrix_share(product->b, product->scratch_stem, ".b.scratch", setup, error));
+    matrix_writer_share(product->c, setup);
+    TRY(buffer_status(setup, error));
+    TRY(coordinator_set_up_together(root, setup, error));
+    return read_replies(root, report, error);
 }

@@ -4,7 +4,7 @@
 #define COVEY_SCALAPACK_FILE_PRODUCT_H
 
 #include "coding/matrix/matrix.h"
-#include "src/runtime/crew.h"
+#include "src/runtime/coordinator.h"
 
 typedef struct {
     matrix_reader *a, *b;     /* opened with their transpositions, and of shapes that fit */
@@ -20,13 +20,13 @@ typedef struct {
     double machine_seconds;      /* reading, multiplying and writing, summed over the ranks */
 } file_product_report;
 
-/* The root's part. `briefing` holds whatever tells the job's `brief` handler to pass the rest of it
- * to file_product_serve(); this appends that rest and briefs the crew. C is written on return. */
-covey_status file_product_lead(crew *team, const file_product *product, buffer *briefing,
+/* The root's part. `setup` holds whatever tells the job's `set_up` handler to pass the rest of it
+ * to file_product_serve(); this appends that rest and sets the ranks up. C is written on return. */
+covey_status file_product_lead(coordinator *root, const file_product *product, buffer *setup,
                                file_product_report *report, covey_error *error);
 
-/* For the job's `brief` handler on every rank. It does all the work: there are no tasks. */
-covey_status file_product_serve(covey_context *context, cursor briefing, buffer *reply,
+/* For the job's `set_up` handler on every rank. It does all the work: there are no tasks. */
+covey_status file_product_serve(covey_context *context, cursor setup, buffer *reply,
                                 covey_error *error);
 
 #endif

@@ -33,7 +33,7 @@ typedef struct {
     const fit_request *request;
     const mlp_settings *settings;
     const network_shape *shape;
-    const gradient_source *source;
+    const batch_source *source;
 
     random_stream random;
     adam optimiser;
@@ -177,8 +177,8 @@ static covey_status train(training *run, arena *memory, fit_result *result, cove
 }
 
 covey_status mlp_train(const fit_request *request, const mlp_settings *settings,
-                       const network_shape *shape, const gradient_source *source,
-                       fit_result *result, covey_error *error)
+                       const network_shape *shape, const batch_source *source, fit_result *result,
+                       covey_error *error)
 {
     training run = {request, settings, shape, source, .random = {request->seed}};
     arena memory = {0};

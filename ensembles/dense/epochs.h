@@ -19,7 +19,7 @@ typedef struct {
     covey_status (*compute)(void *context, const network *model, const network_batch *batch,
                             float *gradient, covey_error *error);
     void *context;
-} gradient_source;
+} batch_source;
 
 /* Replaces the settings that depend on the table with their values for `rows` rows of it. */
 mlp_settings mlp_settings_for(const mlp_settings *given, const problem *posed, size_t rows);
@@ -27,7 +27,7 @@ mlp_settings mlp_settings_for(const mlp_settings *given, const problem *posed, s
 /* As learner_kind.fit(), with `settings` from mlp_settings_for() in place of the request's, and a
  * shape made from them. */
 covey_status mlp_train(const fit_request *request, const mlp_settings *settings,
-                       const network_shape *shape, const gradient_source *source,
-                       fit_result *result, covey_error *error);
+                       const network_shape *shape, const batch_source *source, fit_result *result,
+                       covey_error *error);
 
 #endif

@@ -12,7 +12,7 @@ static const double COEFFICIENT_LIMIT = 1e20;
 static const linear_settings defaults = {.penalty = 1, .tolerance = 1e-5, .iterations = 200};
 
 /* Rounding changes the path of L-BFGS, so runs on coded products agree only near the optimum. */
-static const linear_settings spanning_defaults = {
+static const linear_settings distributed_defaults = {
     .penalty = 1, .tolerance = 1e-8, .iterations = 2000};
 
 static const setting settings[] = {
@@ -199,7 +199,7 @@ const learner_kind linear_kind = {
     .setting_count = COUNT_OF(settings),
     .defaults = &defaults,
     .settings_size = sizeof defaults,
-    .spanning_defaults = &spanning_defaults,
+    .distributed_defaults = &distributed_defaults,
     .fit = fit,
     .load = load,
     .predict = predict,

@@ -44,7 +44,7 @@ static covey_status fit_within(const fit_request *request, arena *memory, fit_re
     network_pass pass;
     TRY(network_shape_create(request->posed, &chosen.hidden, chosen.embed, memory, &shape, error));
     TRY(network_pass_create(&shape, chosen.batch, memory, &pass, error));
-    gradient_source source = {compute_locally, &pass};
+    batch_source source = {compute_locally, &pass};
     return mlp_train(request, &chosen, &shape, &source, result, error);
 }
 
@@ -104,7 +104,7 @@ const learner_kind mlp_kind = {
     .setting_count = COUNT_OF(settings),
     .defaults = &defaults,
     .settings_size = sizeof defaults,
-    .spanning_defaults = &defaults,
+    .distributed_defaults = &defaults,
     .fit = fit,
     .load = network_load,
     .predict = predict,

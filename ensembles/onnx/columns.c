@@ -2,7 +2,7 @@
 
 #include "ensembles/dense/encoder.h"
 #include "src/base/text.h"
-#include "src/table/levels.h"
+#include "src/table/parse/levels.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -23,8 +23,8 @@ typedef struct {
     objective goal;
     arena memory;
 
-    /* The team either grows the trees of a round side by side, or joins in on each. */
-    team *crew;
+    /* The thread pool either grows the trees of a round side by side, or joins in on each. */
+    thread_pool *pool;
     bool side_by_side;
     newton_grower **growers;
 
@@ -52,12 +52,12 @@ static covey_status prepare(booster *fit, covey_error *error)
     const fit_request *request = fit->request;
     arena *memory = &fit->memory;
     size_t rows = request->shard.rows.rows;
-    size_t threads = team_size(fit->crew);
+    size_t threads = thread_pool_size(fit->pool);
     fit->side_by_side = fit->goal.width >= 2 * threads || fit->goal.width == threads;
     size_t grower_count = fit->side_by_side ? threads : 1;
     fit->growers = ARENA_ARRAY(memory, newton_grower *, grower_count);
     for (size_t i = 0; !memory->failed && i < grower_count; i++)
-        fit->growers[i] = newton_grower_make(request, fit->side_by_side ? NULL : fit->crew,
+        fit->growers[i] = newton_grower_make(request, fit->side_by_side ? NULL : fit->pool,
                                              grower_count == 1, memory);
 
     fit->sample = ARENA_ARRAY(memory, uint32_t, request->chosen_count);
@@ -120,7 +120,7 @@ static void grow_round(booster *fit, uint32_t round)
     random_stream stream = {fit->round_seed};
     if (round == 1 || fit->settings->rows < 1)
         fit->sample_count = sample_rows(fit->request, fit->settings->rows, &stream, fit->sample);
-    team_run(fit->side_by_side ? fit->crew : NULL, fit->goal.width, grow_tree, fit);
+    thread_pool_run(fit->side_by_side ? fit->pool : NULL, fit->goal.width, grow_tree, fit);
 }
 
 static void score_block(void *context, size_t block, size_t member)
@@ -136,10 +136,11 @@ static void score_block(void *context, size_t block, size_t member)
     objective_link(running->goal, scores, count, running->outputs + first * width);
 }
 
-static void update_scores(running_scores *running, team *crew)
+static void update_scores(running_scores *running, thread_pool *pool)
 {
     if (running->rows)
-        team_run(crew, divide_up(running->rows->rows, SCORED_BLOCK_ROWS), score_block, running);
+        thread_pool_run(pool, divide_up(running->rows->rows, SCORED_BLOCK_ROWS), score_block,
+                        running);
 }
 
 /* Adds the trees just grown to the model and to the scores. */
@@ -151,8 +152,8 @@ static covey_status adopt_round(booster *fit, covey_error *error)
         status = grown_tree_collect(&fit->grown[k], fit->request->posed, &fit->trees,
                                     fit->importance, &links, &fit->newest[k], error);
     if (status == COVEY_OK) {
-        update_scores(&fit->shard, fit->crew);
-        update_scores(&fit->held_out, fit->crew);
+        update_scores(&fit->shard, fit->pool);
+        update_scores(&fit->held_out, fit->pool);
     }
     arena_release(&links);
     return status;
@@ -207,10 +208,10 @@ static covey_status fit_boosted(const fit_request *request, fit_result *result, 
         .request = request,
         .settings = request->settings,
         .goal = request->posed->goal,
-        .crew = team_start(request->threads),
+        .pool = thread_pool_start(request->threads),
     };
     covey_status status = boost(&fit, result, error);
-    team_stop(fit.crew);
+    thread_pool_stop(fit.pool);
     grown_trees_release(fit.grown, fit.goal.width);
     buffer_release(&fit.trees);
     arena_release(&fit.memory);

@@ -157,14 +157,14 @@ static void grow_tree(void *context, size_t part, size_t member)
         current->stopped = true;
 }
 
-static covey_status grow_waves(const fit_request *request, team *crew, wave *current,
+static covey_status grow_waves(const fit_request *request, thread_pool *pool, wave *current,
                                size_t wave_size, fit_result *result, covey_error *error)
 {
     const forest_settings *settings = request->settings;
     tree_model_begin(TREES_AVERAGED, settings->trees, result->fitted);
     for (; current->first_tree < settings->trees; current->first_tree += wave_size) {
         size_t count = size_min(wave_size, settings->trees - current->first_tree);
-        team_run(crew, count, grow_tree, current);
+        thread_pool_run(pool, count, grow_tree, current);
         if (current->stopped)
             return FAIL(error, COVEY_STOPPED, "the task was cancelled");
         for (size_t i = 0; i < count; i++) {
@@ -187,8 +187,8 @@ static covey_status grow_waves(const fit_request *request, team *crew, wave *cur
 static covey_status fit_forest(const fit_request *request, fit_result *result, covey_error *error)
 {
     const forest_settings *settings = request->settings;
-    team *crew = team_start(size_min(request->threads, settings->trees));
-    size_t threads = team_size(crew);
+    thread_pool *pool = thread_pool_start(size_min(request->threads, settings->trees));
+    size_t threads = thread_pool_size(pool);
     size_t wave_size = threads > 1 ? WAVE_TREES * threads : 1;
     arena memory = {0};
     wave current = {.planters = ARENA_ARRAY(&memory, planter, threads),
@@ -198,8 +198,8 @@ static covey_status fit_forest(const fit_request *request, fit_result *result, c
 
     covey_status status = memory.failed
                               ? NO_MEMORY(error)
-                              : grow_waves(request, crew, &current, wave_size, result, error);
-    team_stop(crew);
+                              : grow_waves(request, pool, &current, wave_size, result, error);
+    thread_pool_stop(pool);
     grown_trees_release(current.grown, wave_size);
     arena_release(&memory);
     return status;

@@ -121,15 +121,16 @@ static pair_units units_for(const struct block_sizes *sizes, size_t blocks)
 
 /* The units depend on all rows, but seldom change between rounds. So one pass guesses them, and a
  * second follows only if the guess was wrong. */
-void gradients_update(gradients *updated, const gradient_source *source, size_t output, team *crew)
+void gradients_update(gradients *updated, const gradient_source *source, size_t output,
+                      thread_pool *pool)
 {
     gradient_job job = {source, output, updated};
     size_t blocks = divide_up(source->rows, BLOCK_ROWS);
     if (blocks < BLOCKS_WORTH_THREADS)
-        crew = NULL;
+        pool = NULL;
     pair_units guess = updated->units = updated->last_units[output];
-    team_run(crew, blocks, update_block, &job);
+    thread_pool_run(pool, blocks, update_block, &job);
     updated->units = updated->last_units[output] = units_for(updated->block_sizes, blocks);
     if (updated->units.gradient != guess.gradient || updated->units.hessian != guess.hessian)
-        team_run(crew, blocks, update_block, &job);
+        thread_pool_run(pool, blocks, update_block, &job);
 }

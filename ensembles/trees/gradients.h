@@ -4,7 +4,7 @@
 
 #include "ensembles/objective.h"
 #include "src/base/arena.h"
-#include "src/base/team.h"
+#include "src/base/thread_pool.h"
 
 /* A signed gradient in the upper 32 bits and a hessian in the lower, so that one addition sums
  * both. The units are such that no sum over rows overflows. Sums are exact: they don't depend on
@@ -52,6 +52,7 @@ typedef struct {
 gradients gradients_make(size_t rows, size_t outputs, arena *memory);
 
 /* Differentiates by the score of one output. */
-void gradients_update(gradients *updated, const gradient_source *source, size_t output, team *crew);
+void gradients_update(gradients *updated, const gradient_source *source, size_t output,
+                      thread_pool *pool);
 
 #endif

@@ -28,7 +28,7 @@ void grower_begin(grower *growing, size_t count)
     growing->set_count = 0;
 }
 
-uint32_t grower_split(grower *growing, uint32_t leaf, const split_choice *choice, team *crew)
+uint32_t grower_split(grower *growing, uint32_t leaf, const split_choice *choice, thread_pool *pool)
 {
     uint32_t rule = choice->rule;
     if (rule == FIRST_SET_RULE) {
@@ -42,7 +42,7 @@ uint32_t grower_split(grower *growing, uint32_t leaf, const split_choice *choice
     growing_leaf *left = &growing->leaves[leaf];
     const uint8_t *bins = frame_feature_bins(growing->shard, choice->feature);
     uint32_t left_count =
-        (uint32_t)partition_rows(choice, bins, left->rows, left->count, growing->spare_rows, crew);
+        (uint32_t)partition_rows(choice, bins, left->rows, left->count, growing->spare_rows, pool);
     left->depth++;
     growing->leaves[added] =
         (growing_leaf){left->rows + left_count, left->count - left_count, left->depth};

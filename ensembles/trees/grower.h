@@ -4,7 +4,7 @@
 
 #include "ensembles/trees/tree.h"
 #include "src/base/random.h"
-#include "src/base/team.h"
+#include "src/base/thread_pool.h"
 
 typedef struct {
     uint32_t *rows; /* ascending */
@@ -34,7 +34,8 @@ grower grower_make(const fit_request *request, size_t leaf_limit, arena *memory)
 void grower_begin(grower *growing, size_t count);
 
 /* Moves the rows that go right to a new leaf, and returns its number. */
-uint32_t grower_split(grower *growing, uint32_t leaf, const split_choice *choice, team *crew);
+uint32_t grower_split(grower *growing, uint32_t leaf, const split_choice *choice,
+                      thread_pool *pool);
 
 /* Replaces `grown` with the splits made, and the outputs and values that are set in `valued`. */
 void grower_finish(const grower *growing, tree valued, grown_tree *grown);

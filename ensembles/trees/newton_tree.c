@@ -23,7 +23,7 @@ typedef struct {
 struct newton_grower {
     const fit_request *request;
     const boosting_settings *settings;
-    team *crew;
+    thread_pool *pool;
     grower shape;
     gradients slopes;
     uint64_t seed;
@@ -68,7 +68,7 @@ size_t newton_histogram_bytes(const boosting_settings *settings, size_t feature_
     return histogram_set_count(settings, active) * active * sizeof(histogram);
 }
 
-newton_grower *newton_grower_make(const fit_request *request, team *crew, bool may_pack,
+newton_grower *newton_grower_make(const fit_request *request, thread_pool *pool, bool may_pack,
                                   arena *memory)
 {
     const boosting_settings *settings = request->settings;
@@ -78,7 +78,7 @@ newton_grower *newton_grower_make(const fit_request *request, team *crew, bool m
     newton_grower made = {
         .request = request,
         .settings = settings,
-        .crew = crew,
+        .pool = pool,
         .shape = grower_make(request, leaf_limit, memory),
         .slopes = gradients_make(request->shard.rows.rows, request->posed->goal.width, memory),
         .features = ARENA_ARRAY(memory, active_feature, active),
@@ -94,7 +94,7 @@ newton_grower *newton_grower_make(const fit_request *request, team *crew, bool m
 
     size_t stride = packed_stride(request->chosen_count, request->posed->features.count);
     if (may_pack && !request->shares_shard && stride > 0)
-        made.packed = packed_summer_make(&request->shard.rows, stride, crew, memory);
+        made.packed = packed_summer_make(&request->shard.rows, stride, pool, memory);
     return arena_copy(memory, &made, 1, sizeof made);
 }
 
@@ -181,24 +181,25 @@ static void survey_block(void *context, size_t block, size_t member)
     }
 }
 
-/* Sums are exact and ties go to the first feature, so the blocks can suit the team. */
+/* Sums are exact and ties go to the first feature, so the blocks can suit the thread pool. */
 static void run_survey(survey *job)
 {
     newton_grower *growing = job->growing;
     size_t cells =
         growing->feature_count * (growing->shape.leaves[job->leaves[0]].count + BIN_LIMIT);
-    team *crew = cells >= CELLS_WORTH_THREADS ? growing->crew : NULL;
+    thread_pool *pool = cells >= CELLS_WORTH_THREADS ? growing->pool : NULL;
     if (growing->packed) {
         for (size_t side = 0; side < job->count - job->subtracts; side++)
             packed_sum(growing->packed, growing->slopes.pairs,
                        &growing->shape.leaves[job->leaves[side]], growing->features,
                        growing->feature_count, growing->states[job->leaves[side]].histograms);
-        crew = NULL; /* a search of so few features is not worth a thread */
+        pool = NULL; /* a search of so few features is not worth a thread */
     }
-    size_t blocks = round_up(divide_up(growing->feature_count, HISTOGRAM_BLOCK), team_size(crew));
+    size_t blocks =
+        round_up(divide_up(growing->feature_count, HISTOGRAM_BLOCK), thread_pool_size(pool));
     job->block_size = round_up(divide_up(growing->feature_count, blocks), HISTOGRAM_GROUP);
     blocks = divide_up(growing->feature_count, job->block_size);
-    team_run(crew, blocks, survey_block, job);
+    thread_pool_run(pool, blocks, survey_block, job);
     for (size_t side = 0; side < job->count; side++) {
         gain_split *best = &growing->states[job->leaves[side]].best;
         for (size_t block = 0; block < blocks; block++)
@@ -244,7 +245,7 @@ static void split_leaf(newton_grower *growing, uint32_t left)
     leaf_state parent = growing->states[left];
     double gradient_unit = growing->slopes.units.gradient;
     parent.best.choice.gain *= gradient_unit * gradient_unit / growing->slopes.units.hessian;
-    uint32_t right = grower_split(&growing->shape, left, &parent.best.choice, growing->crew);
+    uint32_t right = grower_split(&growing->shape, left, &parent.best.choice, growing->pool);
     growing->states[left] = (leaf_state){.total = parent.best.left};
     growing->states[right] = (leaf_state){.total = parent.total - parent.best.left};
 
@@ -280,7 +281,7 @@ static float leaf_value(const newton_grower *growing, gradient_pair total)
 void newton_grow(newton_grower *growing, const newton_task *task, grown_tree *grown)
 {
     growing->seed = task->seed;
-    gradients_update(&growing->slopes, task->source, task->output, growing->crew);
+    gradients_update(&growing->slopes, task->source, task->output, growing->pool);
     draw_features(growing);
     plant_root(growing, task);
     while (growing->shape.leaf_count < growing->leaf_limit) {

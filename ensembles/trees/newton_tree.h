@@ -10,7 +10,7 @@ typedef struct {
     double rate, l2, rows, columns, category_l2, category_smoothing;
 } boosting_settings;
 
-/* The working memory of one thread, or of one team. */
+/* The working memory of one thread, or of one thread pool. */
 typedef struct newton_grower newton_grower;
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
 
 /* The request's settings are boosting_settings. With `may_pack`, the grower takes a copy of the
  * shard if that is faster. Check memory->failed. */
-newton_grower *newton_grower_make(const fit_request *request, team *crew, bool may_pack,
+newton_grower *newton_grower_make(const fit_request *request, thread_pool *pool, bool may_pack,
                                   arena *memory);
 
 void newton_grow(newton_grower *growing, const newton_task *task, grown_tree *grown);

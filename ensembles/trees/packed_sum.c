@@ -18,7 +18,7 @@ typedef struct {
 
 struct packed_summer {
     const frame *shard;
-    team *crew;
+    thread_pool *pool;
     uint8_t *records; /* each is a short pair, and then the bin of each feature */
     size_t stride;
     histogram *partial_sums; /* a set for each thread but the first */
@@ -68,18 +68,19 @@ static void pack_tile(void *context, size_t tile, size_t member)
     }
 }
 
-packed_summer *packed_summer_make(const frame *shard, size_t stride, team *crew, arena *memory)
+packed_summer *packed_summer_make(const frame *shard, size_t stride, thread_pool *pool,
+                                  arena *memory)
 {
-    size_t partial_count = (team_size(crew) - 1) * shard->feature_count;
+    size_t partial_count = (thread_pool_size(pool) - 1) * shard->feature_count;
     packed_summer made = {
         .shard = shard,
-        .crew = crew,
+        .pool = pool,
         .records = allocate_huge_pages(memory, shard->rows * stride),
         .stride = stride,
         .partial_sums = ARENA_ARRAY(memory, histogram, partial_count),
     };
     if (made.records)
-        team_run(crew, divide_up(shard->rows, TILE_ROWS), pack_tile, &made);
+        thread_pool_run(pool, divide_up(shard->rows, TILE_ROWS), pack_tile, &made);
     return arena_copy(memory, &made, 1, sizeof made);
 }
 
@@ -162,9 +163,9 @@ static void sum_part(void *context, size_t part, size_t member)
 void packed_sum(packed_summer *summer, const gradient_pair *pairs, const growing_leaf *leaf,
                 const active_feature *features, size_t count, histogram *built)
 {
-    size_t parts = size_clamp(leaf->count / LEAST_PART_ROWS, 1, team_size(summer->crew));
+    size_t parts = size_clamp(leaf->count / LEAST_PART_ROWS, 1, thread_pool_size(summer->pool));
     summing_job job = {summer, pairs, *leaf, features, count, parts, built};
-    team_run(summer->crew, parts, sum_part, &job);
+    thread_pool_run(summer->pool, parts, sum_part, &job);
     for (size_t part = 1; part < parts; part++) {
         const histogram *partial = sums_of_part(&job, part);
         for (size_t f = 0; f < count; f++)

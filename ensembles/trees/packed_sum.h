@@ -15,8 +15,9 @@ enum { LEAST_PACKED_ROWS = 1 << 18 };
 /* The bytes of a row's record, or 0 if a fit of this shape gains nothing from packing. */
 size_t packed_stride(size_t chosen_rows, size_t feature_count);
 
-/* Copies the shard's bins, and borrows `crew`. Check memory->failed. */
-packed_summer *packed_summer_make(const frame *shard, size_t stride, team *crew, arena *memory);
+/* Copies the shard's bins, and borrows `thread pool`. Check memory->failed. */
+packed_summer *packed_summer_make(const frame *shard, size_t stride, thread_pool *pool,
+                                  arena *memory);
 
 /* As histograms_build(), for any number of features. Summing a root, of depth 0, stores its pairs
  * in the records, where its descendants then read them. */

@@ -127,12 +127,13 @@ static void sift_part(void *context, size_t part, size_t member)
 }
 
 size_t partition_rows(const split_choice *choice, const uint8_t *bins, uint32_t *rows, size_t count,
-                      uint32_t *spare, team *crew)
+                      uint32_t *spare, thread_pool *pool)
 {
-    size_t parts = size_clamp(count / LEAST_PART_ROWS, 1, size_min(team_size(crew), PART_LIMIT));
+    size_t parts =
+        size_clamp(count / LEAST_PART_ROWS, 1, size_min(thread_pool_size(pool), PART_LIMIT));
     size_t left_counts[PART_LIMIT];
     partition_job job = {choice, bins, rows, spare, count, divide_up(count, parts), left_counts};
-    team_run(crew, parts, sift_part, &job);
+    thread_pool_run(pool, parts, sift_part, &job);
 
     size_t placed = left_counts[0];
     for (size_t part = 1; part < parts; part++) {

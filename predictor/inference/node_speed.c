@@ -5,7 +5,7 @@
 #include "src/base/clock.h"
 #include "src/base/cpu.h"
 #include "src/base/random.h"
-#include "src/base/team.h"
+#include "src/base/thread_pool.h"
 
 enum { ROWS = 2048, FEATURES = 16, SMALL_LEAVES = 64, LARGE_LEAVES = 4096, SMALL_TREES = 16 };
 enum { SIDE = 128, PRODUCT_ROWS = 256 };
@@ -150,17 +150,17 @@ covey_status node_speed_measure(size_t threads, double seconds, node_speed *spee
 {
     arena memory = {0};
     workbench bench = {.seconds = seconds};
-    team *crew = team_start(threads);
-    threads = team_size(crew);
+    thread_pool *pool = thread_pool_start(threads);
+    threads = thread_pool_size(pool);
     furnish(&bench, threads, &memory);
     covey_status status = memory.failed ? NO_MEMORY(error) : COVEY_OK;
     if (status == COVEY_OK) {
         blas_enter_serial();
-        team_run(crew, threads, take_reading, &bench);
+        thread_pool_run(pool, threads, take_reading, &bench);
         blas_leave_serial();
         *speed = sum_up(&bench, threads);
     }
-    team_stop(crew);
+    thread_pool_stop(pool);
     arena_release(&memory);
     return status;
 }

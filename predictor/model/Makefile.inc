@@ -1,4 +1,5 @@
 libinternal_la_SOURCES += \
+	predictor/estimate.h \
 	predictor/model/example.c \
 	predictor/model/example.h \
 	predictor/model/forecast.c \
@@ -24,13 +25,9 @@ libinternal_la_SOURCES += \
 	predictor/model/small_fit.c \
 	predictor/model/small_fit.h \
 	predictor/model/traits.c \
-	predictor/model/traits.h \
-	predictor/model/shipped_generated.inc \
-	predictor/model/shipped_real.inc \
-	src/workflow/calibrate.c
+	predictor/model/traits.h
 
 pkginclude_HEADERS += include/covey/calibrate.h
-covey_SOURCES += src/cli/calibrate.c
 unit_tests += tests/unit/test_forecast tests/unit/test_history
 system_tests += tests/system/calibrate.sh
 

@@ -1,5 +1,4 @@
 libinternal_la_SOURCES += \
-	predictor/estimate.h \
 	predictor/schedule/effects.c \
 	predictor/schedule/effects.h \
 	predictor/schedule/ledger.c \
@@ -13,11 +12,7 @@ libinternal_la_SOURCES += \
 	predictor/schedule/scheduler.c \
 	predictor/schedule/scheduler.h \
 	predictor/schedule/simulator.c \
-	predictor/schedule/simulator.h \
-	src/workflow/plan_training.c \
-	src/workflow/plan_training.h \
-	src/workflow/training_cost.c \
-	src/workflow/training_cost.h
+	predictor/schedule/simulator.h
 
 unit_tests += tests/unit/test_scheduler
 system_tests += tests/system/plan_training.sh tests/system/stragglers.sh

@@ -265,8 +265,8 @@ static void hear(void *state, const pool_news *news)
     ledger_hear(&self->book, news);
     placement_hear(self->places, news);
     self->events += news->kind != NEWS_PROGRESS;
-    bool crew_changed = news->kind != NEWS_PROGRESS && news->kind != NEWS_FINISHED;
-    if (crew_changed && 2 * self->events > self->answering.end)
+    bool workers_changed = news->kind != NEWS_PROGRESS && news->kind != NEWS_FINISHED;
+    if (workers_changed && 2 * self->events > self->answering.end)
         self->expires = news->now;
     keep_plan_current(self, news->now);
 }

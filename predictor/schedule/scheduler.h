@@ -1,9 +1,9 @@
 /* The policy for tasks of unequal, predicted lengths on ranks of unequal speeds.
  *
  * The longest task starts first, on a rank that would not make it the last to end. Results and
- * pulses correct the predictions and the ranks' speeds as they arrive. A rank with nothing new to
- * start backs up a task that it would finish sooner, and the tasks of a silent rank move. The job
- * ends as long as any one rank joins and answers.
+ * heartbeats correct the predictions and the ranks' speeds as they arrive. A rank with nothing new
+ * to start backs up a task that it would finish sooner, and the tasks of a silent rank move. The
+ * job ends as long as any one rank joins and answers.
  *
  * Until a long task becomes urgent, a rank stays with the shards that it or its node holds, and
  * "longest" means among one shard's tasks.

@@ -1,4 +1,4 @@
-/* Results arrive at their exact times. Joins, pulses and silences are noticed at reviews. */
+/* Results arrive at their exact times. Joins, heartbeats and silences are noticed at reviews. */
 #include "predictor/schedule/simulator.h"
 
 #include "src/base/arena.h"
@@ -40,7 +40,7 @@ typedef struct {
     buffer copies;
     buffer endings; /* a binary heap, with the earliest first */
     size_t finished_count;
-    double now, last_pulse;
+    double now, last_heartbeat;
 } simulation;
 
 static void push_ending(buffer *heap, ending added)
@@ -132,7 +132,7 @@ static void finish_earliest(simulation *self)
     fill_slots(self, winner.rank);
 }
 
-static void send_pulses(simulation *self)
+static void send_heartbeats(simulation *self)
 {
     const ending *endings = BUFFER_ITEMS(&self->endings, ending);
     for (size_t i = 0; i < BUFFER_COUNT(&self->endings, ending); i++) {
@@ -148,10 +148,10 @@ static void send_pulses(simulation *self)
                                       .task = running->task,
                                       .steps = (uint64_t)(share * task->steps)});
     }
-    self->last_pulse = self->now;
+    self->last_heartbeat = self->now;
 }
 
-static void check_presence(simulation *self, int rank, double pulse)
+static void check_presence(simulation *self, int rank, double heartbeat)
 {
     const simulated_rank *machine = &self->job->ranks[rank];
     rank_state *state = &self->ranks[rank];
@@ -163,7 +163,7 @@ static void check_presence(simulation *self, int rank, double pulse)
                                       .slots = machine->slots,
                                       .node = machine->node});
     }
-    bool silent = frozen && self->now > machine->freezes + SILENT_AFTER_PULSES * pulse;
+    bool silent = frozen && self->now > machine->freezes + SILENT_AFTER_HEARTBEATS * heartbeat;
     if (state->joined && silent != state->silent) {
         state->silent = silent;
         tell_policy(self, (pool_news){.kind = silent ? NEWS_SILENT : NEWS_BACK, .rank = rank});
@@ -173,11 +173,11 @@ static void check_presence(simulation *self, int rank, double pulse)
 static void review(simulation *self)
 {
     int ranks = (int)self->job->rank_count;
-    double pulse = pulse_interval(ranks);
+    double heartbeat = heartbeat_interval(ranks);
     for (int rank = 0; rank < ranks; rank++)
-        check_presence(self, rank, pulse);
-    if (self->now >= self->last_pulse + pulse)
-        send_pulses(self);
+        check_presence(self, rank, heartbeat);
+    if (self->now >= self->last_heartbeat + heartbeat)
+        send_heartbeats(self);
     for (int rank = 0; rank < ranks; rank++)
         fill_slots(self, rank);
 }

@@ -1,5 +1,5 @@
 /* Drives a policy as the pool does, in simulated time, with tasks whose true times are known.
- * Letters take no time, and a cancelled copy frees its slot at once. */
+ * Messages take no time, and a cancelled copy frees its slot at once. */
 #ifndef COVEY_PREDICTOR_SCHEDULE_SIMULATOR_H
 #define COVEY_PREDICTOR_SCHEDULE_SIMULATOR_H
 

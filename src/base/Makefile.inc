@@ -3,12 +3,12 @@ libinternal_la_SOURCES += \
 	src/base/archive.h \
 	src/base/arena.c \
 	src/base/arena.h \
+	src/base/blas_room.c \
+	src/base/blas_room.h \
 	src/base/buffer.c \
 	src/base/buffer.h \
 	src/base/clock.h \
 	src/base/control.h \
-	src/base/blas_room.c \
-	src/base/blas_room.h \
 	src/base/cpu.c \
 	src/base/cpu.h \
 	src/base/error.c \
@@ -39,10 +39,10 @@ libinternal_la_SOURCES += \
 	src/base/sizes.h \
 	src/base/stamp.c \
 	src/base/stamp.h \
-	src/base/team.c \
-	src/base/team.h \
 	src/base/text.c \
 	src/base/text.h \
+	src/base/thread_pool.c \
+	src/base/thread_pool.h \
 	src/base/version.c \
 	src/base/window.c \
 	src/base/window.h

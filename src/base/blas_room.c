@@ -13,7 +13,8 @@ void blas_memory_free(void *buffer);
 /* Its size on x86-64, which is the largest, and a little for what other threads take meanwhile. */
 static const size_t BUFFER_BYTES = (size_t)136 << 20;
 
-/* A task may share its work with a team while the other compute threads have tasks of their own. */
+/* A task may share its work with a thread pool while the other compute threads have tasks of their
+ * own. */
 enum { BUFFERS_PER_THREAD = 2 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -126,11 +126,11 @@ covey_status inputs_check_complete(const input_set *inputs, covey_error *error)
     return COVEY_OK;
 }
 
-void inputs_share(const input_set *inputs, buffer *briefing)
+void inputs_share(const input_set *inputs, buffer *setup)
 {
-    buffer_put_u64(briefing, inputs_count(inputs));
+    buffer_put_u64(setup, inputs_count(inputs));
     for (size_t i = 0; i < inputs_count(inputs); i++)
-        buffer_put(briefing, &inputs_at(inputs, i)->stamp, 1, sizeof(file_stamp));
+        buffer_put(setup, &inputs_at(inputs, i)->stamp, 1, sizeof(file_stamp));
 }
 
 static bool is_among(file_stamp stamp, cursor stamps)
@@ -143,10 +143,10 @@ static bool is_among(file_stamp stamp, cursor stamps)
     return false;
 }
 
-covey_status inputs_check_shared(const input_set *inputs, cursor *briefing, covey_error *error)
+covey_status inputs_check_shared(const input_set *inputs, cursor *setup, covey_error *error)
 {
-    size_t count = cursor_u64(briefing);
-    cursor stamps = {.next = cursor_take(briefing, count, sizeof(file_stamp))};
+    size_t count = cursor_u64(setup);
+    cursor stamps = {.next = cursor_take(setup, count, sizeof(file_stamp))};
     stamps.left = stamps.next ? count * sizeof(file_stamp) : 0;
     for (size_t i = 0; count > 0 && i < inputs_count(inputs); i++)
         if (!is_among(inputs_at(inputs, i)->stamp, stamps))

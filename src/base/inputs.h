@@ -51,8 +51,8 @@ covey_status inputs_check_complete(const input_set *inputs, covey_error *error);
 
 /* The root shares its stamps, and another rank checks that its own are among them. An empty set
  * asks for nothing. */
-void inputs_share(const input_set *inputs, buffer *briefing);
-covey_status inputs_check_shared(const input_set *inputs, cursor *briefing, covey_error *error);
+void inputs_share(const input_set *inputs, buffer *setup);
+covey_status inputs_check_shared(const input_set *inputs, cursor *setup, covey_error *error);
 
 void inputs_release(input_set *inputs);
 

@@ -2,6 +2,7 @@ covey_SOURCES += \
 	src/cli/arguments.c \
 	src/cli/arguments.h \
 	src/cli/blas_start.c \
+	src/cli/calibrate.c \
 	src/cli/command.h \
 	src/cli/console.c \
 	src/cli/console.h \
@@ -18,9 +19,18 @@ covey_SOURCES += \
 	src/cli/lifeline.h \
 	src/cli/listings.c \
 	src/cli/main.c \
+	src/cli/matmul.c \
+	src/cli/mpich_receive.c \
 	src/cli/mpich_segments.c \
 	src/cli/mpich_segments.h \
+	src/cli/pblas_tuning.c \
+	src/cli/plan.c \
+	src/cli/plan.h \
+	src/cli/plan_prediction.c \
+	src/cli/plan_product.c \
+	src/cli/plan_training.c \
 	src/cli/predict.c \
+	src/cli/report.c \
 	src/cli/session.c \
 	src/cli/session.h \
 	src/cli/status_file.c \

@@ -3,11 +3,10 @@ libinternal_la_SOURCES += \
 	src/runtime/clock_fit.h \
 	src/runtime/context.c \
 	src/runtime/context.h \
-	src/runtime/crew.c \
-	src/runtime/crew.h \
+	src/runtime/coordinator.c \
+	src/runtime/coordinator.h \
 	src/runtime/executor.c \
 	src/runtime/executor.h \
-	src/runtime/job.h \
 	src/runtime/launch.c \
 	src/runtime/logbook.c \
 	src/runtime/logbook.h \
@@ -21,6 +20,9 @@ libinternal_la_SOURCES += \
 	src/runtime/protocol.h \
 	src/runtime/queue_policy.c \
 	src/runtime/queue_policy.h \
+	src/runtime/rounds.c \
+	src/runtime/rounds.h \
+	src/runtime/stage.h \
 	src/runtime/stopwatch.c \
 	src/runtime/stopwatch.h \
 	src/runtime/task_timer.c \

@@ -1,7 +1,7 @@
-/* How far a worker's clock is ahead of the root's, from the letters that they exchange anyway.
+/* How far a worker's clock is ahead of the root's, from the messages that they exchange anyway.
  *
- * No letter arrives before it was sent. So one to the worker bounds the offset from above, and one
- * from it bounds it from below. The quickest letters give the tightest bounds, and old bounds
+ * No message arrives before it was sent. So one to the worker bounds the offset from above, and one
+ * from it bounds it from below. The quickest messages give the tightest bounds, and old bounds
  * loosen as clocks may drift. */
 #ifndef COVEY_RUNTIME_CLOCK_FIT_H
 #define COVEY_RUNTIME_CLOCK_FIT_H
@@ -11,8 +11,8 @@
 /* Seconds for each second. Quartz that no time server corrects stays within about half of it. */
 #define CLOCK_DRIFT_LIMIT 1e-4
 
-/* The root sent a letter at `asked` on its own clock. On the worker's, that letter came at `heard`,
- * and this echo left at `answered`. */
+/* The root sent a message at `asked` on its own clock. On the worker's, that message came at
+ * `heard`, and this echo left at `answered`. */
 typedef struct {
     double asked, heard, answered;
 } clock_echo;

@@ -99,13 +99,13 @@ static covey_status check_communicator(MPI_Comm communicator, covey_error *error
     return COVEY_OK;
 }
 
-/* MPICH 5 lends a sender 64 cells of shared memory for all the ranks of its node, so letters that a
- * frozen neighbour never reads would cut the root off from the others. */
+/* MPICH 5 lends a sender 64 cells of shared memory for all the ranks of its node, so messages that
+ * a frozen neighbour never reads would cut the root off from the others. */
 static void ration_neighbours(covey_context *context)
 {
     for (int rank = ROOT + 1; rank < context->size; rank++)
         if (context->node_of[rank] == ROOT)
-            mailbox_ration(&context->post, rank);
+            mailbox_ration(&context->mail, rank);
 }
 
 static covey_status join(covey_context *context, MPI_Comm communicator, covey_error *error)
@@ -121,7 +121,7 @@ static covey_status join(covey_context *context, MPI_Comm communicator, covey_er
     context->goodbyes_owed = calloc((size_t)context->size, sizeof *context->goodbyes_owed);
     if (!context->goodbyes_owed)
         return NO_MEMORY(error);
-    TRY(mailbox_open(&context->post, context->communicator, error));
+    TRY(mailbox_open(&context->mail, context->communicator, error));
     if (context->rank == ROOT)
         ration_neighbours(context);
     return COVEY_OK;
@@ -137,7 +137,7 @@ covey_status covey_context_create(MPI_Comm communicator, covey_context **context
     if (!made)
         return NO_MEMORY(error);
     made->communicator = MPI_COMM_NULL;
-    pthread_mutex_init(&made->litter_lock, NULL);
+    pthread_mutex_init(&made->temporaries_lock, NULL);
     covey_status status = join(made, communicator, error);
     if (status == COVEY_OK)
         *context = made;
@@ -165,40 +165,40 @@ void covey_context_stop(covey_context *context)
     atomic_store(&context->stop_requested, true);
 }
 
-void context_note_litter(covey_context *context, const char *path)
+void context_note_temporaries(covey_context *context, const char *path)
 {
-    pthread_mutex_lock(&context->litter_lock);
-    buffer_put(&context->litter, path, strlen(path) + 1, 1);
-    pthread_mutex_unlock(&context->litter_lock);
+    pthread_mutex_lock(&context->temporaries_lock);
+    buffer_put(&context->temporaries, path, strlen(path) + 1, 1);
+    pthread_mutex_unlock(&context->temporaries_lock);
 }
 
-void context_forget_litter(covey_context *context)
+void context_forget_temporaries(covey_context *context)
 {
-    pthread_mutex_lock(&context->litter_lock);
-    buffer_release(&context->litter);
-    pthread_mutex_unlock(&context->litter_lock);
+    pthread_mutex_lock(&context->temporaries_lock);
+    buffer_release(&context->temporaries);
+    pthread_mutex_unlock(&context->temporaries_lock);
 }
 
 void covey_context_abandon(covey_context *context)
 {
-    pthread_mutex_lock(&context->litter_lock);
-    const char *paths = BUFFER_ITEMS(&context->litter, char);
-    for (size_t at = 0; at < context->litter.size; at += strlen(paths + at) + 1)
+    pthread_mutex_lock(&context->temporaries_lock);
+    const char *paths = BUFFER_ITEMS(&context->temporaries, char);
+    for (size_t at = 0; at < context->temporaries.size; at += strlen(paths + at) + 1)
         unlink(paths + at);
-    buffer_release(&context->litter);
-    pthread_mutex_unlock(&context->litter_lock);
+    buffer_release(&context->temporaries);
+    pthread_mutex_unlock(&context->temporaries_lock);
 }
 
 void covey_context_free(covey_context *context)
 {
     if (!context)
         return;
-    mailbox_close(&context->post);
+    mailbox_close(&context->mail);
     if (context->communicator != MPI_COMM_NULL)
         MPI_Comm_free(&context->communicator); /* collective in name, but local in MPICH */
     buffer_release(&context->lost_ranks);
-    buffer_release(&context->litter);
-    pthread_mutex_destroy(&context->litter_lock);
+    buffer_release(&context->temporaries);
+    pthread_mutex_destroy(&context->temporaries_lock);
     free(context->node_of);
     free(context->goodbyes_owed);
     free(context->summary);

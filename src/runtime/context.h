@@ -20,7 +20,7 @@ struct covey_context {
     int *node_of;                    /* for each rank, the lowest rank on its node */
     size_t ranks_on_node;            /* this one included */
     double epoch; /* when it left the one collective call, as all did at about that time */
-    mailbox post;
+    mailbox mail;
     atomic_bool stop_requested;
 
     /* On the root. A rank that was given up on may still answer, during a later job: whatever it
@@ -29,15 +29,15 @@ struct covey_context {
     buffer lost_ranks; /* of int */
     char *summary;
 
-    pthread_mutex_t litter_lock;
-    buffer litter; /* paths, each ending in a zero, that covey_context_abandon() removes */
+    pthread_mutex_t temporaries_lock;
+    buffer temporaries; /* paths, each ending in a zero, that covey_context_abandon() removes */
 };
 
 /* Notes a file of the running job that must not outlive it. It need not exist yet. */
-void context_note_litter(covey_context *context, const char *path);
+void context_note_temporaries(covey_context *context, const char *path);
 
 /* Call it before the job lets go of those paths, since another job may then take them. */
-void context_forget_litter(covey_context *context);
+void context_forget_temporaries(covey_context *context);
 
 /* This rank's limit. `asked` is the root's "memory" option, which is 0 when it was not given. */
 static inline memory_limit context_memory_limit(const covey_context *context, double asked)

@@ -4,8 +4,8 @@
 #define COVEY_RUNTIME_EXECUTOR_H
 
 #include "src/runtime/context.h"
-#include "src/runtime/job.h"
 #include "src/runtime/protocol.h"
+#include "src/runtime/stage.h"
 
 typedef struct executor executor;
 

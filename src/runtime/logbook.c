@@ -105,14 +105,14 @@ void logbook_add(logbook *book, span timed)
     recorder_add(book->record, &timed);
 }
 
-void logbook_take_vitals(logbook *book, letter *received)
+void logbook_take_vitals(logbook *book, message *received)
 {
     rank_vitals vitals;
-    letter_strip(&received->body, &vitals, sizeof vitals);
+    message_strip(&received->body, &vitals, sizeof vitals);
     logbook_note_vitals(book, received->peer, &vitals);
 }
 
-void logbook_take_spans(logbook *book, const letter *received)
+void logbook_take_spans(logbook *book, const message *received)
 {
     for (size_t i = 0; i < BUFFER_COUNT(&received->body, span); i++)
         logbook_add(book, BUFFER_ITEMS(&received->body, span)[i]);
@@ -146,10 +146,10 @@ static bool strike_if_beaten(page *about, uint64_t ticket)
     return false;
 }
 
-result_trailer logbook_take_result(logbook *book, letter *received)
+result_trailer logbook_take_result(logbook *book, message *received)
 {
     result_trailer ended;
-    letter_strip(&received->body, &ended, sizeof ended);
+    message_strip(&received->body, &ended, sizeof ended);
     if (strike_if_beaten(&book->pages[received->peer], ended.ticket) &&
         ended.timing.ending == SPAN_DONE)
         ended.timing.ending = SPAN_CANCELLED;

@@ -12,7 +12,7 @@ typedef struct {
     recorder *record;
     struct logbook_page *pages; /* by rank */
 
-    /* While the root does other things, letters wait for it through no fault of their senders.
+    /* While the root does other things, messages wait for it through no fault of their senders.
      * These say when it last looked for some, and when it came back from its latest absence of a
      * few milliseconds, and of half a second. They are on clock_now(). */
     double last_look, listening_since, watching_since;
@@ -22,19 +22,19 @@ typedef struct {
 covey_status logbook_begin(logbook *book, const covey_context *context, recorder *record,
                            covey_error *error);
 
-/* Call it whenever the root looks for letters. */
+/* Call it whenever the root looks for messages. */
 void logbook_note_look(logbook *book);
 
 /* Takes in what a rank says of itself when it is ready: its place, threads and cores. */
 void logbook_introduce(logbook *book, int rank, const rank_facts *facts);
 
-/* For a letter that has just come. */
+/* For a message that has just come. */
 void logbook_note_vitals(logbook *book, int rank, const rank_vitals *vitals);
 
-/* These take the trailers off letters that have just come. */
-void logbook_take_vitals(logbook *book, letter *received);
-void logbook_take_spans(logbook *book, const letter *received);
-result_trailer logbook_take_result(logbook *book, letter *received);
+/* These take the trailers off messages that have just come. */
+void logbook_take_vitals(logbook *book, message *received);
+void logbook_take_spans(logbook *book, const message *received);
+result_trailer logbook_take_result(logbook *book, message *received);
 
 /* Another copy of the task has won. This one counts as cancelled even if it ran to its end before
  * its rank heard so, since a task must be done only once in the record. */

@@ -11,21 +11,21 @@
 /* Bodies travel as 8-byte words, so an int counts up to 16 GiB. The tag tells the padding. */
 enum { WORD = 8 };
 
-/* Letters this far apart are sent synchronously, to learn how many the peer has read. */
-enum { RECEIPT_SPACING = UNREAD_LETTERS / 2 };
+/* Messages this far apart are sent synchronously, to learn how many the peer has read. */
+enum { RECEIPT_SPACING = UNREAD_MESSAGES / 2 };
 
 static const double SHORTEST_PAUSE = 20e-6, PAUSE_PER_IDLE_SECOND = 1.0 / 16;
 static const double START_UP_PAUSE = 1e-3;
 
 struct correspondent {
-    uint64_t matched, delivered;     /* of its letters */
+    uint64_t matched, delivered;     /* of its messages */
     uint64_t posted, launched, read; /* of ours to it */
     size_t unsent;
     bool is_rationed;
 };
 
 typedef struct {
-    letter content;
+    message content;
     MPI_Request request; /* MPI_REQUEST_NULL while held, and once complete */
     uint64_t sequence;
     int tag; /* of an outgoing one */
@@ -57,39 +57,39 @@ covey_status mpi_wait(MPI_Request *request, covey_error *error)
     }
 }
 
-covey_status mailbox_open(mailbox *post, MPI_Comm communicator, covey_error *error)
+covey_status mailbox_open(mailbox *mail, MPI_Comm communicator, covey_error *error)
 {
     int size;
-    *post = (mailbox){.communicator = communicator, .last_activity = clock_now()};
-    MPI_Comm_rank(communicator, &post->rank);
+    *mail = (mailbox){.communicator = communicator, .last_activity = clock_now()};
+    MPI_Comm_rank(communicator, &mail->rank);
     MPI_Comm_size(communicator, &size);
-    post->peers = calloc((size_t)size, sizeof *post->peers);
-    return post->peers ? COVEY_OK : NO_MEMORY(error);
+    mail->peers = calloc((size_t)size, sizeof *mail->peers);
+    return mail->peers ? COVEY_OK : NO_MEMORY(error);
 }
 
-void mailbox_ration(mailbox *post, int peer)
+void mailbox_ration(mailbox *mail, int peer)
 {
-    post->peers[peer].is_rationed = true;
+    mail->peers[peer].is_rationed = true;
 }
 
-static bool succeeded(mailbox *post, int code, const char *name)
+static bool succeeded(mailbox *mail, int code, const char *name)
 {
-    return mpi_status(code, name, &post->failure) == COVEY_OK;
+    return mpi_status(code, name, &mail->failure) == COVEY_OK;
 }
 
 /* Takes the content, on failure too. */
-static transfer *enlist(mailbox *post, buffer *list, letter content)
+static transfer *enlist(mailbox *mail, buffer *list, message content)
 {
     transfer *entry = content.body.failed ? NULL : buffer_extend(list, 1, sizeof *entry);
     if (!entry) {
         buffer_release(&content.body);
-        (void)NO_MEMORY(&post->failure);
+        (void)NO_MEMORY(&mail->failure);
         return NULL;
     }
     *entry = (transfer){.content = content, .request = MPI_REQUEST_NULL};
-    struct correspondent *peer = &post->peers[content.peer];
-    entry->sequence = list == &post->incoming ? peer->matched++ : peer->posted++;
-    mailbox_stay_alert(post);
+    struct correspondent *peer = &mail->peers[content.peer];
+    entry->sequence = list == &mail->incoming ? peer->matched++ : peer->posted++;
+    mailbox_stay_alert(mail);
     return entry;
 }
 
@@ -100,175 +100,175 @@ static void delist(buffer *list, size_t index)
     memmove(entries + index, entries + index + 1, list->size - index * sizeof *entries);
 }
 
-static bool is_complete(mailbox *post, transfer *entry)
+static bool is_complete(mailbox *mail, transfer *entry)
 {
     int done = entry->request == MPI_REQUEST_NULL;
     if (!done)
-        succeeded(post, MPI_Test(&entry->request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+        succeeded(mail, MPI_Test(&entry->request, &done, MPI_STATUS_IGNORE), "MPI_Test");
     return done;
 }
 
-static bool is_held(const mailbox *post, const transfer *entry)
+static bool is_held(const mailbox *mail, const transfer *entry)
 {
-    return entry->sequence >= post->peers[entry->content.peer].launched;
+    return entry->sequence >= mail->peers[entry->content.peer].launched;
 }
 
-static bool is_due(const mailbox *post, const transfer *entry)
+static bool is_due(const mailbox *mail, const transfer *entry)
 {
-    const struct correspondent *peer = &post->peers[entry->content.peer];
+    const struct correspondent *peer = &mail->peers[entry->content.peer];
     return entry->sequence == peer->launched &&
-           (!peer->is_rationed || peer->launched < peer->read + UNREAD_LETTERS);
+           (!peer->is_rationed || peer->launched < peer->read + UNREAD_MESSAGES);
 }
 
-static bool asks_receipt(const mailbox *post, const transfer *entry)
+static bool asks_receipt(const mailbox *mail, const transfer *entry)
 {
-    return post->peers[entry->content.peer].is_rationed &&
+    return mail->peers[entry->content.peer].is_rationed &&
            (entry->sequence + 1) % RECEIPT_SPACING == 0;
 }
 
-static void launch(mailbox *post, transfer *entry)
+static void launch(mailbox *mail, transfer *entry)
 {
-    const letter *content = &entry->content;
+    const message *content = &entry->content;
     int words = (int)(content->body.size / WORD);
-    post->peers[content->peer].launched++;
-    int code = (asks_receipt(post, entry) ? MPI_Issend : MPI_Isend)(
-        content->body.data, words, MPI_UINT64_T, content->peer, entry->tag, post->communicator,
+    mail->peers[content->peer].launched++;
+    int code = (asks_receipt(mail, entry) ? MPI_Issend : MPI_Isend)(
+        content->body.data, words, MPI_UINT64_T, content->peer, entry->tag, mail->communicator,
         &entry->request);
-    succeeded(post, code, "sending a letter");
+    succeeded(mail, code, "sending a message");
 }
 
-static void retire(mailbox *post, transfer *entry)
+static void retire(mailbox *mail, transfer *entry)
 {
-    struct correspondent *peer = &post->peers[entry->content.peer];
+    struct correspondent *peer = &mail->peers[entry->content.peer];
     peer->unsent--;
-    if (asks_receipt(post, entry) && entry->sequence >= peer->read)
+    if (asks_receipt(mail, entry) && entry->sequence >= peer->read)
         peer->read = entry->sequence + 1;
     buffer_release(&entry->content.body);
 }
 
-static void advance_outgoing(mailbox *post)
+static void advance_outgoing(mailbox *mail)
 {
-    transfer *entries = BUFFER_ITEMS(&post->outgoing, transfer);
+    transfer *entries = BUFFER_ITEMS(&mail->outgoing, transfer);
     size_t kept = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(&post->outgoing, transfer); i++) {
-        if (is_due(post, &entries[i]))
-            launch(post, &entries[i]);
-        if (!is_held(post, &entries[i]) && is_complete(post, &entries[i]))
-            retire(post, &entries[i]);
+    for (size_t i = 0; i < BUFFER_COUNT(&mail->outgoing, transfer); i++) {
+        if (is_due(mail, &entries[i]))
+            launch(mail, &entries[i]);
+        if (!is_held(mail, &entries[i]) && is_complete(mail, &entries[i]))
+            retire(mail, &entries[i]);
         else
             entries[kept++] = entries[i];
     }
-    post->outgoing.size = kept * sizeof *entries;
+    mail->outgoing.size = kept * sizeof *entries;
 }
 
-static void send_away(mailbox *post, letter content)
+static void send_away(mailbox *mail, message content)
 {
     static const uint8_t zeros[WORD] = {0};
     size_t words = divide_up(content.body.size, WORD), padding = words * WORD - content.body.size;
     if (words > INT_MAX) {
         buffer_release(&content.body);
-        error_format(&post->failure, COVEY_FAILED, "a message between ranks exceeds 16 GiB");
+        error_format(&mail->failure, COVEY_FAILED, "a message between ranks exceeds 16 GiB");
         return;
     }
     buffer_put(&content.body, zeros, padding, 1);
-    transfer *entry = enlist(post, &post->outgoing, content);
+    transfer *entry = enlist(mail, &mail->outgoing, content);
     if (!entry)
         return;
     entry->tag = content.kind * WORD + (int)padding;
-    post->peers[content.peer].unsent++;
-    if (is_due(post, entry))
-        launch(post, entry);
+    mail->peers[content.peer].unsent++;
+    if (is_due(mail, entry))
+        launch(mail, entry);
     else
-        advance_outgoing(post); /* a receipt may be waiting */
+        advance_outgoing(mail); /* a receipt may be waiting */
 }
 
-void mailbox_send(mailbox *post, int peer, int kind, buffer *body)
+void mailbox_send(mailbox *mail, int peer, int kind, buffer *body)
 {
-    letter content = {peer, kind, body ? buffer_take(body) : (buffer){0}};
-    if (peer == post->rank)
-        enlist(post, &post->incoming, content);
+    message content = {peer, kind, body ? buffer_take(body) : (buffer){0}};
+    if (peer == mail->rank)
+        enlist(mail, &mail->incoming, content);
     else
-        send_away(post, content);
+        send_away(mail, content);
 }
 
-void mailbox_flush(mailbox *post)
+void mailbox_flush(mailbox *mail)
 {
-    transfer *entries = BUFFER_ITEMS(&post->outgoing, transfer);
-    for (size_t i = 0; i < BUFFER_COUNT(&post->outgoing, transfer); i++)
-        if (is_held(post, &entries[i]))
-            launch(post, &entries[i]);
+    transfer *entries = BUFFER_ITEMS(&mail->outgoing, transfer);
+    for (size_t i = 0; i < BUFFER_COUNT(&mail->outgoing, transfer); i++)
+        if (is_held(mail, &entries[i]))
+            launch(mail, &entries[i]);
 }
 
-static bool begin_one_receive(mailbox *post)
+static bool begin_one_receive(mailbox *mail)
 {
     int found = 0, words = 0;
-    MPI_Message message;
+    MPI_Message matched;
     MPI_Status envelope;
     int code =
-        MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, post->communicator, &found, &message, &envelope);
-    if (!succeeded(post, code, "MPI_Improbe") || !found)
+        MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, mail->communicator, &found, &matched, &envelope);
+    if (!succeeded(mail, code, "MPI_Improbe") || !found)
         return false;
     MPI_Get_count(&envelope, MPI_UINT64_T, &words);
-    letter content = {.peer = envelope.MPI_SOURCE, .kind = envelope.MPI_TAG / WORD};
+    message content = {.peer = envelope.MPI_SOURCE, .kind = envelope.MPI_TAG / WORD};
     if (buffer_extend(&content.body, (size_t)words, WORD))
         content.body.size -= (size_t)(envelope.MPI_TAG % WORD);
-    transfer *entry = enlist(post, &post->incoming, content);
+    transfer *entry = enlist(mail, &mail->incoming, content);
     return entry &&
-           succeeded(post,
-                     MPI_Imrecv(content.body.data, words, MPI_UINT64_T, &message, &entry->request),
+           succeeded(mail,
+                     MPI_Imrecv(content.body.data, words, MPI_UINT64_T, &matched, &entry->request),
                      "MPI_Imrecv");
 }
 
-static bool deliver(mailbox *post, letter *received)
+static bool deliver(mailbox *mail, message *received)
 {
-    transfer *entries = BUFFER_ITEMS(&post->incoming, transfer);
-    for (size_t i = 0; i < BUFFER_COUNT(&post->incoming, transfer); i++) {
-        struct correspondent *sender = &post->peers[entries[i].content.peer];
-        if (entries[i].sequence == sender->delivered && is_complete(post, &entries[i])) {
+    transfer *entries = BUFFER_ITEMS(&mail->incoming, transfer);
+    for (size_t i = 0; i < BUFFER_COUNT(&mail->incoming, transfer); i++) {
+        struct correspondent *sender = &mail->peers[entries[i].content.peer];
+        if (entries[i].sequence == sender->delivered && is_complete(mail, &entries[i])) {
             sender->delivered++;
             *received = entries[i].content;
-            delist(&post->incoming, i);
+            delist(&mail->incoming, i);
             return true;
         }
     }
     return false;
 }
 
-bool mailbox_receive(mailbox *post, letter *received)
+bool mailbox_receive(mailbox *mail, message *received)
 {
-    if (post->failure.status != COVEY_OK)
+    if (mail->failure.status != COVEY_OK)
         return false;
-    if (deliver(post, received))
+    if (deliver(mail, received))
         return true;
-    advance_outgoing(post);
+    advance_outgoing(mail);
     /* A probe that finds nothing makes progress only afterwards, so it takes two to be sure. */
     for (int misses = 0; misses < 2;)
-        misses += !begin_one_receive(post);
-    return post->failure.status == COVEY_OK && deliver(post, received);
+        misses += !begin_one_receive(mail);
+    return mail->failure.status == COVEY_OK && deliver(mail, received);
 }
 
-size_t mailbox_unsent(mailbox *post, int peer)
+size_t mailbox_unsent(mailbox *mail, int peer)
 {
-    if (post->peers[peer].unsent > 0)
-        advance_outgoing(post);
-    return post->peers[peer].unsent;
+    if (mail->peers[peer].unsent > 0)
+        advance_outgoing(mail);
+    return mail->peers[peer].unsent;
 }
 
-double mailbox_pause(const mailbox *post, double longest)
+double mailbox_pause(const mailbox *mail, double longest)
 {
-    return pause_after(clock_now() - post->last_activity, longest);
+    return pause_after(clock_now() - mail->last_activity, longest);
 }
 
-void mailbox_stay_alert(mailbox *post)
+void mailbox_stay_alert(mailbox *mail)
 {
-    post->last_activity = clock_now();
+    mail->last_activity = clock_now();
 }
 
-static void abandon(mailbox *post, buffer *list)
+static void abandon(mailbox *mail, buffer *list)
 {
     transfer *entries = BUFFER_ITEMS(list, transfer);
     for (size_t i = 0; i < BUFFER_COUNT(list, transfer); i++) {
-        if (is_complete(post, &entries[i]))
+        if (is_complete(mail, &entries[i]))
             buffer_release(&entries[i].content.body);
         else
             MPI_Request_free(&entries[i].request);
@@ -276,10 +276,10 @@ static void abandon(mailbox *post, buffer *list)
     buffer_release(list);
 }
 
-void mailbox_close(mailbox *post)
+void mailbox_close(mailbox *mail)
 {
-    abandon(post, &post->outgoing);
-    abandon(post, &post->incoming);
-    free(post->peers);
-    post->peers = NULL;
+    abandon(mail, &mail->outgoing);
+    abandon(mail, &mail->incoming);
+    free(mail->peers);
+    mail->peers = NULL;
 }

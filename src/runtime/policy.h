@@ -8,12 +8,13 @@
 
 #define NOTHING_TO_RUN SIZE_MAX
 
-/* How often a pool offers work to every idle rank, and how many pulses a silent one has missed. */
+/* How often a pool offers work to every idle rank, and how many heartbeats a silent one has missed.
+ */
 #define POOL_REVIEW_SECONDS 0.02
-#define SILENT_AFTER_PULSES 4
+#define SILENT_AFTER_HEARTBEATS 4
 
-/* Pulses get rarer in large jobs, so that the root hears about 2000 a second at most. */
-static inline double pulse_interval(int ranks)
+/* Heartbeats get rarer in large jobs, so that the root hears about 2000 a second at most. */
+static inline double heartbeat_interval(int ranks)
 {
     return ranks > 500 ? ranks / 2000.0 : 0.25;
 }

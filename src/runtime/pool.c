@@ -23,7 +23,7 @@ typedef struct {
 } rank_state;
 
 typedef struct {
-    crew *team;
+    coordinator *root;
     const pool_stage *stage;
     uint64_t first_ticket;
     buffer copies;
@@ -34,14 +34,14 @@ typedef struct {
 
 static void tell_policy(const pool *self, pool_news news)
 {
-    news.now = context_now(self->team->context);
+    news.now = context_now(self->root->context);
     self->stage->policy.hear(self->stage->policy.self, &news);
 }
 
 static void start_copy(pool *self, size_t task, int rank)
 {
     const pool_stage *stage = self->stage;
-    crew_task assigned = {
+    assignment assigned = {
         .phase = stage->phase, .task = task, .threads = self->ranks[rank].threads_per_task};
     if (stage->order)
         stage->order(stage->user, task, &assigned.order);
@@ -52,15 +52,16 @@ static void start_copy(pool *self, size_t task, int rank)
         assigned.hint = stage->policy.hint(stage->policy.self, rank);
     copy started = {.task = task, .earlier = self->tasks[task].latest_copy, .rank = rank};
     buffer_put(&self->copies, &started, 1, sizeof started);
-    self->tasks[task].latest_copy = crew_assign(self->team, rank, &assigned) - self->first_ticket;
+    self->tasks[task].latest_copy =
+        coordinator_assign(self->root, rank, &assigned) - self->first_ticket;
 }
 
 static void fill_slots(pool *self, int rank)
 {
     const pool_policy *policy = &self->stage->policy;
     size_t capacity = self->ranks[rank].slots * (1 + self->stage->queued_ahead);
-    while (!self->ranks[rank].silent && self->team->members[rank].unanswered < capacity) {
-        size_t task = policy->next(policy->self, rank, context_now(self->team->context));
+    while (!self->ranks[rank].silent && self->root->workers[rank].unanswered < capacity) {
+        size_t task = policy->next(policy->self, rank, context_now(self->root->context));
         if (task == NOTHING_TO_RUN)
             return;
         start_copy(self, task, rank);
@@ -69,8 +70,8 @@ static void fill_slots(pool *self, int rank)
 
 static void admit(pool *self, int rank)
 {
-    const crew_member *member = &self->team->members[rank];
-    size_t fair_share = divide_up(self->stage->task_count, (size_t)self->team->context->size);
+    const worker_state *member = &self->root->workers[rank];
+    size_t fair_share = divide_up(self->stage->task_count, (size_t)self->root->context->size);
     size_t slots = size_min(member->threads, fair_share);
     self->ranks[rank].slots = slots;
     self->ranks[rank].threads_per_task = member->threads / slots;
@@ -95,18 +96,18 @@ static void cancel_other_copies(pool *self, size_t task, size_t winner)
     for (size_t i = self->tasks[task].latest_copy; i != NO_COPY; i = copies[i].earlier) {
         if (copies[i].answered)
             continue;
-        crew_cancel(self->team, copies[i].rank, self->first_ticket + i);
-        logbook_note_beaten(&self->team->log, copies[i].rank, self->first_ticket + i);
-        self->team->members[copies[i].rank].passed_over |= i < winner;
+        coordinator_cancel(self->root, copies[i].rank, self->first_ticket + i);
+        logbook_note_beaten(&self->root->log, copies[i].rank, self->first_ticket + i);
+        self->root->workers[copies[i].rank].passed_over |= i < winner;
     }
 }
 
-static covey_status take_result(pool *self, crew_event *event, covey_error *error)
+static covey_status take_result(pool *self, worker_event *event, covey_error *error)
 {
     copy *ended = copy_of(self, event->ticket);
     if (ended)
         ended->answered = true;
-    if (!ended || event->kind != CREW_DONE || self->tasks[ended->task].finished)
+    if (!ended || event->kind != EVENT_DONE || self->tasks[ended->task].finished)
         return COVEY_OK;
     size_t task = ended->task;
     self->tasks[task].finished = true;
@@ -120,14 +121,14 @@ static covey_status take_result(pool *self, crew_event *event, covey_error *erro
     return self->stage->accept(self->stage->user, task, &event->body, &event->timing, error);
 }
 
-static void relay_progress(const pool *self, const crew_event *pulse)
+static void relay_progress(const pool *self, const worker_event *heartbeat)
 {
-    const task_progress *reached = BUFFER_ITEMS(&pulse->body, task_progress);
-    for (size_t i = 0; i < BUFFER_COUNT(&pulse->body, task_progress); i++) {
+    const task_progress *reached = BUFFER_ITEMS(&heartbeat->body, task_progress);
+    for (size_t i = 0; i < BUFFER_COUNT(&heartbeat->body, task_progress); i++) {
         const copy *running = copy_of(self, reached[i].ticket);
         if (running && !self->tasks[running->task].finished)
             tell_policy(self, (pool_news){.kind = NEWS_PROGRESS,
-                                          .rank = pulse->rank,
+                                          .rank = heartbeat->rank,
                                           .task = running->task,
                                           .steps = reached[i].steps});
     }
@@ -141,12 +142,12 @@ static void set_silent(pool *self, int rank, bool silent)
     tell_policy(self, (pool_news){.kind = silent ? NEWS_SILENT : NEWS_BACK, .rank = rank});
 }
 
-static covey_status handle(pool *self, crew_event *event, covey_error *error)
+static covey_status handle(pool *self, worker_event *event, covey_error *error)
 {
     set_silent(self, event->rank, false);
-    if (event->kind == CREW_READY)
+    if (event->kind == EVENT_READY)
         admit(self, event->rank);
-    else if (event->kind == CREW_PULSE)
+    else if (event->kind == EVENT_HEARTBEAT)
         relay_progress(self, event);
     else
         TRY(take_result(self, event, error));
@@ -156,9 +157,9 @@ static covey_status handle(pool *self, crew_event *event, covey_error *error)
 
 static void review_ranks(pool *self)
 {
-    for (int rank = 0; rank < self->team->context->size; rank++)
-        set_silent(self, rank, crew_is_silent(self->team, rank));
-    for (int rank = 0; rank < self->team->context->size; rank++)
+    for (int rank = 0; rank < self->root->context->size; rank++)
+        set_silent(self, rank, coordinator_is_silent(self->root, rank));
+    for (int rank = 0; rank < self->root->context->size; rank++)
         fill_slots(self, rank);
 }
 
@@ -166,16 +167,16 @@ static covey_status run_tasks(pool *self, covey_error *error)
 {
     for (size_t task = 0; task < self->stage->task_count; task++)
         self->tasks[task].latest_copy = NO_COPY;
-    for (int rank = 0; rank < self->team->context->size; rank++)
-        if (self->team->members[rank].ready)
+    for (int rank = 0; rank < self->root->context->size; rank++)
+        if (self->root->workers[rank].ready)
             admit(self, rank);
 
     double next_review = 0;
     while (self->finished_count < self->stage->task_count) {
-        crew_event event;
+        worker_event event;
         TRY(buffer_status(&self->copies, error));
-        TRY(crew_poll(self->team, next_review - clock_now(), &event, error));
-        if (event.kind == CREW_QUIET) {
+        TRY(coordinator_poll(self->root, next_review - clock_now(), &event, error));
+        if (event.kind == EVENT_QUIET) {
             review_ranks(self);
             next_review = clock_now() + POOL_REVIEW_SECONDS;
             continue;
@@ -187,16 +188,16 @@ static covey_status run_tasks(pool *self, covey_error *error)
     return COVEY_OK;
 }
 
-covey_status pool_run(crew *team, const pool_stage *stage, covey_error *error)
+covey_status pool_run(coordinator *root, const pool_stage *stage, covey_error *error)
 {
     if (stage->task_count == 0)
         return COVEY_OK;
     arena memory = {0};
-    pool self = {.team = team,
+    pool self = {.root = root,
                  .stage = stage,
-                 .first_ticket = team->tickets + 1,
+                 .first_ticket = root->tickets + 1,
                  .tasks = ARENA_ARRAY(&memory, task_state, stage->task_count),
-                 .ranks = ARENA_ARRAY(&memory, rank_state, (size_t)team->context->size)};
+                 .ranks = ARENA_ARRAY(&memory, rank_state, (size_t)root->context->size)};
     covey_status status = memory.failed ? NO_MEMORY(error) : run_tasks(&self, error);
     buffer_release(&self.copies);
     arena_release(&memory);

@@ -1,8 +1,8 @@
-/* Running a stage of independent tasks on a crew, wherever its policy says. */
+/* Running a stage of independent tasks, wherever its policy says. */
 #ifndef COVEY_RUNTIME_POOL_H
 #define COVEY_RUNTIME_POOL_H
 
-#include "src/runtime/crew.h"
+#include "src/runtime/coordinator.h"
 #include "src/runtime/policy.h"
 
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
      * between short tasks. */
     size_t queued_ahead;
 
-    /* Writes what a rank needs, beside the briefing and the task's number. May be NULL. */
+    /* Writes what a rank needs, beside the setup and the task's number. May be NULL. */
     void (*order)(void *user, size_t task, buffer *order);
 
     /* Says how a task compares with others in the trace. May be NULL. */
@@ -26,8 +26,8 @@ typedef struct {
     void *user;
 } pool_stage;
 
-/* Returns when every task has a result, or at the first failure. The crew must have been briefed.
+/* Returns when every task has a result, or at the first failure. The ranks must have been set up.
  * When there are fewer tasks than threads, each task gets a share of its rank's spare ones. */
-covey_status pool_run(crew *team, const pool_stage *stage, covey_error *error);
+covey_status pool_run(coordinator *root, const pool_stage *stage, covey_error *error);
 
 #endif

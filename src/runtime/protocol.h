@@ -1,6 +1,6 @@
-/* The letters between the root and its workers.
+/* The messages between the root and its workers.
  *
- * A letter is a payload followed by one of these trailers, so that a large payload is built in
+ * A message is a payload followed by one of these trailers, so that a large payload is built in
  * place and never copied. All ranks run one build of Covey, so structs travel as they are.
  */
 #ifndef COVEY_RUNTIME_PROTOCOL_H
@@ -15,33 +15,34 @@
 
 typedef enum {
     /* To a worker. */
-    LETTER_BRIEF,  /* the briefing, and a brief_trailer */
-    LETTER_ASSIGN, /* the order, and an assign_trailer */
-    LETTER_CANCEL, /* a ticket */
-    LETTER_CLOCK,  /* the time on the root's clock, a double */
-    LETTER_STOP,   /* the job's outcome, a covey_error */
+    MESSAGE_SETUP,  /* the setup, and a setup_trailer */
+    MESSAGE_ASSIGN, /* the order, and an assign_trailer */
+    MESSAGE_CANCEL, /* a ticket */
+    MESSAGE_CLOCK,  /* the time on the root's clock, a double */
+    MESSAGE_STOP,   /* the job's outcome, a covey_error */
 
     /* To the root. */
-    LETTER_READY,   /* the reply, and a ready_trailer */
-    LETTER_RESULT,  /* the result, or a covey_error, and a result_trailer: one for each ASSIGN */
-    LETTER_PULSE,   /* a task_progress for each running task, and rank_vitals */
-    LETTER_SPANS,   /* spans that end no task, or whose result is no longer wanted */
-    LETTER_FAILURE, /* a covey_error */
-    LETTER_PLEA,    /* empty: the rank was asked to stop the job, and obeys until the root does */
-    LETTER_GOODBYE  /* rank_vitals, if the rank was ever briefed */
-} letter_kind;
+    MESSAGE_READY,     /* the reply, and a ready_trailer */
+    MESSAGE_RESULT,    /* the result, or a covey_error, and a result_trailer: one for each ASSIGN */
+    MESSAGE_HEARTBEAT, /* a task_progress for each running task, and rank_vitals */
+    MESSAGE_SPANS,     /* spans that end no task, or whose result is no longer wanted */
+    MESSAGE_FAILURE,   /* a covey_error */
+    MESSAGE_STOP_REQUEST, /* empty: the rank was asked to stop the job, and obeys until the root
+                             does */
+    MESSAGE_GOODBYE       /* rank_vitals, if the rank was ever set up */
+} message_kind;
 
 typedef struct {
-    uint64_t number;  /* counts the job's briefings from 1 */
+    uint64_t number;  /* counts the job's setups from 1 */
     uint64_t threads; /* 0 for the rank's share of its cores */
     counter_choice counters;
     double sent;
-    bool is_muster; /* the rank only gets ready: there is nothing for its handler */
-} brief_trailer;
+    bool is_barrier; /* the rank only gets ready: there is nothing for its handler */
+} setup_trailer;
 
 /* What the trace should say of a task, beyond what its rank measures. It may be left zeroed. */
 typedef struct {
-    uint32_t family; /* from crew_new_families() */
+    uint32_t family; /* from coordinator_new_families() */
     bool is_backup, in_round;
     bool untraced; /* only its start and end are measured, and nothing is recorded */
     uint64_t round;
@@ -52,7 +53,7 @@ typedef struct {
 } task_label;
 
 typedef struct {
-    clock_echo echo; /* of the latest letter that told the root's time */
+    clock_echo echo; /* of the latest message that told the root's time */
     int64_t peak_bytes;
 } rank_vitals;
 
@@ -85,16 +86,16 @@ typedef struct {
 } task_progress;
 
 /* Takes `payload`, which may be NULL. */
-static inline void letter_post(mailbox *post, int peer, letter_kind kind, buffer *payload,
-                               const void *trailer, size_t size)
+static inline void message_send(mailbox *mail, int peer, message_kind kind, buffer *payload,
+                                const void *trailer, size_t size)
 {
     buffer body = payload ? buffer_take(payload) : (buffer){0};
     buffer_put(&body, trailer, 1, size);
-    mailbox_send(post, peer, (int)kind, &body);
+    mailbox_send(mail, peer, (int)kind, &body);
 }
 
 /* Leaves the payload in `body`. */
-static inline void letter_strip(buffer *body, void *trailer, size_t size)
+static inline void message_strip(buffer *body, void *trailer, size_t size)
 {
     body->size -= size;
     memcpy(trailer, body->data + body->size, size);

@@ -47,10 +47,10 @@ typedef struct {
     bool stalled, enough;
 } round_state;
 
-covey_status rounds_begin(rounds *series, crew *team, covey_error *error)
+covey_status rounds_begin(rounds *series, coordinator *root, covey_error *error)
 {
-    size_t ranks = (size_t)team->context->size;
-    *series = (rounds){.team = team,
+    size_t ranks = (size_t)root->context->size;
+    *series = (rounds){.root = root,
                        .missed = calloc(ranks, sizeof *series->missed),
                        .arrears = calloc(ranks, sizeof *series->arrears),
                        .seats = calloc(ranks, sizeof *series->seats)};
@@ -67,49 +67,49 @@ static round_turn turn_of(const round_state *self, int rank)
 
 static void offer_work(const round_state *self, int rank)
 {
-    crew *team = self->series->team;
-    const crew_member *member = &team->members[rank];
+    coordinator *root = self->series->root;
+    const worker_state *member = &root->workers[rank];
     round_seat *seat = &self->series->seats[rank];
     seat->declined = false;
     if (!member->ready || member->unanswered >= ROUND_CREDIT || seat->ticket)
         return;
     const round_plan *plan = self->plan;
-    crew_task task = {
+    assignment task = {
         .phase = plan->phase, .task = plan->task, .threads = member->threads, .label = self->label};
     seat->declined = !plan->order(plan->user, turn_of(self, rank), &task.order);
-    seat->ordered_at = context_now(team->context);
+    seat->ordered_at = context_now(root->context);
     if (!seat->declined)
-        seat->ticket = crew_assign(team, rank, &task);
+        seat->ticket = coordinator_assign(root, rank, &task);
     buffer_release(&task.order);
 }
 
 /* The root comes last, as its own task would compete with sending the others theirs. */
 static void offer_work_to_all(const round_state *self)
 {
-    for (int rank = self->series->team->context->size - 1; rank >= 0; rank--)
+    for (int rank = self->series->root->context->size - 1; rank >= 0; rank--)
         offer_work(self, rank);
 }
 
 /* Any time for which the root left the answer unread is not the rank's fault. */
-static double step_seconds(const crew_event *answer, double ordered_at)
+static double step_seconds(const worker_event *answer, double ordered_at)
 {
     return (answer->timing.end - ordered_at) / fmax((double)answer->timing.steps, 1);
 }
 
-static void judge_if_late(round_arrears *owed, const crew_event *event)
+static void judge_if_late(round_arrears *owed, const worker_event *event)
 {
-    bool is_answer = event->kind == CREW_DONE || event->kind == CREW_CANCELLED;
+    bool is_answer = event->kind == EVENT_DONE || event->kind == EVENT_CANCELLED;
     if (is_answer && event->ticket == owed->ticket &&
         step_seconds(event, owed->ordered_at) > owed->step_limit)
         owed->seconds += owed->round_seconds;
 }
 
-static covey_status handle(round_state *self, crew_event *event, covey_error *error)
+static covey_status handle(round_state *self, worker_event *event, covey_error *error)
 {
     round_seat *seat = &self->series->seats[event->rank];
     bool makes_quorum = false;
     judge_if_late(&self->series->arrears[event->rank], event);
-    if (event->kind == CREW_DONE && event->ticket == seat->ticket) {
+    if (event->kind == EVENT_DONE && event->ticket == seat->ticket) {
         round_turn turn = turn_of(self, event->rank);
         if (seat->results++ == 0)
             makes_quorum = ++self->ranks_heard == self->plan->quorum;
@@ -139,7 +139,7 @@ static void warn_once(rounds *series, int first, int count)
     if (series->warned)
         return;
     series->warned = true;
-    const listener *audience = &series->team->audience;
+    const listener *audience = &series->root->audience;
     if (count == 1)
         listener_warn(audience,
                       "rank %d is far behind, and the others' results are not enough; the job "
@@ -152,16 +152,16 @@ static void warn_once(rounds *series, int first, int count)
                       first, count - 1);
 }
 
-/* After a quiet poll, when the crew knows who is silent. */
+/* After a quiet poll, when the coordinator knows who is silent. */
 static covey_status review(round_state *self, covey_error *error)
 {
-    const crew *team = self->series->team;
+    const coordinator *root = self->series->root;
     int awaited = 0, silent = 0, first = ROOT;
-    for (int rank = team->context->size - 1; rank >= 0; rank--) {
+    for (int rank = root->context->size - 1; rank >= 0; rank--) {
         if (self->series->seats[rank].declined)
             continue;
         awaited++;
-        silent += crew_is_silent(team, rank);
+        silent += coordinator_is_silent(root, rank);
         first = rank;
     }
     if (awaited == 0 && self->stalled)
@@ -181,9 +181,9 @@ static covey_status gather(round_state *self, covey_error *error)
 {
     offer_work_to_all(self);
     for (double next_review = self->start + REVIEW_SECONDS; !self->enough;) {
-        crew_event event;
-        TRY(crew_poll(self->series->team, next_review - clock_now(), &event, error));
-        if (event.kind == CREW_QUIET) {
+        worker_event event;
+        TRY(coordinator_poll(self->series->root, next_review - clock_now(), &event, error));
+        if (event.kind == EVENT_QUIET) {
             TRY(review(self, error));
             next_review = clock_now() + REVIEW_SECONDS;
             continue;
@@ -204,16 +204,16 @@ static bool has_missed(const round_seat *seat)
  * than to the ranks' mean. The root never does, as every round waits for it. */
 static void mark_laggards(rounds *series)
 {
-    crew *team = series->team;
-    int ranks = team->context->size;
+    coordinator *root = series->root;
+    int ranks = root->context->size;
     double mean = 0;
     for (int rank = 0; rank < ranks; rank++)
         mean += series->arrears[rank].seconds / ranks;
     double notable = fmax((mean + series->seconds) / 2, NOTABLE_ABSENCE_SECONDS);
     for (int rank = ROOT + 1; rank < ranks; rank++)
         if (has_missed(&series->seats[rank]))
-            team->members[rank].passed_over |=
-                series->arrears[rank].seconds > notable || crew_is_silent(team, rank);
+            root->workers[rank].passed_over |=
+                series->arrears[rank].seconds > notable || coordinator_is_silent(root, rank);
 }
 
 /* A rank that is a whole round behind lags for certain. */
@@ -223,7 +223,7 @@ static void note_miss(const round_state *self, int rank, double seconds)
     const round_seat *seat = &series->seats[rank];
     round_arrears *owed = &series->arrears[rank];
     series->missed[rank]++;
-    if (!seat->ticket || series->team->members[rank].unanswered > 1)
+    if (!seat->ticket || series->root->workers[rank].unanswered > 1)
         owed->seconds += seconds;
     else
         *owed = (round_arrears){.seconds = owed->seconds,
@@ -237,10 +237,10 @@ static void leave_the_rest_behind(const round_state *self)
 {
     rounds *series = self->series;
     double seconds = clock_now() - self->start;
-    for (int rank = 0; rank < series->team->context->size; rank++) {
+    for (int rank = 0; rank < series->root->context->size; rank++) {
         const round_seat *seat = &series->seats[rank];
         if (seat->ticket)
-            crew_cancel(series->team, rank, seat->ticket);
+            coordinator_cancel(series->root, rank, seat->ticket);
         if (has_missed(seat))
             note_miss(self, rank, seconds);
     }
@@ -264,12 +264,12 @@ static task_label label_round(const rounds *series, const round_plan *plan)
     return (task_label){.family = plan->family,
                         .in_round = true,
                         .round = series->count,
-                        .untraced = !round_is_traced(series->count, series->team->context->size)};
+                        .untraced = !round_is_traced(series->count, series->root->context->size)};
 }
 
 covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *error)
 {
-    memset(series->seats, 0, (size_t)series->team->context->size * sizeof *series->seats);
+    memset(series->seats, 0, (size_t)series->root->context->size * sizeof *series->seats);
     round_state self = {
         .series = series, .plan = plan, .start = clock_now(), .label = label_round(series, plan)};
     covey_status status = gather(&self, error);

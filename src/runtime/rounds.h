@@ -1,4 +1,4 @@
-/* "First k of n" rounds on a crew: every rank is asked, and a round ends as soon as the answers in
+/* "First k of n" rounds: every rank is asked, and a round ends as soon as the answers in
  * hand are enough.
  *
  * A rank holds at most two orders. One that has fallen further behind is skipped, and joins the
@@ -7,16 +7,16 @@
 #ifndef COVEY_RUNTIME_ROUNDS_H
 #define COVEY_RUNTIME_ROUNDS_H
 
-#include "src/runtime/crew.h"
+#include "src/runtime/coordinator.h"
 
 enum {
     ROUND_CREDIT = 2, /* with 1, a rank would idle until its cancelled order had been reported on */
     UNTHINNED_SPANS = 1 << 14 /* about; later rounds reach the trace ever more rarely */
 };
 
-/* All the rounds of one job. Pool stages and briefings may come between them. */
+/* All the rounds of one job. Pool stages and setups may come between them. */
 typedef struct {
-    crew *team;
+    coordinator *root;
     uint64_t count;   /* of finished rounds, preparatory ones aside */
     uint64_t *missed; /* by rank: how many of those ended without a result of its own */
 
@@ -26,8 +26,8 @@ typedef struct {
     bool warned;
 } rounds;
 
-/* Borrows the crew. Call rounds_release() afterwards, on failure too. */
-covey_status rounds_begin(rounds *series, crew *team, covey_error *error);
+/* Borrows the coordinator. Call rounds_release() afterwards, on failure too. */
+covey_status rounds_begin(rounds *series, coordinator *root, covey_error *error);
 
 typedef struct {
     int rank;
@@ -62,7 +62,7 @@ typedef struct {
     void *user;
 } round_plan;
 
-/* Runs one round on a crew that has been briefed. Orders that are still out at its end are
+/* Runs one round on ranks that have been set up. Orders that are still out at its end are
  * cancelled, so a handler may find such a one running beside the next. A rank that gives no result
  * is marked as passed over if it is silent, or if it lags in far more than its share of the rounds.
  */

@@ -8,7 +8,7 @@ static const double UNCOUNTED_SHARE = 0.2;
 
 double span_length_after(double seconds, int ranks)
 {
-    return fmax(pulse_interval(ranks), seconds / SPANS_AT_FULL_RATE);
+    return fmax(heartbeat_interval(ranks), seconds / SPANS_AT_FULL_RATE);
 }
 
 span task_span(const assign_trailer *assigned, int rank, uint32_t thread)

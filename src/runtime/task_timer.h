@@ -6,7 +6,7 @@
 #include "src/runtime/protocol.h"
 #include "src/runtime/stopwatch.h"
 
-/* A span lasts about a pulse, or this share of its task's time so far if that is longer. So the
+/* A span lasts about a heartbeat, or this share of its task's time so far if that is longer. So the
  * number of spans grows with the logarithm of a task's length. */
 enum { SPANS_AT_FULL_RATE = 256 };
 

@@ -6,12 +6,12 @@
 
 static const double LONGEST_PAUSE = 5e-3;
 static const double GOODBYE_SECONDS =
-    5; /* a root that gave up on us never takes our last letters */
+    5; /* a root that gave up on us never takes our last messages */
 
 static void report_failure(worker *self, const covey_error *error)
 {
     self->broken = true;
-    letter_post(&self->context->post, ROOT, LETTER_FAILURE, NULL, error, sizeof *error);
+    message_send(&self->context->mail, ROOT, MESSAGE_FAILURE, NULL, error, sizeof *error);
 }
 
 static double note_root_time(worker *self, double sent)
@@ -40,46 +40,46 @@ static rank_facts describe_rank(const worker *self)
                                             (double)size_max(context->mask_cores, 1)};
 }
 
-static covey_status take_briefing(worker *self, buffer *body, buffer *reply, covey_error *error)
+static covey_status take_setup(worker *self, buffer *body, buffer *reply, covey_error *error)
 {
-    brief_trailer briefed;
-    letter_strip(body, &briefed, sizeof briefed);
-    note_root_time(self, briefed.sent);
+    setup_trailer set_up;
+    message_strip(body, &set_up, sizeof set_up);
+    note_root_time(self, set_up.sent);
     if (self->threads) {
         executor_drain(self->threads);
     } else {
-        self->thread_count = briefed.threads ? briefed.threads : self->context->cores;
-        TRY(executor_start(self->context, &self->handlers, self->thread_count, &briefed.counters,
+        self->thread_count = set_up.threads ? set_up.threads : self->context->cores;
+        TRY(executor_start(self->context, &self->handlers, self->thread_count, &set_up.counters,
                            &self->threads, error));
     }
-    if (!briefed.is_muster)
-        TRY(self->handlers.brief(self->handlers.state, cursor_over(body), reply, error));
-    ready_trailer ready = {briefed.number, describe_rank(self), take_vitals(self)};
-    letter_post(&self->context->post, ROOT, LETTER_READY, reply, &ready, sizeof ready);
+    if (!set_up.is_barrier)
+        TRY(self->handlers.set_up(self->handlers.state, cursor_over(body), reply, error));
+    ready_trailer ready = {set_up.number, describe_rank(self), take_vitals(self)};
+    message_send(&self->context->mail, ROOT, MESSAGE_READY, reply, &ready, sizeof ready);
     return COVEY_OK;
 }
 
-void worker_obey(worker *self, letter *received)
+void worker_obey(worker *self, message *received)
 {
     if (self->broken)
         return;
     covey_error error = {0};
-    if (received->kind == LETTER_BRIEF) {
+    if (received->kind == MESSAGE_SETUP) {
         buffer reply = {0};
-        error.status = take_briefing(self, &received->body, &reply, &error);
+        error.status = take_setup(self, &received->body, &reply, &error);
         buffer_release(&reply);
-    } else if (received->kind == LETTER_ASSIGN) {
+    } else if (received->kind == MESSAGE_ASSIGN) {
         assign_trailer assigned;
-        letter_strip(&received->body, &assigned, sizeof assigned);
+        message_strip(&received->body, &assigned, sizeof assigned);
         assigned.arrived = note_root_time(self, assigned.sent);
         error.status = executor_submit(self->threads, &assigned, &received->body, &error);
-    } else if (received->kind == LETTER_CLOCK) {
+    } else if (received->kind == MESSAGE_CLOCK) {
         double sent;
-        letter_strip(&received->body, &sent, sizeof sent);
+        message_strip(&received->body, &sent, sizeof sent);
         note_root_time(self, sent);
     } else {
         uint64_t ticket;
-        letter_strip(&received->body, &ticket, sizeof ticket);
+        message_strip(&received->body, &ticket, sizeof ticket);
         executor_cancel(self->threads, ticket);
     }
     if (error.status != COVEY_OK)
@@ -90,24 +90,24 @@ void worker_obey(worker *self, letter *received)
 static void post_spans(worker *self, buffer *spans)
 {
     if (spans->size > 0 && !spans->failed)
-        mailbox_send(&self->context->post, ROOT, LETTER_SPANS, spans);
+        mailbox_send(&self->context->mail, ROOT, MESSAGE_SPANS, spans);
     buffer_release(spans);
 }
 
-static void pulse_if_due(worker *self)
+static void heartbeat_if_due(worker *self)
 {
-    mailbox *post = &self->context->post;
-    double now = clock_now(), last_activity = post->last_activity;
-    if (now - self->last_pulse < pulse_interval(self->context->size) ||
-        mailbox_unsent(post, ROOT) > 0)
+    mailbox *mail = &self->context->mail;
+    double now = clock_now(), last_activity = mail->last_activity;
+    if (now - self->last_heartbeat < heartbeat_interval(self->context->size) ||
+        mailbox_unsent(mail, ROOT) > 0)
         return;
     buffer progress = {0}, spans = {0};
     executor_report(self->threads, &progress, &spans);
     rank_vitals vitals = take_vitals(self);
-    letter_post(post, ROOT, LETTER_PULSE, &progress, &vitals, sizeof vitals);
+    message_send(mail, ROOT, MESSAGE_HEARTBEAT, &progress, &vitals, sizeof vitals);
     post_spans(self, &spans);
-    self->last_pulse = now;
-    post->last_activity = last_activity; /* nobody answers a pulse */
+    self->last_heartbeat = now;
+    mail->last_activity = last_activity; /* nobody answers a heartbeat */
 }
 
 bool worker_report(worker *self)
@@ -119,15 +119,15 @@ bool worker_report(worker *self)
     buffer result, spans = {0};
     for (; executor_collect(self->threads, &ended, &result, &spans); reported = true) {
         post_spans(self, &spans);
-        letter_post(&self->context->post, ROOT, LETTER_RESULT, &result, &ended, sizeof ended);
+        message_send(&self->context->mail, ROOT, MESSAGE_RESULT, &result, &ended, sizeof ended);
     }
-    pulse_if_due(self);
+    heartbeat_if_due(self);
     return reported;
 }
 
 void worker_rest(worker *self, double longest)
 {
-    double pause = mailbox_pause(&self->context->post, longest);
+    double pause = mailbox_pause(&self->context->mail, longest);
     if (self->threads)
         executor_wait(self->threads, pause);
     else
@@ -143,7 +143,7 @@ void worker_sign_off(worker *self)
         rank_vitals vitals = take_vitals(self);
         buffer_put(&goodbye, &vitals, 1, sizeof vitals);
     }
-    mailbox_send(&self->context->post, ROOT, LETTER_GOODBYE, &goodbye);
+    mailbox_send(&self->context->mail, ROOT, MESSAGE_GOODBYE, &goodbye);
 }
 
 void worker_release(worker *self)
@@ -154,13 +154,13 @@ void worker_release(worker *self)
 
 static covey_error work_until_stopped(worker *self)
 {
-    mailbox *post = &self->context->post;
-    while (post->failure.status == COVEY_OK) {
-        for (letter received; mailbox_receive(post, &received);) {
+    mailbox *mail = &self->context->mail;
+    while (mail->failure.status == COVEY_OK) {
+        for (message received; mailbox_receive(mail, &received);) {
             covey_error outcome;
-            bool stop = received.kind == LETTER_STOP;
+            bool stop = received.kind == MESSAGE_STOP;
             if (stop)
-                letter_strip(&received.body, &outcome, sizeof outcome);
+                message_strip(&received.body, &outcome, sizeof outcome);
             else
                 worker_obey(self, &received);
             buffer_release(&received.body);
@@ -168,11 +168,11 @@ static covey_error work_until_stopped(worker *self)
                 return outcome;
         }
         if (atomic_exchange(&self->context->stop_requested, false))
-            mailbox_send(post, ROOT, LETTER_PLEA, NULL);
+            mailbox_send(mail, ROOT, MESSAGE_STOP_REQUEST, NULL);
         worker_report(self);
         worker_rest(self, LONGEST_PAUSE);
     }
-    covey_error failure = post->failure;
+    covey_error failure = mail->failure;
     report_failure(self, &failure);
     return failure;
 }
@@ -180,14 +180,14 @@ static covey_error work_until_stopped(worker *self)
 covey_status worker_serve(covey_context *context, const job_handlers *handlers, covey_error *error)
 {
     worker self = {.context = context, .handlers = *handlers};
-    mailbox *post = &context->post;
-    mailbox_stay_alert(post);
+    mailbox *mail = &context->mail;
+    mailbox_stay_alert(mail);
     covey_error outcome = work_until_stopped(&self);
 
     worker_sign_off(&self);
     double deadline = clock_now() + GOODBYE_SECONDS;
-    while (mailbox_unsent(post, ROOT) > 0 && clock_now() < deadline)
-        clock_sleep(mailbox_pause(post, LONGEST_PAUSE));
+    while (mailbox_unsent(mail, ROOT) > 0 && clock_now() < deadline)
+        clock_sleep(mailbox_pause(mail, LONGEST_PAUSE));
     worker_release(&self);
     atomic_store(&context->stop_requested, false);
     if (error && outcome.status != COVEY_OK)

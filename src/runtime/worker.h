@@ -1,4 +1,4 @@
-/* A rank's side of a job: it does what the root's letters say, and sends back the results. */
+/* A rank's side of a job: it does what the root's messages say, and sends back the results. */
 #ifndef COVEY_RUNTIME_WORKER_H
 #define COVEY_RUNTIME_WORKER_H
 
@@ -7,25 +7,25 @@
 /* What ranks other than the root do for a whole job. Returns the root's outcome. */
 covey_status worker_serve(covey_context *context, const job_handlers *handlers, covey_error *error);
 
-/* The root is a worker too, and its crew drives it with the calls below.
+/* The root is a worker too, and its coordinator drives it with the calls below.
  * Set the first two fields, and zero the rest. */
 typedef struct {
     covey_context *context;
     job_handlers handlers;
-    executor *threads; /* NULL before the first briefing */
+    executor *threads; /* NULL before the first setup */
     size_t thread_count;
-    double last_pulse;
-    clock_echo root_time; /* from the latest letter that told it */
+    double last_heartbeat;
+    clock_echo root_time; /* from the latest message that told it */
     bool broken;          /* it has reported a failure, and waits to be stopped */
 } worker;
 
-/* Acts on a BRIEF, ASSIGN, CANCEL or CLOCK letter, whose body it may take. */
-void worker_obey(worker *self, letter *received);
+/* Acts on a SETUP, ASSIGN, CANCEL or CLOCK message, whose body it may take. */
+void worker_obey(worker *self, message *received);
 
-/* Posts the results that are ready, and a pulse when one is due. True if it posted a result. */
+/* Posts the results that are ready, and a heartbeat when one is due. True if it posted a result. */
 bool worker_report(worker *self);
 
-/* Sleeps until it is time to look for letters again, or a task ends. */
+/* Sleeps until it is time to look for messages again, or a task ends. */
 void worker_rest(worker *self, double longest);
 
 /* Ends the rank's part in the job. It posts the spans that the root lacks, and a goodbye. */

@@ -2,8 +2,8 @@
  * "fits", or "framing" for the bytes of a journal as they lie in the file. */
 #include "predictor/model/forecast.h"
 #include "predictor/model/history.h"
-#include "src/workflow/resume/fit_journal.h"
-#include "src/workflow/resume/identity.h"
+#include "src/train/fit_journal.h"
+#include "src/train/identity.h"
 #include "tests/fuzz/harness.h"
 
 #include <string.h>
@@ -132,7 +132,7 @@ static const training_data *small_job(void)
 
 /* Each part is a record. One labelled "job" is the job's identity, and one labelled "fit" gets the
  * key of `fit`, a rank and a time. */
-static void write_fits(cursor in, const char *path, const roster_fit *fit, arena *memory)
+static void write_fits(cursor in, const char *path, const listed_fit *fit, arena *memory)
 {
     job_identity identity;
     struct {
@@ -158,13 +158,13 @@ static void write_fits(cursor in, const char *path, const roster_fit *fit, arena
 static void try_fits(cursor in, arena *memory)
 {
     const training_data *data = small_job();
-    roster_fit fit = {.order = {.spec = "tree"}};
+    listed_fit fit = {.order = {.spec = "tree"}};
     output_file output = {0};
     REQUIRE(output_claim(&output, scratch_path("model", memory), NULL) == COVEY_OK);
     write_fits(in, scratch_path("model.journal", memory), &fit, memory);
     fit_journal *journal;
     listener nobody = {0};
-    REQUIRE(fit_journal_open(&journal, &output, data, &(roster){.fits = &fit, .fit_count = 1},
+    REQUIRE(fit_journal_open(&journal, &output, data, &(member_list){.fits = &fit, .fit_count = 1},
                              &nobody, NULL) == COVEY_OK);
     if (fit_journal_recall(journal, &fit, &fit.result))
         fit_outcome_view(&fit.result, &data->design.posed, 2, &fit.outcome);

@@ -1,9 +1,9 @@
 /* Fuzzes delimited text. Lines of "--option=value" may come before the table. With "--ranges=N", it
  * is also parsed in ranges of N bytes, which must change neither the result nor the messages. */
-#include "src/table/csv_layout.h"
-#include "src/table/csv_range.h"
-#include "src/table/prepared.h"
-#include "src/workflow/options.h"
+#include "src/job/options.h"
+#include "src/table/read/csv_layout.h"
+#include "src/table/read/csv_range.h"
+#include "src/table/store/prepared.h"
 #include "tests/fuzz/harness.h"
 
 #include <stdlib.h>

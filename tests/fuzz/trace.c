@@ -1,11 +1,11 @@
 /* Fuzzes finished traces and live logs. Whatever opens is analysed, and goes into each kind of
  * report. A live log starts with the line "live", and each part is a record labelled with its
  * heading. */
+#include "src/report/report_json.h"
 #include "src/telemetry/export/chrome.h"
 #include "src/telemetry/export/prometheus.h"
 #include "src/telemetry/page/page.h"
 #include "src/telemetry/tracefile/log.h"
-#include "src/workflow/report_json.h"
 #include "tests/fuzz/harness.h"
 
 #include <string.h>

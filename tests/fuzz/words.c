@@ -5,12 +5,12 @@
 #include "ensembles/spec.h"
 #include "src/base/quantity.h"
 #include "src/base/text.h"
-#include "src/table/dates.h"
-#include "src/table/numerals.h"
-#include "src/table/units.h"
+#include "src/predict/csv_field.h"
+#include "src/table/parse/dates.h"
+#include "src/table/parse/numerals.h"
+#include "src/table/parse/units.h"
 #include "src/telemetry/counters.h"
 #include "src/telemetry/place.h"
-#include "src/workflow/csv_field.h"
 #include "tests/fuzz/harness.h"
 
 #include <covey/covey.h>

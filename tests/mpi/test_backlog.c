@@ -1,32 +1,32 @@
-/* Letters to a rank that doesn't read them hold up nobody else's, and arrive in order later. */
+/* Messages to a rank that doesn't read them hold up nobody else's, and arrive in order later. */
 #include "src/runtime/context.h"
 #include "tests/support/ranks.h"
 
 #include <signal.h>
 
-enum { SKIPPED = 77, DEAF = 1, LETTERS = 1000 /* far more than MPICH has cells */ };
+enum { SKIPPED = 77, DEAF = 1, MESSAGES = 1000 /* far more than MPICH has cells */ };
 
-static void send_numbers(mailbox *post, int peer)
+static void send_numbers(mailbox *mail, int peer)
 {
-    for (uint64_t number = 0; number < LETTERS; number++) {
+    for (uint64_t number = 0; number < MESSAGES; number++) {
         buffer body = {0};
         buffer_put_u64(&body, number);
-        mailbox_send(post, peer, 0, &body);
+        mailbox_send(mail, peer, 0, &body);
     }
 }
 
-static void await_delivery(mailbox *post, int peer)
+static void await_delivery(mailbox *mail, int peer)
 {
-    while (mailbox_unsent(post, peer) > 0)
-        CHECK(post->failure.status == COVEY_OK);
+    while (mailbox_unsent(mail, peer) > 0)
+        CHECK(mail->failure.status == COVEY_OK);
 }
 
-static void receive_numbers(mailbox *post)
+static void receive_numbers(mailbox *mail)
 {
-    for (uint64_t number = 0; number < LETTERS; number++) {
-        letter received;
-        while (!mailbox_receive(post, &received))
-            CHECK(post->failure.status == COVEY_OK);
+    for (uint64_t number = 0; number < MESSAGES; number++) {
+        message received;
+        while (!mailbox_receive(mail, &received))
+            CHECK(mail->failure.status == COVEY_OK);
         cursor body = cursor_over(&received.body);
         CHECK(cursor_u64(&body) == number);
         buffer_release(&received.body);
@@ -35,35 +35,35 @@ static void receive_numbers(mailbox *post)
 
 static void test_the_others_are_served(covey_context *context, const sigset_t *wake)
 {
-    mailbox *post = &context->post;
+    mailbox *mail = &context->mail;
     pid_t deaf = process_of_rank(DEAF);
     if (context->rank != ROOT) {
         int caught;
         CHECK(context->rank != DEAF || sigwait(wake, &caught) == 0);
-        receive_numbers(post);
+        receive_numbers(mail);
         return;
     }
-    send_numbers(post, DEAF);
+    send_numbers(mail, DEAF);
     for (int rank = DEAF + 1; rank < context->size; rank++) {
-        send_numbers(post, rank);
-        await_delivery(post, rank);
+        send_numbers(mail, rank);
+        await_delivery(mail, rank);
     }
-    CHECK(mailbox_unsent(post, DEAF) >= LETTERS - UNREAD_LETTERS);
+    CHECK(mailbox_unsent(mail, DEAF) >= MESSAGES - UNREAD_MESSAGES);
     CHECK(kill(deaf, SIGUSR2) == 0);
-    await_delivery(post, DEAF);
+    await_delivery(mail, DEAF);
 }
 
-static void test_flushed_letters_need_no_further_look(covey_context *context)
+static void test_flushed_messages_need_no_further_look(covey_context *context)
 {
     if (context->rank == ROOT) {
-        send_numbers(&context->post, DEAF);
-        mailbox_flush(&context->post);
+        send_numbers(&context->mail, DEAF);
+        mailbox_flush(&context->mail);
     } else if (context->rank == DEAF) {
-        receive_numbers(&context->post);
+        receive_numbers(&context->mail);
     }
     MPI_Barrier(MPI_COMM_WORLD);
     if (context->rank == ROOT)
-        await_delivery(&context->post, DEAF);
+        await_delivery(&context->mail, DEAF);
 }
 
 int main(void)
@@ -77,7 +77,7 @@ int main(void)
     if (runs) {
         test_the_others_are_served(context, &wake);
         MPI_Barrier(MPI_COMM_WORLD);
-        test_flushed_letters_need_no_further_look(context);
+        test_flushed_messages_need_no_further_look(context);
     }
     int status = ranks_end(context);
     return runs ? status : SKIPPED;

@@ -1,7 +1,7 @@
 /* Each decoded gradient against the plain one, on real ranks of which some are frozen half-way. */
 #include "ensembles/dense/backward.h"
 #include "src/base/random.h"
-#include "src/workflow/spanning/coded_gradient.h"
+#include "src/train/distributed/coded_gradient.h"
 #include "tests/support/dense_table.h"
 #include "tests/support/ranks.h"
 
@@ -24,9 +24,9 @@ typedef struct {
     double worst_error;
 } trial;
 
-static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
+static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
 {
-    (void)briefing;
+    (void)setup;
     (void)reply;
     trial *self = state;
     return gradient_share_create(&self->shape, LARGEST_BATCH, &self->memory, &self->share, error);
@@ -102,15 +102,15 @@ static void compare_steps(trial *self, rounds *series)
 
 static void lead(trial *self, const job_handlers *handlers)
 {
-    crew team;
+    coordinator root;
     rounds series;
-    CHECK(crew_begin(&team, self->context, handlers, 2, (listener){0}, NULL) == COVEY_OK);
-    CHECK(rounds_begin(&series, &team, NULL) == COVEY_OK);
-    crew_brief(&team, &(buffer){0});
+    CHECK(coordinator_begin(&root, self->context, handlers, 2, (listener){0}, NULL) == COVEY_OK);
+    CHECK(rounds_begin(&series, &root, NULL) == COVEY_OK);
+    coordinator_set_up(&root, &(buffer){0});
     compare_steps(self, &series);
-    crew_dismiss(&team, &(covey_error){0});
+    coordinator_dismiss(&root, &(covey_error){0});
     rounds_release(&series);
-    crew_release(&team);
+    coordinator_release(&root);
     printf("tolerating %zu, %d frozen: relative error up to %.1e\n", self->tolerance,
            self->frozen_count, self->worst_error);
 }
@@ -126,7 +126,7 @@ static void run_trial(covey_context *context, size_t class_count, size_t toleran
         self.table.weights[row] = 0.25F + (float)(row % 4) / 2;
     CHECK(network_shape_create(&self.table.posed, &(layer_list){2, {48, 24}}, 4, &self.memory,
                                &self.shape, NULL) == COVEY_OK);
-    job_handlers handlers = {take_briefing, run_task, &self};
+    job_handlers handlers = {take_setup, run_task, &self};
     if (context->rank == ROOT)
         lead(&self, &handlers);
     else

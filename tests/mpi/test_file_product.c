@@ -2,7 +2,7 @@
 #include "src/base/hdf5_scope.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
-#include "src/workflow/lead.h"
+#include "src/job/job.h"
 #include "tests/support/ranks.h"
 
 #include <signal.h>
@@ -71,15 +71,15 @@ static covey_status lead(job_lead *job, void *user, covey_error *error)
     CHECK(file_create_unique(&target, ".", NULL) == COVEY_OK);
     CHECK(matrix_create(&c, &target, "/C", NULL) == COVEY_OK);
 
-    buffer briefing = {0};
+    buffer setup = {0};
     file_product_report report;
-    covey_status status = file_product_lead(&job->team, &(file_product){&a, &b, &c, target.path},
-                                            &briefing, &report, error);
+    covey_status status = file_product_lead(&job->root, &(file_product){&a, &b, &c, target.path},
+                                            &setup, &report, error);
     if (status == COVEY_OK) {
         check_result(test, &c);
-        check_report(&report, job->team.context->size);
+        check_report(&report, job->root.context->size);
     }
-    buffer_release(&briefing);
+    buffer_release(&setup);
     matrix_close(&a);
     matrix_close(&b);
     matrix_writer_close(&c);
@@ -87,14 +87,14 @@ static covey_status lead(job_lead *job, void *user, covey_error *error)
     return status;
 }
 
-static covey_status brief(void *context, cursor briefing, buffer *reply, covey_error *error)
+static covey_status set_up(void *context, cursor setup, buffer *reply, covey_error *error)
 {
-    return file_product_serve(context, briefing, reply, error);
+    return file_product_serve(context, setup, reply, error);
 }
 
 static covey_status multiply(covey_context *context, trial test, covey_error *error)
 {
-    job_plan plan = {"matmul", {.brief = brief, .state = context}, lead, &test};
+    job_plan plan = {"matmul", {.set_up = set_up, .state = context}, lead, &test};
     return job_run(context, &plan, NULL, error);
 }
 

@@ -1,4 +1,4 @@
-/* A letter of more than 2^31 bytes arrives whole. It takes 2 GiB of memory, so it is sent once. */
+/* A message of more than 2^31 bytes arrives whole. It takes 2 GiB of memory, so it is sent once. */
 #include "src/runtime/context.h"
 #include "tests/support/ranks.h"
 
@@ -14,30 +14,30 @@ static uint8_t mark_at(size_t place)
 }
 
 /* Pages that are never written take no memory. */
-static void send_letters(mailbox *post)
+static void send_messages(mailbox *mail)
 {
     buffer body = {0};
     uint8_t *bytes = buffer_extend(&body, SIZE, 1);
     CHECK(bytes);
     for (size_t place = (SIZE - 1) % MARK_SPACING; place < SIZE; place += MARK_SPACING)
         bytes[place] = mark_at(place);
-    mailbox_send(post, 1, KIND, &body);
-    mailbox_send(post, 1, 0, NULL);
-    while (mailbox_unsent(post, 1) > 0)
-        CHECK(post->failure.status == COVEY_OK);
+    mailbox_send(mail, 1, KIND, &body);
+    mailbox_send(mail, 1, 0, NULL);
+    while (mailbox_unsent(mail, 1) > 0)
+        CHECK(mail->failure.status == COVEY_OK);
 }
 
-static letter next_letter(mailbox *post)
+static message next_message(mailbox *mail)
 {
-    letter received;
-    while (!mailbox_receive(post, &received))
-        CHECK(post->failure.status == COVEY_OK);
+    message received;
+    while (!mailbox_receive(mail, &received))
+        CHECK(mail->failure.status == COVEY_OK);
     return received;
 }
 
-static void receive_letters(mailbox *post)
+static void receive_messages(mailbox *mail)
 {
-    letter large = next_letter(post), empty = next_letter(post);
+    message large = next_message(mail), empty = next_message(mail);
     CHECK(large.kind == KIND && large.body.size == SIZE);
     for (size_t place = (SIZE - 1) % MARK_SPACING; place < SIZE; place += MARK_SPACING)
         CHECK(large.body.data[place] == mark_at(place));
@@ -51,9 +51,9 @@ int main(void)
     covey_context *context = ranks_begin();
     bool runs = context->size == 2;
     if (runs && context->rank == ROOT)
-        send_letters(&context->post);
+        send_messages(&context->mail);
     else if (runs)
-        receive_letters(&context->post);
+        receive_messages(&context->mail);
     int status = ranks_end(context);
     return runs ? status : SKIPPED;
 }

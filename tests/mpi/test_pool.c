@@ -12,7 +12,7 @@ enum { TASKS = 60, MOST_RANKS = 64, NOBODY = -1 };
 
 typedef struct {
     covey_context *context;
-    uint64_t salt; /* reaches the ranks through the briefing alone */
+    uint64_t salt; /* reaches the ranks through the setup alone */
     int failing_task, rank_that_refuses, rank_that_freezes;
     size_t stages;
     bool copies_race;
@@ -33,12 +33,12 @@ static uint8_t result_byte(uint64_t salt, size_t task, size_t position)
     return (uint8_t)(random_derive(salt, task) + position * 31);
 }
 
-static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
+static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
 {
     trial *self = state;
     if (self->context->rank == self->rank_that_refuses)
         return BAD_INPUT(error, "no such file");
-    self->salt = cursor_u64(&briefing);
+    self->salt = cursor_u64(&setup);
     buffer_put_u64(reply, (uint64_t)self->context->rank);
     return COVEY_OK;
 }
@@ -107,58 +107,58 @@ static void count_if_done(void *user, const span *timed)
 }
 
 /* Every rank then gets a task, so the ones that are meant to misbehave do. */
-static covey_status await_everyone(crew *team, covey_error *error)
+static covey_status await_everyone(coordinator *root, covey_error *error)
 {
-    for (int rank = 0; rank < team->context->size; rank++) {
-        while (!team->members[rank].ready) {
-            crew_event event;
-            TRY(crew_poll(team, 0.01, &event, error));
+    for (int rank = 0; rank < root->context->size; rank++) {
+        while (!root->workers[rank].ready) {
+            worker_event event;
+            TRY(coordinator_poll(root, 0.01, &event, error));
             buffer_release(&event.body);
         }
-        cursor reply = cursor_over(&team->members[rank].reply);
+        cursor reply = cursor_over(&root->workers[rank].reply);
         CHECK(cursor_u64(&reply) == (uint64_t)rank);
     }
     return COVEY_OK;
 }
 
-static covey_status run_stage(trial *self, crew *team, uint64_t salt, arena *memory,
+static covey_status run_stage(trial *self, coordinator *root, uint64_t salt, arena *memory,
                               covey_error *error)
 {
-    buffer briefing = {0};
-    buffer_put_u64(&briefing, salt);
-    crew_brief(team, &briefing);
-    buffer_release(&briefing);
-    TRY(await_everyone(team, error));
+    buffer setup = {0};
+    buffer_put_u64(&setup, salt);
+    coordinator_set_up(root, &setup);
+    buffer_release(&setup);
+    TRY(await_everyone(root, error));
     pool_stage stage = {.task_count = TASKS,
                         .queued_ahead = 1,
                         .order = write_order,
                         .accept = accept_result,
                         .user = self};
-    TRY(queue_policy_create((queue_rules){.task_count = TASKS}, (size_t)team->context->size, memory,
+    TRY(queue_policy_create((queue_rules){.task_count = TASKS}, (size_t)root->context->size, memory,
                             &stage.policy, error));
     if (self->copies_race)
         stage.policy = (pool_policy){.next = next_copy, .hear = ignore_news, .self = self};
-    return pool_run(team, &stage, error);
+    return pool_run(root, &stage, error);
 }
 
 static covey_error run_job(trial *self)
 {
-    job_handlers handlers = {take_briefing, run_task, self};
+    job_handlers handlers = {take_setup, run_task, self};
     covey_error outcome = {0};
     if (self->context->rank != ROOT) {
         worker_serve(self->context, &handlers, &outcome);
         return outcome;
     }
-    crew team;
+    coordinator root;
     arena memory = {0};
-    outcome.status = crew_begin(&team, self->context, &handlers, 2, (listener){0}, &outcome);
-    recorder_observe(&team.record, (span_observer){.span = count_if_done, .user = self});
+    outcome.status = coordinator_begin(&root, self->context, &handlers, 2, (listener){0}, &outcome);
+    recorder_observe(&root.record, (span_observer){.span = count_if_done, .user = self});
     for (size_t stage = 0; outcome.status == COVEY_OK && stage < self->stages; stage++)
-        outcome.status = run_stage(self, &team, 77 + stage, &memory, &outcome);
-    crew_dismiss(&team, &outcome);
+        outcome.status = run_stage(self, &root, 77 + stage, &memory, &outcome);
+    coordinator_dismiss(&root, &outcome);
     for (int rank = 0; rank < self->context->size; rank++)
-        self->passed_over[rank] = team.members[rank].passed_over;
-    crew_release(&team);
+        self->passed_over[rank] = root.workers[rank].passed_over;
+    coordinator_release(&root);
     arena_release(&memory);
     return outcome;
 }
@@ -203,7 +203,7 @@ static void every_rank_learns_of_a_failed_task(covey_context *context)
     CHECK(outcome.status == COVEY_FAILED && strstr(outcome.message, "task 11 broke"));
 }
 
-static void every_rank_learns_of_a_refused_briefing(covey_context *context)
+static void every_rank_learns_of_a_refused_setup(covey_context *context)
 {
     trial self = healthy(context);
     self.rank_that_refuses = context->size - 1;
@@ -243,7 +243,7 @@ int main(void)
     each_stage_gets_each_result_once(context);
     a_task_is_done_once_however_many_copies_finish(context);
     every_rank_learns_of_a_failed_task(context);
-    every_rank_learns_of_a_refused_briefing(context);
+    every_rank_learns_of_a_refused_setup(context);
     a_request_to_stop_is_spent_on_one_job(context);
     if (context->size > 2)
         a_frozen_rank_is_given_up_and_rejoins_later(context);

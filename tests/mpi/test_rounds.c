@@ -9,7 +9,7 @@
 enum { LARGE_ORDER = 100000 }; /* bytes: MPI holds on to it until the rank takes it */
 
 typedef struct {
-    crew team;
+    coordinator root;
     rounds series;
     pid_t last_process;
     int last_rank;
@@ -21,10 +21,10 @@ typedef struct {
     bool heard_last;
 } trial;
 
-static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
+static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
 {
     (void)state;
-    (void)briefing;
+    (void)setup;
     (void)reply;
     (void)error;
     return COVEY_OK;
@@ -99,28 +99,28 @@ static void run_job(covey_context *context, void (*lead)(trial *self, int ranks)
 {
     trial self = {.last_rank = context->size - 1,
                   .last_process = process_of_rank(context->size - 1)};
-    job_handlers handlers = {take_briefing, echo_round, NULL};
+    job_handlers handlers = {take_setup, echo_round, NULL};
     if (context->rank != ROOT) {
         CHECK(worker_serve(context, &handlers, NULL) == COVEY_OK);
         return;
     }
-    CHECK(crew_begin(&self.team, context, &handlers, 2, (listener){count_warning, &self}, NULL) ==
-          COVEY_OK);
-    CHECK(rounds_begin(&self.series, &self.team, NULL) == COVEY_OK);
-    crew_brief(&self.team, &(buffer){0});
+    CHECK(coordinator_begin(&self.root, context, &handlers, 2, (listener){count_warning, &self},
+                            NULL) == COVEY_OK);
+    CHECK(rounds_begin(&self.series, &self.root, NULL) == COVEY_OK);
+    coordinator_set_up(&self.root, &(buffer){0});
     lead(&self, context->size);
-    crew_dismiss(&self.team, &(covey_error){0});
+    coordinator_dismiss(&self.root, &(covey_error){0});
     CHECK(covey_context_lost_ranks(context, NULL) == 0);
     rounds_release(&self.series);
-    crew_release(&self.team);
+    coordinator_release(&self.root);
 }
 
 static void waiting_for_all_passes_nobody_over(trial *self, int ranks)
 {
     run_rounds(self, 50, ranks);
     for (int rank = 0; rank < ranks; rank++)
-        CHECK(!self->team.members[rank].passed_over && self->series.missed[rank] == 0);
-    CHECK(self->team.record.about.span_count == 50 * (size_t)ranks);
+        CHECK(!self->root.workers[rank].passed_over && self->series.missed[rank] == 0);
+    CHECK(self->root.record.about.span_count == 50 * (size_t)ranks);
 }
 
 static void idle_ranks_are_asked_again_at_the_quorum(trial *self, int ranks)
@@ -143,7 +143,7 @@ static void a_long_run_has_a_thinned_trace(trial *self, int ranks)
     for (uint64_t i = 0; i < 400; i++)
         expected += round_is_traced(self->series.count + i, ranks);
     run_rounds(self, 400, ranks);
-    CHECK(self->team.record.about.span_count == expected && expected > 70 && expected < 130);
+    CHECK(self->root.record.about.span_count == expected && expected > 70 && expected < 130);
 }
 
 static void thinning_is_bounded_and_favours_no_turn(void)
@@ -164,7 +164,7 @@ static void coming_last_for_a_moment_passes_nobody_over(trial *self, int ranks)
     double start = clock_now();
     run_rounds(self, 10, ranks - 1);
     for (int rank = 0; rank < ranks && clock_now() - start < 0.5; rank++)
-        CHECK(!self->team.members[rank].passed_over);
+        CHECK(!self->root.workers[rank].passed_over);
 }
 
 static void missing_every_round_narrowly_is_not_lagging(trial *self, int ranks)
@@ -174,7 +174,7 @@ static void missing_every_round_narrowly_is_not_lagging(trial *self, int ranks)
     self->last_seconds = 0.25;
     while (self->series.missed[self->last_rank] < 4)
         run_rounds(self, 1, ranks - 1);
-    CHECK(!self->team.members[self->last_rank].passed_over);
+    CHECK(!self->root.workers[self->last_rank].passed_over);
 }
 
 static void a_slow_rank_is_passed_over(trial *self, int ranks)
@@ -182,14 +182,14 @@ static void a_slow_rank_is_passed_over(trial *self, int ranks)
     run_rounds(self, 1, ranks);
     self->own_seconds = 0.05;
     self->last_seconds = 0.5;
-    for (int i = 0; i < 200 && !self->team.members[self->last_rank].passed_over; i++)
+    for (int i = 0; i < 200 && !self->root.workers[self->last_rank].passed_over; i++)
         run_rounds(self, 1, ranks - 1);
-    CHECK(self->team.members[self->last_rank].passed_over);
+    CHECK(self->root.workers[self->last_rank].passed_over);
 }
 
 static void a_stopped_rank_costs_no_memory_and_rejoins_mid_round(trial *self, int ranks)
 {
-    mailbox *post = &self->team.context->post;
+    mailbox *mail = &self->root.context->mail;
     self->order_bytes = LARGE_ORDER;
     self->wakes_when_stalled = true;
     for (int spell = 0; spell < 2; spell++) {
@@ -197,10 +197,10 @@ static void a_stopped_rank_costs_no_memory_and_rejoins_mid_round(trial *self, in
         ranks_freeze(self->last_process);
         for (int i = 0; i < 200; i++) {
             run_rounds(self, 1, ranks - 1);
-            CHECK(self->team.members[self->last_rank].unanswered <= ROUND_CREDIT);
-            CHECK(mailbox_unsent(post, self->last_rank) <= (size_t)2 * ROUND_CREDIT);
+            CHECK(self->root.workers[self->last_rank].unanswered <= ROUND_CREDIT);
+            CHECK(mailbox_unsent(mail, self->last_rank) <= (size_t)2 * ROUND_CREDIT);
         }
-        while (!self->team.members[self->last_rank].passed_over)
+        while (!self->root.workers[self->last_rank].passed_over)
             run_rounds(self, 1, ranks - 1);
         CHECK(self->series.missed[self->last_rank] > 100);
 

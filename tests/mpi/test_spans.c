@@ -1,7 +1,7 @@
 /* Spans of scripted tasks on real ranks whose clocks are far apart. All ranks are on one machine,
  * so its clock tells the truth. */
 #include "src/base/io_clock.h"
-#include "src/runtime/crew.h"
+#include "src/runtime/coordinator.h"
 #include "tests/support/ranks.h"
 
 #include <math.h>
@@ -14,15 +14,15 @@ typedef struct {
 } true_times;
 
 typedef struct {
-    crew team;
+    coordinator root;
     buffer spans;
-    double briefing_seconds;
+    double setup_seconds;
 } trial;
 
-static covey_status take_briefing(void *state, cursor briefing, buffer *reply, covey_error *error)
+static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
 {
     (void)state;
-    (void)briefing;
+    (void)setup;
     (void)reply;
     (void)error;
     return COVEY_OK;
@@ -53,32 +53,33 @@ static void keep_span(void *user, const span *timed)
         buffer_put(&self->spans, timed, 1, sizeof *timed);
 }
 
-static crew_event next_event(trial *self)
+static worker_event next_event(trial *self)
 {
-    crew_event event;
-    CHECK(crew_poll(&self->team, 0.01, &event, NULL) == COVEY_OK);
+    worker_event event;
+    CHECK(coordinator_poll(&self->root, 0.01, &event, NULL) == COVEY_OK);
     return event;
 }
 
-static void brief(trial *self)
+static void set_up(trial *self)
 {
     double start = clock_now();
-    crew_brief(&self->team, &(buffer){0});
-    for (int ready = 0; ready < self->team.context->size;) {
-        crew_event event = next_event(self);
-        ready += event.kind == CREW_READY;
+    coordinator_set_up(&self->root, &(buffer){0});
+    for (int ready = 0; ready < self->root.context->size;) {
+        worker_event event = next_event(self);
+        ready += event.kind == EVENT_READY;
         buffer_release(&event.body);
     }
-    self->briefing_seconds = clock_now() - start;
+    self->setup_seconds = clock_now() - start;
 }
 
 static void assign_to_all(trial *self, size_t task)
 {
-    for (int rank = 0; rank < self->team.context->size; rank++)
-        crew_assign(&self->team, rank,
-                    &(crew_task){.phase = PHASE_FIT,
-                                 .task = task,
-                                 .label = {.family = FAMILY, .predicted_seconds = PREDICTED}});
+    for (int rank = 0; rank < self->root.context->size; rank++)
+        coordinator_assign(
+            &self->root, rank,
+            &(assignment){.phase = PHASE_FIT,
+                          .task = task,
+                          .label = {.family = FAMILY, .predicted_seconds = PREDICTED}});
 }
 
 /* The rank's spans as one, which has the ending of the last. `count` gets their number. */
@@ -102,17 +103,17 @@ static span join_spans(const trial *self, int rank, size_t *count)
     return whole;
 }
 
-/* A clock can be told no better than letters travel, which on a busy machine is slowly. */
+/* A clock can be told no better than messages travel, which on a busy machine is slowly. */
 static void check_task(const trial *self, int rank, true_times truth, double round_trip)
 {
     size_t count;
     span whole = join_spans(self, rank, &count);
-    double origin = self->team.context->epoch + self->team.record.origin;
+    double origin = self->root.context->epoch + self->root.record.origin;
     double travel = round_trip - (truth.end - truth.start);
-    double tolerance = 2 * (travel + self->briefing_seconds) + ROUNDING;
+    double tolerance = 2 * (travel + self->setup_seconds) + ROUNDING;
     CHECK(fabs(origin + whole.start - truth.start) < tolerance);
     CHECK(fabs(origin + whole.end - truth.end) < tolerance);
-    CHECK(count >= 2 && (double)count <= 1 + whole.task_seconds / pulse_interval(1));
+    CHECK(count >= 2 && (double)count <= 1 + whole.task_seconds / heartbeat_interval(1));
     CHECK(whole.ending == SPAN_DONE && whole.family == FAMILY && whole.thread == 1);
     CHECK(whole.steps == STEPS && whole.work == STEPS * WORK_OF_STEP);
     CHECK(whole.bytes == sizeof truth && whole.predicted_seconds == PREDICTED);
@@ -127,61 +128,61 @@ static void tasks_are_cut_and_put_on_the_roots_clock(trial *self)
 {
     double start = clock_now();
     assign_to_all(self, FINITE);
-    for (int done = 0; done < self->team.context->size;) {
-        crew_event event = next_event(self);
-        if (event.kind == CREW_DONE) {
+    for (int done = 0; done < self->root.context->size;) {
+        worker_event event = next_event(self);
+        if (event.kind == EVENT_DONE) {
             check_task(self, event.rank, *BUFFER_ITEMS(&event.body, true_times),
                        clock_now() - start);
             done++;
         }
         buffer_release(&event.body);
     }
-    crew_dismiss(&self->team, &(covey_error){0});
+    coordinator_dismiss(&self->root, &(covey_error){0});
 }
 
 static void a_task_that_never_ends_is_recorded_meanwhile_and_at_the_end(trial *self)
 {
     size_t count = 0;
     assign_to_all(self, ENDLESS);
-    for (int rank = 0; rank<self->team.context->size; rank += count> 0) {
-        crew_event event = next_event(self);
+    for (int rank = 0; rank<self->root.context->size; rank += count> 0) {
+        worker_event event = next_event(self);
         buffer_release(&event.body);
         join_spans(self, rank, &count);
     }
-    crew_dismiss(&self->team, &(covey_error){0});
-    for (int rank = 0; rank < self->team.context->size; rank++)
+    coordinator_dismiss(&self->root, &(covey_error){0});
+    for (int rank = 0; rank < self->root.context->size; rank++)
         CHECK(join_spans(self, rank, &count).ending == SPAN_CANCELLED && count >= 2);
 }
 
 static void the_roots_own_work_is_cut_and_outlives_a_failure(trial *self)
 {
     size_t count;
-    crew_start_span(&self->team, PHASE_READ);
+    coordinator_start_span(&self->root, PHASE_READ);
     for (int step = 0; step < STEPS; step++) {
         clock_sleep(STEP_SECONDS);
-        CHECK(crew_check_stop(&self->team, NULL) == COVEY_OK);
+        CHECK(coordinator_check_stop(&self->root, NULL) == COVEY_OK);
     }
     CHECK(join_spans(self, ROOT, &count).ending == SPAN_CONTINUES);
-    crew_dismiss(&self->team, &(covey_error){.status = COVEY_FAILED});
+    coordinator_dismiss(&self->root, &(covey_error){.status = COVEY_FAILED});
     span whole = join_spans(self, ROOT, &count);
     CHECK(whole.ending == SPAN_FAILED && whole.phase == PHASE_READ && whole.thread == MAIN_THREAD);
     CHECK(whole.end - whole.start >= STEPS * STEP_SECONDS - ROUNDING);
 }
 
-/* `lead` dismisses the crew. */
+/* `lead` dismisses the ranks. */
 static void run_job(covey_context *context, void (*lead)(trial *self))
 {
-    job_handlers handlers = {take_briefing, sleep_in_steps, NULL};
+    job_handlers handlers = {take_setup, sleep_in_steps, NULL};
     if (context->rank != ROOT) {
         worker_serve(context, &handlers, NULL);
         return;
     }
     trial self = {0};
-    CHECK(crew_begin(&self.team, context, &handlers, 1, (listener){0}, NULL) == COVEY_OK);
-    recorder_observe(&self.team.record, (span_observer){.span = keep_span, .user = &self});
-    brief(&self);
+    CHECK(coordinator_begin(&self.root, context, &handlers, 1, (listener){0}, NULL) == COVEY_OK);
+    recorder_observe(&self.root.record, (span_observer){.span = keep_span, .user = &self});
+    set_up(&self);
     lead(&self);
-    crew_release(&self.team);
+    coordinator_release(&self.root);
     buffer_release(&self.spans);
 }
 

@@ -21,7 +21,7 @@ pid_t process_of_rank(int rank);
 
 /* Stops a rank that serves a job, between two of its MPI calls, and returns once it stands still.
  * A bare SIGSTOP may catch it with a slot of the root's shared-memory queue claimed but unfilled,
- * which holds up the letters of the healthy ranks too. SIGCONT wakes it. */
+ * which holds up the messages of the healthy ranks too. SIGCONT wakes it. */
 void ranks_freeze(pid_t process);
 
 #endif

@@ -1,6 +1,6 @@
 #include "tests/support/sharded_job.h"
 
-#include "src/workflow/shards/shard_cache.h"
+#include "src/table/store/shard_cache.h"
 
 /* Stands between the simulator and the scheduler, as the pool and the ranks' tasks would. */
 typedef struct {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCH = 256, SPANS_PER_TASK = 10, FAMILIES = 3, LETTER_BYTES = 1 << 20, DRAWS = 1 << 12 };
+enum { BATCH = 256, SPANS_PER_TASK = 10, FAMILIES = 3, MESSAGE_BYTES = 1 << 20, DRAWS = 1 << 12 };
 static const double SERIAL_SHARE = 0.01; /* of the job, for the root to read, and again to write */
 static const double TRANSFER_SHARE = 0.05; /* of a healthy task */
 
@@ -122,7 +122,7 @@ static void make_span(const generator *self, size_t rank, size_t index, double s
     made->work = 1000 * healthy * (1 + 4 * made->family);
     made->cpu_seconds = healthy * self->jitter[bits % DRAWS];
     made->runnable_seconds = made->io_seconds = made->wait_seconds = 0;
-    made->bytes = ends_task ? LETTER_BYTES : 0;
+    made->bytes = ends_task ? MESSAGE_BYTES : 0;
     made->transfer_seconds =
         usual * (double)per_task * TRANSFER_SHARE * self->jitter[bits / DRAWS % DRAWS];
     for (const planted_fault *fault = job->faults; fault < job->faults + MOST_FAULTS; fault++)

@@ -134,7 +134,7 @@ expect_product() {
     matrices check A.h5:/A B.h5:/B C.h5:/C
 }
 
-# has_opened_factors PID-FILE: a worker does so in its briefing.
+# has_opened_factors PID-FILE: a worker does so in its set-up.
 has_opened_factors() {
     [[ -s $1 ]] && grep -q /B.h5 "/proc/$(<"$1")/maps"
 }

@@ -54,7 +54,7 @@ test_preparation_and_the_levels_of_categories_count_too() {
 }
 
 # 20,000 rows of 100 columns make two matrices of about 14M, and two ranks each hold them whole.
-test_the_matrices_of_a_spanning_linear_member_count() {
+test_the_matrices_of_a_distributed_linear_member_count() {
     make_wide_table 20 20000
     local solver needs=()
     for solver in lbfgs cholesky; do

@@ -40,7 +40,7 @@ test_the_request_to_slurm_covers_the_interval() {
         | .[0] * 3600 + .[1] * 60) > .high_seconds'
 }
 
-test_shards_spanning_members_and_time_limits_are_planned() {
+test_shards_distributed_members_and_time_limits_are_planned() {
     make_table regression 1500 1 >train.csv
     covey "${job[@]}" --member tree --shard-rows 500 --ranks 2 --json >plan.json
     expect_json plan.json '.task_count == 3'

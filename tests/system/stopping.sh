@@ -64,7 +64,7 @@ test_a_kill_leaves_no_earlier_status() {
     [[ ! -s status ]]
 }
 
-test_a_spanning_member_stops() {
+test_a_distributed_member_stops() {
     make_tables binary
     start_job 3 train train.csv --target y -o out.h5 --member "${endless[1]},span=all"
     await grep -qs 'all ranks' stderr

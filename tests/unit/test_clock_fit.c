@@ -1,4 +1,4 @@
-/* Simulated letters between two clocks whose true offset is known. */
+/* Simulated messages between two clocks whose true offset is known. */
 #include "src/base/random.h"
 #include "src/runtime/clock_fit.h"
 

@@ -2,8 +2,8 @@
 #include "ensembles/dense/network.h"
 #include "ensembles/inference.h"
 #include "src/base/random.h"
+#include "src/predict/coded/feed.h"
 #include "src/table/binning.h"
-#include "src/workflow/inference/coded_feed.h"
 #include "tests/support/dense_table.h"
 
 #include <setjmp.h>

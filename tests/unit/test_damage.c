@@ -7,7 +7,7 @@
 #include "src/base/hdf5_scope.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
-#include "src/table/prepared.h"
+#include "src/table/store/prepared.h"
 #include "tests/support/tables.h"
 
 #include <covey/model.h>

@@ -233,11 +233,11 @@ static void waits_for_a_core_are_no_uneven_work(void **state)
     only_finding(FINDING_OVERSUBSCRIBED, "job");
 }
 
-static void short_delays_of_letters_are_excused_on_crowded_ranks(void **state)
+static void short_delays_of_messages_are_excused_on_crowded_ranks(void **state)
 {
     (void)state;
     synthetic_job job = job_with(8, FAULT_SLOW_TRANSFER, 5, 1, 10);
-    job.spans_per_rank = 1000; /* so that a healthy letter takes 3 ms */
+    job.spans_per_rank = 1000; /* so that a healthy message takes 3 ms */
     job.in_rounds = true;
     study_job(&job);
     only_finding(FINDING_SLOW_RANK, "n2");
@@ -487,7 +487,7 @@ static void slow_transfer_is_placed_and_told_from_compute(void **state)
             (planted_fault){.kind = FAULT_SLOW_TRANSFER, .factor = between_numbers(&stream, 6, 20)};
         expected_place place = plant_somewhere(&job, &stream);
         if (fault->first_rank < job.ranks_per_node)
-            continue; /* letters within the root's node have no peers to be compared with */
+            continue; /* messages within the root's node have no peers to be compared with */
         study_job(&job);
         const finding *made = only_finding(place.kind, place.location);
         EXPECT(strcmp(made->cause, "transfer") == 0 && strstr(made->text, "transferred data"));
@@ -520,7 +520,7 @@ int main(void)
         cmocka_unit_test(slow_files_are_no_slow_rank),
         cmocka_unit_test(crowded_cores_are_no_slow_rank),
         cmocka_unit_test(waits_for_a_core_are_no_uneven_work),
-        cmocka_unit_test(short_delays_of_letters_are_excused_on_crowded_ranks),
+        cmocka_unit_test(short_delays_of_messages_are_excused_on_crowded_ranks),
         cmocka_unit_test(a_rank_that_is_less_slow_has_not_recovered),
         cmocka_unit_test(a_slow_rank_is_found_among_crowded_ones),
         cmocka_unit_test(a_core_lost_to_another_process_is_a_slow_rank),

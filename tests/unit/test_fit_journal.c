@@ -1,6 +1,6 @@
 /* A fit comes back from the journal exactly when everything that it depends on is the same. */
 #include "src/base/sizes.h"
-#include "src/workflow/resume/fit_journal.h"
+#include "src/train/fit_journal.h"
 #include "tests/support/designs.h"
 
 #include <glob.h>
@@ -24,7 +24,7 @@ typedef struct {
     design_fixture fixture;
     output_file output;
     training_data data; /* borrows from the fixture */
-    roster_fit fits[FITS];
+    listed_fit fits[FITS];
     char heard[4096];
 } job;
 
@@ -65,13 +65,13 @@ static unsigned run(job *self, unsigned todo)
 {
     fit_journal *journal;
     listener audience = {hear, self};
-    roster list = {.fits = self->fits, .fit_count = FITS};
+    member_list list = {.fits = self->fits, .fit_count = FITS};
     *self->heard = 0;
     assert_int_equal(fit_journal_open(&journal, &self->output, &self->data, &list, &audience, NULL),
                      COVEY_OK);
     unsigned recalled = 0;
     for (unsigned i = 0; i < FITS; i++) {
-        roster_fit fit = self->fits[i];
+        listed_fit fit = self->fits[i];
         int rank = (int)fit.order.seed;
         if (fit_journal_recall(journal, &fit, &fit.result)) {
             recalled |= 1U << i;

@@ -2,7 +2,7 @@
 #include "src/base/hdf5_scope.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
-#include "src/base/team.h"
+#include "src/base/thread_pool.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -133,22 +133,22 @@ static void check_blocks(const matrix_reader *reader, bool flipped)
     assert_int_equal(reader->rows, flipped ? COLUMNS : ROWS);
     assert_int_equal(reader->columns, flipped ? ROWS : COLUMNS);
     trials run = {.reader = reader, .flipped = flipped};
-    team *threads = team_start(3);
-    team_run(threads, TRIALS, read_random_block, &run);
-    team_stop(threads);
+    thread_pool *threads = thread_pool_start(3);
+    thread_pool_run(threads, TRIALS, read_random_block, &run);
+    thread_pool_stop(threads);
     for (size_t trial = 0; trial < TRIALS; trial++)
         assert_int_equal(run.wrong[trial], 0);
 }
 
 static void check_here_and_shared(matrix_reader *reader, bool flipped)
 {
-    buffer briefing = {0};
+    buffer setup = {0};
     matrix_reader other = {0};
-    SUCCEEDS(matrix_share(reader, "scratch", ".a", &briefing, NULL));
-    cursor in = cursor_over(&briefing);
+    SUCCEEDS(matrix_share(reader, "scratch", ".a", &setup, NULL));
+    cursor in = cursor_over(&setup);
     SUCCEEDS(matrix_open_shared(&other, &in, NULL));
     assert_true(cursor_finished(&in));
-    buffer_release(&briefing);
+    buffer_release(&setup);
     check_blocks(reader, flipped);
     check_blocks(&other, flipped);
     matrix_close(&other);
@@ -195,12 +195,12 @@ static void a_reader_gives_only_the_version_that_the_root_opened(void **state)
 {
     (void)state;
     matrix_reader root = {0}, late = {0}, cut = {0};
-    buffer briefing = {0};
+    buffer setup = {0};
     save_truth("A.h5");
     SUCCEEDS(open_path(&root, "A.h5", false, NULL));
-    SUCCEEDS(matrix_share(&root, NULL, NULL, &briefing, NULL));
+    SUCCEEDS(matrix_share(&root, NULL, NULL, &setup, NULL));
     save_truth("A.h5");
-    cursor in = cursor_over(&briefing);
+    cursor in = cursor_over(&setup);
     assert_int_equal(matrix_open_shared(&late, &in, NULL), COVEY_FAILED);
 
     double number;
@@ -212,7 +212,7 @@ static void a_reader_gives_only_the_version_that_the_root_opened(void **state)
     matrix_close(&cut);
     matrix_close(&late);
     matrix_close(&root);
-    buffer_release(&briefing);
+    buffer_release(&setup);
     SUCCEEDS(unlink("A.h5"));
 }
 
@@ -252,13 +252,13 @@ static void written_blocks_make_a_dataset(void **state)
 {
     (void)state;
     file target = {0};
-    buffer briefing = {0};
+    buffer setup = {0};
     matrix_writer made = {.rows = COLUMNS, .columns = ROWS, .precision = COVEY_FLOAT32},
                   other = {0};
     SUCCEEDS(file_create_scratch(&target, "out", ".h5", NULL));
     SUCCEEDS(matrix_create(&made, &target, "/results/C", NULL));
-    matrix_writer_share(&made, &briefing);
-    cursor in = cursor_over(&briefing);
+    matrix_writer_share(&made, &setup);
+    cursor in = cursor_over(&setup);
     SUCCEEDS(matrix_writer_open_shared(&other, &in, NULL));
     matrix flipped = matrix_transpose(matrix_packed(truth, ROWS, COLUMNS, COVEY_FLOAT64));
     const matrix_block parts[] = {
@@ -277,7 +277,7 @@ static void written_blocks_make_a_dataset(void **state)
     check_here_and_shared(&reader, true);
     matrix_writer_close(&made);
     matrix_writer_close(&other);
-    buffer_release(&briefing);
+    buffer_release(&setup);
     file_release(&target);
 }
 

@@ -1,5 +1,5 @@
 #include "src/base/random.h"
-#include "src/workflow/shards/shard_cache.h"
+#include "src/table/store/shard_cache.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -4,7 +4,7 @@
 #include "src/base/sizes.h"
 #include "src/base/text.h"
 #include "src/table/binning.h"
-#include "src/table/storage.h"
+#include "src/table/store/storage.h"
 #include "tests/support/tables.h"
 
 #include <stdio.h>

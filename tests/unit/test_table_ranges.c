@@ -1,6 +1,6 @@
 /* A CSV file that is parsed in ranges gives the bytes and the messages of one that is not. */
 #include "src/base/random.h"
-#include "src/table/csv_range.h"
+#include "src/table/read/csv_range.h"
 #include "tests/support/tables.h"
 
 #include <setjmp.h>

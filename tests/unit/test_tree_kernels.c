@@ -135,7 +135,7 @@ static void packed_sums_match_plain_sums(void **state)
     const uint32_t widths[] = {3, 12, 13, 28, 34, WIDEST};
     assert_int_equal(packed_stride(LEAST_PACKED_ROWS, WIDEST + 1), 0);
     random_stream stream = {7};
-    team *crew = team_start(3);
+    thread_pool *pool = thread_pool_start(3);
     for (size_t attempt = 0; attempt < 2 * COUNT_OF(widths); attempt++) {
         uint32_t width = widths[attempt / 2];
         tree_trial trial;
@@ -153,7 +153,7 @@ static void packed_sums_match_plain_sums(void **state)
 
         histogram *built = ARENA_ARRAY(&trial.memory, histogram, count);
         packed_summer *summer =
-            packed_summer_make(shard, packed_stride(LEAST_PACKED_ROWS, width), crew, &trial.memory);
+            packed_summer_make(shard, packed_stride(LEAST_PACKED_ROWS, width), pool, &trial.memory);
         for (uint32_t depth = 0; depth < 3; depth++) {
             growing_leaf leaf = {trial.chosen, TALL >> depth, depth};
             for (uint32_t i = 0; i < leaf.count; i++)
@@ -163,7 +163,7 @@ static void packed_sums_match_plain_sums(void **state)
         }
         arena_release(&trial.memory);
     }
-    team_stop(crew);
+    thread_pool_stop(pool);
 }
 
 /* Three classes are packed by one thread, and by two that share each tree, but not by three that

@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     double busy_seconds, wait_seconds; /* summed over its threads */
     double compute_factor;  /* its time for a unit of work over the baseline; NaN if unknown */
-    double transfer_factor; /* likewise for its letters */
+    double transfer_factor; /* likewise for its messages */
     bool is_outlier;        /* a finding blames it, or it was the straggler of some iterations */
 } rank_verdict;
 

@@ -2,7 +2,7 @@
 #include "src/telemetry/analysis/study.h"
 #include "src/telemetry/analysis/thresholds.h"
 
-enum { FEWEST_SLOW_WINDOWS = 3, FEWEST_LETTERS = 3, FEWEST_SILENCES = 3 };
+enum { FEWEST_SLOW_WINDOWS = 3, FEWEST_MESSAGES = 3, FEWEST_SILENCES = 3 };
 
 static const double SLOW_FACTORS[CAUSE_COUNT] = {SLOW_FACTOR, SLOW_TRANSFER_FACTOR};
 
@@ -85,7 +85,7 @@ static double slow_share(effort window, double factor)
     return window.expected > 0 ? fmax(0, fmin(share, 1)) : 0;
 }
 
-/* A letter is measured when its task ends, so a first one that is late was late from the start. */
+/* A message is measured when its task ends, so a first one that is late was late from the start. */
 static double onset(const study *self, slow_cause cause, const effort *windows, stretch slow,
                     double factor)
 {
@@ -117,7 +117,7 @@ static blame judge(const study *self, slow_cause cause, size_t rank)
     double factor = factor_within(windows, slow), lost = made.seconds - made.expected;
     double length = (double)(slow.end - slow.first) * self->window_seconds;
     if (!(factor >= least) || !exceeds_noise(self, cause, effort_factor(made), made.spans) ||
-        (cause == CAUSE_TRANSFER && made.spans < FEWEST_LETTERS - 0.5) ||
+        (cause == CAUSE_TRANSFER && made.spans < FEWEST_MESSAGES - 0.5) ||
         lost < fmax(LEAST_LOSS, LEAST_SLOW_SHARE * length))
         return innocent;
     return (blame){.kind = BLAME_SLOW,
@@ -143,7 +143,7 @@ static blame judge_silences(const study *self, size_t rank)
                    .lost_seconds = threads_of(self, rank) * fmin(silent->total, length)};
 }
 
-/* A stopped rank is late with its letters too, so compute is asked first. */
+/* A stopped rank is late with its messages too, so compute is asked first. */
 void blame_slow_ranks(study *self)
 {
     for (size_t rank = 0; rank < self->run->rank_count; rank++) {

@@ -8,8 +8,8 @@
  * shows a rank that is stopped or has lost its core, though not a slow processor. */
 enum { PHASE_CPU_TIME = PHASE_COUNT };
 
-/* Smaller letters all take about as long as one of this size. */
-enum { SMALL_LETTER = 1 << 16 };
+/* Smaller messages all take about as long as one of this size. */
+enum { SMALL_MESSAGE = 1 << 16 };
 
 /* One with no work says nothing. */
 typedef struct {
@@ -49,7 +49,7 @@ static inline sample work_sample(const span *timed)
         .own_seconds = seconds * (1 - queued)};
 }
 
-/* A thread that waits for files or for its team is off its core with good reason. */
+/* A thread that waits for files or for its thread pool is off its core with good reason. */
 static inline sample cpu_sample(const span *timed)
 {
     double seconds = timed->end - timed->start;
@@ -62,13 +62,13 @@ static inline sample cpu_sample(const span *timed)
                     .own_seconds = seconds - part_of_span(timed, timed->runnable_seconds)};
 }
 
-/* Letters are compared with those of about their size that also crossed the network, or didn't. */
+/* Messages are compared with those of about their size that also crossed the network, or didn't. */
 static inline sample transfer_sample(const study *self, const span *timed)
 {
     double seconds = amount(timed->transfer_seconds);
     if (seconds == 0 || timed->bytes <= 0)
         return (sample){0};
-    double bytes = fmax((double)timed->bytes, SMALL_LETTER);
+    double bytes = fmax((double)timed->bytes, SMALL_MESSAGE);
     account_key key = {.rank = timed->rank,
                        .phase = self->ranks[timed->rank].elsewhere,
                        .family = (uint32_t)ilogb(bytes) / 2};

@@ -109,7 +109,8 @@ typedef struct {
     double threads; /* that compute, in the whole job */
 
     pace_book paces[CAUSE_COUNT];
-    pace_book loads; /* each thread's seconds in a phase, with those of its team as the work */
+    pace_book
+        loads; /* each thread's seconds in a phase, with those of its thread pool as the work */
     buffer chores;
     double first_window, window_seconds;
     effort (*windows[CAUSE_COUNT])[WINDOWS]; /* for each rank */

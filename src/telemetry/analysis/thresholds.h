@@ -11,7 +11,7 @@
 #define LEAST_LOSS 0.5      /* of a slow rank */
 #define LEAST_JOB_COST 1.0  /* of what concerns the whole job */
 #define FROZEN_SILENCE 3.0  /* after which a job gives a rank up at its end */
-#define POLLING_DELAY 0.007 /* that a healthy letter may spend waiting to be noticed */
+#define POLLING_DELAY 0.007 /* that a healthy message may spend waiting to be noticed */
 #define CROWDED_DELAY 0.05  /* likewise, where the thread that looks must wait for a core */
 
 /* Shares of the time. */

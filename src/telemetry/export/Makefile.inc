@@ -12,15 +12,7 @@ libinternal_la_SOURCES += \
 	src/telemetry/export/sql.c \
 	src/telemetry/export/sql.h \
 	src/telemetry/export/text_output.c \
-	src/telemetry/export/text_output.h \
-	src/workflow/path_guard.c \
-	src/workflow/path_guard.h \
-	src/workflow/report.c \
-	src/workflow/report_json.c \
-	src/workflow/report_json.h \
-	src/workflow/report_outputs.c \
-	src/workflow/report_outputs.h
+	src/telemetry/export/text_output.h
 
 pkginclude_HEADERS += include/covey/report.h
-covey_SOURCES += src/cli/report.c
 system_tests += tests/system/report.sh

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The crew calls a rank silent after a second, and backs its tasks up. That happens to healthy
- * ranks on a crowded node, so it is not yet worth a warning. */
+/* The coordinator calls a rank silent after a second, and backs its tasks up. That happens to
+ * healthy ranks on a crowded node, so it is not yet worth a warning. */
 static const double SILENT_SECONDS = 3;
 
 /* A rank has recovered after this long at the others' pace, or once it is within this factor. */

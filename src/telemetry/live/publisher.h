@@ -1,7 +1,7 @@
 /* Keeps a file of metrics fresh for node_exporter's textfile collector.
  *
  * It has a thread of its own, so the heartbeat goes on while the root reads a large table, and a
- * slow file system never holds up the root's letters.
+ * slow file system never holds up the root's messages.
  */
 #ifndef COVEY_TELEMETRY_LIVE_PUBLISHER_H
 #define COVEY_TELEMETRY_LIVE_PUBLISHER_H

@@ -22,7 +22,8 @@ void watch_add(watch *eye, const span *timed);
 /* Passes a recorder's spans to watch_add(). */
 span_observer watch_observer(watch *eye);
 
-/* Ends the warnings about ranks, once the work is over and the crew names those that it lost. */
+/* Ends the warnings about ranks, once the work is over and the coordinator names those that it
+ * lost. */
 void watch_hush(watch *eye);
 
 /* Publishes how the job ended, and frees the watch. Both this and the last accept NULL. */

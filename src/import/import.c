@@ -1,0 +1,86 @@
+/* Importing and describing tables. */
+#include "src/base/json.h"
+#include "src/job/shared_parsing.h"
+#include "src/table/read/source_files.h"
+#include "src/table/store/prepared.h"
+
+#include <covey/jobs.h>
+
+static covey_status describe_prepared(const char *path, json_t **description, covey_error *error)
+{
+    prepared_table table = {0};
+    covey_status status = prepared_open(&table, path, error);
+    if (status == COVEY_OK)
+        *description = prepared_describe(&table);
+    prepared_close(&table);
+    return status;
+}
+
+static covey_status import_into(destination *files, const covey_table *table,
+                                const covey_options *options, read_options given,
+                                covey_error *error)
+{
+    if (!options->output)
+        return BAD_INPUT(error, "say where the imported table goes, with -o FILE.h5");
+    files->kind = FILE_TABLE;
+    TRY(source_find_files(table, &files->inputs, error));
+    TRY(destination_claim(files, options, false, error));
+    size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
+    given.scratch = options->scratch;
+    given.memory_limit = memory_limit_asked(options->memory_limit);
+    TRY(table_prepare(table, &given, shard_limit, true, &files->output.partial, error));
+    return destination_commit(files, error);
+}
+
+covey_status covey_table_import(const covey_table *table, const covey_options *options,
+                                char **description, covey_error *error)
+{
+    destination files = {0};
+    json_t *described = NULL;
+    covey_status status =
+        import_into(&files, table, options_or_defaults(options), *options_reading(options), error);
+    if (status == COVEY_OK && description)
+        status = describe_prepared(files.output.target, &described, error);
+    if (status == COVEY_OK && description)
+        status = json_hand_over(described, description, error);
+    destination_release(&files);
+    return status;
+}
+
+typedef struct {
+    const covey_table *table;
+    shared_parsing parsing;
+} import_job;
+
+static covey_status lead_import(job_lead *job, void *user, covey_error *error)
+{
+    import_job *self = user;
+    if (!self->table)
+        return BAD_INPUT(error, "importing takes a table");
+    read_options helped = shared_parsing_offer(&self->parsing, job, self->table);
+    TRY(import_into(&job->files, self->table, job->options, helped, error));
+    json_t *described = NULL;
+    TRY(describe_prepared(job->files.output.target, &described, error));
+    return lead_report(job, described, error);
+}
+
+covey_status covey_import(covey_context *context, const covey_table *table,
+                          const covey_options *options, covey_error *error)
+{
+    import_job self = {.table = table};
+    job_plan plan = {.name = "import",
+                     .handlers = shared_parsing_handlers(&self.parsing, (job_handlers){0}),
+                     .lead = lead_import,
+                     .user = &self};
+    covey_status status = job_run(context, &plan, options, error);
+    shared_parsing_release(&self.parsing);
+    return status;
+}
+
+covey_status covey_table_describe(const covey_table *table, const covey_options *options,
+                                  char **description, covey_error *error)
+{
+    json_t *described = NULL;
+    TRY(source_describe(table, options_reading(options), &described, error));
+    return json_hand_over(described, description, error);
+}

@@ -1,0 +1,120 @@
+#include "src/job/file_kind.h"
+
+#include "src/base/archive.h"
+#include "src/base/text.h"
+#include "src/telemetry/tracefile/log.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { HEAD_BYTES = 1 << 20, MARK_BYTES = 1 << 10, BLANK_BYTES = 1 << 9, PLACEHOLDER_BYTES = 64 };
+
+static const struct {
+    const char *phrase;
+    const char *archive;      /* the name of its format, if it is one */
+    const char *start, *mark; /* or what it starts with, and what follows soon */
+    const char *ending;       /* of its usual name, other than an archive's */
+} kinds[] = {
+    [FILE_NOTHING] = {.phrase = "empty"},
+    [FILE_MODEL] = {"a Covey model", .archive = "model"},
+    [FILE_TABLE] = {"an imported table", .archive = "table"},
+    [FILE_PREDICTIONS] = {"a file of predictions", .archive = "predictions", .ending = ".csv"},
+    [FILE_MATRIX] = {"a matrix product", .archive = "matrix"},
+    [FILE_TRACE] = {"a trace", .archive = "trace"},
+    [FILE_LIVE_LOG] = {.phrase = "a trace's live log"},
+    [FILE_ONNX] = {"an exported model", NULL, "\010", "\022\005covey\032",
+                   ".onnx"}, /* its producer */
+    [FILE_PAGE] = {"a report", NULL, "<!DOCTYPE html>", "<title>Covey report</title>", ".html"},
+    [FILE_CHROME] = {"a Chrome trace", NULL, "{\"traceEvents\":[", "\"findings\"", ".json"},
+    [FILE_METRICS] = {"a file of metrics", NULL, "# HELP covey_", "", ".prom"},
+    [FILE_DATABASE] = {"a database", NULL, "SQLite format 3", "", NULL},
+    [FILE_OTHER_HDF5] = {.phrase = "an HDF5 file with other data"},
+    [FILE_DAMAGED_HDF5] = {.phrase = "an HDF5 file that is damaged or being written"},
+    [FILE_BLANK] = {.phrase = "a file of another kind"},
+    [FILE_OTHER] = {.phrase = "a file of another kind"},
+};
+
+const char *file_kind_phrase(file_kind kind)
+{
+    return kinds[kind].phrase;
+}
+
+static file_kind kind_of_hdf5(const char *path)
+{
+    char name[FORMAT_NAME_SIZE];
+    if (!archive_identify(path, name))
+        return FILE_DAMAGED_HDF5;
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+        if (kinds[kind].archive && strcmp(kinds[kind].archive, name) == 0)
+            return (file_kind)kind;
+    return FILE_OTHER_HDF5;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* The header has any kept columns, then "prediction", and then only those of the classes. */
+static bool heads_predictions(const char *head)
+{
+    bool is_quoted = false, has_prediction = false;
+    for (const char *field = head, *at = head; *at; at++) {
+        is_quoted ^= *at == '"';
+        if (is_quoted || (*at != ',' && *at != '\n'))
+            continue;
+        if (has_prediction && !starts_with(field + (*field == '"'), "p_"))
+            return false;
+        has_prediction |= starts_with(field, "prediction") && field + strlen("prediction") == at;
+        if (*at == '\n')
+            break;
+        field = at + 1;
+    }
+    return has_prediction;
+}
+
+/* `head` is followed by zeros. */
+static file_kind kind_of_head(const char *head)
+{
+    static const char zeros[BLANK_BYTES];
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+        if (kinds[kind].start && starts_with(head, kinds[kind].start) &&
+            memmem(head, MARK_BYTES, kinds[kind].mark, strlen(kinds[kind].mark)))
+            return (file_kind)kind;
+    if (heads_predictions(head))
+        return FILE_PREDICTIONS;
+    return memcmp(head, zeros, sizeof zeros) == 0 ? FILE_BLANK : FILE_OTHER;
+}
+
+file_kind file_kind_of(const char *path)
+{
+    if (stamp_of_path(path).size == 0)
+        return FILE_NOTHING;
+    if (hdf5_has_signature(path))
+        return kind_of_hdf5(path);
+    if (journal_is(path, &trace_log_format))
+        return FILE_LIVE_LOG;
+    file source = {0};
+    char *head = calloc(HEAD_BYTES + 1, 1);
+    bool was_read =
+        head && file_open(&source, path, NULL) == COVEY_OK &&
+        file_read(&source, 0, head, size_min(source.stamp.size, HEAD_BYTES), NULL) == COVEY_OK;
+    file_kind kind = was_read ? kind_of_head(head) : FILE_OTHER;
+    file_release(&source);
+    free(head);
+    return kind;
+}
+
+bool file_is_placeholder(const char *path, file_kind kind)
+{
+    char line[PLACEHOLDER_BYTES + 1] = "";
+    file source = {0};
+    bool is_named_so = (kinds[kind].archive && text_ends_with(path, ".h5")) ||
+                       (kinds[kind].ending && text_ends_with(path, kinds[kind].ending));
+    bool is_line = is_named_so && file_open(&source, path, NULL) == COVEY_OK &&
+                   source.stamp.size <= PLACEHOLDER_BYTES &&
+                   file_read(&source, 0, line, source.stamp.size, NULL) == COVEY_OK &&
+                   strcspn(line, "\n") + 1 >= source.stamp.size;
+    file_release(&source);
+    return is_line;
+}

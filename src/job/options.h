@@ -1,0 +1,53 @@
+/* The content of covey_options. Each field is the option of its name, and zero when not given. */
+#ifndef COVEY_JOB_OPTIONS_H
+#define COVEY_JOB_OPTIONS_H
+
+#include "src/table/read/source.h"
+
+/* A whole number for which zero is a value like any other. */
+typedef struct {
+    bool given;
+    uint64_t value;
+} optional_whole;
+
+struct covey_options {
+    arena memory;
+    read_options reading;
+    const char *output, *scratch, *trace;
+    bool no_trace, raw_text;
+    uint64_t threads;
+
+    const char *target, *task, *weight, *group, *valid, *preset;
+    text_list members;
+    uint64_t folds, shard_rows, seed;
+    bool stack;
+
+    const char *mode, *predict;
+    text_list keep;
+
+    const char *counters, *prometheus, *chrome, *database;
+
+    const char *history, *schedule;
+    bool no_history;
+    double time_limit; /* seconds */
+
+    optional_whole tolerate;
+    const char *code, *split;
+    bool transpose_a, transpose_b;
+
+    const char *matmul, *precision, *workers;
+    uint64_t ranks;
+    double memory_limit, machine_time,
+        transfer_rate; /* "memory" in bytes; seconds; bytes a second */
+};
+
+/* These take NULL for the defaults. */
+const covey_options *options_or_defaults(const covey_options *options);
+const read_options *options_reading(const covey_options *options);
+
+/* The stragglers to tolerate among `ranks` ranks: 1 unless the options say, or there is one rank.
+ */
+covey_status options_tolerance(const covey_options *options, int ranks, size_t *tolerance,
+                               covey_error *error);
+
+#endif

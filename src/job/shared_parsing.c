@@ -1,0 +1,179 @@
+#include "src/job/shared_parsing.h"
+
+#include "src/runtime/pool.h"
+#include "src/runtime/queue_policy.h"
+
+#include <string.h>
+
+/* Results wait on the root while an earlier one is late, so only so many ranges may be under way.
+ */
+enum { RANGES_AHEAD_PER_THREAD = 8, RANGES_AHEAD_LIMIT = 64 };
+
+typedef struct {
+    buffer bytes;
+    bool arrived;
+} waiting_result;
+
+typedef struct {
+    const range_pass *pass;
+    size_t window, taken;
+    waiting_result *waiting; /* that of range i is at i % window */
+} ordered_results;
+
+/* Tells our setups from those of the rest of the job. */
+static const char setup_tag[16] = "shared parsing";
+
+/* Only the root has to see a table, so a rank that doesn't is no failure: it replies with a mark,
+ * and leaves its ranges to the root. */
+static void open_source(shared_parsing *self, cursor setup, buffer *reply)
+{
+    file_stamp expected;
+    cursor_copy(&setup, &expected, sizeof expected);
+    const char *path = cursor_string(&setup);
+    if (file_open(&self->source, path, NULL) == COVEY_OK &&
+        stamps_agree(expected, self->source.stamp))
+        return;
+    file_release(&self->source);
+    buffer_put_u32(reply, 0);
+}
+
+static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
+{
+    shared_parsing *self = state;
+    cursor ours = setup;
+    const void *tag = cursor_take(&ours, 1, sizeof setup_tag);
+    self->is_set_up = tag && memcmp(tag, setup_tag, sizeof setup_tag) == 0;
+    file_release(&self->source);
+    if (!self->is_set_up)
+        return self->others.set_up(self->others.state, setup, reply, error);
+    open_source(self, ours, reply);
+    return COVEY_OK;
+}
+
+static covey_status run_task(void *state, const task_call *call, covey_error *error)
+{
+    const shared_parsing *self = state;
+    if (!self->is_set_up)
+        return self->others.run(self->others.state, call, error);
+    return self->source.path ? csv_range_parse(&self->source, call->order, call->result, error)
+                             : COVEY_OK;
+}
+
+job_handlers shared_parsing_handlers(shared_parsing *self, job_handlers others)
+{
+    self->others = others;
+    return (job_handlers){.set_up = take_setup, .run = run_task, .state = self};
+}
+
+static void order_range(void *user, size_t range, buffer *order)
+{
+    const range_pass *pass = ((const ordered_results *)user)->pass;
+    pass->order(pass->user, range, order);
+}
+
+static covey_status accept_range(void *user, size_t range, buffer *result, const span *timing,
+                                 covey_error *error)
+{
+    (void)timing;
+    ordered_results *self = user;
+    self->waiting[range % self->window] = (waiting_result){buffer_take(result), true};
+    for (waiting_result *next; (next = &self->waiting[self->taken % self->window])->arrived;) {
+        TRY(self->pass->take(self->pass->user, self->taken++, cursor_over(&next->bytes), error));
+        buffer_release(&next->bytes);
+        next->arrived = false;
+    }
+    return COVEY_OK;
+}
+
+static size_t thread_count(const coordinator *root)
+{
+    size_t each = root->threads_wanted ? root->threads_wanted : root->context->cores;
+    return (size_t)root->context->size * each;
+}
+
+/* A range that is being parsed on the root takes about twice its result. */
+static size_t window_for(const job_lead *job, const range_pass *pass)
+{
+    memory_limit limit = context_memory_limit(job->root.context, job->options->memory_limit);
+    size_t spare = limit.bytes - size_min(limit.bytes, pass->reader_bytes);
+    size_t useful =
+        size_min(RANGES_AHEAD_PER_THREAD * thread_count(&job->root), RANGES_AHEAD_LIMIT);
+    return size_min(spare / (2 * pass->result_bytes), useful);
+}
+
+static void set_up_ranks(const shared_parsing *self, arena *memory)
+{
+    buffer setup = {0};
+    file_stamp stamp = stamp_of_path(self->path);
+    buffer_put(&setup, setup_tag, 1, sizeof setup_tag);
+    buffer_put(&setup, &stamp, 1, sizeof stamp);
+    buffer_put_string(&setup, path_for_other_ranks(self->path, memory));
+    coordinator_set_up(&self->job->root, &setup);
+    buffer_release(&setup);
+}
+
+static void note_blind_rank(const shared_parsing *self)
+{
+    const coordinator *root = &self->job->root;
+    int rank = 0;
+    while (rank < root->context->size &&
+           !(root->workers[rank].ready && root->workers[rank].reply.size > 0))
+        rank++;
+    if (rank < root->context->size)
+        listener_note(self->job->audience,
+                      "rank %d does not see the same %s, so the root parsed its share. A file "
+                      "system that all nodes share would be faster.",
+                      rank, self->path);
+}
+
+static covey_status run_stage(const shared_parsing *self, ordered_results *results, arena *memory,
+                              covey_error *error)
+{
+    coordinator *root = &self->job->root;
+    pool_stage stage = {.phase = PHASE_READ,
+                        .task_count = results->pass->count,
+                        .queued_ahead = results->window >= 4 * thread_count(root) ? 2 : 0,
+                        .order = order_range,
+                        .accept = accept_range,
+                        .user = results};
+    queue_rules rules = {.task_count = stage.task_count, .window = results->window, .alike = true};
+    TRY(queue_policy_create(rules, (size_t)root->context->size, memory, &stage.policy, error));
+    set_up_ranks(self, memory);
+    TRY(pool_run(root, &stage, error));
+    note_blind_rank(self);
+    return COVEY_OK;
+}
+
+/* With no memory to spare, the reader goes on alone. */
+static covey_status run_pass(void *user, const range_pass *pass, covey_error *error)
+{
+    const shared_parsing *self = user;
+    ordered_results results = {.pass = pass, .window = window_for(self->job, pass)};
+    if (results.window < 2)
+        return COVEY_OK;
+    arena memory = {0};
+    results.waiting = ARENA_ARRAY(&memory, waiting_result, results.window);
+    covey_status status =
+        results.waiting ? run_stage(self, &results, &memory, error) : NO_MEMORY(error);
+    for (size_t i = 0; results.waiting && i < results.window; i++)
+        buffer_release(&results.waiting[i].bytes);
+    arena_release(&memory);
+    return status;
+}
+
+read_options shared_parsing_offer(shared_parsing *self, job_lead *job, const covey_table *table)
+{
+    read_options reading = job->options->reading;
+    self->job = job;
+    self->path = source_file(table);
+    self->helpers.run = run_pass;
+    self->helpers.user = self;
+    if (self->path && thread_count(&job->root) > 1)
+        reading.helpers = &self->helpers;
+    return reading;
+}
+
+void shared_parsing_release(shared_parsing *self)
+{
+    file_release(&self->source);
+}

@@ -1,0 +1,51 @@
+libinternal_la_SOURCES += \
+	src/predict/choice.c \
+	src/predict/choice.h \
+	src/predict/choice_probe.c \
+	src/predict/choice_probe.h \
+	src/predict/coded/batch.c \
+	src/predict/coded/batch.h \
+	src/predict/coded/coded.c \
+	src/predict/coded/coded.h \
+	src/predict/coded/feed.c \
+	src/predict/coded/feed.h \
+	src/predict/coded/layers.c \
+	src/predict/coded/layers.h \
+	src/predict/coded/mode.c \
+	src/predict/coded/others.c \
+	src/predict/coded/others.h \
+	src/predict/csv_field.c \
+	src/predict/csv_field.h \
+	src/predict/data_mode.c \
+	src/predict/divided/division.c \
+	src/predict/divided/division.h \
+	src/predict/divided/mode.c \
+	src/predict/divided/part_policy.c \
+	src/predict/divided/part_policy.h \
+	src/predict/divided/part_runner.c \
+	src/predict/divided/part_runner.h \
+	src/predict/evaluate.c \
+	src/predict/footprint.c \
+	src/predict/footprint.h \
+	src/predict/kept_columns.c \
+	src/predict/kept_columns.h \
+	src/predict/mode_choice.c \
+	src/predict/model_api.c \
+	src/predict/modes.c \
+	src/predict/modes.h \
+	src/predict/predict.c \
+	src/predict/prediction.c \
+	src/predict/prediction.h \
+	src/predict/prediction_file.c \
+	src/predict/prediction_file.h \
+	src/predict/prediction_writer.c \
+	src/predict/prediction_writer.h \
+	src/predict/stream.c \
+	src/predict/stream.h
+
+unit_tests += tests/unit/test_coded_feed tests/unit/test_csv_field
+system_tests += \
+	tests/system/coded_inference.sh \
+	tests/system/inference.sh \
+	tests/system/predict_io.sh
+EXTRA_DIST += bench/coded_inference.py

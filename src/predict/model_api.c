@@ -1,0 +1,126 @@
+/* The public calls on a trained model, but for evaluation. */
+#include "ensembles/inference.h"
+#include "ensembles/onnx/export.h"
+#include "src/base/json.h"
+#include "src/job/options.h"
+#include "src/job/path_guard.h"
+
+#include <string.h>
+
+int covey_is_model_file(const char *path)
+{
+    return path && model_is_file(path);
+}
+
+covey_status covey_model_load(const char *path, covey_model **model, covey_error *error)
+{
+    if (!path || !model)
+        return BAD_INPUT(error, "covey_model_load needs a path and a place for the model");
+    return model_read(path, model, error);
+}
+
+static covey_status claim(output_file *output, file_kind kind, const char *path, covey_error *error)
+{
+    planned_output planned = {"output", kind, path, (const char *[]){".partial", NULL}};
+    TRY(paths_check(&planned, 1, &(input_set){0}, error));
+    return output_claim(output, path, error);
+}
+
+covey_status covey_model_save(const covey_model *model, const char *path, covey_error *error)
+{
+    if (!model || !path)
+        return BAD_INPUT(error, "covey_model_save needs a model and a path");
+    output_file output = {.allowed = &model->readers};
+    covey_status status = claim(&output, FILE_MODEL, path, error);
+    if (status == COVEY_OK)
+        status = model_write(model, &output.partial, error);
+    if (status == COVEY_OK)
+        status = output_commit(&output, error);
+    output_release(&output);
+    return status;
+}
+
+covey_status covey_model_export_onnx(const covey_model *model, const char *path, char **description,
+                                     covey_error *error)
+{
+    if (!model || !path)
+        return BAD_INPUT(error, "covey_model_export_onnx needs a model and a path");
+    if (strcmp(path, "-") == 0)
+        return BAD_INPUT(error, "the export needs a path: only predictions go to standard output");
+    output_file output = {.allowed = &model->readers};
+    char *metadata = NULL;
+    covey_status status = claim(&output, FILE_ONNX, path, error);
+    if (status == COVEY_OK)
+        status = onnx_export(model, &output.partial, &metadata, error);
+    if (status == COVEY_OK)
+        status = output_commit(&output, error);
+    output_release(&output);
+    if (status == COVEY_OK && description)
+        *description = metadata;
+    else
+        covey_free(metadata);
+    return status;
+}
+
+size_t covey_model_class_count(const covey_model *model)
+{
+    return model ? model->target.class_count : 0;
+}
+
+const char *covey_model_class_label(const covey_model *model, size_t index)
+{
+    return index < covey_model_class_count(model) ? model->target.labels[index] : NULL;
+}
+
+typedef struct {
+    const covey_model *model;
+    double *predictions;
+    size_t row_capacity;
+    size_t rows; /* counted on past the capacity, so that the caller learns what is needed */
+} prediction_array;
+
+static covey_status predict_chunk(void *user, const chunk *rows, covey_error *error)
+{
+    prediction_array *array = user;
+    size_t start = array->rows * inference_width(array->model);
+    array->rows += rows->rows;
+    if (array->rows > array->row_capacity)
+        return COVEY_OK;
+    return inference_predict(array->model, rows, NULL, array->predictions + start, error);
+}
+
+covey_status covey_model_predict(const covey_model *model, const covey_table *table,
+                                 const covey_options *options, double *predictions, size_t capacity,
+                                 size_t *rows, covey_error *error)
+{
+    if (!model || !table || (!predictions && capacity > 0))
+        return BAD_INPUT(error, "covey_model_predict needs a model, a table and room for results");
+    size_t width = inference_width(model);
+    prediction_array array = {model, predictions, capacity / width, 0};
+    arena scratch = {0};
+    const column **wanted = inference_columns(model, 0, &scratch);
+    covey_status status =
+        wanted ? source_read_as(table, options_reading(options), wanted,
+                                inference_feature_count(model), predict_chunk, &array, error)
+               : NO_MEMORY(error);
+    arena_release(&scratch);
+    TRY(status);
+    if (array.rows > array.row_capacity)
+        return BAD_INPUT(error, "the %zu rows of %s need room for %zu predictions, not %zu",
+                         array.rows, source_name(table), array.rows * width, capacity);
+    if (rows)
+        *rows = array.rows;
+    return COVEY_OK;
+}
+
+covey_status covey_model_describe(const covey_model *model, char **description, covey_error *error)
+{
+    if (!model || !description)
+        return BAD_INPUT(error, "covey_model_describe needs a model and a place for the text");
+    return json_hand_over(model_describe(model), description, error);
+}
+
+void covey_model_free(covey_model *model)
+{
+    model_free(model);
+}

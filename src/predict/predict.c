@@ -1,0 +1,161 @@
+/* The prediction job, from the options to the finished output. */
+#include "src/job/path_guard.h"
+#include "src/predict/modes.h"
+#include "src/predict/stream.h"
+#include "src/table/read/source_files.h"
+
+#include <covey/jobs.h>
+#include <string.h>
+
+static covey_status run_task(void *state, const task_call *call, covey_error *error)
+{
+    prediction *self = state;
+    return self->mode->run(self, call, error);
+}
+
+static covey_status park_chunk(void *user, const chunk *rows, covey_error *error)
+{
+    prediction *self = user;
+    TRY(spill_append(&self->parked, rows, error));
+    return kept_park(&self->writer.kept, rows, &self->parked, error);
+}
+
+static covey_status park_rows(prediction *self, covey_error *error)
+{
+    coordinator_start_span(&self->job->root, PHASE_READ);
+    TRY(destination_scratch(&self->job->files, ".rows.scratch", &self->scratch, error));
+    self->parked.scratch = &self->scratch;
+    TRY(prediction_read_table(self, false, park_chunk, self, error));
+    coordinator_end_span(&self->job->root);
+    return file_publish(&self->scratch, error);
+}
+
+static covey_status report(prediction *self, const prediction_mode *mode, uint64_t rows,
+                           double setup_ended, covey_error *error)
+{
+    return lead_report(self->job,
+                       json_pack("{sI ss sf}", "rows", (json_int_t)rows, "mode", mode->name,
+                                 "setup_seconds", setup_ended - self->job->root.record.origin),
+                       error);
+}
+
+/* `mode` is NULL for "auto". */
+static covey_status predict_parked(prediction *self, const prediction_mode *mode,
+                                   covey_error *error)
+{
+    TRY(park_rows(self, error));
+    if (!mode)
+        TRY(mode_choose(self, &mode, error));
+    TRY(mode_check_memory(self, mode, error));
+    TRY(prediction_writer_begin(&self->writer, self->parked.rows, error));
+    TRY(prediction_enter(self, mode, error));
+    double setup_ended = lead_now(self->job);
+    if (self->parked.rows > 0)
+        TRY(mode->lead(self, error));
+    return report(self, mode, self->parked.rows, setup_ended, error);
+}
+
+static covey_status predict_streaming(prediction *self, covey_error *error)
+{
+    double setup_ended = lead_now(self->job);
+    uint64_t rows;
+    TRY(stream_predictions(self, &rows, error));
+    return report(self, &data_mode, rows, setup_ended, error);
+}
+
+static bool writes_standard_output(const prediction *self)
+{
+    return strcmp(self->job->options->output, "-") == 0;
+}
+
+static bool uses_standard_streams(const prediction *self)
+{
+    return writes_standard_output(self) || source_is_stream(self->table);
+}
+
+static covey_status check_request(const prediction *self, const prediction_mode **mode,
+                                  covey_error *error)
+{
+    const covey_options *options = self->job->options;
+    if (!self->model_path || !self->table)
+        return BAD_INPUT(error, "predicting takes a model file and a table");
+    if (!options->output)
+        return BAD_INPUT(error, "say where the predictions go, with -o FILE.csv or -o FILE.h5");
+    if (uses_standard_streams(self) && prediction_ranks(self) > 1)
+        return BAD_INPUT(error,
+                         "standard input and output (\"-\") work on one rank, and this job has "
+                         "%zu. Name files, or run covey without a launcher.",
+                         prediction_ranks(self));
+    bool is_auto = !options->mode || strcmp(options->mode, "auto") == 0;
+    return is_auto ? COVEY_OK : mode_named(options->mode, mode, error);
+}
+
+static covey_status read_outline(prediction *self, covey_error *error)
+{
+    const covey_options *options = self->job->options;
+    prediction_layout layout;
+    TRY(prediction_layout_for(options->output, options->raw_text, &layout, error));
+    TRY(model_read_outline(self->model_path, &self->model, error));
+    self->limit = context_memory_limit(self->job->root.context, options->memory_limit);
+    return prediction_encoder_create(self->model, layout, &self->memory, &self->encoder, error);
+}
+
+/* HDF5 is laid out for a known number of rows, and the other modes pass over rows several times. */
+static bool can_stream(const prediction *self, const prediction_mode *mode)
+{
+    return uses_standard_streams(self) && self->encoder.layout != LAYOUT_HDF5 &&
+           (mode ? mode == &data_mode : mode_fits(self, &data_mode));
+}
+
+/* Standard output has no place beside it, so it gets a trace only where the options say. */
+static covey_status claim_output(prediction *self, bool needs_scratch, covey_error *error)
+{
+    destination *files = &self->job->files;
+    covey_options options = *self->job->options;
+    options.output = writes_standard_output(self) ? NULL : options.output;
+    options.scratch = needs_scratch ? options.scratch : NULL;
+    files->kind = FILE_PREDICTIONS;
+    TRY(inputs_add(&files->inputs, self->model_path, error));
+    TRY(source_find_files(self->table, &files->inputs, error));
+    if (writes_standard_output(self))
+        TRY(path_check_standard_output(&files->inputs, error));
+    TRY(options.output || needs_scratch ? destination_claim(files, &options, true, error)
+                                        : destination_claim_trace(files, &options, error));
+    return prediction_writer_create(&self->writer, &self->encoder,
+                                    options.output ? &files->output.partial : NULL, options.keep,
+                                    self->job->audience, error);
+}
+
+static covey_status commit_output(prediction *self, covey_error *error)
+{
+    if (writes_standard_output(self))
+        return COVEY_OK;
+    coordinator_start_span(&self->job->root, PHASE_WRITE);
+    TRY(destination_commit(&self->job->files, error));
+    coordinator_end_span(&self->job->root);
+    return COVEY_OK;
+}
+
+static covey_status lead_prediction(job_lead *job, void *user, covey_error *error)
+{
+    prediction *self = user;
+    self->job = job;
+    const prediction_mode *mode = NULL;
+    TRY(check_request(self, &mode, error));
+    TRY(read_outline(self, error));
+    TRY(mode_check_memory(self, mode, error));
+    bool streams = can_stream(self, mode);
+    TRY(claim_output(self, !streams, error));
+    TRY(streams ? predict_streaming(self, error) : predict_parked(self, mode, error));
+    return commit_output(self, error);
+}
+
+covey_status covey_predict(covey_context *context, const char *model_path, const covey_table *table,
+                           const covey_options *options, covey_error *error)
+{
+    prediction self = {.context = context, .model_path = model_path, .table = table};
+    job_plan plan = {"predict", {prediction_take_setup, run_task, &self}, lead_prediction, &self};
+    covey_status status = job_run(context, &plan, options, error);
+    prediction_release(&self);
+    return status;
+}

@@ -1,0 +1,177 @@
+#include "src/predict/prediction.h"
+
+#include "src/predict/choice_probe.h"
+
+#include <string.h>
+
+static void leave_mode(prediction *self)
+{
+    if (self->state && self->mode->release)
+        self->mode->release(self);
+    self->state = NULL;
+}
+
+covey_status prediction_enter(prediction *self, const prediction_mode *mode, covey_error *error)
+{
+    if (self->mode == mode)
+        return COVEY_OK;
+    leave_mode(self);
+    self->mode = mode;
+    self->state = arena_alloc(&self->memory, 1, mode->state_size);
+    return self->state ? COVEY_OK : NO_MEMORY(error);
+}
+
+void prediction_release(prediction *self)
+{
+    leave_mode(self);
+    for (size_t i = 0; i < self->blocks.count; i++)
+        buffer_release(&self->blocks.early[i]);
+    prediction_writer_release(&self->writer);
+    spill_release(&self->parked);
+    file_release(&self->scratch);
+    model_free(self->model);
+    arena_release(&self->memory);
+}
+
+size_t prediction_ranks(const prediction *self)
+{
+    return (size_t)self->job->root.context->size;
+}
+
+size_t prediction_spare_bytes(const prediction *self, size_t bytes)
+{
+    return self->limit.bytes - size_min(bytes, self->limit.bytes);
+}
+
+size_t prediction_threads(const prediction *self)
+{
+    const coordinator *root = &self->job->root;
+    return root->threads_wanted ? root->threads_wanted : root->context->cores;
+}
+
+covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink sink, void *user,
+                                   covey_error *error)
+{
+    const column **wanted = inference_columns(self->model, 0, &self->memory);
+    if (!wanted)
+        return NO_MEMORY(error);
+    read_options reading = self->job->options->reading;
+    reading.is_prompt = is_prompt;
+    return source_read_keeping(self->table, &reading, wanted, inference_feature_count(self->model),
+                               self->writer.kept.names, sink, user, error);
+}
+
+void prediction_set_up(prediction *self, const buffer *details)
+{
+    buffer shared = {0};
+    buffer_put_string(&shared, path_for_other_ranks(self->model_path, &self->memory));
+    buffer_put_string(&shared, path_for_other_ranks(self->scratch.path, &self->memory));
+    buffer_put_u64(&shared, self->encoder.layout);
+    buffer_put(&shared, &self->model->stamp, 1, sizeof(file_stamp));
+
+    buffer setup = {.failed = shared.failed || (details && details->failed)};
+    buffer_put_sized(&setup, shared.data, shared.size);
+    buffer_put_string(&setup, self->mode->name);
+    if (details)
+        buffer_put(&setup, details->data, details->size, 1);
+    coordinator_set_up(&self->job->root, &setup);
+    buffer_release(&setup);
+    buffer_release(&shared);
+}
+
+static covey_status join_job(prediction *self, cursor shared, covey_error *error)
+{
+    const char *model = cursor_string(&shared), *scratch = cursor_string(&shared);
+    prediction_layout layout = (prediction_layout)cursor_u64(&shared);
+    self->model_path = arena_printf(&self->memory, "%s", model);
+    TRY(file_check_shared(model, error));
+    TRY(file_check_shared(scratch, error));
+    TRY(model_read_outline(model, &self->model, error));
+    file_stamp version;
+    cursor_copy(&shared, &version, sizeof version);
+    if (!stamps_agree(version, self->model->stamp))
+        return FILE_DIFFERS(model, error);
+    TRY(prediction_encoder_create(self->model, layout, &self->memory, &self->encoder, error));
+    return file_open(&self->scratch, scratch, error);
+}
+
+covey_status prediction_take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
+{
+    prediction *self = state;
+    cursor shared = cursor_sized(&setup);
+    if (!self->model)
+        TRY(join_job(self, shared, error));
+    const char *name = cursor_string(&setup);
+    if (!self->job) {
+        const prediction_mode *mode = &probing_mode;
+        if (strcmp(name, mode->name) != 0)
+            TRY(mode_named(name, &mode, error));
+        TRY(prediction_enter(self, mode, error));
+    }
+    return self->mode->set_up(self, setup, reply, error);
+}
+
+covey_status prediction_cut_blocks(prediction *self, size_t chunks_each, covey_error *error)
+{
+    size_t count = divide_up(BUFFER_COUNT(&self->parked.entries, spill_entry), chunks_each);
+    buffer *early = ARENA_ARRAY(&self->memory, buffer, count);
+    if (!early)
+        return NO_MEMORY(error);
+    self->blocks = (block_list){.count = count, .chunks_each = chunks_each, .early = early};
+    return COVEY_OK;
+}
+
+static block_chunks chunks_at(const spill_entry *entries, size_t count)
+{
+    block_chunks block = {entries, count, 0};
+    for (size_t i = 0; i < count; i++)
+        block.rows += entries[i].rows;
+    return block;
+}
+
+block_chunks prediction_block(const prediction *self, size_t block)
+{
+    size_t first = block * self->blocks.chunks_each;
+    size_t left = BUFFER_COUNT(&self->parked.entries, spill_entry) - first;
+    return chunks_at(BUFFER_ITEMS(&self->parked.entries, spill_entry) + first,
+                     size_min(left, self->blocks.chunks_each));
+}
+
+void prediction_order_block(const prediction *self, size_t block, buffer *order)
+{
+    block_chunks chunks = prediction_block(self, block);
+    buffer_put_sized(order, chunks.entries, chunks.count * sizeof *chunks.entries);
+}
+
+block_chunks prediction_ordered_block(cursor *order)
+{
+    cursor entries = cursor_sized(order);
+    return chunks_at((const void *)entries.next, entries.left / sizeof(spill_entry));
+}
+
+covey_status prediction_read_chunk(const prediction *self, const spill_entry *entry, arena *memory,
+                                   chunk *rows, covey_error *error)
+{
+    if (entry->width != inference_feature_count(self->model))
+        return FILE_CHANGED(self->model_path, error);
+    double *cells = ARENA_ARRAY(memory, double, (size_t)entry->rows * entry->width);
+    *rows = (chunk){entry->first_row, entry->rows, entry->width, cells, NULL};
+    return cells ? spill_read(&self->scratch, entry, cells, error) : NO_MEMORY(error);
+}
+
+covey_status prediction_deliver(prediction *self, size_t block, buffer *encoded, covey_error *error)
+{
+    block_list *blocks = &self->blocks;
+    TRY(buffer_status(encoded, error));
+    blocks->early[block] = buffer_take(encoded);
+    while (blocks->written < blocks->count && blocks->early[blocks->written].size > 0) {
+        TRY(kept_fetch(&self->writer.kept, &self->scratch, blocks->written * blocks->chunks_each,
+                       prediction_block(self, blocks->written).count, error));
+        buffer *next = &blocks->early[blocks->written++];
+        TRY(prediction_writer_append(&self->writer, next, error));
+        buffer_release(next);
+    }
+    listener_progress(self->job->audience, "predicting",
+                      (double)blocks->written / (double)blocks->count);
+    return COVEY_OK;
+}

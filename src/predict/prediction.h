@@ -1,0 +1,91 @@
+/* What the modes of prediction share. The root parks the rows in a scratch file as the model sees
+ * them, a mode has the ranks predict blocks of them, and the root writes the blocks in order. */
+#ifndef COVEY_PREDICT_PREDICTION_H
+#define COVEY_PREDICT_PREDICTION_H
+
+#include "src/job/job.h"
+#include "src/predict/prediction_writer.h"
+#include "src/table/store/spill.h"
+
+typedef struct prediction_mode prediction_mode;
+
+/* A block is a run of chunks. Predictions depend on the chunks alone, so blocks may suit the ranks.
+ */
+typedef struct {
+    size_t count, chunks_each, written;
+    buffer *early; /* encoded blocks that wait for an earlier one */
+} block_list;
+
+/* The root has all of this before a mode leads. Other ranks get the first part when set up. */
+typedef struct {
+    covey_context *context;
+    arena memory;
+    const char *model_path;
+    covey_model *model; /* an outline, into which the mode loads what this rank needs */
+    prediction_encoder encoder;
+    file scratch;
+    const prediction_mode *mode;
+    void *state; /* the mode's own, zeroed at first */
+
+    job_lead *job; /* NULL on other ranks */
+    const covey_table *table;
+    memory_limit limit; /* of each rank */
+    spill parked;
+    block_list blocks;
+    prediction_writer writer;
+} prediction;
+
+/* Makes `mode` the one in force on this rank, after releasing any other. */
+covey_status prediction_enter(prediction *self, const prediction_mode *mode, covey_error *error);
+
+void prediction_release(prediction *self);
+
+/* On the root. */
+
+size_t prediction_ranks(const prediction *self);
+
+/* What the memory limit leaves beyond `bytes`, or 0. */
+size_t prediction_spare_bytes(const prediction *self, size_t bytes);
+
+/* The compute threads that a rank is expected to have. */
+size_t prediction_threads(const prediction *self);
+
+/* Gives `sink` the table's chunks as the model sees them, with the kept columns' text. */
+covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink sink, void *user,
+                                   covey_error *error);
+
+/* Has every rank, the root too, call set_up() of the mode in force with `details`, which may be
+ * NULL. A mode may do so several times. */
+void prediction_set_up(prediction *self, const buffer *details);
+
+/* Divides the parked rows into blocks. A mode calls it once. */
+covey_status prediction_cut_blocks(prediction *self, size_t chunks_each, covey_error *error);
+
+typedef struct {
+    const spill_entry *entries;
+    size_t count, rows;
+} block_chunks;
+
+block_chunks prediction_block(const prediction *self, size_t block);
+
+/* Appends a block's chunks to the order of a task, for prediction_ordered_block(). */
+void prediction_order_block(const prediction *self, size_t block, buffer *order);
+
+/* Takes a block from prediction_encode(). Each comes once, in any order, and is held in memory
+ * until all before it have come. */
+covey_status prediction_deliver(prediction *self, size_t block, buffer *encoded,
+                                covey_error *error);
+
+/* On any rank. */
+
+/* The `set_up` of job_handlers. */
+covey_status prediction_take_setup(void *state, cursor setup, buffer *reply, covey_error *error);
+
+/* Borrows from `order`. */
+block_chunks prediction_ordered_block(cursor *order);
+
+/* Reads a parked chunk into `memory`. Safe from several threads. */
+covey_status prediction_read_chunk(const prediction *self, const spill_entry *entry, arena *memory,
+                                   chunk *rows, covey_error *error);
+
+#endif

@@ -1,0 +1,111 @@
+/* The root's side of a job: it sets the ranks up, itself included, hands them tasks, and hears what
+ * becomes of those. No call waits for any one rank, unless it says so. The other ranks are in
+ * worker_serve(). */
+#ifndef COVEY_RUNTIME_COORDINATOR_H
+#define COVEY_RUNTIME_COORDINATOR_H
+
+#include "src/runtime/logbook.h"
+#include "src/runtime/main_timer.h"
+#include "src/runtime/worker.h"
+
+typedef struct {
+    bool ready;        /* it has taken in the latest setup */
+    size_t threads;    /* 0 until it is first ready */
+    size_t unanswered; /* assignments that it has not reported on, cancelled ones included */
+    double last_heard, last_told_time;
+    bool passed_over; /* for the job to set, when it went on without this rank's work */
+    buffer reply;     /* to the latest setup */
+    rank_place place;
+} worker_state;
+
+typedef struct {
+    covey_context *context;
+    worker local;
+    worker_state *workers; /* by rank */
+    size_t threads_wanted;
+    uint64_t setups, tickets;
+    recorder record;
+    logbook log;
+    main_timer timer;
+    uint32_t families;
+    double last_review;
+    listener audience;
+    int stopping_rank; /* a worker that wants the job stopped, or ROOT while none does */
+} coordinator;
+
+/* `threads` is for each rank, and 0 for its share of the cores. Call coordinator_dismiss() and then
+ * coordinator_release() afterwards, on failure too. */
+covey_status coordinator_begin(coordinator *root, covey_context *context,
+                               const job_handlers *handlers, size_t threads, listener audience,
+                               covey_error *error);
+
+/* Sends every rank a copy of `setup`, which cancels the tasks that it still has. */
+void coordinator_set_up(coordinator *root, const buffer *setup);
+
+/* For a setup whose handler makes collective calls: the one call here that waits for every rank.
+ * They meet at a barrier first, since one that failed before its handler would leave the others in
+ * theirs. On success all have replied. */
+covey_status coordinator_set_up_together(coordinator *root, const buffer *setup,
+                                         covey_error *error);
+
+typedef struct {
+    job_phase phase;
+    size_t task;
+    size_t threads; /* that it may use; 0 means 1 */
+    buffer order;   /* taken */
+    shard_hint hint;
+    task_label label;
+} assignment;
+
+/* The first of `count` families of work that no other task of the job has. Family 0 is for a phase
+ * whose tasks are all alike. */
+uint32_t coordinator_new_families(coordinator *root, size_t count);
+
+/* Queues a task on a rank, behind any setup, and returns its ticket. Tickets count up from 1.
+ * Keep each rank's `unanswered` small: a frozen rank's messages pile up on the root. */
+uint64_t coordinator_assign(coordinator *root, int rank, assignment *task);
+
+/* The rank still reports on the task: as cancelled, or as done if it already was. */
+void coordinator_cancel(coordinator *root, int rank, uint64_t ticket);
+
+typedef enum {
+    EVENT_QUIET, /* nothing happened in time */
+    EVENT_READY,
+    EVENT_DONE,      /* the body is the task's result */
+    EVENT_CANCELLED, /* the task's thread is free again */
+    EVENT_HEARTBEAT  /* the body has a task_progress for each of the rank's running tasks */
+} worker_event_kind;
+
+typedef struct {
+    worker_event_kind kind;
+    int rank;
+    uint64_t ticket; /* with `timing`, for EVENT_DONE and EVENT_CANCELLED */
+    span timing;     /* the whole task's start, end, steps and CPU time, in its last span */
+    buffer body;     /* the caller releases it */
+} worker_event;
+
+/* Waits up to `seconds` for an event. Fails if a setup or a task failed, on any rank,
+ * and gives COVEY_STOPPED once any rank was asked to stop. */
+covey_status coordinator_poll(coordinator *root, double seconds, worker_event *event,
+                              covey_error *error);
+
+/* Gives COVEY_STOPPED likewise, for long work between polls. It never waits, and loses no event:
+ * so after the first setup, it knows of other ranks only what the last poll heard. */
+covey_status coordinator_check_stop(coordinator *root, covey_error *error);
+
+/* True when a rank has missed several heartbeats: it is frozen, or very slow. Only a poll that was
+ * quiet makes this current, as messages may be waiting otherwise. */
+bool coordinator_is_silent(const coordinator *root, int rank);
+
+/* These two record work of the root's main thread, and don't nest. coordinator_check_stop() cuts
+ * long work into several spans, and coordinator_dismiss() ends that which a failure left open. */
+void coordinator_start_span(coordinator *root, job_phase phase);
+void coordinator_end_span(coordinator *root);
+
+/* Tells every rank the job's outcome, and gives silent ones a short grace. Those that still don't
+ * answer become the context's lost ranks, and are passed over. */
+void coordinator_dismiss(coordinator *root, const covey_error *outcome);
+
+void coordinator_release(coordinator *root);
+
+#endif

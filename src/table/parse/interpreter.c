@@ -1,0 +1,322 @@
+#include "src/table/parse/interpreter.h"
+
+#include "src/base/text.h"
+#include "src/table/parse/units.h"
+
+#include <math.h>
+#include <string.h>
+
+covey_status interpreter_set_spelling(interpreter *reader, const notation *spelling,
+                                      text_list earlier_na, arena *memory, covey_error *error)
+{
+    reader->spelling = *spelling;
+    size_t count = spelling->na.count + earlier_na.count;
+    if (count == 0)
+        return COVEY_OK;
+    const char **texts = ARENA_ARRAY(memory, const char *, count);
+    double *numbers = ARENA_ARRAY(memory, double, count);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    char decimal = (char)(spelling->has_given_marks ? spelling->decimal : reader->numbers.decimal);
+    for (size_t i = 0; i < count; i++) {
+        texts[i] =
+            i < earlier_na.count ? earlier_na.items[i] : spelling->na.items[i - earlier_na.count];
+        reader->na_number_count +=
+            notation_read_na(decimal, texts[i], &numbers[reader->na_number_count]);
+    }
+    reader->spelling.na = (text_list){texts, count};
+    reader->na_numbers = numbers;
+    return COVEY_OK;
+}
+
+covey_status interpreter_conform(interpreter *reader, const column *known, const notation *given,
+                                 arena *memory, covey_error *error)
+{
+    reader->conforms = true;
+    reader->certainty = KIND_GIVEN;
+    reader->kind = known->kind;
+    reader->numbers = number_style_of(known);
+    reader->dates = date_style_of(known);
+    TRY(interpreter_set_spelling(reader, given, known->na, memory, error));
+    reader->spelling.only_listed_na = known->na.count > 0;
+    return levels_adopt(&reader->levels, known, error);
+}
+
+void interpreter_inherit(interpreter *reader, const column *origin, const notation *given)
+{
+    reader->dates.order = origin->order;
+    reader->numbers =
+        (number_style){.unit = origin->unit,
+                       .decimal = (char)(origin->had_thousands_points ? ',' : origin->decimal),
+                       .has_commas = origin->decimal != 0,
+                       .has_points = origin->had_thousands_points};
+    reader->seen.has_leading_zeros = origin->had_leading_zeros;
+    if (origin->missing_word && !notation_is_listed_na(given, origin->missing_word))
+        reader->seen.imported_missing =
+            (sighting){origin->missing_word_count, 0, excerpt_of(origin->missing_word)};
+}
+
+static const char *remedy_for(const interpreter *reader, const reading *context, column_kind kind,
+                              const char *text)
+{
+    if (kind == COLUMN_DATE && date_is_suggested(text))
+        return "Write dates as 2024-01-31, which leaves no doubt about day, month and year.";
+    measurement parts;
+    bool has_unit = unit_split(text, &parts);
+    bool fits_unit = strcmp(has_unit ? parts.unit.text : "", reader->numbers.unit.text) == 0;
+    const char *other_marks = notation_remedy(has_unit ? parts.number : text);
+    if (kind == COLUMN_NUMBER && fits_unit && context->has_lines && other_marks)
+        return other_marks;
+    if (kind == COLUMN_NUMBER && (unit_suspected(text) || other_marks))
+        return reader->conforms
+                   ? "Write numbers in the unit that they had in training, without other signs."
+                   : "Write plain numbers such as -12.5, or give them all one unit and no other "
+                     "signs.";
+    return "Correct it, remove the row if it holds units or totals, or pass --na with this text if "
+           "it means missing.";
+}
+
+covey_status interpreter_refuse(const interpreter *reader, const reading *context, column_kind kind,
+                                const char *text, uint64_t position, covey_error *error)
+{
+    TRY(reading_check_utf8(context, text, position, error));
+    return BAD_INPUT(error, "%s: column \"%s\" holds %ss, but this row has \"%s\". %s%s",
+                     place_in(context, position).text, excerpt_of(reader->name).text,
+                     column_kind_name(kind), excerpt_of(text).text,
+                     remedy_for(reader, context, kind, text),
+                     reader->conforms ? ""
+                                      : " --categorical reads a column as categories, and --ignore "
+                                        "leaves it out.");
+}
+
+/* A known level comes before the spellings of missing, so a model trained with --na keeps its NA.
+ */
+static covey_status read_level(interpreter *reader, const reading *context, const char *text,
+                               uint64_t position, double *cell, covey_error *error)
+{
+    if (levels_find(&reader->levels, text, cell))
+        return COVEY_OK;
+    if (notation_is_missing(&reader->spelling, text, false)) {
+        sighting_add(&reader->seen.spelled_missing, text, position);
+        return COVEY_OK;
+    }
+    TRY(reading_check_utf8(context, text, position, error));
+    TRY(levels_meet(&reader->levels, &reader->spelling, text, position, cell, error));
+    if (*cell == UNSEEN_LEVEL)
+        sighting_add(&reader->seen.unseen, text, position);
+    return COVEY_OK;
+}
+
+static bool is_declared_missing(const interpreter *reader, double number)
+{
+    for (size_t i = 0; i < reader->na_number_count; i++)
+        if (reader->na_numbers[i] == number)
+            return true;
+    return false;
+}
+
+static bool has_leading_zero(const char *text)
+{
+    return text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+}
+
+/* Between commas, "1,5" may as well be a list, unless the column is known to hold numbers. */
+static number_outcome read_in_style(const interpreter *reader, const reading *context,
+                                    number_style *style, const char *text, double *value)
+{
+    number_outcome outcome = number_read(text, &reader->spelling, style, value);
+    if (style->decimal != ',' || !style->is_shown || context->delimiter != ',' || reader->conforms)
+        return outcome;
+    *style = (number_style){.unit = style->unit, .has_bare = style->has_bare};
+    return NOT_A_NUMBER;
+}
+
+/* A known column can't be read again, so what it neither remembers nor has been shown must be the
+ * usual meaning, and must not be found wrong later. */
+static bool can_rely_on_marks(const interpreter *reader, const reading *context, double value)
+{
+    const column *known = reader->levels.known;
+    if (number_style_of(known).decimal)
+        return true;
+    if (reader->numbers.decimal == ',')
+        return known->decimal == ',';
+    bool suits_thousands = known->decimal == ',' || fabs(known->median) > sqrt(1000) * fabs(value);
+    return context->delimiter != ';' || !suits_thousands;
+}
+
+static bool read_number(interpreter *reader, const reading *context, const char *text,
+                        uint64_t position, double *cell)
+{
+    number_outcome outcome = read_in_style(reader, context, &reader->numbers, text, cell);
+    if (outcome == NOT_A_NUMBER) {
+        int truth = reader->conforms ? notation_truth(text) : -1;
+        *cell = truth;
+        return truth >= 0;
+    }
+    if (outcome == NUMBER_AMBIGUOUS)
+        sighting_add(&reader->seen.ambiguous, text, position);
+    if (reader->conforms &&
+        (reader->numbers.was_wrong ||
+         (outcome == NUMBER_AMBIGUOUS && !can_rely_on_marks(reader, context, *cell))))
+        return false;
+    if (has_leading_zero(text))
+        reader->seen.has_leading_zeros = true;
+    if (is_declared_missing(reader, *cell))
+        *cell = NAN;
+    return true;
+}
+
+static bool read_date(interpreter *reader, const char *text, uint64_t position, double *cell)
+{
+    date_outcome outcome = date_read(text, &reader->dates, cell);
+    if (outcome != DATE_AMBIGUOUS)
+        return outcome == DATE_READ;
+    sighting_add(&reader->seen.ambiguous, text, position);
+    return !reader->conforms;
+}
+
+static inline bool is_listed_na(const interpreter *reader, const char *text)
+{
+    return reader->spelling.na.count > 0 && notation_is_listed_na(&reader->spelling, text);
+}
+
+bool interpreter_peek(const interpreter *reader, const reading *context, column_kind kind,
+                      const char *text, double *value)
+{
+    number_style numbers = reader->numbers;
+    date_style dates = reader->dates;
+    return kind == COLUMN_DATE
+               ? date_read(text, &dates, value) != NOT_A_DATE
+               : read_in_style(reader, context, &numbers, text, value) != NOT_A_NUMBER;
+}
+
+void interpreter_preview(interpreter *reader, const char *text)
+{
+    double value;
+    number_style numbers = reader->numbers;
+    if (is_listed_na(reader, text))
+        return;
+    if (reader->kind == COLUMN_DATE)
+        date_read(text, &reader->dates, &value);
+    if (reader->kind == COLUMN_NUMBER && number_read(text, &reader->spelling, &numbers, &value) &&
+        numbers.is_shown)
+        number_style_show(&reader->numbers, numbers.decimal);
+}
+
+static covey_status read_quantity(interpreter *reader, const reading *context, const char *text,
+                                  uint64_t position, double *cell, covey_error *error)
+{
+    if (is_listed_na(reader, text))
+        return COVEY_OK;
+    if (reader->kind == COLUMN_NUMBER ? read_number(reader, context, text, position, cell)
+                                      : read_date(reader, text, position, cell)) {
+        reader->seen.fitting++;
+        return COVEY_OK;
+    }
+    *cell = NAN;
+    if (notation_is_missing(&reader->spelling, text, true) ||
+        (context->keeps_every_row && notation_is_totals_label(text)))
+        return COVEY_OK;
+    if (reader->conforms)
+        return interpreter_refuse(reader, context, reader->kind, text, position, error);
+    sighting_add(&reader->seen.strays, text, position);
+    return COVEY_OK;
+}
+
+static void guess_kind(interpreter *reader, const reading *context, const char *text,
+                       uint64_t position)
+{
+    double value;
+    if (notation_is_missing(&reader->spelling, text, false)) {
+        sighting_add(&reader->seen.spelled_missing, text, position);
+        return;
+    }
+    if (notation_is_missing(&reader->spelling, text, true)) {
+        reader->seen.dropped_a_level = true;
+        return;
+    }
+    reader->certainty = KIND_GUESSED;
+    if (interpreter_peek(reader, context, COLUMN_DATE, text, &value))
+        reader->kind = COLUMN_DATE;
+    else if (!interpreter_peek(reader, context, COLUMN_NUMBER, text, &value))
+        reader->kind = COLUMN_CATEGORY;
+}
+
+covey_status interpret_text(interpreter *reader, const reading *context, const char *text,
+                            uint64_t position, double *cell, covey_error *error)
+{
+    *cell = NAN;
+    if (*text && reader->certainty == KIND_OPEN)
+        guess_kind(reader, context, text, position);
+    if (!*text || reader->certainty == KIND_OPEN)
+        return COVEY_OK;
+    if (reader->kind == COLUMN_CATEGORY)
+        return read_level(reader, context, text, position, cell, error);
+    return read_quantity(reader, context, text, position, cell, error);
+}
+
+covey_status interpret_number(interpreter *reader, const reading *context, double number,
+                              uint64_t position, double *cell, covey_error *error)
+{
+    *cell = is_declared_missing(reader, number) ? NAN : number;
+    if (reader->kind != COLUMN_CATEGORY || isnan(*cell))
+        return COVEY_OK;
+    return interpret_text(reader, context, text_from_number(number).text, position, cell, error);
+}
+
+shortcut interpreter_shortcut(const interpreter *reader)
+{
+    bool settled =
+        reader->certainty != KIND_OPEN && !reader->conforms && reader->seen.strays.count == 0;
+    return (shortcut){.numbers = settled && reader->kind == COLUMN_NUMBER,
+                      .dates = settled && reader->kind == COLUMN_DATE,
+                      .order = reader->dates.order,
+                      .but_zeros = !reader->seen.has_leading_zeros,
+                      .style = reader->numbers};
+}
+
+static bool is_settled_number(const interpreter *speller, const shortcut *allowed, const char *text,
+                              double *cell)
+{
+    number_style style = allowed->style;
+    if (number_read(text, &speller->spelling, &style, cell) == NOT_A_NUMBER)
+        return false;
+    if (is_declared_missing(speller, *cell))
+        *cell = NAN;
+    return memcmp(&style, &allowed->style, sizeof style) == 0 &&
+           !(allowed->but_zeros && has_leading_zero(text));
+}
+
+static bool is_settled_date(date_order known, const char *text, double *cell)
+{
+    date_style style = {.order = known};
+    return date_read(text, &style, cell) == DATE_READ && style.order == known &&
+           !style.short_years[0] && !style.short_years[1];
+}
+
+bool interpret_ahead(const interpreter *speller, const shortcut *allowed, const char *text,
+                     double *cell, uint32_t *fitting)
+{
+    if (*text && !is_listed_na(speller, text) &&
+        ((allowed->numbers && is_settled_number(speller, allowed, text, cell)) ||
+         (allowed->dates && is_settled_date(allowed->order, text, cell)))) {
+        ++*fitting;
+        return true;
+    }
+    *cell = NAN;
+    return !*text || allowed->ignored ||
+           ((allowed->numbers || allowed->dates) &&
+            notation_is_missing(&speller->spelling, text, true));
+}
+
+bool interpreter_keeps_numbers(const interpreter *reader)
+{
+    return reader->kind != COLUMN_CATEGORY && reader->na_number_count == 0;
+}
+
+void interpreter_rewind(interpreter *reader)
+{
+    levels_release(&reader->levels);
+    reader->seen = (observations){0};
+    reader->numbers.was_relied_on = reader->numbers.was_wrong = false;
+}

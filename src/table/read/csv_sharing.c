@@ -1,0 +1,160 @@
+/* Reading a CSV file with help: the reader takes parsed ranges in order, and parses whatever lies
+ * between them. csv_range.h has the reasons why the result is the same. */
+#include "src/table/read/csv_range.h"
+#include "src/table/read/csv_reader.h"
+#include "src/table/read/footprint.h"
+
+#include <string.h>
+
+/* Orders and results cost something for each column, so the ranges of a wide table are longer. */
+enum { RANGE_BYTES = 1 << 19, RANGE_BYTES_PER_COLUMN = 128, FEWEST_RANGES = 4 };
+
+/* Two bytes of text can make a double, a deferred_cell and a text. */
+enum { RESULT_BYTES_PER_BYTE = 9 };
+
+typedef struct {
+    csv_reader *reader;
+    uint64_t origin; /* of the first range */
+    size_t range_bytes;
+} sharing;
+
+static uint64_t range_start(const sharing *self, size_t range)
+{
+    return size_min(self->origin + range * self->range_bytes, self->reader->file_bytes);
+}
+
+static void order_range(void *user, size_t range, buffer *order)
+{
+    const sharing *self = user;
+    const csv_reader *reader = self->reader;
+    const collector *into = reader->into;
+    const notation *spelling = &into->context.spelling;
+    range_order head = {.from = range_start(self, range),
+                        .to = range_start(self, range + 1),
+                        .file_bytes = reader->file_bytes,
+                        .first_field = (uint32_t)reader->layout.first_field,
+                        .column_count = (uint32_t)into->width,
+                        .na_count = (uint32_t)spelling->na.count,
+                        .name_count = (uint32_t)reader->names.count,
+                        .delimiter = into->context.delimiter,
+                        .decimal = spelling->decimal,
+                        .thousands = spelling->thousands,
+                        .has_given_marks = spelling->has_given_marks,
+                        .totals_are_data = reader->totals_are_data};
+    buffer_put(order, &head, 1, sizeof head);
+    const char *name = (const char *)reader->names.texts.data;
+    for (size_t i = 0; i < reader->names.count; i++, name += strlen(name) + 1)
+        buffer_put_string(order, name);
+    for (size_t i = 0; i < spelling->na.count; i++)
+        buffer_put_string(order, spelling->na.items[i]);
+    shortcut *shortcuts = buffer_extend(order, into->width, sizeof *shortcuts);
+    for (size_t c = 0; shortcuts && c < into->width; c++)
+        shortcuts[c] = collector_wants(into, c) ? interpreter_shortcut(&into->readers[c])
+                                                : (shortcut){.ignored = true};
+}
+
+/* The last byte goes alone, so that the splitter can tell whether it ended a record. */
+static covey_status catch_up(csv_reader *reader, uint64_t offset, covey_error *error)
+{
+    for (uint64_t at; !csv_has_ended(reader) && (at = text_stream_tell(&reader->stream)) < offset;)
+        TRY(csv_read_on(reader, size_max(offset - at - 1, 1), error));
+    return COVEY_OK;
+}
+
+static bool stands_before_record(const csv_reader *reader, uint64_t offset)
+{
+    return !csv_has_ended(reader) && text_stream_tell(&reader->stream) == offset &&
+           reader->splitter.between_records;
+}
+
+typedef struct {
+    const double *cells;
+    const uint32_t *fitting;
+    const deferred_cell *deferred, *deferred_end;
+    const char *texts;
+} parsed_rows;
+
+/* Rows [first, first + rows) of the range, which fit in the collector's chunk. */
+static covey_status feed_rows(csv_reader *reader, parsed_rows *parsed, size_t first, size_t rows,
+                              covey_error *error)
+{
+    collector *into = reader->into;
+    size_t width = into->width, skipped = first * width;
+    double *cells = collector_next_cells(into);
+    memcpy(cells, parsed->cells + skipped, rows * width * sizeof *cells);
+    for (;
+         parsed->deferred < parsed->deferred_end && parsed->deferred->cell < skipped + rows * width;
+         parsed->deferred++) {
+        uint32_t cell = parsed->deferred->cell;
+        TRY(interpret_text(&into->readers[cell % (uint32_t)width], &into->context, parsed->texts,
+                           reader->splitter.line + parsed->deferred->line, &cells[cell - skipped],
+                           error));
+        parsed->texts += strlen(parsed->texts) + 1;
+    }
+    return collector_advance(into, rows, error);
+}
+
+static covey_status feed_range(csv_reader *reader, const range_summary *summary, cursor body,
+                               covey_error *error)
+{
+    collector *into = reader->into;
+    parsed_rows parsed;
+    parsed.cells = cursor_take(&body, summary->rows * into->width, sizeof(double));
+    parsed.fitting = cursor_take(&body, into->width, sizeof(uint32_t));
+    parsed.deferred = cursor_take(&body, summary->deferred_count, sizeof(deferred_cell));
+    if (body.failed)
+        return FAIL(error, COVEY_FAILED, "a parsed part of %s is damaged", into->context.source);
+    parsed.deferred_end = parsed.deferred + summary->deferred_count;
+    parsed.texts = (const char *)body.next;
+
+    if (summary->rows > 0)
+        TRY(csv_feed_records(reader, true, error));
+    if (reader->is_reordered) /* by the header that was waiting, or an earlier one */
+        return COVEY_OK;
+    for (size_t first = 0, rows; first < summary->rows; first += rows) {
+        rows = size_min(summary->rows - first, into->chunk_rows - into->filled);
+        TRY(feed_rows(reader, &parsed, first, rows, error));
+    }
+    for (size_t c = 0; c < into->width; c++)
+        into->readers[c].seen.fitting += parsed.fitting[c];
+    splitter_skip(&reader->splitter, summary->lines);
+    text_stream_skip_to(&reader->stream, summary->end);
+    return COVEY_OK;
+}
+
+static covey_status take_range(void *user, size_t range, cursor result, covey_error *error)
+{
+    const sharing *self = user;
+    csv_reader *reader = self->reader;
+    range_summary summary;
+    cursor_copy(&result, &summary, sizeof summary);
+    if (!result.failed) {
+        TRY(catch_up(reader, summary.start, error));
+        if (stands_before_record(reader, summary.start))
+            TRY(feed_range(reader, &summary, result, error));
+    }
+    TRY(catch_up(reader, range_start(self, range + 1), error));
+    collector_progress(reader->into,
+                       (double)range_start(self, range + 1) / (double)reader->file_bytes);
+    return csv_report_fault(reader, error);
+}
+
+covey_status csv_read_shared(csv_reader *reader, covey_error *error)
+{
+    const collector *into = reader->into;
+    const range_helpers *helpers = into->options->helpers;
+    if (!helpers || into->wanted || csv_has_ended(reader) || !text_stream_is_plain(&reader->stream))
+        return COVEY_OK;
+    size_t suitable = size_max(RANGE_BYTES, into->width * RANGE_BYTES_PER_COLUMN);
+    sharing self = {reader, text_stream_tell(&reader->stream),
+                    helpers->range_bytes ? helpers->range_bytes : suitable};
+    if (self.origin + FEWEST_RANGES * self.range_bytes > reader->file_bytes)
+        return COVEY_OK;
+    range_pass pass = {.count = divide_up(reader->file_bytes - self.origin, self.range_bytes),
+                       .reader_bytes = preparation_bytes(into->width),
+                       .result_bytes = self.range_bytes * RESULT_BYTES_PER_BYTE,
+                       .order = order_range,
+                       .take = take_range,
+                       .user = &self};
+    return helpers->run(helpers->user, &pass, error);
+}

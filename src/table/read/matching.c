@@ -1,0 +1,206 @@
+#include "src/table/read/matching.h"
+
+#include "src/table/parse/units.h"
+
+#include <string.h>
+
+/* The source's columns under names that are neither empty nor repeated. */
+typedef struct {
+    const source_column *given;
+    schema named;
+    lexicon index;
+    bool *taken; /* by a wanted column of exactly that name */
+} member_list;
+
+/* A repeat of "x" becomes "x.1", as in pandas, passing over names that the source has itself. */
+static covey_status name_columns(collector *into, member_list *source, column *named,
+                                 covey_error *error)
+{
+    const reading *context = &into->context;
+    size_t *repeats = ARENA_ARRAY(&into->memory, size_t, source->named.count);
+    if (!repeats)
+        return NO_MEMORY(error);
+    for (uint32_t i = 0; i < source->named.count; i++)
+        TRY(lexicon_add(&source->index, source->given[i].name, i, error));
+    for (uint32_t i = 0; i < source->named.count; i++) {
+        const char *given = source->given[i].name;
+        const char *stem = *given ? arena_printf(&into->memory, "%s", given)
+                                  : arena_printf(&into->memory, "column_%u", i + 1);
+        const char *name = stem;
+        uint32_t first = i, holder = i;
+        lexicon_find(&source->index, given, &first);
+        while (name && lexicon_find(&source->index, name, &holder) && holder != i)
+            name = arena_printf(&into->memory, "%s.%zu", stem, ++repeats[first]);
+        if (!name)
+            return NO_MEMORY(error);
+        if (name != stem)
+            listener_note(&context->audience,
+                          "%s: the name \"%s\" is repeated, so column %u is called \"%s\"",
+                          context->source, excerpt_of(stem).text, i + 1, excerpt_of(name).text);
+        named[i].name = name;
+        TRY(lexicon_add(&source->index, name, i, error));
+    }
+    return COVEY_OK;
+}
+
+static covey_status find_column(const collector *into, const member_list *source, const char *name,
+                                const char *purpose, size_t *found, covey_error *error)
+{
+    uint32_t exact;
+    if (!*name || !lexicon_find(&source->index, name, &exact))
+        return schema_find(&source->named, name, into->context.source, purpose, found, error);
+    *found = exact;
+    return COVEY_OK;
+}
+
+static covey_status match_all(collector *into, const member_list *source, covey_error *error)
+{
+    static const column_kind kind_of[] = {[FORM_TEXT] = COLUMN_NUMBER,
+                                          [FORM_LABEL] = COLUMN_CATEGORY,
+                                          [FORM_NUMBER] = COLUMN_NUMBER,
+                                          [FORM_DATE] = COLUMN_DATE};
+    for (size_t i = 0; i < into->width; i++) {
+        source_form form = source->given[i].form;
+        const column *origin = source->given[i].origin;
+        into->first_cell[i] = i;
+        into->readers[i] = (interpreter){.name = source->named.columns[i].name,
+                                         .certainty = form == FORM_TEXT ? KIND_OPEN : KIND_GIVEN,
+                                         .kind = kind_of[form]};
+        if (origin)
+            interpreter_inherit(&into->readers[i], origin, &into->context.spelling);
+        if (source->given[i].array_shape)
+            into->readers[i].array_shape =
+                arena_printf(&into->memory, "%s", source->given[i].array_shape);
+        text_list na = {0}; /* the origin is closed before the reading is judged */
+        if (origin && !text_list_copy(&origin->na, &into->memory, &na))
+            return NO_MEMORY(error);
+        TRY(interpreter_set_spelling(&into->readers[i], &into->context.spelling, na, &into->memory,
+                                     error));
+        /* Labels have no spellings of missing, unless the user names some. */
+        into->readers[i].spelling.only_listed_na |= form == FORM_LABEL;
+    }
+    const read_options *options = into->options;
+    size_t found;
+    for (size_t i = 0; i < options->categorical.count; i++) {
+        TRY(find_column(into, source, options->categorical.items[i], "--categorical", &found,
+                        error));
+        into->readers[found].certainty = KIND_GIVEN;
+        into->readers[found].kind = COLUMN_CATEGORY;
+    }
+    for (size_t i = 0; i < options->ignore.count; i++) {
+        TRY(find_column(into, source, options->ignore.items[i], "--ignore", &found, error));
+        into->first_cell[found] = into->width;
+    }
+    return COVEY_OK;
+}
+
+static bool is_listed(text_list names, const char *name)
+{
+    for (size_t i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], name) == 0)
+            return true;
+    return false;
+}
+
+static const char *purpose_of(const read_options *options, const char *name)
+{
+    if (options->target && strcmp(name, options->target) == 0)
+        return "the target";
+    return options->weight && strcmp(name, options->weight) == 0 ? "--weight" : "the model";
+}
+
+static covey_status check_as_known(const collector *into, const column *known, const column *origin,
+                                   covey_error *error)
+{
+    if (known->kind != COLUMN_CATEGORY && is_listed(into->options->categorical, known->name))
+        return BAD_INPUT(error,
+                         "column \"%s\" held %ss in training, so --categorical can't apply. Pass "
+                         "it to `covey train` instead.",
+                         excerpt_of(known->name).text, column_kind_name(known->kind));
+    if (origin && known->kind == COLUMN_CATEGORY &&
+        (origin->kind == COLUMN_DATE || *origin->unit.text))
+        return BAD_INPUT(
+            error,
+            "%s: column \"%s\" held categories in training, and the import has lost their text. "
+            "Import the table again, with --categorical and the column's name.",
+            into->context.source, excerpt_of(known->name).text);
+    if (origin && known->kind == COLUMN_NUMBER && !unit_matches(&known->unit, &origin->unit))
+        return BAD_INPUT(error,
+                         "%s: column \"%s\" has another unit than in training. Convert it, and "
+                         "import the table again.",
+                         into->context.source, excerpt_of(known->name).text);
+    return COVEY_OK;
+}
+
+/* Cells are named by their flat index, which in another shape is another place. */
+static covey_status check_shape(const collector *into, const column *known, const char *shape,
+                                covey_error *error)
+{
+    if (!known->array_shape || !shape || strcmp(known->array_shape, shape) == 0)
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "%s: \"%s\" is part of an array of shape %s in each row, but in training the "
+                     "shape was %s. Resize the array, or train on this shape.",
+                     into->context.source, excerpt_of(known->name).text, shape, known->array_shape);
+}
+
+static covey_status match_one(collector *into, const member_list *source, size_t cell,
+                              covey_error *error)
+{
+    const column *known = into->wanted[cell];
+    size_t found;
+    const char *purpose = purpose_of(into->options, known->name);
+    TRY(find_column(into, source, known->name, purpose, &found, error));
+    const char *name = source->named.columns[found].name;
+    if (source->taken[found] && strcmp(name, known->name) != 0)
+        return BAD_INPUT(error, "%s has no column \"%s\", which the model needs besides \"%s\"",
+                         into->context.source, excerpt_of(known->name).text, excerpt_of(name).text);
+    TRY(check_shape(into, known, source->given[found].array_shape, error));
+    into->next_cell[cell] = into->first_cell[found];
+    into->first_cell[found] = cell;
+    into->readers[cell].name = name;
+    TRY(check_as_known(into, known, source->given[found].origin, error));
+    return interpreter_conform(&into->readers[cell], known, &into->context.spelling, &into->memory,
+                               error);
+}
+
+static covey_status match_wanted(collector *into, const member_list *source, covey_error *error)
+{
+    uint32_t exact;
+    for (size_t i = 0; i < into->width; i++)
+        if (into->wanted[i] && lexicon_find(&source->index, into->wanted[i]->name, &exact))
+            source->taken[exact] = true;
+    for (size_t i = 0; i < into->width; i++)
+        if (into->wanted[i] && !is_listed(into->options->ignore, into->wanted[i]->name))
+            TRY(match_one(into, source, i, error));
+    return COVEY_OK;
+}
+
+covey_status match_columns(collector *into, const source_column *columns, size_t count,
+                           covey_error *error)
+{
+    arena *memory = &into->memory;
+    if (!into->wanted)
+        into->width = count;
+    column *named = ARENA_ARRAY(memory, column, count);
+    member_list source = {columns, {named, count}, .taken = ARENA_ARRAY(memory, bool, count)};
+    into->readers = ARENA_ARRAY(memory, interpreter, into->width);
+    into->first_cell = ARENA_ARRAY(memory, size_t, count);
+    into->next_cell = ARENA_ARRAY(memory, size_t, into->width);
+    into->kept.sources = ARENA_ARRAY(memory, size_t, into->kept.names.count);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        into->first_cell[i] = into->width;
+    for (size_t i = 0; i < into->width; i++)
+        into->next_cell[i] = into->width;
+    covey_status status = name_columns(into, &source, named, error);
+    if (status == COVEY_OK)
+        status =
+            into->wanted ? match_wanted(into, &source, error) : match_all(into, &source, error);
+    for (size_t k = 0; status == COVEY_OK && k < into->kept.names.count; k++)
+        status = find_column(into, &source, into->kept.names.items[k], "--keep",
+                             &into->kept.sources[k], error);
+    lexicon_release(&source.index);
+    return status;
+}

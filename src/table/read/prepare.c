@@ -1,0 +1,186 @@
+/* Preparing a table: a first pass parks its rows, and a second deals them into the file. */
+#include "src/table/read/survey.h"
+#include "src/table/store/storage.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+typedef struct {
+    file scratch;
+    spill parked;
+    size_t entries_read;
+    buffer widened; /* one entry's cells */
+    const stop_source *stop;
+    const uint32_t *const *ranks; /* as in a survey; NULL when there are no levels to rank */
+} first_pass;
+
+static covey_status start_first_pass(first_pass *pass, const read_options *options,
+                                     const file *target, covey_error *error)
+{
+    *pass = (first_pass){.parked.scratch = &pass->scratch, .stop = &options->stop};
+    if (options->scratch)
+        TRY(file_create_unique(&pass->scratch, options->scratch, error));
+    else
+        TRY(file_create_scratch(&pass->scratch, target->path, ".spill", error));
+    /* Only this process reads it, and without a name it can't outlive a kill. */
+    pass->scratch.temporary = unlink(pass->scratch.path) != 0;
+    return COVEY_OK;
+}
+
+static void release_first_pass(first_pass *pass)
+{
+    spill_release(&pass->parked);
+    buffer_release(&pass->widened);
+    file_release(&pass->scratch);
+}
+
+static void rank_levels(const uint32_t *const *ranks, const spill_entry *entry, double *cells)
+{
+    for (size_t c = 0; ranks && c < entry->width; c++) {
+        for (size_t r = 0; ranks[c] && r < entry->rows; r++) {
+            double *cell = &cells[r * entry->width + c];
+            if (*cell >= 0)
+                *cell = ranks[c][(size_t)*cell];
+        }
+    }
+}
+
+/* So that the rows are not on disk twice. Where holes can't be punched, they just are. */
+static void free_what_was_read(const first_pass *pass)
+{
+    const spill_entry *newest =
+        BUFFER_ITEMS(&pass->parked.entries, spill_entry) + pass->entries_read - 1;
+    fallocate(pass->scratch.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+              (off_t)newest->offset);
+}
+
+/* Rows that need neither ranks nor a wider type are ready as they were parked. */
+static covey_status read_entry(first_pass *pass, const spill_entry *entry, cell_type type,
+                               void *stored, covey_error *error)
+{
+    size_t count = (size_t)entry->rows * entry->width;
+    if (!pass->ranks && entry->type == type)
+        return file_read(&pass->scratch, entry->offset, stored, count * cell_size(type), error);
+    pass->widened.size = 0;
+    double *cells = buffer_extend(&pass->widened, count, sizeof *cells);
+    if (!cells)
+        return NO_MEMORY(error);
+    TRY(spill_read(&pass->scratch, entry, cells, error));
+    rank_levels(pass->ranks, entry, cells);
+    cells_narrow(cells, count, type, stored);
+    return COVEY_OK;
+}
+
+static covey_status supply_parked(void *user, uint64_t first, size_t count, cell_type type,
+                                  void *stored, covey_error *error)
+{
+    first_pass *pass = user;
+    TRY(stop_check(pass->stop, error));
+    const spill_entry *entries = BUFFER_ITEMS(&pass->parked.entries, spill_entry);
+    for (uint64_t row = first; row < first + count;) {
+        const spill_entry *entry = &entries[pass->entries_read++];
+        char *into = (char *)stored + (row - first) * entry->width * cell_size(type);
+        TRY(read_entry(pass, entry, type, into, error));
+        row += entry->rows;
+    }
+    free_what_was_read(pass);
+    return COVEY_OK;
+}
+
+static covey_status write_parked(first_pass *pass, const covey_table *source, const schema *columns,
+                                 gap_list gaps, size_t shard_limit, bool durable,
+                                 const file *target, covey_error *error)
+{
+    table_content content = {columns, pass->parked.rows, CELL_U8, supply_parked, pass, gaps};
+    if (content.rows == 0)
+        return BAD_INPUT(error, "%s has no rows", source_name(source));
+    const spill_entry *entries = BUFFER_ITEMS(&pass->parked.entries, spill_entry);
+    for (size_t i = 0; i < BUFFER_COUNT(&pass->parked.entries, spill_entry); i++)
+        if (entries[i].type > content.type)
+            content.type = entries[i].type;
+    return storage_write(&content, shard_limit, durable, target, error);
+}
+
+covey_status table_prepare(const covey_table *source, const read_options *options,
+                           size_t shard_limit, bool durable, const file *target, covey_error *error)
+{
+    if (shard_limit < 1 || shard_limit > SHARD_ROW_LIMIT)
+        return BAD_INPUT(error, "--shard-rows must be from 1 to %d", SHARD_ROW_LIMIT);
+    first_pass pass;
+    survey found = {0};
+    covey_status status = start_first_pass(&pass, options, target, error);
+    if (status == COVEY_OK)
+        status = survey_table(source, options, &pass.parked, &found, error);
+    for (size_t c = 0; c < found.columns.count; c++)
+        if (found.ranks[c])
+            pass.ranks = found.ranks;
+    if (status == COVEY_OK)
+        status = write_parked(&pass, source, &found.columns, found.gaps, shard_limit, durable,
+                              target, error);
+    arena_release(&found.memory);
+    release_first_pass(&pass);
+    return status;
+}
+
+static covey_status check_one_shard(const char *source, uint64_t rows, covey_error *error)
+{
+    if (rows <= SHARD_ROW_LIMIT)
+        return COVEY_OK;
+    return BAD_INPUT(error, "%s: at most %d rows can be held out. Pass a smaller table to --valid.",
+                     source, SHARD_ROW_LIMIT);
+}
+
+static covey_status park_like(const covey_table *source, const read_options *options,
+                              const schema *like, const bool *needed, spill *parked,
+                              covey_error *error)
+{
+    arena memory = {0};
+    const column **wanted = ARENA_ARRAY(&memory, const column *, like->count);
+    if (!wanted)
+        return NO_MEMORY(error);
+    for (size_t c = 0; c < like->count; c++)
+        wanted[c] = needed[c] ? &like->columns[c] : NULL;
+    covey_status status =
+        source_read_as(source, options, wanted, like->count, spill_append, parked, error);
+    arena_release(&memory);
+    TRY(status);
+    return check_one_shard(source_name(source), parked->rows, error);
+}
+
+covey_status table_prepare_like(const covey_table *source, const read_options *options,
+                                const schema *like, const bool *needed, const file *target,
+                                covey_error *error)
+{
+    first_pass pass;
+    covey_status status = start_first_pass(&pass, options, target, error);
+    if (status == COVEY_OK)
+        status = park_like(source, options, like, needed, &pass.parked, error);
+    if (status == COVEY_OK)
+        status =
+            write_parked(&pass, source, like, (gap_list){0}, SHARD_ROW_LIMIT, false, target, error);
+    release_first_pass(&pass);
+    return status;
+}
+
+typedef struct {
+    const prepared_table *source;
+    const shard_row *chosen;
+} row_choice;
+
+static covey_status supply_chosen(void *user, uint64_t first, size_t count, cell_type type,
+                                  void *stored, covey_error *error)
+{
+    (void)type; /* it is the source's own */
+    const row_choice *choice = user;
+    return prepared_read_rows(choice->source, choice->chosen + first, count, stored, error);
+}
+
+covey_status table_prepare_subset(const prepared_table *source, const shard_row *chosen,
+                                  size_t count, const file *target, covey_error *error)
+{
+    TRY(check_one_shard(source->opened.path, count, error));
+    row_choice choice = {source, chosen};
+    table_content content = {&source->columns, count,   prepared_layout(source)->type,
+                             supply_chosen,    &choice, {0}};
+    return storage_write(&content, SHARD_ROW_LIMIT, false, target, error);
+}

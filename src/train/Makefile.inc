@@ -1,0 +1,56 @@
+libinternal_la_SOURCES += \
+	src/train/assemble.c \
+	src/train/assemble.h \
+	src/train/calibrate.c \
+	src/train/distributed/coded_gradient.c \
+	src/train/distributed/coded_gradient.h \
+	src/train/distributed/coded_linear.c \
+	src/train/distributed/coded_mlp.c \
+	src/train/distributed/distributed.c \
+	src/train/distributed/distributed.h \
+	src/train/distributed/exact_ridge.c \
+	src/train/distributed/method.c \
+	src/train/distributed/method.h \
+	src/train/fit_forecast.c \
+	src/train/fit_forecast.h \
+	src/train/fit_gate.c \
+	src/train/fit_gate.h \
+	src/train/fit_journal.c \
+	src/train/fit_journal.h \
+	src/train/fit_task.c \
+	src/train/fit_task.h \
+	src/train/fitting.c \
+	src/train/fitting.h \
+	src/train/identity.c \
+	src/train/identity.h \
+	src/train/label_file.c \
+	src/train/label_file.h \
+	src/train/member_list.c \
+	src/train/member_list.h \
+	src/train/memory_budget.c \
+	src/train/memory_budget.h \
+	src/train/stacking.c \
+	src/train/stacking.h \
+	src/train/time_budget.c \
+	src/train/time_budget.h \
+	src/train/train.c \
+	src/train/training_data.c \
+	src/train/training_data.h \
+	src/train/training_input.c \
+	src/train/training_input.h
+
+libtestsupport_la_SOURCES += tests/support/sharded_job.c tests/support/sharded_job.h
+unit_tests += \
+	tests/unit/test_fit_journal \
+	tests/unit/test_journal \
+	tests/unit/test_placement \
+	tests/unit/test_shard_cache
+mpi_tests += tests/mpi/test_coded_gradient
+system_tests += \
+	tests/system/distributed.sh \
+	tests/system/memory.sh \
+	tests/system/resume.sh \
+	tests/system/shard_cache.sh \
+	tests/system/stacking.sh \
+	tests/system/time_limit.sh
+EXTRA_DIST += bench/shard_cache.py bench/time_limit.py

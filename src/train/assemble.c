@@ -1,0 +1,229 @@
+#include "src/train/assemble.h"
+
+#include "ensembles/combiner.h"
+#include "src/base/sizes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Stackers see outputs of fits that learned from the rows on which they are judged. That flatters
+ * them a little, so they must lower the loss by this share to be kept. */
+static const double LEAST_STACKING_GAIN = 1e-3;
+
+enum { HEAT_MEMBERS = 4 * KEPT_MEMBER_LIMIT };
+
+static covey_status scatter_fold(const training_shard *shard, const member_list *list,
+                                 const listed_fit *fit, arena *passing, float *outputs,
+                                 covey_error *error)
+{
+    size_t width = fit->shape.posed->goal.width;
+    const float *next;
+    TRY(member_list_outputs(list, fit, passing, &next, error));
+    for (size_t row = 0; row < shard->labels.rows; row++) {
+        if (shard->folds.fold[row] != fit->order.fold)
+            continue;
+        memcpy(outputs + row * width, next, width * sizeof *outputs);
+        next += width;
+    }
+    return COVEY_OK;
+}
+
+covey_status assemble_out_of_fold(const training_data *data, const member_list *list,
+                                  const listed_member *member, arena *memory, const float **outputs,
+                                  covey_error *error)
+{
+    training_shard shard = training_data_view_shard(data, 0);
+    float *all = ARENA_ARRAY(memory, float, shard.labels.rows * data->design.posed.goal.width);
+    covey_status status = all ? COVEY_OK : NO_MEMORY(error);
+    for (size_t fold = 0; status == COVEY_OK && fold < member->fit_count; fold++) {
+        arena passing = {0};
+        status =
+            scatter_fold(&shard, list, &list->fits[member->first_fit + fold], &passing, all, error);
+        arena_release(&passing);
+    }
+    *outputs = all;
+    return status;
+}
+
+static bool is_stacked(const listed_member *member)
+{
+    return member->feeds || member->level > 0;
+}
+
+/* The arrays of `combined` follow the order of `entrants`. */
+static covey_status combine(const training_data *data, const member_list *list,
+                            listed_member *const *entrants, size_t count, arena *memory,
+                            combination *combined, covey_error *error)
+{
+    const float **outputs = ARENA_ARRAY(memory, const float *, count);
+    if (!outputs)
+        return NO_MEMORY(error);
+    bool folded = list->members[0].fit_count > 1;
+    for (size_t i = 0; i < count; i++)
+        TRY(folded ? assemble_out_of_fold(data, list, entrants[i], memory, &outputs[i], error)
+                   : member_list_outputs(list, &list->fits[entrants[i]->first_fit], memory,
+                                         &outputs[i], error));
+    labelled_frame truth = folded ? training_data_view_shard(data, 0).rows : data->hold_out;
+    held_out_predictions held_out = {data->design.posed.goal, truth.rows.rows, truth.targets,
+                                     truth.weights,           count,           outputs};
+    return combine_members(&held_out, memory, combined, error);
+}
+
+size_t assemble_heat_size(const training_data *data, const member_list *list)
+{
+    bool in_heats = data->table.shard_count > 1 && data->hold_out.rows.rows > 0;
+    return in_heats ? size_min(HEAT_MEMBERS, list->member_count) : list->member_count;
+}
+
+/* Weighs the entrants, and keeps in the array those that got a weight. */
+static covey_status run_heat(const training_data *data, member_list *list, listed_member **entrants,
+                             size_t *count, arena *memory, covey_error *error)
+{
+    combination combined;
+    TRY(combine(data, list, entrants, *count, memory, &combined, error));
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++) {
+        entrants[i]->weight = combined.weights[i];
+        entrants[i]->loss = combined.losses[i];
+        if (combined.weights[i] > 0)
+            entrants[kept++] = entrants[i];
+    }
+    *count = kept;
+    list->temperature = combined.temperature;
+    list->loss = combined.loss;
+    return COVEY_OK;
+}
+
+covey_status assemble_weigh(training_data *data, member_list *list, covey_error *error)
+{
+    size_t heat_size = assemble_heat_size(data, list), count = 0;
+    listed_member **entrants = calloc(heat_size, sizeof(listed_member *));
+    covey_status status = entrants ? COVEY_OK : NO_MEMORY(error);
+    for (size_t next = 0; status == COVEY_OK && next < list->member_count;) {
+        while (count < heat_size && next < list->member_count)
+            entrants[count++] = &list->members[next++];
+        arena memory = {0};
+        status = run_heat(data, list, entrants, &count, &memory, error);
+        arena_release(&memory);
+    }
+    free(entrants);
+    return status;
+}
+
+static covey_status weigh_both_levels(training_data *data, member_list *list, arena *memory,
+                                      bool *helps, covey_error *error)
+{
+    listed_member **entrants = ARENA_ARRAY(memory, listed_member *, list->member_count);
+    if (!entrants)
+        return NO_MEMORY(error);
+    size_t count = 0;
+    for (size_t i = 0; i < list->member_count; i++)
+        if (is_stacked(&list->members[i]))
+            entrants[count++] = &list->members[i];
+    combination combined;
+    TRY(combine(data, list, entrants, count, memory, &combined, error));
+    double stackers_weight = 0;
+    for (size_t i = 0, place = 0; i < list->member_count; i++) {
+        listed_member *member = &list->members[i];
+        if (member->level > 0) {
+            member->loss = combined.losses[place];
+            stackers_weight += combined.weights[place];
+        }
+        place += is_stacked(member);
+    }
+    *helps = stackers_weight > 0 && combined.loss < list->loss * (1 - LEAST_STACKING_GAIN);
+    if (!*helps)
+        return COVEY_OK;
+    for (size_t i = 0, place = 0; i < list->member_count; i++)
+        list->members[i].weight = is_stacked(&list->members[i]) ? combined.weights[place++] : 0;
+    list->temperature = combined.temperature;
+    list->loss = combined.loss;
+    return COVEY_OK;
+}
+
+static double sum_of(const double *values, size_t count)
+{
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += values[i];
+    return total;
+}
+
+/* What a stacker owes to a member's outputs, it owes to the features of that member. */
+static void credit_features(const problem *posed, const trained_member *feeders,
+                            size_t feeder_count, double *importance)
+{
+    size_t features = posed->features.count, width = posed->goal.width;
+    for (size_t i = 0; i < feeder_count; i++) {
+        double owed = sum_of(importance + features + i * width, width);
+        double total = sum_of(feeders[i].importance, features);
+        for (size_t f = 0; total > 0 && f < features; f++)
+            importance[f] += owed * (feeders[i].importance[f] / total);
+    }
+}
+
+/* Fills members[place]. The members before it begin with any that feed this one. */
+static covey_status join_folds(const member_list *list, const listed_member *member,
+                               const problem *posed, trained_member *members, size_t place,
+                               arena *memory, covey_error *error)
+{
+    size_t inputs = list->fits[member->first_fit].shape.posed->features.count;
+    cursor *fitted = ARENA_ARRAY(memory, cursor, member->fit_count);
+    double *importance = ARENA_ARRAY(memory, double, inputs);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (size_t fold = 0; fold < member->fit_count; fold++) {
+        const listed_fit *fit = &list->fits[member->first_fit + fold];
+        const double *of_fold;
+        TRY(member_list_fitted(list, fit, memory, &fitted[fold], error));
+        TRY(member_list_importance(list, fit, memory, &of_fold, error));
+        for (size_t i = 0; i < inputs; i++)
+            importance[i] += of_fold[i];
+    }
+    credit_features(posed, members, (inputs - posed->features.count) / posed->goal.width,
+                    importance);
+    members[place] = (trained_member){.spec = member->spec->text,
+                                      .level = member->level,
+                                      .weight = member->weight,
+                                      .loss = member->loss,
+                                      .fold_count = member->fit_count,
+                                      .fitted = fitted,
+                                      .importance = importance};
+    return COVEY_OK;
+}
+
+static covey_status build(training_data *data, member_list *list, const schema *stacked,
+                          arena *memory, covey_model **model, covey_error *error)
+{
+    bool stacks = false;
+    if (list->members[list->member_count - 1].level > 0)
+        TRY(weigh_both_levels(data, list, memory, &stacks, error));
+
+    trained_member *members = ARENA_ARRAY(memory, trained_member, list->member_count);
+    size_t count = 0;
+    for (size_t i = 0; members && i < list->member_count; i++) {
+        const listed_member *member = &list->members[i];
+        bool is_kept = stacks ? is_stacked(member) && (member->level == 0 || member->weight > 0)
+                              : member->level == 0 && member->weight > 0;
+        if (is_kept)
+            TRY(join_folds(list, member, &data->design.posed, members, count++, memory, error));
+    }
+    if (memory->failed)
+        return NO_MEMORY(error);
+    model_parts parts = {.design = &data->design,
+                         .members = members,
+                         .member_count = count,
+                         .temperature = list->temperature,
+                         .loss = list->loss,
+                         .stacked_features = stacked};
+    return model_build(&parts, model, error);
+}
+
+covey_status assemble_model(training_data *data, member_list *list, const schema *stacked,
+                            covey_model **model, covey_error *error)
+{
+    arena memory = {0};
+    covey_status status = build(data, list, stacked, &memory, model, error);
+    arena_release(&memory);
+    return status;
+}

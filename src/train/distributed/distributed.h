@@ -1,0 +1,26 @@
+/* Members with span=all: the stage of a training job in which all ranks train one model at a time.
+ * The root runs the optimiser on its main thread, and each of its steps is a round. */
+#ifndef COVEY_TRAIN_DISTRIBUTED_DISTRIBUTED_H
+#define COVEY_TRAIN_DISTRIBUTED_DISTRIBUTED_H
+
+#include "src/train/distributed/method.h"
+#include "src/train/member_list.h"
+
+/* Refuses members that can't be trained as they ask, before anything is trained. */
+covey_status distributed_check(const job_lead *job, const training_data *data,
+                               const preset *members, covey_error *error);
+
+/* The job's handlers call these for every setup after the first, and for the tasks that follow.
+ */
+covey_status distributed_take_setup(distributed_rank *self, cursor setup, buffer *reply,
+                                    covey_error *error);
+covey_status distributed_run(distributed_rank *self, const task_call *call, covey_error *error);
+
+/* Not while a task runs. */
+void distributed_release(distributed_rank *self);
+
+/* Trains the member behind one of the member list's fits, and writes what fit_task_run() would. */
+covey_status distributed_fit(distributed_root *lead, const member_list *list, size_t fit,
+                             buffer *result, covey_error *error);
+
+#endif

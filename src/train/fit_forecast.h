@@ -1,0 +1,32 @@
+/* Predicted times for the fits of a member list, and their real ones on the way to the history. */
+#ifndef COVEY_TRAIN_FIT_FORECAST_H
+#define COVEY_TRAIN_FIT_FORECAST_H
+
+#include "predictor/model/forecast.h"
+#include "src/job/options.h"
+#include "src/train/member_list.h"
+
+/* A zeroed forecast is empty. */
+typedef struct {
+    arena memory;
+    const char *history; /* its folder; NULL for none */
+    table_traits traits;
+    speed_probe probe; /* of this process */
+    buffer records;    /* of fit_record */
+} fit_forecast;
+
+/* Sets `estimate`, `predicted_seconds` and `order.working_bytes` in every fit. A family is the
+ * members of one spec. */
+covey_status fit_forecast_make(fit_forecast *forecast, member_list *list, training_data *data,
+                               const covey_options *options, covey_error *error);
+
+/* Notes the time of a fit that had one core to itself, on a rank with this probe. */
+void fit_forecast_observe(fit_forecast *forecast, const member_list *list, const listed_fit *fit,
+                          const speed_probe *probe);
+
+/* Adds what was observed to the history. */
+void fit_forecast_remember(const fit_forecast *forecast, const listener *audience);
+
+void fit_forecast_release(fit_forecast *forecast);
+
+#endif

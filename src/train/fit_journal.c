@@ -1,0 +1,272 @@
+#include "src/train/fit_journal.h"
+
+#include "src/base/journal.h"
+#include "src/base/sizes.h"
+#include "src/train/identity.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The first record is a job_identity. Each of the others is a fit's result and then a fit_trailer,
+ * so that the result needs no copy. */
+static const journal_format fits_format = {"fits", 1};
+
+typedef struct {
+    fit_key key;
+    int64_t rank;
+    double seconds;
+} fit_trailer;
+
+typedef struct {
+    fit_trailer about;  /* first, so that a fit starts with its key */
+    journal_mark start; /* the result stays in the file until it is recalled */
+    bool recalled;
+} earlier_fit;
+
+struct fit_journal {
+    arena memory;
+    const char *path;
+    const listener *audience;
+    journal_reader reader;
+    journal_writer *writer; /* NULL if the file can't be written */
+    bool appending;
+    buffer earlier;    /* of earlier_fit, sorted by key */
+    size_t kept_count; /* of this job's fits in the file */
+};
+
+static int compare_keys(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(fit_key));
+}
+
+static earlier_fit *find_earlier(const fit_journal *journal, const listed_fit *fit)
+{
+    size_t count = BUFFER_COUNT(&journal->earlier, earlier_fit);
+    if (count == 0)
+        return NULL;
+    fit_key key = fit_key_of(&fit->order);
+    return bsearch(&key, journal->earlier.data, count, sizeof(earlier_fit), compare_keys);
+}
+
+static covey_status read_fits(fit_journal *journal, journal_reader *reader, covey_error *error)
+{
+    buffer record = {0};
+    covey_status status;
+    for (;;) {
+        earlier_fit fit = {.start = reader->reached};
+        bool found;
+        status = journal_read(reader, &record, &found, error);
+        if (!found || record.size < sizeof fit.about)
+            break;
+        memcpy(&fit.about, record.data + record.size - sizeof fit.about, sizeof fit.about);
+        buffer_put(&journal->earlier, &fit, 1, sizeof fit);
+    }
+    buffer_release(&record);
+    TRY(status);
+    return buffer_status(&journal->earlier, error);
+}
+
+static covey_status read_identity(journal_reader *reader, job_identity *identity, bool *found,
+                                  covey_error *error)
+{
+    buffer record = {0};
+    covey_status status = journal_read(reader, &record, found, error);
+    cursor in = cursor_over(&record);
+    cursor_copy(&in, identity, sizeof *identity);
+    buffer_release(&record);
+    TRY(status);
+    /* A kill can cut this record off, but then nothing follows it. */
+    if (!*found && reader->size > reader->reached.offset + 2 * sizeof *identity)
+        return BAD_INPUT(error, "%s is damaged at its start", reader->source.path);
+    return COVEY_OK;
+}
+
+/* Gives COVEY_BAD_INPUT, with the reason, if the file holds work that this job can't use. */
+static covey_status read_earlier_run(fit_journal *journal, journal_reader *reader,
+                                     const job_identity *identity, const member_list *list,
+                                     covey_error *error)
+{
+    job_identity stored;
+    bool found;
+    TRY(journal_reader_open(reader, journal->path, &fits_format, error));
+    TRY(read_identity(reader, &stored, &found, error));
+    if (!found || reader->reached.offset == reader->size)
+        return COVEY_OK;
+    const char *difference = job_identity_difference(identity, &stored);
+    if (difference)
+        return BAD_INPUT(error, "%s is from a job with %s", journal->path, difference);
+
+    TRY(read_fits(journal, reader, error));
+    size_t count = BUFFER_COUNT(&journal->earlier, earlier_fit);
+    if (count == 0)
+        return COVEY_OK;
+    qsort(journal->earlier.data, count, sizeof(earlier_fit), compare_keys);
+    for (size_t i = 0; i < list->fit_count; i++)
+        journal->kept_count += find_earlier(journal, &list->fits[i]) != NULL;
+    if (journal->kept_count == 0)
+        return BAD_INPUT(error, "%s is from a job with other members", journal->path);
+    return COVEY_OK;
+}
+
+static void tell_of_losses(const fit_journal *journal, const journal_reader *reader)
+{
+    size_t unused = BUFFER_COUNT(&journal->earlier, earlier_fit) - journal->kept_count;
+    if (reader->reached.offset != reader->size)
+        listener_note(journal->audience, "the end of %s is torn or damaged, and is dropped",
+                      journal->path);
+    if (unused > 0)
+        listener_warn(journal->audience,
+                      "%s also has %zu task%s of other members, which will be removed with it",
+                      journal->path, unused, unused == 1 ? "" : "s");
+}
+
+/* Hours of someone's work may be in it, and the mistake may be in this job's command. */
+static covey_status set_aside(fit_journal *journal, const covey_error *reason, covey_error *error)
+{
+    const char *aside;
+    size_t number = 0;
+    do
+        aside = arena_printf(&journal->memory, "%s.%zu", journal->path, ++number);
+    while (aside && access(aside, F_OK) == 0);
+    if (!aside)
+        return NO_MEMORY(error);
+    if (rename(journal->path, aside) != 0)
+        return FAIL(error, COVEY_FAILED, "%s, and can't be moved away: %s", reason->message,
+                    strerror(errno));
+    listener_warn(journal->audience,
+                  "%s. This job starts afresh. The file is now %s: delete it, or give it its name "
+                  "back to resume the other job.",
+                  reason->message, aside);
+    return COVEY_OK;
+}
+
+static covey_status start_afresh(fit_journal *journal, const permissions *granted,
+                                 const job_identity *identity, covey_error *error)
+{
+    TRY(journal_create(&journal->writer, journal->path, &fits_format, granted, error));
+    cursor record = {.next = (const uint8_t *)identity, .left = sizeof *identity};
+    return journal_append(journal->writer, &record, 1, error);
+}
+
+static covey_status take_over(fit_journal *journal, journal_reader *reader,
+                              const output_file *output, const job_identity *identity,
+                              const member_list *list, covey_error *error)
+{
+    if (access(journal->path, F_OK) == 0) {
+        covey_status status = read_earlier_run(journal, reader, identity, list, error);
+        if (status == COVEY_OK)
+            tell_of_losses(journal, reader);
+        else
+            buffer_release(&journal->earlier);
+        covey_error reason = *error;
+        TRY(status == COVEY_BAD_INPUT ? set_aside(journal, &reason, error) : status);
+    }
+    /* The journal holds what the model will, so it is no more readable than that. */
+    permissions granted = permissions_of(output->partial.path);
+    if (journal->kept_count == 0)
+        return start_afresh(journal, &granted, identity, error);
+    permissions_grant(&granted, NULL, reader->source.descriptor);
+    return journal_extend(&journal->writer, reader, error);
+}
+
+static void go_on_without(fit_journal *journal, const covey_error *cause)
+{
+    journal->appending = false;
+    listener_warn(
+        journal->audience,
+        "%s. The job goes on, but if it is stopped, tasks that finish from now on are lost.",
+        cause->message);
+}
+
+covey_status fit_journal_open(fit_journal **opened, const output_file *output,
+                              const training_data *data, const member_list *list,
+                              const listener *audience, covey_error *error)
+{
+    *opened = NULL;
+    if (!output->target)
+        return COVEY_OK;
+    job_identity identity;
+    TRY(job_identify(data, &identity, error));
+    arena memory = {0};
+    const char *path = arena_printf(&memory, "%s.journal", output->target);
+    fit_journal *journal = ARENA_ARRAY(&memory, fit_journal, 1);
+    if (memory.failed) {
+        arena_release(&memory);
+        return NO_MEMORY(error);
+    }
+    *journal =
+        (fit_journal){.memory = memory, .path = path, .audience = audience, .appending = true};
+    *opened = journal;
+
+    covey_error cause = {0};
+    if (take_over(journal, &journal->reader, output, &identity, list, &cause) != COVEY_OK)
+        go_on_without(journal, &cause);
+    return COVEY_OK;
+}
+
+bool fit_journal_recall(fit_journal *journal, listed_fit *fit, buffer *result)
+{
+    earlier_fit *earlier = journal ? find_earlier(journal, fit) : NULL;
+    if (!earlier || earlier->recalled)
+        return false;
+    bool found;
+    journal->reader.reached = earlier->start;
+    if (journal_read(&journal->reader, result, &found, NULL) != COVEY_OK || !found) {
+        buffer_release(result);
+        return false;
+    }
+    result->size -= sizeof earlier->about;
+    earlier->recalled = true;
+    fit->rank = (int)earlier->about.rank;
+    fit->seconds = earlier->about.seconds;
+    fit->resumed = true;
+    return true;
+}
+
+void fit_journal_append(fit_journal *journal, const listed_fit *fit)
+{
+    if (!journal || !journal->appending || fit->resumed)
+        return;
+    fit_trailer about = {fit_key_of(&fit->order), fit->rank, fit->seconds};
+    cursor parts[] = {cursor_over(&fit->result),
+                      {.next = (const uint8_t *)&about, .left = sizeof about}};
+    covey_error cause;
+    if (journal_append(journal->writer, parts, COUNT_OF(parts), &cause) == COVEY_OK)
+        journal->kept_count++;
+    else
+        go_on_without(journal, &cause);
+}
+
+void fit_journal_remove(fit_journal *journal)
+{
+    if (!journal)
+        return;
+    journal_reader_close(&journal->reader);
+    journal_discard(journal->writer);
+    journal->writer = NULL;
+    journal->appending = false;
+    journal->kept_count = 0;
+}
+
+void fit_journal_close(fit_journal *journal, covey_status outcome)
+{
+    if (!journal)
+        return;
+    covey_error cause;
+    if (journal->kept_count == 0)
+        journal_discard(journal->writer);
+    else if (journal_close(journal->writer, &cause) != COVEY_OK)
+        listener_warn(journal->audience, "%s", cause.message);
+    if (outcome != COVEY_OK && journal->kept_count > 0)
+        listener_note(journal->audience,
+                      "%s keeps %zu finished task%s. To resume, run the same command again, on any "
+                      "number of ranks.",
+                      journal->path, journal->kept_count, journal->kept_count == 1 ? "" : "s");
+    buffer_release(&journal->earlier);
+    journal_reader_close(&journal->reader);
+    arena memory = journal->memory;
+    arena_release(&memory);
+}

@@ -1,0 +1,51 @@
+/* The task of a training job: one member is fitted on one shard, less one fold. */
+#ifndef COVEY_TRAIN_FIT_TASK_H
+#define COVEY_TRAIN_FIT_TASK_H
+
+#include "ensembles/spec.h"
+#include "ensembles/stacked_table.h"
+#include "src/runtime/stage.h"
+#include "src/train/training_data.h"
+
+/* The shard of a member with span=all. */
+#define ALL_SHARDS SIZE_MAX
+
+typedef struct {
+    uint64_t shard, fold, seed;
+    const char *spec;
+    uint64_t working_bytes; /* that it waits for; no part of what the result depends on */
+} fit_order;
+
+void fit_order_write(const fit_order *order, buffer *out);
+
+/* Runs the order in `call` on any rank. Its result is a pure function of the order and the data,
+ * unless a double follows the order: the seconds after which to cut the fit short. A stacker learns
+ * from `stacked` in place of the shard; for other members that is NULL. */
+covey_status fit_task_run(training_data *data, const stacked_table *stacked, const task_call *call,
+                          covey_error *error);
+
+/* A way to do what learner_kind.fit() does. */
+typedef struct {
+    covey_status (*fit)(void *context, const fit_request *request, fit_result *result,
+                        covey_error *error);
+    void *context;
+} fit_method;
+
+/* Writes such a result into the empty `result`, for a model of this kind that `method` fits. */
+covey_status fit_result_make(const learner_kind *kind, fit_method method,
+                             const fit_request *request, buffer *result, covey_error *error);
+
+/* A view of such a result. */
+typedef struct {
+    cursor fitted;
+    const double *importance; /* for each feature */
+    const float *outputs;     /* for each held-out row, in ascending order */
+    size_t rounds;
+    bool cut_short;
+} fit_outcome;
+
+/* False unless `result` has the sizes that this problem and this many held-out rows call for. */
+bool fit_outcome_view(const buffer *result, const problem *posed, size_t held_out_rows,
+                      fit_outcome *outcome);
+
+#endif

@@ -1,0 +1,25 @@
+/* The stages of a training job that fit its members: the pool's tasks, then the distributed
+ * members.
+ */
+#ifndef COVEY_TRAIN_FITTING_H
+#define COVEY_TRAIN_FITTING_H
+
+#include "src/train/fit_forecast.h"
+#include "src/train/fit_journal.h"
+#include "src/train/time_budget.h"
+
+/* All borrowed. The ranks have been set up on the data, and reply with their speed_probe. */
+typedef struct {
+    job_lead *job;
+    training_data *data;
+    member_list *list;
+    fit_forecast *forecast;
+    fit_journal *journal; /* may be NULL */
+    time_budget budget;
+} fitting;
+
+/* Gives every fit of the member list a result, if it has none yet. `activity`, such as "training",
+ * is for the audience. */
+covey_status fitting_run(const fitting *work, const char *activity, covey_error *error);
+
+#endif

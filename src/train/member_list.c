@@ -1,0 +1,290 @@
+#include "src/train/member_list.h"
+
+#include "src/base/json.h"
+#include "src/base/memory_limit.h"
+#include "src/base/random.h"
+
+/* For the result of one fit: 2^30 weights of a network, or as many trees as a message holds. */
+static const double WEIGHT_BYTE_LIMIT = 0x1p32, TREE_BYTE_LIMIT = 0x1p34;
+
+/* One shape for each fold of the shard, or none if it has nothing to learn from. */
+static covey_status measure_folds(const training_data *data, size_t index, arena *memory,
+                                  fit_shape **shapes, size_t *count, covey_error *error)
+{
+    training_shard shard = training_data_view_shard(data, index);
+    *count = shard.folds.count;
+    *shapes = ARENA_ARRAY(memory, fit_shape, *count);
+    if (!*shapes)
+        return NO_MEMORY(error);
+    for (size_t fold = 0; fold < *count; fold++) {
+        fold_rows split;
+        TRY(folds_split(&shard.folds, &shard.labels, fold, memory, &split, error));
+        bool shared = data->holding_out != HOLD_OUT_BY_FOLD;
+        (*shapes)[fold] = (fit_shape){&data->design.posed, shard.labels.rows, split.training_count,
+                                      shared ? data->hold_out.rows.rows : split.held_out_count, 0};
+        if (split.training_count == 0)
+            *count = 0;
+    }
+    return COVEY_OK;
+}
+
+static void view_lists(member_list *list)
+{
+    list->members = BUFFER_ITEMS(&list->member_store, listed_member);
+    list->member_count = BUFFER_COUNT(&list->member_store, listed_member);
+    list->fits = BUFFER_ITEMS(&list->fit_store, listed_fit);
+    list->fit_count = BUFFER_COUNT(&list->fit_store, listed_fit);
+}
+
+static void enrol(member_list *list, listed_member member, uint64_t seed, const fit_shape *shapes)
+{
+    member.first_fit = list->fit_count;
+    for (size_t fold = 0; fold < member.fit_count; fold++) {
+        listed_fit fit = {
+            .member = list->member_count,
+            .order = {member.shard, fold, random_derive(seed, fold), member.spec->text, 0},
+            .shape = shapes[fold]};
+        buffer_put(&list->fit_store, &fit, 1, sizeof fit);
+    }
+    buffer_put(&list->member_store, &member, 1, sizeof member);
+    view_lists(list);
+}
+
+/* A member that spans is fitted once. Counting comes first, since the list would take gigabytes. */
+static covey_status check_fit_count(const preset *wanted, size_t shards, size_t folds,
+                                    covey_error *error)
+{
+    double fits = 0;
+    for (size_t i = 0; i < wanted->member_count; i++) {
+        const member_spec *spec = &wanted->members[i];
+        fits += (double)spec->count * (spec->span == SPAN_ALL ? 1 : (double)(shards * folds));
+    }
+    if (fits <= FIT_LIMIT)
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "the job has %.0f fits, and the limit is %d. Ask for fewer members or folds, "
+                     "or for a larger --shard-rows.",
+                     fits, FIT_LIMIT);
+}
+
+/* Trees that may stop early usually do, so their greatest number says nothing of their size. */
+static covey_status check_fit_size(const member_spec *spec, const fit_shape *shape,
+                                   covey_error *error)
+{
+    fit_cost cost = spec->kind->cost(spec->settings, shape);
+    double limit = cost.has_fixed_size ? WEIGHT_BYTE_LIMIT : TREE_BYTE_LIMIT;
+    if (cost.fitted_bytes <= limit || (cost.may_stop_early && !cost.has_fixed_size))
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "member \"%s\": one fit would have a size of %s, and the limit is %s. %s",
+                     spec->text, memory_text(cost.fitted_bytes).text, memory_text(limit).text,
+                     cost.has_fixed_size ? "Make it narrower, or ignore some columns."
+                                         : "Ask for fewer or smaller trees.");
+}
+
+/* Enrols those of the wanted members that belong on `shard`, with a fit for each shape. */
+static covey_status enrol_members(member_list *list, const preset *wanted, size_t shard,
+                                  uint64_t job_seed, const fit_shape *shapes, size_t folds,
+                                  covey_error *error)
+{
+    uint64_t shard_seed = random_derive(job_seed, shard), ordinal = 0;
+    for (size_t i = 0; folds > 0 && i < wanted->member_count; i++) {
+        listed_member member = {.spec = &wanted->members[i], .shard = shard, .fit_count = folds};
+        if ((member.spec->span == SPAN_ALL) != (shard == ALL_SHARDS))
+            continue;
+        TRY(check_fit_size(member.spec, shapes, error));
+        for (size_t copy = 0; copy < member.spec->count; copy++)
+            enrol(list, member, random_derive(shard_seed, ordinal++), shapes);
+    }
+    return list->member_store.failed || list->fit_store.failed ? NO_MEMORY(error) : COVEY_OK;
+}
+
+/* Adds the shard's training rows to `whole`. */
+static covey_status enrol_shard(member_list *list, const training_data *data, const preset *wanted,
+                                size_t shard, arena *memory, fit_shape *whole, covey_error *error)
+{
+    fit_shape *shapes;
+    size_t folds;
+    TRY(measure_folds(data, shard, memory, &shapes, &folds, error));
+    TRY(check_fit_count(wanted, data->table.shard_count, folds, error));
+    whole->chosen_rows += shapes[0].chosen_rows;
+    return enrol_members(list, wanted, shard, data->design.seed, shapes, folds, error);
+}
+
+covey_status member_list_make(member_list *list, const training_data *data, const preset *wanted,
+                              covey_error *error)
+{
+    fit_shape whole = {&data->design.posed, data->table.rows, 0, data->hold_out.rows.rows, 0};
+    for (size_t shard = 0; shard < data->table.shard_count; shard++) {
+        arena memory = {0};
+        covey_status status = enrol_shard(list, data, wanted, shard, &memory, &whole, error);
+        arena_release(&memory);
+        training_data_drop_pages(data);
+        TRY(status);
+    }
+    list->pooled_fit_count = list->fit_count;
+    return enrol_members(list, wanted, ALL_SHARDS, data->design.seed, &whole, 1, error);
+}
+
+void member_list_keep(member_list *list, const bool *kept)
+{
+    size_t members = 0, fits = 0;
+    list->pooled_fit_count = 0;
+    for (size_t i = 0; i < list->member_count; i++) {
+        listed_member member = list->members[i];
+        for (size_t fold = 0; fold < member.fit_count; fold++) {
+            listed_fit fit = list->fits[member.first_fit + fold];
+            fit.member = members;
+            if (kept[i])
+                list->fits[fits++] = fit;
+            else
+                buffer_release(&fit.result);
+        }
+        if (!kept[i])
+            continue;
+        member.first_fit = fits - member.fit_count;
+        list->members[members++] = member;
+        if (member.shard != ALL_SHARDS)
+            list->pooled_fit_count = fits;
+    }
+    list->member_store.size = members * sizeof *list->members;
+    list->fit_store.size = fits * sizeof *list->fits;
+    view_lists(list);
+}
+
+covey_status member_list_add_level(member_list *list, member_list *stackers, covey_error *error)
+{
+    for (size_t i = 0; i < stackers->member_count; i++) {
+        listed_member member = stackers->members[i];
+        member.level = 1;
+        member.first_fit += list->fit_count;
+        buffer_put(&list->member_store, &member, 1, sizeof member);
+    }
+    for (size_t i = 0; i < stackers->fit_count; i++) {
+        listed_fit *fit = buffer_extend(&list->fit_store, 1, sizeof *fit);
+        if (!fit)
+            break;
+        *fit = stackers->fits[i];
+        fit->member += list->member_count;
+        fit->result = buffer_take(&stackers->fits[i].result);
+    }
+    view_lists(list);
+    return list->member_store.failed || list->fit_store.failed ? NO_MEMORY(error) : COVEY_OK;
+}
+
+covey_status member_list_accept(member_list *list, size_t fit, buffer *result, covey_error *error)
+{
+    listed_fit *entry = &list->fits[fit];
+    entry->result = buffer_take(result);
+    if (!fit_outcome_view(&entry->result, entry->shape.posed, entry->shape.held_out_rows,
+                          &entry->outcome))
+        return FAIL(error, COVEY_FAILED,
+                    "the result of %s does not fit the table. Did the table change during the job?",
+                    entry->order.spec);
+    return COVEY_OK;
+}
+
+covey_status member_list_settle(member_list *list, size_t fit, covey_error *error)
+{
+    listed_fit *entry = &list->fits[fit];
+    const uint8_t *start = entry->result.data;
+    size_t size = entry->result.size;
+    if (!list->spill || size <= list->result_room) {
+        list->result_room -= size_min(size, list->result_room);
+        return COVEY_OK;
+    }
+    uint64_t at = list->spill_size;
+    TRY(file_write(list->spill, at, start, size, error));
+    list->spill_size += size;
+    fit_outcome *outcome = &entry->outcome;
+    entry->spilled = (result_place){at, at + (size_t)((const uint8_t *)outcome->importance - start),
+                                    at + (size_t)((const uint8_t *)outcome->outputs - start), size};
+    outcome->fitted.next = NULL;
+    outcome->importance = NULL;
+    outcome->outputs = NULL;
+    buffer_release(&entry->result);
+    return COVEY_OK;
+}
+
+/* Leaves `*bytes` as it is if the result is in memory. */
+static covey_status read_back(const member_list *list, const listed_fit *fit, uint64_t offset,
+                              size_t size, arena *memory, const void **bytes, covey_error *error)
+{
+    if (fit->spilled.size == 0)
+        return COVEY_OK;
+    void *room = arena_alloc(memory, size, 1);
+    *bytes = room;
+    return room ? file_read(list->spill, offset, room, size, error) : NO_MEMORY(error);
+}
+
+covey_status member_list_outputs(const member_list *list, const listed_fit *fit, arena *memory,
+                                 const float **outputs, covey_error *error)
+{
+    size_t size = fit->shape.held_out_rows * fit->shape.posed->goal.width * sizeof **outputs;
+    const void *bytes = fit->outcome.outputs;
+    TRY(read_back(list, fit, fit->spilled.outputs, size, memory, &bytes, error));
+    *outputs = bytes;
+    return COVEY_OK;
+}
+
+covey_status member_list_importance(const member_list *list, const listed_fit *fit, arena *memory,
+                                    const double **importance, covey_error *error)
+{
+    size_t size = fit->shape.posed->features.count * sizeof **importance;
+    const void *bytes = fit->outcome.importance;
+    TRY(read_back(list, fit, fit->spilled.importance, size, memory, &bytes, error));
+    *importance = bytes;
+    return COVEY_OK;
+}
+
+covey_status member_list_fitted(const member_list *list, const listed_fit *fit, arena *memory,
+                                cursor *fitted, covey_error *error)
+{
+    const void *bytes = fit->outcome.fitted.next;
+    size_t size = fit->outcome.fitted.left;
+    TRY(read_back(list, fit, fit->spilled.fitted, size, memory, &bytes, error));
+    *fitted = (cursor){.next = bytes, .left = size};
+    return COVEY_OK;
+}
+
+static json_t *describe_member(const member_list *list, const listed_member *member,
+                               const target_encoding *target)
+{
+    double seconds = 0;
+    for (size_t i = 0; i < member->fit_count; i++)
+        seconds += list->fits[member->first_fit + i].seconds;
+    json_t *shard =
+        member->shard == ALL_SHARDS ? json_null() : json_integer((json_int_t)member->shard);
+    return json_pack("{ss ss so so sf sf sI}", "member", member->spec->text, "kind",
+                     member->spec->kind->name, "shard", shard, "score",
+                     json_finite(target_score(target, member->loss)), "weight", member->weight,
+                     "seconds", seconds, "level", (json_int_t)member->level);
+}
+
+static json_t *describe_fit(const member_list *list, const listed_fit *fit)
+{
+    return json_pack(
+        "{ss sI sI si sI sf sf sb sb}", "kind", list->members[fit->member].spec->kind->name,
+        "member", (json_int_t)fit->member, "fold", (json_int_t)fit->order.fold, "rank", fit->rank,
+        "rounds", (json_int_t)fit->outcome.rounds, "predicted_seconds", fit->predicted_seconds,
+        "seconds", fit->seconds, "resumed", fit->resumed, "cut_short", fit->outcome.cut_short);
+}
+
+json_t *member_list_describe(const member_list *list, const target_encoding *target)
+{
+    json_t *members = json_array(), *tasks = json_array();
+    for (size_t i = 0; i < list->member_count; i++)
+        json_push(&members, describe_member(list, &list->members[i], target));
+    for (size_t i = 0; i < list->fit_count; i++)
+        json_push(&tasks, describe_fit(list, &list->fits[i]));
+    return json_pack("{so so}", "members", members, "tasks", tasks);
+}
+
+void member_list_release(member_list *list)
+{
+    for (size_t i = 0; i < list->fit_count; i++)
+        buffer_release(&list->fits[i].result);
+    buffer_release(&list->fit_store);
+    buffer_release(&list->member_store);
+    *list = (member_list){0};
+}

@@ -1,0 +1,91 @@
+/* The root's list of a training job's members and their fits, and what has come of each. */
+#ifndef COVEY_TRAIN_MEMBER_LIST_H
+#define COVEY_TRAIN_MEMBER_LIST_H
+
+#include "ensembles/presets.h"
+#include "predictor/estimate.h"
+#include "src/train/fit_task.h"
+
+enum { FIT_LIMIT = 10000000 };
+
+typedef struct {
+    const member_spec *spec;
+    size_t shard;                /* or ALL_SHARDS */
+    size_t first_fit, fit_count; /* one for each fold */
+    double weight, loss;         /* once the members are combined */
+    size_t level;                /* 1 for a stacker */
+    bool feeds;                  /* its outputs are inputs of the stackers */
+} listed_member;
+
+/* Where the parts of a result lie in the member list's spill file. */
+typedef struct {
+    uint64_t fitted, importance, outputs;
+    size_t size; /* 0 while the result is in memory */
+} result_place;
+
+typedef struct {
+    size_t member;
+    fit_order order;
+    fit_shape shape;
+    task_estimate estimate;
+    double predicted_seconds; /* at the root's speed, before any task ran */
+
+    buffer result;
+    fit_outcome outcome; /* a view of `result`; see member_list_outputs() for its arrays */
+    result_place spilled;
+    int rank;
+    double seconds;
+    bool resumed;
+} listed_fit;
+
+/* A zeroed member list is empty. */
+typedef struct {
+    buffer member_store, fit_store;
+    listed_member *members;
+    listed_fit *fits;
+    size_t member_count, fit_count;
+    size_t pooled_fit_count; /* the first fits, which are tasks; each of the rest spans all ranks */
+    double temperature, loss; /* of the ensemble, once the members are combined */
+
+    const file *spill; /* borrowed; takes the results beyond `result_room`. NULL keeps them all. */
+    size_t result_room;
+    uint64_t spill_size;
+} member_list;
+
+/* Every shard that has rows to learn from gets every member, but for those with span=all: they
+ * come last, once each. Borrows from `data` and `wanted`. */
+covey_status member_list_make(member_list *list, const training_data *data, const preset *wanted,
+                              covey_error *error);
+
+/* Drops the members whose flag is not set, with their fits. The others keep their order. */
+void member_list_keep(member_list *list, const bool *kept);
+
+/* Appends the members of `stackers` as the second level, and takes the results of their fits. */
+covey_status member_list_add_level(member_list *list, member_list *stackers, covey_error *error);
+
+static inline bool listed_fit_is_finished(const listed_fit *fit)
+{
+    return fit->result.size > 0 || fit->spilled.size > 0;
+}
+
+/* Takes `result`. */
+covey_status member_list_accept(member_list *list, size_t fit, buffer *result, covey_error *error);
+
+/* Call once the journal has an accepted result: it moves to the spill file if there is no room. */
+covey_status member_list_settle(member_list *list, size_t fit, covey_error *error);
+
+/* These give the arrays of a finished fit's outcome. Any that were spilled are read into `memory`.
+ */
+covey_status member_list_outputs(const member_list *list, const listed_fit *fit, arena *memory,
+                                 const float **outputs, covey_error *error);
+covey_status member_list_importance(const member_list *list, const listed_fit *fit, arena *memory,
+                                    const double **importance, covey_error *error);
+covey_status member_list_fitted(const member_list *list, const listed_fit *fit, arena *memory,
+                                cursor *fitted, covey_error *error);
+
+/* {"members": [...], "tasks": [...]} for the job's summary, or NULL without memory. */
+json_t *member_list_describe(const member_list *list, const target_encoding *target);
+
+void member_list_release(member_list *list);
+
+#endif

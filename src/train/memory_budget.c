@@ -1,0 +1,212 @@
+#include "src/train/memory_budget.h"
+
+#include "ensembles/combiner.h"
+#include "ensembles/dense/linear.h"
+#include "src/base/sizes.h"
+#include "src/table/read/footprint.h"
+#include "src/table/store/storage.h"
+#include "src/train/assemble.h"
+#include "src/train/stacking.h"
+
+/* Learners estimate their large arrays only, and each of those is rounded up to whole pages. */
+static const double FIT_MARGIN = 1.1, FIT_SUNDRIES = 4 << 20;
+
+/* A fit's entry in the member list, the schedule, the trace and the summary. */
+static const double BYTES_PER_LISTED_FIT = 3000;
+
+/* For each row of a shard: its labels while they are made, and while it is dealt into a fold. */
+static const double LABELLING_BYTES = 48, DEALING_BYTES = 48;
+
+/* A member is read as a result, copied into the model, and loaded there. */
+static const double COPIES_OF_KEPT_MEMBERS = 3;
+
+static const double RESULTS_SHARE = 1.0 / 32;
+
+/* Rows that were gathered for predicting: a value and a bin for each feature, and the labels. */
+static double gathered_bytes(const training_data *data, size_t features, size_t rows)
+{
+    size_t cell = cell_size(prepared_layout(&data->table)->type) + 1;
+    return (double)rows * (double)(features * cell + 2 * sizeof(float));
+}
+
+static double output_bytes(const fit_shape *shape)
+{
+    return (double)(shape->held_out_rows * shape->posed->goal.width * sizeof(float));
+}
+
+static fit_cost cost_of(const member_list *list, const listed_fit *fit)
+{
+    const member_spec *spec = list->members[fit->member].spec;
+    return spec->kind->cost(spec->settings, &fit->shape);
+}
+
+size_t memory_of_fit(const training_data *data, const member_list *list, const listed_fit *fit)
+{
+    const fit_shape *shape = &fit->shape;
+    double bytes = fit->estimate.peak_bytes - cost_of(list, fit).copy_bytes +
+                   (double)(shape->shard_rows * sizeof(uint32_t)) + 2 * output_bytes(shape);
+    if (data->holding_out == HOLD_OUT_BY_FOLD)
+        bytes += gathered_bytes(data, shape->posed->features.count, shape->held_out_rows);
+    return (size_t)fmin(FIT_MARGIN * bytes + FIT_SUNDRIES, 0x1p50);
+}
+
+/* A linear member that spans keeps its design matrix and the transpose, unless it is solved
+ * exactly. */
+static double operator_bytes(const member_list *list, const listed_fit *fit)
+{
+    const member_spec *spec = list->members[fit->member].spec;
+    const linear_settings *settings = (const void *)spec->settings;
+    if (spec->kind != &linear_kind || settings->solver == SOLVER_CHOLESKY)
+        return 0;
+    size_t columns = linear_column_count(&fit->shape.posed->features);
+    return 2 * (double)fit->shape.chosen_rows * (double)(columns * sizeof(double));
+}
+
+static void add_fits(const training_data *data, const member_list *list, memory_needs *needs)
+{
+    double largest_result = 0, fitted = 0, outputs = 0, members = (double)list->member_count;
+    for (size_t i = 0; i < list->fit_count; i++) {
+        const listed_fit *fit = &list->fits[i];
+        fit_cost cost = cost_of(list, fit);
+        /* The estimate knows the table, and so how large its trees grow. */
+        double size = cost.fitted_bytes * fmin(fit->estimate.peak_bytes / cost.peak_bytes, 1);
+        double working = (double)fit->order.working_bytes;
+        if (i >= list->pooled_fit_count) {
+            needs->distributed = fmax(needs->distributed, working);
+            needs->operators = fmax(needs->operators, operator_bytes(list, fit));
+        } else if (working > needs->fit) {
+            needs->fit = working;
+            needs->hungriest = fit->member;
+        }
+        needs->copy = fmax(needs->copy, cost.copy_bytes);
+        largest_result = fmax(largest_result, size + output_bytes(&fit->shape));
+        fitted += size;
+        outputs += output_bytes(&fit->shape);
+    }
+    double weighed = (double)assemble_heat_size(data, list) / members;
+    double kept = outputs > 0 ? fmin(KEPT_MEMBER_LIMIT / members, 1) : 1;
+    needs->leading = BYTES_PER_LISTED_FIT * (double)list->fit_count + largest_result;
+    needs->ending = fmax(2 * weighed * outputs, COPIES_OF_KEPT_MEMBERS * kept * fitted);
+}
+
+/* Each stacked cell has a value and two bins, and the outputs in it came in a setup. */
+static double stacked_bytes(const training_data *data, const member_list *list)
+{
+    const problem *posed = &data->design.posed;
+    size_t feeders = size_min(stacked_table_room(posed, data->table.rows), list->member_count);
+    size_t outputs = feeders * posed->goal.width, cells = posed->features.count + outputs;
+    size_t row_bytes = cells * (sizeof(double) + 2) + 2 * outputs * sizeof(float);
+    return feeders > 0 ? (double)data->table.rows * (double)row_bytes : 0;
+}
+
+memory_needs memory_needs_of(const training_data *data, const member_list *list,
+                             const covey_options *options)
+{
+    size_t features = data->design.posed.features.count, shards = data->table.shard_count;
+    double shard_rows = (double)divide_up(data->table.rows, shards);
+    memory_needs needs = {
+        .standing = PROCESS_BYTES + gathered_bytes(data, features, data->hold_out.rows.rows),
+        .shard = list->pooled_fit_count > 0 ? (double)training_data_shard_bytes(data) : 0,
+        .labelling = shard_rows * (LABELLING_BYTES + (data->folds_wanted > 1 ? DEALING_BYTES : 0))};
+    needs.levels = (double)schema_level_bytes(&data->table.columns);
+    needs.standing += needs.levels;
+    needs.shards = needs.shard * (double)shards;
+    add_fits(data, list, &needs);
+    if (list->pooled_fit_count < list->fit_count) {
+        needs.distributed += (double)data->table.rows * (2 * sizeof(float) + sizeof(uint32_t));
+        needs.distributed_table =
+            (double)shards * (double)prepared_shard_bytes(&data->table, SHARD_VALUES);
+    }
+    if (stacking_is_wanted(options) && list->members->fit_count > 1)
+        needs.stacked = stacked_bytes(data, list);
+    return needs;
+}
+
+/* A gradient code gives each row to one rank more than it tolerates. */
+double memory_distributed_share(const covey_options *options, size_t ranks)
+{
+    optional_whole tolerate = options->tolerate;
+    return fmin(((tolerate.given ? (double)tolerate.value : 1) + 1) / (double)ranks, 1);
+}
+
+double memory_distributed_bytes(const memory_needs *needs, const covey_options *options,
+                                size_t ranks)
+{
+    size_t tolerated = options->tolerate.given ? options->tolerate.value : 1;
+    size_t holders = ranks - size_min(tolerated, ranks - 1);
+    return needs->distributed +
+           memory_distributed_share(options, ranks) * needs->distributed_table +
+           needs->operators / (double)holders;
+}
+
+covey_status memory_check(const memory_needs *needs, const member_list *list,
+                          const covey_options *options, size_t ranks, covey_error *error)
+{
+    double fitting = needs->shard + needs->fit + needs->stacked;
+    double distributed = memory_distributed_bytes(needs, options, ranks);
+    double ending = needs->ending + needs->stacked;
+    double most = fmax(fmax(fitting, needs->labelling), fmax(distributed, ending));
+    double needed = (needs->standing + needs->leading + most) / (1 - RESULTS_SHARE);
+    if (options->memory_limit == 0 || needed <= options->memory_limit)
+        return COVEY_OK;
+
+    if (needs->levels > most)
+        error_format(error, COVEY_BAD_INPUT,
+                     "%s of it for the levels of categories. Raise --memory, or import the table "
+                     "with --ignore for columns of names or identifiers.",
+                     memory_text(needs->levels).text);
+    else if (most == distributed)
+        error_format(error, COVEY_BAD_INPUT,
+                     "%s of it for the members with span=all. Raise --memory, or use more ranks.",
+                     memory_text(distributed).text);
+    else if (most == ending)
+        error_format(error, COVEY_BAD_INPUT,
+                     "%s of it to weigh the members and build the model. Raise --memory, or ask "
+                     "for fewer or smaller members.",
+                     memory_text(ending).text);
+    else
+        error_format(error, COVEY_BAD_INPUT,
+                     "of which one shard takes %s and a fit of %s takes %s. Raise --memory, or "
+                     "pass a smaller --shard-rows than %zu.",
+                     memory_text(needs->shard + needs->stacked).text,
+                     list->members[needs->hungriest].spec->text, memory_text(needs->fit).text,
+                     list->fits->shape.shard_rows);
+    return BAD_INPUT(error, "--memory %s is too little: a rank needs %s, %s",
+                     memory_text(options->memory_limit).text, memory_text(needed).text,
+                     error ? error->message : "");
+}
+
+double memory_result_room(double limit)
+{
+    return RESULTS_SHARE * limit;
+}
+
+/* Fits that run at once may each be on another shard. */
+static double running_bytes(const memory_needs *needs, size_t slots, double fit)
+{
+    return (double)slots * fit + fmin((double)slots * needs->shard, needs->shards);
+}
+
+memory_budget memory_divide(const memory_needs *needs, rank_means rank)
+{
+    double limit = (double)rank.limit, results = rank.is_root ? memory_result_room(limit) : 0;
+    double room =
+        limit - needs->standing - needs->stacked - results - (rank.is_root ? needs->leading : 0);
+    size_t slots = rank.threads;
+    while (slots > 1 && running_bytes(needs, slots, needs->fit) > room)
+        slots--;
+
+    /* Copies speed fits up less than another fit does, or a shard that is fetched ahead. */
+    double ahead = needs->shards > (double)slots * needs->shard ? needs->shard : 0;
+    bool may_copy =
+        rank.is_alone && running_bytes(needs, slots, needs->fit + needs->copy) + ahead <= room;
+    if (may_copy)
+        room -= (double)slots * needs->copy;
+    double spare = room - (double)slots * needs->fit;
+    double cache = fmin(fmax(floor(spare / needs->shard), 1) * needs->shard, needs->shards);
+    return (memory_budget){.results = (size_t)results,
+                           .cache = (size_t)cache,
+                           .fits = (size_t)fmax(room - cache, 0),
+                           .slots = slots,
+                           .may_copy = may_copy};
+}

@@ -1,0 +1,267 @@
+/* The training job: prepare the table, fit the members over the ranks, weigh them, save the model.
+ */
+#include "src/base/json.h"
+#include "src/train/assemble.h"
+#include "src/train/distributed/distributed.h"
+#include "src/train/fitting.h"
+#include "src/train/memory_budget.h"
+#include "src/train/stacking.h"
+#include "src/train/time_budget.h"
+#include "src/train/training_input.h"
+
+#include <covey/jobs.h>
+#include <malloc.h>
+
+/* Blocks of this size or more go back to the system as soon as they are freed. */
+enum { RETURNED_BLOCK_BYTES = 1 << 20 };
+
+/* The start of the first setup. */
+typedef struct {
+    double asked; /* the limit in the options */
+    uint64_t threads;
+    memory_needs needs;
+} memory_terms;
+
+typedef struct {
+    const covey_context *context; /* these six on every rank; the rest is the root's */
+    training_data data;
+    size_t setups; /* the first is of the data, and the others are for a later stage */
+    speed_probe probe;
+    distributed_rank distributed;
+    stacked_table stacked;
+
+    job_lead *job;
+    training_input input;
+    member_list list;
+    file result_scratch;
+    fit_forecast forecast;
+    fit_journal *journal;
+    covey_model *model;
+} training;
+
+/* Stackers need folds and distributed members have none, so no job has both. */
+static bool is_distributed(const training *self)
+{
+    return self->setups > 1 && self->data.folds_wanted == 1;
+}
+
+/* Left to itself, malloc keeps up to 64M of what each thread has freed. */
+static void return_freed_memory(double asked_limit)
+{
+    if (asked_limit > 0)
+        mallopt(M_MMAP_THRESHOLD, RETURNED_BLOCK_BYTES);
+}
+
+static memory_budget budget_of_rank(const covey_context *context, const memory_terms *terms)
+{
+    return memory_divide(&terms->needs,
+                         (rank_means){.limit = context_memory_limit(context, terms->asked).bytes,
+                                      .threads = terms->threads ? terms->threads : context->cores,
+                                      .is_root = context->rank == ROOT,
+                                      .is_alone = context->ranks_on_node == 1});
+}
+
+static covey_status adopt_budget(training_data *data, memory_budget budget, covey_error *error)
+{
+    data->gate.capacity = budget.fits;
+    data->may_copy = budget.may_copy;
+    return training_data_start_cache(data, budget.cache, error);
+}
+
+static covey_status learn_of_data(training *self, cursor setup, covey_error *error)
+{
+    memory_terms terms;
+    cursor_copy(&setup, &terms, sizeof terms);
+    return_freed_memory(terms.asked);
+    TRY(training_data_read_setup(&self->data, &setup, error));
+    return adopt_budget(&self->data, budget_of_rank(self->context, &terms), error);
+}
+
+static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
+{
+    training *self = state;
+    self->setups++;
+    if (is_distributed(self)) {
+        training_data_vacate(&self->data);
+        return distributed_take_setup(&self->distributed, setup, reply, error);
+    }
+    if (self->setups == 1)
+        self->probe = self->job ? self->forecast.probe : probe_measure();
+    buffer_put(reply, &self->probe, 1, sizeof self->probe);
+    if (self->job)
+        return COVEY_OK;
+    return self->setups == 1 ? learn_of_data(self, setup, error)
+                             : stacking_take_setup(&self->data, setup, &self->stacked, error);
+}
+
+static covey_status run_task(void *state, const task_call *call, covey_error *error)
+{
+    training *self = state;
+    if (is_distributed(self))
+        return distributed_run(&self->distributed, call, error);
+    return fit_task_run(&self->data, self->setups > 1 ? &self->stacked : NULL, call, error);
+}
+
+static void explain_missing_folds(const training *self)
+{
+    size_t folds = self->list.members[0].fit_count;
+    const char *units = self->job->options->group ? "groups" : "rows";
+    if (folds == 1 && self->data.folds_wanted > 1)
+        listener_warn(self->job->audience,
+                      "too few %s to hold any out: members get no score and weigh the same", units);
+    else if (folds < self->job->options->folds && self->data.folds_wanted > 1)
+        listener_note(self->job->audience, "there are only enough %s for %zu folds", units, folds);
+}
+
+static covey_status budget_root(training *self, const memory_terms *terms, covey_error *error)
+{
+    job_lead *job = self->job;
+    TRY(memory_check(&terms->needs, &self->list, job->options, (size_t)self->context->size, error));
+    memory_budget budget = budget_of_rank(self->context, terms);
+    size_t threads = terms->threads ? terms->threads : self->context->cores;
+    memory_limit limit = context_memory_limit(self->context, terms->asked);
+    if (budget.slots < size_min(threads, self->list.pooled_fit_count))
+        listener_note(
+            job->audience,
+            "with %s for a rank, from %s, only %zu of the largest fits can run on it at once",
+            memory_text((double)limit.bytes).text, limit.origin, budget.slots);
+    TRY(destination_scratch(&job->files, ".results.scratch", &self->result_scratch, error));
+    self->list.spill = &self->result_scratch;
+    self->list.result_room = budget.results;
+    return adopt_budget(&self->data, budget, error);
+}
+
+static covey_status set_up_data(training *self, covey_error *error)
+{
+    const covey_options *options = self->job->options;
+    memory_terms terms = {options->memory_limit, options->threads,
+                          memory_needs_of(&self->data, &self->list, options)};
+    TRY(budget_root(self, &terms, error));
+    buffer setup = {0};
+    buffer_put(&setup, &terms, 1, sizeof terms);
+    training_data_write_setup(&self->data, &setup);
+    coordinator_set_up(&self->job->root, &setup);
+    buffer_release(&setup);
+    return COVEY_OK;
+}
+
+static covey_status prepare(training *self, covey_error *error)
+{
+    coordinator_start_span(&self->job->root, PHASE_READ);
+    preset members;
+    return_freed_memory(self->job->options->memory_limit);
+    TRY(training_input_claim(&self->input, error));
+    TRY(training_input_prepare(&self->input, &self->data, &members, error));
+    TRY(distributed_check(self->job, &self->data, &members, error));
+    TRY(member_list_make(&self->list, &self->data, &members, error));
+    explain_missing_folds(self);
+    TRY(fit_forecast_make(&self->forecast, &self->list, &self->data, self->job->options, error));
+    TRY(set_up_data(self, error));
+    coordinator_end_span(&self->job->root);
+    return COVEY_OK;
+}
+
+static covey_status resume(training *self, covey_error *error)
+{
+    member_list *list = &self->list;
+    TRY(fit_journal_open(&self->journal, &self->job->files.output, &self->data, list,
+                         self->job->audience, error));
+    size_t recalled = 0;
+    for (size_t i = 0; i < list->fit_count; i++) {
+        buffer result = {0};
+        if (!fit_journal_recall(self->journal, &list->fits[i], &result))
+            continue;
+        TRY(member_list_accept(list, i, &result, error));
+        TRY(member_list_settle(list, i, error));
+        recalled++;
+    }
+    if (recalled > 0)
+        listener_note(self->job->audience, "resuming: %zu of %zu tasks are done already", recalled,
+                      list->fit_count);
+    return COVEY_OK;
+}
+
+static covey_status save(training *self, covey_error *error)
+{
+    output_file *output = &self->job->files.output;
+    self->model->readers = self->job->files.inputs.readers;
+    if (!output->target)
+        return destination_commit(&self->job->files, error);
+    coordinator_start_span(&self->job->root, PHASE_WRITE);
+    TRY(model_write(self->model, &output->partial, error));
+    TRY(destination_commit(&self->job->files, error));
+    coordinator_end_span(&self->job->root);
+    return COVEY_OK;
+}
+
+static covey_status report(training *self, covey_error *error)
+{
+    const training_design *design = &self->data.design;
+    TRY(lead_report(
+        self->job,
+        json_pack("{ss sI sI sI ss so}", "task", target_task_name(&design->target), "rows",
+                  (json_int_t)design->rows, "shards", (json_int_t)self->data.table.shard_count,
+                  "folds", (json_int_t)self->list.members[0].fit_count, "metric",
+                  target_metric_name(&design->target), "score", json_finite(self->model->score)),
+        error));
+    return lead_report(self->job, member_list_describe(&self->list, &design->target), error);
+}
+
+static covey_status train_and_save(training *self, covey_error *error)
+{
+    job_lead *job = self->job;
+    time_budget budget;
+    TRY(prepare(self, error));
+    TRY(resume(self, error));
+    TRY(time_budget_choose_members(&budget, job, &self->list, error));
+    fitting work = {job, &self->data, &self->list, &self->forecast, self->journal, budget};
+    TRY(fitting_run(&work, "training", error));
+
+    coordinator_start_span(&job->root, PHASE_COMBINE);
+    training_data_vacate(&self->data);
+    TRY(assemble_weigh(&self->data, &self->list, error));
+    coordinator_end_span(&job->root);
+    TRY(stacking_run(&work, &self->stacked, error));
+
+    coordinator_start_span(&job->root, PHASE_COMBINE);
+    TRY(assemble_model(&self->data, &self->list, &self->stacked.posed.features, &self->model,
+                       error));
+    coordinator_end_span(&job->root);
+    TRY(report(self, error));
+    TRY(save(self, error));
+    fit_journal_remove(self->journal);
+    fit_forecast_remember(&self->forecast, job->audience);
+    return COVEY_OK;
+}
+
+static covey_status lead_training(job_lead *job, void *user, covey_error *error)
+{
+    training *self = user;
+    self->job = job;
+    self->input.options = job->options;
+    self->input.files = &job->files;
+    covey_status status = train_and_save(self, error);
+    fit_journal_close(self->journal, status);
+    return status;
+}
+
+covey_status covey_train(covey_context *context, const covey_table *table,
+                         const covey_options *options, covey_model **model, covey_error *error)
+{
+    training self = {.context = context, .data = TRAINING_DATA_EMPTY, .input.table = table};
+    self.distributed = (distributed_rank){.context = context, .data = &self.data};
+    job_plan plan = {"train", {take_setup, run_task, &self}, lead_training, &self};
+    covey_status status = job_run(context, &plan, options, error);
+    if (model)
+        *model = status == COVEY_OK ? self.model : NULL;
+    if (!model || status != COVEY_OK)
+        model_free(self.model);
+    distributed_release(&self.distributed);
+    fit_forecast_release(&self.forecast);
+    member_list_release(&self.list);
+    file_release(&self.result_scratch);
+    stacked_table_release(&self.stacked);
+    training_data_release(&self.data);
+    training_input_release(&self.input);
+    return status;
+}

@@ -1,0 +1,266 @@
+#include "src/train/training_data.h"
+
+#include "src/base/sizes.h"
+#include "src/train/label_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Each has four mappings, and a process may have about 65000. */
+enum { MOST_CACHED_SHARDS = 4096 };
+
+static covey_status gather_hold_out(training_data *data, const char *source, arena *passing,
+                                    covey_error *error)
+{
+    shard_labels labels;
+    fold_plan one_fit;
+    fold_rows usable;
+    TRY(labels_read(&data->design, &data->hold_out_table, 0, source, passing, &labels, error));
+    if (labels.usable_rows == 0)
+        return BAD_INPUT(error, "%s has no row with a target that the training table has", source);
+    TRY(folds_assign(&labels, data->design.posed.goal, 1, passing, &one_fit, error));
+    TRY(folds_split(&one_fit, &labels, 0, passing, &usable, error));
+    labelled_frame all = labels_attach(&data->design, &data->hold_out_table, 0, &labels);
+    return labels_gather(&all, usable.training, usable.training_count, &data->memory,
+                         &data->hold_out, error);
+}
+
+covey_status training_data_open_hold_out(training_data *data, const char *path, const char *source,
+                                         covey_error *error)
+{
+    TRY(prepared_open(&data->hold_out_table, path, error));
+    arena passing = {0};
+    covey_status status = gather_hold_out(data, source, &passing, error);
+    arena_release(&passing);
+    prepared_drop_pages(&data->hold_out_table);
+    return status;
+}
+
+static covey_status open_labels(training_data *data, const char *path, covey_error *error)
+{
+    size_t size = data->table.shard_count * label_record_size(&data->table);
+    TRY(file_open(&data->label_file, path, error));
+    if (file_size(&data->label_file) != size)
+        return FAIL(error, COVEY_FAILED,
+                    "%s does not fit the table. Did the table change during the job?", path);
+    return window_open(&data->labels, &data->label_file, 0, size, false, error);
+}
+
+void training_data_write_setup(training_data *data, buffer *setup)
+{
+    const char *hold_out = data->hold_out_table.opened.path;
+    buffer_put_string(setup, data->source);
+    buffer_put_string(setup, path_for_other_ranks(data->table.opened.path, &data->memory));
+    buffer_put_string(setup, hold_out ? path_for_other_ranks(hold_out, &data->memory) : "");
+    buffer_put_string(setup, path_for_other_ranks(data->label_file.path, &data->memory));
+    buffer_put(setup, &data->table.opened.stamp, 1, sizeof(file_stamp));
+    buffer_put_u64(setup, data->forms);
+    buffer_put_u64(setup, data->holding_out);
+    buffer_put_u64(setup, data->folds_wanted);
+    design_write(&data->design, setup);
+}
+
+covey_status training_data_read_setup(training_data *data, cursor *setup, covey_error *error)
+{
+    data->source = arena_printf(&data->memory, "%s", cursor_string(setup));
+    const char *table = cursor_string(setup), *hold_out = cursor_string(setup);
+    const char *labels = cursor_string(setup);
+    file_stamp version;
+    cursor_copy(setup, &version, sizeof version);
+    data->forms = (unsigned)cursor_u64(setup);
+    data->holding_out = (hold_out_kind)cursor_u64(setup);
+    data->folds_wanted = cursor_u64(setup);
+    if (!data->source)
+        return NO_MEMORY(error);
+    TRY(file_check_shared(table, error));
+    TRY(prepared_open(&data->table, table, error));
+    TRY(prepared_check_version(&data->table, version, error));
+    TRY(design_read(&data->design, &data->table, setup, error));
+    TRY(file_check_shared(labels, error));
+    TRY(open_labels(data, labels, error));
+    return *hold_out ? training_data_open_hold_out(data, hold_out, data->source, error) : COVEY_OK;
+}
+
+static covey_status label_shard(const training_data *data, size_t index, const file *scratch,
+                                arena *memory, covey_error *error)
+{
+    const training_design *design = &data->design;
+    shard_labels labels;
+    fold_plan folds;
+    TRY(labels_read(design, &data->table, index, data->source, memory, &labels, error));
+    TRY(data->holding_out == HOLD_OUT_SAMPLED
+            ? folds_around_hold_out(design, &labels, memory, &folds, error)
+            : folds_assign(&labels, design->posed.goal, data->folds_wanted, memory, &folds, error));
+    return label_record_write(scratch, &data->table, index, &labels, &folds, error);
+}
+
+covey_status training_data_label(training_data *data, const file *scratch, covey_error *error)
+{
+    for (size_t index = 0; index < data->table.shard_count; index++) {
+        arena passing = {0};
+        covey_status status = label_shard(data, index, scratch, &passing, error);
+        arena_release(&passing);
+        TRY(status);
+    }
+    TRY(file_publish(scratch, error));
+    return open_labels(data, scratch->path, error);
+}
+
+static training_shard view_with_record(const training_data *data, size_t index,
+                                       const uint8_t *record)
+{
+    training_shard shard;
+    label_record_view(record, &data->table, index, &shard.labels, &shard.folds);
+    shard.rows = labels_attach(&data->design, &data->table, index, &shard.labels);
+    return shard;
+}
+
+training_shard training_data_view_shard(const training_data *data, size_t index)
+{
+    return view_with_record(data, index,
+                            data->labels.bytes + index * label_record_size(&data->table));
+}
+
+covey_status training_data_borrow_shard(const training_data *data, size_t index,
+                                        training_shard *shard, covey_error *error)
+{
+    *shard = training_data_view_shard(data, index);
+    return prepared_verify_shard(&data->table, index, error);
+}
+
+void training_data_drop_pages(const training_data *data)
+{
+    prepared_drop_pages(&data->table);
+    window_drop_pages(&data->labels);
+}
+
+void training_data_vacate(training_data *data)
+{
+    shard_cache_resize(data->cache, 0);
+    shard_cache_resize(data->cache, training_data_shard_bytes(data));
+    training_data_drop_pages(data);
+}
+
+typedef struct {
+    training_shard shard; /* first, since fits take the content for it */
+    file_window labels, cells[SHARD_FORM_COUNT];
+} cached_shard;
+
+size_t training_data_shard_bytes(const training_data *data)
+{
+    return prepared_shard_bytes(&data->table, data->forms) + label_record_size(&data->table);
+}
+
+static shard_bytes measure_shard(void *data, size_t index)
+{
+    (void)index;
+    size_t bytes = training_data_shard_bytes(data);
+    return (shard_bytes){.held = bytes, .read = bytes};
+}
+
+static void evict_shard(void *data, size_t index, void *content)
+{
+    (void)data;
+    (void)index;
+    cached_shard *cached = content;
+    window_close(&cached->labels);
+    for (size_t form = 0; form < SHARD_FORM_COUNT; form++)
+        window_close(&cached->cells[form]);
+    free(cached);
+}
+
+/* A lone shard is never loaded ahead of its fit, which may as well read only what it touches. */
+static covey_status map_shard(const training_data *data, size_t index, cached_shard *cached,
+                              covey_error *error)
+{
+    size_t size = label_record_size(&data->table);
+    unsigned fetched = data->table.shard_count > 1 ? data->forms : 0;
+    TRY(prepared_verify_shard(&data->table, index, error));
+    TRY(window_open(&cached->labels, &data->label_file, index * size, size, true, error));
+    cached->shard = view_with_record(data, index, cached->labels.bytes);
+    return prepared_map_shard(&data->table, index, fetched, cached->cells, &cached->shard.rows.rows,
+                              error);
+}
+
+static covey_status load_shard(void *data, size_t index, void **content, covey_error *error)
+{
+    *content = calloc(1, sizeof(cached_shard));
+    if (!*content)
+        return NO_MEMORY(error);
+    covey_status status = map_shard(data, index, *content, error);
+    if (status != COVEY_OK)
+        evict_shard(data, index, *content);
+    return status;
+}
+
+covey_status training_data_start_cache(training_data *data, size_t capacity, covey_error *error)
+{
+    shard_source source = {data->table.shard_count, measure_shard, load_shard, evict_shard, data};
+    size_t most = size_product(MOST_CACHED_SHARDS, training_data_shard_bytes(data));
+    return shard_cache_create(source, size_min(capacity, most), &data->cache, error);
+}
+
+/* A whole_table while it is being filled. */
+typedef struct {
+    float *targets, *weights;
+    uint32_t *training;
+    size_t rows, training_count;
+} joined_labels;
+
+static covey_status join_shard(const training_data *data, size_t index, arena *passing,
+                               joined_labels *joined, covey_error *error)
+{
+    training_shard shard;
+    fold_rows split;
+    TRY(training_data_borrow_shard(data, index, &shard, error));
+    TRY(folds_split(&shard.folds, &shard.labels, 0, passing, &split, error));
+    memcpy(joined->targets + joined->rows, shard.labels.targets, shard.labels.rows * sizeof(float));
+    memcpy(joined->weights + joined->rows, shard.labels.weights, shard.labels.rows * sizeof(float));
+    for (size_t i = 0; i < split.training_count; i++)
+        joined->training[joined->training_count++] = (uint32_t)joined->rows + split.training[i];
+    joined->rows += shard.labels.rows;
+    return COVEY_OK;
+}
+
+static covey_status keep_whole(training_data *data, covey_error *error)
+{
+    const training_design *design = &data->design;
+    joined_labels joined = {.targets = ARENA_ARRAY(&data->memory, float, data->table.rows),
+                            .weights = ARENA_ARRAY(&data->memory, float, data->table.rows),
+                            .training = ARENA_ARRAY(&data->memory, uint32_t, data->table.rows)};
+    if (data->memory.failed)
+        return NO_MEMORY(error);
+    for (size_t index = 0; index < data->table.shard_count; index++) {
+        arena passing = {0};
+        covey_status status = join_shard(data, index, &passing, &joined, error);
+        arena_release(&passing);
+        window_drop_pages(&data->labels);
+        TRY(status);
+    }
+    frame rows = prepared_all_values(&data->table, design->position, design->posed.features.count);
+    data->whole = (whole_table){
+        {rows, joined.targets, joined.weights}, joined.training, joined.training_count};
+    return COVEY_OK;
+}
+
+covey_status training_data_borrow_whole(training_data *data, const whole_table **whole,
+                                        covey_error *error)
+{
+    pthread_mutex_lock(&data->lock);
+    covey_status status = data->whole.training ? COVEY_OK : keep_whole(data, error);
+    pthread_mutex_unlock(&data->lock);
+    *whole = &data->whole;
+    return status;
+}
+
+void training_data_release(training_data *data)
+{
+    shard_cache_free(data->cache);
+    window_close(&data->labels);
+    file_release(&data->label_file);
+    design_release(&data->design);
+    prepared_close(&data->hold_out_table);
+    prepared_close(&data->table);
+    arena_release(&data->memory);
+    pthread_mutex_destroy(&data->lock);
+}

@@ -1,0 +1,96 @@
+/* What every rank knows of a training job's rows: the table, its design, and what is held out. */
+#ifndef COVEY_TRAIN_TRAINING_DATA_H
+#define COVEY_TRAIN_TRAINING_DATA_H
+
+#include "ensembles/folds.h"
+#include "src/table/store/shard_cache.h"
+#include "src/train/fit_gate.h"
+
+#include <pthread.h>
+
+typedef enum {
+    HOLD_OUT_BY_FOLD,  /* each fit holds out one fold of its shard, or nothing if there is one fold
+                        */
+    HOLD_OUT_SAMPLED,  /* all fits share a sample of the table's rows */
+    HOLD_OUT_SUPPLIED, /* all fits share the user's validation table */
+} hold_out_kind;
+
+typedef struct {
+    shard_labels labels;
+    fold_plan folds;
+    labelled_frame rows;
+} training_shard;
+
+/* The rows of all shards, one after another, without bins. */
+typedef struct {
+    labelled_frame rows;
+    const uint32_t *training; /* the usable ones that are not held out, ascending */
+    size_t training_count;
+} whole_table;
+
+/* Start from TRAINING_DATA_EMPTY. The root fills it in step by step, and the others from its
+ * setup. */
+typedef struct {
+    arena memory;
+    const char *source; /* the table's name, for messages */
+    prepared_table table;
+    training_design design;
+    hold_out_kind holding_out;
+    size_t folds_wanted;
+
+    prepared_table hold_out_table;
+    labelled_frame hold_out; /* its usable rows; none with HOLD_OUT_BY_FOLD */
+
+    file label_file;
+    file_window labels;
+    unsigned forms; /* of shard_form: those that the job's fits read */
+
+    shard_cache *cache; /* lends a training_shard to each fit */
+    fit_gate gate;
+    bool may_copy; /* fits may copy their shard */
+
+    pthread_mutex_t lock; /* guards `whole` and, once tasks run, `memory` */
+    whole_table whole;
+} training_data;
+
+#define TRAINING_DATA_EMPTY                                        \
+    {                                                              \
+        .gate = FIT_GATE_CLOSED, .lock = PTHREAD_MUTEX_INITIALIZER \
+    }
+
+/* Opens the shared hold-out, a prepared table with the same schema. `source` is for messages. */
+covey_status training_data_open_hold_out(training_data *data, const char *path, const char *source,
+                                         covey_error *error);
+
+void training_data_write_setup(training_data *data, buffer *setup);
+covey_status training_data_read_setup(training_data *data, cursor *setup, covey_error *error);
+
+/* For the root, once it knows what is held out: labels every shard into `scratch`, and opens it. */
+covey_status training_data_label(training_data *data, const file *scratch, covey_error *error);
+
+/* What a shard and its labels come to hold while fits use them. */
+size_t training_data_shard_bytes(const training_data *data);
+
+/* Sets up `cache`, for fits. */
+covey_status training_data_start_cache(training_data *data, size_t capacity, covey_error *error);
+
+/* A view of a shard outside the cache. What is read through it stays resident until
+ * training_data_drop_pages(). These three are safe from several threads. */
+training_shard training_data_view_shard(const training_data *data, size_t index);
+
+/* The same, checked against its checksums, as it must be before its cells are used. */
+covey_status training_data_borrow_shard(const training_data *data, size_t index,
+                                        training_shard *shard, covey_error *error);
+
+void training_data_drop_pages(const training_data *data);
+
+/* Ends a stage: also evicts the shards that no fit is using, and keeps one at most from now on. */
+void training_data_vacate(training_data *data);
+
+/* All shards together, in a job without folds on fewer than 2^31 rows. */
+covey_status training_data_borrow_whole(training_data *data, const whole_table **whole,
+                                        covey_error *error);
+
+void training_data_release(training_data *data);
+
+#endif

@@ -1,0 +1,231 @@
+#include "src/train/training_input.h"
+
+#include "src/base/memory_limit.h"
+#include "src/base/sizes.h"
+#include "src/table/read/source_files.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+covey_status training_input_claim(training_input *input, covey_error *error)
+{
+    const covey_options *options = input->options;
+    if (!input->table)
+        return BAD_INPUT(error, "there is no table to train on");
+    if (!options->target)
+        return BAD_INPUT(error, "say which column to predict, with --target COLUMN");
+    if (options->valid)
+        TRY(covey_table_open(options->valid, &input->validation, error));
+    input->files->kind = FILE_MODEL;
+    TRY(source_find_files(input->table, &input->files->inputs, error));
+    TRY(source_find_files(input->validation, &input->files->inputs, error));
+    return destination_claim(input->files, options, true, error);
+}
+
+/* An option for reading must suit one of the job's tables at least. */
+static covey_status check_reading(training_input *input, covey_error *error)
+{
+    input->reading = input->options->reading;
+    input->reading.memory_limit = memory_limit_asked(input->options->memory_limit);
+    input->reading.are_checked = true;
+    if (input->validation &&
+        source_check_options(input->validation, &input->reading, NULL) == COVEY_OK)
+        return COVEY_OK;
+    return source_check_options(input->table, &input->reading, error);
+}
+
+static covey_status prepare_table(training_input *input, const read_options *reading,
+                                  size_t shard_limit, prepared_table *table, covey_error *error)
+{
+    file *scratch = &input->table_scratch;
+    prepared_close(table);
+    file_release(scratch);
+    TRY(destination_scratch(input->files, ".table.scratch", scratch, error));
+    TRY(table_prepare(input->table, reading, shard_limit, false, scratch, error));
+    TRY(file_publish(scratch, error));
+    return prepared_open(table, scratch->path, error);
+}
+
+/* Classes such as "10 mg" must come out as they went in, so they are read again, as text. */
+static covey_status keep_units_of_classes(training_input *input, training_data *data,
+                                          covey_error *error)
+{
+    const covey_options *options = input->options;
+    size_t index;
+    TRY(schema_find(&data->table.columns, options->target, data->source, "--target", &index,
+                    error));
+    const column *target = &data->table.columns.columns[index];
+    if (!*target->unit.text ||
+        (options->task ? strcmp(options->task, "classify") != 0 : target->edge_count > 1))
+        return COVEY_OK;
+    read_options again = input->reading;
+    text_list given = again.categorical;
+    again.categorical =
+        (text_list){ARENA_ARRAY(&data->memory, const char *, given.count + 1), given.count + 1};
+    if (data->memory.failed)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i <= given.count; i++)
+        again.categorical.items[i] = i < given.count ? given.items[i] : options->target;
+    again.audience = (listener){0};
+    return prepare_table(input, &again, data->table.shard_limit, &data->table, error);
+}
+
+static covey_status open_table(training_input *input, training_data *data, covey_error *error)
+{
+    const covey_options *options = input->options;
+    prepared_table *table = &data->table;
+    const char *path = source_file(input->table);
+    size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
+    TRY(check_reading(input, error));
+    if (!path || !prepared_is_file(path)) {
+        TRY(prepare_table(input, &input->reading, shard_limit, table, error));
+        return keep_units_of_classes(input, data, error);
+    }
+    TRY(prepared_open(table, path, error));
+    if (!options->shard_rows)
+        shard_limit = table->shard_limit;
+    bool reinterpreted = options->reading.categorical.count + options->reading.na.count > 0;
+    if (shard_limit == table->shard_limit && !reinterpreted)
+        return COVEY_OK;
+    return prepare_table(input, &input->reading, shard_limit, table, error);
+}
+
+static covey_status make_design(const covey_options *options, training_data *data,
+                                covey_error *error)
+{
+    design_request request = {.source = data->source,
+                              .target = options->target,
+                              .weight = options->weight,
+                              .group = options->group,
+                              .ignore = options->reading.ignore,
+                              .categorical = options->reading.categorical,
+                              .seed = options->seed,
+                              .audience = options->reading.audience};
+    if (options->task)
+        request.task = strcmp(options->task, "classify") == 0 ? TASK_CLASSIFY : TASK_REGRESS;
+    return design_make(&data->design, &data->table, &request, error);
+}
+
+static covey_status choose_members(const covey_options *options, training_data *data,
+                                   preset *members, covey_error *error)
+{
+    preset_shape shape = {&data->design.posed, data->design.rows, data->table.shard_count};
+    TRY(preset_choose(options->preset, &shape, &data->memory, members, error));
+    if (options->members.count == 0)
+        return COVEY_OK;
+    member_spec *specs = ARENA_ARRAY(&data->memory, member_spec, options->members.count);
+    if (!specs)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < options->members.count; i++)
+        TRY(spec_parse(options->members.items[i], &specs[i], error));
+    members->members = specs;
+    members->member_count = options->members.count;
+    return COVEY_OK;
+}
+
+static covey_status write_supplied_hold_out(training_input *input, training_data *data,
+                                            covey_error *error)
+{
+    bool *needed = ARENA_ARRAY(&data->memory, bool, data->table.columns.count);
+    if (!needed)
+        return NO_MEMORY(error);
+    design_mark_needed(&data->design, needed);
+    data->holding_out = HOLD_OUT_SUPPLIED;
+    read_options labelled = input->reading;
+    labelled.target = data->design.target.name;
+    if (data->design.weight_column != NO_COLUMN)
+        labelled.weight = data->table.columns.columns[data->design.weight_column].name;
+    return table_prepare_like(input->validation, &labelled, &data->table.columns, needed,
+                              &input->hold_out_scratch, error);
+}
+
+static covey_status write_sampled_hold_out(training_input *input, training_data *data,
+                                           covey_error *error)
+{
+    buffer chosen = {0};
+    covey_status status =
+        folds_list_hold_out(&data->design, &data->table, data->source, &chosen, error);
+    size_t count = BUFFER_COUNT(&chosen, shard_row);
+    if (status == COVEY_OK && count > 0 && count < data->design.rows) {
+        data->holding_out = HOLD_OUT_SAMPLED;
+        status = table_prepare_subset(&data->table, BUFFER_ITEMS(&chosen, shard_row), count,
+                                      &input->hold_out_scratch, error);
+    }
+    buffer_release(&chosen);
+    return status;
+}
+
+static covey_status share_hold_out(training_input *input, training_data *data, covey_error *error)
+{
+    const listener *audience = &input->options->reading.audience;
+    file *scratch = &input->hold_out_scratch;
+    TRY(destination_scratch(input->files, ".hold-out.scratch", scratch, error));
+    TRY(input->validation ? write_supplied_hold_out(input, data, error)
+                          : write_sampled_hold_out(input, data, error));
+    if (data->holding_out == HOLD_OUT_BY_FOLD) {
+        listener_note(audience, "too few rows or groups for a hold-out: members weigh the same");
+        return COVEY_OK;
+    }
+    if (input->options->folds > 1)
+        listener_note(audience, "--folds has no effect, since all members share one hold-out");
+    TRY(file_publish(scratch, error));
+    const char *source = input->validation ? source_name(input->validation) : data->source;
+    TRY(training_data_open_hold_out(data, scratch->path, source, error));
+    uint64_t skipped = data->hold_out_table.rows - data->hold_out.rows.rows;
+    if (input->validation && skipped > 0)
+        listener_note(audience,
+                      "%s: rows skipped because they have no target, a class that training lacks, "
+                      "or a weight of 0: %" PRIu64,
+                      source, skipped);
+    return COVEY_OK;
+}
+
+static bool any_member_spans(const preset *members)
+{
+    for (size_t i = 0; i < members->member_count; i++)
+        if (members->members[i].span == SPAN_ALL)
+            return true;
+    return false;
+}
+
+/* A fold is gathered from the values and the columns of bins. */
+static unsigned forms_read(const training_data *data, const preset *members)
+{
+    unsigned forms = data->folds_wanted > 1 ? SHARD_VALUES | SHARD_COLUMN_BINS : 0;
+    for (size_t i = 0; i < members->member_count; i++)
+        if (members->members[i].span != SPAN_ALL)
+            forms |= members->members[i].kind->reads_bins ? SHARD_ROW_BINS | SHARD_COLUMN_BINS
+                                                          : SHARD_VALUES;
+    return forms;
+}
+
+covey_status training_input_prepare(training_input *input, training_data *data, preset *members,
+                                    covey_error *error)
+{
+    const covey_options *options = input->options;
+    data->source = source_name(input->table);
+    TRY(open_table(input, data, error));
+    if (prepared_is_imported(&data->table))
+        input->files->mapped[0] = &data->table.opened;
+    TRY(make_design(options, data, error));
+    TRY(choose_members(options, data, members, error));
+
+    bool beyond_folds = data->table.shard_count > 1 || any_member_spans(members);
+    bool shared = input->validation || (beyond_folds && options->folds != 1);
+    size_t folds = options->folds ? options->folds : members->folds;
+    data->holding_out = HOLD_OUT_BY_FOLD;
+    data->folds_wanted = shared ? 1 : folds;
+    data->forms = forms_read(data, members);
+    if (shared)
+        TRY(share_hold_out(input, data, error));
+    TRY(destination_scratch(input->files, ".labels.scratch", &input->label_scratch, error));
+    return training_data_label(data, &input->label_scratch, error);
+}
+
+void training_input_release(training_input *input)
+{
+    file_release(&input->label_scratch);
+    file_release(&input->hold_out_scratch);
+    file_release(&input->table_scratch);
+    covey_table_free(input->validation);
+}
