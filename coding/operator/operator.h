@@ -1,11 +1,11 @@
 /* A resident operator: the ranks keep an MDS-coded matrix A, and the root gets y = A x from the
  * first of them to answer, as often as it likes.
  *
- * It is a part of some job, which may have several: the transpose of A is an operator of its own.
- *   The root:       operator_describe() into the setup, coordinator_set_up(), operator_create(),
- *                   and then operator_apply() again and again.
- *   set_up handler: operator_share_create(), on every rank.
- *   run handler:    operator_share_run(), for a call whose `task` is the operator's.
+ * It is a part of some stage, which may have several: the transpose of A is an operator of its own.
+ *   The root:            operator_describe() into the set-up, coordinator_set_up(),
+ *                        operator_create(), and then operator_apply() again and again.
+ *   The stage's set_up:  operator_share_create(), on every rank.
+ *   The stage's run:     operator_share_run(), for a call whose `task` is the operator's.
  */
 #ifndef COVEY_OPERATOR_OPERATOR_H
 #define COVEY_OPERATOR_OPERATOR_H
@@ -52,7 +52,7 @@ covey_status operator_share_run(operator_share *share, const task_call *call, co
 /* Ends the share's helper threads until its next task, for a rank that has many shares. */
 void operator_share_rest(operator_share *share);
 
-/* Not while a task runs: in the next setup, or after the job. Accepts NULL. */
+/* Not while a task runs. Accepts NULL. */
 void operator_share_free(operator_share *share);
 
 /* The root's side. */

@@ -20,8 +20,10 @@ static covey_status write_setup(product_operands *operands, const char *stem, bu
     return matrix_share(&operands->b, stem, ".b.scratch", setup, error);
 }
 
-covey_status product_take_setup(product_operands *operands, cursor setup, covey_error *error)
+static covey_status open_operands(void *state, cursor setup, buffer *reply, covey_error *error)
 {
+    (void)reply;
+    product_operands *operands = state;
     if (operands->store) /* the root has it all */
         return COVEY_OK;
     const code_kind *kind = code_find(cursor_string(&setup));
@@ -32,33 +34,37 @@ covey_status product_take_setup(product_operands *operands, cursor setup, covey_
     return open_stash(operands, error);
 }
 
-covey_status product_run_task(const product_operands *operands, const task_call *call,
-                              covey_error *error)
+static covey_status run_share(void *operands, const task_call *call, covey_error *error)
 {
     const share_order *order = (const void *)call->order.next;
     return share_compute(operands, order->panel, order->share, call->control, call->result, error);
 }
 
+const stage_kind product_stage = {"product", open_operands, run_share, NULL};
+
 covey_status product_lead(coordinator *root, product_operands *operands, const product_order *order,
-                          buffer *setup, product_report *report, covey_error *error)
+                          product_report *report, covey_error *error)
 {
     const covey_context *context = root->context;
     size_t ranks = (size_t)context->size;
     tiling_request request = {.shape = {operands->a.rows, operands->b.columns, operands->a.columns},
                               .scheme = {order->kind, order->split, ranks, order->type},
                               .ranks = ranks,
-                              .threads = ranks * product_threads(root)};
+                              .threads = ranks * coordinator_threads(root)};
     if (order->kind == &code_none) {
         request.fewest = order->split;
         request.scheme.split = (code_split){1, 1, 1};
     }
     operands->scheme = request.scheme;
     TRY(open_stash(operands, error));
-    if (ranks > 1)
-        TRY(write_setup(operands, order->scratch_stem, setup, error));
-
+    buffer setup = {0};
+    covey_status status =
+        ranks > 1 ? write_setup(operands, order->scratch_stem, &setup, error) : COVEY_OK;
     double start = context_now(context);
-    coordinator_set_up(root, setup);
+    if (status == COVEY_OK)
+        status = coordinator_set_up(root, &product_stage, &setup, error);
+    buffer_release(&setup);
+    TRY(status);
     TRY(dispatch_panels(root, &request, &order->target, report, error));
     report->multiply_seconds = context_now(context) - start;
     return COVEY_OK;

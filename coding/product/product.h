@@ -20,24 +20,15 @@ typedef struct {
     double machine_seconds;  /* of all tasks that ended by then, and of the root's decoding */
 } product_report;
 
-/* The threads that each rank is expected to have: the root's. */
-static inline size_t product_threads(const coordinator *root)
-{
-    return root->threads_wanted ? root->threads_wanted : root->context->cores;
-}
+/* For the job's table. Its state is a product_operands, which starts zeroed but on the root. */
+extern const stage_kind product_stage;
 
 /* The root's part. It has opened `operands->a` and `operands->b`, whose shapes fit and have no side
- * of 0. `setup` holds whatever tells the job's `set_up` handler to pass the rest of it to
- * product_take_setup(); this appends that rest and sets the ranks up. C is stored on return. */
+ * of 0. C is stored on return. */
 covey_status product_lead(coordinator *root, product_operands *operands, const product_order *order,
-                          buffer *setup, product_report *report, covey_error *error);
+                          product_report *report, covey_error *error);
 
-/* For the job's handlers. `operands` starts zeroed on the ranks other than the root. */
-covey_status product_take_setup(product_operands *operands, cursor setup, covey_error *error);
-covey_status product_run_task(const product_operands *operands, const task_call *call,
-                              covey_error *error);
-
-/* On every rank, once no handler runs. */
+/* On every rank, after the job. */
 void product_release(product_operands *operands);
 
 #endif

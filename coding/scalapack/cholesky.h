@@ -19,7 +19,7 @@ typedef struct {
     void *user;
 } ridge_problem;
 
-/* Collective, on the main thread, as in a job's `set_up` handler: it waits for every rank. On the
+/* Collective, on the main thread, as in a stage's set_up(): it waits for every rank. On the
  * root `coefficients` gets W, `columns` by `targets` and row-major; the others may pass NULL.
  *
  * A rank that could not set up its problem must still call, with NULL for it and the cause in

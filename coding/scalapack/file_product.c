@@ -190,8 +190,7 @@ static covey_status take_part(participant *self, cursor *setup, covey_error *err
     return status;
 }
 
-covey_status file_product_serve(covey_context *context, cursor setup, buffer *reply,
-                                covey_error *error)
+static covey_status serve(void *context, cursor setup, buffer *reply, covey_error *error)
 {
     participant self = {.context = context, .watch = stopwatch_open(context)};
     self.reply.outcome.status = take_part(&self, &setup, &self.reply.outcome);
@@ -204,6 +203,8 @@ covey_status file_product_serve(covey_context *context, cursor setup, buffer *re
     buffer_put(reply, &self.reply, 1, sizeof self.reply);
     return buffer_status(reply, error);
 }
+
+const stage_kind file_product_stage = {"scalapack", serve, NULL, NULL};
 
 static covey_status read_replies(coordinator *root, file_product_report *report, covey_error *error)
 {
@@ -226,8 +227,8 @@ static covey_status read_replies(coordinator *root, file_product_report *report,
     return COVEY_OK;
 }
 
-covey_status file_product_lead(coordinator *root, const file_product *product, buffer *setup,
-                               file_product_report *report, covey_error *error)
+static covey_status set_up_ranks(coordinator *root, const file_product *product, buffer *setup,
+                                 covey_error *error)
 {
     buffer_put_u64(setup, root->threads_wanted);
     buffer_put(setup, &root->record.counters, 1, sizeof root->record.counters);
@@ -235,6 +236,14 @@ covey_status file_product_lead(coordinator *root, const file_product *product, b
     TRY(matrix_share(product->b, product->scratch_stem, ".b.scratch", setup, error));
     matrix_writer_share(product->c, setup);
     TRY(buffer_status(setup, error));
-    TRY(coordinator_set_up_together(root, setup, error));
-    return read_replies(root, report, error);
+    return coordinator_set_up_together(root, &file_product_stage, setup, error);
+}
+
+covey_status file_product_lead(coordinator *root, const file_product *product,
+                               file_product_report *report, covey_error *error)
+{
+    buffer setup = {0};
+    covey_status status = set_up_ranks(root, product, &setup, error);
+    buffer_release(&setup);
+    return status == COVEY_OK ? read_replies(root, report, error) : status;
 }

@@ -20,13 +20,11 @@ typedef struct {
     double machine_seconds;      /* reading, multiplying and writing, summed over the ranks */
 } file_product_report;
 
-/* The root's part. `setup` holds whatever tells the job's `set_up` handler to pass the rest of it
- * to file_product_serve(); this appends that rest and sets the ranks up. C is written on return. */
-covey_status file_product_lead(coordinator *root, const file_product *product, buffer *setup,
-                               file_product_report *report, covey_error *error);
+/* For the job's table, with the context as its state. Its set-up does all the work. */
+extern const stage_kind file_product_stage;
 
-/* For the job's `set_up` handler on every rank. It does all the work: there are no tasks. */
-covey_status file_product_serve(covey_context *context, cursor setup, buffer *reply,
-                                covey_error *error);
+/* The root's part. C is written on return. */
+covey_status file_product_lead(coordinator *root, const file_product *product,
+                               file_product_report *report, covey_error *error);
 
 #endif

@@ -68,13 +68,8 @@ covey_status covey_import(covey_context *context, const covey_table *table,
                           const covey_options *options, covey_error *error)
 {
     import_job self = {.table = table};
-    job_plan plan = {.name = "import",
-                     .handlers = shared_parsing_handlers(&self.parsing, (job_handlers){0}),
-                     .lead = lead_import,
-                     .user = &self};
-    covey_status status = job_run(context, &plan, options, error);
-    shared_parsing_release(&self.parsing);
-    return status;
+    const job_stage stages[] = {{&shared_parsing_stage, &self.parsing}, {0}};
+    return job_run(context, &(job_plan){"import", stages, lead_import, &self}, options, error);
 }
 
 covey_status covey_table_describe(const covey_table *table, const covey_options *options,

@@ -49,8 +49,8 @@ static covey_status ask_coordinator(void *root, covey_error *error)
 static covey_status begin_and_lead(job_lead *job, covey_context *context, const job_plan *plan,
                                    covey_error *error)
 {
-    TRY(coordinator_begin(&job->root, context, &plan->handlers, job->options->threads,
-                          *job->audience, error));
+    TRY(coordinator_begin(&job->root, context, plan->stages, job->options->threads, *job->audience,
+                          error));
     if (!job->options->no_trace)
         TRY(counters_choose(job->options->counters, &job->root.record.counters, error));
     TRY(recorder_describe(&job->root.record, plan->name, job->options->output, *job->audience,
@@ -64,7 +64,7 @@ covey_status job_run(covey_context *context, const job_plan *plan, const covey_o
                      covey_error *error)
 {
     if (context->rank != ROOT)
-        return worker_serve(context, &plan->handlers, error);
+        return worker_serve(context, plan->stages, error);
 
     covey_options stoppable = *options_or_defaults(options);
     job_lead job = {.options = &stoppable,

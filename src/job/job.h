@@ -18,14 +18,14 @@ typedef struct {
 
 typedef struct {
     const char *name; /* such as "train" */
-    job_handlers handlers;
+    const job_stage *stages;
 
     /* The root's part. It ends when the output is written. */
     covey_status (*lead)(job_lead *job, void *user, covey_error *error);
     void *user;
 } job_plan;
 
-/* Collective. When it returns, no handler is running. */
+/* Collective. When it returns, no stage is in force. */
 covey_status job_run(covey_context *context, const job_plan *plan, const covey_options *options,
                      covey_error *error);
 

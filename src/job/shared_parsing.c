@@ -3,8 +3,6 @@
 #include "src/runtime/pool.h"
 #include "src/runtime/queue_policy.h"
 
-#include <string.h>
-
 /* Results wait on the root while an earlier one is late, so only so many ranges may be under way.
  */
 enum { RANGES_AHEAD_PER_THREAD = 8, RANGES_AHEAD_LIMIT = 64 };
@@ -20,50 +18,34 @@ typedef struct {
     waiting_result *waiting; /* that of range i is at i % window */
 } ordered_results;
 
-/* Tells our setups from those of the rest of the job. */
-static const char setup_tag[16] = "shared parsing";
-
 /* Only the root has to see a table, so a rank that doesn't is no failure: it replies with a mark,
  * and leaves its ranges to the root. */
-static void open_source(shared_parsing *self, cursor setup, buffer *reply)
+static covey_status open_source(void *state, cursor setup, buffer *reply, covey_error *error)
 {
+    (void)error;
+    file *source = &((shared_parsing *)state)->source;
     file_stamp expected;
     cursor_copy(&setup, &expected, sizeof expected);
-    const char *path = cursor_string(&setup);
-    if (file_open(&self->source, path, NULL) == COVEY_OK &&
-        stamps_agree(expected, self->source.stamp))
-        return;
-    file_release(&self->source);
-    buffer_put_u32(reply, 0);
-}
-
-static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
-{
-    shared_parsing *self = state;
-    cursor ours = setup;
-    const void *tag = cursor_take(&ours, 1, sizeof setup_tag);
-    self->is_set_up = tag && memcmp(tag, setup_tag, sizeof setup_tag) == 0;
-    file_release(&self->source);
-    if (!self->is_set_up)
-        return self->others.set_up(self->others.state, setup, reply, error);
-    open_source(self, ours, reply);
+    if (file_open(source, cursor_string(&setup), NULL) != COVEY_OK ||
+        !stamps_agree(expected, source->stamp)) {
+        file_release(source);
+        buffer_put_u32(reply, 0);
+    }
     return COVEY_OK;
 }
 
-static covey_status run_task(void *state, const task_call *call, covey_error *error)
+static covey_status parse_range(void *state, const task_call *call, covey_error *error)
 {
-    const shared_parsing *self = state;
-    if (!self->is_set_up)
-        return self->others.run(self->others.state, call, error);
-    return self->source.path ? csv_range_parse(&self->source, call->order, call->result, error)
-                             : COVEY_OK;
+    const file *source = &((const shared_parsing *)state)->source;
+    return source->path ? csv_range_parse(source, call->order, call->result, error) : COVEY_OK;
 }
 
-job_handlers shared_parsing_handlers(shared_parsing *self, job_handlers others)
+static void close_source(void *state)
 {
-    self->others = others;
-    return (job_handlers){.set_up = take_setup, .run = run_task, .state = self};
+    file_release(&((shared_parsing *)state)->source);
 }
+
+const stage_kind shared_parsing_stage = {"parse", open_source, parse_range, close_source};
 
 static void order_range(void *user, size_t range, buffer *order)
 {
@@ -87,8 +69,7 @@ static covey_status accept_range(void *user, size_t range, buffer *result, const
 
 static size_t thread_count(const coordinator *root)
 {
-    size_t each = root->threads_wanted ? root->threads_wanted : root->context->cores;
-    return (size_t)root->context->size * each;
+    return (size_t)root->context->size * coordinator_threads(root);
 }
 
 /* A range that is being parsed on the root takes about twice its result. */
@@ -101,15 +82,13 @@ static size_t window_for(const job_lead *job, const range_pass *pass)
     return size_min(spare / (2 * pass->result_bytes), useful);
 }
 
-static void set_up_ranks(const shared_parsing *self, arena *memory)
+static covey_status set_up_ranks(const shared_parsing *self, arena *memory, covey_error *error)
 {
     buffer setup = {0};
     file_stamp stamp = stamp_of_path(self->path);
-    buffer_put(&setup, setup_tag, 1, sizeof setup_tag);
     buffer_put(&setup, &stamp, 1, sizeof stamp);
     buffer_put_string(&setup, path_for_other_ranks(self->path, memory));
-    coordinator_set_up(&self->job->root, &setup);
-    buffer_release(&setup);
+    return coordinator_set_up(&self->job->root, &shared_parsing_stage, &setup, error);
 }
 
 static void note_blind_rank(const shared_parsing *self)
@@ -130,16 +109,16 @@ static covey_status run_stage(const shared_parsing *self, ordered_results *resul
                               covey_error *error)
 {
     coordinator *root = &self->job->root;
-    pool_stage stage = {.phase = PHASE_READ,
-                        .task_count = results->pass->count,
-                        .queued_ahead = results->window >= 4 * thread_count(root) ? 2 : 0,
-                        .order = order_range,
-                        .accept = accept_range,
-                        .user = results};
-    queue_rules rules = {.task_count = stage.task_count, .window = results->window, .alike = true};
-    TRY(queue_policy_create(rules, (size_t)root->context->size, memory, &stage.policy, error));
-    set_up_ranks(self, memory);
-    TRY(pool_run(root, &stage, error));
+    pool_plan plan = {.phase = PHASE_READ,
+                      .task_count = results->pass->count,
+                      .queued_ahead = results->window >= 4 * thread_count(root) ? 2 : 0,
+                      .order = order_range,
+                      .accept = accept_range,
+                      .user = results};
+    queue_rules rules = {.task_count = plan.task_count, .window = results->window, .alike = true};
+    TRY(queue_policy_create(rules, (size_t)root->context->size, memory, &plan.policy, error));
+    TRY(set_up_ranks(self, memory, error));
+    TRY(pool_run(root, &plan, error));
     note_blind_rank(self);
     return COVEY_OK;
 }
@@ -171,9 +150,4 @@ read_options shared_parsing_offer(shared_parsing *self, job_lead *job, const cov
     if (self->path && thread_count(&job->root) > 1)
         reading.helpers = &self->helpers;
     return reading;
-}
-
-void shared_parsing_release(shared_parsing *self)
-{
-    file_release(&self->source);
 }

@@ -8,9 +8,7 @@
 
 /* Zeroed on every rank. */
 typedef struct {
-    job_handlers others;
-    bool is_set_up; /* the latest setup was ours */
-    file source;    /* closed on a rank that doesn't see the root's file */
+    file source; /* closed on a rank that doesn't see the root's file */
 
     /* The root's. */
     job_lead *job;
@@ -18,14 +16,11 @@ typedef struct {
     range_helpers helpers;
 } shared_parsing;
 
-/* On every rank: the handlers to run the job with. They parse, and pass all other setups and
- * tasks on to `others`, which may be zeroed in a job that has none. */
-job_handlers shared_parsing_handlers(shared_parsing *self, job_handlers others);
+/* For the job's table, with a shared_parsing as its state. */
+extern const stage_kind shared_parsing_stage;
 
 /* On the root: the job's options for reading, with its ranks as helpers for `table`. Preparing a
  * large CSV file with them sets the ranks up. */
 read_options shared_parsing_offer(shared_parsing *self, job_lead *job, const covey_table *table);
-
-void shared_parsing_release(shared_parsing *self);
 
 #endif

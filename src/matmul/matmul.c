@@ -9,9 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The first word of a setup. */
-enum { BY_PANELS, BY_SCALAPACK };
-
 typedef struct {
     covey_context *context;
     product_operands operands;
@@ -20,27 +17,12 @@ typedef struct {
     const covey_matrix *a, *b, *c;
     job_lead *job;
     matmul_output output;
-    buffer setup;
     product_shape shape;
     const code_kind *kind; /* NULL for ScaLAPACK */
     code_split split;
     size_t tolerate;
     product_report report;
 } multiplication;
-
-static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
-{
-    multiplication *self = state;
-    if (cursor_u64(&setup) == BY_SCALAPACK)
-        return file_product_serve(self->context, setup, reply, error);
-    return product_take_setup(&self->operands, setup, error);
-}
-
-static covey_status run_share(void *state, const task_call *call, covey_error *error)
-{
-    const multiplication *self = state;
-    return product_run_task(&self->operands, call, error);
-}
 
 static covey_status refuse_shapes(const matrix_reader *a, const matrix_reader *b,
                                   const covey_options *options, covey_error *error)
@@ -92,7 +74,7 @@ static covey_status ask_planner(multiplication *self, covey_error *error)
     plan_request request = {.shape = self->shape,
                             .type = self->output.writer.precision,
                             .ranks = (size_t)self->context->size,
-                            .threads = product_threads(&self->job->root),
+                            .threads = coordinator_threads(&self->job->root),
                             .tolerate = self->tolerate};
     plan_candidate chosen = {.kind = &code_none, .split = self->split};
     buffer candidates = {0};
@@ -143,9 +125,7 @@ static covey_status multiply_by_panels(multiplication *self, covey_error *error)
                            .type = self->output.writer.precision,
                            .target = self->output.target,
                            .scratch_stem = self->job->files.scratch_stem};
-    buffer_put_u64(&self->setup, BY_PANELS);
-    return product_lead(&self->job->root, &self->operands, &order, &self->setup, &self->report,
-                        error);
+    return product_lead(&self->job->root, &self->operands, &order, &self->report, error);
 }
 
 static covey_status multiply_by_scalapack(multiplication *self, covey_error *error)
@@ -154,8 +134,7 @@ static covey_status multiply_by_scalapack(multiplication *self, covey_error *err
     file_product product = {&self->operands.a, &self->operands.b, &self->output.writer,
                             self->job->files.scratch_stem};
     file_product_report report;
-    buffer_put_u64(&self->setup, BY_SCALAPACK);
-    TRY(file_product_lead(&self->job->root, &product, &self->setup, &report, error));
+    TRY(file_product_lead(&self->job->root, &product, &report, error));
     self->split = (code_split){(size_t)report.grid_rows, (size_t)report.grid_columns, 1};
     double roundoff = precision_roundoff(self->output.writer.precision);
     self->report = (product_report){.panels = 1,
@@ -210,9 +189,10 @@ covey_status covey_matmul(covey_context *context, const covey_matrix *a, const c
                           covey_matrix *c, const covey_options *options, covey_error *error)
 {
     multiplication self = {.context = context, .a = a, .b = b, .c = c};
-    job_plan plan = {"matmul", {take_setup, run_share, &self}, lead_multiplication, &self};
+    const job_stage stages[] = {
+        {&product_stage, &self.operands}, {&file_product_stage, context}, {0}};
+    job_plan plan = {"matmul", stages, lead_multiplication, &self};
     covey_status status = job_run(context, &plan, options, error);
-    buffer_release(&self.setup);
     matmul_output_release(&self.output);
     product_release(&self.operands);
     return status;

@@ -52,6 +52,16 @@ static covey_status run_task(void *state, const task_call *call, covey_error *er
     return operator_share_run(host->shares[call->task], call, error);
 }
 
+static void release_host(void *state)
+{
+    operator_host *host = state;
+    for (direction way = FORWARD; way < DIRECTIONS; way++)
+        operator_share_free(host->shares[way]);
+    matrix_close(&host->source);
+}
+
+static const stage_kind operator_stage = {"operator", take_setup, run_task, release_host};
+
 static covey_status encode_once(covey_operator *self, direction way, covey_error *error)
 {
     if (self->residents[way])
@@ -118,7 +128,7 @@ static covey_status set_up_ranks(covey_operator *self, job_lead *job, covey_erro
     for (direction way = FORWARD; way < DIRECTIONS; way++)
         operator_describe(&self->shapes[way], &setup);
     if (status == COVEY_OK)
-        coordinator_set_up(&job->root, &setup);
+        status = coordinator_set_up(&job->root, &operator_stage, &setup, error);
     buffer_release(&setup);
     return status;
 }
@@ -174,14 +184,12 @@ covey_status covey_operator_run(covey_context *context, const covey_matrix *matr
 {
     operator_host host = {.context = context};
     covey_operator self = {.matrix = matrix, .function = function, .user = user};
-    job_plan plan = {"operator", {take_setup, run_task, &host}, lead_operator, &self};
+    const job_stage stages[] = {{&operator_stage, &host}, {0}};
+    job_plan plan = {"operator", stages, lead_operator, &self};
     covey_status status = job_run(context, &plan, options, error);
-    for (direction way = FORWARD; way < DIRECTIONS; way++) {
+    for (direction way = FORWARD; way < DIRECTIONS; way++)
         operator_free(self.residents[way]);
-        operator_share_free(host.shares[way]);
-    }
     rounds_release(&self.series);
     matrix_close(&self.source);
-    matrix_close(&host.source);
     return status;
 }

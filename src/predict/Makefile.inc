@@ -30,6 +30,7 @@ libinternal_la_SOURCES += \
 	src/predict/kept_columns.c \
 	src/predict/kept_columns.h \
 	src/predict/mode_choice.c \
+	src/predict/mode_choice.h \
 	src/predict/model_api.c \
 	src/predict/modes.c \
 	src/predict/modes.h \

@@ -10,18 +10,9 @@ enum { LINKS_MEASURED = 4, PARCELS_AWAITED = 2, PARCEL_BYTES = 1 << 20 };
  * It shrinks once most have answered: the others are then frozen, or too slow to matter. */
 static const double LONGEST_START = 1, STRAGGLER_FACTOR = 2;
 
-static covey_status get_ready(prediction *self, cursor details, buffer *reply, covey_error *error)
+static covey_status answer_probe(void *state, const task_call *call, covey_error *error)
 {
-    (void)self;
-    (void)details;
-    (void)reply;
-    (void)error;
-    return COVEY_OK;
-}
-
-static covey_status answer_probe(prediction *self, const task_call *call, covey_error *error)
-{
-    (void)self;
+    (void)state;
     if (call->task >= FIRST_PARCEL)
         buffer_extend(call->result, PARCEL_BYTES, 1);
     if (call->task != SPEED)
@@ -33,7 +24,7 @@ static covey_status answer_probe(prediction *self, const task_call *call, covey_
     return COVEY_OK;
 }
 
-const prediction_mode probing_mode = {.name = "probes", .set_up = get_ready, .run = answer_probe};
+const stage_kind probe_stage = {.name = "probe", .run = answer_probe};
 
 typedef struct {
     size_t probe; /* that is under way */
@@ -122,8 +113,7 @@ covey_status choice_probe(prediction *self, double seconds, node_speed *ranks, l
         return NO_MEMORY(error);
     for (size_t rank = 0; rank < rank_count; rank++)
         ranks[rank].cores = 0;
-    TRY(prediction_enter(self, &probing_mode, error));
-    prediction_set_up(self, NULL);
+    TRY(coordinator_set_up(root, &probe_stage, NULL, error));
     TRY(gather(&probes, error));
     if (probes.parcels > 0) {
         double travel =

@@ -3,10 +3,10 @@
 #define COVEY_PREDICT_CHOICE_PROBE_H
 
 #include "predictor/inference/mode_cost.h"
-#include "src/predict/modes.h"
+#include "src/predict/prediction.h"
 
-/* The ranks answer probes as they would serve a mode. Users can't ask for this one. */
-extern const prediction_mode probing_mode;
+/* For the job's table. It has no state. */
+extern const stage_kind probe_stage;
 
 /* On the root: has each rank measure itself for `seconds`, and writes what it finds to `ranks`.
  * Those that take several times as long are left with no cores. `*link` stays as it is unless some

@@ -13,10 +13,11 @@ static size_t bytes_needed(const covey_model *model, size_t ranks, size_t thread
            footprint_of_members(model);
 }
 
-static covey_status load_model(prediction *self, cursor details, buffer *reply, covey_error *error)
+static covey_status load_model(void *state, cursor setup, buffer *reply, covey_error *error)
 {
-    (void)details;
+    (void)setup;
     (void)reply;
+    prediction *self = state;
     return model_read_members(self->model, self->model_path, NULL, error);
 }
 
@@ -34,8 +35,9 @@ static covey_status predict_chunk(const prediction *self, const spill_entry *ent
     return status;
 }
 
-static covey_status predict_block(prediction *self, const task_call *call, covey_error *error)
+static covey_status predict_block(void *state, const task_call *call, covey_error *error)
 {
+    const prediction *self = state;
     cursor order = call->order;
     block_chunks block = prediction_ordered_block(&order);
     size_t width = inference_width(self->model);
@@ -76,22 +78,20 @@ static covey_status lead(prediction *self, covey_error *error)
                      threads * BLOCKS_AHEAD_PER_THREAD});
     TRY(prediction_cut_blocks(self, pace.chunks_each, error));
     size_t blocks = self->blocks.count;
-    pool_stage stage = {.phase = PHASE_PREDICT,
-                        .task_count = blocks,
-                        .queued_ahead = blocks > 4 * threads,
-                        .order = order_block,
-                        .accept = accept_block,
-                        .user = self};
+    pool_plan plan = {.phase = PHASE_PREDICT,
+                      .task_count = blocks,
+                      .queued_ahead = blocks > 4 * threads,
+                      .order = order_block,
+                      .accept = accept_block,
+                      .user = self};
     queue_rules rules = {.task_count = blocks, .window = pace.window, .alike = true};
-    TRY(queue_policy_create(rules, ranks, &self->memory, &stage.policy, error));
-    prediction_set_up(self, NULL);
-    return pool_run(root, &stage, error);
+    TRY(queue_policy_create(rules, ranks, &self->memory, &plan.policy, error));
+    TRY(coordinator_set_up(root, &data_mode.stage, NULL, error));
+    return pool_run(root, &plan, error);
 }
 
 const prediction_mode data_mode = {
-    .name = "data",
+    .stage = {"data", load_model, predict_block, NULL},
     .bytes_needed = bytes_needed,
     .lead = lead,
-    .set_up = load_model,
-    .run = predict_block,
 };

@@ -1,4 +1,5 @@
-/* Settling `--mode auto`. */
+#include "src/predict/mode_choice.h"
+
 #include "src/predict/choice.h"
 #include "src/predict/choice_probe.h"
 #include "src/predict/coded/coded.h"

@@ -2,22 +2,25 @@
 
 #include <string.h>
 
-static const prediction_mode *const modes[] = {
+static const prediction_mode *const modes[MODE_COUNT] = {
     &data_mode,
     &model_mode,
     &coded_mode,
 };
 
-const prediction_mode *mode_at(size_t index)
+void mode_list_stages(prediction *self, job_stage *rows)
 {
-    return index < COUNT_OF(modes) ? modes[index] : NULL;
+    for (size_t i = 0; i < MODE_COUNT; i++)
+        rows[i] = (job_stage){&modes[i]->stage, self};
 }
 
 covey_status mode_named(const char *name, const prediction_mode **mode, covey_error *error)
 {
-    for (size_t i = 0; (*mode = mode_at(i)); i++)
-        if (strcmp((*mode)->name, name) == 0)
+    for (size_t i = 0; i < MODE_COUNT; i++) {
+        *mode = modes[i];
+        if (strcmp((*mode)->stage.name, name) == 0)
             return COVEY_OK;
+    }
     return BAD_INPUT(error, "there is no mode \"%s\". Pass --mode auto, data, model or coded.",
                      name);
 }
@@ -47,6 +50,6 @@ covey_status mode_check_memory(const prediction *self, const prediction_mode *mo
         way_out = "Raise --memory, or lower --threads.";
     return BAD_INPUT(error,
                      "%s needs %s on each rank in the mode \"%s\", but --memory allows %s. %s",
-                     self->model_path, memory_text((double)bytes_for(self, mode)).text, mode->name,
-                     memory_text((double)self->limit.bytes).text, way_out);
+                     self->model_path, memory_text((double)bytes_for(self, mode)).text,
+                     mode->stage.name, memory_text((double)self->limit.bytes).text, way_out);
 }

@@ -3,31 +3,24 @@
 #ifndef COVEY_PREDICT_MODES_H
 #define COVEY_PREDICT_MODES_H
 
+#include "predictor/inference/mode_cost.h"
 #include "src/predict/prediction.h"
 
-struct prediction_mode {
-    const char *name;
-    size_t state_size;
+typedef struct {
+    stage_kind stage; /* its name is the mode's */
 
     /* The least memory with which a rank can take part, in bytes, from the model's outline. */
     size_t (*bytes_needed)(const covey_model *model, size_t ranks, size_t threads);
 
-    /* The root's part: it cuts the blocks, sets the ranks up and delivers every block. It is not
+    /* The root's part: it cuts the blocks, begins the stage and delivers every block. It is not
      * called for a table with no rows. */
     covey_status (*lead)(prediction *self, covey_error *error);
-
-    /* As in job_handlers, on every rank. */
-    covey_status (*set_up)(prediction *self, cursor details, buffer *reply, covey_error *error);
-    covey_status (*run)(prediction *self, const task_call *call, covey_error *error);
-
-    /* Frees what the state holds. May be NULL. */
-    void (*release)(prediction *self);
-};
+} prediction_mode;
 
 extern const prediction_mode data_mode, model_mode, coded_mode;
 
-/* NULL past the last mode. */
-const prediction_mode *mode_at(size_t index);
+/* Fills MODE_COUNT rows of the job's table. */
+void mode_list_stages(prediction *self, job_stage *rows);
 
 covey_status mode_named(const char *name, const prediction_mode **mode, covey_error *error);
 
@@ -38,8 +31,5 @@ bool mode_fits(const prediction *self, const prediction_mode *mode);
  * `mode` stands for the one that needs least. */
 covey_status mode_check_memory(const prediction *self, const prediction_mode *mode,
                                covey_error *error);
-
-/* Settles "auto", on the root, once the rows are parked. */
-covey_status mode_choose(prediction *self, const prediction_mode **mode, covey_error *error);
 
 #endif

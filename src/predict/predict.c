@@ -1,17 +1,12 @@
 /* The prediction job, from the options to the finished output. */
 #include "src/job/path_guard.h"
-#include "src/predict/modes.h"
+#include "src/predict/choice_probe.h"
+#include "src/predict/mode_choice.h"
 #include "src/predict/stream.h"
 #include "src/table/read/source_files.h"
 
 #include <covey/jobs.h>
 #include <string.h>
-
-static covey_status run_task(void *state, const task_call *call, covey_error *error)
-{
-    prediction *self = state;
-    return self->mode->run(self, call, error);
-}
 
 static covey_status park_chunk(void *user, const chunk *rows, covey_error *error)
 {
@@ -34,7 +29,7 @@ static covey_status report(prediction *self, const prediction_mode *mode, uint64
                            double setup_ended, covey_error *error)
 {
     return lead_report(self->job,
-                       json_pack("{sI ss sf}", "rows", (json_int_t)rows, "mode", mode->name,
+                       json_pack("{sI ss sf}", "rows", (json_int_t)rows, "mode", mode->stage.name,
                                  "setup_seconds", setup_ended - self->job->root.record.origin),
                        error);
 }
@@ -44,11 +39,12 @@ static covey_status predict_parked(prediction *self, const prediction_mode *mode
                                    covey_error *error)
 {
     TRY(park_rows(self, error));
+    if (self->parked.rows > 0)
+        TRY(prediction_share(self, error));
     if (!mode)
         TRY(mode_choose(self, &mode, error));
     TRY(mode_check_memory(self, mode, error));
     TRY(prediction_writer_begin(&self->writer, self->parked.rows, error));
-    TRY(prediction_enter(self, mode, error));
     double setup_ended = lead_now(self->job);
     if (self->parked.rows > 0)
         TRY(mode->lead(self, error));
@@ -154,7 +150,9 @@ covey_status covey_predict(covey_context *context, const char *model_path, const
                            const covey_options *options, covey_error *error)
 {
     prediction self = {.context = context, .model_path = model_path, .table = table};
-    job_plan plan = {"predict", {prediction_take_setup, run_task, &self}, lead_prediction, &self};
+    job_stage stages[2 + MODE_COUNT + 1] = {{&prediction_join_stage, &self}, {&probe_stage, NULL}};
+    mode_list_stages(&self, stages + 2);
+    job_plan plan = {"predict", stages, lead_prediction, &self};
     covey_status status = job_run(context, &plan, options, error);
     prediction_release(&self);
     return status;

@@ -1,29 +1,7 @@
 #include "src/predict/prediction.h"
 
-#include "src/predict/choice_probe.h"
-
-#include <string.h>
-
-static void leave_mode(prediction *self)
-{
-    if (self->state && self->mode->release)
-        self->mode->release(self);
-    self->state = NULL;
-}
-
-covey_status prediction_enter(prediction *self, const prediction_mode *mode, covey_error *error)
-{
-    if (self->mode == mode)
-        return COVEY_OK;
-    leave_mode(self);
-    self->mode = mode;
-    self->state = arena_alloc(&self->memory, 1, mode->state_size);
-    return self->state ? COVEY_OK : NO_MEMORY(error);
-}
-
 void prediction_release(prediction *self)
 {
-    leave_mode(self);
     for (size_t i = 0; i < self->blocks.count; i++)
         buffer_release(&self->blocks.early[i]);
     prediction_writer_release(&self->writer);
@@ -45,8 +23,7 @@ size_t prediction_spare_bytes(const prediction *self, size_t bytes)
 
 size_t prediction_threads(const prediction *self)
 {
-    const coordinator *root = &self->job->root;
-    return root->threads_wanted ? root->threads_wanted : root->context->cores;
+    return coordinator_threads(&self->job->root);
 }
 
 covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink sink, void *user,
@@ -61,55 +38,37 @@ covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink 
                                self->writer.kept.names, sink, user, error);
 }
 
-void prediction_set_up(prediction *self, const buffer *details)
+covey_status prediction_share(prediction *self, covey_error *error)
 {
-    buffer shared = {0};
-    buffer_put_string(&shared, path_for_other_ranks(self->model_path, &self->memory));
-    buffer_put_string(&shared, path_for_other_ranks(self->scratch.path, &self->memory));
-    buffer_put_u64(&shared, self->encoder.layout);
-    buffer_put(&shared, &self->model->stamp, 1, sizeof(file_stamp));
-
-    buffer setup = {.failed = shared.failed || (details && details->failed)};
-    buffer_put_sized(&setup, shared.data, shared.size);
-    buffer_put_string(&setup, self->mode->name);
-    if (details)
-        buffer_put(&setup, details->data, details->size, 1);
-    coordinator_set_up(&self->job->root, &setup);
-    buffer_release(&setup);
-    buffer_release(&shared);
+    buffer setup = {0};
+    buffer_put_string(&setup, path_for_other_ranks(self->model_path, &self->memory));
+    buffer_put_string(&setup, path_for_other_ranks(self->scratch.path, &self->memory));
+    buffer_put_u64(&setup, self->encoder.layout);
+    buffer_put(&setup, &self->model->stamp, 1, sizeof(file_stamp));
+    return coordinator_set_up(&self->job->root, &prediction_join_stage, &setup, error);
 }
 
-static covey_status join_job(prediction *self, cursor shared, covey_error *error)
+static covey_status join_job(void *state, cursor setup, buffer *reply, covey_error *error)
 {
-    const char *model = cursor_string(&shared), *scratch = cursor_string(&shared);
-    prediction_layout layout = (prediction_layout)cursor_u64(&shared);
+    (void)reply;
+    prediction *self = state;
+    if (self->job)
+        return COVEY_OK;
+    const char *model = cursor_string(&setup), *scratch = cursor_string(&setup);
+    prediction_layout layout = (prediction_layout)cursor_u64(&setup);
     self->model_path = arena_printf(&self->memory, "%s", model);
     TRY(file_check_shared(model, error));
     TRY(file_check_shared(scratch, error));
     TRY(model_read_outline(model, &self->model, error));
     file_stamp version;
-    cursor_copy(&shared, &version, sizeof version);
+    cursor_copy(&setup, &version, sizeof version);
     if (!stamps_agree(version, self->model->stamp))
         return FILE_DIFFERS(model, error);
     TRY(prediction_encoder_create(self->model, layout, &self->memory, &self->encoder, error));
     return file_open(&self->scratch, scratch, error);
 }
 
-covey_status prediction_take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
-{
-    prediction *self = state;
-    cursor shared = cursor_sized(&setup);
-    if (!self->model)
-        TRY(join_job(self, shared, error));
-    const char *name = cursor_string(&setup);
-    if (!self->job) {
-        const prediction_mode *mode = &probing_mode;
-        if (strcmp(name, mode->name) != 0)
-            TRY(mode_named(name, &mode, error));
-        TRY(prediction_enter(self, mode, error));
-    }
-    return self->mode->set_up(self, setup, reply, error);
-}
+const stage_kind prediction_join_stage = {.name = "join", .set_up = join_job};
 
 covey_status prediction_cut_blocks(prediction *self, size_t chunks_each, covey_error *error)
 {

@@ -7,8 +7,6 @@
 #include "src/predict/prediction_writer.h"
 #include "src/table/store/spill.h"
 
-typedef struct prediction_mode prediction_mode;
-
 /* A block is a run of chunks. Predictions depend on the chunks alone, so blocks may suit the ranks.
  */
 typedef struct {
@@ -16,7 +14,7 @@ typedef struct {
     buffer *early; /* encoded blocks that wait for an earlier one */
 } block_list;
 
-/* The root has all of this before a mode leads. Other ranks get the first part when set up. */
+/* The root has all of this before a mode leads. Other ranks get the first part as they join. */
 typedef struct {
     covey_context *context;
     arena memory;
@@ -24,8 +22,7 @@ typedef struct {
     covey_model *model; /* an outline, into which the mode loads what this rank needs */
     prediction_encoder encoder;
     file scratch;
-    const prediction_mode *mode;
-    void *state; /* the mode's own, zeroed at first */
+    void *state; /* of the stage in force on this rank */
 
     job_lead *job; /* NULL on other ranks */
     const covey_table *table;
@@ -35,8 +32,9 @@ typedef struct {
     prediction_writer writer;
 } prediction;
 
-/* Makes `mode` the one in force on this rank, after releasing any other. */
-covey_status prediction_enter(prediction *self, const prediction_mode *mode, covey_error *error);
+/* The job's first stage, in which the other ranks open the model and the parked rows. It has no
+ * tasks. Its state, like that of every later stage, is the prediction. */
+extern const stage_kind prediction_join_stage;
 
 void prediction_release(prediction *self);
 
@@ -54,9 +52,8 @@ size_t prediction_threads(const prediction *self);
 covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink sink, void *user,
                                    covey_error *error);
 
-/* Has every rank, the root too, call set_up() of the mode in force with `details`, which may be
- * NULL. A mode may do so several times. */
-void prediction_set_up(prediction *self, const buffer *details);
+/* Begins that stage, once the rows are parked. */
+covey_status prediction_share(prediction *self, covey_error *error);
 
 /* Divides the parked rows into blocks. A mode calls it once. */
 covey_status prediction_cut_blocks(prediction *self, size_t chunks_each, covey_error *error);
@@ -77,9 +74,6 @@ covey_status prediction_deliver(prediction *self, size_t block, buffer *encoded,
                                 covey_error *error);
 
 /* On any rank. */
-
-/* The `set_up` of job_handlers. */
-covey_status prediction_take_setup(void *state, cursor setup, buffer *reply, covey_error *error);
 
 /* Borrows from `order`. */
 block_chunks prediction_ordered_block(cursor *order);

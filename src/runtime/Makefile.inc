@@ -32,7 +32,7 @@ libinternal_la_SOURCES += \
 
 unit_tests += tests/unit/test_clock_fit tests/unit/test_place tests/unit/test_queue_policy
 mpi_tests += tests/mpi/test_mailbox tests/mpi/test_backlog tests/mpi/test_context
-mpi_tests += tests/mpi/test_pool tests/mpi/test_spans
+mpi_tests += tests/mpi/test_pool tests/mpi/test_spans tests/mpi/test_stages
 system_tests += tests/system/mishaps.sh tests/system/openblas.sh tests/system/spans.sh
 EXTRA_DIST += tests/support/mishap.c
 libtestsupport_la_SOURCES += tests/support/ranks.c tests/support/ranks.h

@@ -17,12 +17,11 @@ static const double TELL_TIME_AFTER = 40;
  * caller abort the job, so that takes longer than SILENT_AFTER_HEARTBEATS. */
 static const double LOST_AFTER = 12, SHORTEST_GRACE = 2;
 
-covey_status coordinator_begin(coordinator *root, covey_context *context,
-                               const job_handlers *handlers, size_t threads, listener audience,
-                               covey_error *error)
+covey_status coordinator_begin(coordinator *root, covey_context *context, const job_stage *stages,
+                               size_t threads, listener audience, covey_error *error)
 {
     *root = (coordinator){.context = context,
-                          .local = {.context = context, .handlers = *handlers},
+                          .local = {.context = context, .stages = stages},
                           .threads_wanted = threads,
                           .timer = {.watch = stopwatch_open(context), .book = &root->log},
                           .audience = audience};
@@ -33,16 +32,16 @@ covey_status coordinator_begin(coordinator *root, covey_context *context,
     root->workers = calloc((size_t)context->size, sizeof *root->workers);
     if (!root->workers)
         return NO_MEMORY(error);
-    return blas_make_room(threads ? threads : context->cores, error); /* for work before setups */
+    return blas_make_room(coordinator_threads(root), error); /* for work before any stage */
 }
 
-static void post_setup(coordinator *root, const buffer *setup, bool is_barrier)
+static void post_setup(coordinator *root, uint64_t stage, const buffer *setup)
 {
     covey_context *context = root->context;
     setup_trailer trailer = {.number = ++root->setups,
+                             .stage = stage,
                              .threads = root->threads_wanted,
-                             .counters = root->record.counters,
-                             .is_barrier = is_barrier};
+                             .counters = root->record.counters};
     for (int rank = context->size - 1; rank >= 0; rank--) {
         buffer copy = {.failed = setup->failed};
         buffer_put(&copy, setup->data, setup->size, 1);
@@ -55,28 +54,44 @@ static void post_setup(coordinator *root, const buffer *setup, bool is_barrier)
     }
 }
 
-void coordinator_set_up(coordinator *root, const buffer *setup)
+covey_status coordinator_set_up(coordinator *root, const stage_kind *kind, buffer *setup,
+                                covey_error *error)
 {
-    post_setup(root, setup, false);
+    const job_stage *stages = root->local.stages, *row = stages;
+    while (row->kind && row->kind != kind)
+        row++;
+    buffer body = setup ? buffer_take(setup) : (buffer){0};
+    if (row->kind)
+        post_setup(root, (uint64_t)(row - stages), &body);
+    buffer_release(&body);
+    return row->kind ? COVEY_OK
+                     : FAIL(error, COVEY_FAILED, "the job has no stage \"%s\"", kind->name);
+}
+
+covey_status coordinator_await_ready(coordinator *root, int rank, covey_error *error)
+{
+    while (!root->workers[rank].ready) {
+        worker_event event;
+        TRY(coordinator_poll(root, POOL_REVIEW_SECONDS, &event, error));
+        buffer_release(&event.body);
+    }
+    return COVEY_OK;
 }
 
 static covey_status await_replies(coordinator *root, covey_error *error)
 {
     for (int rank = 0; rank < root->context->size; rank++)
-        while (!root->workers[rank].ready) {
-            worker_event event;
-            TRY(coordinator_poll(root, 1, &event, error));
-            buffer_release(&event.body);
-        }
+        TRY(coordinator_await_ready(root, rank, error));
     return COVEY_OK;
 }
 
-covey_status coordinator_set_up_together(coordinator *root, const buffer *setup, covey_error *error)
+covey_status coordinator_set_up_together(coordinator *root, const stage_kind *kind, buffer *setup,
+                                         covey_error *error)
 {
-    post_setup(root, &(buffer){0}, true);
+    post_setup(root, NO_STAGE, &(buffer){0});
     TRY(await_replies(root, error));
-    post_setup(root, setup, false);
-    mailbox_flush(&root->context->mail); /* the root's own setup waits for the others */
+    TRY(coordinator_set_up(root, kind, setup, error));
+    mailbox_flush(&root->context->mail); /* the root's own set-up waits for the others */
     return await_replies(root, error);
 }
 

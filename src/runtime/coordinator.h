@@ -1,6 +1,6 @@
-/* The root's side of a job: it sets the ranks up, itself included, hands them tasks, and hears what
- * becomes of those. No call waits for any one rank, unless it says so. The other ranks are in
- * worker_serve(). */
+/* The root's side of a job: it sets the ranks up for each stage, itself included, hands them tasks,
+ * and hears what becomes of those. No call waits for any one rank, unless it says so. The other
+ * ranks are in worker_serve(). */
 #ifndef COVEY_RUNTIME_COORDINATOR_H
 #define COVEY_RUNTIME_COORDINATOR_H
 
@@ -33,20 +33,30 @@ typedef struct {
     int stopping_rank; /* a worker that wants the job stopped, or ROOT while none does */
 } coordinator;
 
-/* `threads` is for each rank, and 0 for its share of the cores. Call coordinator_dismiss() and then
- * coordinator_release() afterwards, on failure too. */
-covey_status coordinator_begin(coordinator *root, covey_context *context,
-                               const job_handlers *handlers, size_t threads, listener audience,
-                               covey_error *error);
+/* Borrows the stages. `threads` is for each rank, and 0 for its share of the cores. Call
+ * coordinator_dismiss() and then coordinator_release() afterwards, on failure too. */
+covey_status coordinator_begin(coordinator *root, covey_context *context, const job_stage *stages,
+                               size_t threads, listener audience, covey_error *error);
 
-/* Sends every rank a copy of `setup`, which cancels the tasks that it still has. */
-void coordinator_set_up(coordinator *root, const buffer *setup);
+/* The threads that each rank is expected to have: the root's. */
+static inline size_t coordinator_threads(const coordinator *root)
+{
+    return root->threads_wanted ? root->threads_wanted : root->context->cores;
+}
 
-/* For a setup whose handler makes collective calls: the one call here that waits for every rank.
- * They meet at a barrier first, since one that failed before its handler would leave the others in
- * theirs. On success all have replied. */
-covey_status coordinator_set_up_together(coordinator *root, const buffer *setup,
+/* Begins a stage of the job's table on every rank, which cancels the tasks that it still has.
+ * Takes `setup`, which may be NULL. */
+covey_status coordinator_set_up(coordinator *root, const stage_kind *kind, buffer *setup,
+                                covey_error *error);
+
+/* For a stage whose set-up makes collective calls, so it waits for every rank. They meet at a
+ * barrier first, since one that failed earlier would leave the others in those calls. On success
+ * all have replied. Release `setup` afterwards. */
+covey_status coordinator_set_up_together(coordinator *root, const stage_kind *kind, buffer *setup,
                                          covey_error *error);
+
+/* Waits until `rank` has replied to the latest set-up. Events meanwhile are dropped. */
+covey_status coordinator_await_ready(coordinator *root, int rank, covey_error *error);
 
 typedef struct {
     job_phase phase;

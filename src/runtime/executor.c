@@ -11,8 +11,8 @@
 
 enum { STACK_BYTES = 8 << 20 }; /* whatever `ulimit -s` says: clusters often set it to unlimited */
 
-typedef struct assignment {
-    TAILQ_ENTRY(assignment) link;
+typedef struct queued_task {
+    TAILQ_ENTRY(queued_task) link;
     assign_trailer assigned;
     buffer order, result;
     task_control control;
@@ -23,30 +23,30 @@ typedef struct assignment {
     buffer pieces; /* of span: those that the main thread has not taken yet */
     uint32_t thread;
     double uncut_since;
-} assignment;
+} queued_task;
 
-TAILQ_HEAD(assignment_list, assignment);
+TAILQ_HEAD(queued_task_list, queued_task);
 
 struct executor {
     const covey_context *context;
-    const job_handlers *handlers;
+    const job_stage *stage;
     counter_choice counters;
     pthread_mutex_t lock; /* guards the rest, but for `threads` */
     pthread_cond_t submitted, ended_one;
-    struct assignment_list waiting, running, ended;
+    struct queued_task_list waiting, running, ended;
     uint32_t threads_named;
     bool stopping;
     size_t thread_count;
     pthread_t threads[];
 };
 
-static void move(assignment *task, struct assignment_list *from, struct assignment_list *to)
+static void move(queued_task *task, struct queued_task_list *from, struct queued_task_list *to)
 {
     TAILQ_REMOVE(from, task, link);
     TAILQ_INSERT_TAIL(to, task, link);
 }
 
-static covey_status call_handler(const job_handlers *handlers, assignment *task, covey_error *error)
+static covey_status call_handler(const job_stage *stage, queued_task *task, covey_error *error)
 {
     if (atomic_load(&task->control.cancelled))
         return COVEY_STOPPED;
@@ -55,13 +55,13 @@ static covey_status call_handler(const job_handlers *handlers, assignment *task,
                       .result = &task->result,
                       .threads = task->assigned.threads,
                       .control = &task->control};
-    TRY(handlers->run(handlers->state, &call, error));
+    TRY(stage->kind->run(stage->state, &call, error));
     return buffer_status(&task->result, error);
 }
 
 static void keep_piece(void *user, const span *piece)
 {
-    assignment *task = user;
+    queued_task *task = user;
     task->ended.cpu_seconds += piece->cpu_seconds;
     pthread_mutex_lock(&task->pool->lock);
     buffer_put(&task->pieces, piece, 1, sizeof *piece);
@@ -70,10 +70,10 @@ static void keep_piece(void *user, const span *piece)
 }
 
 /* Leaves in the result what goes back to the root. */
-static span_ending carry_out(assignment *task)
+static span_ending carry_out(queued_task *task)
 {
     covey_error error = {0};
-    error.status = call_handler(task->pool->handlers, task, &error);
+    error.status = call_handler(task->pool->stage, task, &error);
     bool cancelled = atomic_load(&task->control.cancelled);
     if (!cancelled && error.status == COVEY_OK)
         return SPAN_DONE;
@@ -84,7 +84,7 @@ static span_ending carry_out(assignment *task)
     return SPAN_FAILED;
 }
 
-static void run_task(assignment *task, stopwatch *watch, double idle_since)
+static void run_task(queued_task *task, stopwatch *watch, double idle_since)
 {
     const assign_trailer *assigned = &task->assigned;
     result_trailer *ended = &task->ended;
@@ -108,7 +108,7 @@ static void run_task(assignment *task, stopwatch *watch, double idle_since)
 }
 
 /* With the lock held. NULL means stop. */
-static assignment *await_task(executor *pool)
+static queued_task *await_task(executor *pool)
 {
     while (TAILQ_EMPTY(&pool->waiting) && !pool->stopping)
         pthread_cond_wait(&pool->submitted, &pool->lock);
@@ -124,7 +124,7 @@ static void *compute(void *argument)
     double idle_since = context_now(pool->context);
     pthread_mutex_lock(&pool->lock);
     uint32_t thread = ++pool->threads_named;
-    for (assignment *task; (task = await_task(pool));) {
+    for (queued_task *task; (task = await_task(pool));) {
         move(task, &pool->waiting, &pool->running);
         task->thread = thread;
         task->uncut_since = context_now(pool->context);
@@ -162,16 +162,15 @@ static int spawn_threads(executor *pool, size_t count)
     return cause;
 }
 
-covey_status executor_start(const covey_context *context, const job_handlers *handlers,
-                            size_t threads, const counter_choice *counters, executor **started,
-                            covey_error *error)
+covey_status executor_start(const covey_context *context, const job_stage *stage, size_t threads,
+                            const counter_choice *counters, executor **started, covey_error *error)
 {
     TRY(blas_make_room(threads, error));
     executor *pool = calloc(1, sizeof *pool + threads * sizeof(pthread_t));
     if (!pool)
         return NO_MEMORY(error);
     pool->context = context;
-    pool->handlers = handlers;
+    pool->stage = stage;
     pool->counters = *counters;
     clock_condition_init(&pool->ended_one);
     pthread_cond_init(&pool->submitted, NULL);
@@ -194,7 +193,7 @@ covey_status executor_start(const covey_context *context, const job_handlers *ha
 covey_status executor_submit(executor *threads, const assign_trailer *assigned, buffer *order,
                              covey_error *error)
 {
-    assignment *task = calloc(1, sizeof *task);
+    queued_task *task = calloc(1, sizeof *task);
     if (!task) {
         buffer_release(order);
         return NO_MEMORY(error);
@@ -213,9 +212,9 @@ covey_status executor_submit(executor *threads, const assign_trailer *assigned, 
 /* With the lock held. A NULL `ticket` matches every task. */
 static void cancel_matching(executor *pool, const uint64_t *ticket)
 {
-    struct assignment_list *lists[] = {&pool->waiting, &pool->running};
+    struct queued_task_list *lists[] = {&pool->waiting, &pool->running};
     for (size_t i = 0; i < 2; i++)
-        for (assignment *task = TAILQ_FIRST(lists[i]); task; task = TAILQ_NEXT(task, link))
+        for (queued_task *task = TAILQ_FIRST(lists[i]); task; task = TAILQ_NEXT(task, link))
             if (!ticket || task->assigned.ticket == *ticket)
                 atomic_store(&task->control.cancelled, true);
 }
@@ -236,7 +235,7 @@ void executor_drain(executor *threads)
     pthread_mutex_unlock(&threads->lock);
 }
 
-static void hand_over_pieces(assignment *task, buffer *spans)
+static void hand_over_pieces(queued_task *task, buffer *spans)
 {
     if (task->pieces.size > 0)
         buffer_put(spans, task->pieces.data, task->pieces.size, 1);
@@ -246,7 +245,7 @@ static void hand_over_pieces(assignment *task, buffer *spans)
 bool executor_collect(executor *threads, result_trailer *ended, buffer *result, buffer *spans)
 {
     pthread_mutex_lock(&threads->lock);
-    assignment *task = TAILQ_FIRST(&threads->ended);
+    queued_task *task = TAILQ_FIRST(&threads->ended);
     if (task)
         TAILQ_REMOVE(&threads->ended, task, link);
     pthread_mutex_unlock(&threads->lock);
@@ -262,7 +261,7 @@ bool executor_collect(executor *threads, result_trailer *ended, buffer *result, 
 void executor_report(executor *threads, buffer *progress, buffer *spans)
 {
     pthread_mutex_lock(&threads->lock);
-    for (assignment *task = TAILQ_FIRST(&threads->running); task; task = TAILQ_NEXT(task, link)) {
+    for (queued_task *task = TAILQ_FIRST(&threads->running); task; task = TAILQ_NEXT(task, link)) {
         task_progress reached = {task->assigned.ticket, atomic_load(&task->control.steps)};
         buffer_put(progress, &reached, 1, sizeof reached);
         if (TAILQ_EMPTY(&threads->ended)) /* or its thread's earlier spans may be among those */
@@ -272,7 +271,7 @@ void executor_report(executor *threads, buffer *progress, buffer *spans)
 }
 
 /* With the lock held. Only the task's own thread could measure more than its length. */
-static span span_so_far(const assignment *task)
+static span span_so_far(const queued_task *task)
 {
     const covey_context *context = task->pool->context;
     span open = task_span(&task->assigned, context->rank, task->thread);
@@ -286,9 +285,9 @@ void executor_abandon(executor *threads, buffer *spans)
 {
     pthread_mutex_lock(&threads->lock);
     cancel_matching(threads, NULL);
-    struct assignment_list *lists[] = {&threads->ended, &threads->running};
+    struct queued_task_list *lists[] = {&threads->ended, &threads->running};
     for (size_t i = 0; i < 2; i++) {
-        for (assignment *task = TAILQ_FIRST(lists[i]); task; task = TAILQ_NEXT(task, link)) {
+        for (queued_task *task = TAILQ_FIRST(lists[i]); task; task = TAILQ_NEXT(task, link)) {
             span last = lists[i] == &threads->ended ? task->ended.timing : span_so_far(task);
             if (last.ending == SPAN_DONE)
                 last.ending = SPAN_CANCELLED;

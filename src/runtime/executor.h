@@ -9,10 +9,9 @@
 
 typedef struct executor executor;
 
-/* Borrows the context and the handlers. */
-covey_status executor_start(const covey_context *context, const job_handlers *handlers,
-                            size_t threads, const counter_choice *counters, executor **started,
-                            covey_error *error);
+/* Borrows the context, and the stage whose tasks it runs, which may change while it is drained. */
+covey_status executor_start(const covey_context *context, const job_stage *stage, size_t threads,
+                            const counter_choice *counters, executor **started, covey_error *error);
 
 /* Tasks start in the order that they were submitted. Takes `order`. */
 covey_status executor_submit(executor *threads, const assign_trailer *assigned, buffer *order,

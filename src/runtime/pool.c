@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     coordinator *root;
-    const pool_stage *stage;
+    const pool_plan *plan;
     uint64_t first_ticket;
     buffer copies;
     task_state *tasks;
@@ -35,21 +35,21 @@ typedef struct {
 static void tell_policy(const pool *self, pool_news news)
 {
     news.now = context_now(self->root->context);
-    self->stage->policy.hear(self->stage->policy.self, &news);
+    self->plan->policy.hear(self->plan->policy.self, &news);
 }
 
 static void start_copy(pool *self, size_t task, int rank)
 {
-    const pool_stage *stage = self->stage;
+    const pool_plan *plan = self->plan;
     assignment assigned = {
-        .phase = stage->phase, .task = task, .threads = self->ranks[rank].threads_per_task};
-    if (stage->order)
-        stage->order(stage->user, task, &assigned.order);
-    if (stage->label)
-        assigned.label = stage->label(stage->user, task);
+        .phase = plan->phase, .task = task, .threads = self->ranks[rank].threads_per_task};
+    if (plan->order)
+        plan->order(plan->user, task, &assigned.order);
+    if (plan->label)
+        assigned.label = plan->label(plan->user, task);
     assigned.label.is_backup = self->tasks[task].latest_copy != NO_COPY;
-    if (stage->policy.hint)
-        assigned.hint = stage->policy.hint(stage->policy.self, rank);
+    if (plan->policy.hint)
+        assigned.hint = plan->policy.hint(plan->policy.self, rank);
     copy started = {.task = task, .earlier = self->tasks[task].latest_copy, .rank = rank};
     buffer_put(&self->copies, &started, 1, sizeof started);
     self->tasks[task].latest_copy =
@@ -58,8 +58,8 @@ static void start_copy(pool *self, size_t task, int rank)
 
 static void fill_slots(pool *self, int rank)
 {
-    const pool_policy *policy = &self->stage->policy;
-    size_t capacity = self->ranks[rank].slots * (1 + self->stage->queued_ahead);
+    const pool_policy *policy = &self->plan->policy;
+    size_t capacity = self->ranks[rank].slots * (1 + self->plan->queued_ahead);
     while (!self->ranks[rank].silent && self->root->workers[rank].unanswered < capacity) {
         size_t task = policy->next(policy->self, rank, context_now(self->root->context));
         if (task == NOTHING_TO_RUN)
@@ -71,7 +71,7 @@ static void fill_slots(pool *self, int rank)
 static void admit(pool *self, int rank)
 {
     const worker_state *member = &self->root->workers[rank];
-    size_t fair_share = divide_up(self->stage->task_count, (size_t)self->root->context->size);
+    size_t fair_share = divide_up(self->plan->task_count, (size_t)self->root->context->size);
     size_t slots = size_min(member->threads, fair_share);
     self->ranks[rank].slots = slots;
     self->ranks[rank].threads_per_task = member->threads / slots;
@@ -118,7 +118,7 @@ static covey_status take_result(pool *self, worker_event *event, covey_error *er
                                   .task = task,
                                   .steps = (uint64_t)event->timing.steps,
                                   .seconds = event->timing.end - event->timing.start});
-    return self->stage->accept(self->stage->user, task, &event->body, &event->timing, error);
+    return self->plan->accept(self->plan->user, task, &event->body, &event->timing, error);
 }
 
 static void relay_progress(const pool *self, const worker_event *heartbeat)
@@ -165,14 +165,14 @@ static void review_ranks(pool *self)
 
 static covey_status run_tasks(pool *self, covey_error *error)
 {
-    for (size_t task = 0; task < self->stage->task_count; task++)
+    for (size_t task = 0; task < self->plan->task_count; task++)
         self->tasks[task].latest_copy = NO_COPY;
     for (int rank = 0; rank < self->root->context->size; rank++)
         if (self->root->workers[rank].ready)
             admit(self, rank);
 
     double next_review = 0;
-    while (self->finished_count < self->stage->task_count) {
+    while (self->finished_count < self->plan->task_count) {
         worker_event event;
         TRY(buffer_status(&self->copies, error));
         TRY(coordinator_poll(self->root, next_review - clock_now(), &event, error));
@@ -188,15 +188,15 @@ static covey_status run_tasks(pool *self, covey_error *error)
     return COVEY_OK;
 }
 
-covey_status pool_run(coordinator *root, const pool_stage *stage, covey_error *error)
+covey_status pool_run(coordinator *root, const pool_plan *plan, covey_error *error)
 {
-    if (stage->task_count == 0)
+    if (plan->task_count == 0)
         return COVEY_OK;
     arena memory = {0};
     pool self = {.root = root,
-                 .stage = stage,
+                 .plan = plan,
                  .first_ticket = root->tickets + 1,
-                 .tasks = ARENA_ARRAY(&memory, task_state, stage->task_count),
+                 .tasks = ARENA_ARRAY(&memory, task_state, plan->task_count),
                  .ranks = ARENA_ARRAY(&memory, rank_state, (size_t)root->context->size)};
     covey_status status = memory.failed ? NO_MEMORY(error) : run_tasks(&self, error);
     buffer_release(&self.copies);

@@ -24,10 +24,10 @@ typedef struct {
     covey_status (*accept)(void *user, size_t task, buffer *result, const span *timing,
                            covey_error *error);
     void *user;
-} pool_stage;
+} pool_plan;
 
 /* Returns when every task has a result, or at the first failure. The ranks must have been set up.
  * When there are fewer tasks than threads, each task gets a share of its rank's spare ones. */
-covey_status pool_run(coordinator *root, const pool_stage *stage, covey_error *error);
+covey_status pool_run(coordinator *root, const pool_plan *plan, covey_error *error);
 
 #endif

@@ -32,12 +32,15 @@ typedef enum {
     MESSAGE_GOODBYE       /* rank_vitals, if the rank was ever set up */
 } message_kind;
 
+/* For a set-up that only serves as a barrier. */
+#define NO_STAGE UINT64_MAX
+
 typedef struct {
     uint64_t number;  /* counts the job's setups from 1 */
+    uint64_t stage;   /* its row in the job's table, or NO_STAGE */
     uint64_t threads; /* 0 for the rank's share of its cores */
     counter_choice counters;
     double sent;
-    bool is_barrier; /* the rank only gets ready: there is nothing for its handler */
 } setup_trailer;
 
 /* What the trace should say of a task, beyond what its rank measures. It may be left zeroed. */

@@ -1,5 +1,5 @@
-/* What every rank can do for a job. The root leads it through a coordinator, and each rank, the
- * root too, is a worker that calls these handlers. */
+/* The stages of a job. The root's coordinator sets every rank up for one stage at a time, and each
+ * rank's worker, the root's too, then runs that stage's tasks. */
 #ifndef COVEY_RUNTIME_STAGE_H
 #define COVEY_RUNTIME_STAGE_H
 
@@ -14,7 +14,10 @@ typedef struct {
     task_control *control;
 } task_call;
 
+/* Any of the three functions may be NULL. */
 typedef struct {
+    const char *name;
+
     /* Takes in what the tasks to come have in common. It runs on the main thread, while no task
      * does, and may put something for the root in `reply`. */
     covey_status (*set_up)(void *state, cursor setup, buffer *reply, covey_error *error);
@@ -22,7 +25,15 @@ typedef struct {
     /* Runs on compute threads, several at once, with BLAS single-threaded. */
     covey_status (*run)(void *state, const task_call *call, covey_error *error);
 
+    /* Follows each set_up(), even one that failed, before the next stage's or when the job ends. */
+    void (*release)(void *state);
+} stage_kind;
+
+/* A row of a job's table of stages, which ends with a zeroed row. All ranks have the same kinds in
+ * the same order, since a set-up names its stage by the number of its row. */
+typedef struct {
+    const stage_kind *kind;
     void *state;
-} job_handlers;
+} job_stage;
 
 #endif

@@ -5,8 +5,9 @@
 #include <sys/resource.h>
 
 static const double LONGEST_PAUSE = 5e-3;
-static const double GOODBYE_SECONDS =
-    5; /* a root that gave up on us never takes our last messages */
+
+/* A root that gave up on a rank never takes its last messages. */
+static const double GOODBYE_SECONDS = 5;
 
 static void report_failure(worker *self, const covey_error *error)
 {
@@ -40,21 +41,31 @@ static rank_facts describe_rank(const worker *self)
                                             (double)size_max(context->mask_cores, 1)};
 }
 
+static void leave_stage(worker *self)
+{
+    if (self->in_force.kind && self->in_force.kind->release)
+        self->in_force.kind->release(self->in_force.state);
+    self->in_force = (job_stage){0};
+}
+
 static covey_status take_setup(worker *self, buffer *body, buffer *reply, covey_error *error)
 {
-    setup_trailer set_up;
-    message_strip(body, &set_up, sizeof set_up);
-    note_root_time(self, set_up.sent);
+    setup_trailer setup;
+    message_strip(body, &setup, sizeof setup);
+    note_root_time(self, setup.sent);
     if (self->threads) {
         executor_drain(self->threads);
     } else {
-        self->thread_count = set_up.threads ? set_up.threads : self->context->cores;
-        TRY(executor_start(self->context, &self->handlers, self->thread_count, &set_up.counters,
+        self->thread_count = setup.threads ? setup.threads : self->context->cores;
+        TRY(executor_start(self->context, &self->in_force, self->thread_count, &setup.counters,
                            &self->threads, error));
     }
-    if (!set_up.is_barrier)
-        TRY(self->handlers.set_up(self->handlers.state, cursor_over(body), reply, error));
-    ready_trailer ready = {set_up.number, describe_rank(self), take_vitals(self)};
+    leave_stage(self);
+    if (setup.stage != NO_STAGE)
+        self->in_force = self->stages[setup.stage];
+    if (self->in_force.kind && self->in_force.kind->set_up)
+        TRY(self->in_force.kind->set_up(self->in_force.state, cursor_over(body), reply, error));
+    ready_trailer ready = {setup.number, describe_rank(self), take_vitals(self)};
     message_send(&self->context->mail, ROOT, MESSAGE_READY, reply, &ready, sizeof ready);
     return COVEY_OK;
 }
@@ -150,6 +161,7 @@ void worker_release(worker *self)
 {
     executor_stop(self->threads);
     self->threads = NULL;
+    leave_stage(self);
 }
 
 static covey_error work_until_stopped(worker *self)
@@ -177,9 +189,9 @@ static covey_error work_until_stopped(worker *self)
     return failure;
 }
 
-covey_status worker_serve(covey_context *context, const job_handlers *handlers, covey_error *error)
+covey_status worker_serve(covey_context *context, const job_stage *stages, covey_error *error)
 {
-    worker self = {.context = context, .handlers = *handlers};
+    worker self = {.context = context, .stages = stages};
     mailbox *mail = &context->mail;
     mailbox_stay_alert(mail);
     covey_error outcome = work_until_stopped(&self);

@@ -5,14 +5,15 @@
 #include "src/runtime/executor.h"
 
 /* What ranks other than the root do for a whole job. Returns the root's outcome. */
-covey_status worker_serve(covey_context *context, const job_handlers *handlers, covey_error *error);
+covey_status worker_serve(covey_context *context, const job_stage *stages, covey_error *error);
 
 /* The root is a worker too, and its coordinator drives it with the calls below.
  * Set the first two fields, and zero the rest. */
 typedef struct {
     covey_context *context;
-    job_handlers handlers;
-    executor *threads; /* NULL before the first setup */
+    const job_stage *stages; /* borrowed */
+    job_stage in_force;      /* zeroed while there is none */
+    executor *threads;       /* NULL before the first setup */
     size_t thread_count;
     double last_heartbeat;
     clock_echo root_time; /* from the latest message that told it */
@@ -31,6 +32,7 @@ void worker_rest(worker *self, double longest);
 /* Ends the rank's part in the job. It posts the spans that the root lacks, and a goodbye. */
 void worker_sign_off(worker *self);
 
+/* Waits for the tasks, and releases the stage in force. */
 void worker_release(worker *self);
 
 #endif

@@ -9,7 +9,6 @@ libinternal_la_SOURCES += \
 	src/train/distributed/distributed.c \
 	src/train/distributed/distributed.h \
 	src/train/distributed/exact_ridge.c \
-	src/train/distributed/method.c \
 	src/train/distributed/method.h \
 	src/train/fit_forecast.c \
 	src/train/fit_forecast.h \

@@ -19,7 +19,7 @@ typedef struct {
     scheduler *planner;
     double predicted_total, predicted_done;
     const listed_fit *distributed_fit; /* the one under way */
-} stages;
+} fitting_state;
 
 static speed_probe probe_in(cursor reply)
 {
@@ -36,15 +36,15 @@ static double probed_speed(void *user, int rank, cursor reply, size_t kind)
     return probe_speed(&probe, learner_kind_at(kind));
 }
 
-static void show_progress(const stages *self, double under_way)
+static void show_progress(const fitting_state *self, double under_way)
 {
     listener_progress(self->work.job->audience, self->activity,
                       (self->predicted_done + under_way) / fmax(self->predicted_total, 1e-9));
 }
 
 /* A fit that was cut short stays out of the journal: a resumed job may have more time. */
-static covey_status accept_fit(stages *self, size_t index, buffer *result, const span *timing,
-                               covey_error *error)
+static covey_status accept_fit(fitting_state *self, size_t index, buffer *result,
+                               const span *timing, covey_error *error)
 {
     listed_fit *fit = &self->work.list->fits[index];
     fit->rank = (int)timing->rank;
@@ -61,7 +61,7 @@ static covey_status accept_fit(stages *self, size_t index, buffer *result, const
 
 static void order_task(void *user, size_t task, buffer *order)
 {
-    const stages *self = user;
+    const fitting_state *self = user;
     fit_order_write(&self->work.list->fits[self->pending[task]].order, order);
     double now = lead_now(self->work.job), left = self->work.budget.pooled_deadline - now;
     if (isinf(left))
@@ -77,7 +77,7 @@ static void order_task(void *user, size_t task, buffer *order)
 /* The unit of work is the learner's nominal second, which evens out shards of unequal size. */
 static task_label label_task(void *user, size_t task)
 {
-    const stages *self = user;
+    const fitting_state *self = user;
     const listed_fit *fit = &self->work.list->fits[self->pending[task]];
     const member_spec *spec = self->work.list->members[fit->member].spec;
     fit_cost cost = spec->kind->cost(spec->settings, &fit->shape);
@@ -89,7 +89,7 @@ static task_label label_task(void *user, size_t task)
 static covey_status accept_task(void *user, size_t task, buffer *result, const span *timing,
                                 covey_error *error)
 {
-    stages *self = user;
+    fitting_state *self = user;
     const fitting *work = &self->work;
     const listed_fit *fit = &work->list->fits[self->pending[task]];
     TRY(accept_fit(self, self->pending[task], result, timing, error));
@@ -101,7 +101,7 @@ static covey_status accept_task(void *user, size_t task, buffer *result, const s
     return COVEY_OK;
 }
 
-static covey_status fit_pooled_members(stages *self, arena *memory, covey_error *error)
+static covey_status fit_pooled_members(fitting_state *self, arena *memory, covey_error *error)
 {
     const member_list *list = self->work.list;
     job_lead *job = self->work.job;
@@ -125,24 +125,24 @@ static covey_status fit_pooled_members(stages *self, arena *memory, covey_error 
                             .fifo = schedule && strcmp(schedule, "fifo") == 0,
                             .probed_speed = probed_speed};
     TRY(scheduler_create(rules, memory, &self->planner, error));
-    pool_stage stage = {.phase = PHASE_FIT,
-                        .task_count = count,
-                        .policy = scheduler_policy(self->planner),
-                        .order = order_task,
-                        .label = label_task,
-                        .accept = accept_task,
-                        .user = self};
-    return pool_run(&job->root, &stage, error);
+    pool_plan plan = {.phase = PHASE_FIT,
+                      .task_count = count,
+                      .policy = scheduler_policy(self->planner),
+                      .order = order_task,
+                      .label = label_task,
+                      .accept = accept_task,
+                      .user = self};
+    return pool_run(&job->root, &plan, error);
 }
 
 static void show_distributed_progress(void *user, double fraction)
 {
-    const stages *self = user;
+    const fitting_state *self = user;
     show_progress(self, fraction * self->distributed_fit->estimate.seconds);
 }
 
-static covey_status fit_distributed_member(stages *self, distributed_root *lead, size_t index,
-                                           covey_error *error)
+static covey_status fit_distributed_member(fitting_state *self, distributed_root *lead,
+                                           size_t index, covey_error *error)
 {
     const fitting *work = &self->work;
     self->distributed_fit = &work->list->fits[index];
@@ -161,7 +161,7 @@ static covey_status fit_distributed_member(stages *self, distributed_root *lead,
     return status;
 }
 
-static covey_status fit_distributed_members(stages *self, covey_error *error)
+static covey_status fit_distributed_members(fitting_state *self, covey_error *error)
 {
     const member_list *list = self->work.list;
     rounds series;
@@ -180,7 +180,7 @@ static covey_status fit_distributed_members(stages *self, covey_error *error)
     return status;
 }
 
-static void announce(stages *self)
+static void announce(fitting_state *self)
 {
     const member_list *list = self->work.list;
     int ranks = self->work.job->root.context->size;
@@ -205,7 +205,7 @@ static void tell_of_cuts(const fitting *work)
 
 covey_status fitting_run(const fitting *work, const char *activity, covey_error *error)
 {
-    stages self = {.work = *work, .activity = activity};
+    fitting_state self = {.work = *work, .activity = activity};
     work->job->caches_shards = true;
     announce(&self);
     arena memory = {0};

@@ -6,7 +6,7 @@
 #include "src/table/read/footprint.h"
 #include "src/table/store/storage.h"
 #include "src/train/assemble.h"
-#include "src/train/stacking.h"
+#include "src/train/training_input.h"
 
 /* Learners estimate their large arrays only, and each of those is rounded up to whole pages. */
 static const double FIT_MARGIN = 1.1, FIT_SUNDRIES = 4 << 20;

@@ -3,8 +3,7 @@
 #include "src/base/random.h"
 #include "src/base/sizes.h"
 #include "src/train/assemble.h"
-
-#include <string.h>
+#include "src/train/training_input.h"
 
 /* A stacker that is cut short seldom earns a weight, so their forecast must fit with this margin.
  */
@@ -17,8 +16,8 @@ typedef struct {
     fit_forecast forecast;
 } second_level;
 
-covey_status stacking_take_setup(training_data *data, cursor setup, stacked_table *table,
-                                 covey_error *error)
+static covey_status make_table(training_data *data, cursor setup, stacked_table *table,
+                               covey_error *error)
 {
     training_shard shard;
     training_data_vacate(data);
@@ -34,6 +33,21 @@ covey_status stacking_take_setup(training_data *data, cursor setup, stacked_tabl
     training_data_drop_pages(data);
     return COVEY_OK;
 }
+
+static covey_status set_up(void *state, cursor setup, buffer *reply, covey_error *error)
+{
+    stacking_rank *self = state;
+    buffer_put(reply, self->probe, 1, sizeof *self->probe);
+    return self->is_root ? COVEY_OK : make_table(self->data, setup, &self->table, error);
+}
+
+static covey_status fit_stacker(void *state, const task_call *call, covey_error *error)
+{
+    const stacking_rank *self = state;
+    return fit_task_run(self->data, &self->table, call, error);
+}
+
+const stage_kind stacking_stage = {"stack", set_up, fit_stacker, NULL};
 
 /* Marks the heaviest members, and returns their number. */
 static size_t choose_feeders(member_list *list, size_t room)
@@ -115,20 +129,15 @@ static covey_status fit_level(const fitting *first, stacked_table *table, second
         return go_without(first, no_time);
 
     TRY(write_setup(first, room, level, error));
-    TRY(stacking_take_setup(first->data, cursor_over(&level->setup), table, error));
+    TRY(make_table(first->data, cursor_over(&level->setup), table, error));
     TRY(enrol_stackers(first, table, level, error));
     if (!has_time_for(first, &level->stackers))
         return go_without(first, no_time);
 
-    coordinator_set_up(&job->root, &level->setup);
+    TRY(coordinator_set_up(&job->root, &stacking_stage, &level->setup, error));
     fitting second = {job, first->data, &level->stackers, &level->forecast, NULL, first->budget};
     TRY(fitting_run(&second, "stacking", error));
     return member_list_add_level(first->list, &level->stackers, error);
-}
-
-bool stacking_is_wanted(const covey_options *options)
-{
-    return options->stack || (options->preset && strcmp(options->preset, "best") == 0);
 }
 
 covey_status stacking_run(const fitting *first, stacked_table *table, covey_error *error)

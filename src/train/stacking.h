@@ -5,15 +5,19 @@
 
 #include "src/train/fitting.h"
 
+/* The state of the stage. Set the first three fields, and zero the rest. */
+typedef struct {
+    training_data *data;
+    const speed_probe *probe; /* this rank's, which is its reply */
+    bool is_root;             /* it makes its table before the stage, and needs it afterwards */
+    stacked_table table;
+} stacking_rank;
+
+extern const stage_kind stacking_stage;
+
 /* Follows fitting_run() and assemble_weigh(). If the options ask for stacking and the job allows
- * it, marks the members that feed the level, fills `table`, and adds fitted stackers to the member
- * list. The setup that it sends must get the same reply as the first. */
+ * it, marks the members that feed the level, fills `table`, which is that of the root's
+ * stacking_rank, and adds fitted stackers to the member list. */
 covey_status stacking_run(const fitting *first, stacked_table *table, covey_error *error);
-
-/* Fills the `table` of another rank from that setup. */
-covey_status stacking_take_setup(training_data *data, cursor setup, stacked_table *table,
-                                 covey_error *error);
-
-bool stacking_is_wanted(const covey_options *options);
 
 #endif

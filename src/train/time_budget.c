@@ -114,7 +114,7 @@ covey_status time_budget_choose_members(time_budget *budget, const job_lead *job
             "reading the table took all of --time-limit, so the model will be a poor one. "
             "Allow more time, or `covey import` the table beforehand.");
 
-    size_t threads = root->threads_wanted ? root->threads_wanted : root->context->cores;
+    size_t threads = coordinator_threads(root);
     capacity room = {.seconds = fmax(budget->deadline - lead_now(job), 1e-3),
                      .slots =
                          root->context->size * (double)size_min(threads, root->context->cores)};

@@ -15,7 +15,7 @@
 /* Blocks of this size or more go back to the system as soon as they are freed. */
 enum { RETURNED_BLOCK_BYTES = 1 << 20 };
 
-/* The start of the first setup. */
+/* The start of the first stage's set-up. */
 typedef struct {
     double asked; /* the limit in the options */
     uint64_t threads;
@@ -23,12 +23,11 @@ typedef struct {
 } memory_terms;
 
 typedef struct {
-    const covey_context *context; /* these six on every rank; the rest is the root's */
+    const covey_context *context; /* these five on every rank; the rest is the root's */
     training_data data;
-    size_t setups; /* the first is of the data, and the others are for a later stage */
     speed_probe probe;
     distributed_rank distributed;
-    stacked_table stacked;
+    stacking_rank stacking;
 
     job_lead *job;
     training_input input;
@@ -38,12 +37,6 @@ typedef struct {
     fit_journal *journal;
     covey_model *model;
 } training;
-
-/* Stackers need folds and distributed members have none, so no job has both. */
-static bool is_distributed(const training *self)
-{
-    return self->setups > 1 && self->data.folds_wanted == 1;
-}
 
 /* Left to itself, malloc keeps up to 64M of what each thread has freed. */
 static void return_freed_memory(double asked_limit)
@@ -68,8 +61,13 @@ static covey_status adopt_budget(training_data *data, memory_budget budget, cove
     return training_data_start_cache(data, budget.cache, error);
 }
 
-static covey_status learn_of_data(training *self, cursor setup, covey_error *error)
+static covey_status learn_of_data(void *state, cursor setup, buffer *reply, covey_error *error)
 {
+    training *self = state;
+    self->probe = self->job ? self->forecast.probe : probe_measure();
+    buffer_put(reply, &self->probe, 1, sizeof self->probe);
+    if (self->job)
+        return COVEY_OK;
     memory_terms terms;
     cursor_copy(&setup, &terms, sizeof terms);
     return_freed_memory(terms.asked);
@@ -77,30 +75,13 @@ static covey_status learn_of_data(training *self, cursor setup, covey_error *err
     return adopt_budget(&self->data, budget_of_rank(self->context, &terms), error);
 }
 
-static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
+static covey_status fit_member(void *state, const task_call *call, covey_error *error)
 {
-    training *self = state;
-    self->setups++;
-    if (is_distributed(self)) {
-        training_data_vacate(&self->data);
-        return distributed_take_setup(&self->distributed, setup, reply, error);
-    }
-    if (self->setups == 1)
-        self->probe = self->job ? self->forecast.probe : probe_measure();
-    buffer_put(reply, &self->probe, 1, sizeof self->probe);
-    if (self->job)
-        return COVEY_OK;
-    return self->setups == 1 ? learn_of_data(self, setup, error)
-                             : stacking_take_setup(&self->data, setup, &self->stacked, error);
+    return fit_task_run(&((training *)state)->data, NULL, call, error);
 }
 
-static covey_status run_task(void *state, const task_call *call, covey_error *error)
-{
-    training *self = state;
-    if (is_distributed(self))
-        return distributed_run(&self->distributed, call, error);
-    return fit_task_run(&self->data, self->setups > 1 ? &self->stacked : NULL, call, error);
-}
+/* The data that it opens stays open for the later stages. */
+static const stage_kind fit_stage = {"fit", learn_of_data, fit_member, NULL};
 
 static void explain_missing_folds(const training *self)
 {
@@ -140,9 +121,7 @@ static covey_status set_up_data(training *self, covey_error *error)
     buffer setup = {0};
     buffer_put(&setup, &terms, 1, sizeof terms);
     training_data_write_setup(&self->data, &setup);
-    coordinator_set_up(&self->job->root, &setup);
-    buffer_release(&setup);
-    return COVEY_OK;
+    return coordinator_set_up(&self->job->root, &fit_stage, &setup, error);
 }
 
 static covey_status prepare(training *self, covey_error *error)
@@ -221,10 +200,10 @@ static covey_status train_and_save(training *self, covey_error *error)
     training_data_vacate(&self->data);
     TRY(assemble_weigh(&self->data, &self->list, error));
     coordinator_end_span(&job->root);
-    TRY(stacking_run(&work, &self->stacked, error));
+    TRY(stacking_run(&work, &self->stacking.table, error));
 
     coordinator_start_span(&job->root, PHASE_COMBINE);
-    TRY(assemble_model(&self->data, &self->list, &self->stacked.posed.features, &self->model,
+    TRY(assemble_model(&self->data, &self->list, &self->stacking.table.posed.features, &self->model,
                        error));
     coordinator_end_span(&job->root);
     TRY(report(self, error));
@@ -250,17 +229,21 @@ covey_status covey_train(covey_context *context, const covey_table *table,
 {
     training self = {.context = context, .data = TRAINING_DATA_EMPTY, .input.table = table};
     self.distributed = (distributed_rank){.context = context, .data = &self.data};
-    job_plan plan = {"train", {take_setup, run_task, &self}, lead_training, &self};
+    self.stacking =
+        (stacking_rank){.data = &self.data, .probe = &self.probe, .is_root = context->rank == ROOT};
+    job_stage stages[2 + DISTRIBUTED_STAGE_COUNT + 1] = {{&fit_stage, &self},
+                                                         {&stacking_stage, &self.stacking}};
+    distributed_list_stages(&self.distributed, stages + 2);
+    job_plan plan = {"train", stages, lead_training, &self};
     covey_status status = job_run(context, &plan, options, error);
     if (model)
         *model = status == COVEY_OK ? self.model : NULL;
     if (!model || status != COVEY_OK)
         model_free(self.model);
-    distributed_release(&self.distributed);
     fit_forecast_release(&self.forecast);
     member_list_release(&self.list);
     file_release(&self.result_scratch);
-    stacked_table_release(&self.stacked);
+    stacked_table_release(&self.stacking.table);
     training_data_release(&self.data);
     training_input_release(&self.input);
     return status;

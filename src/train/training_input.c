@@ -229,3 +229,8 @@ void training_input_release(training_input *input)
     file_release(&input->table_scratch);
     covey_table_free(input->validation);
 }
+
+bool stacking_is_wanted(const covey_options *options)
+{
+    return options->stack || (options->preset && strcmp(options->preset, "best") == 0);
+}

@@ -25,6 +25,8 @@ covey_status training_input_claim(training_input *input, covey_error *error);
 covey_status training_input_prepare(training_input *input, training_data *data, preset *members,
                                     covey_error *error);
 
+bool stacking_is_wanted(const covey_options *options);
+
 /* Removes the scratch files. */
 void training_input_release(training_input *input);
 

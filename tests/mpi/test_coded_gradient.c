@@ -38,6 +38,8 @@ static covey_status run_task(void *state, const task_call *call, covey_error *er
     return gradient_share_run(&self->share, &self->table.shard, call, error);
 }
 
+static const stage_kind trial_stage = {"trial", take_setup, run_task, NULL};
+
 static double relative_error(const float *found, const float *expected, size_t count)
 {
     double gap = 0, size = 0;
@@ -100,13 +102,13 @@ static void compare_steps(trial *self, rounds *series)
         CHECK(series->missed[frozen_rank(self->context, i)] > 0);
 }
 
-static void lead(trial *self, const job_handlers *handlers)
+static void lead(trial *self, const job_stage *stages)
 {
     coordinator root;
     rounds series;
-    CHECK(coordinator_begin(&root, self->context, handlers, 2, (listener){0}, NULL) == COVEY_OK);
+    CHECK(coordinator_begin(&root, self->context, stages, 2, (listener){0}, NULL) == COVEY_OK);
     CHECK(rounds_begin(&series, &root, NULL) == COVEY_OK);
-    coordinator_set_up(&root, &(buffer){0});
+    CHECK(coordinator_set_up(&root, &trial_stage, NULL, NULL) == COVEY_OK);
     compare_steps(self, &series);
     coordinator_dismiss(&root, &(covey_error){0});
     rounds_release(&series);
@@ -126,11 +128,11 @@ static void run_trial(covey_context *context, size_t class_count, size_t toleran
         self.table.weights[row] = 0.25F + (float)(row % 4) / 2;
     CHECK(network_shape_create(&self.table.posed, &(layer_list){2, {48, 24}}, 4, &self.memory,
                                &self.shape, NULL) == COVEY_OK);
-    job_handlers handlers = {take_setup, run_task, &self};
+    const job_stage stages[] = {{&trial_stage, &self}, {0}};
     if (context->rank == ROOT)
-        lead(&self, &handlers);
+        lead(&self, stages);
     else
-        CHECK(worker_serve(context, &handlers, NULL) == COVEY_OK);
+        CHECK(worker_serve(context, stages, NULL) == COVEY_OK);
     arena_release(&self.memory);
 }
 

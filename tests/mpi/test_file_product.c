@@ -71,15 +71,13 @@ static covey_status lead(job_lead *job, void *user, covey_error *error)
     CHECK(file_create_unique(&target, ".", NULL) == COVEY_OK);
     CHECK(matrix_create(&c, &target, "/C", NULL) == COVEY_OK);
 
-    buffer setup = {0};
     file_product_report report;
-    covey_status status = file_product_lead(&job->root, &(file_product){&a, &b, &c, target.path},
-                                            &setup, &report, error);
+    covey_status status =
+        file_product_lead(&job->root, &(file_product){&a, &b, &c, target.path}, &report, error);
     if (status == COVEY_OK) {
         check_result(test, &c);
         check_report(&report, job->root.context->size);
     }
-    buffer_release(&setup);
     matrix_close(&a);
     matrix_close(&b);
     matrix_writer_close(&c);
@@ -87,14 +85,10 @@ static covey_status lead(job_lead *job, void *user, covey_error *error)
     return status;
 }
 
-static covey_status set_up(void *context, cursor setup, buffer *reply, covey_error *error)
-{
-    return file_product_serve(context, setup, reply, error);
-}
-
 static covey_status multiply(covey_context *context, trial test, covey_error *error)
 {
-    job_plan plan = {"matmul", {.set_up = set_up, .state = context}, lead, &test};
+    const job_stage stages[] = {{&file_product_stage, context}, {0}};
+    job_plan plan = {"matmul", stages, lead, &test};
     return job_run(context, &plan, NULL, error);
 }
 

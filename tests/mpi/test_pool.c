@@ -61,6 +61,8 @@ static covey_status run_task(void *state, const task_call *call, covey_error *er
     return control_step(call->control, error);
 }
 
+static const stage_kind trial_stage = {"trial", take_setup, run_task, NULL};
+
 static void write_order(void *user, size_t task, buffer *order)
 {
     (void)user;
@@ -126,32 +128,31 @@ static covey_status run_stage(trial *self, coordinator *root, uint64_t salt, are
 {
     buffer setup = {0};
     buffer_put_u64(&setup, salt);
-    coordinator_set_up(root, &setup);
-    buffer_release(&setup);
+    TRY(coordinator_set_up(root, &trial_stage, &setup, error));
     TRY(await_everyone(root, error));
-    pool_stage stage = {.task_count = TASKS,
-                        .queued_ahead = 1,
-                        .order = write_order,
-                        .accept = accept_result,
-                        .user = self};
+    pool_plan plan = {.task_count = TASKS,
+                      .queued_ahead = 1,
+                      .order = write_order,
+                      .accept = accept_result,
+                      .user = self};
     TRY(queue_policy_create((queue_rules){.task_count = TASKS}, (size_t)root->context->size, memory,
-                            &stage.policy, error));
+                            &plan.policy, error));
     if (self->copies_race)
-        stage.policy = (pool_policy){.next = next_copy, .hear = ignore_news, .self = self};
-    return pool_run(root, &stage, error);
+        plan.policy = (pool_policy){.next = next_copy, .hear = ignore_news, .self = self};
+    return pool_run(root, &plan, error);
 }
 
 static covey_error run_job(trial *self)
 {
-    job_handlers handlers = {take_setup, run_task, self};
+    const job_stage stages[] = {{&trial_stage, self}, {0}};
     covey_error outcome = {0};
     if (self->context->rank != ROOT) {
-        worker_serve(self->context, &handlers, &outcome);
+        worker_serve(self->context, stages, &outcome);
         return outcome;
     }
     coordinator root;
     arena memory = {0};
-    outcome.status = coordinator_begin(&root, self->context, &handlers, 2, (listener){0}, &outcome);
+    outcome.status = coordinator_begin(&root, self->context, stages, 2, (listener){0}, &outcome);
     recorder_observe(&root.record, (span_observer){.span = count_if_done, .user = self});
     for (size_t stage = 0; outcome.status == COVEY_OK && stage < self->stages; stage++)
         outcome.status = run_stage(self, &root, 77 + stage, &memory, &outcome);

@@ -42,6 +42,8 @@ static covey_status echo_round(void *state, const task_call *call, covey_error *
     return COVEY_OK;
 }
 
+static const stage_kind trial_stage = {"trial", take_setup, echo_round, NULL};
+
 static bool write_order(void *user, round_turn turn, buffer *order)
 {
     trial *self = user;
@@ -99,15 +101,15 @@ static void run_job(covey_context *context, void (*lead)(trial *self, int ranks)
 {
     trial self = {.last_rank = context->size - 1,
                   .last_process = process_of_rank(context->size - 1)};
-    job_handlers handlers = {take_setup, echo_round, NULL};
+    const job_stage stages[] = {{&trial_stage, NULL}, {0}};
     if (context->rank != ROOT) {
-        CHECK(worker_serve(context, &handlers, NULL) == COVEY_OK);
+        CHECK(worker_serve(context, stages, NULL) == COVEY_OK);
         return;
     }
-    CHECK(coordinator_begin(&self.root, context, &handlers, 2, (listener){count_warning, &self},
+    CHECK(coordinator_begin(&self.root, context, stages, 2, (listener){count_warning, &self},
                             NULL) == COVEY_OK);
     CHECK(rounds_begin(&self.series, &self.root, NULL) == COVEY_OK);
-    coordinator_set_up(&self.root, &(buffer){0});
+    CHECK(coordinator_set_up(&self.root, &trial_stage, NULL, NULL) == COVEY_OK);
     lead(&self, context->size);
     coordinator_dismiss(&self.root, &(covey_error){0});
     CHECK(covey_context_lost_ranks(context, NULL) == 0);

@@ -46,6 +46,8 @@ static covey_status sleep_in_steps(void *state, const task_call *call, covey_err
     return COVEY_OK;
 }
 
+static const stage_kind trial_stage = {"trial", take_setup, sleep_in_steps, NULL};
+
 static void keep_span(void *user, const span *timed)
 {
     trial *self = user;
@@ -63,7 +65,7 @@ static worker_event next_event(trial *self)
 static void set_up(trial *self)
 {
     double start = clock_now();
-    coordinator_set_up(&self->root, &(buffer){0});
+    CHECK(coordinator_set_up(&self->root, &trial_stage, NULL, NULL) == COVEY_OK);
     for (int ready = 0; ready < self->root.context->size;) {
         worker_event event = next_event(self);
         ready += event.kind == EVENT_READY;
@@ -172,13 +174,13 @@ static void the_roots_own_work_is_cut_and_outlives_a_failure(trial *self)
 /* `lead` dismisses the ranks. */
 static void run_job(covey_context *context, void (*lead)(trial *self))
 {
-    job_handlers handlers = {take_setup, sleep_in_steps, NULL};
+    const job_stage stages[] = {{&trial_stage, NULL}, {0}};
     if (context->rank != ROOT) {
-        worker_serve(context, &handlers, NULL);
+        worker_serve(context, stages, NULL);
         return;
     }
     trial self = {0};
-    CHECK(coordinator_begin(&self.root, context, &handlers, 1, (listener){0}, NULL) == COVEY_OK);
+    CHECK(coordinator_begin(&self.root, context, stages, 1, (listener){0}, NULL) == COVEY_OK);
     recorder_observe(&self.root.record, (span_observer){.span = keep_span, .user = &self});
     set_up(&self);
     lead(&self);

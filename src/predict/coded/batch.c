@@ -48,16 +48,16 @@ static covey_status keep_partial(void *user, size_t task, buffer *result, const 
 static covey_status run_other_members(batch *self, covey_error *error)
 {
     coordinator *root = &self->job->job->root;
-    pool_stage stage = {.phase = PHASE_PREDICT,
-                        .task_count = self->block_count,
-                        .order = order_block,
-                        .label = label_block,
-                        .accept = keep_partial,
-                        .user = self};
+    pool_plan plan = {.phase = PHASE_PREDICT,
+                      .task_count = self->block_count,
+                      .order = order_block,
+                      .label = label_block,
+                      .accept = keep_partial,
+                      .user = self};
     queue_rules rules = {.task_count = self->block_count, .alike = true};
-    TRY(queue_policy_create(rules, (size_t)root->context->size, &self->memory, &stage.policy,
+    TRY(queue_policy_create(rules, (size_t)root->context->size, &self->memory, &plan.policy,
                             error));
-    return pool_run(root, &stage, error);
+    return pool_run(root, &plan, error);
 }
 
 static covey_status read_block(batch *self, block_chunks block, chunk *rows, covey_error *error)

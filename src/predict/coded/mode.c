@@ -6,11 +6,6 @@
 
 enum { BATCH_BLOCKS_PER_THREAD = 16 };
 
-typedef struct {
-    coded_layers layers;
-    rounds series; /* the root's */
-} coded_state;
-
 static size_t bytes_with(const covey_model *model, size_t ranks, size_t threads, size_t tolerance)
 {
     coded_bytes coded = coded_bytes_of(model, ranks, tolerance);
@@ -24,20 +19,29 @@ static size_t bytes_needed(const covey_model *model, size_t ranks, size_t thread
     return bytes_with(model, ranks, threads, ranks > 1);
 }
 
-static covey_status load_model(prediction *self, cursor details, buffer *reply, covey_error *error)
+static covey_status load_model(void *state, cursor setup, buffer *reply, covey_error *error)
 {
     (void)reply;
-    coded_state *state = self->state;
+    prediction *self = state;
+    self->state = ARENA_ARRAY(&self->memory, coded_layers, 1);
+    if (!self->state)
+        return NO_MEMORY(error);
     TRY(model_read_members(self->model, self->model_path, NULL, error));
-    return coded_layers_create(&state->layers, self->context, self->model, cursor_u64(&details),
-                               error);
+    return coded_layers_create(self->state, self->context, self->model, cursor_u64(&setup), error);
 }
 
-static covey_status run_task(prediction *self, const task_call *call, covey_error *error)
+static covey_status run_task(void *state, const task_call *call, covey_error *error)
 {
-    coded_state *state = self->state;
-    return call->task >= FIRST_LAYER_TASK ? coded_layers_run(&state->layers, call, error)
-                                          : others_run(self, &state->layers, call, error);
+    prediction *self = state;
+    return call->task >= FIRST_LAYER_TASK ? coded_layers_run(self->state, call, error)
+                                          : others_run(self, self->state, call, error);
+}
+
+static void release(void *state)
+{
+    prediction *self = state;
+    if (self->state)
+        coded_layers_release(self->state);
 }
 
 /* Half of the memory to spare goes to larger rounds, and a quarter to larger batches. */
@@ -65,21 +69,6 @@ static covey_status plan_memory(prediction *self, size_t tolerance, batch_plan *
     return COVEY_OK;
 }
 
-/* Returns when the root itself has the model. */
-static covey_status set_up_ranks(prediction *self, size_t tolerance, covey_error *error)
-{
-    buffer details = {0};
-    buffer_put_u64(&details, tolerance);
-    prediction_set_up(self, &details);
-    buffer_release(&details);
-    while (!self->job->root.workers[ROOT].ready) {
-        worker_event event;
-        TRY(coordinator_poll(&self->job->root, POOL_REVIEW_SECONDS, &event, error));
-        buffer_release(&event.body);
-    }
-    return COVEY_OK;
-}
-
 static covey_status run_as_data(prediction *self, covey_error *error)
 {
     listener_note(self->job->audience,
@@ -87,48 +76,48 @@ static covey_status run_as_data(prediction *self, covey_error *error)
                   "--mode data does",
                   WIDE_LAYER_UNITS);
     TRY(lead_report(self->job, json_pack("{si}", "coded_layers", 0), error));
-    TRY(prediction_enter(self, &data_mode, error));
     return data_mode.lead(self, error);
+}
+
+static covey_status run_coded(prediction *self, size_t tolerance, rounds *series,
+                              covey_error *error)
+{
+    job_lead *job = self->job;
+    batch_plan plan;
+    TRY(plan_memory(self, tolerance, &plan, error));
+    buffer setup = {0};
+    buffer_put_u64(&setup, tolerance);
+    TRY(coordinator_set_up(&job->root, &coded_mode.stage, &setup, error));
+    TRY(coordinator_await_ready(&job->root, ROOT, error));
+
+    coded_layers *layers = self->state; /* which the root's own set-up has made */
+    TRY(rounds_begin(series, &job->root, error));
+    TRY(coded_layers_encode(layers, series, error));
+    TRY(batches_run(self, layers, plan, error));
+    operator_tally tally = coded_layers_count(layers);
+    job->decoded_blocks += tally.decoded_blocks;
+    job->recomputed_blocks += tally.recomputed_blocks;
+    return lead_report(job,
+                       json_pack("{sI sI sI}", "coded_layers", (json_int_t)layers->count,
+                                 "tolerate", (json_int_t)tolerance, "rounds",
+                                 (json_int_t)series->count),
+                       error);
 }
 
 static covey_status lead(prediction *self, covey_error *error)
 {
-    job_lead *job = self->job;
     size_t tolerance;
-    TRY(options_tolerance(job->options, job->root.context->size, &tolerance, error));
+    TRY(options_tolerance(self->job->options, self->context->size, &tolerance, error));
     if (!coded_has_work(self->model))
         return run_as_data(self, error);
-
-    coded_state *state = self->state;
-    batch_plan plan;
-    TRY(plan_memory(self, tolerance, &plan, error));
-    TRY(set_up_ranks(self, tolerance, error));
-    TRY(rounds_begin(&state->series, &job->root, error));
-    TRY(coded_layers_encode(&state->layers, &state->series, error));
-    TRY(batches_run(self, &state->layers, plan, error));
-    operator_tally tally = coded_layers_count(&state->layers);
-    job->decoded_blocks += tally.decoded_blocks;
-    job->recomputed_blocks += tally.recomputed_blocks;
-    return lead_report(job,
-                       json_pack("{sI sI sI}", "coded_layers", (json_int_t)state->layers.count,
-                                 "tolerate", (json_int_t)tolerance, "rounds",
-                                 (json_int_t)state->series.count),
-                       error);
-}
-
-static void release(prediction *self)
-{
-    coded_state *state = self->state;
-    coded_layers_release(&state->layers);
-    rounds_release(&state->series);
+    rounds series = {0};
+    covey_status status = run_coded(self, tolerance, &series, error);
+    rounds_release(&series);
+    return status;
 }
 
 const prediction_mode coded_mode = {
-    .name = "coded",
-    .state_size = sizeof(coded_state),
+    .stage = {"coded", load_model, run_task, release},
     .bytes_needed = bytes_needed,
     .lead = lead,
-    .set_up = load_model,
-    .run = run_task,
-    .release = release,
 };

@@ -25,10 +25,9 @@ typedef struct {
     buffer *results; /* of each part, until its level is done */
 } open_block;
 
+/* The root's side. The state of the stage is each rank's part_runner. */
 typedef struct {
-    part_runner runner;
-
-    /* The root's. */
+    prediction *work;
     model_division division;
     size_t capacity, window, takeovers;
     uint32_t first_family;
@@ -67,13 +66,15 @@ static size_t bytes_needed(const covey_model *model, size_t ranks, size_t thread
     return bytes_beside_parts(model, ranks, threads) + (size_t)largest;
 }
 
-static covey_status take_division(prediction *self, cursor details, buffer *reply,
-                                  covey_error *error)
+static covey_status take_division(void *state, cursor setup, buffer *reply, covey_error *error)
 {
     (void)reply;
-    part_runner *runner = &((divided_model *)self->state)->runner;
-    size_t capacity = cursor_u64(&details);
-    cursor pieces = cursor_sized(&details), parts = cursor_sized(&details);
+    prediction *self = state;
+    part_runner *runner = self->state = ARENA_ARRAY(&self->memory, part_runner, 1);
+    if (!runner)
+        return NO_MEMORY(error);
+    size_t capacity = cursor_u64(&setup);
+    cursor pieces = cursor_sized(&setup), parts = cursor_sized(&setup);
     runner->job = self;
     runner->division = (model_division){
         arena_copy(&self->memory, pieces.next, pieces.left, 1), pieces.left / sizeof(model_piece),
@@ -81,16 +82,14 @@ static covey_status take_division(prediction *self, cursor details, buffer *repl
     return self->memory.failed ? NO_MEMORY(error) : part_runner_start(runner, capacity, error);
 }
 
-static void send_division(prediction *self)
+static covey_status send_division(const divided_model *state, covey_error *error)
 {
-    const divided_model *state = self->state;
     const model_division *division = &state->division;
-    buffer details = {0};
-    buffer_put_u64(&details, state->capacity);
-    buffer_put_sized(&details, division->pieces, division->piece_count * sizeof(model_piece));
-    buffer_put_sized(&details, division->parts, division->part_count * sizeof(model_part));
-    prediction_set_up(self, &details);
-    buffer_release(&details);
+    buffer setup = {0};
+    buffer_put_u64(&setup, state->capacity);
+    buffer_put_sized(&setup, division->pieces, division->piece_count * sizeof(model_piece));
+    buffer_put_sized(&setup, division->parts, division->part_count * sizeof(model_part));
+    return coordinator_set_up(&state->work->job->root, &model_mode.stage, &setup, error);
 }
 
 static covey_status finish_block(const prediction *self, const task_call *call, covey_error *error)
@@ -107,29 +106,36 @@ static covey_status finish_block(const prediction *self, const task_call *call, 
     return COVEY_OK;
 }
 
-static covey_status run_step(prediction *self, const task_call *call, covey_error *error)
+static covey_status run_step(void *state, const task_call *call, covey_error *error)
 {
-    part_runner *runner = &((divided_model *)self->state)->runner;
+    const prediction *self = state;
+    part_runner *runner = self->state;
     size_t part = part_task_of(&runner->division, call->task).part;
     return part == runner->division.part_count ? finish_block(self, call, error)
                                                : part_runner_run(runner, part, call, error);
 }
 
+static void release(void *state)
+{
+    prediction *self = state;
+    if (self->state)
+        part_runner_release(self->state);
+}
+
 static void order_step(void *user, size_t task, buffer *order)
 {
-    const prediction *self = user;
-    const divided_model *state = self->state;
+    const divided_model *state = user;
     part_task step = part_task_of(&state->division, task);
     const open_block *block = &state->open[step.block % state->window];
     const buffer *input = step.part == state->division.part_count ? &block->sums : &block->fed;
-    prediction_order_block(self, step.block, order);
+    prediction_order_block(state->work, step.block, order);
     if (input->size > 0)
         buffer_put(order, input->data, input->size, 1);
 }
 
 static task_label label_step(void *user, size_t task)
 {
-    const divided_model *state = ((const prediction *)user)->state;
+    const divided_model *state = user;
     return (task_label){.family = state->first_family +
                                   (uint32_t)part_task_of(&state->division, task).part};
 }
@@ -141,11 +147,11 @@ static void *fill_with_zeros(buffer *bytes, size_t count, size_t size)
     return items ? memset(items, 0, bytes->size) : NULL;
 }
 
-static covey_status feed_next_level(const prediction *self, open_block *block, size_t level,
+static covey_status feed_next_level(const divided_model *state, open_block *block, size_t level,
                                     size_t rows, covey_error *error)
 {
-    const covey_model *model = self->model;
-    const model_division *division = &((const divided_model *)self->state)->division;
+    const covey_model *model = state->work->model;
+    const model_division *division = &state->division;
     size_t count = rows * inference_sum_width(model);
     arena memory = {0};
     size_t *taken = ARENA_ARRAY(&memory, size_t, division->part_count);
@@ -167,10 +173,11 @@ static covey_status feed_next_level(const prediction *self, open_block *block, s
     return status;
 }
 
-static covey_status accept_part(prediction *self, open_block *block, part_task step, buffer *result,
-                                covey_error *error)
+static covey_status accept_part(const divided_model *state, open_block *block, part_task step,
+                                buffer *result, covey_error *error)
 {
-    const model_division *division = &((const divided_model *)self->state)->division;
+    const prediction *self = state->work;
+    const model_division *division = &state->division;
     size_t rows = prediction_block(self, step.block).rows;
     size_t count = rows * inference_sum_width(self->model);
     if (block->parts_done++ == 0 && !fill_with_zeros(&block->sums, count, sizeof(int64_t)))
@@ -183,7 +190,7 @@ static covey_status accept_part(prediction *self, open_block *block, part_task s
         return COVEY_OK;
     block->results[step.part] = buffer_take(result);
     bool ends_level = division->parts[block->parts_done].level != level;
-    return ends_level ? feed_next_level(self, block, level, rows, error) : COVEY_OK;
+    return ends_level ? feed_next_level(state, block, level, rows, error) : COVEY_OK;
 }
 
 static void close_block(open_block *block, size_t part_count)
@@ -199,19 +206,18 @@ static covey_status accept_step(void *user, size_t task, buffer *result, const s
                                 covey_error *error)
 {
     (void)timing;
-    prediction *self = user;
-    divided_model *state = self->state;
+    divided_model *state = user;
     part_task step = part_task_of(&state->division, task);
     open_block *block = &state->open[step.block % state->window];
     if (step.part < state->division.part_count)
-        return accept_part(self, block, step, result, error);
+        return accept_part(state, block, step, result, error);
     close_block(block, state->division.part_count);
-    return prediction_deliver(self, step.block, result, error);
+    return prediction_deliver(state->work, step.block, result, error);
 }
 
-static covey_status divide(prediction *self, size_t capacity, covey_error *error)
+static covey_status divide(divided_model *state, size_t capacity, covey_error *error)
 {
-    divided_model *state = self->state;
+    prediction *self = state->work;
     file source = {0};
     model_piece *pieces;
     size_t count;
@@ -226,9 +232,9 @@ static covey_status divide(prediction *self, size_t capacity, covey_error *error
                          &self->memory, &state->division, error);
 }
 
-static covey_status open_window(prediction *self, block_pace pace, covey_error *error)
+static covey_status open_window(divided_model *state, block_pace pace, covey_error *error)
 {
-    divided_model *state = self->state;
+    prediction *self = state->work;
     size_t parts = state->division.part_count;
     state->open = ARENA_ARRAY(&self->memory, open_block, pace.window);
     buffer *results = ARENA_ARRAY(&self->memory, buffer, pace.window * parts);
@@ -240,12 +246,12 @@ static covey_status open_window(prediction *self, block_pace pace, covey_error *
 }
 
 /* Of the memory that the parts leave, half is for rows on their way, and half for takeovers. */
-static covey_status plan(prediction *self, covey_error *error)
+static covey_status divide_memory(divided_model *state, covey_error *error)
 {
-    divided_model *state = self->state;
+    prediction *self = state->work;
     size_t ranks = prediction_ranks(self), threads = prediction_threads(self);
     size_t room = prediction_spare_bytes(self, bytes_beside_parts(self->model, ranks, threads));
-    TRY(divide(self, room, error));
+    TRY(divide(state, room, error));
 
     size_t largest_part = 0, largest_share = 0;
     for (size_t part = 0; part < state->division.part_count; part++) {
@@ -261,13 +267,13 @@ static covey_status plan(prediction *self, covey_error *error)
     size_t helpers = divide_up(ranks, size_max(state->division.part_count, 1)) * threads;
     block_pace wanted = {size_clamp(chunks / (helpers * BLOCKS_PER_THREAD), 1, BLOCK_CHUNK_LIMIT),
                          helpers * (swaps ? SWAPPING_WINDOW_PER_THREAD : WINDOW_PER_THREAD)};
-    return open_window(self, footprint_pace(flow_of(self->model, ranks, threads), spare, wanted),
+    return open_window(state, footprint_pace(flow_of(self->model, ranks, threads), spare, wanted),
                        error);
 }
 
-static covey_status report(const prediction *self, covey_error *error)
+static covey_status report(const divided_model *state, covey_error *error)
 {
-    const divided_model *state = self->state;
+    prediction *self = state->work;
     json_t *parts = json_array();
     for (size_t i = 0; i < state->division.part_count; i++) {
         const model_part *part = &state->division.parts[i];
@@ -279,44 +285,41 @@ static covey_status report(const prediction *self, covey_error *error)
         error);
 }
 
-static covey_status lead(prediction *self, covey_error *error)
+static covey_status run_steps(divided_model *state, covey_error *error)
 {
-    divided_model *state = self->state;
-    TRY(plan(self, error));
+    prediction *self = state->work;
+    TRY(divide_memory(state, error));
     state->first_family =
         coordinator_new_families(&self->job->root, state->division.part_count + 1);
-    pool_stage stage = {.phase = PHASE_PREDICT,
-                        .task_count = self->blocks.count * (state->division.part_count + 1),
-                        .queued_ahead = 1,
-                        .order = order_step,
-                        .label = label_step,
-                        .accept = accept_step,
-                        .user = self};
+    pool_plan plan = {.phase = PHASE_PREDICT,
+                      .task_count = self->blocks.count * (state->division.part_count + 1),
+                      .queued_ahead = 1,
+                      .order = order_step,
+                      .label = label_step,
+                      .accept = accept_step,
+                      .user = state};
     part_rules rules = {.division = &state->division,
                         .block_count = self->blocks.count,
                         .window = state->window,
                         .capacity = state->capacity,
                         .takeovers = &state->takeovers};
-    TRY(part_policy_create(rules, prediction_ranks(self), &self->memory, &stage.policy, error));
-    send_division(self);
-    TRY(pool_run(&self->job->root, &stage, error));
-    return report(self, error);
+    TRY(part_policy_create(rules, prediction_ranks(self), &self->memory, &plan.policy, error));
+    TRY(send_division(state, error));
+    TRY(pool_run(&self->job->root, &plan, error));
+    return report(state, error);
 }
 
-static void release(prediction *self)
+static covey_status lead(prediction *self, covey_error *error)
 {
-    divided_model *state = self->state;
-    part_runner_release(&state->runner);
-    for (size_t i = 0; i < state->window; i++)
-        close_block(&state->open[i], state->division.part_count);
+    divided_model state = {.work = self};
+    covey_status status = run_steps(&state, error);
+    for (size_t i = 0; i < state.window; i++)
+        close_block(&state.open[i], state.division.part_count);
+    return status;
 }
 
 const prediction_mode model_mode = {
-    .name = "model",
-    .state_size = sizeof(divided_model),
+    .stage = {"model", take_division, run_step, release},
     .bytes_needed = bytes_needed,
     .lead = lead,
-    .set_up = take_division,
-    .run = run_step,
-    .release = release,
 };

@@ -20,7 +20,7 @@ typedef struct {
 covey_status gradient_share_create(const network_shape *shape, size_t batch_rows, arena *memory,
                                    gradient_share *share, covey_error *error);
 
-/* For the job's `run` handler. `source` holds the same rows on every rank. */
+/* For a stage's run(). `source` holds the same rows on every rank. */
 covey_status gradient_share_run(gradient_share *share, const labelled_frame *source,
                                 const task_call *call, covey_error *error);
 

@@ -28,9 +28,10 @@ static covey_status read_design(void *user, size_t row, size_t column, matrix to
     return COVEY_OK;
 }
 
-static covey_status join(distributed_rank *self, cursor details, buffer *reply, covey_error *error)
+static covey_status join(void *state, cursor setup, buffer *reply, covey_error *error)
 {
     (void)reply;
+    distributed_rank *self = state;
     linear_part *part = self->state = ARENA_ARRAY(&self->memory, linear_part, 1);
     if (!part)
         return NO_MEMORY(error);
@@ -39,19 +40,22 @@ static covey_status join(distributed_rank *self, cursor details, buffer *reply, 
                              error));
     operator_source source = {read_design, part, self->data->source};
     for (size_t i = 0; i < OPERATOR_COUNT; i++)
-        TRY(operator_share_create(self->context, &details, source, &part->shares[i], error));
+        TRY(operator_share_create(self->context, &setup, source, &part->shares[i], error));
     return COVEY_OK;
 }
 
 static covey_status run(void *state, const task_call *call, covey_error *error)
 {
-    return operator_share_run(((linear_part *)state)->shares[call->task], call, error);
+    const linear_part *part = ((distributed_rank *)state)->state;
+    return operator_share_run(part->shares[call->task], call, error);
 }
 
-static void leave(void *state)
+static void release(void *state)
 {
-    for (size_t i = 0; i < OPERATOR_COUNT; i++)
-        operator_share_free(((linear_part *)state)->shares[i]);
+    const linear_part *part = ((distributed_rank *)state)->state;
+    for (size_t i = 0; part && i < OPERATOR_COUNT; i++)
+        operator_share_free(part->shares[i]);
+    distributed_rank_release(state);
 }
 
 typedef struct {
@@ -88,16 +92,16 @@ static covey_status encode_design(coded_design *design, covey_error *error)
 {
     distributed_root *lead = design->lead;
     operator_shape shapes[OPERATOR_COUNT];
-    buffer details = {0};
+    buffer setup = {0};
     for (size_t i = 0; i < OPERATOR_COUNT; i++) {
         shapes[i] = (operator_shape){.rows = design->rows,
                                      .columns = design->columns,
                                      .precision = COVEY_FLOAT64,
                                      .transposed = i == TRANSPOSED,
                                      .tolerance = lead->tolerance};
-        operator_describe(&shapes[i], &details);
+        operator_describe(&shapes[i], &setup);
     }
-    distributed_set_up(lead, &details);
+    TRY(coordinator_set_up(&lead->job->root, &coded_linear_method.stage, &setup, error));
     for (size_t i = 0; i < OPERATOR_COUNT; i++)
         TRY(operator_create(lead->series, &shapes[i], i, &design->operators[i], error));
     return COVEY_OK;
@@ -133,5 +137,5 @@ static covey_status fit(distributed_root *lead, const fit_request *request, fit_
     return status;
 }
 
-const distributed_method coded_linear_method = {
-    .fit = fit, .join = join, .run = run, .leave = leave};
+const distributed_method coded_linear_method = {.stage = {"coded design", join, run, release},
+                                                .fit = fit};

@@ -5,20 +5,19 @@
 #include "src/train/distributed/method.h"
 
 typedef struct {
-    training_data *data;
     network_shape shape;
     gradient_share share;
 } mlp_part;
 
-static covey_status join(distributed_rank *self, cursor details, buffer *reply, covey_error *error)
+static covey_status join(void *state, cursor setup, buffer *reply, covey_error *error)
 {
     (void)reply;
+    distributed_rank *self = state;
     mlp_settings settings;
-    cursor_copy(&details, &settings, sizeof settings);
+    cursor_copy(&setup, &settings, sizeof settings);
     mlp_part *part = self->state = ARENA_ARRAY(&self->memory, mlp_part, 1);
     if (!part)
         return NO_MEMORY(error);
-    part->data = self->data;
     TRY(network_shape_create(&self->data->design.posed, &settings.hidden, settings.embed,
                              &self->memory, &part->shape, error));
     return gradient_share_create(&part->shape, settings.batch, &self->memory, &part->share, error);
@@ -26,9 +25,10 @@ static covey_status join(distributed_rank *self, cursor details, buffer *reply, 
 
 static covey_status run(void *state, const task_call *call, covey_error *error)
 {
-    mlp_part *part = state;
+    const distributed_rank *self = state;
+    mlp_part *part = self->state;
     const whole_table *whole;
-    TRY(training_data_borrow_whole(part->data, &whole, error));
+    TRY(training_data_borrow_whole(self->data, &whole, error));
     return gradient_share_run(&part->share, &whole->rows, call, error);
 }
 
@@ -56,9 +56,9 @@ static covey_status fit(distributed_root *lead, const fit_request *request, fit_
     network_shape shape;
     TRY(network_shape_create(request->posed, &settings.hidden, settings.embed, &lead->memory,
                              &shape, error));
-    buffer details = {0};
-    buffer_put(&details, &settings, 1, sizeof settings);
-    distributed_set_up(lead, &details);
+    buffer setup = {0};
+    buffer_put(&setup, &settings, 1, sizeof settings);
+    TRY(coordinator_set_up(&lead->job->root, &coded_mlp_method.stage, &setup, error));
 
     mlp_steps steps = {.lead = lead,
                        .step_count =
@@ -73,4 +73,5 @@ static covey_status fit(distributed_root *lead, const fit_request *request, fit_
     return COVEY_OK;
 }
 
-const distributed_method coded_mlp_method = {.fit = fit, .join = join, .run = run};
+const distributed_method coded_mlp_method = {
+    .stage = {"coded gradients", join, run, distributed_rank_release}, .fit = fit};

@@ -4,6 +4,12 @@
 
 #include <inttypes.h>
 
+static const distributed_method *const methods[] = {
+    &coded_linear_method,
+    &coded_mlp_method,
+    &exact_ridge_method,
+};
+
 static const distributed_method *method_for(const member_spec *spec)
 {
     if (spec->kind != &linear_kind)
@@ -45,85 +51,84 @@ covey_status distributed_check(const job_lead *job, const training_data *data,
     return COVEY_OK;
 }
 
-void distributed_release(distributed_rank *self)
+static covey_status vacate(void *data, cursor setup, buffer *reply, covey_error *error)
 {
-    if (self->state && self->method->leave)
-        self->method->leave(self->state);
-    arena_release(&self->memory);
-    *self = (distributed_rank){.context = self->context, .data = self->data};
-}
-
-covey_status distributed_take_setup(distributed_rank *self, cursor setup, buffer *reply,
-                                    covey_error *error)
-{
-    distributed_release(self);
-    bool roll_call;
-    TRY(distributed_read_setup(&setup, &self->spec, &roll_call, error));
-    if (roll_call)
-        return COVEY_OK;
-    self->method = method_for(&self->spec);
-    return self->method->join(self, setup, reply, error);
-}
-
-covey_status distributed_run(distributed_rank *self, const task_call *call, covey_error *error)
-{
-    const whole_table *whole;
-    return self->method ? self->method->run(self->state, call, error)
-                        : training_data_borrow_whole(self->data, &whole, error);
-}
-
-/* Ranks answer the roll call once they have read the labels of the whole table. That takes far
- * longer than a step, so it is kept out of the first one, which would seem to have stalled. */
-typedef struct {
-    bool *present;
-    size_t count, needed;
-} roll;
-
-static bool call_rank(void *user, round_turn turn, buffer *order)
-{
-    (void)order;
-    return !((roll *)user)->present[turn.rank];
-}
-
-static covey_status mark_present(void *user, round_turn turn, buffer *result, bool *enough,
-                                 covey_error *error)
-{
-    (void)result;
+    (void)setup;
+    (void)reply;
     (void)error;
-    roll *called = user;
-    called->present[turn.rank] = true;
-    *enough = ++called->count >= called->needed && called->present[ROOT];
+    training_data_vacate(data);
     return COVEY_OK;
 }
 
-static int first_absent(const roll *called)
+static covey_status read_labels(void *data, const task_call *call, covey_error *error)
+{
+    (void)call;
+    const whole_table *whole;
+    return training_data_borrow_whole(data, &whole, error);
+}
+
+/* Reading the labels of the whole table takes far longer than a step, so it is kept out of the
+ * first one, which would seem to have stalled. */
+static const stage_kind labels_stage = {"labels", vacate, read_labels, NULL};
+
+void distributed_list_stages(distributed_rank *self, job_stage *rows)
+{
+    _Static_assert(DISTRIBUTED_STAGE_COUNT == 1 + COUNT_OF(methods), "a row for each method");
+    rows[0] = (job_stage){&labels_stage, self->data};
+    for (size_t i = 0; i < COUNT_OF(methods); i++)
+        rows[1 + i] = (job_stage){&methods[i]->stage, self};
+}
+
+typedef struct {
+    bool *has_labels; /* by rank */
+    size_t count, needed;
+} labelled_ranks;
+
+static bool lacks_labels(void *user, round_turn turn, buffer *order)
+{
+    (void)order;
+    return !((labelled_ranks *)user)->has_labels[turn.rank];
+}
+
+static covey_status note_labels(void *user, round_turn turn, buffer *result, bool *enough,
+                                covey_error *error)
+{
+    (void)result;
+    (void)error;
+    labelled_ranks *ready = user;
+    ready->has_labels[turn.rank] = true;
+    *enough = ++ready->count >= ready->needed && ready->has_labels[ROOT];
+    return COVEY_OK;
+}
+
+static int first_without_labels(const labelled_ranks *ready)
 {
     int rank = 0;
-    while (called->present[rank])
+    while (ready->has_labels[rank])
         rank++;
     return rank;
 }
 
-static covey_status call_the_roll(distributed_root *lead, bool collective, covey_error *error)
+static covey_status await_labels(distributed_root *lead, bool collective, covey_error *error)
 {
     size_t ranks = (size_t)lead->job->root.context->size;
-    roll called = {.present = ARENA_ARRAY(&lead->memory, bool, ranks),
-                   .needed = collective ? ranks : ranks - lead->tolerance};
-    if (!called.present)
+    labelled_ranks ready = {.has_labels = ARENA_ARRAY(&lead->memory, bool, ranks),
+                            .needed = collective ? ranks : ranks - lead->tolerance};
+    if (!ready.has_labels)
         return NO_MEMORY(error);
     round_plan plan = {.phase = PHASE_READ,
                        .preparatory = true,
-                       .order = call_rank,
-                       .accept = mark_present,
-                       .user = &called};
-    distributed_set_up(lead, NULL);
+                       .order = lacks_labels,
+                       .accept = note_labels,
+                       .user = &ready};
+    TRY(coordinator_set_up(&lead->job->root, &labels_stage, NULL, error));
     TRY(rounds_run(lead->series, &plan, error));
-    if (collective && called.count < ranks)
+    if (collective && ready.count < ranks)
         listener_warn(lead->job->audience,
                       "waiting for rank %d, since %s needs every rank. Without solver=cholesky it "
                       "would tolerate stragglers.",
-                      first_absent(&called), lead->spec->text);
-    while (collective && called.count < ranks)
+                      first_without_labels(&ready), lead->spec->text);
+    while (collective && ready.count < ranks)
         TRY(rounds_run(lead->series, &plan, error));
     return COVEY_OK;
 }
@@ -151,7 +156,7 @@ static covey_status lead_fit(distributed_root *lead, const listed_fit *fit, buff
     TRY(options_tolerance(lead->job->options, lead->job->root.context->size, &lead->tolerance,
                           error));
     announce(lead, &fit->shape, collective);
-    TRY(call_the_roll(lead, collective, error));
+    TRY(await_labels(lead, collective, error));
 
     const whole_table *whole;
     TRY(training_data_borrow_whole(data, &whole, error));

@@ -10,14 +10,10 @@
 covey_status distributed_check(const job_lead *job, const training_data *data,
                                const preset *members, covey_error *error);
 
-/* The job's handlers call these for every setup after the first, and for the tasks that follow.
- */
-covey_status distributed_take_setup(distributed_rank *self, cursor setup, buffer *reply,
-                                    covey_error *error);
-covey_status distributed_run(distributed_rank *self, const task_call *call, covey_error *error);
+enum { DISTRIBUTED_STAGE_COUNT = 4 };
 
-/* Not while a task runs. */
-void distributed_release(distributed_rank *self);
+/* Fills that many rows of the job's table. */
+void distributed_list_stages(distributed_rank *self, job_stage *rows);
 
 /* Trains the member behind one of the member list's fits, and writes what fit_task_run() would. */
 covey_status distributed_fit(distributed_root *lead, const member_list *list, size_t fit,

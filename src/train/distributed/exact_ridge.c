@@ -7,8 +7,6 @@
 #include <cblas.h>
 #include <math.h>
 
-static const double POLL_SECONDS = 0.01;
-
 typedef struct {
     design_layout layout;
     const labelled_frame *table;
@@ -31,8 +29,8 @@ static covey_status supply(void *user, size_t first, size_t count, double *desig
 }
 
 /* Each rank takes an equal run of the training rows. */
-static covey_status pose(distributed_rank *self, ridge_part *part, ridge_problem *posed,
-                         covey_error *error)
+static covey_status pose(distributed_rank *self, double penalty, ridge_part *part,
+                         ridge_problem *posed, covey_error *error)
 {
     const whole_table *whole;
     TRY(training_data_borrow_whole(self->data, &whole, error));
@@ -42,9 +40,8 @@ static covey_status pose(distributed_rank *self, ridge_part *part, ridge_problem
     double *penalties = ARENA_ARRAY(&self->memory, double, columns);
     if (!penalties)
         return NO_MEMORY(error);
-    const linear_settings *settings = (const void *)self->spec.settings;
     for (size_t c = 0; c + 1 < columns; c++) /* the intercept is free */
-        penalties[c] = settings->penalty;
+        penalties[c] = penalty;
 
     size_t rank = (size_t)self->context->rank, ranks = (size_t)self->context->size;
     size_t first = whole->training_count * rank / ranks;
@@ -59,13 +56,14 @@ static covey_status pose(distributed_rank *self, ridge_part *part, ridge_problem
     return COVEY_OK;
 }
 
-static covey_status join(distributed_rank *self, cursor details, buffer *reply, covey_error *error)
+static covey_status join(void *state, cursor setup, buffer *reply, covey_error *error)
 {
+    distributed_rank *self = state;
     ridge_part part;
     ridge_problem posed;
     double *coefficients = NULL;
-    covey_status status = pose(self, &part, &posed, error);
-    posed.threads = cursor_u64(&details);
+    covey_status status = pose(self, cursor_f64(&setup), &part, &posed, error);
+    posed.threads = cursor_u64(&setup);
     if (status == COVEY_OK && self->context->rank == ROOT) {
         coefficients = buffer_extend(reply, posed.columns, sizeof *coefficients);
         status = buffer_status(reply, error);
@@ -77,14 +75,11 @@ static covey_status join(distributed_rank *self, cursor details, buffer *reply, 
 static covey_status solve(distributed_root *lead, double **coefficients, covey_error *error)
 {
     coordinator *root = &lead->job->root;
-    buffer details = {0};
-    buffer_put_u64(&details, root->threads_wanted);
-    distributed_set_up(lead, &details);
-    while (!root->workers[ROOT].ready) {
-        worker_event event;
-        TRY(coordinator_poll(root, POLL_SECONDS, &event, error));
-        buffer_release(&event.body);
-    }
+    buffer setup = {0};
+    buffer_put_f64(&setup, ((const linear_settings *)lead->spec->settings)->penalty);
+    buffer_put_u64(&setup, root->threads_wanted);
+    TRY(coordinator_set_up(root, &exact_ridge_method.stage, &setup, error));
+    TRY(coordinator_await_ready(root, ROOT, error));
     *coefficients = BUFFER_ITEMS(&root->workers[ROOT].reply, double);
     return COVEY_OK;
 }
@@ -116,4 +111,5 @@ static covey_status fit(distributed_root *lead, const fit_request *request, fit_
     return linear_store(request->posed->goal, &layout, &solution, result, error);
 }
 
-const distributed_method exact_ridge_method = {.collective = true, .fit = fit, .join = join};
+const distributed_method exact_ridge_method = {
+    .stage = {"exact ridge", join, NULL, distributed_rank_release}, .collective = true, .fit = fit};
