@@ -105,16 +105,6 @@ static size_t status_bytes(const char *key)
     return kibibytes == SIZE_MAX ? 0 : kibibytes << 10;
 }
 
-size_t memory_resident(void)
-{
-    return status_bytes("VmRSS:");
-}
-
-size_t memory_peak_resident(void)
-{
-    return status_bytes("VmHWM:");
-}
-
 static size_t left_under(int resource, const char *key)
 {
     struct rlimit limit;

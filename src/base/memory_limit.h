@@ -1,5 +1,4 @@
-/* How much memory a rank may hold, and how much it does. Both count resident pages, those of
- * mapped files included. */
+/* How much memory a rank may hold: resident pages, those of mapped files included. */
 #ifndef COVEY_BASE_MEMORY_LIMIT_H
 #define COVEY_BASE_MEMORY_LIMIT_H
 
@@ -28,10 +27,6 @@ size_t memory_limit_asked(double asked);
 /* The tightest limit on the cgroups, v2 or v1, that the file `membership` lists, or on their
  * ancestors, in the tree at `mount`. SIZE_MAX if there is none. */
 size_t memory_limit_of_cgroups(const char *membership, const char *mount);
-
-/* Of this process, now and at its highest. */
-size_t memory_resident(void);
-size_t memory_peak_resident(void);
 
 /* The bytes that this process may still map under `ulimit -v` and `ulimit -d`, resident or not.
  * SIZE_MAX if neither is set. */

@@ -1,6 +1,7 @@
 #include "src/job/job.h"
 
 #include "src/base/json.h"
+#include "src/telemetry/counter_choice.h"
 
 covey_status lead_report(job_lead *job, json_t *object, covey_error *error)
 {

@@ -2,6 +2,7 @@
 
 #include "src/base/blas_room.h"
 #include "src/base/sizes.h"
+#include "src/telemetry/counter_choice.h"
 
 #include <math.h>
 #include <stdlib.h>

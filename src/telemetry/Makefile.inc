@@ -1,5 +1,6 @@
 libinternal_la_SOURCES += \
 	src/telemetry/counter_choice.c \
+	src/telemetry/counter_choice.h \
 	src/telemetry/counters.c \
 	src/telemetry/counters.h \
 	src/telemetry/papi_events.c \

@@ -1,7 +1,5 @@
-/* The value of --counters, and warnings about what it asked for in vain. */
-#include "src/telemetry/counters.h"
+#include "src/telemetry/counter_choice.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz0123456789_"
@@ -60,9 +58,7 @@ static covey_status add_name(counter_choice *choice, const char *text, size_t le
 
 covey_status counters_choose(const char *list, counter_choice *choice, covey_error *error)
 {
-    *choice = (counter_choice){.is_default = !list};
-    for (size_t i = 0; !list && i < COUNTER_COUNT; i++)
-        snprintf(choice->names[i], COUNTER_NAME_SIZE, "%s", counter_name(i));
+    *choice = list ? (counter_choice){0} : counters_default();
     if (!list || strcmp(list, "none") == 0)
         return COVEY_OK;
     static const char separators[] = ", ";

@@ -37,6 +37,14 @@ const char *counter_name(size_t counter)
     return known[counter].name;
 }
 
+counter_choice counters_default(void)
+{
+    counter_choice choice = {.is_default = true};
+    for (size_t i = 0; i < COUNTER_COUNT; i++)
+        memcpy(choice.names[i], known[i].name, strlen(known[i].name));
+    return choice;
+}
+
 static const known_counter *find_known(const char *name)
 {
     for (size_t i = 0; i < COUNTER_COUNT; i++)
@@ -100,7 +108,7 @@ static void *rehearse(void *unused)
 
 static void begin_rehearsal(void)
 {
-    counters_choose(NULL, &rehearsal.defaults, NULL);
+    rehearsal.defaults = counters_default();
     rehearsal.patience_ends = clock_now() + PATIENCE;
     rehearsal.has_thread = pthread_create(&rehearsal.thread, NULL, rehearse, NULL) == 0;
     if (!rehearsal.has_thread)

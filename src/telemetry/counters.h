@@ -19,13 +19,7 @@ typedef struct {
     uint32_t unwarned; /* a bit for each slot that the user asked for, until it draws a warning */
 } counter_choice;
 
-/* `list` is the value of --counters, or NULL for the default counters. The names that it accepts
- * are printable ASCII without '/', and only Covey's own are plain lower-case words. */
-covey_status counters_choose(const char *list, counter_choice *choice, covey_error *error);
-
-/* Warns, once for each, of counters that the user asked for and that a rank's task lacked. */
-void counters_warn_of_gaps(counter_choice *choice, const int64_t counts[COUNTER_COUNT], int rank,
-                           const listener *audience);
+counter_choice counters_default(void);
 
 typedef enum {
     SOURCE_NONE,

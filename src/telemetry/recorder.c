@@ -112,7 +112,9 @@ void recorder_add(recorder *record, const span *timed)
     span shifted = *timed;
     shifted.start -= record->origin;
     shifted.end -= record->origin;
-    span_clamp_times(&shifted);
+    /* Clocks disagree a little, so a span may seem to start before its job. */
+    shifted.start = fmax(shifted.start, 0);
+    shifted.end = fmax(shifted.end, shifted.start);
     record->about.span_count++;
     record->about.seconds = fmax(record->about.seconds, shifted.end);
     if (!record->has_worked && is_work(shifted.phase))

@@ -36,6 +36,5 @@ EXTRA_DIST += \
 	tests/formats/table-1-float64.h5 \
 	tests/formats/table-1-uint8.csv \
 	tests/formats/table-1-uint8.h5 \
-	tests/formats/trace-1.h5 \
 	tests/formats/trace-2.h5 \
 	tests/formats/trace-log-1.live

@@ -9,6 +9,7 @@
 #include "src/table/parse/dates.h"
 #include "src/table/parse/numerals.h"
 #include "src/table/parse/units.h"
+#include "src/telemetry/counter_choice.h"
 #include "src/telemetry/counters.h"
 #include "src/telemetry/place.h"
 #include "tests/fuzz/harness.h"

@@ -162,6 +162,10 @@ with h5py.File(sys.argv[1], "r+") as changed:
     expect_refusal 2 'format 99.*newer Covey' covey eval "${model##*/}" "$rows"
     expect_refusal 2 'format 99.*newer Covey' covey_on 2 train "${table##*/}" "${training[@]}"
     expect_refusal 2 'format 99.*newer Covey' covey report trace-2.h5
+    "$python" -c 'import h5py
+with h5py.File("trace-2.h5", "r+") as changed:
+    changed.attrs.modify("format_version", 1)'
+    expect_refusal 2 'format 1, which no release' covey report trace-2.h5
 }
 
 # The variable overrides what a program asks of HDF5, and we hold a lock on the output ourselves.

@@ -18,10 +18,12 @@ expect_close() {
 }
 
 test_every_version_of_every_format_is_kept_and_documented() {
-    local name newest version
+    local name oldest newest version
     "$kept/list-versions" >versions
     while read -r name newest; do
-        for ((version = 1; version <= newest; version++)); do
+        oldest=1
+        [[ $name != trace ]] || oldest=2 # no release wrote an earlier one
+        for ((version = oldest; version <= newest; version++)); do
             compgen -G "$kept/$name-${version}[-.]*" >/dev/null ||
                 fail "tests/formats lacks $name-$version: see docs/formats.md"
         done
@@ -99,7 +101,7 @@ test_databases_keep_their_runs_and_take_more() {
     local database table
     for database in "$kept"/database-*; do
         tee before.db <"$database" >runs.db
-        covey report "$kept/trace-1.h5" --database runs.db
+        covey report "$kept/trace-2.h5" --database runs.db
         [[ $(sqlite3 runs.db 'SELECT count(*) FROM runs') == 2 ]]
         for table in runs ranks phases counters findings finding_ranks; do
             sqlite3 before.db "SELECT * FROM $table" >rows

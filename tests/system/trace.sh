@@ -32,10 +32,10 @@ assert (spans["seconds"] >= 0).all() and spans["end"].max() <= manifest["seconds
 
 import zlib
 manual = open("$COVEY_SOURCE/docs/trace.md", encoding="utf-8").read()
-with h5py.File("model.trace.h5") as new, h5py.File("$COVEY_SOURCE/tests/formats/trace-1.h5") as old:
+with h5py.File("model.trace.h5") as new, h5py.File("$COVEY_SOURCE/tests/formats/trace-2.h5") as old:
     assert new.attrs["format_version"] == 2
     for group in "spans", "ranks":
-        assert set(old[group]) <= set(new[group])
+        assert set(old[group]) - {"perf::A-B"} <= set(new[group])  # that job asked for an event
         for name, column in new[group].items():
             assert zlib.crc32(column[:].tobytes()) == column.attrs["crc32"], name
             assert chr(96) + name + chr(96) in manual, name

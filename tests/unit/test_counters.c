@@ -2,6 +2,7 @@
 #include "src/base/clock.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
+#include "src/telemetry/counter_choice.h"
 #include "src/telemetry/counters.h"
 #include "tests/support/fake_papi.h"
 

@@ -91,8 +91,6 @@ static covey_status read_copy(const buffer *bytes, reading_of_copy *read, outcom
 {
     unlink(COPY);
     write_bytes(COPY, bytes->data, bytes->size);
-    /* A trace of version 1 takes its date from its file. */
-    assert_int_equal(utimensat(AT_FDCWD, COPY, (const struct timespec[2]){0}, 0), 0);
     *got = (outcome){0};
     return read(got);
 }

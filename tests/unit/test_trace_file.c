@@ -397,31 +397,6 @@ static void stored_files_still_open(void **unused)
     assert_int_equal(checked_spans(stored("trace-log-1.live")), 20);
 }
 
-static covey_status count_fits(void *user, const span *spans, size_t count, covey_error *error)
-{
-    (void)error;
-    for (size_t i = 0; i < count; i++) {
-        assert_true(isnan(spans[i].cpu_seconds) && spans[i].iteration == NO_ITERATION);
-        *(size_t *)user += spans[i].phase == PHASE_FIT;
-    }
-    return COVEY_OK;
-}
-
-/* The numbers are those that h5dump shows. */
-static void version_1_still_opens(void **unused)
-{
-    (void)unused;
-    trace *run;
-    size_t fits = 0;
-    assert_int_equal(trace_open(stored("trace-1.h5"), &run, NULL), COVEY_OK);
-    assert_int_equal(trace_visit(run, FIELDS_ALL, count_fits, &fits, NULL), COVEY_OK);
-    assert_string_equal(run->job, "train");
-    assert_int_equal(run->rank_count, 3);
-    assert_int_equal(run->span_count, 13);
-    assert_int_equal(fits, 9);
-    trace_close(run);
-}
-
 static int remove_files(void **unused)
 {
     (void)unused;
@@ -444,7 +419,6 @@ int main(void)
         cmocka_unit_test_teardown(impossible_jobs_are_refused, remove_files),
         cmocka_unit_test_teardown(a_full_disk_is_one_warning, remove_files),
         cmocka_unit_test(stored_files_still_open),
-        cmocka_unit_test(version_1_still_opens),
     };
     if (!mkdtemp(folder) || chdir(folder) != 0)
         return 1;

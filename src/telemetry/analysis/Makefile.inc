@@ -11,6 +11,7 @@ libinternal_la_SOURCES += \
 	src/telemetry/analysis/cost.h \
 	src/telemetry/analysis/culprit.c \
 	src/telemetry/analysis/culprit.h \
+	src/telemetry/analysis/findings.h \
 	src/telemetry/analysis/heat.c \
 	src/telemetry/analysis/heat.h \
 	src/telemetry/analysis/measure.c \

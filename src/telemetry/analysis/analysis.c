@@ -1,16 +1,9 @@
+#include "src/telemetry/analysis/analysis.h"
+
 #include "src/telemetry/analysis/cost.h"
 #include "src/telemetry/analysis/wording.h"
 
 #include <stdlib.h>
-
-const char *finding_kind_name(finding_kind kind)
-{
-    static const char *const names[FINDING_KIND_COUNT] = {
-        "slow_rank", "frozen_rank", "slow_node",      "slow_switch",
-        "imbalance", "io_wait",     "oversubscribed",
-    };
-    return names[kind];
-}
 
 static int costliest_first(const void *a, const void *b)
 {

@@ -2,8 +2,8 @@
 #ifndef COVEY_TELEMETRY_STUDY_H
 #define COVEY_TELEMETRY_STUDY_H
 
-#include "src/telemetry/analysis/analysis.h"
 #include "src/telemetry/analysis/baseline.h"
+#include "src/telemetry/analysis/findings.h"
 #include "src/telemetry/analysis/statistics.h"
 
 #include <math.h>
@@ -67,7 +67,7 @@ typedef struct {
     double io_seconds;     /* the part of it spent on files */
     double last_result;    /* when it last finished a task outside rounds */
     double last_seen;      /* when its last span ended */
-    bool knows_queueing;   /* older traces don't */
+    bool knows_queueing;   /* not every kernel accounts for it */
     bool crowded;          /* the job's own threads compete for its cores */
     bool elsewhere;        /* than on the root's node */
     float last_factor[CAUSE_COUNT], last_expected[CAUSE_COUNT]; /* of a span that was no scrap */
@@ -109,8 +109,7 @@ typedef struct {
     double threads; /* that compute, in the whole job */
 
     pace_book paces[CAUSE_COUNT];
-    pace_book
-        loads; /* each thread's seconds in a phase, with those of its thread pool as the work */
+    pace_book loads; /* each thread's seconds in a phase, with its helpers' as the work */
     buffer chores;
     double first_window, window_seconds;
     effort (*windows[CAUSE_COUNT])[WINDOWS]; /* for each rank */

@@ -40,7 +40,8 @@ static size_t shared_levels(const char *path, size_t length, const char *other)
     return shared;
 }
 
-const char *words_for_place(study *self, const uint32_t *ranks, size_t count)
+/* The deepest switch or node above all of `ranks`, or "job" if that holds every rank. */
+static const char *words_for_place(study *self, const uint32_t *ranks, size_t count)
 {
     const rank_facts *facts = self->run->ranks;
     const char *path = facts[ranks[0]].place.path;

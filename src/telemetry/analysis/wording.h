@@ -21,9 +21,6 @@ const char *words_for_cost(study *self, double seconds);
 /* "rank 3", "ranks 1, 2 and 5" or "ranks 1, 2, 5, 8 and 40 more". */
 const char *words_for_ranks(study *self, const uint32_t *ranks, size_t count);
 
-/* The deepest switch or node above all of `ranks`, or "job" if that holds every rank. */
-const char *words_for_place(study *self, const uint32_t *ranks, size_t count);
-
 /* Adds a finding on the ranks for which `concerns` holds, for the caller to complete. NULL if
  * memory runs out. */
 finding *add_finding_where(study *self, finding_kind kind,

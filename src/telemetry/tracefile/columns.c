@@ -1,64 +1,54 @@
 #include "src/telemetry/tracefile/columns.h"
 
-#include <math.h>
 #include <string.h>
-
-#define HELD_AS(value) _Generic(value, uint32_t : ITEM_U32, int64_t : ITEM_I64, double : ITEM_F64)
-#define SPAN_FIELD(field) offsetof(span, field), HELD_AS(((span *)NULL)->field)
-#define RANK_FIELD(field) offsetof(rank_facts, field), HELD_AS(((rank_facts *)NULL)->field)
 
 /* A change to either table needs a new version of the live log. */
 static const trace_column span_columns[] = {
-    {"rank", SPAN_FIELD(rank), ITEM_U32, 1, 0},
-    {"thread", SPAN_FIELD(thread), ITEM_U32, 1, 0},
-    {"phase", SPAN_FIELD(phase), ITEM_U8, 1, 0},
-    {"ending", SPAN_FIELD(ending), ITEM_U8, 1, 0},
-    {"start", SPAN_FIELD(start), ITEM_F64, 1, 0},
-    {"end", SPAN_FIELD(end), ITEM_F64, 1, 0},
-    {"iteration", SPAN_FIELD(iteration), ITEM_I64, 2, FIELDS_WORK},
-    {"threads", SPAN_FIELD(threads), ITEM_U32, 2, FIELDS_WORK},
-    {"work", SPAN_FIELD(work), ITEM_F64, 2, FIELDS_WORK},
-    {"family", SPAN_FIELD(family), ITEM_U32, 2, FIELDS_WORK},
-    {"cpu_seconds", SPAN_FIELD(cpu_seconds), ITEM_F32, 2, FIELDS_DELAYS},
-    {"runnable_seconds", SPAN_FIELD(runnable_seconds), ITEM_F32, 2, FIELDS_DELAYS},
-    {"io_seconds", SPAN_FIELD(io_seconds), ITEM_F32, 2, FIELDS_DELAYS},
-    {"wait_seconds", SPAN_FIELD(wait_seconds), ITEM_F32, 2, FIELDS_DELAYS},
-    {"transfer_seconds", SPAN_FIELD(transfer_seconds), ITEM_F32, 2, FIELDS_DELAYS},
-    {"bytes", SPAN_FIELD(bytes), ITEM_I64, 1, FIELDS_DELAYS},
-    {"task", SPAN_FIELD(task), ITEM_I64, 1, FIELDS_TASK},
-    {"steps", SPAN_FIELD(steps), ITEM_I64, 1, FIELDS_WORK},
-    {"is_backup", SPAN_FIELD(is_backup), ITEM_U8, 2, FIELDS_TASK},
-    {"task_seconds", SPAN_FIELD(task_seconds), ITEM_F32, 2, FIELDS_TASK},
-    {"predicted_seconds", SPAN_FIELD(predicted_seconds), ITEM_F32, 2, FIELDS_TASK},
-    {"shard_hits", SPAN_FIELD(traffic.hits), ITEM_I64, 1, FIELDS_COUNTERS},
-    {"shard_misses", SPAN_FIELD(traffic.misses), ITEM_I64, 1, FIELDS_COUNTERS},
-    {"shard_bytes_read", SPAN_FIELD(traffic.bytes_read), ITEM_I64, 1, FIELDS_COUNTERS},
+    {"rank", offsetof(span, rank), ITEM_U32, 0},
+    {"thread", offsetof(span, thread), ITEM_U32, 0},
+    {"phase", offsetof(span, phase), ITEM_U8, 0},
+    {"ending", offsetof(span, ending), ITEM_U8, 0},
+    {"start", offsetof(span, start), ITEM_F64, 0},
+    {"end", offsetof(span, end), ITEM_F64, 0},
+    {"iteration", offsetof(span, iteration), ITEM_I64, FIELDS_WORK},
+    {"threads", offsetof(span, threads), ITEM_U32, FIELDS_WORK},
+    {"work", offsetof(span, work), ITEM_F64, FIELDS_WORK},
+    {"family", offsetof(span, family), ITEM_U32, FIELDS_WORK},
+    {"cpu_seconds", offsetof(span, cpu_seconds), ITEM_F32, FIELDS_DELAYS},
+    {"runnable_seconds", offsetof(span, runnable_seconds), ITEM_F32, FIELDS_DELAYS},
+    {"io_seconds", offsetof(span, io_seconds), ITEM_F32, FIELDS_DELAYS},
+    {"wait_seconds", offsetof(span, wait_seconds), ITEM_F32, FIELDS_DELAYS},
+    {"transfer_seconds", offsetof(span, transfer_seconds), ITEM_F32, FIELDS_DELAYS},
+    {"bytes", offsetof(span, bytes), ITEM_I64, FIELDS_DELAYS},
+    {"task", offsetof(span, task), ITEM_I64, FIELDS_TASK},
+    {"steps", offsetof(span, steps), ITEM_I64, FIELDS_WORK},
+    {"is_backup", offsetof(span, is_backup), ITEM_U8, FIELDS_TASK},
+    {"task_seconds", offsetof(span, task_seconds), ITEM_F32, FIELDS_TASK},
+    {"predicted_seconds", offsetof(span, predicted_seconds), ITEM_F32, FIELDS_TASK},
+    {"shard_hits", offsetof(span, traffic.hits), ITEM_I64, FIELDS_COUNTERS},
+    {"shard_misses", offsetof(span, traffic.misses), ITEM_I64, FIELDS_COUNTERS},
+    {"shard_bytes_read", offsetof(span, traffic.bytes_read), ITEM_I64, FIELDS_COUNTERS},
 };
 
 static const trace_column rank_columns[] = {
-    {"threads", RANK_FIELD(threads), ITEM_U32, 2, 0},
-    {"cores", RANK_FIELD(cores), ITEM_U32, 2, 0},
-    {"threads_per_core", RANK_FIELD(threads_per_core), ITEM_F64, 2, 0},
-    {"clock_error", RANK_FIELD(clock_error), ITEM_F64, 2, 0},
-    {"peak_bytes", RANK_FIELD(peak_bytes), ITEM_I64, 2, 0},
-    {"passed_over", RANK_FIELD(passed_over), ITEM_U8, 2, 0},
-    {"lost", RANK_FIELD(lost), ITEM_U8, 2, 0},
+    {"threads", offsetof(rank_facts, threads), ITEM_U32, 0},
+    {"cores", offsetof(rank_facts, cores), ITEM_U32, 0},
+    {"threads_per_core", offsetof(rank_facts, threads_per_core), ITEM_F64, 0},
+    {"clock_error", offsetof(rank_facts, clock_error), ITEM_F64, 0},
+    {"peak_bytes", offsetof(rank_facts, peak_bytes), ITEM_I64, 0},
+    {"passed_over", offsetof(rank_facts, passed_over), ITEM_U8, 0},
+    {"lost", offsetof(rank_facts, lost), ITEM_U8, 0},
 };
 
 _Static_assert(COUNT_OF(span_columns) == NAMED_COLUMNS, "NAMED_COLUMNS counts the table");
 _Static_assert(COUNT_OF(rank_columns) == RANK_COLUMNS, "RANK_COLUMNS counts the table");
-_Static_assert((int)STANDING_COUNTERS <= (int)COUNTER_COUNT, "version 1 needs its slots");
-
-const char *const standing_counters[STANDING_COUNTERS] = {
-    "cycles",          "instructions", "cache_misses",    "flops",
-    "cpu_nanoseconds", "page_faults",  "context_switches"};
 
 trace_column span_column(size_t index)
 {
     if (index < NAMED_COLUMNS)
         return span_columns[index];
     size_t offset = offsetof(span, counts) + (index - NAMED_COLUMNS) * sizeof(int64_t);
-    return (trace_column){NULL, offset, ITEM_I64, ITEM_I64, 1, FIELDS_COUNTERS};
+    return (trace_column){NULL, offset, ITEM_I64, FIELDS_COUNTERS};
 }
 
 trace_column rank_column(size_t index)
@@ -132,10 +122,8 @@ void column_unpack(trace_column column, const void *items, size_t count, void *r
         widen_reals(copy);
     else if (column.stored == ITEM_U8)
         copy_bits(copy, 1, 4);
-    else if (column.held == ITEM_U32)
-        copy_bits(copy, 4, 4);
     else if (column.stored == ITEM_U32)
-        copy_bits(copy, 4, 8);
+        copy_bits(copy, 4, 4);
     else
         copy_bits(copy, 8, 8);
 }
@@ -158,10 +146,4 @@ covey_status spans_check(const trace *run, const span *spans, size_t count, cove
             return BAD_INPUT(error, "%s is damaged: a span has %s", run->path, fault);
     }
     return COVEY_OK;
-}
-
-void span_clamp_times(span *timed)
-{
-    timed->start = fmax(timed->start, 0);
-    timed->end = fmax(timed->end, timed->start);
 }

@@ -8,9 +8,7 @@
 typedef struct {
     const char *name;  /* NULL for a counter's slot */
     size_t offset;     /* of the field in its struct */
-    item_type held;    /* the field's type */
-    item_type stored;  /* the column's */
-    int since;         /* the first version of the trace that has it */
+    item_type stored;  /* a field stored as U8 is a uint32_t, and one stored as F32 a double */
     span_fields group; /* 0 for what every pass gets */
 } trace_column;
 
@@ -23,10 +21,6 @@ enum {
 
 trace_column span_column(size_t index);
 trace_column rank_column(size_t index);
-
-/* The counters that every trace has a column for, in the slots that they had in version 1. */
-enum { STANDING_COUNTERS = 7 };
-extern const char *const standing_counters[STANDING_COUNTERS];
 
 /* The dataset of a span's column; NULL for a slot that is not in use, or if `memory` fails. */
 const char *span_column_path(const trace *run, size_t index, arena *memory);
@@ -47,8 +41,5 @@ void column_unpack(trace_column column, const void *items, size_t count, void *r
 
 /* Checks what span_visitor promises. */
 covey_status spans_check(const trace *run, const span *spans, size_t count, covey_error *error);
-
-/* Clocks disagree a little, so a span may seem to start before its job. */
-void span_clamp_times(span *timed);
 
 #endif

@@ -6,17 +6,15 @@
 #include "src/telemetry/tracefile/columns.h"
 #include "src/telemetry/tracefile/heading.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 const archive_format trace_format = {"trace", 2};
 
 enum { BLOCK_ROWS = 1 << 12, CHECKED_AT_ONCE = 1 << 16 };
 
 typedef struct {
-    trace_column column; /* with the type that this file has */
+    trace_column column;
     archive_array array;
     bool is_checked;
 } stored_column;
@@ -24,12 +22,10 @@ typedef struct {
 typedef struct {
     trace run;
     file source;
-    int version;
     json_t *manifest;
     rank_facts *ranks;
     stored_column *columns;
     size_t column_count;
-    double last_end; /* of the spans of version 1 */
     arena memory;
 } finished_trace;
 
@@ -99,8 +95,6 @@ static covey_status visit_all(const finished_trace *self, trace_pass *pass, span
             column_unpack(column, pass->blocks[i] + first % BLOCK_ROWS * column_width(column), rows,
                           pass->batch, sizeof(span));
         }
-        for (size_t i = 0; self->version == 1 && i < rows; i++)
-            span_clamp_times(&pass->batch[i]);
         TRY(spans_check(&self->run, pass->batch, rows, error));
         TRY(visit(user, pass->batch, rows, error));
     }
@@ -127,10 +121,8 @@ static covey_status find_spans(finished_trace *self, archive *opened, covey_erro
         const char *path = span_column_path(&self->run, i, &self->memory);
         if (self->memory.failed)
             return NO_MEMORY(error);
-        if (!path || stored.column.since > self->version)
+        if (!path)
             continue;
-        if (self->version == 1)
-            stored.column.stored = stored.column.held;
         TRY(archive_describe(opened, path, &stored.array, error));
         if (i == 0)
             self->run.span_count = stored.array.shape[0];
@@ -170,8 +162,6 @@ static covey_status read_ranks(finished_trace *self, archive *opened, buffer *by
     TRY(read_places(self, opened, bytes, error));
     for (size_t i = 0; i < RANK_COLUMNS; i++) {
         trace_column column = rank_column(i);
-        if (column.since > self->version)
-            continue;
         const char *path = arena_printf(&self->memory, "ranks/%s", column.name);
         TRY(path ? archive_read(opened, path, bytes, error) : NO_MEMORY(error));
         if (bytes->size != self->run.rank_count * column_width(column))
@@ -181,68 +171,17 @@ static covey_status read_ranks(finished_trace *self, archive *opened, buffer *by
     return COVEY_OK;
 }
 
-static covey_status read_first_manifest(finished_trace *self, covey_error *error)
-{
-    trace *run = &self->run;
-    json_int_t ranks;
-    if (json_unpack(self->manifest, "{ss so s{sI sF}}", "job", &run->job, "summary", &run->summary,
-                    "summary", "ranks", &ranks, "seconds", &run->seconds) != 0 ||
-        ranks < 1 || !is_job_length(run->seconds))
-        return ARCHIVE_DAMAGED(run->path, "manifest", error);
-    run->rank_count = (size_t)ranks;
-    run->slurm_job = run->slurm_step = run->output = "";
-    memcpy(run->counter_names, standing_counters, sizeof standing_counters);
-    return COVEY_OK;
-}
-
-static covey_status note_extent(void *user, const span *spans, size_t count, covey_error *error)
-{
-    (void)error;
-    finished_trace *self = user;
-    for (size_t i = 0; i < count; i++) {
-        rank_facts *facts = &self->ranks[spans[i].rank];
-        facts->threads = (uint32_t)size_max(facts->threads, spans[i].thread);
-        self->last_end = fmax(self->last_end, spans[i].end);
-    }
-    return COVEY_OK;
-}
-
-/* Version 1 lacks these, and its cancelled spans may outlast the summary's time. */
-static covey_status infer_for_first_version(finished_trace *self, covey_error *error)
-{
-    trace *run = &self->run;
-    self->last_end = run->seconds;
-    run->seconds = TRACE_SECONDS_LIMIT;
-    TRY(make_pass(run, 0, note_extent, self, error));
-    run->seconds = self->last_end;
-
-    const json_t *passed_over = json_object_get(run->summary, "not_waited_for");
-    for (size_t i = 0; i < json_array_size(passed_over); i++) {
-        size_t rank = (size_t)json_integer_value(json_array_get(passed_over, i));
-        if (rank < run->rank_count)
-            self->ranks[rank].passed_over = 1;
-    }
-    struct stat about;
-    if (fstat(self->source.descriptor, &about) == 0)
-        run->started = (double)about.st_mtime - run->seconds;
-    uint32_t checksum = 0;
-    for (size_t i = 0; i < self->column_count; i++)
-        checksum = archive_checksum(checksum, &self->columns[i].array.checksum, sizeof checksum);
-    run->run_id = arena_printf(&self->memory, "v1-%08x-%zx", checksum, run->span_count);
-    return run->run_id ? COVEY_OK : NO_MEMORY(error);
-}
-
 static covey_status load(finished_trace *self, archive *opened, buffer *bytes, covey_error *error)
 {
+    if (opened->version < trace_format.version)
+        return BAD_INPUT(error, "%s is a trace of format %d, which no release of Covey wrote",
+                         opened->path, opened->version);
     self->source = file_take(&opened->source);
     self->run.path = self->source.path;
-    self->version = opened->version;
     self->manifest = json_incref(opened->manifest);
-    TRY(self->version == 1 ? read_first_manifest(self, error)
-                           : heading_read(self->manifest, &self->run, error));
+    TRY(heading_read(self->manifest, &self->run, error));
     TRY(read_ranks(self, opened, bytes, error));
-    TRY(find_spans(self, opened, error));
-    return self->version == 1 ? infer_for_first_version(self, error) : COVEY_OK;
+    return find_spans(self, opened, error);
 }
 
 static void release(trace *run)

@@ -1,4 +1,4 @@
-/* The finished trace, of any version. */
+/* The finished trace. */
 #ifndef COVEY_TELEMETRY_TRACEFILE_READ_H
 #define COVEY_TELEMETRY_TRACEFILE_READ_H
 

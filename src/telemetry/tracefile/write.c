@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { BLOCK_ROWS = 1 << 13, MOST_ARRAYS = SPAN_COLUMNS + STANDING_COUNTERS + RANK_COLUMNS + 1 };
+enum { BLOCK_ROWS = 1 << 13, MOST_ARRAYS = SPAN_COLUMNS + COUNTER_COUNT + RANK_COLUMNS + 1 };
 
 typedef struct trace_writer trace_writer;
 typedef covey_status block_handler(trace_writer *self, size_t index, covey_error *error);
@@ -129,7 +129,7 @@ static uint32_t checksum_of_unavailable(size_t count)
 }
 
 /* Users' scripts find these whatever was counted. */
-static void plan_standing_counters(trace_writer *self)
+static void plan_default_counters(trace_writer *self)
 {
     archive_array absent = {.type = ITEM_I64,
                             .shape = {self->run->span_count},
@@ -137,8 +137,8 @@ static void plan_standing_counters(trace_writer *self)
                             .checksum = checksum_of_unavailable(self->run->span_count),
                             .is_constant = true,
                             .constant = (uint64_t)COUNTER_UNAVAILABLE};
-    for (size_t i = 0; i < STANDING_COUNTERS; i++) {
-        absent.name = arena_printf(&self->memory, "spans/%s", standing_counters[i]);
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        absent.name = arena_printf(&self->memory, "spans/%s", counter_name(i));
         if (absent.name && !is_planned(self, absent.name))
             self->arrays[self->array_count++] = absent;
     }
@@ -171,7 +171,7 @@ static void plan_ranks(trace_writer *self)
 static covey_status write_trace(trace_writer *self, const json_t *manifest, covey_error *error)
 {
     plan_spans(self);
-    plan_standing_counters(self);
+    plan_default_counters(self);
     plan_ranks(self);
     if (!manifest || self->memory.failed)
         return NO_MEMORY(error);
