@@ -89,6 +89,15 @@ static void measure_errors(void)
     printf("\nThe largest error was %.1f times its estimate.\n", ratio);
 }
 
+static void encode_last_share(const code_scheme *scheme, matrix a, matrix sum)
+{
+    matrix_zero(sum);
+    for (size_t i = 0; i < scheme->split.m; i++)
+        for (size_t l = 0; l < scheme->split.p; l++)
+            encode_add(scheme, scheme->shares - 1, OPERAND_A, i, l,
+                       matrix_part(a, i * sum.rows, l * sum.columns, sum.rows, sum.columns), sum);
+}
+
 /* Loses the first shares, and times the last one's encoding and the recovery of the lost blocks. */
 static bool print_speed(setting of)
 {
@@ -120,7 +129,7 @@ static bool print_speed(setting of)
         double start = clock_now();
         matrix_copy(c, a);
         double copied = clock_now();
-        encode_whole(&scheme, scheme.shares - 1, OPERAND_A, a, sum);
+        encode_last_share(&scheme, a, sum);
         double encoded = clock_now();
         decoder_decode(decoding, blocks);
         decode = fmin(decode, clock_now() - encoded);

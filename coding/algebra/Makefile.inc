@@ -10,7 +10,6 @@ libinternal_la_SOURCES += \
 	coding/algebra/entangled.c \
 	coding/algebra/gradient_code.c \
 	coding/algebra/gradient_code.h \
-	coding/algebra/kind.h \
 	coding/algebra/matdot.c \
 	coding/algebra/matrix.c \
 	coding/algebra/matrix.h \
@@ -22,6 +21,7 @@ libinternal_la_SOURCES += \
 	coding/algebra/solver.c \
 	coding/algebra/solver.h \
 	coding/algebra/split.c \
+	coding/algebra/split.h \
 	coding/algebra/trust.c \
 	coding/algebra/trust.h \
 	coding/algebra/uncoded.c \

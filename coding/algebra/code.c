@@ -1,4 +1,4 @@
-#include "coding/algebra/kind.h"
+#include "coding/algebra/code.h"
 
 #include "src/base/sizes.h"
 
@@ -29,6 +29,17 @@ const code_kind *code_find(const char *name)
 size_t code_results_needed(const code_kind *kind, code_split split, size_t ranks)
 {
     return kind->results_needed(split, ranks);
+}
+
+static size_t part_size(size_t length, size_t parts)
+{
+    return parts == 1 ? length : round_up(divide_up(length, parts), 2);
+}
+
+product_shape code_block_shape(code_split split, product_shape whole)
+{
+    return (product_shape){part_size(whole.rows, split.m), part_size(whole.columns, split.n),
+                           divide_up(whole.inner, split.p)};
 }
 
 const code_kind *scheme_kind(const code_scheme *scheme)

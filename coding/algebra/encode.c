@@ -1,6 +1,5 @@
 #include "coding/algebra/encode.h"
 
-#include "coding/algebra/kind.h"
 #include "src/base/cpu.h"
 #include "src/base/sizes.h"
 
@@ -68,29 +67,4 @@ void encode_add(const code_scheme *scheme, size_t share, operand side, size_t ou
         accumulate(matrix_transpose(sum), matrix_transpose(block), factor, pairs);
     else
         accumulate(sum, block, factor, pairs);
-}
-
-static matrix block_of(code_split split, operand side, matrix whole, size_t outer, size_t inner)
-{
-    if (side == OPERAND_A) {
-        product_shape size = code_block_shape(split, (product_shape){whole.rows, 0, whole.columns});
-        return matrix_part(whole, outer * size.rows, inner * size.inner, size.rows, size.inner);
-    }
-    product_shape size = code_block_shape(split, (product_shape){0, whole.columns, whole.rows});
-    return matrix_part(whole, inner * size.inner, outer * size.columns, size.inner, size.columns);
-}
-
-void encode_whole(const code_scheme *scheme, size_t share, operand side, matrix whole, matrix sum)
-{
-    code_split split = scheme->split;
-    block_index own;
-    if (code_share_is_plain(scheme, share, &own)) {
-        matrix_copy(sum, block_of(split, side, whole, side == OPERAND_A ? own.i : own.j, own.l));
-        return;
-    }
-    matrix_zero(sum);
-    for (size_t outer = 0; outer < (side == OPERAND_A ? split.m : split.n); outer++)
-        for (size_t inner = 0; inner < split.p; inner++)
-            encode_add(scheme, share, side, outer, inner,
-                       block_of(split, side, whole, outer, inner), sum);
 }

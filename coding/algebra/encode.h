@@ -4,8 +4,6 @@
 
 #include "coding/algebra/code.h"
 
-typedef enum { OPERAND_A, OPERAND_B } operand;
-
 /* Blocks are named by `outer`, which is i for A(i, l) and j for B(l, j), and by `inner`, which is
  * l. A block that a share doesn't use need not be read. */
 bool encode_uses(const code_scheme *scheme, size_t share, operand side, size_t outer, size_t inner);
@@ -14,8 +12,5 @@ bool encode_uses(const code_scheme *scheme, size_t share, operand side, size_t o
  * same window of every block. `block` may be smaller. Fastest when both have one orientation. */
 void encode_add(const code_scheme *scheme, size_t share, operand side, size_t outer, size_t inner,
                 matrix block, matrix sum);
-
-/* Overwrites `sum` with the operand for all of A or B in memory, cut as code_block_shape() says. */
-void encode_whole(const code_scheme *scheme, size_t share, operand side, matrix whole, matrix sum);
 
 #endif

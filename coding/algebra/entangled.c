@@ -7,7 +7,7 @@
  * of D_l would not survive that conjugation, and would take complex arithmetic.
  */
 #include "coding/algebra/circle.h"
-#include "coding/algebra/kind.h"
+#include "coding/algebra/code.h"
 
 #include <math.h>
 

@@ -5,7 +5,7 @@
  * p shares suffice alone. The product has frequencies below p, which are the unknowns.
  */
 #include "coding/algebra/circle.h"
-#include "coding/algebra/kind.h"
+#include "coding/algebra/code.h"
 
 #include <math.h>
 

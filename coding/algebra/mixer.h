@@ -3,7 +3,7 @@
 #ifndef COVEY_ALGEBRA_MIXER_H
 #define COVEY_ALGEBRA_MIXER_H
 
-#include "coding/algebra/kind.h"
+#include "coding/algebra/code.h"
 #include "src/base/arena.h"
 
 typedef struct {

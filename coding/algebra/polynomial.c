@@ -4,7 +4,7 @@
  * phase, which keeps the threshold of the textbook code without its Vandermonde matrices.
  */
 #include "coding/algebra/circle.h"
-#include "coding/algebra/kind.h"
+#include "coding/algebra/code.h"
 #include "src/base/random.h"
 
 static size_t results_needed(code_split split, size_t ranks)

@@ -2,7 +2,7 @@
 #ifndef COVEY_ALGEBRA_SOLVER_H
 #define COVEY_ALGEBRA_SOLVER_H
 
-#include "coding/algebra/kind.h"
+#include "coding/algebra/code.h"
 #include "src/base/arena.h"
 
 typedef struct {

@@ -1,5 +1,4 @@
-/* Reading, checking and choosing splits. */
-#include "coding/algebra/kind.h"
+#include "coding/algebra/split.h"
 
 #include "src/base/sizes.h"
 
@@ -32,17 +31,6 @@ covey_status code_split_parse(const char *text, code_split *split, covey_error *
                      "--split \"%s\" is not of the form MxNxP, as in 2x2x1: the parts of A's rows, "
                      "of B's columns and of the inner dimension, each from 1 to %d.",
                      text, MOST_PARTS);
-}
-
-static size_t part_size(size_t length, size_t parts)
-{
-    return parts == 1 ? length : round_up(divide_up(length, parts), 2);
-}
-
-product_shape code_block_shape(code_split split, product_shape whole)
-{
-    return (product_shape){part_size(whole.rows, split.m), part_size(whole.columns, split.n),
-                           divide_up(whole.inner, split.p)};
 }
 
 static bool has_form(const code_kind *kind, code_split split)

@@ -1,6 +1,6 @@
 /* The two baselines without parity. Shares go through the blocks of C again and again: `replicate`
  * gives each rank one for good, and `none` deals them out as ranks fall idle. */
-#include "coding/algebra/kind.h"
+#include "coding/algebra/code.h"
 
 static size_t plain_product(const code_scheme *scheme, size_t share)
 {

@@ -65,7 +65,6 @@ typedef struct {
     bool is_vector; /* a single column, to be stored with one dimension */
 
     file target;     /* a descriptor of the writer's own */
-    char *dataset;   /* its path in the file */
     uint64_t offset; /* of element (0, 0) */
 } matrix_writer;
 

@@ -14,12 +14,8 @@ static const archive_format MATRIX_FORMAT = {"matrix", 1};
 
 typedef enum { TO_FILE, FROM_FILE } direction;
 
-static covey_status open_target(matrix_writer *writer, const char *path, const char *dataset,
-                                covey_error *error)
+static covey_status open_target(matrix_writer *writer, const char *path, covey_error *error)
 {
-    writer->dataset = strdup(dataset);
-    if (!writer->dataset)
-        return NO_MEMORY(error);
     char *absolute = realpath(path, NULL);
     int descriptor = absolute ? open(absolute, O_RDWR | O_CLOEXEC) : -1;
     if (descriptor >= 0) {
@@ -47,7 +43,7 @@ covey_status matrix_create(matrix_writer *writer, const file *target, const char
                            .shape = {writer->rows, writer->columns}};
     TRY(archive_write(target, &MATRIX_FORMAT, NULL, &array, 1, error));
     writer->offset = array.offset;
-    return open_target(writer, target->path, dataset, error);
+    return open_target(writer, target->path, error);
 }
 
 void matrix_writer_share(const matrix_writer *writer, buffer *setup)
@@ -56,7 +52,6 @@ void matrix_writer_share(const matrix_writer *writer, buffer *setup)
                                 writer->offset};
     buffer_put(setup, numbers, 1, sizeof numbers);
     buffer_put_string(setup, writer->target.path);
-    buffer_put_string(setup, writer->dataset);
 }
 
 covey_status matrix_writer_open_shared(matrix_writer *writer, cursor *setup, covey_error *error)
@@ -66,9 +61,9 @@ covey_status matrix_writer_open_shared(matrix_writer *writer, cursor *setup, cov
     writer->precision = (covey_precision)cursor_u64(setup);
     writer->is_vector = cursor_u64(setup);
     writer->offset = cursor_u64(setup);
-    const char *path = cursor_string(setup), *dataset = cursor_string(setup);
+    const char *path = cursor_string(setup);
     TRY(file_check_shared(path, error));
-    return open_target(writer, path, dataset, error);
+    return open_target(writer, path, error);
 }
 
 /* `rows` has the file's precision and order. Whole rows without gaps take one system call. */
@@ -127,6 +122,5 @@ covey_status matrix_read_back(const matrix_writer *writer, size_t row, size_t co
 void matrix_writer_close(matrix_writer *writer)
 {
     file_release(&writer->target);
-    free(writer->dataset);
     *writer = (matrix_writer){0};
 }

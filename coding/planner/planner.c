@@ -1,5 +1,6 @@
 #include "coding/planner/planner.h"
 
+#include "coding/algebra/split.h"
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
 
@@ -60,7 +61,7 @@ static double seconds_per_share(share_cost cost, double part)
 static double parity_fraction(const plan_request *request, const plan_candidate *plan)
 {
     code_scheme scheme = {plan->kind, plan->split, request->ranks, request->type};
-    size_t products = plan->split.m * plan->split.n * plan->split.p;
+    size_t products = split_products(plan->split);
     if (code_share_is_plain(&scheme, request->ranks - 1, NULL))
         return 0;
     return code_share_is_plain(&scheme, 0, NULL) ? 1 - (double)products / (double)request->ranks
@@ -115,7 +116,7 @@ static double seconds_per_moving_share(const outlook *ahead, share_cost cost, do
 /* The copies of a block split its panels, and the group with the slowest rank ends last. */
 static void rate_replicated(const outlook *ahead, share_cost cost, plan_candidate *plan)
 {
-    size_t ranks = ahead->request->ranks, groups = plan->split.m * plan->split.n * plan->split.p;
+    size_t ranks = ahead->request->ranks, groups = split_products(plan->split);
     size_t copies = ranks / groups;
     expected_times whole = workers_replicated(ahead->request->workers, groups, copies);
     double last = 1 / (1 / ahead->sorted[ranks - 1] + (double)(copies - 1) * ahead->mean_speed);
@@ -128,7 +129,7 @@ static void rate_replicated(const outlook *ahead, share_cost cost, plan_candidat
 /* Tiles go to whoever asks, so every rank is busy to the end. */
 static void rate_tiles(const outlook *ahead, share_cost cost, plan_candidate *plan)
 {
-    size_t ranks = ahead->request->ranks, parts = plan->split.m * plan->split.n * plan->split.p;
+    size_t ranks = ahead->request->ranks, parts = split_products(plan->split);
     plan->fixed_rate = in_seconds(workers_any_of(ahead->request->workers, parts, parts),
                                   seconds_per_share(cost, 1), 0);
     double busy = (double)parts / ahead->mean_speed;
@@ -144,7 +145,7 @@ static plan_candidate rate(const outlook *ahead, const code_kind *kind, code_spl
     share_cost cost = cost_share(request, &plan);
     if (kind == &code_none)
         rate_tiles(ahead, cost, &plan);
-    else if (kind == &code_replicate || split.m * split.n * split.p == 1)
+    else if (kind == &code_replicate || split_products(split) == 1)
         rate_replicated(ahead, cost, &plan);
     else
         rate_coded(ahead, cost, &plan);

@@ -52,7 +52,10 @@ static covey_status time_steps(probe *self, machine_rates *rates, covey_error *e
 {
     size_t bytes = BLOCKS * block_bytes(self);
     double since = clock_now();
-    encode_whole(&self->scheme, BLOCKS, OPERAND_A, self->a, self->parity_operand);
+    matrix_zero(self->parity_operand);
+    for (size_t block = 0; block < BLOCKS; block++)
+        encode_add(&self->scheme, BLOCKS, OPERAND_A, block, 0, block_of(self->a, block),
+                   self->parity_operand);
     keep_best(&rates->encoded_bytes, (double)bytes, &since);
     matrix_multiply(self->parity_result, self->parity_operand, self->b, false);
     keep_best(&rates->flops, 2.0 * SIDE * SIDE * SIDE, &since);

@@ -23,14 +23,9 @@ enum { TAPER_STEPS = 2 };
 /* Encoding costs more than a plain share does, so the ranks take up to this many turns at it. */
 enum { MOST_TURNS = 4 };
 
-static size_t block_products(code_split split)
-{
-    return split.m * split.n * split.p;
-}
-
 static size_t turn_step(const tiling_request *request)
 {
-    return code_mixes(request->scheme.kind) ? block_products(request->scheme.split) - 1 : 0;
+    return code_mixes(request->scheme.kind) ? split_products(request->scheme.split) - 1 : 0;
 }
 
 static size_t turn_count(const tiling_request *request)
@@ -107,7 +102,7 @@ static product_rules rules_of_code(const tiling_request *request)
         rules.shares = request->ranks;
         rules.needed = code_results_needed(scheme->kind, scheme->split, request->ranks);
     } else {
-        rules.shares = rules.needed = block_products(scheme->split);
+        rules.shares = rules.needed = split_products(scheme->split);
     }
     return rules;
 }

@@ -1,5 +1,6 @@
 /* The product job: the root checks the operands and chooses a method, and the ranks compute either
  * shares of panels, or all together through ScaLAPACK. */
+#include "coding/algebra/split.h"
 #include "coding/scalapack/file_product.h"
 #include "src/matmul/code_choice.h"
 #include "src/matmul/matmul_output.h"

@@ -1,6 +1,6 @@
 /* Fuzzes what users type, what Slurm tells, and single cells. The input is "NAME=VALUE", and every
  * quick parser gets the value, whatever the name. */
-#include "coding/algebra/code.h"
+#include "coding/algebra/split.h"
 #include "coding/planner/workers.h"
 #include "ensembles/spec.h"
 #include "src/base/quantity.h"

@@ -1,8 +1,9 @@
 #include "tests/support/code_trial.h"
 
-#include "coding/algebra/encode.h"
+#include "coding/product/share.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void *allocate(arena *memory, size_t count, size_t size)
 {
@@ -67,63 +68,56 @@ static void find_truth(code_trial *trial)
         }
 }
 
-static double *peaks_of_rows(arena *memory, matrix of)
+static void open_operand(matrix_reader *reader, matrix numbers)
 {
-    nonfinite_entry found;
-    double *peaks = allocate(memory, of.rows, sizeof *peaks);
-    if (!scale_survey(of, peaks, NULL, &found))
+    if (matrix_open(reader, &(covey_matrix){.array = numbers}, false, NULL) != COVEY_OK)
         abort();
-    return peaks;
 }
 
-static scale_exponent *scale_rows(arena *memory, matrix of)
+static void compute_share(code_trial *trial, const product_operands *operands, size_t share)
 {
-    scale_exponent *exponents = allocate(memory, of.rows, sizeof *exponents);
-    scale_exponents(peaks_of_rows(memory, of), of.rows, exponents);
-    scale_down(of, exponents, NULL);
-    return exponents;
-}
-
-/* With p > 1 a code multiplies columns of A by rows of B that don't belong together, so their peaks
- * are made alike. Jobs choose these exponents otherwise: see coding/product/share.c. */
-static void balance(arena *memory, matrix a, matrix b)
-{
-    scale_exponent *of_a = allocate(memory, 2 * b.rows, sizeof *of_a), *of_b = of_a + b.rows;
-    scale_exponents(peaks_of_rows(memory, matrix_transpose(a)), b.rows, of_a);
-    scale_exponents(peaks_of_rows(memory, b), b.rows, of_b);
-    for (size_t k = 0; k < b.rows; k++) {
-        bool unused = of_a[k] == SCALE_ZERO || of_b[k] == SCALE_ZERO;
-        int shift = (of_a[k] - of_b[k]) / 2;
-        of_a[k] = (scale_exponent)(unused ? SCALE_ZERO : shift);
-        of_b[k] = (scale_exponent)(unused ? SCALE_ZERO : -shift);
+    matrix_block whole = {0, 0, trial->c.rows, trial->c.columns};
+    buffer result = {0};
+    if (share_compute(operands, whole, share, &(task_control){0}, &result, NULL) != COVEY_OK)
+        abort();
+    buffer kept = {.data = allocate(&trial->memory, result.size, 1), .size = result.size};
+    memcpy(kept.data, result.data, result.size);
+    buffer_release(&result);
+    share_result computed = share_unpack(&trial->scheme, whole, share, &kept);
+    trial->shares[share] = computed.numbers;
+    if (!code_share_is_plain(&trial->scheme, share, NULL)) {
+        trial->rows = computed.rows;
+        trial->columns = computed.columns;
     }
-    scale_down(a, NULL, of_a);
-    scale_down(b, of_b, NULL);
+}
+
+/* A plain share comes unscaled, and the decoder needs it as the encoded ones are. */
+static void match_scale(const code_trial *trial, size_t share)
+{
+    block_index which;
+    if (!code_share_is_plain(&trial->scheme, share, &which))
+        return;
+    matrix_block whole = {0, 0, trial->c.rows, trial->c.columns};
+    matrix_block block = share_block(trial->scheme.split, whole, which.i, which.j);
+    scale_down(trial->shares[share], lines_from(trial->rows, block.row).exponents,
+               lines_from(trial->columns, block.column).exponents);
 }
 
 void code_trial_encode(code_trial *trial)
 {
-    arena *memory = &trial->memory;
-    const code_scheme *scheme = &trial->scheme;
     find_truth(trial);
-    trial->row_exponents = scale_rows(memory, trial->a);
-    trial->column_exponents = scale_rows(memory, matrix_transpose(trial->b));
-    if (scheme->split.p > 1)
-        balance(memory, trial->a, trial->b);
-
-    product_shape whole = {trial->c.rows, trial->c.columns, trial->a.columns};
-    product_shape size = code_block_shape(scheme->split, whole);
-    random_stream junk = {1};
-    matrix a =
-        matrix_random(memory, size.rows, size.inner, scheme->type, trial->a.transposed, &junk);
-    matrix b = matrix_random(memory, size.inner, size.columns, scheme->type, false, &junk);
-    for (size_t share = 0; share < 2 * scheme->shares; share++) {
-        encode_whole(scheme, share, OPERAND_A, trial->a, a);
-        encode_whole(scheme, share, OPERAND_B, trial->b, b);
-        trial->shares[share] =
-            matrix_random(memory, size.rows, size.columns, scheme->type, false, &junk);
-        matrix_multiply(trial->shares[share], a, b, false);
-    }
+    product_operands operands = {.scheme = trial->scheme, .store = stash_create(0)};
+    if (!operands.store)
+        abort();
+    open_operand(&operands.a, trial->a);
+    open_operand(&operands.b, trial->b);
+    for (size_t share = 0; share < 2 * trial->scheme.shares; share++)
+        compute_share(trial, &operands, share);
+    for (size_t share = 0; share < 2 * trial->scheme.shares; share++)
+        match_scale(trial, share);
+    stash_free(operands.store);
+    matrix_close(&operands.a);
+    matrix_close(&operands.b);
 }
 
 bool code_trial_offer(code_trial *trial, const size_t *shares, size_t count)
@@ -154,7 +148,7 @@ double code_trial_decode(code_trial *trial)
 {
     matrix_zero(trial->c);
     decoder_decode(trial->decoding, trial->blocks);
-    scale_up(trial->c, trial->row_exponents, trial->column_exponents);
+    scale_up(trial->c, trial->rows.exponents, trial->columns.exponents);
     return code_trial_error(trial, 0, 0, trial->c.rows, trial->c.columns);
 }
 

@@ -2,8 +2,7 @@
 #ifndef COVEY_TESTS_CODE_TRIAL_H
 #define COVEY_TESTS_CODE_TRIAL_H
 
-#include "coding/algebra/decoder.h"
-#include "coding/algebra/scaling.h"
+#include "coding/algebra/whole.h"
 #include "src/base/arena.h"
 #include "src/base/random.h"
 
@@ -12,16 +11,16 @@ typedef struct {
     code_scheme scheme;
     matrix a, b, c;
     long double *truth;
-    scale_exponent *row_exponents, *column_exponents;
-    matrix *shares; /* twice as many as the scheme has */
-    matrix *blocks; /* of c */
+    line_facts rows, columns; /* as the encoded shares found them */
+    matrix *shares;           /* twice as many as the scheme has */
+    matrix *blocks;           /* of c */
     decoder *decoding;
 } code_trial;
 
 /* Fills A and B with normal numbers. Aborts for want of memory. */
 void code_trial_start(code_trial *trial, code_scheme scheme, product_shape shape, bool transposed);
 
-/* Computes the truth and every share, from A and B as they now are, and leaves those scaled. */
+/* Computes the truth and every share, from A and B as they now are, by a product's own code. */
 void code_trial_encode(code_trial *trial);
 
 /* Starts afresh and offers these shares. Returns whether the guard accepts them. */

@@ -1,5 +1,5 @@
 /* The table of codes: thresholds, the splits that fit, and refusals. */
-#include "coding/algebra/code.h"
+#include "coding/algebra/split.h"
 #include "src/base/sizes.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 /* Coded products from encoding to decoding, for every code and both precisions. */
 #include "coding/algebra/encode.h"
+#include "coding/algebra/split.h"
 #include "src/base/sizes.h"
 #include "tests/support/code_trial.h"
 
