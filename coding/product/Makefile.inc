@@ -5,10 +5,6 @@ libinternal_la_SOURCES += \
 	coding/product/assembly.h \
 	coding/product/band.c \
 	coding/product/band.h \
-	coding/product/dispatch.c \
-	coding/product/dispatch.h \
-	coding/product/pace.c \
-	coding/product/pace.h \
 	coding/product/product.c \
 	coding/product/product.h \
 	coding/product/schedule.c \

@@ -19,7 +19,7 @@ typedef struct {
     duty *duties; /* oldest first */
     size_t duty_count, threads;
     double busy_since; /* when it last ended a duty, or got one while idle */
-    pace pace;
+    rank_pace pace;
 } participant;
 
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
 struct schedule {
     product_rules rules;
     arena *memory;
-    pace_book paces;
+    pace_estimator *paces;
     participant *ranks;
     panel_state *panels;
     size_t first_incomplete;
@@ -47,11 +47,13 @@ covey_status schedule_create(product_rules rules, arena *memory, schedule **made
         return NO_MEMORY(error);
     *plan = (schedule){.rules = rules,
                        .memory = memory,
+                       .paces = pace_create(rules.ranks, memory),
                        .ranks = ARENA_ARRAY(memory, participant, rules.ranks),
                        .panels = ARENA_ARRAY(memory, panel_state, rules.panels),
                        .prospects = arena_alloc(memory, rules.window, rules.shares),
                        .reachable = ARENA_ARRAY(memory, bool, rules.shares)};
-    TRY(pace_begin(&plan->paces, rules.ranks, memory, error));
+    if (memory->failed)
+        return NO_MEMORY(error);
     for (size_t panel = 0; panel < rules.panels; panel++)
         plan->panels[panel].wanted = rules.needed;
     *made = plan;
@@ -74,18 +76,18 @@ static double work_of(const schedule *plan, const duty *held)
 void schedule_observe(schedule *plan, size_t rank, bool silent, double now)
 {
     participant *who = &plan->ranks[rank];
-    pace seen = PACE_LATE;
-    if (who->duty_count > 0)
-        seen = pace_of(&plan->paces, rank, work_of(plan, who->duties), now - who->busy_since);
-    else if (who->threads > 0)
-        seen = pace_of(&plan->paces, rank, 0, 0);
-    if (silent && (who->threads > 0 || plan->paces.typical_rate > 0))
-        seen = PACE_STUCK;
+    double work = who->duty_count > 0 ? work_of(plan, who->duties) : 0;
+    pace_set_silent(plan->paces, (int)rank, silent);
+    rank_pace seen = pace_of(plan->paces, (int)rank, pace_expected_seconds(plan->paces, work),
+                             now - who->busy_since);
+    /* A setup holds up heartbeats, so silence in it counts only once another rank has a result. */
+    if (who->threads == 0 && (!silent || pace_typical_speed(plan->paces) == 0))
+        seen = PACE_LATE;
     plan->outdated |= seen != who->pace;
     who->pace = seen;
 }
 
-pace schedule_pace(const schedule *plan, size_t rank)
+rank_pace schedule_pace(const schedule *plan, size_t rank)
 {
     return plan->ranks[rank].pace;
 }
@@ -151,7 +153,7 @@ static bool is_short(const schedule *plan, size_t panel)
 }
 
 /* True if ranks of this pace or better can complete the panel. Marks the shares they can give. */
-static bool is_within_reach(const schedule *plan, size_t panel, pace slowest)
+static bool is_within_reach(const schedule *plan, size_t panel, rank_pace slowest)
 {
     const uint8_t *prospects = prospects_of(plan, panel);
     prospect least = slowest == PACE_PROMPT ? SHARE_COMING : SHARE_LATE;
@@ -175,7 +177,7 @@ static size_t window_end(const schedule *plan)
 /* A rank that is behind takes the panel that will be wanted last, unless one depends on it. */
 static size_t panel_for_own_share(const schedule *plan, size_t rank)
 {
-    pace own = plan->ranks[rank].pace;
+    rank_pace own = plan->ranks[rank].pace;
     size_t last = NO_PANEL;
     for (size_t panel = plan->first_incomplete; panel < window_end(plan); panel++) {
         if (!is_free_for_owner(plan, rank, panel) || !is_short(plan, panel))
@@ -230,7 +232,7 @@ static bool choose(const schedule *plan, size_t rank, duty *chosen)
 static bool may_queue(const schedule *plan, const duty *chosen)
 {
     return chosen->rank != LEAD && plan->ranks[chosen->rank].pace == PACE_PROMPT &&
-           plan->paces.rate[chosen->rank] > 0 &&
+           pace_speed(plan->paces, (int)chosen->rank) > 0 &&
            (plan->rules.panels - chosen->panel) * plan->rules.needed > plan->rules.ranks;
 }
 
@@ -250,7 +252,7 @@ duty *schedule_next(schedule *plan, size_t rank, double now)
     duty *started = &who->duties[who->duty_count++];
     *started = chosen;
     started->whole = plan->panels[chosen.panel].reopened;
-    started->expected_seconds = plan->paces.typical_rate * work_of(plan, started);
+    started->expected_seconds = pace_expected_seconds(plan->paces, work_of(plan, started));
     expect(plan, started);
     return started;
 }
@@ -266,7 +268,7 @@ bool schedule_end(schedule *plan, size_t rank, uint64_t ticket, bool finished, d
     who->duty_count--;
     memmove(who->duties + index, who->duties + index + 1, (who->duty_count - index) * sizeof(duty));
     who->busy_since = now;
-    pace_note(&plan->paces, rank, work_of(plan, ended), seconds, finished);
+    pace_note(plan->paces, (int)rank, work_of(plan, ended), seconds, finished);
 
     uint8_t *known = &prospects_of(plan, ended->panel)[ended->share];
     if (!finished || ended->cancelled || plan->panels[ended->panel].complete ||

@@ -8,16 +8,15 @@
 #ifndef COVEY_PRODUCT_SCHEDULE_H
 #define COVEY_PRODUCT_SCHEDULE_H
 
-#include "coding/product/pace.h"
+#include "src/runtime/pace.h"
 
 typedef struct {
     size_t ranks, panels;
-    size_t shares;      /* distinct ones; if there are more ranks, several own each */
-    size_t needed;      /* distinct results that complete a panel */
-    size_t window;      /* no panel starts this far past the first incomplete one */
-    const double *work; /* borrowed: by panel, above 0 */
-    const size_t
-        *turns; /* borrowed: by panel, how far the shares have moved round the other ranks */
+    size_t shares;       /* distinct ones; if there are more ranks, several own each */
+    size_t needed;       /* distinct results that complete a panel */
+    size_t window;       /* no panel starts this far past the first incomplete one */
+    const double *work;  /* borrowed: by panel, above 0 */
+    const size_t *turns; /* borrowed: by panel, how far the shares have moved round the others */
 } product_rules;
 
 typedef struct {
@@ -42,7 +41,7 @@ covey_status schedule_join(schedule *plan, size_t rank, size_t threads, covey_er
 /* Call it for every rank before asking what is next. */
 void schedule_observe(schedule *plan, size_t rank, bool silent, double now);
 
-pace schedule_pace(const schedule *plan, size_t rank);
+rank_pace schedule_pace(const schedule *plan, size_t rank);
 
 /* Starts another duty of the rank, whose ticket the caller fills in; NULL if it has none to do. */
 duty *schedule_next(schedule *plan, size_t rank, double now);

@@ -13,11 +13,9 @@ static const double SETTLING_SECONDS = 0.4, SETTLING_SHARE = 0.1, FEW_STEPS = 4;
 /* A task that outlasts its expected steps is thought to need this share more. */
 static const double OVERRUN = 0.15;
 
-static const double OVERDUE_MARGIN = 0.5; /* seconds, for the noise of any node */
-
-/* Corrections stretch a task's interval, so that a machine that is slow throughout gets no backups.
+/* Corrections stretch a task's time, so that a machine that is slow throughout gets no backups.
  * They stop at this factor, or a rank that hangs on the only task would excuse itself for ever. */
-static const double MOST_EXCUSED = 8;
+static const double MOST_EXCUSED = 6;
 
 ledger ledger_create(schedule_rules rules, arena *memory)
 {
@@ -40,6 +38,7 @@ ledger ledger_create(schedule_rules rules, arena *memory)
         .tasks = ARENA_ARRAY(memory, task_entry, rules.task_count),
         .ranks = ARENA_ARRAY(memory, rank_entry, rules.ranks),
         .probed = ARENA_ARRAY(memory, double, size_product(rules.ranks, kinds)),
+        .paces = pace_create(rules.ranks, memory),
         .pace = effects_create(pace, memory),
         .length = effects_create(length, memory),
         .seen = ARENA_ARRAY(memory, observation, size_product(rules.task_count, COPIES_FOLLOWED))};
@@ -80,11 +79,6 @@ double ledger_seconds_on(const ledger *book, size_t task, int rank)
     return ledger_seconds(book, task) / speed_at(book, task, rank);
 }
 
-double ledger_speed(const ledger *book, int rank)
-{
-    return book->ranks[rank].probed * book->ranks[rank].learned;
-}
-
 /* Seconds a step on the copy's rank, or 0 while it is too early to tell. */
 static double shown_pace(const ledger *book, size_t task, const task_copy *copy)
 {
@@ -104,16 +98,16 @@ static bool is_overdue(const ledger *book, size_t task, const task_copy *copy, d
 {
     if (book->tasks[task].starts > 1 && (copy->steps > 0 || predicted_steps(book, task) == 1))
         return false;
-    double predicted = predicted_seconds(book, task);
-    double correction = fmin(ledger_seconds_on(book, task, copy->rank) / predicted,
-                             MOST_EXCUSED / probed_speed(book, task, copy->rank));
-    return age > correction * fmax(book->rules.tasks[task].high, predicted) + OVERDUE_MARGIN;
+    double excused =
+        MOST_EXCUSED * predicted_seconds(book, task) / probed_speed(book, task, copy->rank);
+    return pace_is_overdue(fmin(ledger_seconds_on(book, task, copy->rank), excused),
+                           age - SETTLING_SECONDS);
 }
 
 static task_outlook copy_outlook(const ledger *book, size_t task, const task_copy *copy, double now)
 {
     const task_entry *entry = &book->tasks[task];
-    if (book->ranks[copy->rank].silent)
+    if (pace_is_silent(book->paces, copy->rank))
         return (task_outlook){.seconds = INFINITY, .work = ledger_seconds(book, task)};
     double pace = shown_pace(book, task, copy), age = now - copy->started;
     if (pace == 0)
@@ -186,6 +180,7 @@ static void admit(ledger *book, const pool_news *news)
     }
     book->ranks[news->rank] = (rank_entry){
         .slots = news->slots, .probed = exp(log_total / (double)book->kind_count), .learned = 1};
+    pace_set_speed(book->paces, news->rank, book->ranks[news->rank].probed);
 }
 
 static void note_steps(ledger *book, const pool_news *news)
@@ -206,7 +201,7 @@ void ledger_hear(ledger *book, const pool_news *news)
     if (news->kind == NEWS_JOINED)
         admit(book, news);
     else if (news->kind == NEWS_SILENT || news->kind == NEWS_BACK)
-        book->ranks[news->rank].silent = news->kind == NEWS_SILENT;
+        pace_set_silent(book->paces, news->rank, news->kind == NEWS_SILENT);
     else
         note_steps(book, news);
 }
@@ -251,8 +246,11 @@ void ledger_learn(ledger *book)
 {
     learn_from(book, pace_ratio, &book->pace);
     learn_from(book, length_ratio, &book->length);
-    for (size_t rank = 0; rank < book->rules.ranks; rank++)
-        book->ranks[rank].learned = exp(-book->pace.levels[OF_RANK][rank].effect);
+    for (size_t rank = 0; rank < book->rules.ranks; rank++) {
+        rank_entry *entry = &book->ranks[rank];
+        entry->learned = exp(-book->pace.levels[OF_RANK][rank].effect);
+        pace_set_speed(book->paces, (int)rank, entry->probed * entry->learned);
+    }
     for (size_t task = 0; task < book->rules.task_count; task++) {
         size_t kind = book->rules.tasks[task].kind, family = book->rules.tasks[task].family;
         double steps = predicted_steps(book, task), pace = predicted_seconds(book, task) / steps;

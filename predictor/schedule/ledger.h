@@ -6,8 +6,23 @@
 #ifndef COVEY_PREDICTOR_SCHEDULE_LEDGER_H
 #define COVEY_PREDICTOR_SCHEDULE_LEDGER_H
 
+#include "predictor/estimate.h"
 #include "predictor/schedule/effects.h"
-#include "predictor/schedule/scheduler.h"
+#include "src/runtime/pace.h"
+#include "src/runtime/policy.h"
+
+typedef struct {
+    const task_estimate *tasks; /* borrowed; one for each task of the stage */
+    size_t task_count, ranks;
+
+    /* Start in the given order on any rank, give no hints, and move only a silent rank's tasks. */
+    bool fifo;
+
+    /* A rank's speed at a kind of task, from the reply with which it joined. May be NULL, and a
+     * speed that is not positive counts as 1. */
+    double (*probed_speed)(void *user, int rank, cursor reply, size_t kind);
+    void *user;
+} schedule_rules;
 
 enum { COPIES_FOLLOWED = 2 }; /* a further copy of a task replaces the least promising one */
 
@@ -26,8 +41,7 @@ typedef struct {
 } task_entry;
 
 typedef struct {
-    size_t slots; /* 0 until it joins */
-    bool silent;
+    size_t slots;   /* 0 until it joins */
     double probed;  /* the geometric mean over the kinds */
     double learned; /* multiplies the probed speeds */
 } rank_entry;
@@ -37,7 +51,8 @@ typedef struct {
     size_t kind_count;
     task_entry *tasks;
     rank_entry *ranks;
-    double *probed; /* by rank, then kind */
+    double *probed;        /* by rank, then kind */
+    pace_estimator *paces; /* is told each rank's probed speed times its learned one */
     effects pace, length;
     observation *seen;
 } ledger;
@@ -55,7 +70,6 @@ void ledger_learn(ledger *book);
 double ledger_seconds(const ledger *book, size_t task);
 double ledger_seconds_on(const ledger *book, size_t task, int rank);
 
-double ledger_speed(const ledger *book, int rank);
 bool ledger_runs_on(const ledger *book, size_t task, int rank);
 
 /* The prospects of an unfinished task, by its most promising copy on a rank that answers. */
@@ -64,7 +78,7 @@ typedef struct {
     double seconds; /* until it ends; infinite without one */
     double work;    /* that is left, in seconds at speed 1 */
     double speed;   /* that the copy shows */
-    bool overdue;   /* it has run past the task's interval */
+    bool overdue;   /* by the corrected time on its rank */
 } task_outlook;
 
 task_outlook ledger_outlook(const ledger *book, size_t task, double now);

@@ -5,8 +5,8 @@
 #ifndef COVEY_PREDICTOR_SCHEDULE_PLACEMENT_H
 #define COVEY_PREDICTOR_SCHEDULE_PLACEMENT_H
 
+#include "predictor/schedule/ledger.h"
 #include "predictor/schedule/ranking.h"
-#include "predictor/schedule/scheduler.h"
 
 typedef struct placement placement;
 

@@ -1,7 +1,6 @@
 /* Choices are looked up in a plan, which is drawn up afresh from the ledger as news arrives. */
 #include "predictor/schedule/scheduler.h"
 
-#include "predictor/schedule/ledger.h"
 #include "predictor/schedule/placement.h"
 #include "src/base/sizes.h"
 
@@ -15,9 +14,6 @@ static const double SHORTEST_PLAN_LIFE = 0.05, PLAN_LIFE_PER_ITEM = 1e-5;
 
 /* Speeds and times that differ by less than this factor are not told apart. */
 static const double CLEARLY = 1.3;
-
-/* Only a copy this many times slower than a typical rank is replaced ahead of unstarted tasks. */
-static const double CRAWLING = 2.5;
 
 enum { BACKUPS_CONSIDERED = 16 };
 
@@ -37,7 +33,7 @@ struct scheduler {
     ranking lagging;   /* tasks that may be worth a backup, by the time that they have left */
     placement *places;
     rank_plan *ranks;
-    double capacity, fastest, typical;
+    double capacity, fastest;
     double work_left, seconds_left; /* when the plan was made */
     double made, expires;
     size_t events; /* since then */
@@ -48,25 +44,13 @@ static double capacity_of(const scheduler *self, ranked rank)
     return rank.key * (double)self->book.ranks[rank.item].slots;
 }
 
-/* Half of the work gets done at this speed or faster. */
-static double typical_speed(const scheduler *self)
-{
-    double slower_capacity = 0;
-    for (size_t i = 0; i < self->answering.end; i++) {
-        slower_capacity += capacity_of(self, self->answering.items[i]);
-        if (2 * slower_capacity > self->capacity)
-            return self->answering.items[i].key;
-    }
-    return 0;
-}
-
 static void survey_ranks(scheduler *self)
 {
     ranking *list = &self->answering;
     ranking_clear(list);
     for (size_t rank = 0; rank < self->book.rules.ranks; rank++)
-        if (self->book.ranks[rank].slots > 0 && !self->book.ranks[rank].silent)
-            ranking_add(list, rank, ledger_speed(&self->book, (int)rank));
+        if (self->book.ranks[rank].slots > 0 && !pace_is_silent(self->book.paces, (int)rank))
+            ranking_add(list, rank, pace_speed(self->book.paces, (int)rank));
     ranking_sort(list);
 
     double faster_capacity = 0;
@@ -78,7 +62,6 @@ static void survey_ranks(scheduler *self)
         self->capacity += capacity_of(self, list->items[i]);
     }
     self->fastest = list->end ? list->items[list->end - 1].key : 0;
-    self->typical = typical_speed(self);
 }
 
 static double sum_work_left(const ledger *book, double now)
@@ -96,13 +79,14 @@ static double horizon(const scheduler *self)
     return self->work_left > 0 ? self->work_left / self->capacity : 0;
 }
 
-/* Waiting for an idle rank would start such a task last, however long it is. */
+/* A slow copy is replaced ahead of unstarted tasks: waiting for an idle rank would start its task
+ * last, however long it is. */
 static bool needs_new_start(const scheduler *self, size_t task, const task_outlook *outlook)
 {
     if (!outlook->running)
         return true;
-    double afresh = ledger_seconds(&self->book, task) / self->typical;
-    return !self->book.rules.fifo && CRAWLING * outlook->speed < self->typical &&
+    double afresh = pace_expected_seconds(self->book.paces, ledger_seconds(&self->book, task));
+    return !self->book.rules.fifo && pace_is_slow(self->book.paces, outlook->speed) &&
            outlook->seconds > fmax(horizon(self), CLEARLY * afresh);
 }
 
@@ -162,7 +146,7 @@ static size_t end_of_affordable(const scheduler *self, int rank, double now)
     const rank_plan *plan = &self->ranks[rank];
     if (self->book.rules.fifo || plan->faster_capacity == 0 || list->end == 0)
         return list->end;
-    double speed = ledger_speed(&self->book, rank);
+    double speed = pace_speed(self->book.paces, rank);
     double others_end = self->work_left / plan->faster_capacity - (now - self->made);
     double longest_ends = list->items[list->end - 1].key / self->fastest;
     size_t end = ranking_end_of(list, speed * fmax(others_end, longest_ends));
@@ -181,7 +165,7 @@ static bool is_worth_starting(const scheduler *self, size_t task, int rank, doub
     task_outlook outlook = ledger_outlook(book, task, now);
     if (outlook.seconds > CLEARLY * ledger_seconds_on(book, task, rank))
         return true;
-    return outlook.overdue && CLEARLY * ledger_speed(book, rank) > outlook.speed;
+    return outlook.overdue && CLEARLY * pace_speed(book->paces, rank) > outlook.speed;
 }
 
 /* The last position before `end` that is worth starting on the rank, out of `tries` at most. */
@@ -200,7 +184,8 @@ static size_t last_worthwhile(const scheduler *self, const ranking *list, size_t
 /* How short a task the rank may start in place of the longest, for the sake of its shard. */
 static double shortest_substitute(const scheduler *self, ranked longest, double now)
 {
-    double work_per_thread = (horizon(self) - (now - self->made)) * self->typical;
+    double work_per_thread =
+        (horizon(self) - (now - self->made)) * pace_typical_speed(self->book.paces);
     double backlog = placement_backlog(self->places, self->book.rules.tasks[longest.item].shard);
     double share = backlog <= work_per_thread ? 1 : URGENT_SHARE;
     return longest.key >= share * work_per_thread ? NEARLY * longest.key : 0;
@@ -314,5 +299,5 @@ double scheduler_seconds_left(const scheduler *self, double now)
 
 double scheduler_rank_speed(const scheduler *self, int rank)
 {
-    return ledger_speed(&self->book, rank);
+    return pace_speed(self->book.paces, rank);
 }

@@ -11,25 +11,9 @@
 #ifndef COVEY_PREDICTOR_SCHEDULE_SCHEDULER_H
 #define COVEY_PREDICTOR_SCHEDULE_SCHEDULER_H
 
-#include "predictor/estimate.h"
-#include "src/base/arena.h"
-#include "src/runtime/policy.h"
+#include "predictor/schedule/ledger.h"
 
 typedef struct scheduler scheduler;
-
-typedef struct {
-    const task_estimate *tasks; /* borrowed; one for each task of the stage */
-    size_t task_count, ranks;
-
-    /* Start in the given order on any rank, give no hints, and back up only a silent rank's tasks.
-     */
-    bool fifo;
-
-    /* A rank's speed at a kind of task, from the reply with which it joined. May be NULL, and a
-     * speed that is not positive counts as 1. */
-    double (*probed_speed)(void *user, int rank, cursor reply, size_t kind);
-    void *user;
-} schedule_rules;
 
 /* The scheduler lives in `memory`. */
 covey_status scheduler_create(schedule_rules rules, arena *memory, scheduler **made,

@@ -220,17 +220,3 @@ covey_status simulate(const simulated_job *job, pool_policy policy, simulated_ou
     arena_release(&memory);
     return status;
 }
-
-double makespan_lower_bound(const simulated_job *job)
-{
-    double work = 0, longest = 0, capacity = 0, fastest = 0;
-    for (size_t task = 0; task < job->task_count; task++) {
-        work += job->tasks[task].seconds;
-        longest = fmax(longest, job->tasks[task].seconds);
-    }
-    for (size_t rank = 0; rank < job->rank_count; rank++) {
-        capacity += job->ranks[rank].speed * (double)job->ranks[rank].slots;
-        fastest = fmax(fastest, job->ranks[rank].speed);
-    }
-    return fmax(work / capacity, longest / fastest);
-}

@@ -40,7 +40,4 @@ typedef struct {
 covey_status simulate(const simulated_job *job, pool_policy policy, simulated_outcome *outcome,
                       covey_error *error);
 
-/* No schedule is shorter, even if all ranks are there throughout. */
-double makespan_lower_bound(const simulated_job *job);
-
 #endif

@@ -1,5 +1,8 @@
 #include "src/predict/choice_probe.h"
 
+#include "src/base/sizes.h"
+#include "src/runtime/pace.h"
+
 /* A rank's tasks, in this order. Links are measured while slower ranks are still at their speeds,
  * and only to a few ranks, since more would measure a queue at the root. */
 enum { SPEED, FIRST_PING, SECOND_PING, FIRST_PARCEL, SECOND_PARCEL, PROBED };
@@ -7,8 +10,8 @@ enum { SPEED, FIRST_PING, SECOND_PING, FIRST_PARCEL, SECOND_PARCEL, PROBED };
 enum { LINKS_MEASURED = 4, PARCELS_AWAITED = 2, PARCEL_BYTES = 1 << 20 };
 
 /* The time for ranks to open the job's files and for the links' probes, beside that of the speed's.
- * It shrinks once most have answered: the others are then frozen, or too slow to matter. */
-static const double LONGEST_START = 1, STRAGGLER_FACTOR = 2;
+ * Once half have answered, those that are late by then are frozen, or too slow to matter. */
+static const double LONGEST_START = 1;
 
 static covey_status answer_probe(void *state, const task_call *call, covey_error *error)
 {
@@ -33,10 +36,12 @@ typedef struct {
 
 typedef struct {
     coordinator *root;
-    double seconds;
-    probe_seat *seats; /* by rank */
+    double seconds, start;
+    double usual_seconds; /* until half of the ranks had answered; 0 before */
+    probe_seat *seats;    /* by rank */
     node_speed *ranks;
     size_t answered, parcels;
+    bool done;
 
     /* The best round trips, since the others measure a rank's pauses. */
     double ping_seconds, parcel_seconds;
@@ -65,7 +70,8 @@ static void take_answer(probing *self, const worker_event *event)
     double round_trip = clock_now() - seat.asked_at;
     if (seat.probe == SPEED) {
         self->ranks[event->rank] = *BUFFER_ITEMS(&event->body, node_speed);
-        self->answered++;
+        if (++self->answered == divide_up((size_t)self->root->context->size, 2))
+            self->usual_seconds = clock_now() - self->start;
     } else if (seat.probe >= FIRST_PARCEL) {
         self->parcels++;
         self->parcel_seconds = fmin(self->parcel_seconds, round_trip);
@@ -75,26 +81,27 @@ static void take_answer(probing *self, const worker_event *event)
     ask(self, event->rank, link_is_measured(self, event->rank) ? seat.probe + 1 : PROBED);
 }
 
-static covey_status gather(probing *self, covey_error *error)
+static covey_status hear(void *user, worker_event *event, covey_error *error)
 {
-    size_t ranks = (size_t)self->root->context->size;
-    double start = clock_now(), longest = NODE_SPEED_OVERRUN * self->seconds;
-    double deadline = start + LONGEST_START + longest;
-    while (self->answered < ranks || self->parcels < PARCELS_AWAITED) {
-        bool root_answered = self->seats[ROOT].probe == PROBED;
-        double now = clock_now();
-        if (2 * self->answered >= ranks)
-            deadline = fmin(deadline, start + STRAGGLER_FACTOR * (now - start) + longest);
-        worker_event event;
-        TRY(coordinator_poll(self->root, root_answered ? deadline - now : longest, &event, error));
-        if (event.kind == EVENT_READY)
-            ask(self, event.rank, SPEED);
-        else if (event.kind == EVENT_DONE)
-            take_answer(self, &event);
-        buffer_release(&event.body);
-        if (event.kind == EVENT_QUIET && root_answered)
-            break;
-    }
+    (void)error;
+    probing *self = user;
+    if (event->kind == EVENT_READY)
+        ask(self, event->rank, SPEED);
+    else if (event->kind == EVENT_DONE)
+        take_answer(self, event);
+    self->done =
+        self->answered == (size_t)self->root->context->size && self->parcels >= PARCELS_AWAITED;
+    return COVEY_OK;
+}
+
+static covey_status review(void *user, covey_error *error)
+{
+    (void)error;
+    probing *self = user;
+    double waited = clock_now() - self->start;
+    self->done = self->seats[ROOT].probe == PROBED &&
+                 (waited > LONGEST_START + NODE_SPEED_OVERRUN * self->seconds ||
+                  pace_is_overdue(self->usual_seconds, waited));
     return COVEY_OK;
 }
 
@@ -114,7 +121,9 @@ covey_status choice_probe(prediction *self, double seconds, node_speed *ranks, l
     for (size_t rank = 0; rank < rank_count; rank++)
         ranks[rank].cores = 0;
     TRY(coordinator_set_up(root, &probe_stage, NULL, error));
-    TRY(gather(&probes, error));
+    probes.start = clock_now();
+    event_loop loop = {hear, review, POOL_REVIEW_SECONDS, .done = &probes.done, .user = &probes};
+    TRY(coordinator_run(root, &loop, error));
     if (probes.parcels > 0) {
         double travel =
             fmax(probes.parcel_seconds - probes.ping_seconds, probes.parcel_seconds / 2);

@@ -14,6 +14,8 @@ libinternal_la_SOURCES += \
 	src/runtime/mailbox.h \
 	src/runtime/main_timer.c \
 	src/runtime/main_timer.h \
+	src/runtime/pace.c \
+	src/runtime/pace.h \
 	src/runtime/policy.h \
 	src/runtime/pool.c \
 	src/runtime/pool.h \
@@ -30,7 +32,8 @@ libinternal_la_SOURCES += \
 	src/runtime/worker.c \
 	src/runtime/worker.h
 
-unit_tests += tests/unit/test_clock_fit tests/unit/test_place tests/unit/test_queue_policy
+unit_tests += tests/unit/test_clock_fit tests/unit/test_pace tests/unit/test_place
+unit_tests += tests/unit/test_queue_policy
 mpi_tests += tests/mpi/test_mailbox tests/mpi/test_backlog tests/mpi/test_context
 mpi_tests += tests/mpi/test_pool tests/mpi/test_spans tests/mpi/test_stages
 system_tests += tests/system/mishaps.sh tests/system/openblas.sh tests/system/spans.sh

@@ -69,16 +69,6 @@ covey_status coordinator_set_up(coordinator *root, const stage_kind *kind, buffe
                      : FAIL(error, COVEY_FAILED, "the job has no stage \"%s\"", kind->name);
 }
 
-covey_status coordinator_await_ready(coordinator *root, int rank, covey_error *error)
-{
-    while (!root->workers[rank].ready) {
-        worker_event event;
-        TRY(coordinator_poll(root, POOL_REVIEW_SECONDS, &event, error));
-        buffer_release(&event.body);
-    }
-    return COVEY_OK;
-}
-
 static covey_status await_replies(coordinator *root, covey_error *error)
 {
     for (int rank = 0; rank < root->context->size; rank++)
@@ -175,6 +165,7 @@ static covey_status note_result(coordinator *root, message *received, worker_eve
 static void note_heard(coordinator *root, int rank)
 {
     root->workers[rank].last_heard = clock_now();
+    root->workers[rank].silent = false;
     logbook_note_answer(&root->log, rank);
 }
 
@@ -232,6 +223,11 @@ static double heartbeats_since(const coordinator *root, double moment)
     return (clock_now() - moment) / heartbeat_interval(root->context->size);
 }
 
+static bool is_silent(const coordinator *root, int rank)
+{
+    return heartbeats_since(root, root->workers[rank].last_heard) > SILENT_AFTER_HEARTBEATS;
+}
+
 /* When no message is waiting. A setup holds up a rank's heartbeats, so it gets longer for that. */
 static void log_silence(coordinator *root, int rank)
 {
@@ -244,7 +240,7 @@ static void log_silence(coordinator *root, int rank)
 static void keep_clock_in_check(coordinator *root, int rank)
 {
     worker_state *member = &root->workers[rank];
-    if (!member->ready || coordinator_is_silent(root, rank) ||
+    if (!member->ready || is_silent(root, rank) ||
         heartbeats_since(root, member->last_told_time) < TELL_TIME_AFTER)
         return;
     double now = context_now(root->context);
@@ -272,8 +268,8 @@ static void rest(coordinator *root)
         logbook_note_stall(&root->log, began - root->context->epoch);
 }
 
-covey_status coordinator_poll(coordinator *root, double seconds, worker_event *event,
-                              covey_error *error)
+static covey_status next_event(coordinator *root, double seconds, worker_event *event,
+                               covey_error *error)
 {
     mailbox *mail = &root->context->mail;
     double deadline = clock_now() + seconds;
@@ -299,17 +295,43 @@ covey_status coordinator_poll(coordinator *root, double seconds, worker_event *e
     return COVEY_OK;
 }
 
+static covey_status review(coordinator *root, const event_loop *loop, covey_error *error)
+{
+    for (int rank = ROOT + 1; rank < root->context->size; rank++)
+        root->workers[rank].silent = is_silent(root, rank);
+    return loop->review ? loop->review(loop->user, error) : COVEY_OK;
+}
+
+covey_status coordinator_run(coordinator *root, const event_loop *loop, covey_error *error)
+{
+    for (double next_review = 0; !*loop->done;) {
+        worker_event event;
+        TRY(next_event(root, next_review - clock_now(), &event, error));
+        if (event.kind == EVENT_QUIET) {
+            TRY(review(root, loop, error));
+            next_review = clock_now() + loop->review_seconds;
+            continue;
+        }
+        covey_status status = loop->hear ? loop->hear(loop->user, &event, error) : COVEY_OK;
+        buffer_release(&event.body);
+        TRY(status);
+        if (loop->reviews_news)
+            next_review = 0;
+    }
+    return COVEY_OK;
+}
+
+covey_status coordinator_await_ready(coordinator *root, int rank, covey_error *error)
+{
+    event_loop loop = {.review_seconds = 1, .done = &root->workers[rank].ready};
+    return coordinator_run(root, &loop, error);
+}
+
 covey_status coordinator_check_stop(coordinator *root, covey_error *error)
 {
     main_timer_cut_if_due(&root->timer);
     worker_event none; /* ranks that were never set up have nothing to report */
-    return root->setups == 0 ? coordinator_poll(root, 0, &none, error) : heed_stop(root, error);
-}
-
-bool coordinator_is_silent(const coordinator *root, int rank)
-{
-    return rank != ROOT &&
-           heartbeats_since(root, root->workers[rank].last_heard) > SILENT_AFTER_HEARTBEATS;
+    return root->setups == 0 ? next_event(root, 0, &none, error) : heed_stop(root, error);
 }
 
 void coordinator_start_span(coordinator *root, job_phase phase)

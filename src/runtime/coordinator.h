@@ -10,6 +10,7 @@
 
 typedef struct {
     bool ready;        /* it has taken in the latest setup */
+    bool silent;       /* since a review found that it had missed several heartbeats */
     size_t threads;    /* 0 until it is first ready */
     size_t unanswered; /* assignments that it has not reported on, cancelled ones included */
     double last_heard, last_told_time;
@@ -79,7 +80,7 @@ uint64_t coordinator_assign(coordinator *root, int rank, assignment *task);
 void coordinator_cancel(coordinator *root, int rank, uint64_t ticket);
 
 typedef enum {
-    EVENT_QUIET, /* nothing happened in time */
+    EVENT_QUIET, /* nothing happened in time; no handler gets this */
     EVENT_READY,
     EVENT_DONE,      /* the body is the task's result */
     EVENT_CANCELLED, /* the task's thread is free again */
@@ -91,21 +92,31 @@ typedef struct {
     int rank;
     uint64_t ticket; /* with `timing`, for EVENT_DONE and EVENT_CANCELLED */
     span timing;     /* the whole task's start, end, steps and CPU time, in its last span */
-    buffer body;     /* the caller releases it */
+    buffer body;
 } worker_event;
 
-/* Waits up to `seconds` for an event. Fails if a setup or a task failed, on any rank,
+/* What the root does while the ranks work. */
+typedef struct {
+    /* Gets each event, and may take its body. May be NULL. */
+    covey_status (*hear)(void *user, worker_event *event, covey_error *error);
+
+    /* The place to judge ranks; may be NULL. It runs at the start and every `review_seconds`, but
+     * only while no message is waiting, so that a busy root takes nobody for late or silent. */
+    covey_status (*review)(void *user, covey_error *error);
+    double review_seconds;
+    bool reviews_news; /* and also after events */
+
+    const bool *done;
+    void *user;
+} event_loop;
+
+/* Returns once `*loop->done` is true. Fails if a handler does, or a setup or a task on any rank,
  * and gives COVEY_STOPPED once any rank was asked to stop. */
-covey_status coordinator_poll(coordinator *root, double seconds, worker_event *event,
-                              covey_error *error);
+covey_status coordinator_run(coordinator *root, const event_loop *loop, covey_error *error);
 
-/* Gives COVEY_STOPPED likewise, for long work between polls. It never waits, and loses no event:
- * so after the first setup, it knows of other ranks only what the last poll heard. */
+/* Gives COVEY_STOPPED likewise, for long work outside the loop. It never waits, and loses no event:
+ * so after the first setup, it knows of other ranks only what the loop last heard. */
 covey_status coordinator_check_stop(coordinator *root, covey_error *error);
-
-/* True when a rank has missed several heartbeats: it is frozen, or very slow. Only a poll that was
- * quiet makes this current, as messages may be waiting otherwise. */
-bool coordinator_is_silent(const coordinator *root, int rank);
 
 /* These two record work of the root's main thread, and don't nest. coordinator_check_stop() cuts
  * long work into several spans, and coordinator_dismiss() ends that which a failure left open. */

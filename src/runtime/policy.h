@@ -8,8 +8,7 @@
 
 #define NOTHING_TO_RUN SIZE_MAX
 
-/* How often a pool offers work to every idle rank, and how many heartbeats a silent one has missed.
- */
+/* How often idle ranks are offered work, and how many heartbeats a silent one has missed. */
 #define POOL_REVIEW_SECONDS 0.02
 #define SILENT_AFTER_HEARTBEATS 4
 

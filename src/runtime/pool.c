@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     size_t slots, threads_per_task; /* 0 until the rank joins */
-    bool silent;
+    bool silent;                    /* as the policy was told */
 } rank_state;
 
 typedef struct {
@@ -30,6 +30,7 @@ typedef struct {
     task_state *tasks;
     rank_state *ranks;
     size_t finished_count;
+    bool done;
 } pool;
 
 static void tell_policy(const pool *self, pool_news news)
@@ -111,7 +112,7 @@ static covey_status take_result(pool *self, worker_event *event, covey_error *er
         return COVEY_OK;
     size_t task = ended->task;
     self->tasks[task].finished = true;
-    self->finished_count++;
+    self->done = ++self->finished_count == self->plan->task_count;
     cancel_other_copies(self, task, event->ticket - self->first_ticket);
     tell_policy(self, (pool_news){.kind = NEWS_FINISHED,
                                   .rank = event->rank,
@@ -134,17 +135,19 @@ static void relay_progress(const pool *self, const worker_event *heartbeat)
     }
 }
 
-static void set_silent(pool *self, int rank, bool silent)
+static void relay_silence(pool *self, int rank)
 {
+    bool silent = self->root->workers[rank].silent;
     if (self->ranks[rank].slots == 0 || self->ranks[rank].silent == silent)
         return;
     self->ranks[rank].silent = silent;
     tell_policy(self, (pool_news){.kind = silent ? NEWS_SILENT : NEWS_BACK, .rank = rank});
 }
 
-static covey_status handle(pool *self, worker_event *event, covey_error *error)
+static covey_status hear(void *user, worker_event *event, covey_error *error)
 {
-    set_silent(self, event->rank, false);
+    pool *self = user;
+    relay_silence(self, event->rank);
     if (event->kind == EVENT_READY)
         admit(self, event->rank);
     else if (event->kind == EVENT_HEARTBEAT)
@@ -152,15 +155,17 @@ static covey_status handle(pool *self, worker_event *event, covey_error *error)
     else
         TRY(take_result(self, event, error));
     fill_slots(self, event->rank);
-    return COVEY_OK;
+    return buffer_status(&self->copies, error);
 }
 
-static void review_ranks(pool *self)
+static covey_status review(void *user, covey_error *error)
 {
+    pool *self = user;
     for (int rank = 0; rank < self->root->context->size; rank++)
-        set_silent(self, rank, coordinator_is_silent(self->root, rank));
+        relay_silence(self, rank);
     for (int rank = 0; rank < self->root->context->size; rank++)
         fill_slots(self, rank);
+    return buffer_status(&self->copies, error);
 }
 
 static covey_status run_tasks(pool *self, covey_error *error)
@@ -170,22 +175,8 @@ static covey_status run_tasks(pool *self, covey_error *error)
     for (int rank = 0; rank < self->root->context->size; rank++)
         if (self->root->workers[rank].ready)
             admit(self, rank);
-
-    double next_review = 0;
-    while (self->finished_count < self->plan->task_count) {
-        worker_event event;
-        TRY(buffer_status(&self->copies, error));
-        TRY(coordinator_poll(self->root, next_review - clock_now(), &event, error));
-        if (event.kind == EVENT_QUIET) {
-            review_ranks(self);
-            next_review = clock_now() + POOL_REVIEW_SECONDS;
-            continue;
-        }
-        covey_status status = handle(self, &event, error);
-        buffer_release(&event.body);
-        TRY(status);
-    }
-    return COVEY_OK;
+    event_loop loop = {hear, review, POOL_REVIEW_SECONDS, .done = &self->done, .user = self};
+    return coordinator_run(self->root, &loop, error);
 }
 
 covey_status pool_run(coordinator *root, const pool_plan *plan, covey_error *error)

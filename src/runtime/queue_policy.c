@@ -1,13 +1,8 @@
 #include "src/runtime/queue_policy.h"
 
-/* A task is late after this many typical turnarounds, plus a margin for the noise of any node. */
-static const double LATE_FACTOR = 3, LATE_MARGIN = 0.1;
+#include "src/runtime/pace.h"
 
-bool turnaround_is_late(const turnaround *usual, double seconds)
-{
-    return usual->count > 0 &&
-           seconds > LATE_FACTOR * usual->total_seconds / (double)usual->count + LATE_MARGIN;
-}
+#include <math.h>
 
 typedef struct {
     int rank; /* of the latest copy */
@@ -18,20 +13,15 @@ typedef struct {
 typedef struct {
     queue_rules rules;
     task_state *tasks;
-    bool *silent;
-    size_t first_unfinished, first_unstarted; /* positions in the order */
-    turnaround usual;
+    size_t first_unfinished, first_unstarted;
+    pace_estimator *paces; /* in tasks, each timed from being handed out to its result */
 } queue;
-
-static size_t task_at(const queue *self, size_t position)
-{
-    return self->rules.order ? self->rules.order[position] : position;
-}
 
 static bool is_stuck(const queue *self, const task_state *task, double now)
 {
-    return self->silent[task->rank] ||
-           (self->rules.alike && turnaround_is_late(&self->usual, now - task->started));
+    double expected = self->rules.alike ? pace_expected_seconds(self->paces, 1) : 0;
+    return pace_is_silent(self->paces, task->rank) ||
+           pace_is_overdue(expected, now - task->started);
 }
 
 static size_t choose(queue *self, int rank, double now)
@@ -39,11 +29,11 @@ static size_t choose(queue *self, int rank, double now)
     size_t ahead = self->first_unstarted - self->first_unfinished;
     if (self->first_unstarted < self->rules.task_count &&
         (self->rules.window == 0 || ahead < self->rules.window))
-        return task_at(self, self->first_unstarted++);
-    for (size_t position = self->first_unfinished; position < self->first_unstarted; position++) {
-        const task_state *task = &self->tasks[task_at(self, position)];
-        if (!task->finished && task->rank != rank && is_stuck(self, task, now))
-            return task_at(self, position);
+        return self->first_unstarted++;
+    for (size_t task = self->first_unfinished; task < self->first_unstarted; task++) {
+        const task_state *state = &self->tasks[task];
+        if (!state->finished && state->rank != rank && is_stuck(self, state, now))
+            return task;
     }
     return NOTHING_TO_RUN;
 }
@@ -61,13 +51,14 @@ static void hear(void *state, const pool_news *news)
 {
     queue *self = state;
     if (news->kind == NEWS_SILENT || news->kind == NEWS_BACK)
-        self->silent[news->rank] = news->kind == NEWS_SILENT;
+        pace_set_silent(self->paces, news->rank, news->kind == NEWS_SILENT);
     if (news->kind != NEWS_FINISHED)
         return;
     self->tasks[news->task].finished = true;
-    turnaround_add(&self->usual, news->now - self->tasks[news->task].started);
+    double since_latest_copy = news->now - self->tasks[news->task].started;
+    pace_note(self->paces, news->rank, 1, fmax(since_latest_copy, news->seconds), true);
     while (self->first_unfinished < self->first_unstarted &&
-           self->tasks[task_at(self, self->first_unfinished)].finished)
+           self->tasks[self->first_unfinished].finished)
         self->first_unfinished++;
 }
 
@@ -76,7 +67,7 @@ covey_status queue_policy_create(queue_rules rules, size_t ranks, arena *memory,
 {
     queue made = {.rules = rules,
                   .tasks = ARENA_ARRAY(memory, task_state, rules.task_count),
-                  .silent = ARENA_ARRAY(memory, bool, ranks)};
+                  .paces = pace_create(ranks, memory)};
     *policy = (pool_policy){
         .next = next, .hear = hear, .self = arena_copy(memory, &made, 1, sizeof made)};
     return memory->failed ? NO_MEMORY(error) : COVEY_OK;

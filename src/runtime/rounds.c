@@ -4,21 +4,11 @@
 #include "src/base/sizes.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static const double REVIEW_SECONDS = 5e-3;
 
-/* A round has stalled when it has had no result for PATIENCE_SECONDS, and PATIENCE_FACTOR times as
- * long as its latest one took to come. */
-static const double PATIENCE_SECONDS = 1, PATIENCE_FACTOR = 4;
-
 /* A healthy rank may miss every round for a moment, while something else has its core. */
 static const double NOTABLE_ABSENCE_SECONDS = 0.5;
-
-/* A healthy rank may also miss every round by a hair, as the partner of a quicker one does. So a
- * rank only lags if its steps take this many times as long as those of any rank that was in time.
- */
-static const double LENIENCE = 2.5;
 
 enum { FEWEST_UNTHINNED_ROUNDS = 64 };
 
@@ -29,19 +19,20 @@ typedef struct round_seat {
     bool declined; /* the plan had nothing more for it */
 } round_seat;
 
-typedef struct round_arrears {
-    double seconds; /* of the rounds in which the rank lagged */
+typedef struct round_record {
+    double seconds_late; /* of the rounds that the rank missed by being slow */
 
-    /* A round that it missed, and by which its late answer will be judged. */
+    /* A round that it missed, and by which its answer will be judged. */
     uint64_t ticket;
-    double ordered_at, step_limit, round_seconds;
-} round_arrears;
+    double ordered_at, slowest_step, round_seconds;
+} round_record;
 
 typedef struct {
     rounds *series;
     const round_plan *plan;
-    double start, latest_result; /* 0 before the first result */
-    double slowest_step;
+    double start;
+    double latest_seconds; /* until the latest result; 0 before the first */
+    double slowest_step;   /* of the ranks that were in time */
     task_label label;
     size_t ranks_heard;
     bool stalled, enough;
@@ -50,11 +41,12 @@ typedef struct {
 covey_status rounds_begin(rounds *series, coordinator *root, covey_error *error)
 {
     size_t ranks = (size_t)root->context->size;
-    *series = (rounds){.root = root,
-                       .missed = calloc(ranks, sizeof *series->missed),
-                       .arrears = calloc(ranks, sizeof *series->arrears),
-                       .seats = calloc(ranks, sizeof *series->seats)};
-    return series->missed && series->arrears && series->seats ? COVEY_OK : NO_MEMORY(error);
+    *series = (rounds){.root = root};
+    series->missed = ARENA_ARRAY(&series->memory, uint64_t, ranks);
+    series->paces = pace_create(ranks, &series->memory);
+    series->records = ARENA_ARRAY(&series->memory, round_record, ranks);
+    series->seats = ARENA_ARRAY(&series->memory, round_seat, ranks);
+    return series->memory.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
 static round_turn turn_of(const round_state *self, int rank)
@@ -96,26 +88,41 @@ static double step_seconds(const worker_event *answer, double ordered_at)
     return (answer->timing.end - ordered_at) / fmax((double)answer->timing.steps, 1);
 }
 
-static void judge_if_late(round_arrears *owed, const worker_event *event)
+/* For a round of `seconds` that the rank missed, having done `share` of its work by the end. */
+static void note_share(rounds *series, int rank, double share, double seconds)
 {
-    bool is_answer = event->kind == EVENT_DONE || event->kind == EVENT_CANCELLED;
-    if (is_answer && event->ticket == owed->ticket &&
-        step_seconds(event, owed->ordered_at) > owed->step_limit)
-        owed->seconds += owed->round_seconds;
+    pace_note(series->paces, rank, share * seconds, seconds, true);
+    if (pace_is_slow(series->paces, share))
+        series->records[rank].seconds_late += seconds;
 }
 
-static covey_status handle(round_state *self, worker_event *event, covey_error *error)
+/* A healthy rank may miss every round by a hair, as the partner of a quicker one does. Only its
+ * answer tells it from a slow one. */
+static void judge_if_late(rounds *series, const worker_event *event)
 {
+    const round_record *missed = &series->records[event->rank];
+    bool is_answer = event->kind == EVENT_DONE || event->kind == EVENT_CANCELLED;
+    if (!is_answer || event->ticket != missed->ticket)
+        return;
+    double step = step_seconds(event, missed->ordered_at);
+    double share = step > missed->slowest_step ? missed->slowest_step / step : 1;
+    note_share(series, event->rank, share, missed->round_seconds);
+}
+
+static covey_status hear(void *user, worker_event *event, covey_error *error)
+{
+    round_state *self = user;
     round_seat *seat = &self->series->seats[event->rank];
     bool makes_quorum = false;
-    judge_if_late(&self->series->arrears[event->rank], event);
+    pace_set_silent(self->series->paces, event->rank, false);
+    judge_if_late(self->series, event);
     if (event->kind == EVENT_DONE && event->ticket == seat->ticket) {
         round_turn turn = turn_of(self, event->rank);
         if (seat->results++ == 0)
             makes_quorum = ++self->ranks_heard == self->plan->quorum;
         seat->ticket = 0;
         self->slowest_step = fmax(self->slowest_step, step_seconds(event, seat->ordered_at));
-        self->latest_result = clock_now();
+        self->latest_seconds = clock_now() - self->start;
         TRY(self->plan->accept(self->plan->user, turn, &event->body, &self->enough, error));
     }
     if (self->enough)
@@ -125,13 +132,6 @@ static covey_status handle(round_state *self, worker_event *event, covey_error *
     else if (!seat->declined)
         offer_work(self, event->rank);
     return COVEY_OK;
-}
-
-static bool is_overdue(const round_state *self)
-{
-    return self->latest_result > 0 &&
-           clock_now() - self->latest_result >
-               PATIENCE_SECONDS + PATIENCE_FACTOR * (self->latest_result - self->start);
 }
 
 static void warn_once(rounds *series, int first, int count)
@@ -152,21 +152,25 @@ static void warn_once(rounds *series, int first, int count)
                       first, count - 1);
 }
 
-/* After a quiet poll, when the coordinator knows who is silent. */
-static covey_status review(round_state *self, covey_error *error)
+/* The ranks that are awaited should take as long as the latest result did. */
+static covey_status review(void *user, covey_error *error)
 {
+    round_state *self = user;
     const coordinator *root = self->series->root;
-    int awaited = 0, silent = 0, first = ROOT;
+    pace_estimator *paces = self->series->paces;
+    double seconds = clock_now() - self->start;
+    int awaited = 0, stuck = 0, first = ROOT;
     for (int rank = root->context->size - 1; rank >= 0; rank--) {
+        pace_set_silent(paces, rank, root->workers[rank].silent);
         if (self->series->seats[rank].declined)
             continue;
         awaited++;
-        silent += coordinator_is_silent(root, rank);
+        stuck += pace_of(paces, rank, self->latest_seconds, seconds) == PACE_STUCK;
         first = rank;
     }
     if (awaited == 0 && self->stalled)
         return FAIL(error, COVEY_FAILED, "every rank has answered, yet a round is incomplete");
-    if (!self->stalled && (silent == awaited || is_overdue(self))) {
+    if (!self->stalled && stuck == awaited) {
         self->stalled = true;
         self->enough = self->plan->preparatory;
         if (awaited > 0 && !self->enough)
@@ -177,60 +181,42 @@ static covey_status review(round_state *self, covey_error *error)
     return COVEY_OK;
 }
 
-static covey_status gather(round_state *self, covey_error *error)
-{
-    offer_work_to_all(self);
-    for (double next_review = self->start + REVIEW_SECONDS; !self->enough;) {
-        worker_event event;
-        TRY(coordinator_poll(self->series->root, next_review - clock_now(), &event, error));
-        if (event.kind == EVENT_QUIET) {
-            TRY(review(self, error));
-            next_review = clock_now() + REVIEW_SECONDS;
-            continue;
-        }
-        covey_status status = handle(self, &event, error);
-        buffer_release(&event.body);
-        TRY(status);
-    }
-    return COVEY_OK;
-}
-
 static bool has_missed(const round_seat *seat)
 {
     return seat->results == 0 && !seat->declined;
 }
 
-/* A rank stands out once the time for which it has lagged is nearer to all of it
- * than to the ranks' mean. The root never does, as every round waits for it. */
+/* A rank stands out once the time for which it was late is nearer to all of it than to
+ * the ranks' mean. The root never does, as every round waits for it. */
 static void mark_laggards(rounds *series)
 {
     coordinator *root = series->root;
     int ranks = root->context->size;
     double mean = 0;
     for (int rank = 0; rank < ranks; rank++)
-        mean += series->arrears[rank].seconds / ranks;
+        mean += series->records[rank].seconds_late / ranks;
     double notable = fmax((mean + series->seconds) / 2, NOTABLE_ABSENCE_SECONDS);
     for (int rank = ROOT + 1; rank < ranks; rank++)
         if (has_missed(&series->seats[rank]))
             root->workers[rank].passed_over |=
-                series->arrears[rank].seconds > notable || coordinator_is_silent(root, rank);
+                series->records[rank].seconds_late > notable || root->workers[rank].silent;
 }
 
-/* A rank that is a whole round behind lags for certain. */
+/* A rank that is a whole round behind did nothing of this one. */
 static void note_miss(const round_state *self, int rank, double seconds)
 {
     rounds *series = self->series;
     const round_seat *seat = &series->seats[rank];
-    round_arrears *owed = &series->arrears[rank];
+    round_record *record = &series->records[rank];
     series->missed[rank]++;
     if (!seat->ticket || series->root->workers[rank].unanswered > 1)
-        owed->seconds += seconds;
+        note_share(series, rank, 0, seconds);
     else
-        *owed = (round_arrears){.seconds = owed->seconds,
-                                .ticket = seat->ticket,
-                                .ordered_at = seat->ordered_at,
-                                .step_limit = LENIENCE * self->slowest_step,
-                                .round_seconds = seconds};
+        *record = (round_record){.seconds_late = record->seconds_late,
+                                 .ticket = seat->ticket,
+                                 .ordered_at = seat->ordered_at,
+                                 .slowest_step = self->slowest_step,
+                                 .round_seconds = seconds};
 }
 
 static void leave_the_rest_behind(const round_state *self)
@@ -243,6 +229,8 @@ static void leave_the_rest_behind(const round_state *self)
             coordinator_cancel(series->root, rank, seat->ticket);
         if (has_missed(seat))
             note_miss(self, rank, seconds);
+        else
+            pace_note(series->paces, rank, seconds, seconds, true);
     }
     series->count++;
     series->seconds += seconds;
@@ -272,7 +260,9 @@ covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *err
     memset(series->seats, 0, (size_t)series->root->context->size * sizeof *series->seats);
     round_state self = {
         .series = series, .plan = plan, .start = clock_now(), .label = label_round(series, plan)};
-    covey_status status = gather(&self, error);
+    offer_work_to_all(&self);
+    event_loop loop = {hear, review, REVIEW_SECONDS, .done = &self.enough, .user = &self};
+    covey_status status = coordinator_run(series->root, &loop, error);
     if (!plan->preparatory)
         leave_the_rest_behind(&self);
     return status;
@@ -280,8 +270,6 @@ covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *err
 
 void rounds_release(rounds *series)
 {
-    free(series->missed);
-    free(series->arrears);
-    free(series->seats);
+    arena_release(&series->memory);
     *series = (rounds){0};
 }

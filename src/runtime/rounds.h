@@ -8,6 +8,7 @@
 #define COVEY_RUNTIME_ROUNDS_H
 
 #include "src/runtime/coordinator.h"
+#include "src/runtime/pace.h"
 
 enum {
     ROUND_CREDIT = 2, /* with 1, a rank would idle until its cancelled order had been reported on */
@@ -21,9 +22,13 @@ typedef struct {
     uint64_t *missed; /* by rank: how many of those ended without a result of its own */
 
     double seconds; /* that those took */
-    struct round_arrears *arrears;
+
+    /* Rounds differ, so a rank's work is the share of each that it did in time. Speed 1 is full. */
+    pace_estimator *paces;
+    struct round_record *records;
     struct round_seat *seats;
     bool warned;
+    arena memory;
 } rounds;
 
 /* Borrows the coordinator. Call rounds_release() afterwards, on failure too. */
@@ -34,8 +39,8 @@ typedef struct {
     size_t number; /* of results that the rank has given in this round before */
     bool has_quorum;
 
-    /* The round is held up by ranks that are silent or far behind, more of them than it can do
-     * without. The user has been warned, and the round waits unless others redo their work. */
+    /* All the ranks that the round still waits for are stuck, and it cannot do without them.
+     * The user has been warned, and the round waits unless others redo their work. */
     bool stalled;
 } round_turn;
 
@@ -64,7 +69,8 @@ typedef struct {
 
 /* Runs one round on ranks that have been set up. Orders that are still out at its end are
  * cancelled, so a handler may find such a one running beside the next. A rank that gives no result
- * is marked as passed over if it is silent, or if it lags in far more than its share of the rounds.
+ * is marked as passed over if it is silent, or if it is late in far more than its share of the
+ * rounds.
  */
 covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *error);
 

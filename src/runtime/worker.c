@@ -121,19 +121,17 @@ static void heartbeat_if_due(worker *self)
     mail->last_activity = last_activity; /* nobody answers a heartbeat */
 }
 
-bool worker_report(worker *self)
+void worker_report(worker *self)
 {
     if (!self->threads)
-        return false;
-    bool reported = false;
+        return;
     result_trailer ended;
     buffer result, spans = {0};
-    for (; executor_collect(self->threads, &ended, &result, &spans); reported = true) {
+    while (executor_collect(self->threads, &ended, &result, &spans)) {
         post_spans(self, &spans);
         message_send(&self->context->mail, ROOT, MESSAGE_RESULT, &result, &ended, sizeof ended);
     }
     heartbeat_if_due(self);
-    return reported;
 }
 
 void worker_rest(worker *self, double longest)

@@ -23,8 +23,8 @@ typedef struct {
 /* Acts on a SETUP, ASSIGN, CANCEL or CLOCK message, whose body it may take. */
 void worker_obey(worker *self, message *received);
 
-/* Posts the results that are ready, and a heartbeat when one is due. True if it posted a result. */
-bool worker_report(worker *self);
+/* Posts the results that are ready, and a heartbeat when one is due. */
+void worker_report(worker *self);
 
 /* Sleeps until it is time to look for messages again, or a task ends. */
 void worker_rest(worker *self, double longest);

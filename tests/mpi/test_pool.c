@@ -112,11 +112,7 @@ static void count_if_done(void *user, const span *timed)
 static covey_status await_everyone(coordinator *root, covey_error *error)
 {
     for (int rank = 0; rank < root->context->size; rank++) {
-        while (!root->workers[rank].ready) {
-            worker_event event;
-            TRY(coordinator_poll(root, 0.01, &event, error));
-            buffer_release(&event.body);
-        }
+        TRY(coordinator_await_ready(root, rank, error));
         cursor reply = cursor_over(&root->workers[rank].reply);
         CHECK(cursor_u64(&reply) == (uint64_t)rank);
     }

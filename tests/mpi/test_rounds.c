@@ -189,6 +189,33 @@ static void a_slow_rank_is_passed_over(trial *self, int ranks)
     CHECK(self->root.workers[self->last_rank].passed_over);
 }
 
+static rank_pace pace_of_last(const trial *self)
+{
+    return pace_of(self->series.paces, self->last_rank, 0, 0);
+}
+
+static void a_slow_rank_is_stuck_until_it_recovers(trial *self, int ranks)
+{
+    run_rounds(self, 1, ranks);
+    self->own_seconds = 0.05;
+    self->last_seconds = 0.5;
+    for (int i = 0; i < 400 && pace_of_last(self) != PACE_STUCK; i++)
+        run_rounds(self, 1, ranks - 1);
+    CHECK(pace_of_last(self) == PACE_STUCK);
+    self->last_seconds = 0;
+    for (int i = 0; i < 400 && pace_of_last(self) != PACE_PROMPT; i++)
+        run_rounds(self, 1, ranks - 1);
+    CHECK(pace_of_last(self) == PACE_PROMPT);
+}
+
+static void a_round_stalls_on_a_rank_that_answers_but_is_far_behind(trial *self, int ranks)
+{
+    run_rounds(self, 1, ranks);
+    self->last_seconds = 3;
+    run_rounds(self, 1, ranks);
+    CHECK(self->warnings == 1 && self->stalled_results > 0);
+}
+
 static void a_stopped_rank_costs_no_memory_and_rejoins_mid_round(trial *self, int ranks)
 {
     mailbox *mail = &self->root.context->mail;
@@ -224,6 +251,8 @@ int main(void)
         run_job(context, coming_last_for_a_moment_passes_nobody_over);
         run_job(context, missing_every_round_narrowly_is_not_lagging);
         run_job(context, a_slow_rank_is_passed_over);
+        run_job(context, a_slow_rank_is_stuck_until_it_recovers);
+        run_job(context, a_round_stalls_on_a_rank_that_answers_but_is_far_behind);
         run_job(context, a_stopped_rank_costs_no_memory_and_rejoins_mid_round);
     }
     return ranks_end(context);

@@ -16,7 +16,9 @@ typedef struct {
 typedef struct {
     coordinator root;
     buffer spans;
-    double setup_seconds;
+    double setup_seconds, assigned_at;
+    int results;
+    bool done;
 } trial;
 
 static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
@@ -55,27 +57,18 @@ static void keep_span(void *user, const span *timed)
         buffer_put(&self->spans, timed, 1, sizeof *timed);
 }
 
-static worker_event next_event(trial *self)
-{
-    worker_event event;
-    CHECK(coordinator_poll(&self->root, 0.01, &event, NULL) == COVEY_OK);
-    return event;
-}
-
 static void set_up(trial *self)
 {
     double start = clock_now();
     CHECK(coordinator_set_up(&self->root, &trial_stage, NULL, NULL) == COVEY_OK);
-    for (int ready = 0; ready < self->root.context->size;) {
-        worker_event event = next_event(self);
-        ready += event.kind == EVENT_READY;
-        buffer_release(&event.body);
-    }
+    for (int rank = 0; rank < self->root.context->size; rank++)
+        CHECK(coordinator_await_ready(&self->root, rank, NULL) == COVEY_OK);
     self->setup_seconds = clock_now() - start;
 }
 
 static void assign_to_all(trial *self, size_t task)
 {
+    self->assigned_at = clock_now();
     for (int rank = 0; rank < self->root.context->size; rank++)
         coordinator_assign(
             &self->root, rank,
@@ -126,31 +119,45 @@ static void check_task(const trial *self, int rank, true_times truth, double rou
                        : whole.transfer_seconds >= 0 && whole.transfer_seconds < tolerance);
 }
 
+static covey_status check_result(void *user, worker_event *event, covey_error *error)
+{
+    (void)error;
+    trial *self = user;
+    if (event->kind != EVENT_DONE)
+        return COVEY_OK;
+    check_task(self, event->rank, *BUFFER_ITEMS(&event->body, true_times),
+               clock_now() - self->assigned_at);
+    self->done = ++self->results == self->root.context->size;
+    return COVEY_OK;
+}
+
 static void tasks_are_cut_and_put_on_the_roots_clock(trial *self)
 {
-    double start = clock_now();
     assign_to_all(self, FINITE);
-    for (int done = 0; done < self->root.context->size;) {
-        worker_event event = next_event(self);
-        if (event.kind == EVENT_DONE) {
-            check_task(self, event.rank, *BUFFER_ITEMS(&event.body, true_times),
-                       clock_now() - start);
-            done++;
-        }
-        buffer_release(&event.body);
-    }
+    event_loop loop = {
+        .hear = check_result, .review_seconds = 1, .done = &self->done, .user = self};
+    CHECK(coordinator_run(&self->root, &loop, NULL) == COVEY_OK);
     coordinator_dismiss(&self->root, &(covey_error){0});
+}
+
+static covey_status look_for_spans(void *user, covey_error *error)
+{
+    (void)error;
+    trial *self = user;
+    size_t count = 1;
+    for (int rank = 0; count > 0 && rank < self->root.context->size; rank++)
+        join_spans(self, rank, &count);
+    self->done = count > 0;
+    return COVEY_OK;
 }
 
 static void a_task_that_never_ends_is_recorded_meanwhile_and_at_the_end(trial *self)
 {
-    size_t count = 0;
+    size_t count;
     assign_to_all(self, ENDLESS);
-    for (int rank = 0; rank<self->root.context->size; rank += count> 0) {
-        worker_event event = next_event(self);
-        buffer_release(&event.body);
-        join_spans(self, rank, &count);
-    }
+    event_loop loop = {
+        .review = look_for_spans, .review_seconds = 0.01, .done = &self->done, .user = self};
+    CHECK(coordinator_run(&self->root, &loop, NULL) == COVEY_OK);
     coordinator_dismiss(&self->root, &(covey_error){0});
     for (int rank = 0; rank < self->root.context->size; rank++)
         CHECK(join_spans(self, rank, &count).ending == SPAN_CANCELLED && count >= 2);

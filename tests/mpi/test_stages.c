@@ -46,17 +46,28 @@ static size_t kind_at(size_t step)
     return random_derive(13, step) % KINDS;
 }
 
+typedef struct {
+    int awaited;
+    bool done;
+} countdown;
+
+static covey_status count_result(void *user, worker_event *event, covey_error *error)
+{
+    (void)error;
+    countdown *results = user;
+    results->awaited -= event->kind == EVENT_DONE;
+    results->done = results->awaited == 0;
+    return COVEY_OK;
+}
+
 static covey_status run_on_every_rank(coordinator *root, covey_error *error)
 {
     for (int rank = 0; rank < root->context->size; rank++)
         coordinator_assign(root, rank, &(assignment){0});
-    for (int done = 0; done < root->context->size;) {
-        worker_event event;
-        TRY(coordinator_poll(root, 1, &event, error));
-        done += event.kind == EVENT_DONE;
-        buffer_release(&event.body);
-    }
-    return COVEY_OK;
+    countdown results = {.awaited = root->context->size};
+    event_loop loop = {
+        .hear = count_result, .review_seconds = 1, .done = &results.done, .user = &results};
+    return coordinator_run(root, &loop, error);
 }
 
 static covey_status lead_at_random(coordinator *root, covey_error *error)
@@ -73,13 +84,9 @@ static covey_status lead_into_refusal(coordinator *root, covey_error *error)
     buffer setup = {0};
     buffer_put_u64(&setup, 1);
     TRY(coordinator_set_up(root, &kinds[1], &setup, error));
-    while (calls[0] == '\0' || error->status == COVEY_OK) {
-        worker_event event; /* another rank's refusal may come before the root's own set-up */
-        covey_error cause;
-        if (coordinator_poll(root, 1, &event, &cause) != COVEY_OK)
-            *error = cause;
-        buffer_release(&event.body);
-    }
+    do /* another rank's refusal may come before the root's own set-up */
+        coordinator_await_ready(root, ROOT, error);
+    while (calls[0] == '\0' || error->status == COVEY_OK);
     return error->status;
 }
 

@@ -2,6 +2,8 @@
 
 #include "src/table/store/shard_cache.h"
 
+#include <math.h>
+
 /* Stands between the simulator and the scheduler, as the pool and the ranks' tasks would. */
 typedef struct {
     const sharded_job *job;
@@ -95,4 +97,18 @@ covey_status sharded_job_run(const sharded_job *job, sharded_outcome *outcome, c
         shard_cache_free(self.caches[rank]);
     arena_release(&memory);
     return status;
+}
+
+double makespan_lower_bound(const simulated_job *job)
+{
+    double work = 0, longest = 0, capacity = 0, fastest = 0;
+    for (size_t task = 0; task < job->task_count; task++) {
+        work += job->tasks[task].seconds;
+        longest = fmax(longest, job->tasks[task].seconds);
+    }
+    for (size_t rank = 0; rank < job->rank_count; rank++) {
+        capacity += job->ranks[rank].speed * (double)job->ranks[rank].slots;
+        fastest = fmax(fastest, job->ranks[rank].speed);
+    }
+    return fmax(work / capacity, longest / fastest);
 }

@@ -21,4 +21,7 @@ typedef struct {
 /* Ranks of one node are consecutive, and share the pointer to its name. */
 covey_status sharded_job_run(const sharded_job *job, sharded_outcome *outcome, covey_error *error);
 
+/* No schedule is shorter, even if all ranks are there throughout. */
+double makespan_lower_bound(const simulated_job *job);
+
 #endif

@@ -27,16 +27,15 @@ static void finish(pool_policy policy, size_t task, double now)
 static void tasks_start_in_order_within_the_window(void **state)
 {
     (void)state;
-    const size_t order[] = {3, 1, 0, 2};
-    pool_policy policy = policy_for((queue_rules){.task_count = 4, .order = order, .window = 2});
-    assert_int_equal(next(policy, 0, 0), 3);
+    pool_policy policy = policy_for((queue_rules){.task_count = 4, .window = 2});
+    assert_int_equal(next(policy, 0, 0), 0);
     assert_int_equal(next(policy, 1, 0), 1);
     assert_int_equal(next(policy, 2, 0), NOTHING_TO_RUN);
     finish(policy, 1, 1);
     assert_int_equal(next(policy, 2, 1), NOTHING_TO_RUN);
-    finish(policy, 3, 2);
-    assert_int_equal(next(policy, 2, 2), 0);
-    assert_int_equal(next(policy, 0, 2), 2);
+    finish(policy, 0, 2);
+    assert_int_equal(next(policy, 2, 2), 2);
+    assert_int_equal(next(policy, 0, 2), 3);
     assert_int_equal(next(policy, 1, 1000), NOTHING_TO_RUN);
 }
 

@@ -2,6 +2,7 @@
 #include "predictor/schedule/simulator.h"
 #include "src/base/random.h"
 #include "src/runtime/queue_policy.h"
+#include "tests/support/sharded_job.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -170,7 +171,7 @@ static void a_frozen_ranks_tasks_move_under_either_order(void **state)
     }
 }
 
-static void a_task_past_its_interval_gets_one_backup(void **state)
+static void an_overdue_task_gets_one_backup(void **state)
 {
     (void)state;
     trial job = on_ranks(4);
@@ -248,7 +249,7 @@ int main(void)
         cmocka_unit_test(a_result_corrects_its_family_and_the_work_left),
         cmocka_unit_test(a_slow_rank_costs_its_share_whether_or_not_its_probe_shows_it),
         cmocka_unit_test(a_frozen_ranks_tasks_move_under_either_order),
-        cmocka_unit_test(a_task_past_its_interval_gets_one_backup),
+        cmocka_unit_test(an_overdue_task_gets_one_backup),
         cmocka_unit_test(a_healthy_job_gets_no_backups_however_wrong_its_probes),
         cmocka_unit_test(one_sound_rank_is_enough_and_the_others_do_little_harm),
     };

@@ -1,6 +1,6 @@
 #include "src/predict/divided/part_policy.h"
 
-#include "src/runtime/queue_policy.h"
+#include "src/runtime/pace.h"
 
 /* What taking on a part is thought to cost. */
 static const double TAKEOVER_SECONDS = 0.25, LOADED_BYTES_PER_SECOND = 2e8;
@@ -10,6 +10,11 @@ typedef struct {
     double started;
     bool finished;
 } task_state;
+
+/* How long tasks have taken, from being handed out to their result. */
+typedef struct {
+    double count, mean;
+} turnaround;
 
 /* The tasks of one part, which start in the order of their blocks. */
 typedef struct {
@@ -57,11 +62,11 @@ static size_t fresh_task(const pipeline *self, size_t part)
 static size_t stuck_task(const pipeline *self, size_t part, int rank, double now)
 {
     const lane *queue = &self->lanes[part];
-    const turnaround *usual = queue->usual.count > 0 ? &queue->usual : &self->usual;
+    double expected = queue->usual.count > 0 ? queue->usual.mean : self->usual.mean;
     for (size_t block = queue->first_unfinished; block < queue->first_unstarted; block++) {
         const task_state *task = &self->tasks[task_number(self, block, part)];
         if (!task->finished && task->rank != rank &&
-            (self->ranks[task->rank].silent || turnaround_is_late(usual, now - task->started)))
+            (self->ranks[task->rank].silent || pace_is_overdue(expected, now - task->started)))
             return task_number(self, block, part);
     }
     return NOTHING_TO_RUN;
@@ -162,6 +167,11 @@ static size_t next(void *state, int rank, double now)
     if (task != NOTHING_TO_RUN)
         start(self, task, rank, now);
     return task;
+}
+
+static void turnaround_add(turnaround *usual, double seconds)
+{
+    usual->mean += (seconds - usual->mean) / ++usual->count;
 }
 
 static void finish(pipeline *self, size_t task, double now)
