@@ -6,6 +6,8 @@ libinternal_la_SOURCES += \
 	coding/operator/operator.c \
 	coding/operator/operator.h \
 	coding/operator/share.c \
+	coding/operator/share.h \
+	coding/operator/source.h \
 	coding/operator/stripes.c \
 	coding/operator/stripes.h
 

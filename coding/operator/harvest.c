@@ -4,6 +4,7 @@
 #include "src/base/sizes.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct stripe_state {
     bool *arrived; /* by share */

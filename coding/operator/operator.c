@@ -1,4 +1,5 @@
-/* The root's side of a resident operator. */
+#include "coding/operator/operator.h"
+
 #include "coding/operator/harvest.h"
 #include "src/base/sizes.h"
 

@@ -1,4 +1,5 @@
-/* A rank's side of a resident operator. */
+#include "coding/operator/share.h"
+
 #include "coding/operator/blocks.h"
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
@@ -6,6 +7,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A panel is the work between two looks at the cancel flag. It has enough rows for GEMM to gain
  * from packing x, and for a transposed source to be read in whole cache lines. */
@@ -33,25 +35,6 @@ typedef struct {
     matrix x, product;
     row_notes notes;
 } block_pass;
-
-void operator_describe(const operator_shape *shape, buffer *setup)
-{
-    uint64_t fields[] = {shape->rows, shape->columns, shape->precision, shape->transposed,
-                         shape->tolerance};
-    buffer_put(setup, fields, 1, sizeof fields);
-}
-
-covey_status operator_share_create(const covey_context *context, cursor *setup,
-                                   operator_source source, operator_share **share,
-                                   covey_error *error)
-{
-    uint64_t fields[5];
-    cursor_copy(setup, fields, sizeof fields);
-    if (setup->failed)
-        return FAIL(error, COVEY_FAILED, "the set-up does not describe an operator");
-    operator_shape shape = {fields[0], fields[1], (covey_precision)fields[2], fields[3], fields[4]};
-    return operator_share_of(context, &shape, source, share, error);
-}
 
 covey_status operator_share_of(const covey_context *context, const operator_shape *shape,
                                operator_source source, operator_share **share, covey_error *error)

@@ -11,7 +11,8 @@
 #include "coding/algebra/code.h"
 #include "coding/algebra/whole.h"
 #include "coding/matrix/matrix.h"
-#include "coding/operator/operator.h"
+#include "coding/operator/source.h"
+#include "src/base/arena.h"
 
 typedef struct {
     size_t rows, columns; /* of the operator, after any transposition */

@@ -40,9 +40,11 @@ static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_e
     (void)reply;
     operator_host *host = state;
     TRY(matrix_open_shared(&host->source, &setup, error));
+    operator_shape shapes[DIRECTIONS];
+    cursor_copy(&setup, shapes, sizeof shapes);
     operator_source source = {read_source, &host->source, host->source.name};
     for (direction way = FORWARD; way < DIRECTIONS; way++)
-        TRY(operator_share_create(host->context, &setup, source, &host->shares[way], error));
+        TRY(operator_share_of(host->context, &shapes[way], source, &host->shares[way], error));
     return COVEY_OK;
 }
 
@@ -125,8 +127,7 @@ static covey_status set_up_ranks(covey_operator *self, job_lead *job, covey_erro
     buffer setup = {0};
     covey_status status =
         matrix_share(&self->source, job->files.scratch_stem, "operator", &setup, error);
-    for (direction way = FORWARD; way < DIRECTIONS; way++)
-        operator_describe(&self->shapes[way], &setup);
+    buffer_put(&setup, self->shapes, 1, sizeof self->shapes);
     if (status == COVEY_OK)
         status = coordinator_set_up(&job->root, &operator_stage, &setup, error);
     buffer_release(&setup);

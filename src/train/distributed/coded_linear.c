@@ -38,9 +38,11 @@ static covey_status join(void *state, cursor setup, buffer *reply, covey_error *
     part->data = self->data;
     TRY(design_layout_create(&self->data->design.posed.features, &self->memory, &part->layout,
                              error));
+    operator_shape shapes[OPERATOR_COUNT];
+    cursor_copy(&setup, shapes, sizeof shapes);
     operator_source source = {read_design, part, self->data->source};
     for (size_t i = 0; i < OPERATOR_COUNT; i++)
-        TRY(operator_share_create(self->context, &setup, source, &part->shares[i], error));
+        TRY(operator_share_of(self->context, &shapes[i], source, &part->shares[i], error));
     return COVEY_OK;
 }
 
@@ -93,14 +95,13 @@ static covey_status encode_design(coded_design *design, covey_error *error)
     distributed_root *lead = design->lead;
     operator_shape shapes[OPERATOR_COUNT];
     buffer setup = {0};
-    for (size_t i = 0; i < OPERATOR_COUNT; i++) {
+    for (size_t i = 0; i < OPERATOR_COUNT; i++)
         shapes[i] = (operator_shape){.rows = design->rows,
                                      .columns = design->columns,
                                      .precision = COVEY_FLOAT64,
                                      .transposed = i == TRANSPOSED,
                                      .tolerance = lead->tolerance};
-        operator_describe(&shapes[i], &setup);
-    }
+    buffer_put(&setup, shapes, 1, sizeof shapes);
     TRY(coordinator_set_up(&lead->job->root, &coded_linear_method.stage, &setup, error));
     for (size_t i = 0; i < OPERATOR_COUNT; i++)
         TRY(operator_create(lead->series, &shapes[i], i, &design->operators[i], error));
