@@ -7,6 +7,8 @@ libinternal_la_SOURCES += \
 	ensembles/copies.h \
 	ensembles/design.c \
 	ensembles/design.h \
+	ensembles/design_make.c \
+	ensembles/design_make.h \
 	ensembles/fast_exp.h \
 	ensembles/fold_file.c \
 	ensembles/fold_file.h \
@@ -14,17 +16,17 @@ libinternal_la_SOURCES += \
 	ensembles/folds.h \
 	ensembles/inference.c \
 	ensembles/inference.h \
-	ensembles/kinds.c \
 	ensembles/labels.c \
 	ensembles/labels.h \
+	ensembles/learner.c \
 	ensembles/learner.h \
 	ensembles/metrics.c \
 	ensembles/metrics.h \
 	ensembles/model.c \
 	ensembles/model.h \
 	ensembles/model_file.c \
-	ensembles/objective.c \
-	ensembles/objective.h \
+	ensembles/practice.c \
+	ensembles/practice.h \
 	ensembles/presets.c \
 	ensembles/presets.h \
 	ensembles/selection.c \
@@ -36,15 +38,14 @@ libinternal_la_SOURCES += \
 	ensembles/target.c \
 	ensembles/target.h \
 	ensembles/target_order.c \
-	ensembles/target_order.h \
-	ensembles/target_survey.c \
-	ensembles/target_survey.h
+	ensembles/target_order.h
 
 unit_tests += \
 	tests/unit/test_combiner \
 	tests/unit/test_copies \
 	tests/unit/test_design \
 	tests/unit/test_folds \
+	tests/unit/test_learners \
 	tests/unit/test_metrics \
 	tests/unit/test_model \
 	tests/unit/test_presets \

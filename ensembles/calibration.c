@@ -10,16 +10,15 @@
 
 void calibration_finish(objective goal, double temperature, double *probabilities)
 {
-    size_t class_count = objective_prediction_width(goal);
-    if (goal.task == TASK_BINARY)
+    if (goal.width < goal.classes)
         probabilities[0] = 1 - probabilities[1];
     double total = 0;
-    for (size_t k = 0; k < class_count; k++) {
+    for (size_t k = 0; k < goal.classes; k++) {
         double bounded = fmin(fmax(probabilities[k], SMALLEST_PROBABILITY), 1);
         probabilities[k] = temperature == 1 ? bounded : pow(bounded, 1 / temperature);
         total += probabilities[k];
     }
-    for (size_t k = 0; k < class_count; k++)
+    for (size_t k = 0; k < goal.classes; k++)
         probabilities[k] /= total;
 }
 

@@ -3,7 +3,7 @@
 #ifndef COVEY_ENSEMBLES_CALIBRATION_H
 #define COVEY_ENSEMBLES_CALIBRATION_H
 
-#include "ensembles/objective.h"
+#include "ensembles/objectives/objective.h"
 
 #define LOWEST_TEMPERATURE 0.25
 #define HIGHEST_TEMPERATURE 4.0

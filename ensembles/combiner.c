@@ -1,7 +1,6 @@
 #include "ensembles/combiner.h"
 
 #include "ensembles/calibration.h"
-#include "ensembles/selection.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
 
@@ -32,20 +31,20 @@ static void blend_row(const held_out_predictions *held_out, const combination *c
                       double *blend)
 {
     objective goal = held_out->goal;
-    double *sums = goal.task == TASK_BINARY ? blend + 1 : blend;
+    double *sums = blend + objective_prediction_width(goal) - goal.width;
     for (size_t k = 0; k < goal.width; k++)
         sums[k] = 0;
     for (size_t member = 0; member < held_out->member_count; member++)
         for (size_t k = 0; combined->weights[member] > 0 && k < goal.width; k++)
             sums[k] += combined->weights[member] * held_out->outputs[member][row * goal.width + k];
-    if (goal.task != TASK_REGRESSION)
+    if (goal.classes > 0)
         calibration_finish(goal, combined->temperature, blend);
 }
 
 static covey_status calibrate(const held_out_predictions *held_out, double *blend, arena *scratch,
                               combination *combined, covey_error *error)
 {
-    size_t classes = objective_prediction_width(held_out->goal);
+    size_t classes = held_out->goal.classes;
     row_sample sample =
         sample_rows(held_out, size_min(SELECTION_ROWS, CALIBRATION_CELLS / classes), scratch);
     float *logs = ARENA_ARRAY(scratch, float, size_product(sample.count, classes));
@@ -74,10 +73,7 @@ static double ensemble_loss(const held_out_predictions *held_out, const combinat
         if (weight == 0)
             continue;
         blend_row(held_out, combined, row, blend);
-        if (held_out->goal.task == TASK_REGRESSION)
-            total += weight * (blend[0] - target) * (blend[0] - target);
-        else
-            total -= weight * log(fmax(blend[(size_t)target], SMALLEST_PROBABILITY));
+        total += held_out->goal.kind->blend_loss(held_out->goal, blend, target, weight);
         total_weight += weight;
     }
     return total / total_weight;
@@ -100,7 +96,7 @@ static covey_status weigh(const held_out_predictions *held_out, arena *scratch, 
     if (sample.count == 0)
         return COVEY_OK;
     TRY(select_members(held_out, sample.rows, sample.count, weights, error));
-    if (held_out->goal.task != TASK_REGRESSION)
+    if (held_out->goal.classes > 0)
         TRY(calibrate(held_out, blend, scratch, combined, error));
     combined->loss = ensemble_loss(held_out, combined, blend);
     return COVEY_OK;

@@ -2,20 +2,7 @@
 #ifndef COVEY_ENSEMBLES_COMBINER_H
 #define COVEY_ENSEMBLES_COMBINER_H
 
-#include "ensembles/objective.h"
-#include "src/base/arena.h"
-
-enum { KEPT_MEMBER_LIMIT = 32 };
-
-typedef struct {
-    objective goal;
-    size_t rows; /* 0 when nothing was held out: the arrays are then not read */
-    const float *targets;
-    const float *weights; /* rows of weight 0 are passed over, whatever their outputs */
-
-    size_t member_count;         /* at least one */
-    const float *const *outputs; /* for each member, goal.width outputs for each row */
-} held_out_predictions;
+#include "ensembles/selection.h"
 
 /* Losses are those of objective_loss(), and NaN when nothing was held out. */
 typedef struct {

@@ -1,113 +1,13 @@
 #include "ensembles/design.h"
 
-#include "ensembles/copies.h"
 #include "ensembles/dense/encoder.h"
-#include "ensembles/labels.h"
-#include "ensembles/target_survey.h"
 #include "src/base/json.h"
 #include "src/base/sizes.h"
 
 #include <stdlib.h>
 
-enum { NAMED_OMISSION_LIMIT = 10 };
-
-/* The option that has claimed each column, or NULL for those that may be features. */
-typedef struct {
-    const schema *columns;
-    const char *source;
-    const char **claimed_by;
-} column_roles;
-
-static covey_status claim(column_roles *roles, const char *name, const char *option, size_t *index,
-                          covey_error *error)
-{
-    *index = NO_COLUMN;
-    if (!name)
-        return COVEY_OK;
-    TRY(schema_find(roles->columns, name, roles->source, option, index, error));
-    const char *earlier = roles->claimed_by[*index];
-    if (earlier && earlier != option)
-        return BAD_INPUT(error, "column \"%s\" is given to both %s and %s. Drop one of them.", name,
-                         earlier, option);
-    roles->claimed_by[*index] = option;
-    return COVEY_OK;
-}
-
-static covey_status assign_roles(training_design *design, const design_request *request,
-                                 uint64_t rows, column_roles *roles, covey_error *error)
-{
-    if (!request->target)
-        return BAD_INPUT(error, "training needs the column to predict: pass --target COLUMN");
-    TRY(claim(roles, request->target, "--target", &design->target_column, error));
-    TRY(claim(roles, request->weight, "--weight", &design->weight_column, error));
-    TRY(claim(roles, request->group, "--group", &design->group_column, error));
-    for (size_t i = 0, index; i < request->ignore.count; i++)
-        TRY(claim(roles, request->ignore.items[i], "--ignore", &index, error));
-    if (request->weight && roles->columns->columns[design->weight_column].kind != COLUMN_NUMBER)
-        return BAD_INPUT(error, "%s: --weight needs a column of numbers, and \"%s\" is not one",
-                         request->source, request->weight);
-    if (request->group && roles->columns->columns[design->group_column].missing_count >= rows)
-        return BAD_INPUT(error,
-                         "%s: --group needs a column with values, and \"%s\" is empty, or was left "
-                         "out of the import",
-                         request->source, request->group);
-    return COVEY_OK;
-}
-
-static covey_status survey_shard(training_design *design, const prepared_table *table, size_t shard,
-                                 const char *source, arena *scratch, target_survey *survey,
-                                 covey_error *error)
-{
-    label_cells cells;
-    TRY(labels_read_cells(design, table, shard, source, scratch, &cells, error));
-    target_survey_add(survey, cells.targets, cells.weights, cells.rows);
-    return shard == 0 ? copies_detect(design, table, cells.targets, &design->has_copies, error)
-                      : COVEY_OK;
-}
-
-static covey_status survey_table(training_design *design, const prepared_table *table,
-                                 const design_request *request, covey_error *error)
-{
-    target_survey survey = {.target = &table->columns.columns[design->target_column]};
-    for (size_t shard = 0; shard < table->shard_count; shard++) {
-        arena scratch = {0};
-        covey_status status =
-            survey_shard(design, table, shard, request->source, &scratch, &survey, error);
-        arena_release(&scratch);
-        TRY(status);
-    }
-    TRY(target_survey_conclude(&survey, request, table, design, error));
-    design->posed.goal = objective_for(design->target.class_count);
-    design->rows = survey.rows;
-    design->mean_weight = survey.total_weight / (double)survey.rows;
-    if (design->has_copies && !request->group)
-        listener_note(&request->audience,
-                      "rows that are copies of each other are held out together");
-    return COVEY_OK;
-}
-
-static size_t choose_features(const prepared_table *table, const column_roles *roles,
-                              const listener *audience, uint32_t *position)
-{
-    size_t count = 0, omitted = 0;
-    for (uint32_t i = 0; i < table->columns.count; i++) {
-        const column *candidate = &table->columns.columns[i];
-        if (roles->claimed_by[i])
-            continue;
-        const char *flaw = column_uselessness(candidate, table->rows);
-        if (!flaw)
-            position[count++] = i;
-        else if (omitted++ < NAMED_OMISSION_LIMIT)
-            listener_note(audience, "column \"%s\" is left out: it %s", candidate->name, flaw);
-    }
-    if (omitted > NAMED_OMISSION_LIMIT)
-        listener_note(audience, "further columns left out for such reasons: %zu",
-                      omitted - NAMED_OMISSION_LIMIT);
-    return count;
-}
-
-static covey_status pose_problem(training_design *design, const schema *columns, size_t count,
-                                 covey_error *error)
+covey_status design_pose(training_design *design, const schema *columns, size_t count,
+                         covey_error *error)
 {
     column *features = ARENA_ARRAY(&design->memory, column, count);
     if (design->memory.failed)
@@ -119,30 +19,8 @@ static covey_status pose_problem(training_design *design, const schema *columns,
         if (features[i].missing_count > 0)
             features[i].level_count = size_min(features[i].level_count, OWN_SLOT_LIMIT);
     }
-    design->posed = (problem){{features, count}, objective_for(design->target.class_count)};
+    design->posed = (problem){{features, count}, design->target.goal};
     return COVEY_OK;
-}
-
-covey_status design_make(training_design *design, const prepared_table *table,
-                         const design_request *request, covey_error *error)
-{
-    *design = (training_design){.seed = request->seed};
-    size_t width = table->columns.count;
-    column_roles roles = {&table->columns, request->source,
-                          ARENA_ARRAY(&design->memory, const char *, width)};
-    uint32_t *position = ARENA_ARRAY(&design->memory, uint32_t, width);
-    if (design->memory.failed)
-        return NO_MEMORY(error);
-    TRY(assign_roles(design, request, table->rows, &roles, error));
-    size_t count = choose_features(table, &roles, &request->audience, position);
-    if (count == 0)
-        return BAD_INPUT(error,
-                         "%s has no column to predict \"%s\" from: the others are ignored, empty, "
-                         "constant or identifiers. `covey info` shows how they were read.",
-                         request->source, table->columns.columns[design->target_column].name);
-    design->position = position;
-    TRY(pose_problem(design, &table->columns, count, error));
-    return survey_table(design, table, request, error);
 }
 
 void design_write(const training_design *design, buffer *out)
@@ -202,7 +80,7 @@ covey_status design_read(training_design *design, const prepared_table *table, c
         return FAIL(error, COVEY_FAILED,
                     "the job doesn't fit the table %s. Check that every node sees the same file.",
                     table->opened.path);
-    return pose_problem(design, &table->columns, count, error);
+    return design_pose(design, &table->columns, count, error);
 }
 
 void design_mark_needed(const training_design *design, bool *needed)

@@ -16,6 +16,7 @@ typedef struct {
     const char *target, *weight, *group; /* names of columns; the last two may be NULL */
     text_list ignore, categorical;
     task_choice task;
+    const char *objective; /* for objective_parse(); the design borrows it */
     uint64_t seed;
     listener audience; /* hears of the task, and of columns and rows that are left out */
 } design_request;
@@ -35,15 +36,15 @@ typedef struct {
     bool has_copies; /* see copies.h */
 } training_design;
 
-/* Reads the target and the weights, a shard at a time. After this or design_read(), call
- * design_release(), on failure too. */
-covey_status design_make(training_design *design, const prepared_table *table,
-                         const design_request *request, covey_error *error);
+/* Sets `posed` from the target, and from the first `count` positions among the table's columns. */
+covey_status design_pose(training_design *design, const schema *columns, size_t count,
+                         covey_error *error);
 
 /* Equal designs give equal bytes, so they can also identify a job. Check `out` afterwards. */
 void design_write(const training_design *design, buffer *out);
 
-/* Takes from `in` what design_write() put, and borrows none of it. */
+/* Takes from `in` what design_write() put, and borrows none of it. Afterwards call
+ * design_release(), on failure too. */
 covey_status design_read(training_design *design, const prepared_table *table, cursor *in,
                          covey_error *error);
 

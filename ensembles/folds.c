@@ -44,7 +44,7 @@ static int by_stratum(const void *left, const void *right)
 
 static int32_t stratum_of_target(objective goal, float target)
 {
-    if (goal.task != TASK_REGRESSION)
+    if (goal.classes > 0)
         return (int32_t)target;
     return (int32_t)fmaxf(fminf(floorf(target * STRATA_PER_DEVIATION), 1e6F), -1e6F);
 }

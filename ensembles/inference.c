@@ -42,19 +42,17 @@ size_t inference_sum_width(const covey_model *model)
     return model->levels[0].goal.width;
 }
 
-/* The levels up to the last that has a chosen member with weight. */
-static size_t levels_to_run(const covey_model *model, const bool *chosen)
+size_t inference_last_level(const covey_model *model)
 {
-    size_t count = 0;
+    size_t level = 0;
     for (size_t i = 0; i < model->member_count; i++)
-        if (model->members[i].weight > 0 && (!chosen || chosen[i]))
-            count = model->members[i].level + 1;
-    return count;
+        level = model->members[i].weight > 0 ? model->members[i].level : level;
+    return level;
 }
 
 bool inference_feeds_on(const covey_model *model, size_t member)
 {
-    return model->members[member].level + 1 < levels_to_run(model, NULL);
+    return model->members[member].level < inference_last_level(model);
 }
 
 bool inference_needs(const covey_model *model, size_t member)
@@ -118,75 +116,44 @@ void inference_feed_fold(const covey_model *model, size_t member, const float *o
             fed[row * row_width + k] += share * outputs[row * width + k];
 }
 
-/* One call's way through the levels. */
-typedef struct {
-    const covey_model *model;
-    const bool *chosen;
-    task_control *control;
-    arena memory;
-    const chunk *rows;
-    const double *fed; /* to the current level */
-    double *feeding;   /* for the next; NULL when none is run */
-    float *outputs;    /* of one fold of one member */
-    int64_t *sums;
-} inference_pass;
-
-static covey_status run_member(inference_pass *pass, size_t index, const frame *seen,
-                               covey_error *error)
+covey_status inference_run_level(const inference_pass *pass, size_t level, const double *fed,
+                                 double *feeding, covey_error *error)
 {
-    const model_member *member = &pass->model->members[index];
-    bool is_summed = member->weight > 0 && (!pass->chosen || pass->chosen[index]);
-    for (size_t fold = 0; (is_summed || pass->feeding) && fold < member->fold_count; fold++) {
-        TRY(control_step(pass->control, error));
-        TRY(member->kind->predict(member->loaded[fold], seen, pass->outputs, error));
-        if (is_summed)
-            inference_add_fold(pass->model, index, pass->outputs, pass->rows->rows, pass->sums);
-        if (pass->feeding)
-            inference_feed_fold(pass->model, index, pass->outputs, pass->rows->rows, pass->feeding);
+    const covey_model *model = pass->model;
+    size_t rows = pass->rows->rows;
+    float *outputs =
+        ARENA_ARRAY(pass->memory, float, size_product(rows, inference_sum_width(model)));
+    if (pass->memory->failed)
+        return NO_MEMORY(error);
+    frame seen;
+    TRY(inference_frame(model, level, pass->rows, fed, pass->memory, &seen, error));
+    for (size_t i = 0; i < model->member_count; i++) {
+        const model_member *member = &model->members[i];
+        if (member->level != level || (pass->skipped && pass->skipped[i]) ||
+            (member->weight == 0 && !feeding))
+            continue;
+        for (size_t fold = 0; fold < member->fold_count; fold++) {
+            TRY(control_step(pass->control, error));
+            TRY(member->kind->predict(member->loaded[fold], &seen, outputs, error));
+            if (member->weight > 0)
+                inference_add_fold(model, i, outputs, rows, pass->sums);
+            if (feeding)
+                inference_feed_fold(model, i, outputs, rows, feeding);
+        }
     }
     return COVEY_OK;
 }
 
-static covey_status run_level(inference_pass *pass, size_t level, bool is_last, covey_error *error)
+covey_status inference_run_feeders(const inference_pass *pass, double *last_fed, covey_error *error)
 {
-    const covey_model *model = pass->model;
-    pass->fed = pass->feeding;
-    pass->feeding =
-        is_last
-            ? NULL
-            : ARENA_ARRAY(&pass->memory, double,
-                          size_product(pass->rows->rows, inference_fed_width(model, level + 1)));
-    if (pass->memory.failed)
-        return NO_MEMORY(error);
-    frame seen;
-    TRY(inference_frame(model, level, pass->rows, pass->fed, &pass->memory, &seen, error));
-    for (size_t i = 0; i < model->member_count; i++)
-        if (model->members[i].level == level)
-            TRY(run_member(pass, i, &seen, error));
+    const double *fed = NULL;
+    for (size_t next = 1, last = inference_last_level(pass->model); next <= last; next++) {
+        size_t cells = size_product(pass->rows->rows, inference_fed_width(pass->model, next));
+        double *feeding = next == last ? last_fed : ARENA_ARRAY(pass->memory, double, cells);
+        TRY(inference_run_level(pass, next - 1, fed, feeding, error));
+        fed = feeding;
+    }
     return COVEY_OK;
-}
-
-static covey_status run_levels(inference_pass *pass, covey_error *error)
-{
-    size_t level_count = levels_to_run(pass->model, pass->chosen);
-    size_t output_count = size_product(pass->rows->rows, inference_sum_width(pass->model));
-    pass->outputs = ARENA_ARRAY(&pass->memory, float, output_count);
-    for (size_t level = 0; level < level_count; level++)
-        TRY(run_level(pass, level, level + 1 == level_count, error));
-    return COVEY_OK;
-}
-
-covey_status inference_accumulate(const covey_model *model, const bool *chosen, const chunk *rows,
-                                  task_control *control, int64_t *sums, covey_error *error)
-{
-    inference_pass pass = {
-        .model = model, .chosen = chosen, .control = control, .rows = rows, .sums = sums};
-    TRY(blas_make_room(0, error));
-    blas_enter_serial();
-    covey_status status = run_levels(&pass, error);
-    blas_leave_serial();
-    arena_release(&pass.memory);
-    return status;
 }
 
 void inference_finish(const covey_model *model, const int64_t *sums, size_t rows,
@@ -197,10 +164,10 @@ void inference_finish(const covey_model *model, const int64_t *sums, size_t rows
     double unit = fixed_point_for(model).unit;
     for (size_t row = 0; row < rows; row++) {
         double *predicted = predictions + row * inference_width(model);
-        double *outputs = goal.task == TASK_BINARY ? predicted + 1 : predicted;
+        double *outputs = predicted + inference_width(model) - goal.width;
         for (size_t k = 0; k < goal.width; k++)
             outputs[k] = (double)sums[row * goal.width + k] / unit;
-        if (goal.task == TASK_REGRESSION)
+        if (goal.classes == 0)
             predicted[0] = target->mean + predicted[0] * target->deviation;
         else
             calibration_finish(goal, model->temperature, predicted);
@@ -210,11 +177,19 @@ void inference_finish(const covey_model *model, const int64_t *sums, size_t rows
 covey_status inference_predict(const covey_model *model, const chunk *rows, task_control *control,
                                double *predictions, covey_error *error)
 {
+    TRY(blas_make_room(0, error));
     arena scratch = {0};
+    size_t last = inference_last_level(model);
     int64_t *sums =
         ARENA_ARRAY(&scratch, int64_t, size_product(rows->rows, inference_sum_width(model)));
-    covey_status status =
-        sums ? inference_accumulate(model, NULL, rows, control, sums, error) : NO_MEMORY(error);
+    double *fed =
+        ARENA_ARRAY(&scratch, double, size_product(rows->rows, inference_fed_width(model, last)));
+    inference_pass pass = {model, rows, NULL, control, &scratch, sums};
+    blas_enter_serial();
+    covey_status status = inference_run_feeders(&pass, fed, error);
+    if (status == COVEY_OK)
+        status = inference_run_level(&pass, last, fed, NULL, error);
+    blas_leave_serial();
     if (status == COVEY_OK)
         inference_finish(model, sums, rows->rows, predictions);
     arena_release(&scratch);

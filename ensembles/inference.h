@@ -28,12 +28,11 @@ size_t inference_best_class(const covey_model *model, const double *predictions)
 /* Sums for each row. */
 size_t inference_sum_width(const covey_model *model);
 
-/* Adds the members whose flag in `chosen` is set, or all of them if that is NULL, to `sums`. */
-covey_status inference_accumulate(const covey_model *model, const bool *chosen, const chunk *rows,
-                                  task_control *control, int64_t *sums, covey_error *error);
-
-/* The steps of inference_accumulate(), for callers that run the folds of members in several places.
+/* The steps of inference_predict(), for callers that run the folds of members in several places.
  * A fold's `outputs` are inference_sum_width() for each row, from its kind's predict(). */
+
+/* The last that has a member with weight. Later ones are never run. */
+size_t inference_last_level(const covey_model *model);
 
 /* True unless the predictions are the same without the member. */
 bool inference_needs(const covey_model *model, size_t member);
@@ -56,6 +55,24 @@ void inference_add_fold(const covey_model *model, size_t member, const float *ou
  * folds must come in their own order. */
 void inference_feed_fold(const covey_model *model, size_t member, const float *outputs, size_t rows,
                          double *fed);
+
+/* A chunk on its way through the levels. */
+typedef struct {
+    const covey_model *model;
+    const chunk *rows;
+    const bool *skipped; /* by member: those that run elsewhere; or NULL */
+    task_control *control;
+    arena *memory; /* work space; once it has failed, so does the pass */
+    int64_t *sums;
+} inference_pass;
+
+/* Adds a level's members to the sums, and to `feeding`, which is NULL on the last level. */
+covey_status inference_run_level(const inference_pass *pass, size_t level, const double *fed,
+                                 double *feeding, covey_error *error);
+
+/* Runs all levels before the last, and adds to what that is fed. */
+covey_status inference_run_feeders(const inference_pass *pass, double *last_fed,
+                                   covey_error *error);
 
 /* Turns sums that hold every member once into predictions. */
 void inference_finish(const covey_model *model, const int64_t *sums, size_t rows,

@@ -1,13 +1,12 @@
 /* The operations of a kind of learner. A new kind is a file that defines one learner_kind, and a
- * row in kinds.c. */
+ * row in learner.c. */
 #ifndef COVEY_ENSEMBLES_LEARNER_H
 #define COVEY_ENSEMBLES_LEARNER_H
 
-#include "ensembles/objective.h"
+#include "ensembles/onnx/level.h"
+#include "ensembles/practice.h"
 #include "src/base/control.h"
 #include "src/table/frame.h"
-
-#include <math.h>
 
 /* What a model learns: which features lead to what kind of output. */
 typedef struct {
@@ -91,7 +90,27 @@ typedef struct {
     double copy_bytes;   /* of those, a private copy of the shard that only makes the fit faster */
     double fitted_bytes; /* of the result, if it doesn't stop early */
     bool has_fixed_size; /* the result is as large after any number of rounds */
+    double operator_bytes; /* with span=all, of the matrices that the ranks share, before parity */
 } fit_cost;
+
+/* What predicting takes: seconds for one row on the machine of the shipped records, by the work
+ * that they go to. The time model learns what they leave. */
+typedef struct {
+    double sweeps;   /* through small trees */
+    double descents; /* through large ones, which wait for memory */
+    double products; /* of dense layers */
+    double rest;     /* encoding, activations, links and sums */
+
+    double loaded_bytes; /* that load() adds to the fitted ones */
+} member_cost;
+
+/* What network_sizes() takes. */
+typedef struct {
+    layer_list hidden;
+    size_t waves_per_number;
+} network_outline;
+
+enum { PRACTICE_TURNS = 3 };
 
 typedef struct {
     const char *name;
@@ -102,8 +121,6 @@ typedef struct {
     size_t setting_count;
     const void *defaults;
     size_t settings_size;
-    const void
-        *distributed_defaults; /* with span=all; NULL if src/workflow/distributed can't train it */
 
     /* A pure function of the request, unless control_cuts_short() ends it. */
     covey_status (*fit)(const fit_request *request, fit_result *result, covey_error *error);
@@ -119,12 +136,35 @@ typedef struct {
                             covey_error *error);
 
     fit_cost (*cost)(const void *settings, const fit_shape *shape);
-} learner_kind;
 
-extern const learner_kind decision_tree_kind, random_forest_kind, extra_trees_kind,
-    boosted_trees_kind, mlp_kind, linear_kind;
+    /* Of one fold, known by the size of what fit() wrote. */
+    member_cost (*prediction_cost)(const void *settings, const problem *posed, double fitted_bytes);
+
+    /* A kind may leave the rest zero. */
+
+    /* Of a fit's time, in matrix products. The speed probe likens the rest to growing trees. */
+    double product_share;
+
+    /* Each draws the settings of one fit that calibration times on every table. Without any, it
+     * times the defaults. */
+    void (*practice[PRACTICE_TURNS])(practice_draft *spec);
+
+    /* Gives, as float [rows, goal.width], what predict() does. Without it, export is refused. */
+    onnx_value (*onnx)(onnx_level *level, const void *model);
+
+    /* For span=all: the defaults, and the name of a method in src/train/distributed that takes
+     * these settings. */
+    const void *distributed_defaults;
+    const char *(*distributed_method)(const void *settings);
+
+    /* Only if load() gives a `network`, whose wide layers coded inference can then spread. */
+    network_outline (*outline_network)(const void *settings, const problem *posed);
+} learner_kind;
 
 /* NULL past the last kind. */
 const learner_kind *learner_kind_at(size_t index);
+
+/* NULL if there is none. */
+const learner_kind *learner_kind_named(const char *name);
 
 #endif

@@ -1,6 +1,6 @@
 #include "ensembles/metrics.h"
 
-#include "ensembles/objective.h"
+#include "ensembles/objectives/objective.h"
 #include "src/base/json.h"
 
 #include <stdlib.h>

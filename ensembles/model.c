@@ -32,7 +32,7 @@ covey_status model_load_member(covey_model *model, model_member *member, cursor 
 static covey_status copy_level(covey_model *model, const schema *features, covey_error *error)
 {
     problem *level = &model->levels[model->level_count++];
-    level->goal = objective_for(model->target.class_count);
+    level->goal = model->target.goal;
     buffer edges = {0};
     buffer_extend(&edges, 0, 1);
     json_t *described = schema_to_json(features, &edges);
@@ -163,7 +163,7 @@ json_t *model_describe(const covey_model *model)
     const target_encoding *target = &model->target;
     return json_pack("{ss ss so sI ss so sf so so}", "task", target_task_name(target), "target",
                      target->name, "classes", target_list_classes(target), "rows",
-                     (json_int_t)model->rows, "metric", target_metric_name(target), "score",
+                     (json_int_t)model->rows, "metric", target->goal.kind->metric, "score",
                      json_finite(model->score), "temperature", model->temperature, "members",
                      model_describe_members(model), "features", describe_features(model));
 }

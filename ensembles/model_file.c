@@ -7,7 +7,6 @@
 #include "src/base/json.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define WEIGHT_TOLERANCE 1e-6
 
@@ -131,7 +130,7 @@ static covey_status read_levels(model_reader *reader)
     TRY(check(reader, model->level_count > 0 && model->level_count <= LEVEL_LIMIT, "levels"));
     for (size_t i = 0; i < model->level_count; i++) {
         problem *level = &model->levels[i];
-        level->goal = objective_for(model->target.class_count);
+        level->goal = model->target.goal;
         TRY(read_array(reader, edges_name(&model->memory, i)));
         TRY(schema_from_json(json_object_get(json_array_get(levels, i), "features"),
                              cursor_over(&reader->bytes), reader->stored.path, &model->memory,
@@ -153,15 +152,6 @@ static covey_status read_importance(model_reader *reader)
     return check(reader, is_intact, "importance");
 }
 
-static const learner_kind *kind_named(const char *name)
-{
-    const learner_kind *kind;
-    for (size_t i = 0; (kind = learner_kind_at(i)); i++)
-        if (strcmp(kind->name, name) == 0)
-            break;
-    return kind;
-}
-
 static covey_status read_member(model_reader *reader, json_t *described, size_t index,
                                 model_member *member)
 {
@@ -172,7 +162,7 @@ static covey_status read_member(model_reader *reader, json_t *described, size_t 
         json_unpack(described, "{ss ss sF sI sI}", "member", &spec, "kind", &kind, "weight",
                     &member->weight, "level", &level, "folds", &folds) == 0;
     member->spec = arena_printf(&model->memory, "%s", spec);
-    member->kind = kind_named(kind);
+    member->kind = learner_kind_named(kind);
     member->score = json_number_or_nan(json_object_get(described, "score"));
     member->level = (size_t)level;
     member->fold_count = (size_t)folds;

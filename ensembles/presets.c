@@ -27,7 +27,7 @@ typedef struct {
     bool is_small, has_few_features, is_wide, has_many_outputs;
     double pace;         /* from 1 to 4: how much faster boosting must learn to stay affordable */
     double column_scale; /* at most 1: shrinks the share of the features that a tree sees */
-} table_traits;
+} table_profile;
 
 /* Remembers a failure, like a buffer. */
 typedef struct {
@@ -58,20 +58,20 @@ static number_text rounded(double value)
     return text_from_number(round(value * scale) / scale);
 }
 
-static table_traits traits_of(const preset_shape *shape)
+static table_profile profile_of(const preset_shape *shape)
 {
     double rows = (double)shape->rows / (double)size_max(shape->shard_count, 1);
     double features = (double)shape->posed->features.count;
     double outputs = (double)shape->posed->goal.width;
     double load = rows * outputs * (features + 30) / 50; /* a row costs 30 features' worth anyway */
-    return (table_traits){.rows = rows,
-                          .cells = rows * features,
-                          .is_small = (rows < SMALL_ROWS),
-                          .has_few_features = (features <= FEW_FEATURES),
-                          .is_wide = (features > WIDE_FEATURES),
-                          .has_many_outputs = outputs >= MANY_OUTPUTS,
-                          .pace = fmin(fmax(sqrt(load / LIGHT_LOAD), 1), 4),
-                          .column_scale = fmin(100 / features, 1)};
+    return (table_profile){.rows = rows,
+                           .cells = rows * features,
+                           .is_small = (rows < SMALL_ROWS),
+                           .has_few_features = (features <= FEW_FEATURES),
+                           .is_wide = (features > WIDE_FEATURES),
+                           .has_many_outputs = outputs >= MANY_OUTPUTS,
+                           .pace = fmin(fmax(sqrt(load / LIGHT_LOAD), 1), 4),
+                           .column_scale = fmin(100 / features, 1)};
 }
 
 /* Boosting as it would be on a small table. Runs get shorter as their rate rises. */
@@ -82,7 +82,7 @@ typedef struct {
     bool random;
 } booster;
 
-static void add_booster(spec_list *list, const table_traits *table, booster plan)
+static void add_booster(spec_list *list, const table_profile *table, booster plan)
 {
     double rate = fmin(plan.rate * table->pace, 0.25);
     double length = table->has_many_outputs && table->pace > 2 ? 40 : 90;
@@ -100,7 +100,7 @@ typedef struct {
     unsigned epochs, batch; /* 0 leaves them to the learner */
 } network_plan;
 
-static void add_network(spec_list *list, const table_traits *table, network_plan plan)
+static void add_network(spec_list *list, const table_profile *table, network_plan plan)
 {
     bool embeds = plan.frequency > 0 && !table->is_wide;
     char epochs[32] = "", batch[32] = "";
@@ -115,7 +115,7 @@ static void add_network(spec_list *list, const table_traits *table, network_plan
 }
 
 /* On few rows a short network is the best single member, and small trees are enough beside it. */
-static size_t list_fast_for_few_rows(const table_traits *table, spec_list *list)
+static size_t list_fast_for_few_rows(const table_profile *table, spec_list *list)
 {
     if (table->has_many_outputs) {
         add_network(list, table, (network_plan){"96x96", 0, 0.03, 0.1, 0.05, 24, 0});
@@ -130,7 +130,7 @@ static size_t list_fast_for_few_rows(const table_traits *table, spec_list *list)
     return 4;
 }
 
-static size_t list_fast(const table_traits *table, spec_list *list)
+static size_t list_fast(const table_profile *table, spec_list *list)
 {
     if (table->is_small && table->pace <= 2)
         return list_fast_for_few_rows(table, list);
@@ -147,7 +147,7 @@ static size_t list_fast(const table_traits *table, spec_list *list)
 }
 
 /* Boosting grows a tree for each class, while a network's cost hardly depends on their number. */
-static void list_for_many_classes(const table_traits *table, spec_list *list)
+static void list_for_many_classes(const table_profile *table, spec_list *list)
 {
     add_network(list, table, (network_plan){"128x128x128", 0, 0.015, 0.1, 0.05, 0, 0});
     add_booster(list, table, (booster){0.06, 0.5, 24, 10, 0.1, 1, !table->is_wide});
@@ -155,7 +155,7 @@ static void list_for_many_classes(const table_traits *table, spec_list *list)
 }
 
 /* Networks take nearly all the weight here, and each boosted model costs as much as all of them. */
-static void list_for_few_rows_of_many_classes(const table_traits *table, spec_list *list)
+static void list_for_few_rows_of_many_classes(const table_profile *table, spec_list *list)
 {
     add_network(list, table, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0, 0});
     add_booster(list, table, (booster){0.08, 0.5, 16, 5, 1, 0.8, false});
@@ -165,7 +165,7 @@ static void list_for_few_rows_of_many_classes(const table_traits *table, spec_li
     add_network(list, table, (network_plan){"64x64", 0, 0.015, 0.1, 0.05, 0, 0});
 }
 
-static void list_for_few_outputs(const table_traits *table, spec_list *list)
+static void list_for_few_outputs(const table_profile *table, spec_list *list)
 {
     add_booster(list, table, (booster){0.03, 0.3, 31, 3, 0.1, 1, false});
     add_network(list, table, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0, 0});
@@ -178,7 +178,7 @@ static void list_for_few_outputs(const table_traits *table, spec_list *list)
 }
 
 /* Smoother members, which cost little on few rows and often win there. */
-static void list_for_few_rows(const table_traits *table, spec_list *list)
+static void list_for_few_rows(const table_profile *table, spec_list *list)
 {
     if (!table->has_many_outputs) {
         add_booster(list, table, (booster){0.03, 1, 12, 3, 1, 0.7, true});
@@ -190,7 +190,7 @@ static void list_for_few_rows(const table_traits *table, spec_list *list)
         add(list, "linear:penalty=0.05");
 }
 
-static size_t list_default(const table_traits *table, spec_list *list)
+static size_t list_default(const table_profile *table, spec_list *list)
 {
     if (table->has_many_outputs && table->pace > 2)
         list_for_many_classes(table, list);
@@ -210,48 +210,43 @@ static size_t list_default(const table_traits *table, spec_list *list)
     return table->rows > LARGE_ROWS ? 3 : 5;
 }
 
-/* Even on a logarithmic scale. */
-static double draw(random_stream *random, double low, double high)
-{
-    return low * pow(high / low, random_uniform(random));
-}
-
-static void add_drawn_booster(spec_list *list, const table_traits *table, random_stream *random)
+static void add_drawn_booster(spec_list *list, const table_profile *table, random_stream *random)
 {
     booster plan = {.random = random_below(random, 3) == 0};
-    plan.rate = draw(random, 0.015, 0.05);
-    plan.columns = draw(random, plan.random ? 0.5 : 0.2, 1);
-    plan.leaves = (unsigned)draw(random, table->is_small ? 4 : 8, table->is_small ? 64 : 256);
-    plan.min_leaf = (unsigned)draw(random, 2, 50);
-    plan.l2 = draw(random, 0.03, 20);
-    plan.rows = draw(random, 0.65, 1.3);
+    plan.rate = random_between(random, 0.015, 0.05);
+    plan.columns = random_between(random, plan.random ? 0.5 : 0.2, 1);
+    plan.leaves =
+        (unsigned)random_between(random, table->is_small ? 4 : 8, table->is_small ? 64 : 256);
+    plan.min_leaf = (unsigned)random_between(random, 2, 50);
+    plan.l2 = random_between(random, 0.03, 20);
+    plan.rows = random_between(random, 0.65, 1.3);
     add_booster(list, table, plan);
 }
 
 /* Few rows favour narrow networks, more dropout, and batches large enough to keep updates cheap. */
-static void add_drawn_network(spec_list *list, const table_traits *table, random_stream *random)
+static void add_drawn_network(spec_list *list, const table_profile *table, random_stream *random)
 {
     static const char *const shapes[] = {"48x48",       "64x64x64", "64x64",      "128x128",
                                          "128x128x128", "256x256",  "256x256x256"};
     enum { SHAPE_CHOICES = 5 };
     size_t first_shape = table->is_small ? 0 : COUNT_OF(shapes) - SHAPE_CHOICES;
     network_plan plan = {.hidden = shapes[first_shape + random_below(random, SHAPE_CHOICES)]};
-    plan.frequency = random_below(random, 4) == 0 ? 0 : draw(random, 0.1, 30);
-    plan.rate = draw(random, 0.005, 0.025);
-    plan.decay = draw(random, 0.03, 0.4);
-    plan.dropout = draw(random, 0.02, 0.25);
-    plan.epochs = (unsigned)fmin(fmax(draw(random, 6e5, 2.5e6) / table->rows, 8), 200);
+    plan.frequency = random_below(random, 4) == 0 ? 0 : random_between(random, 0.1, 30);
+    plan.rate = random_between(random, 0.005, 0.025);
+    plan.decay = random_between(random, 0.03, 0.4);
+    plan.dropout = random_between(random, 0.02, 0.25);
+    plan.epochs = (unsigned)fmin(fmax(random_between(random, 6e5, 2.5e6) / table->rows, 8), 200);
     if (table->is_small) {
         plan.rate *= 2;
         plan.dropout *= 1.4;
-        plan.epochs = (unsigned)draw(random, 40, 200);
+        plan.epochs = (unsigned)random_between(random, 40, 200);
         plan.batch = 128;
     }
     add_network(list, table, plan);
 }
 
 /* The default members, and then others drawn from a fixed stream: the same for every run. */
-static size_t list_best(const table_traits *table, spec_list *list)
+static size_t list_best(const table_profile *table, spec_list *list)
 {
     list_default(table, list);
     random_stream random = {0};
@@ -263,14 +258,14 @@ static size_t list_best(const table_traits *table, spec_list *list)
         if (i % 10 == 0 && table->rows <= LARGE_ROWS)
             add(list, "%s:trees=60,min_leaf=%.0f,columns=%s", i % 20 == 0 ? "extra" : "forest",
                 1 + floor((double)i / 20 + table->rows / FOREST_ROWS),
-                rounded(draw(&random, 0.2, 1) * table->column_scale).text);
+                rounded(random_between(&random, 0.2, 1) * table->column_scale).text);
     }
     return table->rows > LARGE_ROWS ? 5 : 8;
 }
 
 /* Their best inputs are nearly the answer, so stackers are small and smooth. With many classes,
  * most inputs are nearly always 0, and only a linear model makes good use of them. */
-static size_t list_stackers(const table_traits *table, spec_list *list)
+static size_t list_stackers(const table_profile *table, spec_list *list)
 {
     bool affords_linear = table->cells <= LINEAR_CELLS;
     add_network(list, table, (network_plan){"96x96", 0, 0.008, 0.1, 0.05, 20, 0});
@@ -289,12 +284,12 @@ static size_t list_stackers(const table_traits *table, spec_list *list)
 }
 
 /* Lists its members, and returns its number of folds. */
-typedef size_t member_lister(const table_traits *table, spec_list *list);
+typedef size_t member_lister(const table_profile *table, spec_list *list);
 
 static covey_status draw_up(member_lister *list_members, const preset_shape *shape, arena *memory,
                             preset *chosen, covey_error *error)
 {
-    table_traits table = traits_of(shape);
+    table_profile table = profile_of(shape);
     spec_list list = {.error = error};
     chosen->folds = list_members(&table, &list);
     chosen->member_count = BUFFER_COUNT(&list.specs, member_spec);

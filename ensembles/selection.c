@@ -11,14 +11,13 @@ enum { STEP_LIMIT = 100, PATIENCE = 25, BLOCK = 256, LANES = 8 };
 /* Smaller gains are rounding, and would only bring in members that cost time at prediction. */
 #define LEAST_RELATIVE_GAIN 1e-5
 
-/* The loss of an average depends on one number for each member and row, its verdict: the error of
- * a regression, or the probability given to the true class. So a step costs the same for any number
- * of classes. Rows are padded with weight 0 to whole blocks. */
+/* The loss of an average depends on one number for each member and row, its objective_verdict(). So
+ * a step costs the same for any number of classes. Rows of weight 0 pad the last block. */
 typedef struct {
-    bool is_regression;
+    objective goal;
     size_t rows, member_count;
     float *verdicts; /* member after member */
-    float *weights;
+    float *targets, *weights;
     float *sums; /* of the verdicts of the members picked so far */
 } verdict_table;
 
@@ -36,18 +35,20 @@ static inline float fast_log(float x)
     return exponent * 0.693147181F + 2 * s * (1 + s2 * (1.0F / 3 + s2 * (0.2F + s2 * (1.0F / 7))));
 }
 
-VECTORISED static double block_loss(bool is_regression, const float *sums, const float *verdicts,
-                                    const float *weights, float share)
+/* Of the rows from `first` on, if the member with these verdicts were picked too. Classes are
+ * weighed by their log-loss, as they are calibrated, and logf() would be too slow for that. */
+VECTORISED static double block_loss(const verdict_table *table, const float *verdicts, size_t first,
+                                    float share)
 {
+    const float *sums = table->sums + first, *weights = table->weights + first;
     float losses[BLOCK], lanes[LANES] = {0};
     for (size_t i = 0; i < BLOCK; i++)
-        losses[i] = (sums[i] + verdicts[i]) * share;
-    if (is_regression)
-        for (size_t i = 0; i < BLOCK; i++)
-            losses[i] *= losses[i];
-    else
+        losses[i] = (sums[i] + verdicts[first + i]) * share;
+    if (table->goal.classes > 0)
         for (size_t i = 0; i < BLOCK; i++)
             losses[i] = -fast_log(losses[i]);
+    else
+        table->goal.kind->losses(table->goal, table->targets + first, BLOCK, losses);
     for (size_t start = 0; start < BLOCK; start += LANES)
         for (size_t lane = 0; lane < LANES; lane++)
             lanes[lane] += weights[start + lane] * losses[start + lane];
@@ -62,8 +63,7 @@ static double loss_with(const verdict_table *table, size_t member, size_t picks)
     const float *verdicts = table->verdicts + member * table->rows;
     double loss = 0;
     for (size_t start = 0; start < table->rows; start += BLOCK)
-        loss += block_loss(table->is_regression, table->sums + start, verdicts + start,
-                           table->weights + start, 1 / (float)picks);
+        loss += block_loss(table, verdicts, start, 1 / (float)picks);
     return loss;
 }
 
@@ -71,17 +71,14 @@ static void fill_verdicts(const held_out_predictions *held_out, const uint32_t *
                           size_t sample_count, verdict_table *table)
 {
     objective goal = held_out->goal;
-    for (size_t i = 0; i < sample_count; i++)
+    for (size_t i = 0; i < sample_count; i++) {
+        table->targets[i] = held_out->targets[sample[i]];
         table->weights[i] = held_out->weights[sample[i]];
-    for (size_t member = 0; member < table->member_count; member++) {
-        float *verdicts = table->verdicts + member * table->rows;
-        for (size_t i = 0; i < sample_count; i++) {
-            const float *outputs = held_out->outputs[member] + sample[i] * goal.width;
-            float target = held_out->targets[sample[i]];
-            verdicts[i] = table->is_regression ? outputs[0] - target
-                                               : objective_likelihood(goal, outputs, target);
-        }
     }
+    for (size_t member = 0; member < table->member_count; member++)
+        for (size_t i = 0; i < sample_count; i++)
+            table->verdicts[member * table->rows + i] = objective_verdict(
+                goal, held_out->outputs[member] + sample[i] * goal.width, table->targets[i]);
 }
 
 typedef struct {
@@ -131,10 +128,11 @@ covey_status select_members(const held_out_predictions *held_out, const uint32_t
 {
     arena scratch = {0};
     size_t rows = round_up(sample_count, BLOCK), members = held_out->member_count;
-    verdict_table table = {.is_regression = held_out->goal.task == TASK_REGRESSION,
+    verdict_table table = {.goal = held_out->goal,
                            .rows = rows,
                            .member_count = members,
                            .verdicts = ARENA_ARRAY(&scratch, float, size_product(rows, members)),
+                           .targets = ARENA_ARRAY(&scratch, float, rows),
                            .weights = ARENA_ARRAY(&scratch, float, rows),
                            .sums = ARENA_ARRAY(&scratch, float, rows)};
     bool has_room = !scratch.failed;

@@ -26,10 +26,9 @@ static void offer(choices *known, const char *name)
 
 static covey_status find_kind(const char *name, member_spec *spec, covey_error *error)
 {
-    for (size_t i = 0; (spec->kind = learner_kind_at(i)); i++)
-        if (strcmp(spec->kind->name, name) == 0)
-            return COVEY_OK;
-
+    spec->kind = learner_kind_named(name);
+    if (spec->kind)
+        return COVEY_OK;
     choices known = {.nearest.typed = name};
     for (size_t i = 0; learner_kind_at(i); i++)
         offer(&known, learner_kind_at(i)->name);
@@ -173,4 +172,20 @@ covey_status spec_parse(const char *text, member_spec *spec, covey_error *error)
     if (parse_without_spaces(compact, spec, &cause) != COVEY_OK)
         return BAD_INPUT(error, "member \"%s\": %s", text, cause.message);
     return COVEY_OK;
+}
+
+covey_status spec_draw(const learner_kind *kind, size_t turn, random_stream *random,
+                       member_spec *spec, covey_error *error)
+{
+    practice_draft drawn = {.random = random};
+    buffer_append(&drawn.text, kind->name);
+    buffer_append(&drawn.text, ":");
+    if (kind->practice[turn])
+        kind->practice[turn](&drawn);
+    buffer_put(&drawn.text, "", 1, 1);
+    covey_status status = buffer_status(&drawn.text, error);
+    if (status == COVEY_OK)
+        status = spec_parse((const char *)drawn.text.data, spec, error);
+    buffer_release(&drawn.text);
+    return status;
 }

@@ -19,4 +19,8 @@ typedef struct {
 
 covey_status spec_parse(const char *text, member_spec *spec, covey_error *error);
 
+/* A member with the settings that the kind draws in this turn of `practice`, or its defaults. */
+covey_status spec_draw(const learner_kind *kind, size_t turn, random_stream *random,
+                       member_spec *spec, covey_error *error);
+
 #endif

@@ -7,15 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int compare_label(const void *text, const void *label)
+int target_compare_labels(const void *left, const void *right)
 {
-    return strcmp(text, *(const char *const *)label);
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
 int target_class_of_text(const target_encoding *target, const char *text)
 {
     const char *const *found =
-        bsearch(text, target->labels, target->class_count, sizeof *found, compare_label);
+        bsearch(&text, target->labels, target->class_count, sizeof text, target_compare_labels);
     return found ? (int)(found - target->labels) : -1;
 }
 
@@ -71,20 +71,13 @@ column target_as_column(const target_encoding *target)
 
 const char *target_task_name(const target_encoding *target)
 {
-    static const char *const names[] = {[TASK_REGRESSION] = "regression",
-                                        [TASK_BINARY] = "binary",
-                                        [TASK_MULTICLASS] = "multiclass"};
-    return names[objective_for(target->class_count).task];
-}
-
-const char *target_metric_name(const target_encoding *target)
-{
-    return target->class_count > 0 ? "log_loss" : "rmse";
+    size_t classes = target->class_count;
+    return classes == 0 ? "regression" : classes == 2 ? "binary" : "multiclass";
 }
 
 double target_score(const target_encoding *target, double loss)
 {
-    return target->class_count > 0 ? loss : sqrt(loss) * target->deviation;
+    return target->goal.kind->score ? target->goal.kind->score(loss, target->deviation) : loss;
 }
 
 json_t *target_list_classes(const target_encoding *target)
@@ -97,9 +90,10 @@ json_t *target_list_classes(const target_encoding *target)
 
 json_t *target_to_json(const target_encoding *target)
 {
-    json_t *described = json_pack(
-        "{ss ss so sf sf}", "name", target->name, "kind", column_kind_name(target->kind), "classes",
-        target_list_classes(target), "mean", target->mean, "deviation", target->deviation);
+    json_t *described = json_pack("{ss ss so sf sf ss*}", "name", target->name, "kind",
+                                  column_kind_name(target->kind), "classes",
+                                  target_list_classes(target), "mean", target->mean, "deviation",
+                                  target->deviation, "objective", target->objective_text);
     if (column_spelling_to_json(&target->source, described))
         return described;
     json_decref(described);
@@ -140,15 +134,18 @@ bool target_from_json(const json_t *described, arena *memory, target_encoding *t
 {
     const char *name = json_string_value(json_object_get(described, "name"));
     const char *kind = json_string_value(json_object_get(described, "kind"));
+    const char *goal = json_string_value(json_object_get(described, "objective"));
     if (!name || !kind)
         return false;
     *target = (target_encoding){
         .name = arena_printf(memory, "%s", name),
         .mean = json_number_or_nan(json_object_get(described, "mean")),
         .deviation = json_number_or_nan(json_object_get(described, "deviation")),
+        .objective_text = goal ? arena_printf(memory, "%s", goal) : NULL,
     };
     return fabs(target->mean) <= LARGEST_LABEL && target->deviation > 0 &&
            target->deviation <= 2 * LARGEST_LABEL && read_kind(kind, &target->kind) &&
            column_spelling_from_json(described, memory, &target->source) &&
-           read_classes(json_object_get(described, "classes"), memory, target);
+           read_classes(json_object_get(described, "classes"), memory, target) &&
+           objective_parse(goal, target->class_count, &target->goal);
 }

@@ -2,7 +2,7 @@
 #ifndef COVEY_ENSEMBLES_TARGET_H
 #define COVEY_ENSEMBLES_TARGET_H
 
-#include "ensembles/objective.h"
+#include "ensembles/objectives/objective.h"
 #include "src/table/schema.h"
 
 enum { CLASS_LIMIT = 1000 };
@@ -21,10 +21,16 @@ typedef struct {
     const double *class_values; /* the labels as numbers; NULL where the column holds text */
 
     double mean, deviation; /* learners see (value - mean) / deviation; 0 and 1 for classes */
+
+    const char *objective_text; /* as objective_parse() reads it; NULL for the usual one */
+    objective goal;
 } target_encoding;
 
 /* How many of the ascending `values` are less than `value`. */
 size_t count_below(const double *values, size_t count, double value);
+
+/* The order of labels that are text, for qsort(). */
+int target_compare_labels(const void *left, const void *right);
 
 /* The class that a label or a number stands for, or -1 if there is none. */
 int target_class_of_text(const target_encoding *target, const char *text);
@@ -40,8 +46,7 @@ column target_as_column(const target_encoding *target);
 /* "binary", "multiclass" or "regression". */
 const char *target_task_name(const target_encoding *target);
 
-/* A loss from objective_loss() as users see it: "log_loss", or "rmse" in the target's units. */
-const char *target_metric_name(const target_encoding *target);
+/* A loss from objective_loss() as users see it, in the objective's metric. */
 double target_score(const target_encoding *target, double loss);
 
 /* Both give NULL without memory. */

@@ -21,8 +21,7 @@ libinternal_la_SOURCES += \
 	ensembles/dense/network.c \
 	ensembles/dense/network.h \
 	ensembles/dense/product.c \
-	ensembles/dense/product.h \
-	ensembles/dense/wide.h
+	ensembles/dense/product.h
 
 libtestsupport_la_SOURCES += \
 	tests/support/dense_table.c \

@@ -3,6 +3,7 @@
 #include "ensembles/dense/kernels.h"
 #include "ensembles/dense/product.h"
 #include "src/base/random.h"
+#include "src/base/sizes.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,13 +11,23 @@
 /* Going backwards, each matrix of `signals` is replaced by the gradient of the loss by it (for a
  * layer's outputs, by them before the activation), once nothing needs its values. */
 
+enum { BLOCK_ROWS = 256 };
+
 static void start_from_outputs(objective goal, const network_batch *batch, float *outputs)
 {
-    for (size_t r = 0; r < batch->count; r++, outputs += goal.width) {
-        float target = batch->source->targets[batch->rows[r]];
-        float weight = batch->source->weights[batch->rows[r]];
-        for (size_t k = 0; k < goal.width; k++)
-            outputs[k] = weight * (outputs[k] - objective_ideal(goal, target, k));
+    for (size_t first = 0; first < batch->count; first += BLOCK_ROWS) {
+        float targets[BLOCK_ROWS], weights[BLOCK_ROWS], gradients[BLOCK_ROWS], hessians[BLOCK_ROWS];
+        float *block = outputs + first * goal.width;
+        size_t count = size_min(BLOCK_ROWS, batch->count - first);
+        for (size_t r = 0; r < count; r++) {
+            targets[r] = batch->source->targets[batch->rows[first + r]];
+            weights[r] = batch->source->weights[batch->rows[first + r]];
+        }
+        for (size_t k = 0; k < goal.width; k++) {
+            goal.kind->differentiate(goal, k, block, targets, count, gradients, hessians);
+            for (size_t r = 0; r < count; r++)
+                block[r * goal.width + k] = weights[r] * gradients[r];
+        }
     }
 }
 
@@ -111,8 +122,8 @@ void network_gradient(const network *model, const network_batch *batch, network_
         add_learned_input_gradients(shape, r, pass, gradient);
 }
 
-static covey_status add_importance(const network *model, const network_batch *batch, arena *memory,
-                                   double *importance, covey_error *error)
+covey_status network_add_importance(const network *model, const network_batch *batch, arena *memory,
+                                    double *importance, covey_error *error)
 {
     const network_shape *shape = model->shape;
     size_t width = shape->layers[0].inputs, rows = batch->count;
@@ -144,13 +155,4 @@ static covey_status add_importance(const network *model, const network_batch *ba
         }
     }
     return COVEY_OK;
-}
-
-covey_status network_add_importance(const network *model, const network_batch *batch,
-                                    double *importance, covey_error *error)
-{
-    arena memory = {0};
-    covey_status status = add_importance(model, batch, &memory, importance, error);
-    arena_release(&memory);
-    return status;
 }

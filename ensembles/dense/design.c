@@ -153,28 +153,6 @@ covey_status design_operator_create(const design_layout *layout, const frame *ro
     return COVEY_OK;
 }
 
-covey_status design_write_rows(const design_layout *layout, const frame *rows,
-                               const uint32_t *chosen, size_t count, double *matrix,
-                               covey_error *error)
-{
-    const row_encoder *encoder = &layout->encoder;
-    arena memory = {0};
-    double *cells = ARENA_ARRAY(&memory, double, encoder->feature_count);
-    int32_t *slots = ARENA_ARRAY(&memory, int32_t, encoder->category_count);
-    covey_status status = memory.failed ? NO_MEMORY(error) : COVEY_OK;
-    for (size_t r = 0; r < count && status == COVEY_OK; r++) {
-        double *row =
-            memset(matrix + r * layout->column_count, 0, layout->column_count * sizeof *row);
-        encoder_apply(encoder, rows, chosen ? chosen[r] : r, cells, row, slots);
-        for (size_t c = 0; c < encoder->category_count; c++)
-            if (slots[c] != NO_SLOT)
-                row[layout->first_columns[c] + (size_t)slots[c]] = 1;
-        row[layout->column_count - 1] = 1;
-    }
-    arena_release(&memory);
-    return status;
-}
-
 static void write_one_hots(const design_layout *layout, const frame *rows, size_t row,
                            design_columns wanted, double *written)
 {

@@ -37,19 +37,14 @@ covey_status design_operator_create(const design_layout *layout, const frame *ro
                                     const uint32_t *chosen, size_t count, size_t cache_bytes,
                                     arena *memory, linear_operator *design, covey_error *error);
 
-/* Writes `count` rows of the matrix in full, for operators that hold it themselves. `chosen` is as
- * above. */
-covey_status design_write_rows(const design_layout *layout, const frame *rows,
-                               const uint32_t *chosen, size_t count, double *matrix,
-                               covey_error *error);
-
 /* Column `first` + c of row r goes to [r * row_step + c * column_step]. */
 typedef struct {
     size_t first, count;
     size_t row_step, column_step;
 } design_columns;
 
-/* The same for some of the columns, at a cost in proportion to their number. */
+/* Writes some columns of `count` rows in full, for operators that hold the matrix themselves, at a
+ * cost in proportion to their number. `chosen` is as above. */
 void design_write_columns(const design_layout *layout, const frame *rows, const uint32_t *chosen,
                           size_t count, design_columns wanted, double *matrix);
 

@@ -68,7 +68,7 @@ static void initialise_layer(training *run, const dense_layer *layer, float *par
         parameters[layer->weights + i] = (float)(bound * (2 * random_uniform(&run->random) - 1));
 }
 
-/* The last biases start at the best constant, with half a row added to each class. */
+/* The last biases start at the best constant. */
 static void initialise_priors(const fit_request *request, float *biases)
 {
     objective goal = request->posed->goal;
@@ -77,16 +77,11 @@ static void initialise_priors(const fit_request *request, float *biases)
         float target = request->shard.targets[request->chosen[i]];
         float weight = request->shard.weights[request->chosen[i]];
         total += weight;
-        if (goal.task == TASK_MULTICLASS)
-            biases[(size_t)target] += weight;
-        else
-            biases[0] += weight * target;
+        for (size_t k = 0; k < goal.width; k++)
+            biases[k] += weight * objective_ideal(goal, target, k);
     }
-    for (size_t k = 0; k < goal.width; k++) {
-        double sum = biases[k], rest = goal.task == TASK_BINARY ? fmax(total - sum, 0) : total;
-        biases[k] =
-            (float)(goal.task == TASK_REGRESSION ? sum / total : log((sum + 0.5) / (rest + 0.5)));
-    }
+    for (size_t k = 0; k < goal.width; k++)
+        biases[k] = (float)goal.kind->prior(biases[k], total, 0.5);
 }
 
 static covey_status prepare(training *run, arena *memory, covey_error *error)
@@ -172,19 +167,17 @@ static covey_status train(training *run, arena *memory, fit_result *result, cove
     network_batch sample = {.source = &run->request->shard,
                             .rows = run->order,
                             .count = size_min(run->request->chosen_count, IMPORTANCE_ROWS)};
-    TRY(network_add_importance(&model, &sample, result->importance, error));
+    TRY(network_add_importance(&model, &sample, memory, result->importance, error));
     return network_store(&model, result->fitted, error);
 }
 
 covey_status mlp_train(const fit_request *request, const mlp_settings *settings,
-                       const network_shape *shape, const batch_source *source, fit_result *result,
-                       covey_error *error)
+                       const network_shape *shape, const batch_source *source, arena *memory,
+                       fit_result *result, covey_error *error)
 {
     training run = {request, settings, shape, source, .random = {request->seed}};
-    arena memory = {0};
     uint64_t mode = cpu_flush_subnormals();
-    covey_status status = train(&run, &memory, result, error);
+    covey_status status = train(&run, memory, result, error);
     cpu_restore_mode(mode);
-    arena_release(&memory);
     return status;
 }

@@ -25,9 +25,9 @@ typedef struct {
 mlp_settings mlp_settings_for(const mlp_settings *given, const problem *posed, size_t rows);
 
 /* As learner_kind.fit(), with `settings` from mlp_settings_for() in place of the request's, and a
- * shape made from them. */
+ * shape made from them. It works in `memory`. */
 covey_status mlp_train(const fit_request *request, const mlp_settings *settings,
-                       const network_shape *shape, const batch_source *source, fit_result *result,
-                       covey_error *error);
+                       const network_shape *shape, const batch_source *source, arena *memory,
+                       fit_result *result, covey_error *error);
 
 #endif

@@ -32,42 +32,19 @@ static double dot(int size, const double *left, const double *right)
     return cblas_ddot(size, left, 1, right, 1);
 }
 
-/* Replaces a row's scores with the gradient of its loss by them, and returns the loss. */
-static double differentiate_row(objective goal, float target, double *scores)
-{
-    if (goal.task == TASK_REGRESSION) {
-        scores[0] -= target;
-        return scores[0] * scores[0] / 2;
-    }
-    if (goal.task == TASK_BINARY) {
-        double score = scores[0], odds = exp(-fabs(score));
-        scores[0] = (score > 0 ? 1 : odds) / (1 + odds) - target;
-        return log(1 + odds) + (score > 0 ? score : 0) - target * score;
-    }
-    double largest = scores[0], own = scores[(size_t)target], total = 0;
-    for (size_t k = 1; k < goal.width; k++)
-        largest = scores[k] > largest ? scores[k] : largest;
-    for (size_t k = 0; k < goal.width; k++)
-        total += scores[k] = exp(scores[k] - largest);
-    for (size_t k = 0; k < goal.width; k++)
-        scores[k] = scores[k] / total - objective_ideal(goal, target, k);
-    return log(total) + largest - own;
-}
-
 /* The value at `step` along the direction. Leaves the weighted residuals there. */
 static double value_along(search *state, double step)
 {
     const lbfgs_problem *posed = state->posed;
-    size_t width = posed->goal.width;
-    double loss = 0, squares = 0;
-    for (size_t row = 0; row < posed->design.rows; row++) {
-        double *residuals = state->residuals + row * width, weight = posed->weights[row];
-        for (size_t k = 0, i = row * width; k < width; k++, i++)
-            residuals[k] = state->scores[i] + step * state->score_direction[i];
-        loss += weight * differentiate_row(posed->goal, posed->targets[row], residuals);
+    size_t rows = posed->design.rows, width = posed->goal.width;
+    for (size_t i = 0; i < rows * width; i++)
+        state->residuals[i] = state->scores[i] + step * state->score_direction[i];
+    double loss = posed->goal.kind->differentiate_precisely(posed->goal, posed->targets,
+                                                            posed->weights, rows, state->residuals);
+    for (size_t row = 0; row < rows; row++)
         for (size_t k = 0; k < width; k++)
-            residuals[k] *= weight;
-    }
+            state->residuals[row * width + k] *= posed->weights[row];
+    double squares = 0;
     for (int i = 0; i < state->penalised; i++) {
         double moved = state->coefficients[i] + step * state->direction[i];
         squares += moved * moved;
@@ -93,13 +70,12 @@ static covey_status find_diagonal(search *state, double *column_means, covey_err
         state->total_weight += state->residuals[row] = posed->weights[row];
     TRY(posed->design.apply_transposed(posed->design.context, state->residuals, 1, column_means,
                                        error));
-    double loss_curvature = posed->goal.task == TASK_REGRESSION ? 1 : 0.1;
     for (size_t c = 0; c < posed->design.columns; c++) {
         column_means[c] /= state->total_weight;
         double squares = state->total_weight * (c < posed->number_count ? 1 : column_means[c]);
         for (size_t k = 0; k < posed->goal.width; k++)
             state->inverse_diagonal[c * posed->goal.width + k] =
-                1 / (loss_curvature * squares + posed->settings->penalty);
+                1 / (posed->goal.kind->usual_hessian * squares + posed->settings->penalty);
     }
     return COVEY_OK;
 }

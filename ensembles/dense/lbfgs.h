@@ -3,14 +3,14 @@
  *
  *     sum over rows of weight * loss(row of A * coefficients)  +  penalty / 2 * |coefficients|^2
  *
- * where the loss is the log-loss or half the squared error. The last column of A is the
+ * where the loss is the objective's. The last column of A is the
  * intercept's, and its coefficients are not penalised.
  */
 #ifndef COVEY_ENSEMBLES_DENSE_LBFGS_H
 #define COVEY_ENSEMBLES_DENSE_LBFGS_H
 
 #include "ensembles/dense/design.h"
-#include "ensembles/objective.h"
+#include "ensembles/objectives/objective.h"
 #include "src/base/control.h"
 
 enum { LBFGS_HISTORY = 16 };
@@ -21,7 +21,7 @@ typedef enum { SOLVER_LBFGS, SOLVER_CHOLESKY } linear_solver;
 typedef struct {
     double penalty, tolerance;
     uint32_t iterations;
-    uint32_t solver; /* a linear_solver; only a member that spans all ranks has the choice */
+    uint32_t solver; /* a linear_solver; only a member with span=all has the choice */
 } linear_settings;
 
 typedef struct {
@@ -38,6 +38,13 @@ typedef struct {
     double *column_means; /* weighted */
     uint32_t iterations;
 } lbfgs_solution;
+
+/* A solution as the kind "linear" loads it. */
+typedef struct {
+    objective goal;
+    design_layout layout;
+    const double *coefficients;
+} linear_model;
 
 /* The solution, and the work space, live in `memory`. */
 covey_status lbfgs_solve(const lbfgs_problem *posed, arena *memory, lbfgs_solution *solution,

@@ -1,5 +1,6 @@
 #include "ensembles/dense/linear.h"
 
+#include "ensembles/onnx/dense.h"
 #include "src/base/sizes.h"
 
 #include <math.h>
@@ -157,21 +158,15 @@ static covey_status predict(const void *loaded, const frame *rows, float *output
 static const double CACHED_SECONDS = 2e-9, ENCODED_SECONDS = 4e-9, PRODUCT_SECONDS = 1.5e-10,
                     LOSS_SECONDS = 2e-8, COEFFICIENT_SECONDS = 4e-8;
 
-size_t linear_column_count(const schema *features)
-{
-    size_t columns = encoder_sizes(features).value_count + 1;
-    for (size_t f = 0; f < features->count; f++)
-        if (features->columns[f].kind == COLUMN_CATEGORY)
-            columns += encoder_slot_count(&features->columns[f]);
-    return columns;
-}
-
 static fit_cost cost(const void *given, const fit_shape *sizes)
 {
     const linear_settings *chosen = given;
     const schema *features = &sizes->posed->features;
     row_encoder encoder = encoder_sizes(features);
-    double columns = (double)linear_column_count(features);
+    double columns = (double)encoder.value_count + 1;
+    for (size_t f = 0; f < features->count; f++)
+        if (features->columns[f].kind == COLUMN_CATEGORY)
+            columns += (double)encoder_slot_count(&features->columns[f]);
 
     double rows = (double)sizes->chosen_rows, width = (double)sizes->posed->goal.width;
     double cells = rows * (double)(encoder.value_count + encoder.category_count);
@@ -189,7 +184,31 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
         .has_fixed_size = true,
         .peak_bytes = sizeof(double) *
                       (cached + rows * (3 * width + 1) + columns * width * (2 * LBFGS_HISTORY + 5)),
+        /* L-BFGS keeps the design matrix and its transpose. */
+        .operator_bytes = chosen->solver == SOLVER_LBFGS ? 2 * rows * columns * sizeof(double) : 0,
     };
+}
+
+/* The constants are seconds: for a row, a cell, and a cell's product with one output. */
+static member_cost prediction_cost(const void *given, const problem *posed, double fitted_bytes)
+{
+    (void)given, (void)fitted_bytes;
+    double cells = (double)posed->features.count, outputs = (double)posed->goal.width;
+    return (member_cost){.rest = 2e-8 + cells * (3e-9 + outputs * 5e-10)};
+}
+
+static void draw_linear(practice_draft *spec)
+{
+    if (practice_one_in(spec, 2))
+        practice_real(spec, "penalty", 0.01, 100);
+    if (practice_one_in(spec, 3))
+        practice_whole(spec, "iterations", 20, 500);
+}
+
+static const char *distributed_method(const void *given)
+{
+    const linear_settings *chosen = given;
+    return chosen->solver == SOLVER_CHOLESKY ? "exact ridge" : "coded design";
 }
 
 const learner_kind linear_kind = {
@@ -199,9 +218,14 @@ const learner_kind linear_kind = {
     .setting_count = COUNT_OF(settings),
     .defaults = &defaults,
     .settings_size = sizeof defaults,
-    .distributed_defaults = &distributed_defaults,
     .fit = fit,
     .load = load,
     .predict = predict,
     .cost = cost,
+    .prediction_cost = prediction_cost,
+    .product_share = 0.3,
+    .practice = {draw_linear},
+    .onnx = onnx_linear,
+    .distributed_defaults = &distributed_defaults,
+    .distributed_method = distributed_method,
 };

@@ -5,13 +5,6 @@
 #include "ensembles/dense/lbfgs.h"
 #include "ensembles/learner.h"
 
-/* What linear_kind.load() gives. */
-typedef struct {
-    objective goal;
-    design_layout layout;
-    const double *coefficients;
-} linear_model;
-
 /* Fills `result` as learner_kind.fit() does, from a solution however it was found. */
 covey_status linear_store(objective goal, const design_layout *layout,
                           const lbfgs_solution *solution, fit_result *result, covey_error *error);
@@ -20,8 +13,5 @@ covey_status linear_store(objective goal, const design_layout *layout,
 covey_status linear_train(const fit_request *request, const design_layout *layout,
                           linear_operator design, arena *memory, fit_result *result,
                           covey_error *error);
-
-/* The columns of the design matrix, with its one-hots and the intercept. */
-size_t linear_column_count(const schema *features);
 
 #endif

@@ -1,6 +1,7 @@
 /* The kind "mlp": a multilayer perceptron, trained on one thread. */
 #include "ensembles/dense/backward.h"
 #include "ensembles/dense/epochs.h"
+#include "ensembles/onnx/dense.h"
 #include "src/base/sizes.h"
 
 #include <math.h>
@@ -45,7 +46,7 @@ static covey_status fit_within(const fit_request *request, arena *memory, fit_re
     TRY(network_shape_create(request->posed, &chosen.hidden, chosen.embed, memory, &shape, error));
     TRY(network_pass_create(&shape, chosen.batch, memory, &pass, error));
     batch_source source = {compute_locally, &pass};
-    return mlp_train(request, &chosen, &shape, &source, result, error);
+    return mlp_train(request, &chosen, &shape, &source, memory, result, error);
 }
 
 static covey_status fit(const fit_request *request, fit_result *result, covey_error *error)
@@ -97,6 +98,57 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
     };
 }
 
+static network_outline outline_network(const void *given, const problem *posed)
+{
+    mlp_settings chosen = mlp_settings_for(given, posed, 1);
+    return (network_outline){chosen.hidden, chosen.embed};
+}
+
+/* The constants are seconds: for a multiply-add, a row, a cell, an input and a unit. */
+static member_cost prediction_cost(const void *given, const problem *posed, double fitted_bytes)
+{
+    (void)fitted_bytes;
+    network_outline outline = outline_network(given, posed);
+    network_shape shape = network_sizes(posed, &outline.hidden, outline.waves_per_number);
+    return (member_cost){.products = (double)network_group_size(&shape, GROUP_WEIGHTS) * 1.65e-11,
+                         .rest = 2e-8 + (double)posed->features.count * 3e-9 +
+                                 (double)shape.layers[0].inputs * 7e-9 +
+                                 (double)network_group_size(&shape, GROUP_BIASES) * 7.5e-9};
+}
+
+static void draw_network(practice_draft *spec)
+{
+    double width = 16 * round(random_between(spec->random, 2, 24));
+    practice_layers(spec, "hidden", width, 1 + random_below(spec->random, 3));
+    practice_real(spec, "rate", 0.004, 0.025);
+    practice_set(spec, "dropout", (double)random_below(spec->random, 4) / 20);
+    if (practice_one_in(spec, 3))
+        practice_set(spec, "embed", 0);
+    if (practice_one_in(spec, 4))
+        practice_set(spec, "batch", 32 << random_below(spec->random, 5));
+}
+
+static void draw_fixed_network(practice_draft *spec)
+{
+    draw_network(spec);
+    practice_whole(spec, "epochs", 2, 32);
+    if (practice_one_in(spec, 2))
+        practice_set(spec, "patience", 0);
+}
+
+static void draw_patient_network(practice_draft *spec)
+{
+    draw_network(spec);
+    double patience = practice_whole(spec, "patience", 2, 32);
+    practice_whole(spec, "epochs", 1.5 * patience, 100);
+}
+
+static const char *distributed_method(const void *given)
+{
+    (void)given;
+    return "coded gradients";
+}
+
 const learner_kind mlp_kind = {
     .name = "mlp",
     .version = 2,
@@ -104,9 +156,15 @@ const learner_kind mlp_kind = {
     .setting_count = COUNT_OF(settings),
     .defaults = &defaults,
     .settings_size = sizeof defaults,
-    .distributed_defaults = &defaults,
     .fit = fit,
     .load = network_load,
     .predict = predict,
     .cost = cost,
+    .prediction_cost = prediction_cost,
+    .product_share = 0.6,
+    .practice = {draw_fixed_network, draw_patient_network},
+    .onnx = onnx_network,
+    .distributed_defaults = &defaults,
+    .distributed_method = distributed_method,
+    .outline_network = outline_network,
 };

@@ -54,7 +54,7 @@ typedef struct {
     size_t parameter_count;
 } network_shape;
 
-/* What mlp_kind.load() gives. */
+/* What network_load() gives. */
 typedef struct {
     const network_shape *shape;
     const float *parameters;

@@ -2,13 +2,14 @@ libinternal_la_SOURCES += \
 	ensembles/onnx/columns.c \
 	ensembles/onnx/columns.h \
 	ensembles/onnx/dense.c \
+	ensembles/onnx/dense.h \
 	ensembles/onnx/export.c \
 	ensembles/onnx/export.h \
 	ensembles/onnx/graph.c \
 	ensembles/onnx/graph.h \
-	ensembles/onnx/link.c \
-	ensembles/onnx/members.h \
-	ensembles/onnx/trees.c
+	ensembles/onnx/level.h \
+	ensembles/onnx/trees.c \
+	ensembles/onnx/trees.h
 
 nodist_libinternal_la_SOURCES += generated/onnx.pb-c.c generated/onnx.pb-c.h
 EXTRA_DIST += ensembles/onnx/onnx.proto tests/support/run-onnx.py

@@ -1,8 +1,8 @@
-/* Linear models and MLPs, step for step as ensembles/dense runs them, in the same precision. */
-#include "ensembles/dense/linear.h"
+#include "ensembles/onnx/dense.h"
+
+#include "ensembles/dense/lbfgs.h"
 #include "ensembles/dense/network.h"
 #include "ensembles/fast_exp.h"
-#include "ensembles/onnx/members.h"
 
 /* Double [rows, numbers]. */
 static onnx_value scale_numbers(const onnx_level *level, const row_encoder *encoder)
@@ -89,7 +89,7 @@ onnx_value onnx_linear(onnx_level *level, const void *loaded)
             pick_by_slot(level, &encoder->categories[c], ONNX_DOUBLE, effects, width);
         scores = onnx_accumulate(graph, scores, effect);
     }
-    return onnx_link(graph, model->goal, onnx_cast(graph, scores, ONNX_FLOAT));
+    return onnx_link(level, onnx_cast(graph, scores, ONNX_FLOAT));
 }
 
 static onnx_value clip_smoothly(onnx_graph *graph, onnx_value scaled)
@@ -184,5 +184,5 @@ onnx_value onnx_network(onnx_level *level, const void *loaded)
         if (l + 1 < model->shape->layer_count)
             signals = ONNX_APPLY(graph, "Mul", signals, ONNX_APPLY(graph, "Sigmoid", signals));
     }
-    return onnx_link(graph, model->shape->goal, signals);
+    return onnx_link(level, signals);
 }

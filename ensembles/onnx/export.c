@@ -1,28 +1,11 @@
 #include "ensembles/onnx/export.h"
 
-#include "ensembles/onnx/members.h"
 #include "src/base/json.h"
 
 enum { METADATA_VERSION = 1 };
 
 /* In standard deviations of the target: where inference.c holds a member's outputs. */
 #define LARGEST_OUTPUT 0x1p20
-
-static onnx_member *translation_of(const learner_kind *kind)
-{
-    static const struct {
-        const learner_kind *kind;
-        onnx_member *translate;
-    } translations[] = {
-        {&decision_tree_kind, onnx_trees}, {&random_forest_kind, onnx_trees},
-        {&extra_trees_kind, onnx_trees},   {&boosted_trees_kind, onnx_trees},
-        {&mlp_kind, onnx_network},         {&linear_kind, onnx_linear},
-    };
-    for (size_t i = 0; i < COUNT_OF(translations); i++)
-        if (translations[i].kind == kind)
-            return translations[i].translate;
-    return NULL;
-}
 
 static onnx_value times(onnx_graph *graph, onnx_value value, double factor)
 {
@@ -42,13 +25,13 @@ static onnx_value add_member(onnx_level *level, const model_member *member, onnx
     double share = 1 / (double)member->fold_count;
     onnx_value mean = NULL;
     for (size_t fold = 0; fold < member->fold_count; fold++) {
-        onnx_value outputs = translation_of(member->kind)(level, member->loaded[fold]);
+        onnx_value outputs = member->kind->onnx(level, member->loaded[fold]);
         outputs = onnx_cast(graph, outputs, ONNX_DOUBLE);
         if (level->feeds_another)
             mean = onnx_accumulate(graph, mean, times(graph, outputs, share));
         if (member->weight == 0)
             continue;
-        if (level->posed->goal.task == TASK_REGRESSION)
+        if (level->goal.classes == 0)
             outputs = held_within(graph, outputs, -LARGEST_OUTPUT, LARGEST_OUTPUT);
         *total = onnx_accumulate(graph, *total, times(graph, outputs, share * member->weight));
     }
@@ -66,8 +49,11 @@ static onnx_value add_levels(onnx_graph *graph, const covey_model *model, onnx_c
     fed[0] = columns.numbers;
     for (size_t l = 0; l < model->level_count; l++) {
         columns.numbers = onnx_join(graph, fed, fed_count);
-        onnx_level level = {.graph = graph, .posed = &model->levels[l], .columns = columns};
-        level.feeds_another = l + 1 < model->level_count;
+        onnx_level level = {.graph = graph,
+                            .features = &model->levels[l].features,
+                            .goal = model->target.goal,
+                            .columns = columns,
+                            .feeds_another = l + 1 < model->level_count};
         fed_count = 1;
         for (size_t i = 0; i < model->member_count; i++)
             if (model->members[i].level == l)
@@ -87,7 +73,7 @@ static void give_value(onnx_graph *graph, const target_encoding *target, onnx_va
 /* As calibration_finish(). */
 static onnx_value calibrate(onnx_graph *graph, const covey_model *model, onnx_value total)
 {
-    if (model->levels[0].goal.task == TASK_BINARY) {
+    if (model->target.goal.width < model->target.class_count) {
         onnx_value both[] = {ONNX_APPLY(graph, "Sub", onnx_double(graph, 1), total), total};
         total = onnx_join(graph, both, COUNT_OF(both));
     }
@@ -143,7 +129,7 @@ static covey_status build(onnx_graph *graph, const covey_model *model, char **me
                           covey_error *error)
 {
     for (size_t i = 0; i < model->member_count; i++)
-        if (!translation_of(model->members[i].kind))
+        if (!model->members[i].kind->onnx)
             return BAD_INPUT(error, "the member %s has no form in ONNX. Train without it.",
                              model->members[i].spec);
     onnx_columns columns;

@@ -1,6 +1,6 @@
-/* Trees as a TreeEnsembleRegressor. That compares floats, so it is given bins, found in double. */
+#include "ensembles/onnx/trees.h"
+
 #include "ensembles/dense/encoder.h"
-#include "ensembles/onnx/members.h"
 #include "ensembles/trees/tree_model.h"
 
 /* For each number, BIN_LIMIT doubles: one that is never read, its edges, and then infinities. */
@@ -57,7 +57,7 @@ static onnx_value bin_category(onnx_graph *graph, const column *feature, onnx_va
 /* The columns of the result are the numbers, and then the categories. */
 static onnx_value bin_features(const onnx_level *level)
 {
-    const schema *features = &level->posed->features;
+    const schema *features = level->features;
     onnx_value *parts = ARENA_ARRAY(&level->graph->memory, onnx_value, features->count + 1);
     if (!parts)
         return NULL;
@@ -228,7 +228,7 @@ static bool list_tree(tree_listing *listing, const tree *listed, arena *scratch)
 static onnx_value apply_listing(const onnx_level *level, const tree_listing *listing)
 {
     onnx_attribute attributes[LIST_COUNT + 1] = {
-        [LIST_COUNT] = {"n_targets", .integer = (int64_t)level->posed->goal.width}};
+        [LIST_COUNT] = {"n_targets", .integer = (int64_t)level->goal.width}};
     for (size_t i = 0; i < LIST_COUNT; i++) {
         const buffer *counted = &listing->lists[i < VALUE_TREES ? NODE_TREES : VALUE_TREES];
         attributes[i] = list_attributes[i];
@@ -244,7 +244,7 @@ static onnx_value sum_trees(const onnx_level *level, const uint32_t *columns, co
                             size_t count)
 {
     bool *failed = &level->graph->memory.failed;
-    tree_listing listing = {.features = &level->posed->features, .columns = columns};
+    tree_listing listing = {.features = level->features, .columns = columns};
     for (; listing.tree_index < count && !*failed; listing.tree_index++) {
         arena scratch = {0};
         *failed = !list_tree(&listing, &trees[listing.tree_index], &scratch);
@@ -262,12 +262,11 @@ onnx_value onnx_trees(onnx_level *level, const void *loaded)
     onnx_graph *graph = level->graph;
     if (!level->bins)
         level->bins = bin_features(level);
-    const uint32_t *columns = columns_of_bins(&level->posed->features, &graph->memory);
+    const uint32_t *columns = columns_of_bins(level->features, &graph->memory);
     if (!columns)
         return NULL;
     if (model->combination == TREES_BOOSTED)
-        return onnx_link(graph, model->goal,
-                         sum_trees(level, columns, model->trees, model->tree_count));
+        return onnx_link(level, sum_trees(level, columns, model->trees, model->tree_count));
 
     /* Means of votes or of whole numbers often fall right on an edge of the next level, where the
      * last bit picks the branch. Runtimes sum an operator's trees in any order, so there each tree

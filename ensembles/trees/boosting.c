@@ -1,4 +1,5 @@
 /* Gradient-boosted trees: the rounds, early stopping, and the kind's row in the table. */
+#include "ensembles/onnx/trees.h"
 #include "ensembles/trees/newton_tree.h"
 #include "ensembles/trees/packed_sum.h"
 #include "ensembles/trees/route.h"
@@ -78,29 +79,20 @@ static covey_status prepare(booster *fit, covey_error *error)
     return COVEY_OK;
 }
 
-/* The best constant score. Half a row more of each class keeps it finite. */
-static float prior_score(const fit_request *request, size_t output)
-{
-    objective goal = request->posed->goal;
-    double weight = 0;
-    double sum = 0;
-    for (size_t i = 0; i < request->chosen_count; i++) {
-        uint32_t row = request->chosen[i];
-        weight += request->shard.weights[row];
-        sum += (double)request->shard.weights[row] *
-               objective_ideal(goal, request->shard.targets[row], output);
-    }
-    if (goal.task == TASK_REGRESSION)
-        return (float)(sum / weight);
-    double half_row = 0.5 * weight / (double)request->chosen_count;
-    double others = goal.task == TASK_BINARY ? weight - sum : weight;
-    return (float)log((sum + half_row) / (others + half_row));
-}
-
+/* The first tree of each output is one leaf. */
 static void grow_priors(booster *fit)
 {
+    const fit_request *request = fit->request;
     for (size_t output = 0; output < fit->goal.width; output++) {
-        float score = prior_score(fit->request, output);
+        double weight = 0, sum = 0;
+        for (size_t i = 0; i < request->chosen_count; i++) {
+            uint32_t row = request->chosen[i];
+            weight += request->shard.weights[row];
+            sum += (double)request->shard.weights[row] *
+                   objective_ideal(fit->goal, request->shard.targets[row], output);
+        }
+        double half_row = 0.5 * weight / (double)request->chosen_count;
+        float score = (float)fit->goal.kind->prior(sum, weight, half_row);
         tree single_leaf = {.output = (uint32_t)output, .values = &score, .value_count = 1};
         tree_write(&single_leaf, &fit->grown[output].bytes);
     }
@@ -236,7 +228,7 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
     double missing_cache = (stride > 0 ? 0.016 : 0.04) * fit_shape_overflow(shape);
     double summing = rows * levels * (0.4 + active * (0.25 + missing_cache));
     double searching = 2.1 * leaves * active * schema_mean_bins(features);
-    double linking = shape->posed->goal.task == TASK_REGRESSION ? 6 : 9;
+    double linking = shape->posed->goal.kind->link ? 9 : 6;
     double scoring = scored_rows * (linking + 0.067 * fmin(leaves, SMALL_TREE_LEAVES));
     double nanoseconds = summing + searching + scoring;
     return (fit_cost){
@@ -251,6 +243,46 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
                       (24 + 8 * width) * scored_rows + stride * (double)shape->shard_rows +
                       48 * leaves * width * settings->trees,
     };
+}
+
+static member_cost prediction_cost(const void *given, const problem *posed, double fitted_bytes)
+{
+    const boosting_settings *settings = given;
+    double leaf_bytes = sizeof(tree_split) + sizeof(float), leaves = settings->leaves;
+    if (settings->depth > 0)
+        leaves = fmin(leaves, exp2(settings->depth));
+    double most_trees = (double)settings->trees * (double)posed->goal.width;
+    return tree_model_cost(fmin(most_trees, fmax(fitted_bytes / (leaf_bytes * leaves), 1)),
+                           leaf_bytes, fitted_bytes);
+}
+
+static void draw_boosted_tree(practice_draft *spec)
+{
+    practice_whole(spec, "leaves", 6, 200);
+    practice_whole(spec, "min_leaf", 2, 40);
+    practice_real(spec, "l2", 0.05, 15);
+    if (!practice_one_in(spec, 4))
+        practice_real(spec, "columns", 0.15, 1);
+    if (practice_one_in(spec, 3))
+        practice_real(spec, "rows", 0.6, 1);
+    if (practice_one_in(spec, 3))
+        practice_set(spec, "random", 1);
+}
+
+static void draw_fixed_booster(practice_draft *spec)
+{
+    practice_set(spec, "patience", 0);
+    practice_whole(spec, "trees", 20, 1000);
+    practice_real(spec, "rate", 0.02, 0.2);
+    draw_boosted_tree(spec);
+}
+
+static void draw_patient_booster(practice_draft *spec)
+{
+    double rate = practice_real(spec, "rate", 0.025, 0.25);
+    practice_whole(spec, "trees", 40 / rate, 120 / rate);
+    practice_whole(spec, "patience", 1.5 / rate + 5, 3 / rate + 15);
+    draw_boosted_tree(spec);
 }
 
 static const boosting_settings defaults = {
@@ -296,4 +328,7 @@ const learner_kind boosted_trees_kind = {
     .load = tree_model_load,
     .predict = tree_model_predict,
     .cost = boosting_cost,
+    .prediction_cost = prediction_cost,
+    .practice = {draw_fixed_booster, draw_patient_booster, draw_patient_booster},
+    .onnx = onnx_trees,
 };

@@ -1,10 +1,11 @@
 /* Decision trees, random forests and extra trees: one method with three sets of defaults. */
+#include "ensembles/onnx/trees.h"
 #include "ensembles/trees/impurity.h"
 #include "ensembles/trees/tree_model.h"
 #include "src/base/sizes.h"
 
 /* Trees per thread that grow before any is collected; several, to even out their times. */
-enum { WAVE_TREES = 4 };
+enum { BATCH_TREES = 4 };
 
 /* docs/trees.md explains each. */
 typedef struct {
@@ -24,32 +25,32 @@ typedef struct {
     uint32_t *waiting; /* a stack of leaves */
     float *values;
     uint32_t *value_starts, *value_outputs;
-} planter;
+} forest_grower;
 
 typedef struct {
-    planter *planters;
+    forest_grower *growers;
     size_t first_tree;
     grown_tree *grown;
     atomic_bool stopped;
-} wave;
+} tree_batch;
 
 static size_t features_per_split(const forest_settings *settings, const problem *posed)
 {
     size_t count = posed->features.count;
     if (settings->columns > 0)
         return share_of(settings->columns, count);
-    if (posed->goal.task == TASK_REGRESSION)
+    if (posed->goal.classes == 0)
         return share_of(0.5, count);
     return (size_t)lround(sqrt((double)count));
 }
 
-static planter make_planter(const fit_request *request, arena *memory)
+static forest_grower make_grower(const fit_request *request, arena *memory)
 {
     const forest_settings *settings = request->settings;
     size_t rows = request->chosen_count;
     size_t leaf_limit = size_max(rows / settings->min_leaf, 1);
     float *weights = ARENA_ARRAY(memory, float, request->shard.rows.rows);
-    return (planter){
+    return (forest_grower){
         .request = request,
         .settings = settings,
         .shape = grower_make(request, leaf_limit, memory),
@@ -64,7 +65,7 @@ static planter make_planter(const fit_request *request, arena *memory)
 }
 
 /* Sets the tree's rows and their weights, and returns how many there are. */
-static size_t draw_rows(planter *self)
+static size_t draw_rows(forest_grower *self)
 {
     const fit_request *request = self->request;
     const uint32_t *chosen = request->chosen;
@@ -87,7 +88,7 @@ static size_t draw_rows(planter *self)
 }
 
 /* Features that are constant in the leaf don't count towards those to try. */
-static split_choice choose_split(planter *self, const growing_leaf *leaf)
+static split_choice choose_split(forest_grower *self, const growing_leaf *leaf)
 {
     const forest_settings *settings = self->settings;
     split_choice best = {0};
@@ -111,7 +112,7 @@ static split_choice choose_split(planter *self, const growing_leaf *leaf)
     return best;
 }
 
-static tree value_leaves(planter *self)
+static tree value_leaves(forest_grower *self)
 {
     uint32_t count = 0;
     for (size_t leaf = 0; leaf < self->shape.leaf_count; leaf++) {
@@ -123,7 +124,7 @@ static tree value_leaves(planter *self)
         self->value_starts[leaf + 1] = count;
     }
     return (tree){
-        .output = self->request->posed->goal.task == TASK_MULTICLASS ? SEVERAL_OUTPUTS : 0,
+        .output = self->request->posed->goal.width > 1 ? SEVERAL_OUTPUTS : 0,
         .value_count = count,
         .values = self->values,
         .value_starts = self->value_starts,
@@ -134,10 +135,10 @@ static tree value_leaves(planter *self)
 /* Depth first, so that a leaf's rows are still in cache from its parent. */
 static void grow_tree(void *context, size_t part, size_t member)
 {
-    wave *current = context;
+    tree_batch *current = context;
     if (current->stopped)
         return;
-    planter *self = &current->planters[member];
+    forest_grower *self = &current->growers[member];
     self->stream.state = random_derive(self->request->seed, current->first_tree + part);
     for (uint32_t f = 0; f < self->request->posed->features.count; f++)
         self->features[f] = f;
@@ -157,13 +158,13 @@ static void grow_tree(void *context, size_t part, size_t member)
         current->stopped = true;
 }
 
-static covey_status grow_waves(const fit_request *request, thread_pool *pool, wave *current,
-                               size_t wave_size, fit_result *result, covey_error *error)
+static covey_status grow_batches(const fit_request *request, thread_pool *pool, tree_batch *current,
+                                 size_t batch_size, fit_result *result, covey_error *error)
 {
     const forest_settings *settings = request->settings;
     tree_model_begin(TREES_AVERAGED, settings->trees, result->fitted);
-    for (; current->first_tree < settings->trees; current->first_tree += wave_size) {
-        size_t count = size_min(wave_size, settings->trees - current->first_tree);
+    for (; current->first_tree < settings->trees; current->first_tree += batch_size) {
+        size_t count = size_min(batch_size, settings->trees - current->first_tree);
         thread_pool_run(pool, count, grow_tree, current);
         if (current->stopped)
             return FAIL(error, COVEY_STOPPED, "the task was cancelled");
@@ -189,18 +190,18 @@ static covey_status fit_forest(const fit_request *request, fit_result *result, c
     const forest_settings *settings = request->settings;
     thread_pool *pool = thread_pool_start(size_min(request->threads, settings->trees));
     size_t threads = thread_pool_size(pool);
-    size_t wave_size = threads > 1 ? WAVE_TREES * threads : 1;
+    size_t batch_size = threads > 1 ? BATCH_TREES * threads : 1;
     arena memory = {0};
-    wave current = {.planters = ARENA_ARRAY(&memory, planter, threads),
-                    .grown = ARENA_ARRAY(&memory, grown_tree, wave_size)};
+    tree_batch current = {.growers = ARENA_ARRAY(&memory, forest_grower, threads),
+                          .grown = ARENA_ARRAY(&memory, grown_tree, batch_size)};
     for (size_t i = 0; !memory.failed && i < threads; i++)
-        current.planters[i] = make_planter(request, &memory);
+        current.growers[i] = make_grower(request, &memory);
 
     covey_status status = memory.failed
                               ? NO_MEMORY(error)
-                              : grow_waves(request, pool, &current, wave_size, result, error);
+                              : grow_batches(request, pool, &current, batch_size, result, error);
     thread_pool_stop(pool);
-    grown_trees_release(current.grown, wave_size);
+    grown_trees_release(current.grown, batch_size);
     arena_release(&memory);
     return status;
 }
@@ -209,7 +210,7 @@ static covey_status fit_forest(const fit_request *request, fit_result *result, c
  * twice as many. */
 static double pure_leaf_rows(const forest_settings *settings, const fit_shape *shape)
 {
-    double usual = shape->posed->goal.task == TASK_REGRESSION ? 1 : 0.2;
+    double usual = shape->posed->goal.classes == 0 ? 1 : 0.2;
     double leaves_per_row = shape->leaves_per_row > 0 ? shape->leaves_per_row : usual;
     return 1 / fmin(leaves_per_row * (settings->random ? 2 : 1), 1);
 }
@@ -245,6 +246,34 @@ static fit_cost forest_cost(const void *given, const fit_shape *shape)
     };
 }
 
+static member_cost prediction_cost(const void *given, const problem *posed, double fitted_bytes)
+{
+    const forest_settings *settings = given;
+    double listing_bytes = posed->goal.width > 1 ? 3 * sizeof(uint32_t) : 0;
+    return tree_model_cost(settings->trees, sizeof(tree_split) + sizeof(float) + listing_bytes,
+                           fitted_bytes);
+}
+
+static void draw_tree(practice_draft *spec)
+{
+    if (practice_one_in(spec, 3))
+        practice_set(spec, "depth", 0);
+    else
+        practice_whole(spec, "depth", 6, 24);
+    practice_whole(spec, "min_leaf", 1, 20);
+}
+
+static void draw_forest(practice_draft *spec)
+{
+    practice_whole(spec, "trees", 2, 150);
+    if (practice_one_in(spec, 2))
+        practice_whole(spec, "min_leaf", 2, 20);
+    if (practice_one_in(spec, 2))
+        practice_real(spec, "columns", 0.1, 1);
+    if (practice_one_in(spec, 5))
+        practice_whole(spec, "depth", 5, 20);
+}
+
 /* A single tree has all but the last. */
 static const setting setting_table[] = {
     {"depth", SETTING_WHOLE, offsetof(forest_settings, depth), 0, 1000, NULL},
@@ -256,45 +285,33 @@ static const setting setting_table[] = {
     {"trees", SETTING_WHOLE, offsetof(forest_settings, trees), 1, 1e6, NULL},
 };
 
+#define SHARED_FIELDS                                                                       \
+    .version = 1, .reads_bins = true, .settings = setting_table,                            \
+    .settings_size = sizeof(forest_settings), .fit = fit_forest, .load = tree_model_load,   \
+    .predict = tree_model_predict, .cost = forest_cost, .prediction_cost = prediction_cost, \
+    .onnx = onnx_trees
+
 const learner_kind decision_tree_kind = {
     .name = "tree",
-    .version = 1,
-    .reads_bins = true,
-    .settings = setting_table,
     .setting_count = COUNT_OF(setting_table) - 1,
     .defaults =
         &(const forest_settings){.trees = 1, .depth = 12, .min_leaf = 5, .rows = 1, .columns = 1},
-    .settings_size = sizeof(forest_settings),
-    .fit = fit_forest,
-    .load = tree_model_load,
-    .predict = tree_model_predict,
-    .cost = forest_cost,
+    .practice = {draw_tree},
+    SHARED_FIELDS,
 };
 
 const learner_kind random_forest_kind = {
     .name = "forest",
-    .version = 1,
-    .reads_bins = true,
-    .settings = setting_table,
     .setting_count = COUNT_OF(setting_table),
     .defaults = &(const forest_settings){.trees = 100, .min_leaf = 1, .rows = 1, .bootstrap = 1},
-    .settings_size = sizeof(forest_settings),
-    .fit = fit_forest,
-    .load = tree_model_load,
-    .predict = tree_model_predict,
-    .cost = forest_cost,
+    .practice = {draw_forest},
+    SHARED_FIELDS,
 };
 
 const learner_kind extra_trees_kind = {
     .name = "extra",
-    .version = 1,
-    .reads_bins = true,
-    .settings = setting_table,
     .setting_count = COUNT_OF(setting_table),
     .defaults = &(const forest_settings){.trees = 100, .min_leaf = 1, .rows = 1, .random = 1},
-    .settings_size = sizeof(forest_settings),
-    .fit = fit_forest,
-    .load = tree_model_load,
-    .predict = tree_model_predict,
-    .cost = forest_cost,
+    .practice = {draw_forest},
+    SHARED_FIELDS,
 };

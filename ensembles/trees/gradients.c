@@ -4,7 +4,6 @@
 #include "src/base/sizes.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { BLOCK_ROWS = 2048, LANES = 8, BLOCKS_WORTH_THREADS = 32 };
 
@@ -50,22 +49,12 @@ VECTORISED static void differentiate(const gradient_source *source, size_t outpu
                                      float *restrict hessian)
 {
     const objective goal = source->goal;
-    const float *outputs = source->outputs + first * goal.width + output;
-    const float *targets = source->targets + first;
+    goal.kind->differentiate(goal, output, source->outputs + first * goal.width,
+                             source->targets + first, count, gradient, hessian);
     const float *weights = source->weights + first;
-    if (goal.width > 1) {
-        for (size_t i = 0; i < count; i++)
-            gradient[i] = outputs[i * goal.width];
-    } else {
-        memcpy(gradient, outputs, count * sizeof *gradient);
-    }
-
-    /* All classes step at once, though only their differences count: Friedman's correction. */
-    float damping = goal.width > 1 ? (float)goal.width / (float)(goal.width - 1) : 1;
     for (size_t i = 0; i < count; i++) {
-        float variance = gradient[i] * (1 - gradient[i]) + SMALLEST_PROBABILITY;
-        gradient[i] = weights[i] * (gradient[i] - objective_ideal(goal, targets[i], output));
-        hessian[i] = weights[i] * (goal.task == TASK_REGRESSION ? 1 : damping * variance);
+        gradient[i] *= weights[i];
+        hessian[i] *= weights[i];
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef COVEY_ENSEMBLES_TREES_GRADIENTS_H
 #define COVEY_ENSEMBLES_TREES_GRADIENTS_H
 
-#include "ensembles/objective.h"
+#include "ensembles/objectives/objective.h"
 #include "src/base/arena.h"
 #include "src/base/thread_pool.h"
 

@@ -1,6 +1,5 @@
 #include "ensembles/trees/histogram.h"
 
-#include "ensembles/trees/histogram_row.h"
 #include "src/base/cpu.h"
 #include "src/base/sizes.h"
 

@@ -2,13 +2,7 @@
 #ifndef COVEY_ENSEMBLES_TREES_HISTOGRAM_H
 #define COVEY_ENSEMBLES_TREES_HISTOGRAM_H
 
-#include "ensembles/trees/gradients.h"
-#include "ensembles/trees/grower.h"
-
-/* The spare cache line keeps the low bins of all features from competing for the same sets. */
-typedef struct {
-    gradient_pair bins[BIN_LIMIT + 8];
-} histogram;
+#include "ensembles/trees/histogram_row.h"
 
 /* A feature that the tree being grown may use. */
 typedef struct {
@@ -16,12 +10,6 @@ typedef struct {
     uint32_t bin_count;
     bool is_category;
 } active_feature;
-
-/* The most features that one pass over the rows takes, so that their histograms stay in cache. */
-enum { HISTOGRAM_BLOCK = 32 };
-
-/* A multiple of this many features is the fastest. */
-enum { HISTOGRAM_GROUP = 4 };
 
 /* Fills a histogram for each of `count` features, whose positions ascend, from the leaf's rows. */
 void histograms_build(const frame *shard, const gradient_pair *pairs, const growing_leaf *leaf,

@@ -1,12 +1,25 @@
-/* Adding one row to a block of histograms: the inner loop of the kernels that read by row. */
+/* Histograms, and adding one row to a block of them: the inner loop of the kernels that read by
+ * row. */
 #ifndef COVEY_ENSEMBLES_TREES_HISTOGRAM_ROW_H
 #define COVEY_ENSEMBLES_TREES_HISTOGRAM_ROW_H
 
-#include "ensembles/trees/histogram.h"
+#include "ensembles/trees/gradients.h"
+#include "ensembles/trees/grower.h"
 #include "src/base/sizes.h"
 
 #include <endian.h>
 #include <string.h>
+
+/* The spare cache line keeps the low bins of all features from competing for the same sets. */
+typedef struct {
+    gradient_pair bins[BIN_LIMIT + 8];
+} histogram;
+
+/* The most features that one pass over the rows takes, so that their histograms stay in cache. */
+enum { HISTOGRAM_BLOCK = 32 };
+
+/* A multiple of this many features is the fastest. */
+enum { HISTOGRAM_GROUP = 4 };
 
 enum { PREFETCH_ROWS = 32, CACHE_LINE = 64 };
 

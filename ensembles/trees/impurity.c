@@ -80,7 +80,7 @@ static uint32_t slot_of_class(impurity_finder *finder, uint32_t class)
 leaf_means impurity_enter(impurity_finder *finder, const growing_leaf *leaf)
 {
     const float *targets = finder->request->shard.targets;
-    bool by_class = finder->request->posed->goal.task == TASK_MULTICLASS;
+    bool by_class = finder->request->posed->goal.width > 1;
     bool is_pure = true;
     finder->leaf = *leaf;
     finder->channel_count = by_class ? 0 : 1;

@@ -10,10 +10,6 @@ enum {
     CELLS_WORTH_THREADS = 1 << 17, /* less work is done before a thread wakes */
 };
 
-/* Newton's step is unbounded where a classifier is sure and wrong. The limit lets through the
- * first step of a pure leaf among ten classes, which is 9. A far higher one overshoots. */
-static const double largest_logit_step = 10;
-
 typedef struct {
     gradient_pair total;
     gain_split best;
@@ -273,9 +269,8 @@ static float leaf_value(const newton_grower *growing, gradient_pair total)
 {
     double step = -pair_gradient(total) * growing->slopes.units.gradient /
                   (pair_hessian(total) * growing->slopes.units.hessian + growing->settings->l2);
-    if (growing->request->posed->goal.task != TASK_REGRESSION)
-        step = fmin(fmax(step, -largest_logit_step), largest_logit_step);
-    return (float)(growing->settings->rate * step);
+    double largest = growing->request->posed->goal.kind->largest_step;
+    return (float)(growing->settings->rate * fmin(fmax(step, -largest), largest));
 }
 
 void newton_grow(newton_grower *growing, const newton_task *task, grown_tree *grown)

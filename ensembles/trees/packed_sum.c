@@ -1,7 +1,5 @@
 #include "ensembles/trees/packed_sum.h"
 
-#include "ensembles/trees/histogram_row.h"
-
 #include <sys/mman.h>
 
 enum {

@@ -15,7 +15,7 @@ enum { LEAST_PACKED_ROWS = 1 << 18 };
 /* The bytes of a row's record, or 0 if a fit of this shape gains nothing from packing. */
 size_t packed_stride(size_t chosen_rows, size_t feature_count);
 
-/* Copies the shard's bins, and borrows `thread pool`. Check memory->failed. */
+/* Copies the shard's bins, and borrows `pool`. Check memory->failed. */
 packed_summer *packed_summer_make(const frame *shard, size_t stride, thread_pool *pool,
                                   arena *memory);
 

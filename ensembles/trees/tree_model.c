@@ -38,7 +38,7 @@ covey_status tree_model_load(const problem *posed, cursor fitted, arena *memory,
 
     tree_model *loaded = ARENA_ARRAY(memory, tree_model, 1);
     tree *trees = ARENA_ARRAY(memory, tree, tree_count);
-    bool votes = combination == TREES_AVERAGED && posed->goal.task != TASK_REGRESSION;
+    bool votes = combination == TREES_AVERAGED && posed->goal.classes > 0;
     bool sound = !memory->failed;
     for (size_t t = 0; sound && t < tree_count; t++)
         sound = tree_read(&fitted, posed, memory, &trees[t]) &&
@@ -65,4 +65,17 @@ covey_status tree_model_predict(const void *model, const frame *rows, float *out
         for (size_t i = 0; i < output_count; i++)
             outputs[i] /= (float)loaded->tree_count;
     return COVEY_OK;
+}
+
+static const double SPLIT_SECONDS = 3.5e-11, SMALL_TREE_SECONDS = 5.5e-10, LEVEL_SECONDS = 4.3e-9,
+                    MISS_SECONDS = 8e-10, CACHED_LEAVES = 2048;
+
+member_cost tree_model_cost(double trees, double leaf_bytes, double fitted_bytes)
+{
+    double leaves = fmax(fitted_bytes / (leaf_bytes * trees), 2);
+    if (leaves <= SMALL_TREE_LEAVES)
+        return (member_cost){.sweeps = trees * (SMALL_TREE_SECONDS + leaves * SPLIT_SECONDS)};
+    double level = LEVEL_SECONDS + MISS_SECONDS * log2(fmax(leaves / CACHED_LEAVES, 1));
+    return (member_cost){.descents = trees * 1.2 * log2(leaves) * level,
+                         .loaded_bytes = trees * leaves * sizeof(tree_node)};
 }

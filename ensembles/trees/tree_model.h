@@ -28,4 +28,8 @@ covey_status tree_model_load(const problem *posed, cursor fitted, arena *memory,
 covey_status tree_model_predict(const void *model, const frame *rows, float *outputs,
                                 covey_error *error);
 
+/* For learner_kind.prediction_cost(). Early stopping and pure leaves make the number of leaves
+ * unknown, so it comes from the size of the model. */
+member_cost tree_model_cost(double trees, double leaf_bytes, double fitted_bytes);
+
 #endif

@@ -1,15 +1,10 @@
 libinternal_la_SOURCES += \
-	predictor/inference/cautious.c \
-	predictor/inference/cautious.h \
-	predictor/inference/member_cost.c \
-	predictor/inference/member_cost.h \
 	predictor/inference/mode_cost.c \
 	predictor/inference/mode_cost.h \
 	predictor/inference/mode_forecast.c \
 	predictor/inference/mode_forecast.h \
 	predictor/inference/node_speed.c \
 	predictor/inference/node_speed.h \
-	predictor/inference/shipped_jobs.c \
 	predictor/inference/workload.c \
 	predictor/inference/workload.h
 

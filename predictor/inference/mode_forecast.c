@@ -1,13 +1,16 @@
 #include "predictor/inference/mode_forecast.h"
 
-#include "predictor/inference/cautious.h"
+#include "predictor/model/residual.h"
 #include "src/base/sizes.h"
 
 #include <string.h>
 
 /* A job that overruns its allocation is lost, and one that ends early only was asked too much for.
- */
-static const double SHORTFALL_WEIGHT = 2;
+ * So a forecast that is too short costs twice as much. */
+static const char LOSS[] = "asymmetric:2";
+
+/* Timed runs are noisy, and larger trees or steps do worse on jobs that were left out. */
+static const char BOOSTER[] = "gbt:trees=40,rate=0.08,leaves=3,min_leaf=15,l2=10";
 
 /* A run that is further off its estimate met an accident, which should not bend the trend. */
 static const double LARGEST_MISS = 2.5;
@@ -16,6 +19,15 @@ static const double LARGEST_MISS = 2.5;
  * from a rank that slows down later, and `coded` differs from the others by rounding. */
 static const double GAIN_NEEDED[MODE_COUNT] = {1, 1.08, 1.25};
 static const double SECONDS_WORTH_SAVING = 0.05;
+
+static const recorded_job shipped[] = {
+#include "predictor/inference/shipped_jobs.inc"
+};
+
+job_records shipped_jobs(void)
+{
+    return (job_records){shipped, COUNT_OF(shipped)};
+}
 
 void forecast_estimate_modes(const inference_workload *work, const inference_cluster *cluster,
                              mode_forecast modes[MODE_COUNT])
@@ -86,12 +98,12 @@ static size_t describe(mode_kind mode, const inference_workload *work,
 }
 
 /* The target is the logarithm of a run's time over its estimate. */
-static covey_status learn(job_records records, arena *memory, cautious_model *fitted,
-                          covey_error *error)
+static covey_status learn(job_records records, arena *memory, residual *fitted, covey_error *error)
 {
     size_t most = records.count * MODE_COUNT;
     double *inputs = ARENA_ARRAY(memory, double, most *INPUT_LIMIT);
     double *targets = ARENA_ARRAY(memory, double, most);
+    double *misses = ARENA_ARRAY(memory, double, most);
     uint64_t *groups = ARENA_ARRAY(memory, uint64_t, most);
     if (memory->failed)
         return NO_MEMORY(error);
@@ -110,7 +122,9 @@ static covey_status learn(job_records records, arena *memory, cautious_model *fi
             groups[rows.count++] = j;
         }
     }
-    return cautious_fit(&rows, SHORTFALL_WEIGHT, memory, fitted, error);
+    objective goal;
+    objective_parse(LOSS, 0, &goal);
+    return residual_fit(&rows, BOOSTER, goal, memory, fitted, misses, error);
 }
 
 covey_status forecast_correct_modes(job_records records, const inference_workload *work,
@@ -118,14 +132,14 @@ covey_status forecast_correct_modes(job_records records, const inference_workloa
                                     mode_forecast modes[MODE_COUNT], covey_error *error)
 {
     arena memory = {0};
-    cautious_model fitted;
+    residual fitted = {0};
     covey_status status = learn(records, &memory, &fitted, error);
     for (mode_kind mode = 0; status == COVEY_OK && mode < MODE_COUNT; mode++) {
         if (!modes[mode].applies)
             continue;
-        double inputs[INPUT_LIMIT], correction;
+        double inputs[INPUT_LIMIT];
         describe(mode, work, cluster, &modes[mode].estimate, inputs);
-        status = cautious_predict(&fitted, inputs, &correction, error);
+        double correction = residual_predict(&fitted, inputs);
         modes[mode].seconds = mode_parts_seconds(&modes[mode].estimate) * exp(correction);
     }
     arena_release(&memory);

@@ -52,7 +52,7 @@ static tree practice_tree(uint32_t leaves, random_stream *random, arena *memory)
     return made;
 }
 
-static void furnish(workbench *bench, size_t threads, arena *memory)
+static void prepare_bench(workbench *bench, size_t threads, arena *memory)
 {
     random_stream random = {0};
     uint8_t *bins = ARENA_ARRAY(memory, uint8_t, (size_t)ROWS * FEATURES + FRAME_PADDING);
@@ -152,7 +152,7 @@ covey_status node_speed_measure(size_t threads, double seconds, node_speed *spee
     workbench bench = {.seconds = seconds};
     thread_pool *pool = thread_pool_start(threads);
     threads = thread_pool_size(pool);
-    furnish(&bench, threads, &memory);
+    prepare_bench(&bench, threads, &memory);
     covey_status status = memory.failed ? NO_MEMORY(error) : COVEY_OK;
     if (status == COVEY_OK) {
         blas_enter_serial();

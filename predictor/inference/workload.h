@@ -5,6 +5,30 @@
 #include "ensembles/dense/network.h"
 #include "ensembles/model.h"
 
+/* Of all its folds, from what an outline says, and with the fitted bytes among the loaded ones. The
+ * same on every machine, so ranks that divide members by it agree. */
+member_cost member_cost_of(const covey_model *model, size_t member);
+
+/* Above zero. */
+static inline double member_row_seconds(const member_cost *cost)
+{
+    return cost->sweeps + cost->descents + cost->products + cost->rest;
+}
+
+/* Every rank is sent all of a layer's inputs, and makes a share of its outputs. With fewer units
+ * than this, sending an input takes far longer than the multiplications that it feeds. */
+enum { WIDE_LAYER_UNITS = 256 };
+
+static inline bool layer_is_wide(const dense_layer *layer)
+{
+    return layer->outputs >= WIDE_LAYER_UNITS;
+}
+
+/* The mode `coded` spreads wide layers over the ranks. True for an MLP that the predictions need
+ * and that has a wide layer; then `*sizes` is set, unless that is NULL. Of more than two levels,
+ * which training never makes, only the last is coded. */
+bool member_is_coded(const covey_model *model, size_t member, network_shape *sizes);
+
 /* Seconds for one row, on one core of the machine of the shipped records. */
 typedef struct {
     double sweeps, descents, products, rest; /* of the members, as in member_cost */
@@ -29,11 +53,8 @@ typedef struct {
     wide_work wide;
 } inference_workload;
 
-/* Whether a member is coded, and if so the sizes of its network. */
-typedef bool coding_rule(const covey_model *model, size_t member, network_shape *sizes);
-
 /* `model` may be an outline. `chunk_rows` are those of the table's first chunk. */
-inference_workload workload_of(const covey_model *model, coding_rule *is_coded, uint64_t rows,
-                               size_t chunk_rows, bool writes_text);
+inference_workload workload_of(const covey_model *model, uint64_t rows, size_t chunk_rows,
+                               bool writes_text);
 
 #endif

@@ -12,6 +12,8 @@ enum {
     FEWEST_CASES = 8,
 };
 
+static const char BOOSTER[] = "gbt:trees=50,rate=0.08,leaves=6,min_leaf=5,l2=5,columns=0.5";
+
 /* Spreads: with no records; and the least, which is the jitter of a quiet node. */
 static const double BLIND_SPREAD = 1.1, LEAST_SPREAD = 0.2;
 
@@ -117,8 +119,8 @@ static covey_status learn(kind_model *model, bool of_rounds, arena *memory, doub
     }
     if (rows.count < FEWEST_CASES)
         return COVEY_OK;
-    TRY(residual_fit(&rows, memory, of_rounds ? &model->round_share : &model->pace, own_misses,
-                     error));
+    TRY(residual_fit(&rows, BOOSTER, objective_for(0), memory,
+                     of_rounds ? &model->round_share : &model->pace, own_misses, error));
     for (size_t r = 0; r < rows.count; r++)
         misses[places[r]] += own_misses[r];
     return COVEY_OK;

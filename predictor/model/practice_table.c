@@ -1,5 +1,6 @@
 #include "predictor/model/practice_table.h"
 
+#include "ensembles/practice.h"
 #include "src/base/sizes.h"
 
 enum { FACTOR_LIMIT = 6, LEVEL_LIMIT = 400, TERM_LIMIT = 48, FEWEST_ROWS = 300 };

@@ -3,17 +3,10 @@
 #define COVEY_PREDICTOR_MODEL_PRACTICE_TABLE_H
 
 #include "src/base/arena.h"
-#include "src/base/random.h"
 
 #include <covey/table.h>
 
 #define PRACTICE_TARGET "target"
-
-/* Even on a logarithmic scale. */
-static inline double random_between(random_stream *random, double low, double high)
-{
-    return low * pow(high / low, random_uniform(random));
-}
 
 /* A table of at most `cell_limit` cells or so, which borrows from `memory`. Free `*table` on
  * failure too. */

@@ -75,7 +75,6 @@ static double plausible(double speed)
 
 double probe_speed(const speed_probe *probe, const learner_kind *kind)
 {
-    double product_share = kind == &mlp_kind ? 0.6 : kind == &linear_kind ? 0.3 : 0;
-    return 1 / (product_share / plausible(probe->product_speed) +
-                (1 - product_share) / plausible(probe->histogram_speed));
+    return 1 / (kind->product_share / plausible(probe->product_speed) +
+                (1 - kind->product_share) / plausible(probe->histogram_speed));
 }

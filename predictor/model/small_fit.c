@@ -19,17 +19,6 @@ covey_status small_frame(const schema *features, const double *values, const flo
     return COVEY_OK;
 }
 
-static covey_status keep_model(const problem *posed, const buffer *fitted, arena *memory,
-                               const tree_model **model, covey_error *error)
-{
-    cursor kept = {.next = arena_copy(memory, fitted->data, fitted->size, 1), .left = fitted->size};
-    const void *loaded;
-    if (!kept.next || tree_model_load(posed, kept, memory, &loaded) != COVEY_OK)
-        return NO_MEMORY(error);
-    *model = loaded;
-    return COVEY_OK;
-}
-
 covey_status small_fit(const char *member, const problem *posed, const labelled_frame *rows,
                        size_t count, arena *memory, const tree_model **model, covey_error *error)
 {
@@ -50,10 +39,12 @@ covey_status small_fit(const char *member, const problem *posed, const labelled_
                            .chosen_count = count,
                            .threads = 1};
     covey_status status = spec.kind->fit(&request, &result, error);
-    if (status == COVEY_OK)
-        status = buffer_status(&fitted, error);
-    if (status == COVEY_OK)
-        status = keep_model(posed, &fitted, memory, model, error);
+    cursor kept = {arena_copy(memory, fitted.data, fitted.size, 1), fitted.size, fitted.failed};
     buffer_release(&fitted);
-    return status;
+    TRY(status);
+    const void *loaded;
+    if (!kept.next || tree_model_load(posed, kept, memory, &loaded) != COVEY_OK)
+        return NO_MEMORY(error);
+    *model = loaded;
+    return COVEY_OK;
 }

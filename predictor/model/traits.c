@@ -31,9 +31,8 @@ static void describe_schema(const problem *posed, float *traits)
         categories += feature->kind == COLUMN_CATEGORY;
         levels += feature->kind == COLUMN_CATEGORY ? (double)feature->level_count : 0;
     }
-    bool classifies = posed->goal.task != TASK_REGRESSION;
     traits[TRAIT_FEATURES] = (float)posed->features.count;
-    traits[TRAIT_CLASSES] = classifies ? (float)objective_prediction_width(posed->goal) : 0;
+    traits[TRAIT_CLASSES] = (float)posed->goal.classes;
     traits[TRAIT_CATEGORY_SHARE] = (float)(categories / count);
     traits[TRAIT_MEAN_LEVELS] = (float)(levels / fmax(categories, 1));
     traits[TRAIT_MEAN_BINS] = (float)schema_mean_bins(&posed->features);
@@ -113,7 +112,7 @@ static double label_entropy(const table_sample *sample)
     uint8_t labels[SAMPLED_ROWS];
     for (size_t r = 0; r < sample->count; r++) {
         double target = sample->rows.targets[r];
-        if (sample->posed.goal.task == TASK_REGRESSION)
+        if (sample->posed.goal.classes == 0)
             target = 4 * target + BIN_LIMIT / 2.0;
         labels[r] = (uint8_t)fmin(fmax(target, 0), UINT8_MAX);
     }
@@ -125,7 +124,7 @@ static double stump_gain(const table_sample *sample, size_t feature)
 {
     const uint8_t *bins = frame_feature_bins(&sample->rows.rows, feature);
     size_t bin_count = column_bin_count(&sample->posed.features.columns[feature]);
-    bool regresses = sample->posed.goal.task == TASK_REGRESSION;
+    bool regresses = sample->posed.goal.classes == 0;
     double sums[STUMP_GROUPS][STUMP_CHANNELS] = {{0}}, sizes[STUMP_GROUPS] = {0}, squares = 0;
     for (size_t r = 0; r < sample->count; r++) {
         size_t group = bins[r] * (size_t)STUMP_GROUPS / bin_count;

@@ -1,7 +1,6 @@
 #include "src/plan/prediction.h"
 
 #include "src/predict/choice.h"
-#include "src/predict/coded/coded.h"
 
 static const double PROBE_SECONDS = 0.1;
 
@@ -43,8 +42,8 @@ static covey_status study_job(planning *self, const covey_table *table, covey_er
     double parked_bytes = (double)self->rows * (double)(width * sizeof(double));
     self->choice.model = self->model;
     self->choice.reading_seconds = clock_now() - start + parked_bytes / PARKING_RATE;
-    self->choice.work = workload_of(self->model, member_is_coded, self->rows, self->chunk_rows,
-                                    layout != LAYOUT_HDF5);
+    self->choice.work =
+        workload_of(self->model, self->rows, self->chunk_rows, layout != LAYOUT_HDF5);
     return COVEY_OK;
 }
 

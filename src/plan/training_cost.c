@@ -38,11 +38,10 @@ static void gather_fits(const member_list *list, training_workload *work)
         total += estimate.seconds;
         low += estimate.low;
         high += estimate.high;
-        if (i < list->pooled_fit_count) {
+        if (i < list->pooled_fit_count)
             work->pooled[i] = estimate;
-        } else {
+        else
             work->distributed_seconds += estimate.seconds;
-        }
     }
     work->low_factor = total > 0 ? low / total : 1;
     work->high_factor = total > 0 ? high / total : 1;
@@ -53,20 +52,17 @@ static void add_ending(const member_list *list, objective goal, training_workloa
     double held_out = 0, fitted_bytes = 0, members = (double)list->member_count;
     for (size_t i = 0; i < list->fit_count; i++) {
         const listed_fit *fit = &list->fits[i];
-        const member_spec *spec = list->members[fit->member].spec;
-        fit_cost cost = spec->kind->cost(spec->settings, &fit->shape);
         held_out += (double)fit->shape.held_out_rows;
-        fitted_bytes += cost.fitted_bytes;
+        fitted_bytes += member_list_cost(list, fit).fitted_bytes;
     }
     double rows = held_out / members, outputs = held_out * (double)goal.width;
-    double cells = fmin(rows, SAMPLED_ROWS) * (double)objective_prediction_width(goal);
+    double cells = fmin(rows, SAMPLED_ROWS) * (double)goal.classes;
     double kept_bytes = fitted_bytes * fmin(KEPT_MEMBER_LIMIT / members, 1);
     work->result_bytes = sizeof(float) * outputs + fitted_bytes;
     work->ending_seconds = SCORING_SECONDS_PER_OUTPUT * outputs +
                            SELECTING_SECONDS_PER_ROW * members * fmin(rows, SAMPLED_ROWS) +
-                           kept_bytes / WRITTEN_BYTES_PER_SECOND;
-    if (goal.task != TASK_REGRESSION)
-        work->ending_seconds += CALIBRATING_SECONDS_PER_CELL * fmin(cells, SAMPLED_CELLS);
+                           kept_bytes / WRITTEN_BYTES_PER_SECOND +
+                           CALIBRATING_SECONDS_PER_CELL * fmin(cells, SAMPLED_CELLS);
 }
 
 covey_status training_workload_make(const training_data *data, const member_list *list,

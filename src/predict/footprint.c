@@ -22,16 +22,14 @@ static size_t chunk_rows(const covey_model *model)
 
 member_cost footprint_cost(const covey_model *model, size_t member)
 {
-    const model_member *known = &model->members[member];
-    return member_cost_of(&(member_shape){known->spec, &model->levels[known->level],
-                                          known->fold_count, known->stored.size});
+    return member_cost_of(model, member);
 }
 
 size_t footprint_of_members(const covey_model *model)
 {
     double bytes = 0;
     for (size_t i = 0; i < model->member_count; i++)
-        bytes += footprint_cost(model, i).loaded_bytes;
+        bytes += member_cost_of(model, i).loaded_bytes;
     return (size_t)bytes;
 }
 

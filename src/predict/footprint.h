@@ -3,8 +3,7 @@
 #ifndef COVEY_PREDICT_FOOTPRINT_H
 #define COVEY_PREDICT_FOOTPRINT_H
 
-#include "ensembles/model.h"
-#include "predictor/inference/member_cost.h"
+#include "predictor/inference/workload.h"
 
 member_cost footprint_cost(const covey_model *model, size_t member);
 

@@ -2,7 +2,6 @@
 
 #include "src/predict/choice.h"
 #include "src/predict/choice_probe.h"
-#include "src/predict/coded/coded.h"
 
 /* A job that is estimated to be shorter than this is not worth measuring for. */
 static const double SHORTEST_MEASURED_JOB = 0.2;
@@ -17,8 +16,8 @@ static covey_status outline_job(prediction *self, node_speed *ranks, mode_choice
     const spill_entry *first = BUFFER_ITEMS(&self->parked.entries, spill_entry);
     *choice = (mode_choice){
         .model = self->model,
-        .work = workload_of(self->model, member_is_coded, self->parked.rows,
-                            first ? first->rows : 0, self->encoder.layout != LAYOUT_HDF5),
+        .work = workload_of(self->model, self->parked.rows, first ? first->rows : 0,
+                            self->encoder.layout != LAYOUT_HDF5),
         .cluster = {.ranks = ranks, .rank_count = (size_t)context->size, .link = LINK_NOMINAL},
         .threads = prediction_threads(self),
         .limit = context_memory_limit(context, self->job->options->memory_limit),

@@ -17,8 +17,9 @@ static covey_status scatter_fold(const training_shard *shard, const member_list 
                                  covey_error *error)
 {
     size_t width = fit->shape.posed->goal.width;
-    const float *next;
-    TRY(member_list_outputs(list, fit, passing, &next, error));
+    const void *held_out;
+    TRY(member_list_read(list, fit, RESULT_OUTPUTS, passing, &held_out, error));
+    const float *next = held_out;
     for (size_t row = 0; row < shard->labels.rows; row++) {
         if (shard->folds.fold[row] != fit->order.fold)
             continue;
@@ -50,19 +51,22 @@ static bool is_stacked(const listed_member *member)
     return member->feeds || member->level > 0;
 }
 
-/* The arrays of `combined` follow the order of `entrants`. */
+/* The arrays of `combined` follow the order of `candidates`. */
 static covey_status combine(const training_data *data, const member_list *list,
-                            listed_member *const *entrants, size_t count, arena *memory,
+                            listed_member *const *candidates, size_t count, arena *memory,
                             combination *combined, covey_error *error)
 {
     const float **outputs = ARENA_ARRAY(memory, const float *, count);
     if (!outputs)
         return NO_MEMORY(error);
     bool folded = list->members[0].fit_count > 1;
-    for (size_t i = 0; i < count; i++)
-        TRY(folded ? assemble_out_of_fold(data, list, entrants[i], memory, &outputs[i], error)
-                   : member_list_outputs(list, &list->fits[entrants[i]->first_fit], memory,
-                                         &outputs[i], error));
+    for (size_t i = 0; i < count; i++) {
+        const void *of_fit = NULL;
+        TRY(folded ? assemble_out_of_fold(data, list, candidates[i], memory, &outputs[i], error)
+                   : member_list_read(list, &list->fits[candidates[i]->first_fit], RESULT_OUTPUTS,
+                                      memory, &of_fit, error));
+        outputs[i] = folded ? outputs[i] : of_fit;
+    }
     labelled_frame truth = folded ? training_data_view_shard(data, 0).rows : data->hold_out;
     held_out_predictions held_out = {data->design.posed.goal, truth.rows.rows, truth.targets,
                                      truth.weights,           count,           outputs};
@@ -75,18 +79,19 @@ size_t assemble_heat_size(const training_data *data, const member_list *list)
     return in_heats ? size_min(HEAT_MEMBERS, list->member_count) : list->member_count;
 }
 
-/* Weighs the entrants, and keeps in the array those that got a weight. */
-static covey_status run_heat(const training_data *data, member_list *list, listed_member **entrants,
-                             size_t *count, arena *memory, covey_error *error)
+/* Weighs the candidates, and keeps in the array those that got a weight. */
+static covey_status run_heat(const training_data *data, member_list *list,
+                             listed_member **candidates, size_t *count, arena *memory,
+                             covey_error *error)
 {
     combination combined;
-    TRY(combine(data, list, entrants, *count, memory, &combined, error));
+    TRY(combine(data, list, candidates, *count, memory, &combined, error));
     size_t kept = 0;
     for (size_t i = 0; i < *count; i++) {
-        entrants[i]->weight = combined.weights[i];
-        entrants[i]->loss = combined.losses[i];
+        candidates[i]->weight = combined.weights[i];
+        candidates[i]->loss = combined.losses[i];
         if (combined.weights[i] > 0)
-            entrants[kept++] = entrants[i];
+            candidates[kept++] = candidates[i];
     }
     *count = kept;
     list->temperature = combined.temperature;
@@ -97,39 +102,37 @@ static covey_status run_heat(const training_data *data, member_list *list, liste
 covey_status assemble_weigh(training_data *data, member_list *list, covey_error *error)
 {
     size_t heat_size = assemble_heat_size(data, list), count = 0;
-    listed_member **entrants = calloc(heat_size, sizeof(listed_member *));
-    covey_status status = entrants ? COVEY_OK : NO_MEMORY(error);
+    listed_member **candidates = calloc(heat_size, sizeof(listed_member *));
+    covey_status status = candidates ? COVEY_OK : NO_MEMORY(error);
     for (size_t next = 0; status == COVEY_OK && next < list->member_count;) {
         while (count < heat_size && next < list->member_count)
-            entrants[count++] = &list->members[next++];
+            candidates[count++] = &list->members[next++];
         arena memory = {0};
-        status = run_heat(data, list, entrants, &count, &memory, error);
+        status = run_heat(data, list, candidates, &count, &memory, error);
         arena_release(&memory);
     }
-    free(entrants);
+    free(candidates);
     return status;
 }
 
 static covey_status weigh_both_levels(training_data *data, member_list *list, arena *memory,
                                       bool *helps, covey_error *error)
 {
-    listed_member **entrants = ARENA_ARRAY(memory, listed_member *, list->member_count);
-    if (!entrants)
+    listed_member **candidates = ARENA_ARRAY(memory, listed_member *, list->member_count);
+    if (!candidates)
         return NO_MEMORY(error);
     size_t count = 0;
     for (size_t i = 0; i < list->member_count; i++)
         if (is_stacked(&list->members[i]))
-            entrants[count++] = &list->members[i];
+            candidates[count++] = &list->members[i];
     combination combined;
-    TRY(combine(data, list, entrants, count, memory, &combined, error));
+    TRY(combine(data, list, candidates, count, memory, &combined, error));
     double stackers_weight = 0;
-    for (size_t i = 0, place = 0; i < list->member_count; i++) {
-        listed_member *member = &list->members[i];
-        if (member->level > 0) {
-            member->loss = combined.losses[place];
-            stackers_weight += combined.weights[place];
+    for (size_t i = 0; i < count; i++) {
+        if (candidates[i]->level > 0) {
+            candidates[i]->loss = combined.losses[i];
+            stackers_weight += combined.weights[i];
         }
-        place += is_stacked(member);
     }
     *helps = stackers_weight > 0 && combined.loss < list->loss * (1 - LEAST_STACKING_GAIN);
     if (!*helps)
@@ -174,11 +177,12 @@ static covey_status join_folds(const member_list *list, const listed_member *mem
         return NO_MEMORY(error);
     for (size_t fold = 0; fold < member->fit_count; fold++) {
         const listed_fit *fit = &list->fits[member->first_fit + fold];
-        const double *of_fold;
-        TRY(member_list_fitted(list, fit, memory, &fitted[fold], error));
-        TRY(member_list_importance(list, fit, memory, &of_fold, error));
+        const void *model, *of_fold;
+        TRY(member_list_read(list, fit, RESULT_FITTED, memory, &model, error));
+        TRY(member_list_read(list, fit, RESULT_IMPORTANCE, memory, &of_fold, error));
+        fitted[fold] = (cursor){.next = model, .left = fit->outcome.parts[RESULT_FITTED].size};
         for (size_t i = 0; i < inputs; i++)
-            importance[i] += of_fold[i];
+            importance[i] += ((const double *)of_fold)[i];
     }
     credit_features(posed, members, (inputs - posed->features.count) / posed->goal.width,
                     importance);

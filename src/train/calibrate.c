@@ -1,7 +1,6 @@
 /* Calibration: timing fits of varied members on varied tables, for the history. */
 #include "predictor/model/forecast.h"
 #include "predictor/model/history.h"
-#include "predictor/model/practice_member.h"
 #include "predictor/model/practice_table.h"
 #include "src/base/blas_room.h"
 #include "src/base/clock.h"
@@ -93,21 +92,6 @@ static fit_case case_of(const exercise *set, const member_spec *spec)
     return (fit_case){spec, shape, &set->traits};
 }
 
-/* Fits, and keeps the rounds. */
-typedef struct {
-    const learner_kind *kind;
-    uint32_t rounds;
-} counted_fit;
-
-static covey_status fit_and_count(void *context, const fit_request *request, fit_result *result,
-                                  covey_error *error)
-{
-    counted_fit *fit = context;
-    TRY(fit->kind->fit(request, result, error));
-    fit->rounds = result->rounds;
-    return COVEY_OK;
-}
-
 /* By the thread's own clock, which other processes disturb least. Passes over a fit that might
  * overrun the time limit. */
 static covey_status time_fit(calibration *run, exercise *set, const member_spec *spec,
@@ -120,17 +104,18 @@ static covey_status time_fit(calibration *run, exercise *set, const member_spec 
         return COVEY_OK;
     set->request.settings = spec->settings;
     set->request.seed = random_next(&run->random);
-    counted_fit counted = {spec->kind, 0};
+    arena memory = {0};
     buffer result = {0};
+    fit_result made = {.fitted = &result};
     speed_probe probe = probe_measure();
     double start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    covey_status status = fit_result_make(spec->kind, (fit_method){fit_and_count, &counted},
-                                          &set->request, &result, error);
+    covey_status status = fit_result_make(spec->kind, &set->request, &made, &memory, error);
+    arena_release(&memory);
     double seconds = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     buffer_release(&result);
     TRY(status);
 
-    fit_record record = record_make(&fit, &probe, counted.rounds, seconds);
+    fit_record record = record_make(&fit, &probe, made.rounds, seconds);
     buffer_put(&run->unsaved, &record, 1, sizeof record);
     listener_progress(&run->options->reading.audience, "calibrating",
                       fmin(1 - time_left(run) / run->seconds, 1));
@@ -139,13 +124,13 @@ static covey_status time_fit(calibration *run, exercise *set, const member_spec 
 }
 
 /* Settles for the longest of its draws if all are too short, as single trees often are. */
-static covey_status time_drawn_member(calibration *run, exercise *set, size_t turn,
-                                      covey_error *error)
+static covey_status time_drawn_member(calibration *run, exercise *set, const learner_kind *kind,
+                                      size_t turn, covey_error *error)
 {
     member_spec drawn, best;
     double best_seconds = 0;
     for (size_t draw = 0; draw < DRAWS && best_seconds < SHORTEST_FIT; draw++) {
-        TRY(practice_member_draw(turn, &run->random, &drawn, error));
+        TRY(spec_draw(kind, turn, &run->random, &drawn, error));
         fit_case fit = case_of(set, &drawn);
         double seconds = time_model_estimate(run->model, &fit).seconds;
         if (seconds > best_seconds && seconds <= LONGEST_FIT) {
@@ -164,8 +149,11 @@ static covey_status practise(calibration *run, const problem *posed, const train
     covey_status status = set_exercise(run, posed, shard->rows, share, &memory, &set, error);
     for (size_t i = 0; listed && status == COVEY_OK && i < listed->member_count; i++)
         status = time_fit(run, &set, &listed->members[i], error);
-    for (size_t turn = 0; status == COVEY_OK && turn < PRACTICE_TURNS; turn++)
-        status = time_drawn_member(run, &set, turn, error);
+    const learner_kind *kind;
+    for (size_t turn = 0; turn < PRACTICE_TURNS; turn++)
+        for (size_t k = 0; status == COVEY_OK && (kind = learner_kind_at(k)); k++)
+            if (turn == 0 || kind->practice[turn])
+                status = time_drawn_member(run, &set, kind, turn, error);
     arena_release(&memory);
     return status;
 }

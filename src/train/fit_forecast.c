@@ -64,10 +64,8 @@ void fit_forecast_observe(fit_forecast *forecast, const member_list *list, const
 
 void fit_forecast_remember(const fit_forecast *forecast, const listener *audience)
 {
-    size_t count = BUFFER_COUNT(&forecast->records, fit_record);
-    if (count > 0)
-        history_append(forecast->history, BUFFER_ITEMS(&forecast->records, fit_record), count,
-                       audience);
+    history_append(forecast->history, BUFFER_ITEMS(&forecast->records, fit_record),
+                   BUFFER_COUNT(&forecast->records, fit_record), audience);
 }
 
 void fit_forecast_release(fit_forecast *forecast)

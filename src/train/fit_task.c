@@ -57,52 +57,39 @@ static covey_status predict_held_out(const learner_kind *kind, const fit_request
 
 /* The result is the fitted model, which may be large and so is written in place, and then the rest.
  */
-static void append_rest(buffer *result, const fit_result *fit, size_t features,
-                        const float *outputs, size_t output_count, bool cut_short)
+covey_status fit_result_finish(const learner_kind *kind, const fit_request *request,
+                               const fit_result *fit, arena *memory, covey_error *error)
 {
     static const uint8_t padding[8] = {0};
-    size_t fitted_size = result->size;
-    buffer_put(result, padding, -fitted_size % sizeof padding, 1);
-    buffer_put_sized(result, fit->importance, features * sizeof(double));
-    buffer_put_sized(result, outputs, output_count * sizeof(float));
-    buffer_put_u32(result, fit->rounds);
-    buffer_put_u32(result, cut_short);
-    buffer_put_u64(result, fitted_size);
-}
-
-static covey_status fit_and_predict(const learner_kind *kind, fit_method method,
-                                    const fit_request *request, arena *memory, buffer *result,
-                                    covey_error *error)
-{
     const problem *posed = request->posed;
-    size_t output_count = request->held_out ? request->held_out->rows.rows * posed->goal.width : 0;
-    float *outputs = ARENA_ARRAY(memory, float, output_count);
-    fit_result fit = {result, ARENA_ARRAY(memory, double, posed->features.count), 0};
-    if (memory->failed)
-        return NO_MEMORY(error);
-    TRY(method.fit(method.context, request, &fit, error));
+    buffer *result = fit->fitted;
     control_set_aside(request->control);
     TRY(buffer_status(result, error));
+    size_t output_count = request->held_out ? request->held_out->rows.rows * posed->goal.width : 0;
+    float *outputs = ARENA_ARRAY(memory, float, output_count);
+    if (!outputs)
+        return NO_MEMORY(error);
     if (request->held_out)
         TRY(predict_held_out(kind, request, result, memory, outputs, error));
-    append_rest(result, &fit, posed->features.count, outputs, output_count,
-                request->control && request->control->cut_short);
+
+    size_t fitted_size = result->size;
+    buffer_put(result, padding, -fitted_size % sizeof padding, 1);
+    buffer_put_sized(result, fit->importance, posed->features.count * sizeof(double));
+    buffer_put_sized(result, outputs, output_count * sizeof(float));
+    buffer_put_u32(result, fit->rounds);
+    buffer_put_u32(result, request->control && request->control->cut_short);
+    buffer_put_u64(result, fitted_size);
     return buffer_status(result, error);
 }
 
-covey_status fit_result_make(const learner_kind *kind, fit_method method,
-                             const fit_request *request, buffer *result, covey_error *error)
+covey_status fit_result_make(const learner_kind *kind, const fit_request *request, fit_result *fit,
+                             arena *memory, covey_error *error)
 {
-    arena memory = {0};
-    covey_status status = fit_and_predict(kind, method, request, &memory, result, error);
-    arena_release(&memory);
-    return status;
-}
-
-static covey_status fit_on_this_rank(void *spec, const fit_request *request, fit_result *result,
-                                     covey_error *error)
-{
-    return ((member_spec *)spec)->kind->fit(request, result, error);
+    fit->importance = ARENA_ARRAY(memory, double, request->posed->features.count);
+    if (!fit->importance)
+        return NO_MEMORY(error);
+    TRY(kind->fit(request, fit, error));
+    return fit_result_finish(kind, request, fit, memory, error);
 }
 
 static covey_status carry_out(training_data *data, const training_shard *shard,
@@ -123,8 +110,8 @@ static covey_status carry_out(training_data *data, const training_shard *shard,
     covey_status status =
         choose_rows(data, shard, stacked, order, &memory, &request, &held_out, error);
     if (status == COVEY_OK)
-        status = fit_result_make(spec.kind, (fit_method){fit_on_this_rank, &spec}, &request,
-                                 call->result, error);
+        status = fit_result_make(spec.kind, &request, &(fit_result){.fitted = call->result},
+                                 &memory, error);
     arena_release(&memory);
     fit_gate_leave(&data->gate, order->working_bytes, request.threads);
     return status;
@@ -153,13 +140,17 @@ bool fit_outcome_view(const buffer *result, const problem *posed, size_t held_ou
         return false;
     memcpy(&fitted_size, result->data + result->size - sizeof fitted_size, sizeof fitted_size);
     cursor in = cursor_over(result);
-    outcome->fitted = (cursor){.next = cursor_take(&in, fitted_size, 1), .left = fitted_size};
+    cursor parts[RESULT_PART_COUNT] = {
+        {.next = cursor_take(&in, fitted_size, 1), .left = fitted_size}};
     cursor_take(&in, -fitted_size % 8, 1);
-    cursor importance = cursor_sized(&in), outputs = cursor_sized(&in);
-    outcome->importance = cursor_take(&importance, posed->features.count, sizeof(double));
-    outcome->outputs = cursor_take(&outputs, held_out_rows * posed->goal.width, sizeof(float));
+    parts[RESULT_IMPORTANCE] = cursor_sized(&in);
+    parts[RESULT_OUTPUTS] = cursor_sized(&in);
     outcome->rounds = cursor_u32(&in);
     outcome->cut_short = cursor_u32(&in) != 0;
     cursor_u64(&in);
-    return cursor_finished(&in) && cursor_finished(&importance) && cursor_finished(&outputs);
+    for (size_t i = 0; cursor_finished(&in) && i < RESULT_PART_COUNT; i++)
+        outcome->parts[i] = (result_extent){(size_t)(parts[i].next - result->data), parts[i].left};
+    return cursor_finished(&in) &&
+           parts[RESULT_IMPORTANCE].left == posed->features.count * sizeof(double) &&
+           parts[RESULT_OUTPUTS].left == held_out_rows * posed->goal.width * sizeof(float);
 }

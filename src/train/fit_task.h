@@ -24,22 +24,28 @@ void fit_order_write(const fit_order *order, buffer *out);
 covey_status fit_task_run(training_data *data, const stacked_table *stacked, const task_call *call,
                           covey_error *error);
 
-/* A way to do what learner_kind.fit() does. */
-typedef struct {
-    covey_status (*fit)(void *context, const fit_request *request, fit_result *result,
-                        covey_error *error);
-    void *context;
-} fit_method;
+/* Writes such a result into the empty `fit->fitted`, and sets the rest of `fit`, in `memory`. */
+covey_status fit_result_make(const learner_kind *kind, const fit_request *request, fit_result *fit,
+                             arena *memory, covey_error *error);
 
-/* Writes such a result into the empty `result`, for a model of this kind that `method` fits. */
-covey_status fit_result_make(const learner_kind *kind, fit_method method,
-                             const fit_request *request, buffer *result, covey_error *error);
+/* Its last step, for a model of this kind that was fitted in another way. */
+covey_status fit_result_finish(const learner_kind *kind, const fit_request *request,
+                               const fit_result *fit, arena *memory, covey_error *error);
 
-/* A view of such a result. */
+typedef enum {
+    RESULT_FITTED,
+    RESULT_IMPORTANCE, /* a double for each feature */
+    RESULT_OUTPUTS,    /* floats for each held-out row, in ascending order */
+    RESULT_PART_COUNT
+} result_part;
+
 typedef struct {
-    cursor fitted;
-    const double *importance; /* for each feature */
-    const float *outputs;     /* for each held-out row, in ascending order */
+    size_t offset, size;
+} result_extent;
+
+/* What such a result holds, and where. */
+typedef struct {
+    result_extent parts[RESULT_PART_COUNT];
     size_t rounds;
     bool cut_short;
 } fit_outcome;

@@ -79,8 +79,7 @@ static task_label label_task(void *user, size_t task)
 {
     const fitting_state *self = user;
     const listed_fit *fit = &self->work.list->fits[self->pending[task]];
-    const member_spec *spec = self->work.list->members[fit->member].spec;
-    fit_cost cost = spec->kind->cost(spec->settings, &fit->shape);
+    fit_cost cost = member_list_cost(self->work.list, fit);
     return (task_label){.family = self->first_family + (uint32_t)fit->estimate.family,
                         .step_work = cost.round_seconds / fmax(cost.round_steps, 1),
                         .predicted_seconds = fit->predicted_seconds};

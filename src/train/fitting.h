@@ -1,6 +1,4 @@
-/* The stages of a training job that fit its members: the pool's tasks, then the distributed
- * members.
- */
+/* Fitting a training job's members: the pool's tasks, then the distributed members. */
 #ifndef COVEY_TRAIN_FITTING_H
 #define COVEY_TRAIN_FITTING_H
 

@@ -36,7 +36,8 @@ static void view_lists(member_list *list)
     list->fit_count = BUFFER_COUNT(&list->fit_store, listed_fit);
 }
 
-static void enrol(member_list *list, listed_member member, uint64_t seed, const fit_shape *shapes)
+static void add_member(member_list *list, listed_member member, uint64_t seed,
+                       const fit_shape *shapes)
 {
     member.first_fit = list->fit_count;
     for (size_t fold = 0; fold < member.fit_count; fold++) {
@@ -50,7 +51,7 @@ static void enrol(member_list *list, listed_member member, uint64_t seed, const 
     view_lists(list);
 }
 
-/* A member that spans is fitted once. Counting comes first, since the list would take gigabytes. */
+/* One with span=all is fitted once. Counting comes first, since the list would take gigabytes. */
 static covey_status check_fit_count(const preset *wanted, size_t shards, size_t folds,
                                     covey_error *error)
 {
@@ -82,10 +83,10 @@ static covey_status check_fit_size(const member_spec *spec, const fit_shape *sha
                                          : "Ask for fewer or smaller trees.");
 }
 
-/* Enrols those of the wanted members that belong on `shard`, with a fit for each shape. */
-static covey_status enrol_members(member_list *list, const preset *wanted, size_t shard,
-                                  uint64_t job_seed, const fit_shape *shapes, size_t folds,
-                                  covey_error *error)
+/* Adds those of the wanted members that belong on `shard`, with a fit for each shape. */
+static covey_status add_members(member_list *list, const preset *wanted, size_t shard,
+                                uint64_t job_seed, const fit_shape *shapes, size_t folds,
+                                covey_error *error)
 {
     uint64_t shard_seed = random_derive(job_seed, shard), ordinal = 0;
     for (size_t i = 0; folds > 0 && i < wanted->member_count; i++) {
@@ -94,21 +95,21 @@ static covey_status enrol_members(member_list *list, const preset *wanted, size_
             continue;
         TRY(check_fit_size(member.spec, shapes, error));
         for (size_t copy = 0; copy < member.spec->count; copy++)
-            enrol(list, member, random_derive(shard_seed, ordinal++), shapes);
+            add_member(list, member, random_derive(shard_seed, ordinal++), shapes);
     }
     return list->member_store.failed || list->fit_store.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
 /* Adds the shard's training rows to `whole`. */
-static covey_status enrol_shard(member_list *list, const training_data *data, const preset *wanted,
-                                size_t shard, arena *memory, fit_shape *whole, covey_error *error)
+static covey_status add_shard(member_list *list, const training_data *data, const preset *wanted,
+                              size_t shard, arena *memory, fit_shape *whole, covey_error *error)
 {
     fit_shape *shapes;
     size_t folds;
     TRY(measure_folds(data, shard, memory, &shapes, &folds, error));
     TRY(check_fit_count(wanted, data->table.shard_count, folds, error));
     whole->chosen_rows += shapes[0].chosen_rows;
-    return enrol_members(list, wanted, shard, data->design.seed, shapes, folds, error);
+    return add_members(list, wanted, shard, data->design.seed, shapes, folds, error);
 }
 
 covey_status member_list_make(member_list *list, const training_data *data, const preset *wanted,
@@ -117,13 +118,13 @@ covey_status member_list_make(member_list *list, const training_data *data, cons
     fit_shape whole = {&data->design.posed, data->table.rows, 0, data->hold_out.rows.rows, 0};
     for (size_t shard = 0; shard < data->table.shard_count; shard++) {
         arena memory = {0};
-        covey_status status = enrol_shard(list, data, wanted, shard, &memory, &whole, error);
+        covey_status status = add_shard(list, data, wanted, shard, &memory, &whole, error);
         arena_release(&memory);
         training_data_drop_pages(data);
         TRY(status);
     }
     list->pooled_fit_count = list->fit_count;
-    return enrol_members(list, wanted, ALL_SHARDS, data->design.seed, &whole, 1, error);
+    return add_members(list, wanted, ALL_SHARDS, data->design.seed, &whole, 1, error);
 }
 
 void member_list_keep(member_list *list, const bool *kept)
@@ -187,64 +188,32 @@ covey_status member_list_accept(member_list *list, size_t fit, buffer *result, c
 covey_status member_list_settle(member_list *list, size_t fit, covey_error *error)
 {
     listed_fit *entry = &list->fits[fit];
-    const uint8_t *start = entry->result.data;
     size_t size = entry->result.size;
     if (!list->spill || size <= list->result_room) {
         list->result_room -= size_min(size, list->result_room);
         return COVEY_OK;
     }
-    uint64_t at = list->spill_size;
-    TRY(file_write(list->spill, at, start, size, error));
+    TRY(file_write(list->spill, list->spill_size, entry->result.data, size, error));
+    entry->is_spilled = true;
+    entry->spill_offset = list->spill_size;
     list->spill_size += size;
-    fit_outcome *outcome = &entry->outcome;
-    entry->spilled = (result_place){at, at + (size_t)((const uint8_t *)outcome->importance - start),
-                                    at + (size_t)((const uint8_t *)outcome->outputs - start), size};
-    outcome->fitted.next = NULL;
-    outcome->importance = NULL;
-    outcome->outputs = NULL;
     buffer_release(&entry->result);
     return COVEY_OK;
 }
 
-/* Leaves `*bytes` as it is if the result is in memory. */
-static covey_status read_back(const member_list *list, const listed_fit *fit, uint64_t offset,
-                              size_t size, arena *memory, const void **bytes, covey_error *error)
+covey_status member_list_read(const member_list *list, const listed_fit *fit, result_part part,
+                              arena *memory, const void **bytes, covey_error *error)
 {
-    if (fit->spilled.size == 0)
+    result_extent extent = fit->outcome.parts[part];
+    if (!fit->is_spilled) {
+        *bytes = fit->result.data + extent.offset;
         return COVEY_OK;
-    void *room = arena_alloc(memory, size, 1);
+    }
+    void *room = arena_alloc(memory, extent.size, 1);
     *bytes = room;
-    return room ? file_read(list->spill, offset, room, size, error) : NO_MEMORY(error);
-}
-
-covey_status member_list_outputs(const member_list *list, const listed_fit *fit, arena *memory,
-                                 const float **outputs, covey_error *error)
-{
-    size_t size = fit->shape.held_out_rows * fit->shape.posed->goal.width * sizeof **outputs;
-    const void *bytes = fit->outcome.outputs;
-    TRY(read_back(list, fit, fit->spilled.outputs, size, memory, &bytes, error));
-    *outputs = bytes;
-    return COVEY_OK;
-}
-
-covey_status member_list_importance(const member_list *list, const listed_fit *fit, arena *memory,
-                                    const double **importance, covey_error *error)
-{
-    size_t size = fit->shape.posed->features.count * sizeof **importance;
-    const void *bytes = fit->outcome.importance;
-    TRY(read_back(list, fit, fit->spilled.importance, size, memory, &bytes, error));
-    *importance = bytes;
-    return COVEY_OK;
-}
-
-covey_status member_list_fitted(const member_list *list, const listed_fit *fit, arena *memory,
-                                cursor *fitted, covey_error *error)
-{
-    const void *bytes = fit->outcome.fitted.next;
-    size_t size = fit->outcome.fitted.left;
-    TRY(read_back(list, fit, fit->spilled.fitted, size, memory, &bytes, error));
-    *fitted = (cursor){.next = bytes, .left = size};
-    return COVEY_OK;
+    return room
+               ? file_read(list->spill, fit->spill_offset + extent.offset, room, extent.size, error)
+               : NO_MEMORY(error);
 }
 
 static json_t *describe_member(const member_list *list, const listed_member *member,

@@ -17,12 +17,6 @@ typedef struct {
     bool feeds;                  /* its outputs are inputs of the stackers */
 } listed_member;
 
-/* Where the parts of a result lie in the member list's spill file. */
-typedef struct {
-    uint64_t fitted, importance, outputs;
-    size_t size; /* 0 while the result is in memory */
-} result_place;
-
 typedef struct {
     size_t member;
     fit_order order;
@@ -31,8 +25,9 @@ typedef struct {
     double predicted_seconds; /* at the root's speed, before any task ran */
 
     buffer result;
-    fit_outcome outcome; /* a view of `result`; see member_list_outputs() for its arrays */
-    result_place spilled;
+    fit_outcome outcome;
+    bool is_spilled; /* the result is then empty, and lies in the spill file */
+    uint64_t spill_offset;
     int rank;
     double seconds;
     bool resumed;
@@ -44,7 +39,7 @@ typedef struct {
     listed_member *members;
     listed_fit *fits;
     size_t member_count, fit_count;
-    size_t pooled_fit_count; /* the first fits, which are tasks; each of the rest spans all ranks */
+    size_t pooled_fit_count;  /* the first fits, which are tasks; the rest have span=all */
     double temperature, loss; /* of the ensemble, once the members are combined */
 
     const file *spill; /* borrowed; takes the results beyond `result_room`. NULL keeps them all. */
@@ -65,7 +60,13 @@ covey_status member_list_add_level(member_list *list, member_list *stackers, cov
 
 static inline bool listed_fit_is_finished(const listed_fit *fit)
 {
-    return fit->result.size > 0 || fit->spilled.size > 0;
+    return fit->result.size > 0 || fit->is_spilled;
+}
+
+static inline fit_cost member_list_cost(const member_list *list, const listed_fit *fit)
+{
+    const member_spec *spec = list->members[fit->member].spec;
+    return spec->kind->cost(spec->settings, &fit->shape);
 }
 
 /* Takes `result`. */
@@ -74,14 +75,9 @@ covey_status member_list_accept(member_list *list, size_t fit, buffer *result, c
 /* Call once the journal has an accepted result: it moves to the spill file if there is no room. */
 covey_status member_list_settle(member_list *list, size_t fit, covey_error *error);
 
-/* These give the arrays of a finished fit's outcome. Any that were spilled are read into `memory`.
- */
-covey_status member_list_outputs(const member_list *list, const listed_fit *fit, arena *memory,
-                                 const float **outputs, covey_error *error);
-covey_status member_list_importance(const member_list *list, const listed_fit *fit, arena *memory,
-                                    const double **importance, covey_error *error);
-covey_status member_list_fitted(const member_list *list, const listed_fit *fit, arena *memory,
-                                cursor *fitted, covey_error *error);
+/* Gives a part of a finished fit's result. If that was spilled, the part is read into `memory`. */
+covey_status member_list_read(const member_list *list, const listed_fit *fit, result_part part,
+                              arena *memory, const void **bytes, covey_error *error);
 
 /* {"members": [...], "tasks": [...]} for the job's summary, or NULL without memory. */
 json_t *member_list_describe(const member_list *list, const target_encoding *target);

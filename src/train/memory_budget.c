@@ -1,7 +1,6 @@
 #include "src/train/memory_budget.h"
 
 #include "ensembles/combiner.h"
-#include "ensembles/dense/linear.h"
 #include "src/base/sizes.h"
 #include "src/table/read/footprint.h"
 #include "src/table/store/storage.h"
@@ -34,32 +33,14 @@ static double output_bytes(const fit_shape *shape)
     return (double)(shape->held_out_rows * shape->posed->goal.width * sizeof(float));
 }
 
-static fit_cost cost_of(const member_list *list, const listed_fit *fit)
-{
-    const member_spec *spec = list->members[fit->member].spec;
-    return spec->kind->cost(spec->settings, &fit->shape);
-}
-
 size_t memory_of_fit(const training_data *data, const member_list *list, const listed_fit *fit)
 {
     const fit_shape *shape = &fit->shape;
-    double bytes = fit->estimate.peak_bytes - cost_of(list, fit).copy_bytes +
+    double bytes = fit->estimate.peak_bytes - member_list_cost(list, fit).copy_bytes +
                    (double)(shape->shard_rows * sizeof(uint32_t)) + 2 * output_bytes(shape);
     if (data->holding_out == HOLD_OUT_BY_FOLD)
         bytes += gathered_bytes(data, shape->posed->features.count, shape->held_out_rows);
     return (size_t)fmin(FIT_MARGIN * bytes + FIT_SUNDRIES, 0x1p50);
-}
-
-/* A linear member that spans keeps its design matrix and the transpose, unless it is solved
- * exactly. */
-static double operator_bytes(const member_list *list, const listed_fit *fit)
-{
-    const member_spec *spec = list->members[fit->member].spec;
-    const linear_settings *settings = (const void *)spec->settings;
-    if (spec->kind != &linear_kind || settings->solver == SOLVER_CHOLESKY)
-        return 0;
-    size_t columns = linear_column_count(&fit->shape.posed->features);
-    return 2 * (double)fit->shape.chosen_rows * (double)(columns * sizeof(double));
 }
 
 static void add_fits(const training_data *data, const member_list *list, memory_needs *needs)
@@ -67,13 +48,13 @@ static void add_fits(const training_data *data, const member_list *list, memory_
     double largest_result = 0, fitted = 0, outputs = 0, members = (double)list->member_count;
     for (size_t i = 0; i < list->fit_count; i++) {
         const listed_fit *fit = &list->fits[i];
-        fit_cost cost = cost_of(list, fit);
+        fit_cost cost = member_list_cost(list, fit);
         /* The estimate knows the table, and so how large its trees grow. */
         double size = cost.fitted_bytes * fmin(fit->estimate.peak_bytes / cost.peak_bytes, 1);
         double working = (double)fit->order.working_bytes;
         if (i >= list->pooled_fit_count) {
             needs->distributed = fmax(needs->distributed, working);
-            needs->operators = fmax(needs->operators, operator_bytes(list, fit));
+            needs->operators = fmax(needs->operators, cost.operator_bytes);
         } else if (working > needs->fit) {
             needs->fit = working;
             needs->hungriest = fit->member;
@@ -89,7 +70,7 @@ static void add_fits(const training_data *data, const member_list *list, memory_
     needs->ending = fmax(2 * weighed * outputs, COPIES_OF_KEPT_MEMBERS * kept * fitted);
 }
 
-/* Each stacked cell has a value and two bins, and the outputs in it came in a setup. */
+/* Each stacked cell has a value and two bins, and the outputs in it came in a set-up. */
 static double stacked_bytes(const training_data *data, const member_list *list)
 {
     const problem *posed = &data->design.posed;

@@ -81,8 +81,8 @@ static covey_status write_setup(const fitting *first, size_t room, second_level 
     return buffer_status(&level->setup, error);
 }
 
-static covey_status enrol_stackers(const fitting *first, stacked_table *table, second_level *level,
-                                   covey_error *error)
+static covey_status add_stackers(const fitting *first, stacked_table *table, second_level *level,
+                                 covey_error *error)
 {
     member_list *list = &level->stackers;
     preset wanted;
@@ -130,7 +130,7 @@ static covey_status fit_level(const fitting *first, stacked_table *table, second
 
     TRY(write_setup(first, room, level, error));
     TRY(make_table(first->data, cursor_over(&level->setup), table, error));
-    TRY(enrol_stackers(first, table, level, error));
+    TRY(add_stackers(first, table, level, error));
     if (!has_time_for(first, &level->stackers))
         return go_without(first, no_time);
 

@@ -17,24 +17,23 @@ static const double EVEN_SHARE = 0.1;
 typedef struct {
     double seconds, slots;
     double work;        /* of the members kept so far, in seconds of one slot */
-    double distributed; /* the seconds of those that span all ranks */
+    double distributed; /* the seconds of those with span=all */
 } capacity;
 
 typedef struct {
     double work, longest;
-} member_cost;
+} member_time;
 
-/* A distributed member keeps every slot busy, though it gains about half of what they could give.
- */
-static member_cost cost_of(const member_list *list, const listed_member *member, double slots)
+/* A distributed member keeps every slot busy, but gains about half of what they could give. */
+static member_time cost_of(const member_list *list, const listed_member *member, double slots)
 {
-    member_cost cost = {0};
+    member_time cost = {0};
     for (size_t i = 0; i < member->fit_count; i++) {
         const listed_fit *fit = &list->fits[member->first_fit + i];
         double seconds = listed_fit_is_finished(fit) ? 0 : fit->predicted_seconds;
-        bool spans = member->shard == ALL_SHARDS;
-        seconds /= spans ? fmax(slots / 2, 1) : 1;
-        cost.work += spans ? seconds * slots : seconds;
+        bool is_distributed = member->shard == ALL_SHARDS;
+        seconds /= is_distributed ? fmax(slots / 2, 1) : 1;
+        cost.work += is_distributed ? seconds * slots : seconds;
         cost.longest = fmax(cost.longest, seconds);
     }
     return cost;
@@ -56,7 +55,7 @@ static void shrink_estimates(member_list *list, const listed_member *member, dou
 static bool admit(capacity *room, member_list *list, const listed_member *member,
                   const listed_member *first)
 {
-    member_cost cost = cost_of(list, member, room->slots);
+    member_time cost = cost_of(list, member, room->slots);
     if (cost.work == 0)
         return true;
     double total = room->seconds * room->slots, factor = 1;

@@ -181,7 +181,7 @@ static covey_status report(training *self, covey_error *error)
         json_pack("{ss sI sI sI ss so}", "task", target_task_name(&design->target), "rows",
                   (json_int_t)design->rows, "shards", (json_int_t)self->data.table.shard_count,
                   "folds", (json_int_t)self->list.members[0].fit_count, "metric",
-                  target_metric_name(&design->target), "score", json_finite(self->model->score)),
+                  design->target.goal.kind->metric, "score", json_finite(self->model->score)),
         error));
     return lead_report(self->job, member_list_describe(&self->list, &design->target), error);
 }

@@ -29,7 +29,7 @@ typedef struct {
 } whole_table;
 
 /* Start from TRAINING_DATA_EMPTY. The root fills it in step by step, and the others from its
- * setup. */
+ * set-up. */
 typedef struct {
     arena memory;
     const char *source; /* the table's name, for messages */

@@ -1,5 +1,6 @@
 #include "src/train/training_input.h"
 
+#include "ensembles/design_make.h"
 #include "src/base/memory_limit.h"
 #include "src/base/sizes.h"
 #include "src/table/read/source_files.h"

@@ -1,5 +1,6 @@
 /* Fuzzes the other files that a job reads back. The first line says which: "table", "history",
  * "fits", or "framing" for the bytes of a journal as they lie in the file. */
+#include "ensembles/design_make.h"
 #include "predictor/model/forecast.h"
 #include "predictor/model/history.h"
 #include "src/train/fit_journal.h"

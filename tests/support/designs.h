@@ -2,7 +2,7 @@
 #ifndef COVEY_TESTS_DESIGNS_H
 #define COVEY_TESTS_DESIGNS_H
 
-#include "ensembles/design.h"
+#include "ensembles/design_make.h"
 
 /* Zero it first, and release it afterwards. */
 typedef struct {

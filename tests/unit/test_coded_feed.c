@@ -64,7 +64,8 @@ static void settle_with(size_t class_count)
     size_t width = table.posed.goal.width;
     const void *loaded = random_network(&table.posed, &memory);
     float *outputs = ARENA_ARRAY(&memory, float, ROWS *width);
-    assert_int_equal(mlp_kind.predict(loaded, &table.shard.rows, outputs, NULL), COVEY_OK);
+    assert_int_equal(learner_kind_named("mlp")->predict(loaded, &table.shard.rows, outputs, NULL),
+                     COVEY_OK);
     double *plain = ARENA_ARRAY(&memory, double, ROWS *width);
     double *fed = ARENA_ARRAY(&memory, double, ROWS *width);
     for (size_t i = 0; i < ROWS * width; i++) {
@@ -76,7 +77,7 @@ static void settle_with(size_t class_count)
     column *fed_columns = columns + DENSE_TABLE_WIDTH;
     for (size_t k = 0; k < width; k++)
         fed_columns[k] = column_on(plain + k, width, &memory);
-    model_member member = {.kind = &mlp_kind, .fold_count = 1, .loaded = &loaded};
+    model_member member = {.kind = learner_kind_named("mlp"), .fold_count = 1, .loaded = &loaded};
     covey_model model = {
         .levels = {table.posed, {{columns, DENSE_TABLE_WIDTH + width}, table.posed.goal}},
         .level_count = 2,

@@ -30,7 +30,8 @@ typedef struct {
 
 static void run_trial(const learner_kind *kind, size_t class_count, void (*check)(trial *))
 {
-    trial test = {.kind = kind, .network = *(const mlp_settings *)mlp_kind.defaults};
+    trial test = {.kind = kind,
+                  .network = *(const mlp_settings *)learner_kind_named("mlp")->defaults};
     test.network.hidden = (layer_list){2, {24, 16}};
     test.network.epochs = 3;
     test.network.embed = 2;
@@ -39,7 +40,8 @@ static void run_trial(const learner_kind *kind, size_t class_count, void (*check
         (labelled_frame){frame_slice(&test.table.shard.rows, LEARNED_ROWS, ROWS - LEARNED_ROWS),
                          test.table.targets + LEARNED_ROWS, test.table.weights + LEARNED_ROWS};
     test.request = (fit_request){.posed = &test.table.posed,
-                                 .settings = kind == &mlp_kind ? &test.network : kind->defaults,
+                                 .settings = kind == learner_kind_named("mlp") ? &test.network
+                                                                               : kind->defaults,
                                  .seed = 1,
                                  .shard = test.table.shard,
                                  .chosen = test.table.all_rows,
@@ -53,8 +55,8 @@ static void run_trial(const learner_kind *kind, size_t class_count, void (*check
 static void for_every_kind_and_task(void (*check)(trial *))
 {
     for (size_t class_count = 0; class_count <= MOST_CLASSES; class_count += 2) {
-        run_trial(&mlp_kind, class_count, check);
-        run_trial(&linear_kind, class_count, check);
+        run_trial(learner_kind_named("mlp"), class_count, check);
+        run_trial(learner_kind_named("linear"), class_count, check);
     }
 }
 
@@ -92,11 +94,10 @@ static double learn(trial *test)
 /* Without the Unix times, which one float can't tell apart, the squared error would be 0.12. */
 static void check_learning(trial *test)
 {
-    static const double bounds[] = {
-        [TASK_REGRESSION] = 0.03, [TASK_BINARY] = 0.25, [TASK_MULTICLASS] = 0.6};
+    size_t classes = test->table.posed.goal.classes;
     test->network.epochs = 25;
     double loss = learn(test);
-    if (loss > bounds[test->table.posed.goal.task])
+    if (loss > (classes == 0 ? 0.03 : classes == 2 ? 0.25 : 0.6))
         fail_msg("%s has a loss of %g", test->kind->name, loss);
     for (size_t f = 0; f < IDLE_NUMBER; f++) {
         assert_true(test->importance[f] <= test->importance[STRONG_NUMBER]);
@@ -208,7 +209,7 @@ static void predictions_are_the_same_in_slices(void **state)
 static void check_damage(trial *test)
 {
     learn(test);
-    size_t size = test->fitted.size, header = test->kind == &mlp_kind ? 20 : 8;
+    size_t size = test->fitted.size, header = test->kind == learner_kind_named("mlp") ? 20 : 8;
     for (test->fitted.size = 0; test->fitted.size < size; test->fitted.size++)
         assert_int_equal(load(test), COVEY_BAD_INPUT);
     for (size_t bit = 0; bit < 8 * header; bit++) {
@@ -264,7 +265,7 @@ static void check_early_stopping(trial *test)
 static void the_best_epoch_is_kept(void **state)
 {
     (void)state;
-    run_trial(&mlp_kind, 2, check_early_stopping);
+    run_trial(learner_kind_named("mlp"), 2, check_early_stopping);
 }
 
 int main(void)

@@ -80,6 +80,7 @@ static void unusable_input_is_refused_with_its_cause(void **state)
         {"x,y\n5,a\n3,b\n", {.task = TASK_REGRESS}, "holds text"},
         {"x,y\n5,10\n3,9\n4,2\n5,10\n3,9\n4,2\n", {0}, "Pass --task regress if"},
         {"x,y\n1,EU\n2,AS\n3,NA\n4,NA\n5,NA\n6,NA\n7,NA\n", {0}, "is \"NA\" in 5 rows"},
+        {"x,y\n5,a\n3,b\n", {.objective = "squared"}, "no loss \"squared\""},
         {"x,y\n5,Yes\n3,no\n4,yes\n", {0}, "both \"Yes\" and \"yes\""},
         {"x,g,y\n5,,1\n3,,2\n", {.group = "g"}, "--group needs a column with values"},
         {"x,y\n5,\n3,\n", {0}, "no row has a value"},

@@ -81,9 +81,9 @@ static void any_probe_gives_a_usable_speed(void **state)
     (void)state;
     const speed_probe probes[] = {probe_measure(), {NAN, -1}, {INFINITY, 1e-40F}};
     for (size_t i = 0; i < COUNT_OF(probes); i++)
-        assert_within(probe_speed(&probes[i], &mlp_kind), 1, 101);
-    assert_within(probe_speed(&(speed_probe){0}, &mlp_kind), 1, 1.0001);
-    assert_within(probe_speed(&(speed_probe){2, 8}, &boosted_trees_kind), 2, 1.0001);
+        assert_within(probe_speed(&probes[i], learner_kind_named("mlp")), 1, 101);
+    assert_within(probe_speed(&(speed_probe){0}, learner_kind_named("mlp")), 1, 1.0001);
+    assert_within(probe_speed(&(speed_probe){2, 8}, learner_kind_named("gbt")), 2, 1.0001);
 }
 
 static void the_steps_are_those_that_a_fit_counts(void **state)

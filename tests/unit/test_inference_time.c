@@ -1,6 +1,5 @@
-#include "predictor/inference/cautious.h"
-#include "predictor/inference/member_cost.h"
 #include "predictor/inference/mode_forecast.h"
+#include "predictor/model/residual.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
 
@@ -20,7 +19,7 @@ static double between(random_stream *random, double lowest, double highest)
 /* Targets are 1 or -1 by a coin's side where the input is 1, and 0 elsewhere. */
 static void fit_coin_tosses(double shortfall_weight, double predicted[2])
 {
-    static double inputs[SAMPLES], targets[SAMPLES];
+    static double inputs[SAMPLES], targets[SAMPLES], misses[SAMPLES];
     static uint64_t groups[SAMPLES];
     for (size_t i = 0; i < SAMPLES; i++) {
         inputs[i] = (double)(i % 2);
@@ -29,22 +28,27 @@ static void fit_coin_tosses(double shortfall_weight, double predicted[2])
     }
     regression_rows rows = {SAMPLES, 1, inputs, targets, groups};
     arena memory = {0};
-    cautious_model fitted;
-    assert_int_equal(cautious_fit(&rows, shortfall_weight, &memory, &fitted, NULL), COVEY_OK);
+    residual fitted = {0};
+    objective goal;
+    assert_true(objective_parse("asymmetric", 0, &goal));
+    goal.parameter = shortfall_weight;
+    assert_int_equal(
+        residual_fit(&rows, "gbt:trees=60,rate=0.1,leaves=3", goal, &memory, &fitted, misses, NULL),
+        COVEY_OK);
     for (size_t i = 0; i < 2; i++)
-        assert_int_equal(cautious_predict(&fitted, &inputs[i], &predicted[i], NULL), COVEY_OK);
+        predicted[i] = residual_predict(&fitted, &inputs[i]);
     arena_release(&memory);
 }
 
-/* w (1 - p)^2 + (1 + p)^2 is least at p = (w - 1) / (w + 1). Boosting stops a little short. */
+/* w (1 - p)^2 + (1 + p)^2 is least at p = (w - 1) / (w + 1). */
 static void the_loss_leans_upwards_where_times_are_uncertain(void **state)
 {
     (void)state;
     for (int weight = 1; weight <= 4; weight++) {
         double predicted[2];
         fit_coin_tosses(weight, predicted);
-        assert_float_equal(predicted[0], 0, 0.08);
-        assert_float_equal(predicted[1], (weight - 1.0) / (weight + 1.0), 0.08);
+        assert_float_equal(predicted[0], 0, 0.01);
+        assert_float_equal(predicted[1], (weight - 1.0) / (weight + 1.0), 0.01);
     }
 }
 
@@ -189,8 +193,10 @@ static void the_fastest_mode_that_fits_is_picked_and_coded_only_for_a_clear_gain
 static double row_seconds(const char *spec, size_t folds, size_t bytes)
 {
     column columns[4] = {0};
-    problem posed = {{columns, COUNT_OF(columns)}, objective_for(0)};
-    member_cost cost = member_cost_of(&(member_shape){spec, &posed, folds, bytes});
+    model_member member = {.spec = spec, .fold_count = folds, .stored.size = bytes};
+    covey_model model = {.levels = {{{columns, COUNT_OF(columns)}, objective_for(0)}},
+                         .members = &member};
+    member_cost cost = member_cost_of(&model, 0);
     return member_row_seconds(&cost);
 }
 

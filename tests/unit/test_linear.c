@@ -33,8 +33,8 @@ static void set_up(fixture *test, size_t class_count, size_t cache_bytes)
         design_layout_create(&test->table.posed.features, &test->memory, &test->layout, NULL),
         COVEY_OK);
     assert_int_equal(test->layout.column_count, COLUMNS);
-    assert_int_equal(design_write_rows(&test->layout, rows, NULL, ROWS, *test->matrix, NULL),
-                     COVEY_OK);
+    design_write_columns(&test->layout, rows, NULL, ROWS, (design_columns){0, COLUMNS, COLUMNS, 1},
+                         *test->matrix);
     assert_int_equal(design_operator_create(&test->layout, rows, NULL, ROWS, cache_bytes,
                                             &test->memory, &test->design, NULL),
                      COVEY_OK);

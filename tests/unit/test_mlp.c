@@ -62,7 +62,7 @@ static double loss_with(fixture *test, size_t index, float change)
         total_weight += test->table.weights[r];
     return objective_loss(test->shape.goal, test->pass.signals[test->shape.layer_count],
                           test->table.targets, test->table.weights, ROWS) *
-           total_weight * (test->shape.goal.task == TASK_REGRESSION ? 0.5 : 1);
+           total_weight * (test->shape.goal.classes == 0 ? 0.5 : 1);
 }
 
 static void check_group(fixture *test, const float *gradient, parameter_group group)

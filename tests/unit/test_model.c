@@ -31,6 +31,7 @@ typedef struct {
 } ensemble;
 
 static ensemble made;
+static const char *wanted_objective;
 static const chunk all_rows = {0, ROWS, FEATURES, made.cells, NULL};
 static const double member_weights[MEMBERS] = {0.5, 0.2, 0.3};
 
@@ -47,7 +48,9 @@ static void make_table(size_t class_count)
         end += sprintf(end, "%g,%s%.10g,%g\n", cells[0], class_count == CLASSES ? "c" : "",
                        made.truths[row], cells[1]);
     }
-    assert_int_equal(fixture_design(&made.fixture, csv, ROWS, (design_request){0}), COVEY_OK);
+    assert_int_equal(
+        fixture_design(&made.fixture, csv, ROWS, (design_request){.objective = wanted_objective}),
+        COVEY_OK);
     const training_design *design = &made.fixture.design;
     shard_labels labels;
     assert_int_equal(labels_read(design, &made.fixture.table, 0, "", &made.memory, &labels, NULL),
@@ -172,11 +175,11 @@ static void any_division_of_the_members_gives_the_same_bits(void **state)
     for (unsigned mask = 0; mask < 1 << MEMBERS; mask++) {
         int64_t sums[ROWS * CLASSES] = {0};
         for (unsigned side = 0; side < 2; side++) {
-            bool chosen[MEMBERS];
+            bool skipped[MEMBERS];
             for (size_t i = 0; i < MEMBERS; i++)
-                chosen[i] = (mask >> i & 1) == side;
-            assert_int_equal(inference_accumulate(made.model, chosen, &all_rows, NULL, sums, NULL),
-                             COVEY_OK);
+                skipped[i] = (mask >> i & 1) == side;
+            inference_pass pass = {made.model, &all_rows, skipped, NULL, &made.memory, sums};
+            assert_int_equal(inference_run_level(&pass, 0, NULL, NULL, NULL), COVEY_OK);
         }
         double divided[ROWS * CLASSES];
         inference_finish(made.model, sums, ROWS, divided);
@@ -226,6 +229,25 @@ static void a_saved_model_comes_back_bit_for_bit(void **state)
         check_round_trip();
         release_ensemble();
     }
+}
+
+static void a_chosen_objective_is_learned_by_and_saved(void **state)
+{
+    (void)state;
+    double means[2] = {0};
+    for (size_t i = 0; i < COUNT_OF(means); i++) {
+        wanted_objective = i == 0 ? NULL : "asymmetric:20";
+        make_ensemble(0, 1);
+        const double *values = check_round_trip();
+        for (size_t row = 0; row < ROWS; row++)
+            means[i] += values[row] / ROWS;
+        assert_string_equal(made.model->levels[0].goal.kind->name,
+                            i == 0 ? "squared" : "asymmetric");
+        assert_true(made.model->target.goal.parameter == (i == 0 ? 0 : 20));
+        release_ensemble();
+    }
+    wanted_objective = NULL;
+    assert_true(means[1] > means[0] + 0.01);
 }
 
 static void a_second_level_sees_the_outputs_of_the_first(void **state)
@@ -298,7 +320,7 @@ static void inconsistent_models_are_refused(void **state)
         members[0].fold_count += fault == 1;
         members[0].fold_count -= fault == 2;
         members[2].level += fault == 3;
-        members[0].kind = fault == 4 ? &linear_kind : members[0].kind;
+        members[0].kind = fault == 4 ? learner_kind_named("linear") : members[0].kind;
         faulty.temperature *= fault != 5;
         faulty.target.class_count -= fault == 6;
         assert_int_equal(model_write(&faulty, &stored, NULL), COVEY_OK);
@@ -380,6 +402,7 @@ int main(void)
         cmocka_unit_test(predictions_are_weighted_means_of_the_members),
         cmocka_unit_test(any_division_of_the_members_gives_the_same_bits),
         cmocka_unit_test(a_saved_model_comes_back_bit_for_bit),
+        cmocka_unit_test(a_chosen_objective_is_learned_by_and_saved),
         cmocka_unit_test(a_second_level_sees_the_outputs_of_the_first),
         cmocka_unit_test(damage_is_refused_or_harmless),
         cmocka_unit_test(inconsistent_models_are_refused),

@@ -14,7 +14,7 @@ static void specs_lose_their_spaces_and_count(void **state)
     (void)state;
     member_spec spec;
     assert_int_equal(spec_parse("gbt: count=3, trees=7, rate=0.5", &spec, NULL), COVEY_OK);
-    assert_ptr_equal(spec.kind, &boosted_trees_kind);
+    assert_ptr_equal(spec.kind, learner_kind_named("gbt"));
     assert_int_equal(spec.count, 3);
     assert_string_equal(spec.text, "gbt:trees=7,rate=0.5");
 }
@@ -51,7 +51,8 @@ static size_t check_preset(const char *name, const preset_shape *shape)
     size_t fits = 0;
     for (size_t i = 0; i < chosen.member_count; i++) {
         fits += chosen.members[i].count * chosen.folds;
-        assert_false(shape->posed->features.count > 500 && chosen.members[i].kind == &linear_kind);
+        assert_false(shape->posed->features.count > 500 &&
+                     chosen.members[i].kind == learner_kind_named("linear"));
     }
     assert_true(chosen.folds >= 2);
     arena_release(&memory);
@@ -92,9 +93,9 @@ static size_t count_stackers(const learner_kind *kind, uint64_t rows, size_t fea
 static void many_classes_get_linear_stackers_unless_the_table_is_huge(void **state)
 {
     (void)state;
-    assert_int_equal(count_stackers(&linear_kind, 15000, 250), 2);
-    assert_int_equal(count_stackers(&linear_kind, 60000, 1000), 0);
-    assert_int_equal(count_stackers(&boosted_trees_kind, 15000, 250), 0);
+    assert_int_equal(count_stackers(learner_kind_named("linear"), 15000, 250), 2);
+    assert_int_equal(count_stackers(learner_kind_named("linear"), 60000, 1000), 0);
+    assert_int_equal(count_stackers(learner_kind_named("gbt"), 15000, 250), 0);
 }
 
 static void a_mistyped_preset_gets_a_suggestion(void **state)

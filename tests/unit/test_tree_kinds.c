@@ -45,8 +45,7 @@ static void assert_sound_outputs(const tree_trial *trial, const float *outputs)
 {
     objective goal = trial->posed.goal;
     for (size_t i = 0; i < trial->request.shard.rows.rows * goal.width; i++)
-        assert_true(goal.task == TASK_REGRESSION ? isfinite(outputs[i])
-                                                 : outputs[i] >= 0 && outputs[i] <= 1);
+        assert_true(goal.classes == 0 ? isfinite(outputs[i]) : outputs[i] >= 0 && outputs[i] <= 1);
 }
 
 static double squared_error(const tree_trial *trial, const float *outputs, size_t first)
@@ -108,7 +107,7 @@ static void check_rows_not_chosen(tree_trial *trial, const char *member)
         trial->chosen[i] = 2 * i;
     trial_fit before = tree_trial_fit(trial, member);
     for (size_t row = 1; row < cells->rows; row += 2) {
-        trial->targets[row] = trial->posed.goal.task == TASK_REGRESSION ? 1e6F : 0;
+        trial->targets[row] = trial->posed.goal.classes == 0 ? 1e6F : 0;
         trial->weights[row] = 1000;
         for (size_t c = 0; c < cells->width; c++) {
             ((uint8_t *)cells->row_bins)[row * cells->width + c] = MISSING_BIN;
@@ -127,7 +126,7 @@ static void rows_not_chosen_have_no_effect(void **state)
 static void check_absent_class(tree_trial *trial, const char *member)
 {
     objective goal = trial->posed.goal;
-    if (goal.task == TASK_REGRESSION)
+    if (goal.classes == 0)
         return;
     size_t rows = trial->request.shard.rows.rows;
     for (size_t row = 0; row < rows; row++)

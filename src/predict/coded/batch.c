@@ -94,7 +94,7 @@ static covey_status run_coded_members(batch *self, block_chunks block, partial_b
                                       covey_error *error)
 {
     const covey_model *model = self->job->model;
-    size_t level = self->step == STEP_FEEDING ? 0 : coded_last_level(model);
+    size_t level = self->step == STEP_FEEDING ? 0 : inference_last_level(model);
     chunk rows;
     frame seen = {0};
     for (size_t m = 0; m < model->member_count; m++) {
@@ -147,7 +147,7 @@ static covey_status run_all(batch *self, size_t blocks_each, covey_error *error)
     size_t total = self->job->blocks.count;
     for (; self->first_block < total; self->first_block += blocks_each) {
         self->block_count = size_min(blocks_each, total - self->first_block);
-        if (coded_last_level(self->job->model) > 0)
+        if (inference_last_level(self->job->model) > 0)
             TRY(take_step(self, STEP_FEEDING, error));
         TRY(take_step(self, STEP_LAST, error));
     }

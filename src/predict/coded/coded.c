@@ -1,29 +1,8 @@
 #include "src/predict/coded/coded.h"
 
 #include "coding/algebra/matrix.h"
-#include "ensembles/dense/epochs.h"
-#include "ensembles/inference.h"
-#include "ensembles/spec.h"
 #include "src/base/sizes.h"
 #include "src/runtime/rounds.h"
-
-bool member_is_coded(const covey_model *model, size_t member, network_shape *sizes)
-{
-    const model_member *candidate = &model->members[member];
-    size_t last = coded_last_level(model);
-    bool is_placed = candidate->level == last || last == 1;
-    member_spec spec;
-    covey_error unread;
-    if (candidate->kind != &mlp_kind || !inference_needs(model, member) || !is_placed ||
-        spec_parse(candidate->spec, &spec, &unread) != COVEY_OK || spec.kind != &mlp_kind)
-        return false;
-    const problem *posed = &model->levels[candidate->level];
-    mlp_settings settings = mlp_settings_for((const void *)spec.settings, posed, 1);
-    network_shape shape = network_sizes(posed, &settings.hidden, settings.embed);
-    if (sizes)
-        *sizes = shape;
-    return network_wide_layers(&shape) > 0;
-}
 
 bool coded_has_work(const covey_model *model)
 {
@@ -31,14 +10,6 @@ bool coded_has_work(const covey_model *model)
         if (member_is_coded(model, m, NULL))
             return true;
     return false;
-}
-
-size_t coded_last_level(const covey_model *model)
-{
-    size_t level = 0;
-    for (size_t m = 0; m < model->member_count; m++)
-        level = model->members[m].weight > 0 ? model->members[m].level : level;
-    return level;
 }
 
 /* Recovering one block only turns and adds up the others. Recovering several solves a system, whose

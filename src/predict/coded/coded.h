@@ -1,24 +1,16 @@
-/* Which members the mode "coded" codes, and the memory that takes. An outline is enough. */
+/* Whether the mode "coded" has members to code, and the memory that takes. An outline is enough. */
 #ifndef COVEY_PREDICT_CODED_CODED_H
 #define COVEY_PREDICT_CODED_CODED_H
 
-#include "ensembles/dense/wide.h"
-#include "ensembles/model.h"
+#include "predictor/inference/workload.h"
 
 #include <covey/matrix.h>
 
 /* A round multiplies this many rows, or down to the fewest when memory is short. */
 enum { CODED_ROUND_ROWS = 2048, CODED_FEWEST_ROWS = 64 };
 
-/* True for an MLP that the predictions need and that has a wide layer; then `*sizes` is set, unless
- * that is NULL. Of more than two levels, which training never makes, only the last is coded. */
-bool member_is_coded(const covey_model *model, size_t member, network_shape *sizes);
-
 /* If not, the mode runs as "data" does. */
 bool coded_has_work(const covey_model *model);
-
-/* Of those that the predictions need. */
-size_t coded_last_level(const covey_model *model);
 
 covey_precision coded_precision(size_t tolerance);
 

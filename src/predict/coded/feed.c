@@ -19,7 +19,7 @@ typedef struct {
 
 static double margin_of(objective goal, double output)
 {
-    if (goal.task == TASK_REGRESSION)
+    if (goal.classes == 0)
         return SCORE_MARGIN * fmax(fabs(output), 1);
     return output * (SCORE_MARGIN * (1 - output) + ROUNDING_MARGIN);
 }

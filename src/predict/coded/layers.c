@@ -1,7 +1,6 @@
 #include "src/predict/coded/layers.h"
 
 #include "ensembles/dense/forward.h"
-#include "ensembles/dense/wide.h"
 #include "src/predict/coded/coded.h"
 
 #include <float.h>

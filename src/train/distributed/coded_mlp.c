@@ -65,8 +65,8 @@ static covey_status fit(distributed_root *lead, const fit_request *request, fit_
                            settings.epochs * divide_up(request->chosen_count, settings.batch)};
     TRY(coded_gradient_create(lead->series, lead->tolerance, &lead->memory, &steps.gradients,
                               error));
-    TRY(mlp_train(request, &settings, &shape, &(batch_source){compute_on_all_ranks, &steps}, result,
-                  error));
+    TRY(mlp_train(request, &settings, &shape, &(batch_source){compute_on_all_ranks, &steps},
+                  &lead->memory, result, error));
     gradient_tally tally = coded_gradient_count(steps.gradients);
     lead->job->decoded_blocks += tally.decoded_parts;
     lead->job->recomputed_blocks += tally.recomputed_parts;

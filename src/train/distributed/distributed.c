@@ -1,8 +1,7 @@
 #include "src/train/distributed/distributed.h"
 
-#include "ensembles/dense/lbfgs.h"
-
 #include <inttypes.h>
+#include <string.h>
 
 static const distributed_method *const methods[] = {
     &coded_linear_method,
@@ -10,27 +9,25 @@ static const distributed_method *const methods[] = {
     &exact_ridge_method,
 };
 
+/* NULL for a kind that has none. */
 static const distributed_method *method_for(const member_spec *spec)
 {
-    if (spec->kind != &linear_kind)
-        return &coded_mlp_method;
-    const linear_settings *settings = (const void *)spec->settings;
-    return settings->solver == SOLVER_CHOLESKY ? &exact_ridge_method : &coded_linear_method;
+    for (size_t i = 0; spec->kind->distributed_method && i < COUNT_OF(methods); i++)
+        if (strcmp(methods[i]->stage.name, spec->kind->distributed_method(spec->settings)) == 0)
+            return methods[i];
+    return NULL;
 }
 
 static covey_status check_member(const job_lead *job, const training_data *data,
                                  const member_spec *spec, covey_error *error)
 {
-    bool exact = method_for(spec) == &exact_ridge_method;
-    if (exact && data->design.posed.goal.task != TASK_REGRESSION)
-        return BAD_INPUT(error,
-                         "solver=cholesky is for regression, and \"%s\" holds classes. Drop the "
-                         "solver, or pass --task regress if they are amounts.",
-                         data->design.target.name);
-    if (exact && spec->span != SPAN_ALL)
-        return BAD_INPUT(error, "solver=cholesky runs on all ranks together. Add span=all.");
+    const distributed_method *method = method_for(spec);
+    if (method && method->check)
+        TRY(method->check(&data->design, spec, error));
     if (spec->span != SPAN_ALL)
         return COVEY_OK;
+    if (!method)
+        return FAIL(error, COVEY_FAILED, "its kind names no method that trains on all ranks");
     if (data->table.rows > INT32_MAX)
         return BAD_INPUT(error,
                          "span=all takes at most %d rows, and the table has %" PRIu64
@@ -133,13 +130,6 @@ static covey_status await_labels(distributed_root *lead, bool collective, covey_
     return COVEY_OK;
 }
 
-static covey_status fit_on_all_ranks(void *context, const fit_request *request, fit_result *result,
-                                     covey_error *error)
-{
-    distributed_root *lead = context;
-    return method_for(lead->spec)->fit(lead, request, result, error);
-}
-
 static void announce(const distributed_root *lead, const fit_shape *shape, bool collective)
 {
     size_t tolerated = collective ? 0 : lead->tolerance;
@@ -152,11 +142,11 @@ static covey_status lead_fit(distributed_root *lead, const listed_fit *fit, buff
                              covey_error *error)
 {
     training_data *data = lead->data;
-    bool collective = method_for(lead->spec)->collective;
+    const distributed_method *method = method_for(lead->spec);
     TRY(options_tolerance(lead->job->options, lead->job->root.context->size, &lead->tolerance,
                           error));
-    announce(lead, &fit->shape, collective);
-    TRY(await_labels(lead, collective, error));
+    announce(lead, &fit->shape, method->collective);
+    TRY(await_labels(lead, method->collective, error));
 
     const whole_table *whole;
     TRY(training_data_borrow_whole(data, &whole, error));
@@ -169,8 +159,10 @@ static covey_status lead_fit(distributed_root *lead, const listed_fit *fit, buff
                            .held_out = data->hold_out.rows.rows > 0 ? &data->hold_out : NULL,
                            .threads = 1,
                            .control = lead->control};
-    return fit_result_make(lead->spec->kind, (fit_method){fit_on_all_ranks, lead}, &request, result,
-                           error);
+    fit_result made = {result, ARENA_ARRAY(&lead->memory, double, request.posed->features.count),
+                       0};
+    TRY(made.importance ? method->fit(lead, &request, &made, error) : NO_MEMORY(error));
+    return fit_result_finish(lead->spec->kind, &request, &made, &lead->memory, error);
 }
 
 covey_status distributed_fit(distributed_root *lead, const member_list *list, size_t fit,

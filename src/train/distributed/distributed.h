@@ -15,7 +15,7 @@ enum { DISTRIBUTED_STAGE_COUNT = 4 };
 /* Fills that many rows of the job's table. */
 void distributed_list_stages(distributed_rank *self, job_stage *rows);
 
-/* Trains the member behind one of the member list's fits, and writes what fit_task_run() would. */
+/* Trains the member behind one of the list's fits, and writes what fit_task_run() would. */
 covey_status distributed_fit(distributed_root *lead, const member_list *list, size_t fit,
                              buffer *result, covey_error *error);
 

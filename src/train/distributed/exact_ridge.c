@@ -1,4 +1,4 @@
-/* linear:span=all,solver=cholesky. The solve is collective, so it happens in the setup, on the
+/* linear:span=all,solver=cholesky. The solve is collective, so it happens in the set-up, on the
  * ranks' main threads, and the root's reply holds the coefficients. */
 #include "coding/scalapack/cholesky.h"
 #include "ensembles/dense/linear.h"
@@ -16,10 +16,12 @@ typedef struct {
 static covey_status supply(void *user, size_t first, size_t count, double *design, double *targets,
                            covey_error *error)
 {
+    (void)error;
     const ridge_part *part = user;
     const uint32_t *rows = part->own_rows + first;
     size_t columns = part->layout.column_count;
-    TRY(design_write_rows(&part->layout, &part->table->rows, rows, count, design, error));
+    design_columns all = {.count = columns, .row_step = columns, .column_step = 1};
+    design_write_columns(&part->layout, &part->table->rows, rows, count, all, design);
     for (size_t r = 0; r < count; r++) {
         double scale = sqrt((double)part->table->weights[rows[r]]);
         cblas_dscal((int)columns, scale, design + r * columns, 1);
@@ -111,5 +113,21 @@ static covey_status fit(distributed_root *lead, const fit_request *request, fit_
     return linear_store(request->posed->goal, &layout, &solution, result, error);
 }
 
+static covey_status check(const training_design *design, const member_spec *spec,
+                          covey_error *error)
+{
+    if (!design->posed.goal.kind->is_least_squares)
+        return BAD_INPUT(error,
+                         "solver=cholesky is for regression, and \"%s\" holds classes. Drop the "
+                         "solver, or pass --task regress if they are amounts.",
+                         design->target.name);
+    if (spec->span != SPAN_ALL)
+        return BAD_INPUT(error, "solver=cholesky runs on all ranks together. Add span=all.");
+    return COVEY_OK;
+}
+
 const distributed_method exact_ridge_method = {
-    .stage = {"exact ridge", join, NULL, distributed_rank_release}, .collective = true, .fit = fit};
+    .stage = {"exact ridge", join, NULL, distributed_rank_release},
+    .collective = true,
+    .check = check,
+    .fit = fit};

@@ -40,8 +40,12 @@ typedef struct {
 } distributed_root;
 
 typedef struct {
-    stage_kind stage;
-    bool collective; /* it needs every rank, whatever the tolerance */
+    stage_kind stage; /* kinds of learner know the method by its name */
+    bool collective;  /* it needs every rank, whatever the tolerance */
+
+    /* Refuses a member that the method can't train, with span=all or without. May be NULL. */
+    covey_status (*check)(const training_design *design, const member_spec *spec,
+                          covey_error *error);
 
     /* As learner_kind.fit(), on the whole table. It begins the stage. */
     covey_status (*fit)(distributed_root *lead, const fit_request *request, fit_result *result,

@@ -1,5 +1,7 @@
-#include "ensembles/target_survey.h"
+#include "ensembles/design_make.h"
 
+#include "ensembles/copies.h"
+#include "ensembles/labels.h"
 #include "ensembles/target_order.h"
 #include "src/base/text.h"
 
@@ -10,6 +12,15 @@
 
 /* A word such as NA may be a class if it has a twentieth of the rows, or half those of a class. */
 enum { FEWEST_OF_A_CLASS = 5, CLASS_SHARE = 20 };
+
+/* What one pass over the targets and weights finds, in bounded memory. */
+typedef struct {
+    const column *target;
+    uint64_t rows, rows_without_target, rows_without_weight;
+    double total_weight, mean, variance, lowest;
+    double distinct[CLASS_LIMIT + 1]; /* ascending; no more are noted once this is full */
+    size_t distinct_count;
+} target_survey;
 
 static void note_distinct(target_survey *survey, double cell)
 {
@@ -34,8 +45,8 @@ static void update_moments(target_survey *survey, double cell, double weight)
     survey->variance = (1 - share) * (survey->variance + share * gap * gap);
 }
 
-void target_survey_add(target_survey *survey, const double *cells, const double *weights,
-                       size_t rows)
+static void survey_rows(target_survey *survey, const double *cells, const double *weights,
+                        size_t rows)
 {
     for (size_t row = 0; row < rows; row++) {
         if (isnan(cells[row])) {
@@ -43,7 +54,7 @@ void target_survey_add(target_survey *survey, const double *cells, const double 
         } else if (weights[row] == 0) {
             survey->rows_without_weight++;
         } else {
-            survey->rows++;
+            survey->lowest = survey->rows++ == 0 ? cells[row] : fmin(survey->lowest, cells[row]);
             note_distinct(survey, cells[row]);
             update_moments(survey, cells[row], weights[row]);
         }
@@ -132,11 +143,6 @@ static covey_status check_no_class_is_split(const design_request *request,
     return COVEY_OK;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static covey_status list_classes(const target_survey *survey, arena *memory,
                                  target_encoding *target, covey_error *error)
 {
@@ -147,7 +153,7 @@ static covey_status list_classes(const target_survey *survey, arena *memory,
     if (target->kind == COLUMN_CATEGORY) {
         for (size_t i = 0; i < count; i++)
             labels[i] = survey->target->levels[(size_t)survey->distinct[i]];
-        qsort(labels, count, sizeof *labels, compare_texts);
+        qsort(labels, count, sizeof *labels, target_compare_labels);
     } else {
         for (size_t i = 0; i < count; i++)
             labels[i] = arena_printf(memory, "%s", text_from_number(survey->distinct[i]).text);
@@ -197,6 +203,18 @@ static covey_status encode_scale(const target_survey *survey, const char *source
     return COVEY_OK;
 }
 
+static covey_status choose_objective(const target_survey *survey, const design_request *request,
+                                     target_encoding *target, covey_error *error)
+{
+    target->objective_text = request->objective;
+    if (objective_parse(request->objective, target->class_count, &target->goal) &&
+        (!target->goal.kind->scale ||
+         target->goal.kind->scale(survey->lowest, &target->mean, &target->deviation)))
+        return COVEY_OK;
+    return BAD_INPUT(error, "%s: there is no loss \"%s\" for a target with the values of \"%s\"",
+                     request->source, request->objective, target->name);
+}
+
 static void announce(const target_survey *survey, const design_request *request,
                      const target_encoding *target)
 {
@@ -214,9 +232,9 @@ static void announce(const target_survey *survey, const design_request *request,
                       survey->rows_without_weight);
 }
 
-covey_status target_survey_conclude(const target_survey *survey, const design_request *request,
-                                    const prepared_table *table, training_design *design,
-                                    covey_error *error)
+static covey_status settle_target(const target_survey *survey, const design_request *request,
+                                  const prepared_table *table, training_design *design,
+                                  covey_error *error)
 {
     target_encoding *target = &design->target;
     *target = (target_encoding){.name = survey->target->name,
@@ -236,6 +254,126 @@ covey_status target_survey_conclude(const target_survey *survey, const design_re
     else
         TRY(encode_scale(survey, request->source, target, error));
     TRY(check_no_class_is_split(request, target, error));
+    TRY(choose_objective(survey, request, target, error));
     announce(survey, request, target);
     return COVEY_OK;
+}
+
+enum { NAMED_OMISSION_LIMIT = 10 };
+
+/* The option that has claimed each column, or NULL for those that may be features. */
+typedef struct {
+    const schema *columns;
+    const char *source;
+    const char **claimed_by;
+} column_roles;
+
+static covey_status claim(column_roles *roles, const char *name, const char *option, size_t *index,
+                          covey_error *error)
+{
+    *index = NO_COLUMN;
+    if (!name)
+        return COVEY_OK;
+    TRY(schema_find(roles->columns, name, roles->source, option, index, error));
+    const char *earlier = roles->claimed_by[*index];
+    if (earlier && earlier != option)
+        return BAD_INPUT(error, "column \"%s\" is given to both %s and %s. Drop one of them.", name,
+                         earlier, option);
+    roles->claimed_by[*index] = option;
+    return COVEY_OK;
+}
+
+static covey_status assign_roles(training_design *design, const design_request *request,
+                                 uint64_t rows, column_roles *roles, covey_error *error)
+{
+    if (!request->target)
+        return BAD_INPUT(error, "training needs the column to predict: pass --target COLUMN");
+    TRY(claim(roles, request->target, "--target", &design->target_column, error));
+    TRY(claim(roles, request->weight, "--weight", &design->weight_column, error));
+    TRY(claim(roles, request->group, "--group", &design->group_column, error));
+    for (size_t i = 0, index; i < request->ignore.count; i++)
+        TRY(claim(roles, request->ignore.items[i], "--ignore", &index, error));
+    if (request->weight && roles->columns->columns[design->weight_column].kind != COLUMN_NUMBER)
+        return BAD_INPUT(error, "%s: --weight needs a column of numbers, and \"%s\" is not one",
+                         request->source, request->weight);
+    if (request->group && roles->columns->columns[design->group_column].missing_count >= rows)
+        return BAD_INPUT(error,
+                         "%s: --group needs a column with values, and \"%s\" is empty, or was left "
+                         "out of the import",
+                         request->source, request->group);
+    return COVEY_OK;
+}
+
+static covey_status survey_shard(training_design *design, const prepared_table *table, size_t shard,
+                                 const char *source, arena *scratch, target_survey *survey,
+                                 covey_error *error)
+{
+    label_cells cells;
+    TRY(labels_read_cells(design, table, shard, source, scratch, &cells, error));
+    survey_rows(survey, cells.targets, cells.weights, cells.rows);
+    return shard == 0 ? copies_detect(design, table, cells.targets, &design->has_copies, error)
+                      : COVEY_OK;
+}
+
+static covey_status survey_table(training_design *design, const prepared_table *table,
+                                 const design_request *request, covey_error *error)
+{
+    target_survey survey = {.target = &table->columns.columns[design->target_column]};
+    for (size_t shard = 0; shard < table->shard_count; shard++) {
+        arena scratch = {0};
+        covey_status status =
+            survey_shard(design, table, shard, request->source, &scratch, &survey, error);
+        arena_release(&scratch);
+        TRY(status);
+    }
+    TRY(settle_target(&survey, request, table, design, error));
+    design->posed.goal = design->target.goal;
+    design->rows = survey.rows;
+    design->mean_weight = survey.total_weight / (double)survey.rows;
+    if (design->has_copies && !request->group)
+        listener_note(&request->audience,
+                      "rows that are copies of each other are held out together");
+    return COVEY_OK;
+}
+
+static size_t choose_features(const prepared_table *table, const column_roles *roles,
+                              const listener *audience, uint32_t *position)
+{
+    size_t count = 0, omitted = 0;
+    for (uint32_t i = 0; i < table->columns.count; i++) {
+        const column *candidate = &table->columns.columns[i];
+        if (roles->claimed_by[i])
+            continue;
+        const char *flaw = column_uselessness(candidate, table->rows);
+        if (!flaw)
+            position[count++] = i;
+        else if (omitted++ < NAMED_OMISSION_LIMIT)
+            listener_note(audience, "column \"%s\" is left out: it %s", candidate->name, flaw);
+    }
+    if (omitted > NAMED_OMISSION_LIMIT)
+        listener_note(audience, "further columns left out for such reasons: %zu",
+                      omitted - NAMED_OMISSION_LIMIT);
+    return count;
+}
+
+covey_status design_make(training_design *design, const prepared_table *table,
+                         const design_request *request, covey_error *error)
+{
+    *design = (training_design){.seed = request->seed};
+    size_t width = table->columns.count;
+    column_roles roles = {&table->columns, request->source,
+                          ARENA_ARRAY(&design->memory, const char *, width)};
+    uint32_t *position = ARENA_ARRAY(&design->memory, uint32_t, width);
+    if (design->memory.failed)
+        return NO_MEMORY(error);
+    TRY(assign_roles(design, request, table->rows, &roles, error));
+    size_t count = choose_features(table, &roles, &request->audience, position);
+    if (count == 0)
+        return BAD_INPUT(error,
+                         "%s has no column to predict \"%s\" from: the others are ignored, empty, "
+                         "constant or identifiers. `covey info` shows how they were read.",
+                         request->source, table->columns.columns[design->target_column].name);
+    design->position = position;
+    TRY(design_pose(design, &table->columns, count, error));
+    return survey_table(design, table, request, error);
 }

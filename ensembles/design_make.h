@@ -1,0 +1,12 @@
+/* Making the design of a training job from what the user asks and what the table holds. */
+#ifndef COVEY_ENSEMBLES_DESIGN_MAKE_H
+#define COVEY_ENSEMBLES_DESIGN_MAKE_H
+
+#include "ensembles/design.h"
+
+/* Reads the target and the weights, a shard at a time. Afterwards call
+ * design_release(), on failure too. */
+covey_status design_make(training_design *design, const prepared_table *table,
+                         const design_request *request, covey_error *error);
+
+#endif

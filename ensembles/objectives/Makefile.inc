@@ -1,0 +1,9 @@
+libinternal_la_SOURCES += \
+	ensembles/objectives/asymmetric.c \
+	ensembles/objectives/logistic.c \
+	ensembles/objectives/objective.c \
+	ensembles/objectives/objective.h \
+	ensembles/objectives/softmax.c \
+	ensembles/objectives/squared.c
+
+unit_tests += tests/unit/test_objectives
