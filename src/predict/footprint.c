@@ -20,11 +20,6 @@ static size_t chunk_rows(const covey_model *model)
     return chunk_rows_for(inference_feature_count(model));
 }
 
-member_cost footprint_cost(const covey_model *model, size_t member)
-{
-    return member_cost_of(model, member);
-}
-
 size_t footprint_of_members(const covey_model *model)
 {
     double bytes = 0;

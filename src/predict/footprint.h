@@ -5,8 +5,6 @@
 
 #include "predictor/inference/workload.h"
 
-member_cost footprint_cost(const covey_model *model, size_t member);
-
 /* All members, loaded. */
 size_t footprint_of_members(const covey_model *model);
 

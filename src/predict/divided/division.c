@@ -21,7 +21,7 @@ covey_status division_list_pieces(const covey_model *model, const file *source, 
             continue;
         fold_extent folds[FOLD_LIMIT];
         TRY(fold_file_locate(model, i, source, folds, error));
-        member_cost cost = footprint_cost(model, i);
+        member_cost cost = member_cost_of(model, i);
         for (size_t fold = 0; fold < model->members[i].fold_count; fold++) {
             double share = (double)folds[fold].size / (double)model->members[i].stored.size;
             (*pieces)[(*count)++] = (model_piece){.member = i,

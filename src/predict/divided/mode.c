@@ -61,7 +61,7 @@ static size_t bytes_needed(const covey_model *model, size_t ranks, size_t thread
     double largest = 0;
     for (size_t i = 0; i < model->member_count; i++) {
         double share = fmin(FOLD_SPREAD / (double)model->members[i].fold_count, 1);
-        largest = fmax(largest, share * footprint_cost(model, i).loaded_bytes);
+        largest = fmax(largest, share * member_cost_of(model, i).loaded_bytes);
     }
     return bytes_beside_parts(model, ranks, threads) + (size_t)largest;
 }
