@@ -1,8 +1,8 @@
 /* Importing and describing tables. */
 #include "src/base/json.h"
 #include "src/job/shared_parsing.h"
-#include "src/table/read/source_files.h"
-#include "src/table/store/prepared.h"
+#include "src/table/read/describe.h"
+#include "src/table/read/prepare.h"
 
 #include <covey/jobs.h>
 

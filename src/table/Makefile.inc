@@ -1,9 +1,13 @@
 libinternal_la_SOURCES += \
 	src/table/bin_fit.c \
+	src/table/bin_fit.h \
 	src/table/binning.c \
 	src/table/binning.h \
 	src/table/cells.c \
 	src/table/cells.h \
+	src/table/chunk.h \
+	src/table/column.c \
+	src/table/column.h \
 	src/table/frame.c \
 	src/table/frame.h \
 	src/table/parse/dates.c \
@@ -24,6 +28,7 @@ libinternal_la_SOURCES += \
 	src/table/parse/reading.h \
 	src/table/parse/units.c \
 	src/table/parse/units.h \
+	src/table/read/array_feed.c \
 	src/table/read/collector.c \
 	src/table/read/collector.h \
 	src/table/read/csv_delimiter.c \
@@ -33,12 +38,14 @@ libinternal_la_SOURCES += \
 	src/table/read/csv_layout.h \
 	src/table/read/csv_range.c \
 	src/table/read/csv_range.h \
+	src/table/read/csv_reader.c \
 	src/table/read/csv_reader.h \
 	src/table/read/csv_records.c \
 	src/table/read/csv_records.h \
 	src/table/read/csv_rows.c \
-	src/table/read/csv_sharing.c \
+	src/table/read/csv_rows.h \
 	src/table/read/describe.c \
+	src/table/read/describe.h \
 	src/table/read/footprint.c \
 	src/table/read/footprint.h \
 	src/table/read/foreign_formats.c \
@@ -51,12 +58,14 @@ libinternal_la_SOURCES += \
 	src/table/read/matching.c \
 	src/table/read/matching.h \
 	src/table/read/prepare.c \
+	src/table/read/prepare.h \
 	src/table/read/prepared_feed.c \
-	src/table/read/readers.h \
+	src/table/read/read_options.c \
+	src/table/read/read_options.h \
 	src/table/read/source.c \
 	src/table/read/source.h \
-	src/table/read/source_files.c \
-	src/table/read/source_files.h \
+	src/table/read/source_kind.c \
+	src/table/read/source_kind.h \
 	src/table/read/survey.c \
 	src/table/read/survey.h \
 	src/table/read/text_stream.c \
@@ -75,7 +84,8 @@ libinternal_la_SOURCES += \
 	src/table/store/spill.h \
 	src/table/store/storage.c \
 	src/table/store/storage.h \
-	src/table/store/storage_write.c
+	src/table/store/storage_write.c \
+	src/table/store/storage_write.h
 
 unit_tests += \
 	tests/unit/test_table_bins \

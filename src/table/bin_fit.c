@@ -1,8 +1,6 @@
-/* Choosing the edges and statistics of a numeric column from a sample. */
-#include "src/table/binning.h"
+#include "src/table/bin_fit.h"
 
-#include "src/base/sizes.h"
-#include "src/table/cells.h"
+#include "src/table/binning.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,8 +1,6 @@
 #include "src/table/binning.h"
 
 #include "src/base/cpu.h"
-#include "src/base/sizes.h"
-#include "src/table/cells.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,19 +1,9 @@
-/* Choosing a numeric column's bins and statistics from a sample, and putting cells into bins. */
+/* Putting cells into bins. */
 #ifndef COVEY_TABLE_BINNING_H
 #define COVEY_TABLE_BINNING_H
 
-#include "src/table/frame.h"
-
-typedef struct {
-    const double *cells; /* the sample is cells[i * stride], for i below `count` */
-    size_t count, stride;
-    double lowest, highest; /* of the whole column, so that rare extremes get bins; or NaN */
-} column_sample;
-
-/* Sets the edges, which live in `memory`, and the statistics. Bins hold about equal shares of the
- * sample, and a frequent value has one to itself. */
-covey_status column_fit_bins(column *described, const column_sample *sample, arena *memory,
-                             covey_error *error);
+#include "src/table/cells.h"
+#include "src/table/column.h"
 
 /* Sets the guide and the bins of bytes for the column's edges. False without memory. */
 bool column_build_guide(column *described, arena *memory);

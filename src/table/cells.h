@@ -3,7 +3,9 @@
 #define COVEY_TABLE_CELLS_H
 
 #include "src/base/files.h"
-#include "src/table/frame.h"
+
+/* Cells are stored in the narrowest of these that holds all of a table's cells exactly. */
+typedef enum { CELL_U8, CELL_F32, CELL_F64 } cell_type;
 
 static inline size_t cell_size(cell_type type)
 {

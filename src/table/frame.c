@@ -2,7 +2,6 @@
 
 #include "src/base/sizes.h"
 #include "src/table/binning.h"
-#include "src/table/cells.h"
 
 #include <string.h>
 

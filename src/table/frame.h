@@ -2,11 +2,8 @@
 #ifndef COVEY_TABLE_FRAME_H
 #define COVEY_TABLE_FRAME_H
 
-#include "src/base/files.h"
+#include "src/table/cells.h"
 #include "src/table/schema.h"
-
-/* Cells are stored in the narrowest of these that holds all of a table's cells exactly. */
-typedef enum { CELL_U8, CELL_F32, CELL_F64 } cell_type;
 
 /* Kernels may read, and must ignore, this many bytes past the end of either array of bins. */
 enum { FRAME_PADDING = 64 };

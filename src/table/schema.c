@@ -8,30 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const kind_names[] = {"number", "date", "category"};
 static const char *const order_names[] = {NULL, "day_first", "month_first"};
-
-bool text_list_copy(const text_list *texts, arena *memory, text_list *copy)
-{
-    *copy = *texts;
-    if (texts->count > 0)
-        copy->items = ARENA_ARRAY(memory, const char *, texts->count);
-    for (size_t i = 0; copy->items && i < texts->count; i++)
-        copy->items[i] = arena_printf(memory, "%s", texts->items[i]);
-    return !memory->failed;
-}
-
-const char *column_kind_name(column_kind kind)
-{
-    return kind_names[kind];
-}
-
-size_t column_bin_count(const column *described)
-{
-    if (described->kind == COLUMN_CATEGORY)
-        return size_min(described->level_count + 1, BIN_LIMIT);
-    return described->edge_count + 2;
-}
 
 double schema_mean_bins(const schema *columns)
 {
@@ -39,19 +16,6 @@ double schema_mean_bins(const schema *columns)
     for (size_t c = 0; c < columns->count; c++)
         bins += column_bin_count(&columns->columns[c]);
     return columns->count > 0 ? (double)bins / (double)columns->count : 0;
-}
-
-const char *column_uselessness(const column *described, uint64_t rows)
-{
-    if (described->missing_count >= rows)
-        return "is empty";
-    uint64_t present = rows - described->missing_count;
-    if (described->missing_count == 0 && column_bin_count(described) <= 2)
-        return "is constant";
-    bool nearly_unique = present >= FEWEST_IDENTIFIERS && described->level_count > present / 10 * 9;
-    if (described->identifies_rows || nearly_unique)
-        return "holds identifiers or free text";
-    return NULL;
 }
 
 /* NumPy writes its header as a comment. */
@@ -116,9 +80,10 @@ bool column_spelling_to_json(const column *described, json_t *object)
 
 static json_t *column_to_json(const column *described)
 {
-    json_t *common = json_pack(
-        "{ss ss sI sb}", "name", described->name, "kind", kind_names[described->kind], "missing",
-        (json_int_t)described->missing_count, "identifies_rows", described->identifies_rows);
+    json_t *common = json_pack("{ss ss sI sb}", "name", described->name, "kind",
+                               column_kind_name(described->kind), "missing",
+                               (json_int_t)described->missing_count, "identifies_rows",
+                               described->identifies_rows);
     json_t *particular = described->kind == COLUMN_CATEGORY
                              ? texts_to_json("levels", described->levels, described->level_count)
                              : distribution_to_json(described);
@@ -250,15 +215,12 @@ static bool read_column(json_t *described, cursor *edges, arena *memory, column 
         return false;
     read->missing_word = word ? arena_printf(memory, "%s", word) : NULL;
     read->missing_word_count = (uint64_t)words;
-    for (size_t i = 0; i < COUNT_OF(kind_names); i++) {
-        if (strcmp(kind, kind_names[i]) != 0)
-            continue;
-        read->kind = (column_kind)i;
-        return read->kind == COLUMN_CATEGORY
-                   ? read_levels(json_object_get(described, "levels"), memory, read)
-                   : read_distribution(described, edges, memory, read);
-    }
-    return false;
+    while (read->kind < COLUMN_CATEGORY && strcmp(kind, column_kind_name(read->kind)) != 0)
+        read->kind++;
+    if (read->kind != COLUMN_CATEGORY)
+        return read_distribution(described, edges, memory, read);
+    return strcmp(kind, column_kind_name(read->kind)) == 0 &&
+           read_levels(json_object_get(described, "levels"), memory, read);
 }
 
 covey_status schema_from_json(const json_t *described, cursor edges, const char *source,

@@ -1,100 +1,22 @@
-/* What is known of a table's columns. A schema borrows everything from the arena that made it. */
+/* A table's columns, and how files store them. */
 #ifndef COVEY_TABLE_SCHEMA_H
 #define COVEY_TABLE_SCHEMA_H
 
-#include "src/base/arena.h"
 #include "src/base/buffer.h"
+#include "src/table/column.h"
 
 #include <jansson.h>
-
-/* Every cell is a double: a number, a date in Unix seconds, or the index of a level. NaN is a
- * missing cell, and UNSEEN_LEVEL one whose text is not among its column's levels. */
-#define UNSEEN_LEVEL (-1.0)
-
-/* Every cell also has a bin of one byte. */
-enum { MISSING_BIN = 0, BIN_LIMIT = 256, EDGE_LIMIT = BIN_LIMIT - 2, COLUMN_LIMIT = 1 << 18 };
-
-/* With fewer cells than this, it says little that they all differ. */
-enum { FEWEST_IDENTIFIERS = 20 };
-
-typedef enum { COLUMN_NUMBER, COLUMN_DATE, COLUMN_CATEGORY } column_kind;
-
-typedef struct {
-    const char **items;
-    size_t count;
-} text_list;
-
-/* False without memory. */
-bool text_list_copy(const text_list *texts, arena *memory, text_list *copy);
-
-/* How to read a date such as 01/02/2024. */
-typedef enum { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } date_order;
-
-/* What stands around a number, with "#" in its place and no spaces: "$#" or "#kg". May be empty. */
-typedef struct {
-    char text[24];
-} unit_text;
-
-typedef struct {
-    const char *name;
-    const char *array_shape; /* such as "4x4", if it is one cell of an array in each row; or NULL */
-    column_kind kind;
-    uint64_t missing_count;
-    text_list na; /* the --na that it was read with, which then applies to later tables too */
-    bool identifies_rows;   /* numbers that only label their rows, or more levels than are kept */
-    bool had_leading_zeros; /* numbers such as 007, whose text the cells can't give back */
-    bool had_thousands_points; /* numbers in which 1.234 was more than a thousand */
-    char decimal;              /* the decimal mark, where a comma had a meaning; otherwise 0 */
-    unit_text unit;
-
-    /* Categories. A table lists the most frequent first. Level i is in bin min(i + 1, 255), and an
-     * unseen level where the next would be. */
-    const char *const *levels;
-    size_t level_count;
-    const char *missing_word;    /* the first usual spelling of missing, such as NA, or NULL */
-    uint64_t missing_word_count; /* of the cells that had any */
-
-    /* Numbers and dates. The edges are finite and ascending, at most 254, and a value's bin is one
-     * more than the number of edges below it. The statistics are of the finite values in a sample;
-     * they are finite, and `spread` and `deviation` are above zero. */
-    const double *edges;
-    size_t edge_count;
-    const struct bin_guide *guide; /* speeds up the search among these edges; may be NULL */
-    const uint8_t *byte_bins;      /* the bins of the values 0 to 255; may be NULL */
-    double median, spread;         /* the interquartile range, or half the range where that is 0 */
-    double mean, deviation;
-    bool has_infinities; /* or stand-ins such as 3e38, which the statistics leave out too */
-    double least, most;  /* with `has_infinities`: the range of the other values */
-    date_order order;    /* as the source's dates showed it */
-} column;
 
 typedef struct {
     const column *columns;
     size_t count;
 } schema;
 
-/* "number", "date" or "category". */
-const char *column_kind_name(column_kind kind);
-
-/* Bins in use, the missing one included: at most BIN_LIMIT. */
-size_t column_bin_count(const column *described);
-
-/* The bin of a category's level, or with `level_count` of those that it lacks. */
-static inline uint8_t level_bin(size_t level)
-{
-    return (uint8_t)size_min(level + 1, BIN_LIMIT - 1);
-}
-
-/* Their mean over the columns; 0 if there are none. */
+/* The mean of column_bin_count(); 0 if there are none. */
 double schema_mean_bins(const schema *columns);
 
-/* Why the column can't serve as a feature of a table of `rows` rows ("is empty", "is constant",
- * "holds identifiers or free text", ...), or NULL if it can. */
-const char *column_uselessness(const column *described, uint64_t rows);
-
 /* Finds a column by its exact name, or else by its only spelling in another letter case or
- * Unicode form. The
- * message names `source` and `purpose` ("--target"), and suggests a name. */
+ * Unicode form. The message names `source` and `purpose` ("--target"), and suggests a name. */
 covey_status schema_find(const schema *columns, const char *name, const char *source,
                          const char *purpose, size_t *index, covey_error *error);
 

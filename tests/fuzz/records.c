@@ -3,6 +3,8 @@
 #include "ensembles/design_make.h"
 #include "predictor/model/forecast.h"
 #include "predictor/model/history.h"
+#include "src/table/read/describe.h"
+#include "src/table/read/prepare.h"
 #include "src/train/fit_journal.h"
 #include "src/train/identity.h"
 #include "tests/fuzz/harness.h"

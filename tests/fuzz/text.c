@@ -3,7 +3,8 @@
 #include "src/job/options.h"
 #include "src/table/read/csv_layout.h"
 #include "src/table/read/csv_range.h"
-#include "src/table/store/prepared.h"
+#include "src/table/read/describe.h"
+#include "src/table/read/prepare.h"
 #include "tests/fuzz/harness.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef COVEY_TESTS_TABLES_H
 #define COVEY_TESTS_TABLES_H
 
-#include "src/table/store/prepared.h"
+#include "src/table/read/prepare.h"
 
 /* A group's set-up and tear-down: tests run in a folder of their own, which is removed. */
 int tables_enter_folder(void **unused);

@@ -1,6 +1,7 @@
 /* Edges, statistics, bins and frames, against their definitions. */
 #include "src/base/random.h"
 #include "src/base/sizes.h"
+#include "src/table/bin_fit.h"
 #include "src/table/binning.h"
 #include "src/table/cells.h"
 #include "tests/support/frames.h"

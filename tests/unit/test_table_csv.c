@@ -1,6 +1,7 @@
 /* CSV files as people save them: each gives the clean file's table, or a message with the cause. */
 #include "src/base/random.h"
 #include "src/base/sizes.h"
+#include "src/table/read/describe.h"
 #include "tests/support/tables.h"
 
 #include <stdio.h>

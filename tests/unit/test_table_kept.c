@@ -1,5 +1,6 @@
 /* The text of kept columns, from each kind of source, and reading standard input. */
 #include "src/base/hdf5_scope.h"
+#include "src/table/read/source_kind.h"
 #include "tests/support/tables.h"
 
 #include <math.h>
@@ -119,6 +120,28 @@ static void numbers_in_memory_read_back_the_same(void **unused)
     expect_kept(table, (text_list){(const char *[]){"x"}, 1}, "0.1||1000000000000000|");
 }
 
+/* A kind of source that the library doesn't have: the second of every three floats. */
+static covey_status feed_floats(const covey_table *table, collector *into, covey_error *error)
+{
+    TRY(match_columns(into, &(source_column){.name = "x", .form = FORM_NUMBER}, 1, error));
+    const float *stored = (const void *)table->content;
+    TRY(collector_put_numbers(into, 0, 1, stored + 1, CELL_F32, 3, 2, error));
+    return collector_advance(into, 2, error);
+}
+
+static void another_kind_of_source_needs_only_its_feed(void **unused)
+{
+    (void)unused;
+    static const source_kind floats = {.feed = feed_floats};
+    const float stored[] = {1, 2.5F, 3, 4, -5, 6};
+    covey_table *table;
+    assert_int_equal(source_create(&floats, stored, sizeof stored, &table, NULL), COVEY_OK);
+    table_trial trial;
+    trial_prepare(&trial, table, (read_options){0}, DEFAULT_SHARD_ROWS, "floats.h5");
+    trial_expect(&trial, "x:n|2.5|-5", "");
+    expect_kept(table, (text_list){(const char *[]){"x"}, 1}, "2.5|-5|");
+}
+
 static void a_pipe_is_read_once_and_never_surveyed(void **unused)
 {
     (void)unused;
@@ -141,6 +164,7 @@ int main(void)
         cmocka_unit_test(an_import_gives_the_text_or_says_that_it_is_lost),
         cmocka_unit_test(hdf5_integers_keep_every_digit),
         cmocka_unit_test(numbers_in_memory_read_back_the_same),
+        cmocka_unit_test(another_kind_of_source_needs_only_its_feed),
         cmocka_unit_test(a_pipe_is_read_once_and_never_surveyed),
     };
     return cmocka_run_group_tests(tests, tables_enter_folder, tables_remove_folder);

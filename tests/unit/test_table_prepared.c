@@ -4,6 +4,7 @@
 #include "src/base/sizes.h"
 #include "src/base/text.h"
 #include "src/table/binning.h"
+#include "src/table/read/prepare.h"
 #include "src/table/store/storage.h"
 #include "tests/support/tables.h"
 
@@ -145,7 +146,7 @@ static void dealing_is_a_bijection_that_keeps_order(void **state)
     for (int trial = 0; trial < 100; trial++) {
         size_t rows = 1 + random_below(&stream, trial % 2 ? 20000 : 20),
                limit = 1 + random_below(&stream, rows);
-        dealing plan = dealing_plan(rows, limit);
+        row_dealing plan = dealing_plan(rows, limit);
         assert_int_equal(dealing_shard_start(&plan, plan.shards), rows);
         for (uint64_t row = 0; row < rows; row++) {
             shard_row at = dealing_destination(&plan, row);

@@ -2,7 +2,7 @@
 #ifndef COVEY_TABLE_PARSE_DATES_H
 #define COVEY_TABLE_PARSE_DATES_H
 
-#include "src/table/schema.h"
+#include "src/table/column.h"
 
 typedef enum { NOT_A_DATE, DATE_READ, DATE_AMBIGUOUS } date_outcome;
 

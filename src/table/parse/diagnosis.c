@@ -41,26 +41,9 @@ void diagnose_marks(interpreter *readers, size_t count)
         shows_point |= shows && reader->numbers.decimal == '.';
         shows_comma |= shows && reader->numbers.decimal == ',';
     }
-    for (interpreter *reader = readers; reader < readers + count; reader++) {
-        if (!has_numbers(reader) || reader->numbers.is_shown)
-            continue;
-        if (shows_point != shows_comma)
-            number_style_show(&reader->numbers, shows_point ? '.' : ',');
-        else if (unit_implies_points(&reader->numbers.unit))
-            number_style_show(&reader->numbers, '.');
-    }
-}
-
-/* With nothing to go by, 1.234 has a decimal point, but not with the semicolons or euros of those
- * who write decimal commas. */
-static covey_status check_marks(const interpreter *reader, const reading *context,
-                                covey_error *error)
-{
-    const number_style *style = &reader->numbers;
-    if (style->is_shown || !style->was_relied_on ||
-        (!style->has_commas && context->delimiter != ';' && !strstr(style->unit.text, "\u20ac")))
-        return COVEY_OK;
-    return refuse(reader, context, COLUMN_NUMBER, &reader->seen.ambiguous, error);
+    for (interpreter *reader = readers; reader < readers + count; reader++)
+        if (has_numbers(reader))
+            number_style_settle(&reader->numbers, shows_point, shows_comma);
 }
 
 static covey_status check_order(const interpreter *reader, const reading *context,
@@ -112,7 +95,8 @@ covey_status diagnose_guess(interpreter *reader, const reading *context,
         reader->kind = COLUMN_CATEGORY;
         *rescan = true;
     } else if (reader->kind == COLUMN_NUMBER) {
-        TRY(check_marks(reader, context, error));
+        if (number_style_is_doubtful(&reader->numbers, &reader->spelling))
+            return refuse(reader, context, COLUMN_NUMBER, &reader->seen.ambiguous, error);
         *rescan |= reader->numbers.was_wrong;
     } else if (reader->kind == COLUMN_DATE) {
         TRY(check_order(reader, context, error));
@@ -125,17 +109,16 @@ covey_status diagnose_guess(interpreter *reader, const reading *context,
 
 typedef enum { FITTING, RESPELLED, DECORATED, WORD, SHAPE_COUNT } level_shape;
 
-static level_shape shape_of(const interpreter *reader, const reading *context, column_kind kind,
-                            const char *text)
+static level_shape shape_of(const interpreter *reader, column_kind kind, const char *text)
 {
     double value;
     if (kind == COLUMN_DATE && date_is_suggested(text))
-        return interpreter_peek(reader, context, kind, text, &value) ? FITTING : DECORATED;
+        return interpreter_peek(reader, kind, text, &value) ? FITTING : DECORATED;
     if (kind == COLUMN_DATE)
         return WORD;
     if (unit_suspected(text) && !notation_remedy(text))
         return DECORATED;
-    if (interpreter_peek(reader, context, kind, text, &value))
+    if (interpreter_peek(reader, kind, text, &value))
         return FITTING;
     return notation_remedy(text) ? RESPELLED : WORD;
 }
@@ -178,7 +161,7 @@ static census take_census(const interpreter *reader, const reading *context, col
         const char *text = level_text(levels, tally);
         if (notation_is_missing(&context->spelling, text, true))
             continue;
-        level_shape shape = shape_of(reader, context, kind, text);
+        level_shape shape = shape_of(reader, kind, text);
         found.cells[shape] += tally->count;
         found.distinct[shape]++;
         found.all_cells += tally->count;
@@ -186,7 +169,7 @@ static census take_census(const interpreter *reader, const reading *context, col
             found.resembling += tally->count;
         if (kind == COLUMN_NUMBER && shape == DECORATED)
             count_unit(&found, unit_suspected(text));
-        if (shape != FITTING && !interpreter_peek(reader, context, kind, text, &(double){0}))
+        if (shape != FITTING && !interpreter_peek(reader, kind, text, &(double){0}))
             sighting_add(&found.stray, text, tally->first_position);
     }
     discount_codes(&found);

@@ -2,7 +2,7 @@
 #ifndef COVEY_TABLE_PARSE_DIAGNOSIS_H
 #define COVEY_TABLE_PARSE_DIAGNOSIS_H
 
-#include "src/table/binning.h"
+#include "src/table/bin_fit.h"
 #include "src/table/parse/interpreter.h"
 
 /* Gives the columns of numbers that have not shown their decimal mark that of the others. */

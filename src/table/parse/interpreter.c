@@ -45,11 +45,7 @@ covey_status interpreter_conform(interpreter *reader, const column *known, const
 void interpreter_inherit(interpreter *reader, const column *origin, const notation *given)
 {
     reader->dates.order = origin->order;
-    reader->numbers =
-        (number_style){.unit = origin->unit,
-                       .decimal = (char)(origin->had_thousands_points ? ',' : origin->decimal),
-                       .has_commas = origin->decimal != 0,
-                       .has_points = origin->had_thousands_points};
+    reader->numbers = number_style_recall(origin);
     reader->seen.has_leading_zeros = origin->had_leading_zeros;
     if (origin->missing_word && !notation_is_listed_na(given, origin->missing_word))
         reader->seen.imported_missing =
@@ -120,34 +116,9 @@ static bool has_leading_zero(const char *text)
     return text[0] == '0' && text[1] >= '0' && text[1] <= '9';
 }
 
-/* Between commas, "1,5" may as well be a list, unless the column is known to hold numbers. */
-static number_outcome read_in_style(const interpreter *reader, const reading *context,
-                                    number_style *style, const char *text, double *value)
+static bool read_number(interpreter *reader, const char *text, uint64_t position, double *cell)
 {
-    number_outcome outcome = number_read(text, &reader->spelling, style, value);
-    if (style->decimal != ',' || !style->is_shown || context->delimiter != ',' || reader->conforms)
-        return outcome;
-    *style = (number_style){.unit = style->unit, .has_bare = style->has_bare};
-    return NOT_A_NUMBER;
-}
-
-/* A known column can't be read again, so what it neither remembers nor has been shown must be the
- * usual meaning, and must not be found wrong later. */
-static bool can_rely_on_marks(const interpreter *reader, const reading *context, double value)
-{
-    const column *known = reader->levels.known;
-    if (number_style_of(known).decimal)
-        return true;
-    if (reader->numbers.decimal == ',')
-        return known->decimal == ',';
-    bool suits_thousands = known->decimal == ',' || fabs(known->median) > sqrt(1000) * fabs(value);
-    return context->delimiter != ';' || !suits_thousands;
-}
-
-static bool read_number(interpreter *reader, const reading *context, const char *text,
-                        uint64_t position, double *cell)
-{
-    number_outcome outcome = read_in_style(reader, context, &reader->numbers, text, cell);
+    number_outcome outcome = number_read(text, &reader->spelling, &reader->numbers, cell);
     if (outcome == NOT_A_NUMBER) {
         int truth = reader->conforms ? notation_truth(text) : -1;
         *cell = truth;
@@ -157,7 +128,8 @@ static bool read_number(interpreter *reader, const reading *context, const char 
         sighting_add(&reader->seen.ambiguous, text, position);
     if (reader->conforms &&
         (reader->numbers.was_wrong ||
-         (outcome == NUMBER_AMBIGUOUS && !can_rely_on_marks(reader, context, *cell))))
+         (outcome == NUMBER_AMBIGUOUS &&
+          !number_suits_known(&reader->numbers, &reader->spelling, reader->levels.known, *cell))))
         return false;
     if (has_leading_zero(text))
         reader->seen.has_leading_zeros = true;
@@ -180,27 +152,23 @@ static inline bool is_listed_na(const interpreter *reader, const char *text)
     return reader->spelling.na.count > 0 && notation_is_listed_na(&reader->spelling, text);
 }
 
-bool interpreter_peek(const interpreter *reader, const reading *context, column_kind kind,
-                      const char *text, double *value)
+bool interpreter_peek(const interpreter *reader, column_kind kind, const char *text, double *value)
 {
     number_style numbers = reader->numbers;
     date_style dates = reader->dates;
     return kind == COLUMN_DATE
                ? date_read(text, &dates, value) != NOT_A_DATE
-               : read_in_style(reader, context, &numbers, text, value) != NOT_A_NUMBER;
+               : number_read(text, &reader->spelling, &numbers, value) != NOT_A_NUMBER;
 }
 
 void interpreter_preview(interpreter *reader, const char *text)
 {
-    double value;
-    number_style numbers = reader->numbers;
     if (is_listed_na(reader, text))
         return;
     if (reader->kind == COLUMN_DATE)
-        date_read(text, &reader->dates, &value);
-    if (reader->kind == COLUMN_NUMBER && number_read(text, &reader->spelling, &numbers, &value) &&
-        numbers.is_shown)
-        number_style_show(&reader->numbers, numbers.decimal);
+        date_read(text, &reader->dates, &(double){0});
+    if (reader->kind == COLUMN_NUMBER)
+        number_preview(text, &reader->spelling, &reader->numbers);
 }
 
 static covey_status read_quantity(interpreter *reader, const reading *context, const char *text,
@@ -208,7 +176,7 @@ static covey_status read_quantity(interpreter *reader, const reading *context, c
 {
     if (is_listed_na(reader, text))
         return COVEY_OK;
-    if (reader->kind == COLUMN_NUMBER ? read_number(reader, context, text, position, cell)
+    if (reader->kind == COLUMN_NUMBER ? read_number(reader, text, position, cell)
                                       : read_date(reader, text, position, cell)) {
         reader->seen.fitting++;
         return COVEY_OK;
@@ -223,8 +191,7 @@ static covey_status read_quantity(interpreter *reader, const reading *context, c
     return COVEY_OK;
 }
 
-static void guess_kind(interpreter *reader, const reading *context, const char *text,
-                       uint64_t position)
+static void guess_kind(interpreter *reader, const char *text, uint64_t position)
 {
     double value;
     if (notation_is_missing(&reader->spelling, text, false)) {
@@ -236,9 +203,9 @@ static void guess_kind(interpreter *reader, const reading *context, const char *
         return;
     }
     reader->certainty = KIND_GUESSED;
-    if (interpreter_peek(reader, context, COLUMN_DATE, text, &value))
+    if (interpreter_peek(reader, COLUMN_DATE, text, &value))
         reader->kind = COLUMN_DATE;
-    else if (!interpreter_peek(reader, context, COLUMN_NUMBER, text, &value))
+    else if (!interpreter_peek(reader, COLUMN_NUMBER, text, &value))
         reader->kind = COLUMN_CATEGORY;
 }
 
@@ -247,7 +214,7 @@ covey_status interpret_text(interpreter *reader, const reading *context, const c
 {
     *cell = NAN;
     if (*text && reader->certainty == KIND_OPEN)
-        guess_kind(reader, context, text, position);
+        guess_kind(reader, text, position);
     if (!*text || reader->certainty == KIND_OPEN)
         return COVEY_OK;
     if (reader->kind == COLUMN_CATEGORY)

@@ -53,8 +53,7 @@ void interpreter_inherit(interpreter *reader, const column *origin, const notati
 void interpreter_preview(interpreter *reader, const char *text);
 
 /* Whether `text` is a value of that kind, without learning from it. */
-bool interpreter_peek(const interpreter *reader, const reading *context, column_kind kind,
-                      const char *text, double *value);
+bool interpreter_peek(const interpreter *reader, column_kind kind, const char *text, double *value);
 
 /* `text` has no spaces around it. */
 covey_status interpret_text(interpreter *reader, const reading *context, const char *text,

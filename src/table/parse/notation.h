@@ -2,7 +2,7 @@
 #ifndef COVEY_TABLE_PARSE_NOTATION_H
 #define COVEY_TABLE_PARSE_NOTATION_H
 
-#include "src/table/read/source.h"
+#include "src/table/column.h"
 
 #define DIGITS "0123456789"
 #define NO_BREAK_SPACE "\u00a0"
@@ -14,13 +14,11 @@ typedef struct {
     text_list na;   /* spellings of missing */
     bool only_listed_na;  /* among texts, the usual spellings are levels */
     bool has_given_marks; /* otherwise each column's numbers show their own */
+    char delimiter;       /* of a CSV file, where it hints at the meaning of 1.234 and of 1,5 */
 } notation;
 
 /* The spellings that are missing in a column of any kind, unless --na replaces them. */
 extern const text_list usual_na;
-
-covey_status notation_from_options(const read_options *options, notation *spelling,
-                                   covey_error *error);
 
 bool notation_read_number(const notation *spelling, const char *text, double *value);
 

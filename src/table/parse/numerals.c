@@ -2,9 +2,10 @@
 
 #include "src/table/parse/units.h"
 
+#include <math.h>
 #include <string.h>
 
-void number_style_show(number_style *style, char decimal)
+static void show_mark(number_style *style, char decimal)
 {
     style->was_wrong |= style->was_relied_on && style->decimal != decimal;
     style->decimal = decimal;
@@ -30,7 +31,7 @@ static number_outcome read_with_marks(const char *text, number_style *style, dou
     const char *mark = strpbrk(text, ".,");
     bool is_ambiguous = fits_point && fits_comma && mark;
     if (fits_point != fits_comma)
-        number_style_show(style, fits_point ? '.' : ',');
+        show_mark(style, fits_point ? '.' : ',');
     if (is_ambiguous && !style->decimal)
         style->decimal = *mark;
     style->was_relied_on |= is_ambiguous;
@@ -75,8 +76,8 @@ static bool takes_unit(const number_style *style, const unit_text *unit)
     return unit_is_symbol(unit->text) && !unit_is_factor(unit) && strcmp(unit->text, "#m") != 0;
 }
 
-number_outcome number_read(const char *text, const notation *given, number_style *style,
-                           double *value)
+static inline number_outcome read_with_unit(const char *text, const notation *given,
+                                            number_style *style, double *value)
 {
     number_outcome outcome = read_digits(text, given, style, value);
     if (outcome != NOT_A_NUMBER) {
@@ -90,6 +91,53 @@ number_outcome number_read(const char *text, const notation *given, number_style
     if (outcome != NOT_A_NUMBER)
         style->unit = parts.unit;
     return outcome;
+}
+
+/* Between commas, "1,5" may as well be a list, unless the column is known to hold numbers. */
+number_outcome number_read(const char *text, const notation *given, number_style *style,
+                           double *value)
+{
+    number_outcome outcome = read_with_unit(text, given, style, value);
+    if (style->decimal != ',' || !style->is_shown || given->delimiter != ',' ||
+        style->is_from_a_model)
+        return outcome;
+    *style = (number_style){.unit = style->unit, .has_bare = style->has_bare};
+    return NOT_A_NUMBER;
+}
+
+void number_preview(const char *text, const notation *given, number_style *style)
+{
+    number_style tried = *style;
+    if (number_read(text, given, &tried, &(double){0}) != NOT_A_NUMBER && tried.is_shown)
+        show_mark(style, tried.decimal);
+}
+
+void number_style_settle(number_style *style, bool others_show_point, bool others_show_comma)
+{
+    if (!style->is_shown && others_show_point != others_show_comma)
+        show_mark(style, others_show_point ? '.' : ',');
+    else if (!style->is_shown && unit_implies_points(&style->unit))
+        show_mark(style, '.');
+}
+
+/* With nothing to go by, 1.234 has a decimal point, but not with the semicolons or euros of those
+ * who write decimal commas. */
+bool number_style_is_doubtful(const number_style *style, const notation *given)
+{
+    return !style->is_shown && style->was_relied_on &&
+           (style->has_commas || given->delimiter == ';' || strstr(style->unit.text, "\u20ac"));
+}
+
+/* What the column neither remembers nor has been shown must be the usual meaning. */
+bool number_suits_known(const number_style *style, const notation *given, const column *known,
+                        double value)
+{
+    if (number_style_of(known).decimal)
+        return true;
+    if (style->decimal == ',')
+        return known->decimal == ',';
+    bool suits_thousands = known->decimal == ',' || fabs(known->median) > sqrt(1000) * fabs(value);
+    return given->delimiter != ';' || !suits_thousands;
 }
 
 /* A mark is taken for a thousands mark only where training had it as one. */
@@ -110,4 +158,13 @@ void number_style_remember(const number_style *style, const notation *given, col
     described->had_thousands_points =
         is_given ? given->thousands == '.' : decimal == ',' && style->has_points;
     described->unit = style->unit;
+}
+
+number_style number_style_recall(const column *described)
+{
+    return (number_style){.unit = described->unit,
+                          .decimal =
+                              (char)(described->had_thousands_points ? ',' : described->decimal),
+                          .has_commas = described->decimal != 0,
+                          .has_points = described->had_thousands_points};
 }

@@ -1,5 +1,5 @@
 /* Reading a column's numbers in the style that they themselves show: their decimal mark, and any
- * unit that they all have. */
+ * unit that they all have. Every rule for choosing the mark is here. */
 #ifndef COVEY_TABLE_PARSE_NUMERALS_H
 #define COVEY_TABLE_PARSE_NUMERALS_H
 
@@ -24,12 +24,24 @@ typedef enum { NOT_A_NUMBER, NUMBER_READ, NUMBER_AMBIGUOUS } number_outcome;
 number_outcome number_read(const char *text, const notation *given, number_style *style,
                            double *value);
 
-void number_style_show(number_style *style, char decimal);
+/* Learns no more from `text` than the mark that it shows. */
+void number_preview(const char *text, const notation *given, number_style *style);
+
+/* For a column that has been read to its end: takes a mark from elsewhere, if it has shown none. */
+void number_style_settle(number_style *style, bool others_show_point, bool others_show_comma);
+
+/* True when the column's ambiguous numbers may well have been misread. */
+bool number_style_is_doubtful(const number_style *style, const notation *given);
+
+/* Whether an ambiguous number can stand as `value` in a known column, which is not read again. */
+bool number_suits_known(const number_style *style, const notation *given, const column *known,
+                        double value);
 
 /* The style in which to read more numbers of a known column. */
 number_style number_style_of(const column *known);
 
-/* Sets what a column remembers of how its numbers were read. */
+/* Sets what a column remembers of how its numbers were read, and the reverse. */
 void number_style_remember(const number_style *style, const notation *given, column *described);
+number_style number_style_recall(const column *described);
 
 #endif

@@ -2,13 +2,13 @@
 #ifndef COVEY_TABLE_PARSE_READING_H
 #define COVEY_TABLE_PARSE_READING_H
 
+#include "src/base/control.h"
 #include "src/table/parse/notation.h"
 
 typedef struct {
     const char *source;
     bool has_lines;       /* positions are lines of a file, rather than rows; both count from 1 */
     bool keeps_every_row; /* as for predictions, which must line up with the rows */
-    char delimiter;       /* of a CSV file, where it hints at the meaning of 1.234 and of 1,5 */
     notation spelling;
     listener audience;
 } reading;

@@ -2,7 +2,7 @@
 #ifndef COVEY_TABLE_PARSE_UNITS_H
 #define COVEY_TABLE_PARSE_UNITS_H
 
-#include "src/table/schema.h"
+#include "src/table/column.h"
 
 typedef struct {
     char number[64]; /* in whatever notation, with its sign */

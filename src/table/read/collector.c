@@ -1,39 +1,24 @@
 #include "src/table/read/collector.h"
 
-#include "src/base/sizes.h"
-#include "src/table/cells.h"
 #include "src/table/read/footprint.h"
-#include "src/table/read/matching.h"
-#include "src/table/read/readers.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { CHUNK_CELLS = 1 << 16 };
-
-size_t chunk_rows_for(size_t width)
+covey_status collector_start_pass(collector *into, const char *name, covey_error *error)
 {
-    size_t multiples = CHUNK_CELLS / size_max(width, 1) / CHUNK_ROW_MULTIPLE;
-    return size_clamp(multiples * CHUNK_ROW_MULTIPLE, CHUNK_ROW_MULTIPLE, CHUNK_ROW_LIMIT);
+    into->rows = into->gaps.size = 0;
+    if (into->totals)
+        memset(into->totals, 0, into->width * sizeof *into->totals);
+    into->context =
+        (reading){.source = name, .keeps_every_row = into->wanted && !into->options->target};
+    if (!into->cells) /* a source's notes are the same each time */
+        into->context.audience = into->options->audience;
+    return notation_from_options(into->options, &into->context.spelling, error);
 }
 
-covey_status collector_begin(collector *into, const source_column *columns, size_t count,
-                             covey_error *error)
+covey_status collector_begin(collector *into, covey_error *error)
 {
-    const char *source = into->context.source;
-    if (into->cells && count != into->source_count)
-        return BAD_INPUT(error, "%s changed while it was being read", source);
-    if (into->cells)
-        return COVEY_OK;
-    if (count == 0)
-        return BAD_INPUT(error, "%s has no columns", source);
-    if (count > COLUMN_LIMIT)
-        return BAD_INPUT(error, "%s has %zu columns, and the limit is %d", source, count,
-                         COLUMN_LIMIT);
-    if (!into->wanted)
-        TRY(preparation_check_memory(source, count, into->options->memory_limit, error));
-    TRY(match_columns(into, columns, count, error));
-    into->source_count = count;
     into->chunk_rows = chunk_rows_for(into->width);
     into->cells = ARENA_ARRAY(&into->memory, double, into->chunk_rows * into->width);
     if (into->context.has_lines && !into->context.keeps_every_row)
@@ -75,15 +60,15 @@ covey_status collector_put_text(collector *into, size_t source, size_t row, cons
     return put_text(into, source, row_cells(into, row), text, row_position(into, row), error);
 }
 
-covey_status collector_add_line(collector *into, const char *texts, const size_t *starts,
-                                uint64_t line, covey_error *error)
+covey_status collector_add_line(collector *into, const char *const *texts, uint64_t line,
+                                covey_error *error)
 {
     double *cells = row_cells(into, 0);
     for (size_t source = 0; source < into->source_count; source++)
-        TRY(put_text(into, source, cells, texts + starts[source], line, error));
+        TRY(put_text(into, source, cells, texts[source], line, error));
     for (size_t k = 0; k < into->kept.names.count; k++) {
         size_t source = into->kept.sources[k];
-        TRY(keep_text(into, source, 0, texts + starts[source], line, error));
+        TRY(keep_text(into, source, 0, texts[source], line, error));
     }
     return collector_advance(into, 1, error);
 }
@@ -106,17 +91,15 @@ covey_status collector_add_gap(collector *into, uint64_t rows, covey_error *erro
     return buffer_status(&into->gaps, error);
 }
 
-totals_evidence collector_weigh_totals(const collector *into, const char *texts,
-                                       const size_t *starts)
+totals_evidence collector_weigh_totals(const collector *into, const char *const *texts)
 {
     totals_evidence evidence = {.rows = into->rows + into->filled};
     for (size_t source = 0; source < into->source_count; source++) {
         size_t c = into->first_cell[source];
         double number;
-        evidence.blanks += !texts[starts[source]];
+        evidence.blanks += !*texts[source];
         if (c == into->width || into->readers[c].kind != COLUMN_NUMBER ||
-            !interpreter_peek(&into->readers[c], &into->context, COLUMN_NUMBER,
-                              texts + starts[source], &number))
+            !interpreter_peek(&into->readers[c], COLUMN_NUMBER, texts[source], &number))
             continue;
         column_total above = into->totals[c];
         for (size_t r = 0; r < into->filled; r++)
@@ -152,38 +135,32 @@ static covey_status interpret_numbers(collector *into, size_t source, const void
 }
 
 static void keep_numbers(collector *into, size_t first, size_t count, const void *stored,
-                         cell_type type, size_t rows)
+                         cell_type type, size_t stride, size_t rows)
 {
     for (size_t k = 0; k < into->kept.names.count; k++) {
         size_t source = into->kept.sources[k];
         for (size_t r = 0; source >= first && source < first + count && r < rows; r++)
             keeper_put_number(&into->kept, source, into->filled + r,
-                              cell_at(stored, type, r * count + source - first));
+                              cell_at(stored, type, r * stride + source - first));
     }
 }
 
-covey_status collector_put_stored(collector *into, size_t first, size_t count, const void *stored,
-                                  cell_type type, size_t rows, covey_error *error)
+covey_status collector_put_numbers(collector *into, size_t first, size_t count, const void *stored,
+                                   cell_type type, size_t stride, size_t rows, covey_error *error)
 {
     size_t size = cell_size(type);
-    keep_numbers(into, first, count, stored, type, rows);
+    keep_numbers(into, first, count, stored, type, stride, rows);
     for (size_t i = 0; i < count;) {
         const char *start = (const char *)stored + i * size;
         size_t run = plain_run(into, first + i, count - i);
         if (run == 0)
-            TRY(interpret_numbers(into, first + i, start, type, count, rows, error));
+            TRY(interpret_numbers(into, first + i, start, type, stride, rows, error));
         for (size_t r = 0; run > 0 && r < rows; r++)
-            cells_widen(start + r * count * size, type, run,
+            cells_widen(start + r * stride * size, type, run,
                         row_cells(into, r) + into->first_cell[first + i]);
         i += size_max(run, 1);
     }
     return COVEY_OK;
-}
-
-covey_status collector_put_numbers(collector *into, size_t first, size_t count,
-                                   const double *numbers, size_t rows, covey_error *error)
-{
-    return collector_put_stored(into, first, count, numbers, CELL_F64, rows, error);
 }
 
 static bool is_fed(const collector *into, size_t cell)
@@ -219,25 +196,6 @@ void collector_progress(const collector *into, double fraction)
 {
     if (!into->wanted) /* otherwise reading is only a part of the caller's stage */
         listener_progress(&into->options->audience, "reading", fraction);
-}
-
-covey_status collector_run(collector *into, const covey_table *table, covey_error *error)
-{
-    bool again = into->cells != NULL;
-    into->rows = into->gaps.size = 0;
-    if (into->totals)
-        memset(into->totals, 0, into->width * sizeof *into->totals);
-    into->context = (reading){.source = source_name(table),
-                              .keeps_every_row = into->wanted && !into->options->target};
-    if (!into->options->are_checked)
-        TRY(source_check_options(table, into->options, error));
-    TRY(notation_from_options(into->options, &into->context.spelling, error));
-    if (!again) /* a reader's notes are the same each time */
-        into->context.audience = into->options->audience;
-    TRY(inputs_add(&into->files, source_origin(table), error));
-    TRY(inputs_confirm(&into->files, table_feed(table, into, error), error));
-    into->context.audience = into->options->audience;
-    return collector_flush(into, error);
 }
 
 void collector_release(collector *into)

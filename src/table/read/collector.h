@@ -1,34 +1,21 @@
-/* The one place where every reader delivers: it matches columns, interprets their cells, and hands
- * chunks to a sink. A reader calls collector_begin(), then puts the cells of some rows, in any
- * order, and calls collector_advance() for them. */
+/* The one place where every source delivers: it interprets cells, and hands chunks to a sink. A
+ * source calls match_columns(), then puts the cells of some rows, in any order, and calls
+ * collector_advance() for them. */
 #ifndef COVEY_TABLE_READ_COLLECTOR_H
 #define COVEY_TABLE_READ_COLLECTOR_H
 
 #include "src/base/inputs.h"
-#include "src/table/frame.h"
+#include "src/table/cells.h"
 #include "src/table/parse/interpreter.h"
 #include "src/table/read/keeper.h"
+#include "src/table/read/read_options.h"
 #include "src/table/read/totals.h"
-
-typedef enum {
-    FORM_TEXT,  /* which may spell numbers, dates or levels */
-    FORM_LABEL, /* text that is a level, whatever it spells */
-    FORM_NUMBER,
-    FORM_DATE /* in Unix seconds */
-} source_form;
-
-typedef struct {
-    const char *name; /* UTF-8; may be empty or repeated */
-    source_form form;
-    const column *origin;    /* in a table that was prepared before; otherwise NULL */
-    const char *array_shape; /* as in a column */
-} source_column;
 
 /* Set the first group of fields, and zero the rest. */
 typedef struct {
     const read_options *options;
     const column *const *wanted; /* as for source_read_as(); NULL to discover every column */
-    size_t width;                /* of `wanted`; after collector_begin(), of a chunk */
+    size_t width;                /* of `wanted`; after match_columns(), of a chunk */
     chunk_sink sink;
     void *user;
     keeper kept; /* only its names */
@@ -47,14 +34,15 @@ typedef struct {
     buffer gaps;          /* of row_gap */
 } collector;
 
-/* Reads all of `table`. It may be called again, after interpreter_rewind() on every reader. */
-covey_status collector_run(collector *into, const covey_table *table, covey_error *error);
+/* Before each pass over the source called `name`. */
+covey_status collector_start_pass(collector *into, const char *name, covey_error *error);
+
+/* Makes room for a chunk, once the columns are matched. */
+covey_status collector_begin(collector *into, covey_error *error);
+
 void collector_release(collector *into);
 
-covey_status collector_begin(collector *into, const source_column *columns, size_t count,
-                             covey_error *error);
-
-/* A reader may leave out the columns for which this is false. */
+/* A source may leave out the columns for which this is false. */
 static inline bool collector_wants(const collector *into, size_t source)
 {
     return into->first_cell[source] < into->width || keeper_wants(&into->kept, source);
@@ -65,15 +53,11 @@ static inline bool collector_wants(const collector *into, size_t source)
 covey_status collector_put_text(collector *into, size_t source, size_t row, const char *text,
                                 covey_error *error);
 
-/* Source columns [first, first + count) of the next `rows` rows, row after row. */
-covey_status collector_put_numbers(collector *into, size_t first, size_t count,
-                                   const double *numbers, size_t rows, covey_error *error);
+/* Source columns [first, first + count) of the next `rows` rows, which are `stride` cells apart. */
+covey_status collector_put_numbers(collector *into, size_t first, size_t count, const void *stored,
+                                   cell_type type, size_t stride, size_t rows, covey_error *error);
 
-/* The same for numbers of any cell type. */
-covey_status collector_put_stored(collector *into, size_t first, size_t count, const void *stored,
-                                  cell_type type, size_t rows, covey_error *error);
-
-/* For a reader that interprets cells itself: the rows that have not been advanced over. */
+/* For a source that interprets cells itself: the rows that have not been advanced over. */
 static inline double *collector_next_cells(const collector *into)
 {
     return into->cells + into->filled * into->width;
@@ -81,16 +65,15 @@ static inline double *collector_next_cells(const collector *into)
 
 covey_status collector_advance(collector *into, size_t rows, covey_error *error);
 
-/* Puts the next row whole, and advances. Source column s is the text at texts + starts[s]. */
-covey_status collector_add_line(collector *into, const char *texts, const size_t *starts,
-                                uint64_t line, covey_error *error);
+/* Puts the next row whole, and advances. It has a text for each source column. */
+covey_status collector_add_line(collector *into, const char *const *texts, uint64_t line,
+                                covey_error *error);
 
 /* Accounts for rows of the source that hold no data. Where every row is kept, they are blank. */
 covey_status collector_add_gap(collector *into, uint64_t rows, covey_error *error);
 
 /* What a line, as for collector_add_line(), suggests of being the totals of the rows so far. */
-totals_evidence collector_weigh_totals(const collector *into, const char *texts,
-                                       const size_t *starts);
+totals_evidence collector_weigh_totals(const collector *into, const char *const *texts);
 
 /* Hands the rows so far to the sink, without waiting for a full chunk. */
 covey_status collector_flush(collector *into, covey_error *error);

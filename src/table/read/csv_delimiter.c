@@ -1,7 +1,5 @@
 #include "src/table/read/csv_delimiter.h"
 
-#include "src/table/parse/notation.h"
-
 #include <string.h>
 #include <strings.h>
 

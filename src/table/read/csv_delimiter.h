@@ -3,7 +3,7 @@
 #define COVEY_TABLE_READ_CSV_DELIMITER_H
 
 #include "src/table/read/csv_records.h"
-#include "src/table/read/source.h"
+#include "src/table/read/read_options.h"
 
 enum { HEAD_RECORDS = 64 };
 

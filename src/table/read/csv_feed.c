@@ -1,189 +1,195 @@
-/* CSV and TSV files as a source. */
-#include "src/base/files.h"
-#include "src/base/sizes.h"
-#include "src/base/text.h"
+/* CSV and TSV files as a source. With helpers, the reader takes parsed ranges in order, and parses
+ * whatever lies between them. csv_range.h has the reasons why the result is the same. */
+#include "src/table/read/csv_range.h"
 #include "src/table/read/csv_reader.h"
-#include "src/table/read/foreign_formats.h"
-#include "src/table/read/readers.h"
+#include "src/table/read/footprint.h"
+#include "src/table/read/source_kind.h"
 
 #include <string.h>
 #include <unistd.h>
 
-enum { HEAD_BYTE_LIMIT = 1 << 22 };
+/* Orders and results cost something for each column, so the ranges of a wide table are longer. */
+enum { RANGE_BYTES = 1 << 19, RANGE_BYTES_PER_COLUMN = 128, FEWEST_RANGES = 4 };
 
-covey_status csv_report_fault(const csv_reader *reader, covey_error *error)
+/* Two bytes of text can make a double, a deferred_cell and a text. */
+enum { RESULT_BYTES_PER_BYTE = 9 };
+
+typedef struct {
+    csv_reader *reader;
+    uint64_t origin; /* of the first range */
+    size_t range_bytes;
+} sharing;
+
+static uint64_t range_start(const sharing *self, size_t range)
 {
-    const char *fault = reader->splitter.fault ? reader->splitter.fault : reader->stream.fault;
-    if (!fault)
-        return COVEY_OK;
-    place where = place_in(&reader->into->context, reader->splitter.open.line);
-    return BAD_INPUT(error, "%s: %s", where.text, fault);
+    return size_min(self->origin + range * self->range_bytes, self->reader->file_bytes);
 }
 
-/* Lone carriage returns and line feeds both end lines, so a pair counts twice. */
-static bool holds_head(const buffer *text)
+static void order_range(void *user, size_t range, buffer *order)
 {
-    size_t breaks = 0;
-    for (size_t i = 0; i < text->size; i++)
-        breaks += text->data[i] == '\n' || text->data[i] == '\r';
-    return breaks > 2 * HEAD_RECORDS || text->size >= HEAD_BYTE_LIMIT;
+    const sharing *self = user;
+    const csv_reader *reader = self->reader;
+    const collector *into = reader->rows.into;
+    const notation *spelling = &into->context.spelling;
+    range_order head = {.from = range_start(self, range),
+                        .to = range_start(self, range + 1),
+                        .file_bytes = reader->file_bytes,
+                        .first_field = (uint32_t)reader->rows.layout.first_field,
+                        .column_count = (uint32_t)into->width,
+                        .na_count = (uint32_t)spelling->na.count,
+                        .name_count = (uint32_t)reader->rows.names.count,
+                        .delimiter = spelling->delimiter,
+                        .decimal = spelling->decimal,
+                        .thousands = spelling->thousands,
+                        .has_given_marks = spelling->has_given_marks,
+                        .totals_are_data = reader->rows.totals_are_data};
+    buffer_put(order, &head, 1, sizeof head);
+    const char *name = (const char *)reader->rows.names.texts.data;
+    for (size_t i = 0; i < reader->rows.names.count; i++, name += strlen(name) + 1)
+        buffer_put_string(order, name);
+    for (size_t i = 0; i < spelling->na.count; i++)
+        buffer_put_string(order, spelling->na.items[i]);
+    shortcut *shortcuts = buffer_extend(order, into->width, sizeof *shortcuts);
+    for (size_t c = 0; shortcuts && c < into->width; c++)
+        shortcuts[c] = collector_wants(into, c) ? interpreter_shortcut(&into->readers[c])
+                                                : (shortcut){.ignored = true};
 }
 
-/* Such as "room name", over cells that have as many words. */
-static bool is_one_wanted_name(const collector *into, const char *text, size_t size)
+/* The last byte goes alone, so that the splitter can tell whether it ended a record. */
+static covey_status catch_up(csv_reader *reader, uint64_t offset, covey_error *error)
 {
-    for (size_t c = 0; into->wanted && c < into->width; c++) {
-        size_t length = into->wanted[c] ? strlen(into->wanted[c]->name) : size;
-        if (length < size && memcmp(text, into->wanted[c]->name, length) == 0 &&
-            (text[length] == '\r' || text[length] == '\n'))
-            return true;
-    }
-    return false;
-}
-
-static covey_status split_block(csv_reader *reader, covey_error *error)
-{
-    const char *text = (const char *)reader->block.data;
-    size_t size = reader->block.size, mark = strlen(BYTE_ORDER_MARK);
-    if (size >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0) {
-        text += mark;
-        size -= mark;
-    }
-    bool whole = reader->stream.ended && !reader->stream.fault;
-    char *delimiter = &reader->into->context.delimiter;
-    TRY(csv_choose_delimiter(reader->into->options, text, size, whole, delimiter, error));
-    if (*delimiter == ALIGNING_SPACES && is_one_wanted_name(reader->into, text, size))
-        *delimiter = ',';
-    splitter_release(&reader->splitter);
-    splitter_start(&reader->splitter, *delimiter);
-    return splitter_feed(&reader->splitter, text, size, whole, error);
-}
-
-static bool names_a_wanted_column(const collector *into, const csv_layout *layout)
-{
-    for (size_t c = 0; c < into->width; c++)
-        for (size_t i = 0; into->wanted[c] && i < layout->column_count; i++)
-            if (text_same_folded(into->wanted[c]->name, layout->columns[i].name))
-                return true;
-    return false;
-}
-
-/* The writer of a pipe may wait for an answer. The model's names then stand in for the rest of the
- * head, to show that the header and a row have come. */
-static covey_status can_start_early(csv_reader *reader, bool *can, covey_error *error)
-{
-    const collector *into = reader->into;
-    const csv_splitter *head = &reader->splitter;
-    *can = false;
-    if (!into->options->is_prompt || !text_stream_is_idle(&reader->stream))
-        return COVEY_OK;
-    TRY(split_block(reader, error));
-    reading quiet = into->context;
-    quiet.audience = (listener){0};
-    csv_layout layout;
-    arena memory = {0};
-    if (splitter_count(head) > 0 && csv_find_layout(head, &quiet, !into->options->no_header,
-                                                    &memory, &layout, NULL) == COVEY_OK)
-        *can = (layout.first_record < splitter_count(head) || head->open.above.hollow > 0 ||
-                (layout.column_count == 1 && head->open.above.blank > 0)) &&
-               (into->options->no_header || names_a_wanted_column(into, &layout));
-    arena_release(&memory);
+    for (uint64_t at; !csv_has_ended(reader) && (at = text_stream_tell(&reader->stream)) < offset;)
+        TRY(csv_read_on(reader, size_max(offset - at - 1, 1), error));
     return COVEY_OK;
 }
 
-static covey_status split_more(csv_reader *reader, size_t most, covey_error *error)
+static bool stands_before_record(const csv_reader *reader, uint64_t offset)
 {
-    reader->block.size = 0;
-    TRY(text_stream_read(&reader->stream, most, &reader->block, error));
-    return splitter_feed(&reader->splitter, reader->block.data, reader->block.size,
-                         csv_has_ended_well(reader), error);
+    return !csv_has_ended(reader) && text_stream_tell(&reader->stream) == offset &&
+           reader->rows.splitter.between_records;
 }
 
-static covey_status split_head(csv_reader *reader, covey_error *error)
+typedef struct {
+    const double *cells;
+    const uint32_t *fitting;
+    const deferred_cell *deferred, *deferred_end;
+    const char *texts;
+} parsed_rows;
+
+/* Rows [first, first + rows) of the range, which fit in the collector's chunk. */
+static covey_status feed_rows(csv_reader *reader, parsed_rows *parsed, size_t first, size_t rows,
+                              covey_error *error)
 {
-    bool is_early = false;
-    do {
-        TRY(text_stream_read(&reader->stream, SIZE_MAX, &reader->block, error));
-        if (!reader->stream.ended)
-            TRY(can_start_early(reader, &is_early, error));
-    } while (!is_early && !reader->stream.ended && !holds_head(&reader->block));
-    TRY(refuse_foreign_format(cursor_over(&reader->block), reader->into->context.source, error));
-    TRY(split_block(reader, error));
-    while (!is_early && !csv_has_ended(reader) &&
-           splitter_count(&reader->splitter) < HEAD_RECORDS &&
-           (splitter_count(&reader->splitter) < 2 || reader->splitter.texts.size < HEAD_BYTE_LIMIT))
-        TRY(split_more(reader, SIZE_MAX, error));
+    collector *into = reader->rows.into;
+    size_t width = into->width, skipped = first * width;
+    double *cells = collector_next_cells(into);
+    memcpy(cells, parsed->cells + skipped, rows * width * sizeof *cells);
+    for (;
+         parsed->deferred < parsed->deferred_end && parsed->deferred->cell < skipped + rows * width;
+         parsed->deferred++) {
+        uint32_t cell = parsed->deferred->cell;
+        TRY(interpret_text(&into->readers[cell % (uint32_t)width], &into->context, parsed->texts,
+                           reader->rows.splitter.line + parsed->deferred->line,
+                           &cells[cell - skipped], error));
+        parsed->texts += strlen(parsed->texts) + 1;
+    }
+    return collector_advance(into, rows, error);
+}
+
+static covey_status feed_range(csv_reader *reader, const range_summary *summary, cursor body,
+                               covey_error *error)
+{
+    collector *into = reader->rows.into;
+    parsed_rows parsed;
+    parsed.cells = cursor_take(&body, summary->rows * into->width, sizeof(double));
+    parsed.fitting = cursor_take(&body, into->width, sizeof(uint32_t));
+    parsed.deferred = cursor_take(&body, summary->deferred_count, sizeof(deferred_cell));
+    if (body.failed)
+        return FAIL(error, COVEY_FAILED, "a parsed part of %s is damaged", into->context.source);
+    parsed.deferred_end = parsed.deferred + summary->deferred_count;
+    parsed.texts = (const char *)body.next;
+
+    if (summary->rows > 0)
+        TRY(csv_feed_records(&reader->rows, true, false, error));
+    if (reader->rows.is_reordered) /* by the header that was waiting, or an earlier one */
+        return COVEY_OK;
+    for (size_t first = 0, rows; first < summary->rows; first += rows) {
+        rows = size_min(summary->rows - first, into->chunk_rows - into->filled);
+        TRY(feed_rows(reader, &parsed, first, rows, error));
+    }
+    for (size_t c = 0; c < into->width; c++)
+        into->readers[c].seen.fitting += parsed.fitting[c];
+    splitter_skip(&reader->rows.splitter, summary->lines);
+    text_stream_skip_to(&reader->stream, summary->end);
+    return COVEY_OK;
+}
+
+static covey_status take_range(void *user, size_t range, cursor result, covey_error *error)
+{
+    const sharing *self = user;
+    csv_reader *reader = self->reader;
+    range_summary summary;
+    cursor_copy(&result, &summary, sizeof summary);
+    if (!result.failed) {
+        TRY(catch_up(reader, summary.start, error));
+        if (stands_before_record(reader, summary.start))
+            TRY(feed_range(reader, &summary, result, error));
+    }
+    TRY(catch_up(reader, range_start(self, range + 1), error));
+    collector_progress(reader->rows.into,
+                       (double)range_start(self, range + 1) / (double)reader->file_bytes);
     return csv_report_fault(reader, error);
 }
 
-static covey_status read_head(csv_reader *reader, covey_error *error)
+/* Reads on to the end of the file or to a fault, or does nothing where helpers are of no use. */
+static covey_status read_shared(csv_reader *reader, covey_error *error)
 {
-    collector *into = reader->into;
-    TRY(split_head(reader, error));
-    if (splitter_count(&reader->splitter) == 0)
-        return BAD_INPUT(error, "%s is empty", into->context.source);
-    TRY(csv_find_layout(&reader->splitter, &into->context, !into->options->no_header,
-                        &reader->memory, &reader->layout, error));
-    TRY(collector_begin(into, reader->layout.columns, reader->layout.column_count, error));
-    return csv_start_rows(reader, error);
-}
-
-static covey_status feed_ready(csv_reader *reader, covey_error *error)
-{
-    collector *into = reader->into;
-    TRY(csv_feed_records(reader, csv_has_ended(reader) || into->context.keeps_every_row, error));
-    bool is_awaited = into->options->is_prompt && into->filled > 0 && !csv_has_ended(reader) &&
-                      text_stream_is_idle(&reader->stream);
-    return is_awaited ? collector_flush(into, error) : COVEY_OK;
-}
-
-covey_status csv_read_on(csv_reader *reader, size_t most, covey_error *error)
-{
-    TRY(split_more(reader, most, error));
-    return feed_ready(reader, error);
+    const collector *into = reader->rows.into;
+    const range_helpers *helpers = into->options->helpers;
+    if (!helpers || into->wanted || csv_has_ended(reader) || !text_stream_is_plain(&reader->stream))
+        return COVEY_OK;
+    size_t suitable = size_max(RANGE_BYTES, into->width * RANGE_BYTES_PER_COLUMN);
+    sharing self = {reader, text_stream_tell(&reader->stream),
+                    helpers->range_bytes ? helpers->range_bytes : suitable};
+    if (self.origin + FEWEST_RANGES * self.range_bytes > reader->file_bytes)
+        return COVEY_OK;
+    range_pass pass = {.count = divide_up(reader->file_bytes - self.origin, self.range_bytes),
+                       .reader_bytes = preparation_bytes(into->width),
+                       .result_bytes = self.range_bytes * RESULT_BYTES_PER_BYTE,
+                       .order = order_range,
+                       .take = take_range,
+                       .user = &self};
+    return helpers->run(helpers->user, &pass, error);
 }
 
 static covey_status read_rows(csv_reader *reader, covey_error *error)
 {
-    TRY(read_head(reader, error));
-    TRY(feed_ready(reader, error));
-    TRY(csv_read_shared(reader, error));
+    TRY(csv_read_head(reader, error));
+    TRY(read_shared(reader, error));
     while (!csv_has_ended(reader)) {
         TRY(csv_read_on(reader, SIZE_MAX, error));
-        collector_progress(reader->into,
+        collector_progress(reader->rows.into,
                            (double)text_stream_tell(&reader->stream) / (double)reader->file_bytes);
     }
     TRY(csv_report_fault(reader, error));
-    csv_tell_of_skipped_rows(reader);
+    csv_tell_of_skipped_rows(&reader->rows);
     return COVEY_OK;
 }
 
-static covey_status feed_from(const file *opened, collector *into, covey_error *error)
+static covey_status feed(const covey_table *table, collector *into, covey_error *error)
 {
-    csv_reader reader = {.into = into, .file_bytes = file_size(opened)};
+    file opened = {.descriptor = STDIN_FILENO};
+    if (!table->is_stream)
+        TRY(file_open(&opened, table->file, error));
+    csv_reader reader = {.rows.into = into, .file_bytes = file_size(&opened)};
     into->context.has_lines = true;
     covey_status status =
-        text_stream_open(&reader.stream, opened->descriptor, into->options->encoding, error);
+        text_stream_open(&reader.stream, opened.descriptor, into->options->encoding, error);
     if (status == COVEY_OK)
         status = read_rows(&reader, error);
-    splitter_release(&reader.splitter);
-    text_stream_close(&reader.stream);
-    buffer_release(&reader.block);
-    lexicon_release(&reader.names);
-    arena_release(&reader.memory);
-    return status;
-}
-
-covey_status csv_feed(const char *path, collector *into, covey_error *error)
-{
-    file opened = {0};
-    TRY(file_open(&opened, path, error));
-    covey_status status = feed_from(&opened, into, error);
+    csv_reader_release(&reader);
     file_release(&opened);
     return status;
 }
 
-covey_status csv_feed_standard_input(collector *into, covey_error *error)
-{
-    return feed_from(&(file){.descriptor = STDIN_FILENO}, into, error);
-}
+const source_kind csv_source = {.check_path = source_check_readable, .feed = feed};

@@ -3,8 +3,8 @@
 #ifndef COVEY_TABLE_READ_CSV_LAYOUT_H
 #define COVEY_TABLE_READ_CSV_LAYOUT_H
 
-#include "src/table/read/collector.h"
 #include "src/table/read/csv_delimiter.h"
+#include "src/table/read/matching.h"
 
 #define BYTE_ORDER_MARK "\ufeff"
 

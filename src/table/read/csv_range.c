@@ -35,7 +35,8 @@ static covey_status read_order(range_parser *self, cursor order, covey_error *er
         TRY(lexicon_add(&self->names, cursor_string(&order), i, error));
     notation spelling = {.decimal = self->order.decimal,
                          .thousands = self->order.thousands,
-                         .has_given_marks = self->order.has_given_marks};
+                         .has_given_marks = self->order.has_given_marks,
+                         .delimiter = self->order.delimiter};
     spelling.na.items = ARENA_ARRAY(&self->memory, const char *, self->order.na_count);
     self->fitting = ARENA_ARRAY(&self->memory, uint32_t, self->order.column_count);
     if (self->memory.failed)
@@ -107,18 +108,18 @@ static covey_status find_end(range_parser *self, size_t start, size_t *end, cove
     return COVEY_OK;
 }
 
-static bool are_rows(const range_parser *self, const empty_lines *lines)
+static size_t field_count(const range_parser *self)
 {
-    return lines->hollow > 0 ||
-           (lines->blank > 0 && self->order.first_field + self->order.column_count == 1);
+    return (size_t)self->order.first_field + self->order.column_count;
 }
 
 static bool is_usual(const range_parser *self, const csv_splitter *splitter,
                      const csv_record *record)
 {
-    size_t expected = (size_t)self->order.first_field + self->order.column_count;
+    size_t expected = field_count(self);
     return csv_count_fields(splitter, record, expected) == expected &&
-           !are_rows(self, &record->above) && !csv_may_be_header(&self->names, splitter, record) &&
+           empty_rows(&record->above, expected) == 0 &&
+           !csv_may_be_header(&self->names, splitter, record) &&
            (self->order.totals_are_data || !csv_is_labelled_as_totals(splitter, record));
 }
 
@@ -181,7 +182,7 @@ static covey_status convert_text(range_parser *self, size_t start, size_t end, b
         *usual = status == COVEY_OK && convert_records(self, &splitter);
     }
     self->summary.lines = splitter.line - 1;
-    *usual &= !are_rows(self, &splitter.open.above);
+    *usual &= empty_rows(&splitter.open.above, field_count(self)) == 0;
     splitter_release(&splitter);
     return status;
 }

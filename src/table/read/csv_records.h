@@ -7,8 +7,6 @@
 
 #include <csv.h>
 
-enum { FIELD_BYTE_LIMIT = 1 << 20, RECORD_BYTE_LIMIT = 1 << 28 };
-
 /* As a delimiter: any number of spaces, which align the columns. */
 #define ALIGNING_SPACES '\n'
 
@@ -17,6 +15,12 @@ typedef struct {
     uint64_t blank, hollow; /* the latter have bare separators or quotes */
     uint64_t first_hollow_line;
 } empty_lines;
+
+/* The rows among them. In a table of one field, a blank line is a missing value. */
+static inline uint64_t empty_rows(const empty_lines *lines, size_t fields)
+{
+    return lines->hollow + (fields == 1 ? lines->blank : 0);
+}
 
 typedef struct {
     uint64_t line;     /* where it starts */

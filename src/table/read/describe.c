@@ -1,8 +1,7 @@
-/* A table's schema as users see it. */
+#include "src/table/read/describe.h"
+
 #include "src/base/json.h"
-#include "src/base/sizes.h"
 #include "src/table/read/survey.h"
-#include "src/table/store/dealing.h"
 
 enum { LEVELS_SHOWN = 10 };
 

@@ -1,7 +1,7 @@
 #include "src/table/read/footprint.h"
 
 #include "src/base/memory_limit.h"
-#include "src/table/read/collector.h"
+#include "src/table/chunk.h"
 
 #include <string.h>
 

@@ -4,6 +4,7 @@
 #define COVEY_TABLE_READ_FOOTPRINT_H
 
 #include "src/table/parse/interpreter.h"
+#include "src/table/schema.h"
 
 /* The rows in the sample that bins are fitted to. */
 size_t sample_rows_for(size_t width);

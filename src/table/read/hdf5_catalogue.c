@@ -4,7 +4,6 @@
 #include "src/base/hdf5_sources.h"
 #include "src/base/sizes.h"
 #include "src/base/text.h"
-#include "src/table/read/csv_records.h"
 
 #include <string.h>
 
@@ -295,7 +294,7 @@ covey_status catalogue_open(hdf5_catalogue *found, const char *path, const char 
     explorer walk = {
         .found = found, .path = path, .context = context, .files = files, .error = error};
     hdf5_begin(&walk.scope);
-    covey_status status = explore(&walk, path, object);
+    covey_status status = explore(&walk, path, object ? object : "/");
     hdf5_end(&walk.scope);
     return status;
 }

@@ -3,8 +3,7 @@
 #define COVEY_TABLE_READ_HDF5_CATALOGUE_H
 
 #include "src/base/hdf5_packing.h"
-#include "src/table/frame.h"
-#include "src/table/read/collector.h"
+#include "src/table/read/matching.h"
 
 typedef enum { HELD_NUMBER, HELD_ENUM, HELD_FIXED_TEXT, HELD_VARIABLE_TEXT } held_as;
 
@@ -35,8 +34,8 @@ typedef struct {
     buffer handles; /* of hid_t */
 } hdf5_catalogue;
 
-/* Adds the files that hold the values to `files`. Call catalogue_close() afterwards, on failure
- * too. */
+/* `object` is a group, one dataset, or NULL for the root. Adds the files that hold the values to
+ * `files`. Call catalogue_close() afterwards, on failure too. */
 covey_status catalogue_open(hdf5_catalogue *found, const char *path, const char *object,
                             const reading *context, input_set *files, covey_error *error);
 void catalogue_close(hdf5_catalogue *found);

@@ -1,10 +1,8 @@
 /* Plain HDF5 files as a source. */
 #include "src/base/io_clock.h"
-#include "src/base/sizes.h"
-#include "src/table/cells.h"
-#include "src/table/read/csv_records.h"
+#include "src/base/text.h"
 #include "src/table/read/hdf5_catalogue.h"
-#include "src/table/read/readers.h"
+#include "src/table/read/source_kind.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -202,8 +200,8 @@ static covey_status feed_converted(hdf5_reader *reader, const hdf5_slab *slab, s
         numbers[i] = stored_number(slab, reader->items.data, i);
     for (size_t i = 0; slab->packing.applies && i < count; i++)
         numbers[i] = packing_undo(&slab->packing, numbers[i]);
-    TRY(collector_put_numbers(reader->into, slab->first_column, slab->columns, numbers, rows,
-                              error));
+    TRY(collector_put_numbers(reader->into, slab->first_column, slab->columns, numbers, CELL_F64,
+                              slab->columns, rows, error));
     if (slab->integers != NOT_LONG)
         keep_digits(reader, slab, rows);
     return COVEY_OK;
@@ -235,8 +233,8 @@ static covey_status feed_slab(hdf5_reader *reader, const hdf5_slab *slab, uint64
         TRY(order_by_rows(reader, slab, rows, error));
     if (slab->integers != NOT_LONG || slab->packing.applies)
         return feed_converted(reader, slab, rows, error);
-    return collector_put_stored(reader->into, slab->first_column, slab->columns, reader->items.data,
-                                slab->number_type, rows, error);
+    return collector_put_numbers(reader->into, slab->first_column, slab->columns,
+                                 reader->items.data, slab->number_type, slab->columns, rows, error);
 }
 
 static covey_status feed_slabs(hdf5_reader *reader, covey_error *error)
@@ -246,8 +244,8 @@ static covey_status feed_slabs(hdf5_reader *reader, covey_error *error)
     const hdf5_slab *slabs = BUFFER_ITEMS(&found->slabs, hdf5_slab);
     size_t count = BUFFER_COUNT(&found->slabs, hdf5_slab);
     uint64_t total = 0;
-    TRY(collector_begin(into, BUFFER_ITEMS(&found->columns, source_column),
-                        BUFFER_COUNT(&found->columns, source_column), error));
+    TRY(match_columns(into, BUFFER_ITEMS(&found->columns, source_column),
+                      BUFFER_COUNT(&found->columns, source_column), error));
     TRY(count_rows(into, slabs, count, &total, error));
     for (uint64_t first = 0; first < total; first += into->chunk_rows) {
         size_t rows = size_min(into->chunk_rows, total - first);
@@ -260,11 +258,11 @@ static covey_status feed_slabs(hdf5_reader *reader, covey_error *error)
     return COVEY_OK;
 }
 
-covey_status hdf5_feed(const char *path, const char *object, collector *into, covey_error *error)
+static covey_status feed(const covey_table *table, collector *into, covey_error *error)
 {
     hdf5_reader reader = {.into = into};
-    covey_status status =
-        catalogue_open(&reader.catalogue, path, object, &into->context, &into->files, error);
+    covey_status status = catalogue_open(&reader.catalogue, table->file, table->object,
+                                         &into->context, &into->files, error);
     if (status == COVEY_OK)
         status = feed_slabs(&reader, error);
     catalogue_close(&reader.catalogue);
@@ -274,3 +272,40 @@ covey_status hdf5_feed(const char *path, const char *object, collector *into, co
     buffer_release(&reader.texts);
     return status;
 }
+
+static bool is_named_hdf5(const covey_table *table)
+{
+    return text_ends_with(table->file, ".h5") || text_ends_with(table->file, ".hdf5");
+}
+
+/* A damaged file with such a name would be read as text, and the complaint would be about that. */
+static bool claims(const covey_table *table)
+{
+    return table->object || is_named_hdf5(table) || hdf5_has_signature(table->file);
+}
+
+static covey_status check_path(const covey_table *table, covey_error *error)
+{
+    TRY(source_check_readable(table, error));
+    return is_named_hdf5(table) ? hdf5_check_signature(table->file, error) : COVEY_OK;
+}
+
+static covey_status check_options(const covey_table *table, const read_options *options,
+                                  covey_error *error)
+{
+    const char *given = csv_option_given(options);
+    return given ? BAD_INPUT(error, "%s is an HDF5 file, and %s is for CSV. Drop it.", table->name,
+                             given)
+                 : COVEY_OK;
+}
+
+static covey_status find_files(const covey_table *table, input_set *files, covey_error *error)
+{
+    hdf5_catalogue found;
+    covey_status status = catalogue_open(&found, table->file, table->object,
+                                         &(reading){.source = table->name}, files, error);
+    catalogue_close(&found);
+    return status;
+}
+
+const source_kind hdf5_source = {claims, check_path, check_options, find_files, .feed = feed};

@@ -2,7 +2,8 @@
 #ifndef COVEY_TABLE_READ_KEEPER_H
 #define COVEY_TABLE_READ_KEEPER_H
 
-#include "src/table/schema.h"
+#include "src/base/buffer.h"
+#include "src/table/column.h"
 
 /* Set `names`, and zero the rest. Failures to grow are reported by keeper_hand_over(). */
 typedef struct {

@@ -1,6 +1,7 @@
 #include "src/table/read/matching.h"
 
 #include "src/table/parse/units.h"
+#include "src/table/read/footprint.h"
 
 #include <string.h>
 
@@ -10,10 +11,10 @@ typedef struct {
     schema named;
     lexicon index;
     bool *taken; /* by a wanted column of exactly that name */
-} member_list;
+} named_columns;
 
 /* A repeat of "x" becomes "x.1", as in pandas, passing over names that the source has itself. */
-static covey_status name_columns(collector *into, member_list *source, column *named,
+static covey_status name_columns(collector *into, named_columns *source, column *named,
                                  covey_error *error)
 {
     const reading *context = &into->context;
@@ -43,8 +44,9 @@ static covey_status name_columns(collector *into, member_list *source, column *n
     return COVEY_OK;
 }
 
-static covey_status find_column(const collector *into, const member_list *source, const char *name,
-                                const char *purpose, size_t *found, covey_error *error)
+static covey_status find_column(const collector *into, const named_columns *source,
+                                const char *name, const char *purpose, size_t *found,
+                                covey_error *error)
 {
     uint32_t exact;
     if (!*name || !lexicon_find(&source->index, name, &exact))
@@ -53,7 +55,7 @@ static covey_status find_column(const collector *into, const member_list *source
     return COVEY_OK;
 }
 
-static covey_status match_all(collector *into, const member_list *source, covey_error *error)
+static covey_status match_all(collector *into, const named_columns *source, covey_error *error)
 {
     static const column_kind kind_of[] = {[FORM_TEXT] = COLUMN_NUMBER,
                                           [FORM_LABEL] = COLUMN_CATEGORY,
@@ -144,7 +146,7 @@ static covey_status check_shape(const collector *into, const column *known, cons
                      into->context.source, excerpt_of(known->name).text, shape, known->array_shape);
 }
 
-static covey_status match_one(collector *into, const member_list *source, size_t cell,
+static covey_status match_one(collector *into, const named_columns *source, size_t cell,
                               covey_error *error)
 {
     const column *known = into->wanted[cell];
@@ -164,7 +166,7 @@ static covey_status match_one(collector *into, const member_list *source, size_t
                                error);
 }
 
-static covey_status match_wanted(collector *into, const member_list *source, covey_error *error)
+static covey_status match_wanted(collector *into, const named_columns *source, covey_error *error)
 {
     uint32_t exact;
     for (size_t i = 0; i < into->width; i++)
@@ -176,14 +178,15 @@ static covey_status match_wanted(collector *into, const member_list *source, cov
     return COVEY_OK;
 }
 
-covey_status match_columns(collector *into, const source_column *columns, size_t count,
-                           covey_error *error)
+static covey_status route_columns(collector *into, const source_column *columns, size_t count,
+                                  covey_error *error)
 {
     arena *memory = &into->memory;
     if (!into->wanted)
         into->width = count;
+    into->source_count = count;
     column *named = ARENA_ARRAY(memory, column, count);
-    member_list source = {columns, {named, count}, .taken = ARENA_ARRAY(memory, bool, count)};
+    named_columns source = {columns, {named, count}, .taken = ARENA_ARRAY(memory, bool, count)};
     into->readers = ARENA_ARRAY(memory, interpreter, into->width);
     into->first_cell = ARENA_ARRAY(memory, size_t, count);
     into->next_cell = ARENA_ARRAY(memory, size_t, into->width);
@@ -203,4 +206,23 @@ covey_status match_columns(collector *into, const source_column *columns, size_t
                              &into->kept.sources[k], error);
     lexicon_release(&source.index);
     return status;
+}
+
+covey_status match_columns(collector *into, const source_column *columns, size_t count,
+                           covey_error *error)
+{
+    const char *source = into->context.source;
+    if (into->cells && count != into->source_count)
+        return BAD_INPUT(error, "%s changed while it was being read", source);
+    if (into->cells)
+        return COVEY_OK;
+    if (count == 0)
+        return BAD_INPUT(error, "%s has no columns", source);
+    if (count > COLUMN_LIMIT)
+        return BAD_INPUT(error, "%s has %zu columns, and the limit is %d", source, count,
+                         COLUMN_LIMIT);
+    if (!into->wanted)
+        TRY(preparation_check_memory(source, count, into->options->memory_limit, error));
+    TRY(route_columns(into, columns, count, error));
+    return collector_begin(into, error);
 }

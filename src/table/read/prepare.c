@@ -1,6 +1,7 @@
-/* Preparing a table: a first pass parks its rows, and a second deals them into the file. */
+#include "src/table/read/prepare.h"
+
 #include "src/table/read/survey.h"
-#include "src/table/store/storage.h"
+#include "src/table/store/storage_write.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -180,7 +181,7 @@ covey_status table_prepare_subset(const prepared_table *source, const shard_row 
 {
     TRY(check_one_shard(source->opened.path, count, error));
     row_choice choice = {source, chosen};
-    table_content content = {&source->columns, count,   prepared_layout(source)->type,
+    table_content content = {&source->columns, count,   source->layout.type,
                              supply_chosen,    &choice, {0}};
     return storage_write(&content, SHARD_ROW_LIMIT, false, target, error);
 }

@@ -1,7 +1,6 @@
 /* A prepared table as a source: its rows again, in their input order. */
-#include "src/base/sizes.h"
-#include "src/table/read/readers.h"
-#include "src/table/store/storage.h"
+#include "src/table/read/source_kind.h"
+#include "src/table/store/prepared.h"
 
 #include <math.h>
 
@@ -18,7 +17,7 @@ static covey_status announce_columns(const prepared_table *table, arena *memory,
         columns[c] =
             (source_column){stored->name, form_of[stored->kind], stored, stored->array_shape};
     }
-    return collector_begin(into, columns, table->columns.count, error);
+    return match_columns(into, columns, table->columns.count, error);
 }
 
 /* Why the cell no longer tells what the source had, or NULL. */
@@ -58,12 +57,9 @@ static covey_status feed_column(const schema *columns, size_t index, const doubl
                                 size_t rows, collector *into, covey_error *error)
 {
     const column *stored = &columns->columns[index];
-    if (stored->kind != COLUMN_CATEGORY) {
-        double numbers[CHUNK_ROW_LIMIT];
-        for (size_t r = 0; r < rows; r++)
-            numbers[r] = cells[r * columns->count + index];
-        return collector_put_numbers(into, index, 1, numbers, rows, error);
-    }
+    if (stored->kind != COLUMN_CATEGORY)
+        return collector_put_numbers(into, index, 1, cells + index, CELL_F64, columns->count, rows,
+                                     error);
     for (size_t r = 0; r < rows; r++) {
         double cell = cells[r * columns->count + index];
         bool has_level = cell >= 0 && cell < (double)stored->level_count;
@@ -79,7 +75,7 @@ static covey_status replay(const prepared_table *table, arena *memory, collector
 {
     TRY(announce_columns(table, memory, into, error));
     double *cells = ARENA_ARRAY(memory, double, into->chunk_rows * table->columns.count);
-    cell_type type = prepared_layout(table)->type;
+    cell_type type = table->layout.type;
     void *stored = arena_alloc(memory, into->chunk_rows * table->columns.count, cell_size(type));
     shard_row *chosen = ARENA_ARRAY(memory, shard_row, into->chunk_rows);
     if (memory->failed)
@@ -93,7 +89,7 @@ static covey_status replay(const prepared_table *table, arena *memory, collector
         if (rows == 0)
             return COVEY_OK;
         for (size_t r = 0; r < rows; r++)
-            chosen[r] = dealing_destination(&prepared_layout(table)->plan, first + r);
+            chosen[r] = dealing_destination(&table->layout.plan, first + r);
         TRY(prepared_read_rows(table, chosen, rows, stored, error));
         cells_widen(stored, type, rows * table->columns.count, cells);
         TRY(check_kept(table, cells, rows, into, error));
@@ -105,14 +101,36 @@ static covey_status replay(const prepared_table *table, arena *memory, collector
     }
 }
 
-covey_status prepared_feed(const char *path, collector *into, covey_error *error)
+static covey_status feed(const covey_table *source, collector *into, covey_error *error)
 {
     prepared_table table;
     arena memory = {0};
-    covey_status status = prepared_open(&table, path, error);
+    covey_status status = prepared_open(&table, source->file, error);
     if (status == COVEY_OK)
         status = replay(&table, &memory, into, error);
     arena_release(&memory);
     prepared_close(&table);
     return status;
 }
+
+static bool claims(const covey_table *source)
+{
+    return hdf5_has_signature(source->file) && prepared_is_file(source->file);
+}
+
+static covey_status check_options(const covey_table *source, const read_options *options,
+                                  covey_error *error)
+{
+    const char *given = options->decimal     ? "--decimal"
+                        : options->thousands ? "--thousands"
+                                             : csv_option_given(options);
+    if (!given)
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "%s is an imported table, whose text is read already, so %s can't apply. "
+                     "Pass it to `covey import` instead.",
+                     source->name, given);
+}
+
+const source_kind prepared_source = {
+    .claims = claims, .check_options = check_options, .feed = feed};

@@ -2,12 +2,10 @@
 
 #include "src/base/cpu.h"
 #include "src/base/random.h"
-#include "src/base/sizes.h"
 #include "src/base/text.h"
-#include "src/table/binning.h"
 #include "src/table/parse/diagnosis.h"
-#include "src/table/read/collector.h"
 #include "src/table/read/footprint.h"
+#include "src/table/read/source_kind.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -98,7 +96,7 @@ static covey_status correct_guesses(collector *into, const covey_table *table, s
         spill_release(seen->parked);
     arena_release(&seen->memory);
     *seen = (scan){.parked = seen->parked};
-    return collector_run(into, table, error);
+    return source_collect(table, into, error);
 }
 
 static bool is_named_as_identifier(const char *name)
@@ -196,7 +194,7 @@ static covey_status describe_column(const collector *into, size_t index, survey 
 static covey_status run_survey(collector *into, const covey_table *table, survey *found,
                                covey_error *error)
 {
-    TRY(collector_run(into, table, error));
+    TRY(source_collect(table, into, error));
     sighting *strays = ARENA_ARRAY(&into->memory, sighting, into->width);
     column *columns = ARENA_ARRAY(&found->memory, column, into->width);
     found->ranks = ARENA_ARRAY(&found->memory, const uint32_t *, into->width);
@@ -226,6 +224,8 @@ covey_status survey_table(const covey_table *table, const read_options *options,
     if (source_is_stream(table))
         return BAD_INPUT(error, "finding the kinds of a table's columns can take two passes, and "
                                 "standard input can be read only once. Save it as a file first.");
+    if (!options->are_checked)
+        TRY(source_check_options(table, options, error));
     covey_status status = run_survey(&into, table, found, error);
     collector_release(&into);
     arena_release(&seen.memory);

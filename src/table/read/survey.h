@@ -2,6 +2,7 @@
 #ifndef COVEY_TABLE_READ_SURVEY_H
 #define COVEY_TABLE_READ_SURVEY_H
 
+#include "src/table/read/source.h"
 #include "src/table/store/spill.h"
 
 typedef struct {

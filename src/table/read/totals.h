@@ -2,7 +2,9 @@
 #ifndef COVEY_TABLE_READ_TOTALS_H
 #define COVEY_TABLE_READ_TOTALS_H
 
-#include "src/table/read/source.h"
+#include "src/table/chunk.h"
+
+#include <stdbool.h>
 
 typedef struct {
     double sum, magnitude; /* of a column's cells, and of their absolute values */

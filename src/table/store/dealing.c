@@ -5,33 +5,34 @@
 
 enum { FEWEST_STRIPES = 1024, LONGEST_STRIPE = 32 };
 
-dealing dealing_plan(uint64_t rows, size_t shard_limit)
+row_dealing dealing_plan(uint64_t rows, size_t shard_limit)
 {
     size_t shards = size_max(divide_up(rows, shard_limit), 1);
-    return (dealing){rows, shards, size_clamp(rows / shards / FEWEST_STRIPES, 1, LONGEST_STRIPE)};
+    return (row_dealing){rows, shards,
+                         size_clamp(rows / shards / FEWEST_STRIPES, 1, LONGEST_STRIPE)};
 }
 
-uint64_t dealing_shard_start(const dealing *plan, size_t shard)
+uint64_t dealing_shard_start(const row_dealing *plan, size_t shard)
 {
     return plan->rows / plan->shards * shard + size_min(shard, plan->rows % plan->shards);
 }
 
-size_t dealing_shard_rows(const dealing *plan, size_t shard)
+size_t dealing_shard_rows(const row_dealing *plan, size_t shard)
 {
     return plan->rows / plan->shards + (shard < plan->rows % plan->shards);
 }
 
-static uint64_t whole_rounds(const dealing *plan)
+static uint64_t whole_rounds(const row_dealing *plan)
 {
     return plan->rows / (plan->shards * plan->stripe_rows);
 }
 
-static size_t first_served(const dealing *plan, uint64_t round)
+static size_t first_served(const row_dealing *plan, uint64_t round)
 {
     return random_next(&(random_stream){round}) % plan->shards;
 }
 
-uint64_t dealing_input_row(const dealing *plan, size_t shard, size_t row)
+uint64_t dealing_input_row(const row_dealing *plan, size_t shard, size_t row)
 {
     if (plan->shards == 1) /* spares a table's every row four divisions */
         return row;
@@ -42,7 +43,7 @@ uint64_t dealing_input_row(const dealing *plan, size_t shard, size_t row)
     return (round * plan->shards + turn) * plan->stripe_rows + row % plan->stripe_rows;
 }
 
-shard_row dealing_destination(const dealing *plan, uint64_t input_row)
+shard_row dealing_destination(const row_dealing *plan, uint64_t input_row)
 {
     uint64_t stripe = input_row / plan->stripe_rows, round = stripe / plan->shards;
     if (round >= whole_rounds(plan))

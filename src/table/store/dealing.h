@@ -7,20 +7,25 @@
 #ifndef COVEY_TABLE_STORE_DEALING_H
 #define COVEY_TABLE_STORE_DEALING_H
 
-#include "src/table/store/prepared.h"
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint32_t shard, row;
+} shard_row;
 
 typedef struct {
     uint64_t rows;
     size_t shards, stripe_rows;
-} dealing;
+} row_dealing;
 
-dealing dealing_plan(uint64_t rows, size_t shard_limit);
+row_dealing dealing_plan(uint64_t rows, size_t shard_limit);
 
 /* The rows in all the shards before this one, which may be one past the last. */
-uint64_t dealing_shard_start(const dealing *plan, size_t shard);
-size_t dealing_shard_rows(const dealing *plan, size_t shard);
+uint64_t dealing_shard_start(const row_dealing *plan, size_t shard);
+size_t dealing_shard_rows(const row_dealing *plan, size_t shard);
 
-uint64_t dealing_input_row(const dealing *plan, size_t shard, size_t row);
-shard_row dealing_destination(const dealing *plan, uint64_t input_row);
+uint64_t dealing_input_row(const row_dealing *plan, size_t shard, size_t row);
+shard_row dealing_destination(const row_dealing *plan, uint64_t input_row);
 
 #endif

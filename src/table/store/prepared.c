@@ -1,18 +1,9 @@
 #include "src/table/store/prepared.h"
 
-#include "src/base/sizes.h"
-#include "src/table/store/storage.h"
-
 #include <stdatomic.h>
 #include <string.h>
 
 enum { COLUMN_READ_BYTES = 1 << 23 };
-
-struct prepared_storage {
-    table_layout layout;
-    file_window whole;
-    atomic_bool *verified; /* for each shard */
-};
 
 bool prepared_is_file(const char *path)
 {
@@ -30,7 +21,7 @@ static bool read_layout(prepared_table *table, json_t *manifest)
         rows < 0 || shard_limit < 1 || shard_limit > SHARD_ROW_LIMIT || stripe_rows < 1 ||
         stripe_rows > shard_limit || table->columns.count == 0)
         return false;
-    table_layout *layout = &table->storage->layout;
+    table_layout *layout = &table->layout;
     *layout = (table_layout){.plan = dealing_plan((uint64_t)rows, (size_t)shard_limit),
                              .width = table->columns.count,
                              .has_checksums = has_checksums};
@@ -71,7 +62,7 @@ static covey_status read_outline(prepared_table *table, archive *stored, covey_e
     if (!read_layout(table, stored->manifest) ||
         !read_gaps(table, json_object_get(stored->manifest, "gaps")))
         return ARCHIVE_DAMAGED(stored->path, "manifest", error);
-    table_layout *layout = &table->storage->layout;
+    table_layout *layout = &table->layout;
     for (table_part part = 0; part < PART_COUNT; part++)
         TRY(archive_locate(stored, table_part_names[part], layout_part_size(layout, part),
                            &layout->offset[part], error));
@@ -80,22 +71,18 @@ static covey_status read_outline(prepared_table *table, archive *stored, covey_e
 
 static covey_status map_file(prepared_table *table, const char *path, covey_error *error)
 {
-    struct prepared_storage *storage = table->storage;
     size_t size = file_size(&table->opened);
     for (table_part part = 0; part < PART_COUNT; part++)
-        if (storage->layout.offset[part] + layout_part_size(&storage->layout, part) > size)
+        if (table->layout.offset[part] + layout_part_size(&table->layout, part) > size)
             return ARCHIVE_DAMAGED(path, table_part_names[part], error);
-    TRY(window_open(&storage->whole, &table->opened, 0, size, false, error));
-    storage->verified = ARENA_ARRAY(&table->memory, atomic_bool, table->shard_count);
-    return storage->verified ? COVEY_OK : NO_MEMORY(error);
+    TRY(window_open(&table->whole, &table->opened, 0, size, false, error));
+    table->verified = ARENA_ARRAY(&table->memory, atomic_bool, table->shard_count);
+    return table->verified ? COVEY_OK : NO_MEMORY(error);
 }
 
 covey_status prepared_open(prepared_table *table, const char *path, covey_error *error)
 {
     *table = (prepared_table){0};
-    table->storage = ARENA_ARRAY(&table->memory, struct prepared_storage, 1);
-    if (!table->storage)
-        return NO_MEMORY(error);
     archive stored;
     covey_status status = archive_open(&stored, path, &table_format, error);
     if (status == COVEY_OK)
@@ -109,7 +96,7 @@ covey_status prepared_open(prepared_table *table, const char *path, covey_error 
 
 bool prepared_is_imported(const prepared_table *table)
 {
-    return prepared_layout(table)->has_checksums;
+    return table->layout.has_checksums;
 }
 
 covey_status prepared_check_version(const prepared_table *table, file_stamp roots,
@@ -121,32 +108,26 @@ covey_status prepared_check_version(const prepared_table *table, file_stamp root
 
 void prepared_close(prepared_table *table)
 {
-    if (table->storage)
-        window_close(&table->storage->whole);
+    window_close(&table->whole);
     file_release(&table->opened);
     arena_release(&table->memory);
     *table = (prepared_table){0};
 }
 
-const table_layout *prepared_layout(const prepared_table *table)
-{
-    return &table->storage->layout;
-}
-
 size_t prepared_shard_rows(const prepared_table *table, size_t shard)
 {
-    return dealing_shard_rows(&prepared_layout(table)->plan, shard);
+    return dealing_shard_rows(&table->layout.plan, shard);
 }
 
 uint64_t prepared_input_row(const prepared_table *table, size_t shard, size_t row)
 {
-    return dealing_input_row(&prepared_layout(table)->plan, shard, row);
+    return dealing_input_row(&table->layout.plan, shard, row);
 }
 
 covey_status prepared_verify_shard(const prepared_table *table, size_t shard, covey_error *error)
 {
-    const table_layout *layout = prepared_layout(table);
-    if (!layout->has_checksums || atomic_load(&table->storage->verified[shard]))
+    const table_layout *layout = &table->layout;
+    if (!layout->has_checksums || atomic_load(&table->verified[shard]))
         return COVEY_OK;
     uint32_t expected, found;
     TRY(file_read(&table->opened, layout->offset[PART_CHECKSUMS] + shard * sizeof expected,
@@ -155,15 +136,15 @@ covey_status prepared_verify_shard(const prepared_table *table, size_t shard, co
     if (found != expected)
         return BAD_INPUT(error, "%s is damaged: shard %zu fails its checksum. Import it again.",
                          table->opened.path, shard);
-    atomic_store(&table->storage->verified[shard], true);
+    atomic_store(&table->verified[shard], true);
     return COVEY_OK;
 }
 
 frame prepared_shard(const prepared_table *table, size_t shard, const uint32_t *position,
                      size_t count)
 {
-    const table_layout *layout = prepared_layout(table);
-    const uint8_t *mapping = table->storage->whole.bytes;
+    const table_layout *layout = &table->layout;
+    const uint8_t *mapping = table->whole.bytes;
     size_t rows = prepared_shard_rows(table, shard);
     return (frame){.rows = rows,
                    .width = layout->width,
@@ -180,7 +161,7 @@ frame prepared_shard(const prepared_table *table, size_t shard, const uint32_t *
 
 size_t prepared_shard_bytes(const prepared_table *table, unsigned forms)
 {
-    const table_layout *layout = prepared_layout(table);
+    const table_layout *layout = &table->layout;
     size_t cell = (forms & SHARD_VALUES ? cell_size(layout->type) : 0) +
                   ((forms & SHARD_ROW_BINS) != 0) + ((forms & SHARD_COLUMN_BINS) != 0);
     return divide_up(table->rows, table->shard_count) * layout->width * cell;
@@ -190,7 +171,7 @@ covey_status prepared_map_shard(const prepared_table *table, size_t shard, unsig
                                 file_window windows[SHARD_FORM_COUNT], frame *rows,
                                 covey_error *error)
 {
-    const table_layout *layout = prepared_layout(table);
+    const table_layout *layout = &table->layout;
     for (table_part part = PART_VALUES; part < PART_CHECKSUMS; part++) {
         uint64_t start = layout_shard_offset(layout, part, shard);
         size_t size = layout_shard_offset(layout, part, shard + 1) - start;
@@ -207,7 +188,7 @@ covey_status prepared_map_shard(const prepared_table *table, size_t shard, unsig
 
 void prepared_drop_pages(const prepared_table *table)
 {
-    window_drop_pages(&table->storage->whole);
+    window_drop_pages(&table->whole);
 }
 
 frame prepared_all_values(const prepared_table *table, const uint32_t *position, size_t count)
@@ -223,7 +204,7 @@ frame prepared_all_values(const prepared_table *table, const uint32_t *position,
 static covey_status pick_cells(const prepared_table *table, uint64_t offset, size_t count,
                                double *values, covey_error *error)
 {
-    const table_layout *layout = prepared_layout(table);
+    const table_layout *layout = &table->layout;
     size_t size = ((count - 1) * layout->width + 1) * cell_size(layout->type);
     file_window window;
     TRY(window_open(&window, &table->opened, offset, size, true, error));
@@ -237,7 +218,7 @@ covey_status prepared_read_column(const prepared_table *table, size_t shard, siz
                                   double *values, covey_error *error)
 {
     TRY(prepared_verify_shard(table, shard, error));
-    const table_layout *layout = prepared_layout(table);
+    const table_layout *layout = &table->layout;
     size_t rows = prepared_shard_rows(table, shard), size = cell_size(layout->type);
     size_t row_bytes = layout->width * size, step = divide_up(COLUMN_READ_BYTES, row_bytes);
     uint64_t start = layout_shard_offset(layout, PART_VALUES, shard) + index * size;
@@ -250,7 +231,7 @@ covey_status prepared_read_column(const prepared_table *table, size_t shard, siz
 covey_status prepared_read_rows(const prepared_table *table, const shard_row *chosen, size_t count,
                                 void *stored, covey_error *error)
 {
-    const table_layout *layout = prepared_layout(table);
+    const table_layout *layout = &table->layout;
     size_t row_bytes = layout->width * cell_size(layout->type);
     for (size_t i = 0; i < count;) {
         shard_row first = chosen[i];

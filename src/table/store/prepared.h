@@ -4,8 +4,9 @@
 #define COVEY_TABLE_STORE_PREPARED_H
 
 #include "src/base/window.h"
+#include "src/table/chunk.h"
 #include "src/table/frame.h"
-#include "src/table/read/source.h"
+#include "src/table/store/storage.h"
 
 enum { DEFAULT_SHARD_ROWS = 1 << 20, SHARD_ROW_LIMIT = 1 << 26 };
 
@@ -17,7 +18,9 @@ typedef struct {
     size_t shard_limit; /* the "shard-rows" that it was prepared with */
     size_t shard_count; /* their sizes differ by one row at most */
     file opened;
-    struct prepared_storage *storage;
+    table_layout layout;
+    file_window whole;
+    _Atomic bool *verified; /* for each shard */
 } prepared_table;
 
 /* True for the output of `covey import`. */
@@ -72,32 +75,8 @@ frame prepared_all_values(const prepared_table *table, const uint32_t *position,
 covey_status prepared_read_column(const prepared_table *table, size_t shard, size_t index,
                                   double *values, covey_error *error);
 
-/* Reads `source`, works out its schema, and writes it prepared into `target`, with a scratch file
- * beside that. Only a file that is `durable` gets checksums of its shards. */
-covey_status table_prepare(const covey_table *source, const read_options *options,
-                           size_t shard_limit, bool durable, const file *target,
-                           covey_error *error);
-
-/* Writes `source` into the scratch file `target` as one shard with the schema `like`. The columns
- * that are not `needed` may be absent, and are missing throughout. */
-covey_status table_prepare_like(const covey_table *source, const read_options *options,
-                                const schema *like, const bool *needed, const file *target,
-                                covey_error *error);
-
-/* Writes the chosen rows of `source` into the scratch file `target` as one shard with its schema.
- */
-typedef struct {
-    uint32_t shard, row;
-} shard_row;
-
-covey_status table_prepare_subset(const prepared_table *source, const shard_row *chosen,
-                                  size_t count, const file *target, covey_error *error);
-
-/* {"rows", "shards", "columns": [{"name", "kind", "missing", ...}]}, or NULL without memory. */
-json_t *prepared_describe(const prepared_table *table);
-
-/* The same, for any table, without writing anything. */
-covey_status source_describe(const covey_table *table, const read_options *options,
-                             json_t **description, covey_error *error);
+/* Copies the chosen rows whole and as they are stored, without touching the mapping. */
+covey_status prepared_read_rows(const prepared_table *table, const shard_row *chosen, size_t count,
+                                void *stored, covey_error *error);
 
 #endif

@@ -24,10 +24,9 @@ struct shard_cache {
     shard_source source;
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
-    size_t capacity, tasks_waiting;
+    size_t capacity, held_bytes, tasks_waiting;
     shard_hint hint;
     uint64_t uses;
-    shard_cache_counts counts;
     size_t prefetching; /* or NO_SHARD */
     bool must_join;
     pthread_t prefetcher;
@@ -73,14 +72,14 @@ static bool goes_before(const shard_cache *cache, size_t shard, size_t other)
 
 static void vacate(shard_cache *cache, size_t shard)
 {
-    cache->counts.held_bytes -= cache->entries[shard].bytes;
+    cache->held_bytes -= cache->entries[shard].bytes;
     cache->entries[shard] = (entry){.state = ABSENT};
 }
 
 /* Stops early when no shard is idle. */
 static void evict_down_to(shard_cache *cache, size_t bytes)
 {
-    while (cache->counts.held_bytes > bytes) {
+    while (cache->held_bytes > bytes) {
         size_t victim = NO_SHARD;
         for (size_t shard = 0; shard < cache->source.shard_count; shard++)
             if (is_idle(&cache->entries[shard]) &&
@@ -89,7 +88,6 @@ static void evict_down_to(shard_cache *cache, size_t bytes)
         if (victim == NO_SHARD)
             return;
         cache->source.evict(cache->source.user, victim, cache->entries[victim].content);
-        cache->counts.evictions++;
         vacate(cache, victim);
     }
 }
@@ -98,7 +96,7 @@ static void evict_down_to(shard_cache *cache, size_t bytes)
  * It evicts nothing if that would not be enough. */
 static bool reserve(shard_cache *cache, size_t shard, size_t bytes, size_t first_turn)
 {
-    size_t kept = cache->counts.held_bytes;
+    size_t kept = cache->held_bytes;
     for (size_t other = 0; other < cache->source.shard_count; other++)
         if (is_idle(&cache->entries[other]) && turn_of(cache, other) >= first_turn)
             kept -= cache->entries[other].bytes;
@@ -106,8 +104,7 @@ static bool reserve(shard_cache *cache, size_t shard, size_t bytes, size_t first
         return false;
     evict_down_to(cache, cache->capacity - bytes);
     cache->entries[shard] = (entry){.state = LOADING, .bytes = bytes, .last_used = ++cache->uses};
-    cache->counts.held_bytes += bytes;
-    cache->counts.peak_bytes = size_max(cache->counts.peak_bytes, cache->counts.held_bytes);
+    cache->held_bytes += bytes;
     return true;
 }
 
@@ -162,7 +159,6 @@ static void start_prefetch(shard_cache *cache, size_t shard, shard_traffic *traf
     }
     cache->prefetching = shard;
     cache->must_join = true;
-    cache->counts.prefetches++;
     traffic->bytes_read += (int64_t)bytes.read;
 }
 
@@ -214,7 +210,6 @@ covey_status shard_cache_pin(shard_cache *cache, size_t shard, task_control *con
         if (control && control->hint.has_next)
             start_prefetch(cache, control->hint.next, &traffic);
     }
-    traffic_add(&cache->counts.traffic, traffic);
     pthread_mutex_unlock(&cache->lock);
     if (control)
         traffic_add(&control->traffic, traffic);
@@ -239,14 +234,6 @@ void shard_cache_resize(shard_cache *cache, size_t capacity)
     evict_down_to(cache, capacity);
     pthread_cond_broadcast(&cache->changed);
     pthread_mutex_unlock(&cache->lock);
-}
-
-shard_cache_counts shard_cache_count(shard_cache *cache)
-{
-    pthread_mutex_lock(&cache->lock);
-    shard_cache_counts counts = cache->counts;
-    pthread_mutex_unlock(&cache->lock);
-    return counts;
 }
 
 void shard_cache_free(shard_cache *cache)

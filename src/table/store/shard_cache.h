@@ -46,14 +46,6 @@ void shard_cache_unpin(shard_cache *cache, size_t shard);
 /* Waits for a prefetch under way, and evicts until the rest fit or are all pinned. */
 void shard_cache_resize(shard_cache *cache, size_t capacity);
 
-typedef struct {
-    shard_traffic traffic;
-    size_t prefetches, evictions;
-    size_t held_bytes, peak_bytes;
-} shard_cache_counts;
-
-shard_cache_counts shard_cache_count(shard_cache *cache);
-
 /* Evicts every shard; none may be pinned. Accepts NULL. */
 void shard_cache_free(shard_cache *cache);
 

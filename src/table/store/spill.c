@@ -1,7 +1,5 @@
 #include "src/table/store/spill.h"
 
-#include "src/table/cells.h"
-
 covey_status spill_append(void *user, const chunk *rows, covey_error *error)
 {
     spill *parked = user;

@@ -2,9 +2,9 @@
 #ifndef COVEY_TABLE_STORE_SPILL_H
 #define COVEY_TABLE_STORE_SPILL_H
 
-#include "src/base/files.h"
-#include "src/table/frame.h"
-#include "src/table/read/source.h"
+#include "src/base/buffer.h"
+#include "src/table/cells.h"
+#include "src/table/chunk.h"
 
 /* Plain data, which may be sent to another rank. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "src/table/store/storage.h"
 
-#include "src/base/sizes.h"
+#include "src/table/frame.h"
 
 enum { CHECKED_BYTES = 1 << 15 };
 

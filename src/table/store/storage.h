@@ -18,7 +18,7 @@ typedef enum {
 } table_part;
 
 typedef struct {
-    dealing plan;
+    row_dealing plan;
     size_t width;
     cell_type type;
     bool has_checksums;
@@ -37,28 +37,5 @@ uint64_t layout_shard_offset(const table_layout *layout, table_part part, size_t
 /* Reads the shard through, without mapping it. */
 covey_status layout_shard_checksum(const table_layout *layout, const file *stored, size_t shard,
                                    uint32_t *checksum, covey_error *error);
-
-/* Fills `stored` with input rows [first, first + count), in cells of `type`. Calls come in order,
- * and all but the last ask for a multiple of the rows in a chunk. */
-typedef covey_status (*row_supplier)(void *user, uint64_t first, size_t count, cell_type type,
-                                     void *stored, covey_error *error);
-
-typedef struct {
-    const schema *columns;
-    uint64_t rows;
-    cell_type type;
-    row_supplier supply;
-    void *user;
-    gap_list gaps;
-} table_content;
-
-covey_status storage_write(const table_content *content, size_t shard_limit, bool durable,
-                           const file *target, covey_error *error);
-
-/* Copies the chosen rows whole and as they are stored, without touching the mapping. */
-covey_status prepared_read_rows(const prepared_table *table, const shard_row *chosen, size_t count,
-                                void *stored, covey_error *error);
-
-const table_layout *prepared_layout(const prepared_table *table);
 
 #endif

@@ -1,8 +1,7 @@
-/* Writing a prepared table, one block of input rows at a time. */
+#include "src/table/store/storage_write.h"
+
 #include "src/base/json.h"
-#include "src/base/sizes.h"
 #include "src/table/binning.h"
-#include "src/table/read/collector.h"
 #include "src/table/store/storage.h"
 
 #include <string.h>
@@ -71,7 +70,7 @@ static covey_status write_outline(table_writer *writer, size_t shard_limit, cove
 /* Puts the next rows of a shard that lie among input rows [first, end) into `values`. */
 static size_t take_rows(table_writer *writer, size_t shard, uint64_t first, uint64_t end)
 {
-    const dealing *plan = &writer->layout.plan;
+    const row_dealing *plan = &writer->layout.plan;
     if (plan->shards == 1)
         return end - first;
     size_t row_bytes = writer->layout.width * cell_size(writer->layout.type), count = 0;
