@@ -53,6 +53,18 @@ COVEY_API covey_status covey_options_create(covey_options **options, covey_error
 COVEY_API covey_status covey_options_set(covey_options *options, const char *name,
                                          const char *value, covey_error *error);
 
+/* Describes the options that `job` takes, which is named as its subcommand is: "train", "predict".
+ * The caller frees `*description` with covey_free(). It is a JSON object with an entry under each
+ * option's name, in the order of the help:
+ *
+ *   "type"         "switch", "text", "path", "whole", "size", "time", or "list" if it is repeatable
+ *   "choices"      the values that it takes, or [] for any; of "member", the kinds that begin one
+ *   "group", "placeholder", "help"    its heading, its value's name and its sentence in the help
+ *
+ * Later releases may add keys and types. Every option can be set as text. */
+COVEY_API covey_status covey_options_describe(const char *job, char **description,
+                                              covey_error *error);
+
 /* Later releases may add kinds: ignore any that you don't know. */
 typedef enum covey_event {
     COVEY_EVENT_NOTE = 0,    /* a decision that the user should see */

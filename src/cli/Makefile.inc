@@ -10,7 +10,6 @@ covey_SOURCES += \
 	src/cli/ending.h \
 	src/cli/eval.c \
 	src/cli/export.c \
-	src/cli/flags.c \
 	src/cli/import.c \
 	src/cli/info.c \
 	src/cli/input_faults.c \
@@ -18,6 +17,7 @@ covey_SOURCES += \
 	src/cli/lifeline.c \
 	src/cli/lifeline.h \
 	src/cli/listings.c \
+	src/cli/listings.h \
 	src/cli/main.c \
 	src/cli/matmul.c \
 	src/cli/mpich_receive.c \
@@ -25,10 +25,6 @@ covey_SOURCES += \
 	src/cli/mpich_segments.h \
 	src/cli/pblas_tuning.c \
 	src/cli/plan.c \
-	src/cli/plan.h \
-	src/cli/plan_prediction.c \
-	src/cli/plan_product.c \
-	src/cli/plan_training.c \
 	src/cli/predict.c \
 	src/cli/report.c \
 	src/cli/session.c \

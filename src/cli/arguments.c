@@ -1,5 +1,8 @@
 #include "src/cli/arguments.h"
 
+#include "src/cli/console.h"
+
+#include <assert.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,43 +16,67 @@ covey_status usage_error(covey_error *error, const char *format, ...)
     return error->status = COVEY_BAD_INPUT;
 }
 
-/* FLAG_LIMIT for a flag that the command doesn't have. */
-static size_t row_of(const arguments *parsed, const char *name)
-{
-    size_t row = 0;
-    while (row < FLAG_LIMIT && !(parsed->flags[row] && strcmp(parsed->flags[row]->name, name) == 0))
-        row++;
-    return row;
-}
-
 static const char *value_of(const arguments *parsed, const char *name)
 {
-    size_t row = row_of(parsed, name);
-    return row < FLAG_LIMIT ? parsed->values[row] : NULL;
+    for (size_t row = 0; row < parsed->row_count; row++)
+        if (parsed->values[row] && strcmp(parsed->rows[row].longName, name) == 0)
+            return parsed->values[row];
+    return NULL;
 }
 
-/* A flag that two groups have goes by the first one's description. */
+/* NULL for a job that the library doesn't know, and without memory. */
+static json_t *options_of(const char *job)
+{
+    char *text = NULL;
+    json_t *known =
+        covey_options_describe(job, &text, NULL) == COVEY_OK ? json_loads(text, 0, NULL) : NULL;
+    covey_free(text);
+    return known;
+}
+
+/* A switch has an empty placeholder. */
+static void add_flag(arguments *parsed, const char *name, char letter, const char *placeholder,
+                     const char *help)
+{
+    size_t row = parsed->row_count++;
+    assert(parsed->row_count < FLAG_LIMIT);
+    const char *value = *placeholder ? placeholder : NULL;
+    unsigned sort = value ? POPT_ARG_STRING : POPT_ARG_NONE;
+    parsed->rows[row] = (struct poptOption){name, letter, sort, NULL, (int)row + 1, help, value};
+}
+
+static void start_group(arguments *parsed, const char *name)
+{
+    assert(parsed->group_count < FLAG_GROUP_LIMIT);
+    char *title = parsed->titles[parsed->group_count];
+    snprintf(title, sizeof *parsed->titles, "%s:", name);
+    parsed->groups[parsed->group_count++] =
+        (struct poptOption){.argInfo = POPT_ARG_INCLUDE_TABLE,
+                            .arg = &parsed->rows[++parsed->row_count],
+                            .descrip = title};
+}
+
+/* The library's options, and the flags that belong to the command alone. */
 static void build_tables(arguments *parsed)
 {
-    int row = 0;
-    for (size_t i = 0; i < FLAG_GROUP_LIMIT && parsed->chosen->groups[i]; i++, row++) {
-        const flag_group *group = parsed->chosen->groups[i];
-        parsed->groups[i] = (struct poptOption){
-            .argInfo = POPT_ARG_INCLUDE_TABLE, .arg = &parsed->rows[row], .descrip = group->title};
-        for (const flag *each = group->flags; each->name; each++) {
-            if (row_of(parsed, each->name) < FLAG_LIMIT)
-                continue;
-            parsed->flags[row] = each;
-            parsed->rows[row] =
-                (struct poptOption){.longName = each->name,
-                                    .shortName = each->letter,
-                                    .argInfo = each->value ? POPT_ARG_STRING : POPT_ARG_NONE,
-                                    .val = row + 1,
-                                    .descrip = each->help,
-                                    .argDescrip = each->value};
-            row++;
-        }
+    const char *group = "";
+    for (void *at = json_object_iter(parsed->known), *next; at; at = next) {
+        const char *name = json_object_iter_key(at);
+        const json_t *option = json_object_iter_value(at);
+        if (strcmp(group, text_at(option, "group")) != 0)
+            start_group(parsed, group = text_at(option, "group"));
+        add_flag(parsed, name, strcmp(name, "output") == 0 ? 'o' : '\0',
+                 text_at(option, "placeholder"), text_at(option, "help"));
+        next = json_object_iter_next(parsed->known, at);
+        bool ends_group = strcmp(group, text_at(json_object_iter_value(next), "group")) != 0;
+        if (ends_group && strcmp(group, "Running") == 0)
+            add_flag(parsed, "status-file", 0, "FILE",
+                     "write the exit status there too, for job scripts");
     }
+    start_group(parsed, "Reporting");
+    add_flag(parsed, "json", 0, "", "print the result as one JSON object");
+    add_flag(parsed, "quiet", 'q', "", "show no progress and no notes");
+    add_flag(parsed, "help", 'h', "", "show this help");
 }
 
 /* A later setting overrules an earlier one. But whoever names two columns or tables wants both. */
@@ -61,8 +88,8 @@ static bool takes_one_name(const char *name)
 
 static covey_status apply_flag(arguments *parsed, size_t row, invocation *call, covey_error *error)
 {
-    const char *name = parsed->flags[row]->name;
-    char *value = parsed->flags[row]->value ? poptGetOptArg(parsed->parser) : strdup("true");
+    const char *name = parsed->rows[row].longName;
+    char *value = parsed->rows[row].argDescrip ? poptGetOptArg(parsed->parser) : strdup("true");
     char *earlier = parsed->values[row];
     covey_status status = COVEY_OK;
     if (earlier && value && takes_one_name(name) && strcmp(earlier, value) != 0)
@@ -106,8 +133,8 @@ static covey_status refuse_flag(const arguments *parsed, int code, covey_error *
     const char *names[FLAG_LIMIT];
     size_t count = 0;
     for (size_t row = 0; row < FLAG_LIMIT; row++)
-        if (parsed->flags[row])
-            names[count++] = parsed->flags[row]->name;
+        if (parsed->rows[row].longName)
+            names[count++] = parsed->rows[row].longName;
     char name[64];
     const char *bare = typed + strspn(typed, "-");
     snprintf(name, sizeof name, "%.*s", (int)strcspn(bare, "="), bare);
@@ -157,10 +184,14 @@ static covey_status read_operands(const arguments *parsed, invocation *call, cov
 covey_status arguments_parse(arguments *parsed, const command *chosen, int count,
                              const char **words, invocation *call, covey_error *error)
 {
-    *parsed = (arguments){.chosen = chosen};
+    *parsed = (arguments){.chosen = chosen, .known = options_of(chosen->name)};
     build_tables(parsed);
     parsed->parser = poptGetContext("covey", count - 1, words + 1, parsed->groups,
                                     POPT_CONTEXT_KEEP_FIRST | POPT_CONTEXT_NO_EXEC);
+    if (!parsed->known) {
+        *error = (covey_error){COVEY_NO_MEMORY, "out of memory"};
+        return error->status;
+    }
     covey_status status = covey_options_create(&call->options, error);
     if (status == COVEY_OK)
         status = read_flags(parsed, call, error);
@@ -182,6 +213,17 @@ void arguments_release(arguments *parsed, invocation *call)
 {
     covey_options_free(call->options);
     poptFreeContext(parsed->parser);
+    json_decref(parsed->known);
     for (size_t row = 0; row < FLAG_LIMIT; row++)
         free(parsed->values[row]);
+}
+
+void arguments_print_choices(const char *job, const char *option)
+{
+    json_t *known = options_of(job);
+    const json_t *choices =
+        json_object_get(json_object_get(known, option + strspn(option, "-")), "choices");
+    for (size_t i = 0; i < json_array_size(choices); i++)
+        puts(json_string_value(json_array_get(choices, i)));
+    json_decref(known);
 }

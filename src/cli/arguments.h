@@ -6,14 +6,16 @@
 
 #include <popt.h>
 
-enum { FLAG_LIMIT = 96 };
+enum { FLAG_LIMIT = 96, FLAG_GROUP_LIMIT = 8 };
 
 /* Owns what the invocation borrows. */
 typedef struct {
     const command *chosen;
+    json_t *known; /* from covey_options_describe() */
     poptContext parser;
     struct poptOption groups[FLAG_GROUP_LIMIT + 1], rows[FLAG_LIMIT];
-    const flag *flags[FLAG_LIMIT]; /* of each row */
+    char titles[FLAG_GROUP_LIMIT][32];
+    size_t group_count, row_count; /* the rows include an empty one before each group */
     char *values[FLAG_LIMIT];      /* the last of each row's flag, or NULL if it was not given */
 } arguments;
 
@@ -23,5 +25,12 @@ covey_status arguments_parse(arguments *parsed, const command *chosen, int count
 
 void arguments_print_help(const arguments *parsed);
 void arguments_release(arguments *parsed, invocation *call);
+
+/* For completion: prints the choices of an option such as "--code", one on each line. */
+void arguments_print_choices(const char *job, const char *option);
+
+/* Fills `error` for bad usage, and returns COVEY_BAD_INPUT. */
+covey_status usage_error(covey_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 #endif

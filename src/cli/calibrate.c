@@ -25,20 +25,6 @@ static void show(const invocation *call, const json_t *result)
            number_at(speeds, "gbt"), number_at(speeds, "mlp"));
 }
 
-static const flag_group own_flags = {
-    "Calibrating:",
-    (const flag[]){
-        {"time-limit", 0, "TIME", "how long to go on (3m)"},
-        {"history", 0, "DIR", "where task times are kept; under XDG_STATE_HOME by default"},
-        {"target", 0, "COL", "the column of DATA to predict"},
-        {"task", 0, "classify|regress", "inferred from the target by default"},
-        {"preset", 0, "fast|default|best", "the members to time first on DATA"},
-        {"scratch", 0, "DIR", "a folder for scratch files; the current one by default"},
-        {"seed", 0, "N", "of the tables and members; another seed adds other fits (0)"},
-        {0},
-    },
-};
-
 const command calibrate_command = {
     .name = "calibrate",
     .operands = "[DATA --target COL]",
@@ -46,7 +32,6 @@ const command calibrate_command = {
     .examples = "  srun -n 1 covey calibrate\n"
                 "  covey calibrate sales.csv --target price --time-limit 1m\n",
     .most_operands = 1,
-    .groups = {&own_flags, &reading_flags, &reporting_flags},
     .run = run,
     .show = show,
 };

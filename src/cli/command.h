@@ -1,29 +1,11 @@
 /* A subcommand, and one use of it. Each subcommand is a file that defines one `command`, and a row
- * in main.c. */
+ * in main.c. Its options are those that the library has for the job of its name. */
 #ifndef COVEY_CLI_COMMAND_H
 #define COVEY_CLI_COMMAND_H
 
 #include <covey/covey.h>
 #include <jansson.h>
 #include <stdbool.h>
-
-/* Unless the command line keeps it for itself, a flag is the library's option of the same name. */
-typedef struct {
-    const char *name;
-    char letter;
-    const char *value; /* its placeholder in the help; NULL for a switch */
-    const char *help;
-} flag;
-
-typedef struct {
-    const char *title;
-    const flag *flags; /* up to one with no name */
-} flag_group;
-
-extern const flag_group reading_flags, training_flags, code_choice_flags, job_flags,
-    reporting_flags;
-
-enum { FLAG_GROUP_LIMIT = 6 };
 
 typedef struct {
     const char **operands;
@@ -39,7 +21,6 @@ typedef struct {
 typedef struct {
     const char *name, *operands, *purpose, *examples;
     size_t fewest_operands, most_operands;
-    const flag_group *groups[FLAG_GROUP_LIMIT];
     bool distributed;  /* it starts MPI, and run() is collective */
     bool needs_output; /* -o */
     bool can_stream;   /* "-o -" is standard output */
@@ -54,9 +35,5 @@ typedef struct {
 
 extern const command train_command, plan_command, predict_command, eval_command, matmul_command,
     import_command, info_command, export_command, calibrate_command, report_command;
-
-/* Fills `error` for bad usage, and returns COVEY_BAD_INPUT. */
-covey_status usage_error(covey_error *error, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
 
 #endif

@@ -41,13 +41,4 @@ static inline double number_at(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
-/* The members of a model or of a training job, and the ensemble's score. */
-void show_members(const json_t *result);
-
-/* The size and the columns of a table. */
-void show_table(const invocation *call, const json_t *described);
-
-/* The last line of a distributed job. */
-void show_job_ending(const invocation *call, const json_t *summary);
-
 #endif

@@ -38,7 +38,6 @@ const command eval_command = {
                 "  covey eval model.h5 test.csv --json | jq .log_loss\n",
     .fewest_operands = 2,
     .most_operands = 2,
-    .groups = {&reading_flags, &reporting_flags},
     .run = run,
     .show = show,
 };

@@ -30,14 +30,6 @@ static void show(const invocation *call, const json_t *exported)
     }
 }
 
-static const flag_group own_flags = {
-    "Output:",
-    (const flag[]){
-        {"output", 'o', "MODEL.onnx", "where the ONNX model goes"},
-        {0},
-    },
-};
-
 const command export_command = {
     .name = "export",
     .operands = "MODEL.h5 -o MODEL.onnx",
@@ -45,7 +37,6 @@ const command export_command = {
     .examples = "  covey export model.h5 -o model.onnx\n",
     .fewest_operands = 1,
     .most_operands = 1,
-    .groups = {&own_flags, &reporting_flags},
     .needs_output = true,
     .run = run,
     .show = show,

@@ -1,4 +1,5 @@
 #include "src/cli/console.h"
+#include "src/cli/listings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,7 +77,6 @@ const command info_command = {
                 "  covey info sales.csv --json\n",
     .fewest_operands = 1,
     .most_operands = 1,
-    .groups = {&reading_flags, &reporting_flags},
     .run = run,
     .show = show,
 };

@@ -1,4 +1,5 @@
-/* Tables for people that several subcommands print. */
+#include "src/cli/listings.h"
+
 #include "src/cli/console.h"
 
 #include <stdio.h>

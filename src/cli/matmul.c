@@ -1,4 +1,5 @@
 #include "src/cli/console.h"
+#include "src/cli/listings.h"
 
 #include <stdio.h>
 
@@ -32,21 +33,6 @@ static void show(const invocation *call, const json_t *summary)
     show_job_ending(call, summary);
 }
 
-static const flag_group own_flags = {
-    "Multiplying:",
-    (const flag[]){
-        {"output", 'o', "FILE.h5:/C", "where the product goes; it replaces the whole file"},
-        {"transpose-a", 0, NULL, "use the transpose of A"},
-        {"transpose-b", 0, NULL, "use the transpose of B"},
-        {"code", 0, "NAME",
-         "auto (the default), mds, polynomial, matdot, entangled, replicate, none or scalapack"},
-        {"tolerate", 0, "S", "slow or frozen ranks not to wait for (1, or 0 on one rank)"},
-        {"split", 0, "MxNxP",
-         "cut A into M x P blocks and B into P x N; by default the best that fits the ranks"},
-        {0},
-    },
-};
-
 const command matmul_command = {
     .name = "matmul",
     .operands = "A.h5:/A B.h5:/B -o C.h5:/C",
@@ -55,7 +41,6 @@ const command matmul_command = {
                 "  mpiexec -n 8 covey matmul X.h5 X.h5 --transpose-a -o gram.h5 --code matdot\n",
     .fewest_operands = 2,
     .most_operands = 2,
-    .groups = {&own_flags, &code_choice_flags, &job_flags, &reporting_flags},
     .distributed = true,
     .needs_output = true,
     .run = run,

@@ -1,4 +1,4 @@
-#include "src/cli/console.h"
+#include "src/cli/listings.h"
 #include "src/cli/session.h"
 
 static covey_status predict(const invocation *call, const covey_table *table, covey_error *error)
@@ -19,20 +19,6 @@ static void show(const invocation *call, const json_t *summary)
         show_job_ending(call, summary);
 }
 
-static const flag_group own_flags = {
-    "Output:",
-    (const flag[]){
-        {"output", 'o', "FILE",
-         "where the predictions go: HDF5 if it ends in .h5, else CSV; - for standard output"},
-        {"keep", 0, "COL", "copy this column into the output, as text; repeatable"},
-        {"mode", 0, "auto|data|model|coded", "how the ranks share the work; auto by default"},
-        {"tolerate", 0, "S", "slow ranks that a coded layer never waits for (1, or 0 on one rank)"},
-        {"raw-text", 0, NULL,
-         "keep text exact, even where a spreadsheet would run it as a formula"},
-        {0},
-    },
-};
-
 const command predict_command = {
     .name = "predict",
     .operands = "MODEL.h5 DATA -o OUT.csv|OUT.h5",
@@ -41,7 +27,6 @@ const command predict_command = {
                 "  zcat new.csv.gz | covey predict model.h5 - -o - | head\n",
     .fewest_operands = 2,
     .most_operands = 2,
-    .groups = {&own_flags, &reading_flags, &job_flags, &reporting_flags},
     .distributed = true,
     .needs_output = true,
     .can_stream = true,

@@ -59,17 +59,6 @@ static void show(const invocation *call, const json_t *report)
     }
 }
 
-static const flag_group own_flags = {
-    "Output:",
-    (const flag[]){
-        {"output", 'o', "REPORT.html", "write a page that needs no network"},
-        {"chrome", 0, "FILE", "write the spans of one run as Chrome trace JSON, for Perfetto"},
-        {"prometheus", 0, "FILE", "write the runs' metrics as Prometheus text"},
-        {"database", 0, "FILE", "add the runs to an SQLite database, which is created if need be"},
-        {0},
-    },
-};
-
 const command report_command = {
     .name = "report",
     .operands = "TRACE.h5... [-o REPORT.html]",
@@ -78,7 +67,6 @@ const command report_command = {
                 "  covey report runs/*.trace.h5 --database runs.db\n",
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
-    .groups = {&own_flags, &reporting_flags},
     .run = run,
     .show = show,
 };

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/cli/arguments.h"
+
 static bool holds_something_else(const char *path)
 {
     struct stat about;

@@ -1,4 +1,4 @@
-#include "src/cli/console.h"
+#include "src/cli/listings.h"
 #include "src/cli/session.h"
 
 static covey_status train(const invocation *call, const covey_table *table, covey_error *error)
@@ -18,11 +18,6 @@ static void show(const invocation *call, const json_t *summary)
     show_job_ending(call, summary);
 }
 
-static const flag_group own_flags = {
-    "Output:",
-    (const flag[]){{"output", 'o', "MODEL.h5", "where the model goes"}, {0}},
-};
-
 const command train_command = {
     .name = "train",
     .operands = "DATA --target COL -o MODEL.h5",
@@ -32,7 +27,6 @@ const command train_command = {
         "  covey train data.h5 --target y -o model.h5 --member gbt:leaves=63 --member mlp\n",
     .fewest_operands = 1,
     .most_operands = 1,
-    .groups = {&own_flags, &training_flags, &reading_flags, &job_flags, &reporting_flags},
     .distributed = true,
     .needs_output = true,
     .run = run,

@@ -7,6 +7,9 @@ libinternal_la_SOURCES += \
 	src/job/job.h \
 	src/job/leftovers.c \
 	src/job/leftovers.h \
+	src/job/option_row.c \
+	src/job/option_row.h \
+	src/job/option_table.c \
 	src/job/options.c \
 	src/job/options.h \
 	src/job/path_guard.c \
@@ -14,4 +17,5 @@ libinternal_la_SOURCES += \
 	src/job/shared_parsing.c \
 	src/job/shared_parsing.h
 
+unit_tests += tests/unit/test_options
 system_tests += tests/system/stopping.sh

@@ -37,8 +37,8 @@ struct covey_options {
 
     const char *matmul, *precision, *workers;
     uint64_t ranks;
-    double memory_limit, machine_time,
-        transfer_rate; /* "memory" in bytes; seconds; bytes a second */
+    double memory_limit;                /* "memory", in bytes */
+    double machine_time, transfer_rate; /* seconds; bytes a second */
 };
 
 /* These take NULL for the defaults. */

@@ -133,23 +133,26 @@ test_the_tab_key_completes() {
     completes 'train --stack sa' 'train --stack sales (1).csv'
     completes 'train --task r' 'train --task regress'
     completes 'train --task=c' 'train --task=classify'
+    completes 'matmul --code ent' 'matmul --code entangled'
+    completes 'plan --member=fo' 'plan --member=forest'
     completes 'plan --precision=' 'plan --precision=float'
     completes 'predict --ke' 'predict --keep'
     completes 'train --ke' 'train --ke'
     completes 'matmul -o sco' 'matmul -o scores.csv'
 }
 
-# offered OPTION: the values that completion offers, sorted.
+# offered COMMAND OPTION: the values that completion offers, sorted.
 offered() {
-    bash -c 'source "$1"; compopt() { :; }; _covey_offer_values "" "$2="
-        printf "%s\n" "${COMPREPLY[@]}"' - "$COVEY_SOURCE/src/cli/shell/covey.bash" "$1" | sort
+    bash -c 'source "$1"; compopt() { :; }; _covey_offer_values "$2" "$3" "" "$4="
+        printf "%s\n" "${COMPREPLY[@]}"' - "$COVEY_SOURCE/src/cli/shell/covey.bash" "$COVEY" "$@" |
+        sort
 }
 
 test_completion_offers_the_codes_and_kinds_that_exist() {
     expect_status 2 covey matmul --code '?'
-    diff <(offered --code) <(grep -oP 'one of \K[a-z|]+' stderr | tr '|' '\n' | sort)
+    diff <(offered matmul --code) <(grep -oP 'one of \K[a-z|]+' stderr | tr '|' '\n' | sort)
     expect_status 2 covey train --member '?'
-    diff <(offered --member) <(grep -oP 'kinds are \K[a-z, ]+' stderr | grep -oE '\w+' | sort)
+    diff <(offered train --member) <(grep -oP 'kinds are \K[a-z, ]+' stderr | grep -oE '\w+' | sort)
 }
 
 run_tests

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Bash completion for covey. It reads the command's own help, so it fits whichever version is loaded,
-# and it works without the bash-completion package too.
+# Bash completion for covey. It reads the command's own help, and asks it for the choices of an
+# option, so it fits whichever version is loaded. It works without the bash-completion package too.
 
 # Prints the options of a subcommand with their placeholders, as in --task=classify|regress.
 _covey_options() {
@@ -17,16 +17,15 @@ _covey_offer() {
     mapfile -t COMPREPLY < <(IFS=$' |\n' && compgen -W "$2" -- "$1")
 }
 
-# _covey_offer_values TYPED OPTION=PLACEHOLDER
+# _covey_offer_values PROGRAM COMMAND TYPED OPTION=PLACEHOLDER
 _covey_offer_values() {
-    case $2 in
-    --code=*) _covey_offer "$1" 'auto mds polynomial matdot entangled replicate none scalapack' ;;
-    --member=*) _covey_offer "$1" 'tree forest extra gbt mlp linear' && compopt -o nospace ;;
-    *=*\|*) _covey_offer "$1" "${2#*=}" ;;
+    case $4 in
+    *=*\|*) _covey_offer "$3" "${4#*=}" ;;
     *=DIR) compopt +o default -o dirnames ;;
     *=FILE* | *=DATA* | *=*.*) ;;
-    *) compopt +o default ;;
+    *) _covey_offer "$3" "$("$1" --choices "$2" "${4%%=*}" 2>/dev/null)" ;;
     esac
+    [[ $4 != *=SPEC ]] || compopt -o nospace # its settings follow
 }
 
 # With nothing offered, bash completes file names itself, and quotes them.
@@ -45,7 +44,7 @@ _covey() {
     options=$(_covey_options "$program" "${COMP_WORDS[1]}")
     while read -r option; do
         if [[ $option == "$previous"=* ]]; then
-            _covey_offer_values "$typed" "$option"
+            _covey_offer_values "$program" "${COMP_WORDS[1]}" "$typed" "$option"
             return
         fi
     done <<<"$options"
