@@ -6,16 +6,6 @@
 
 #include <covey/jobs.h>
 
-static covey_status describe_prepared(const char *path, json_t **description, covey_error *error)
-{
-    prepared_table table = {0};
-    covey_status status = prepared_open(&table, path, error);
-    if (status == COVEY_OK)
-        *description = prepared_describe(&table);
-    prepared_close(&table);
-    return status;
-}
-
 static covey_status import_into(destination *files, const covey_table *table,
                                 const covey_options *options, read_options given,
                                 covey_error *error)
@@ -40,7 +30,7 @@ covey_status covey_table_import(const covey_table *table, const covey_options *o
     covey_status status =
         import_into(&files, table, options_or_defaults(options), *options_reading(options), error);
     if (status == COVEY_OK && description)
-        status = describe_prepared(files.output.target, &described, error);
+        status = prepared_describe(files.output.target, false, &described, error);
     if (status == COVEY_OK && description)
         status = json_hand_over(described, description, error);
     destination_release(&files);
@@ -60,7 +50,7 @@ static covey_status lead_import(job_lead *job, void *user, covey_error *error)
     read_options helped = shared_parsing_offer(&self->parsing, job, self->table);
     TRY(import_into(&job->files, self->table, job->options, helped, error));
     json_t *described = NULL;
-    TRY(describe_prepared(job->files.output.target, &described, error));
+    TRY(prepared_describe(job->files.output.target, false, &described, error));
     return lead_report(job, described, error);
 }
 

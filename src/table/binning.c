@@ -151,12 +151,6 @@ void column_bin_stored(const column *described, const void *stored, cell_type ty
     }
 }
 
-void column_bin_cells(const column *described, const double *cells, size_t stride, size_t count,
-                      uint8_t *bins)
-{
-    column_bin_stored(described, cells, CELL_F64, stride, count, bins);
-}
-
 /* Eight words of eight bytes: swaps the off-diagonal halves, then quarters, then single bytes. */
 static void transpose_tile(const uint8_t *from, size_t from_stride, uint8_t *to, size_t to_stride)
 {

@@ -8,11 +8,7 @@
 /* Sets the guide and the bins of bytes for the column's edges. False without memory. */
 bool column_build_guide(column *described, arena *memory);
 
-/* Sets bins[i] to the bin of cells[i * stride], for i below `count`. */
-void column_bin_cells(const column *described, const double *cells, size_t stride, size_t count,
-                      uint8_t *bins);
-
-/* The same for cells of any type. */
+/* Sets bins[i] to the bin of stored[i * stride], for i below `count`. */
 void column_bin_stored(const column *described, const void *stored, cell_type type, size_t stride,
                        size_t count, uint8_t *bins);
 

@@ -18,10 +18,8 @@ static inline size_t chunk_rows_for(size_t width)
 typedef struct {
     uint64_t first_row;
     size_t rows, width;
-    const double *cells; /* row after row */
-
-    /* From source_read_keeping(): row after row, one for each kept column. */
-    const char *const *texts;
+    const double *cells;      /* row after row */
+    const char *const *texts; /* likewise, one for each column that the reading keeps */
 } chunk;
 
 /* Rows of a source that were skipped, and that predictions must make room for. */

@@ -5,6 +5,8 @@
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
 
+#include <string.h>
+
 /* Every cell is a double: a number, a date in Unix seconds, or the index of a level. NaN is a
  * missing cell, and UNSEEN_LEVEL one whose text is not among its column's levels. */
 #define UNSEEN_LEVEL (-1.0)
@@ -23,6 +25,14 @@ typedef struct {
     const char **items;
     size_t count;
 } text_list;
+
+static inline bool text_list_has(text_list texts, const char *text)
+{
+    for (size_t i = 0; i < texts.count; i++)
+        if (strcmp(texts.items[i], text) == 0)
+            return true;
+    return false;
+}
 
 /* False without memory. */
 bool text_list_copy(const text_list *texts, arena *memory, text_list *copy);

@@ -51,8 +51,8 @@ static void try_table(cursor in, arena *memory)
     file stored = scratch_file("table");
     if (archive_from_parts(in, "table", &stored) &&
         accepted(prepared_open(&table, stored.path, &error), &error)) {
-        json_t *described = prepared_describe(&table);
-        REQUIRE(described);
+        json_t *described = NULL;
+        REQUIRE(prepared_describe(stored.path, false, &described, NULL) == COVEY_OK && described);
         json_decref(described);
         design_on(&table, memory);
         import_again(stored.path);

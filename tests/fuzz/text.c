@@ -141,11 +141,13 @@ static void read_again(const prepared_table *table, const covey_table *source,
     for (size_t c = 0; c < columns->count; c++)
         wanted[c] = &columns->columns[c];
     const char *kept = columns->columns[0].name;
+    read_options keeping = *options;
+    keeping.kept = (text_list){&kept, 1};
     uint64_t rows = 0;
     covey_error error = {0};
-    if (accepted(source_read_keeping(source, options, wanted, columns->count, (text_list){&kept, 1},
-                                     count_rows, &rows, &error),
-                 &error))
+    if (accepted(
+            source_read_as(source, &keeping, wanted, columns->count, count_rows, &rows, &error),
+            &error))
         REQUIRE(table->gaps.count > 0 ? rows > table->rows
                                       : rows >= table->rows); /* none is lost */
 }
@@ -160,8 +162,9 @@ static void try_table(file *text, const read_options *options, size_t range_byte
         compare_with_ranges(&alone, source, *options,
                             &(range_helpers){parse_ranges, text, range_bytes});
     } else if (alone.succeeded) {
-        json_t *described = prepared_describe(&alone.table);
-        REQUIRE(described);
+        json_t *described = NULL;
+        REQUIRE(prepared_describe(alone.stored.path, false, &described, NULL) == COVEY_OK &&
+                described);
         json_decref(described);
         read_again(&alone.table, source, options, memory);
     }

@@ -127,7 +127,7 @@ static void extremes_outside_the_sample_get_their_own_bins(void **state)
     assert_int_equal(
         column_fit_bins(&fitted, &(column_sample){(double[]){0, 0}, 2, 1, -1, 1}, &memory, NULL),
         COVEY_OK);
-    column_bin_cells(&fitted, (double[]){-1, 0, 1}, 1, 3, bins);
+    column_bin_stored(&fitted, (double[]){-1, 0, 1}, CELL_F64, 1, 3, bins);
     assert_memory_equal(bins, "\1\2\3", 3);
     arena_release(&memory);
 }
@@ -147,7 +147,7 @@ static void a_fraction_has_one_bin_in_either_precision(void **state)
         column_sample sample = {values[trained], COUNT, 1, NAN, NAN};
         assert_int_equal(column_fit_bins(&fitted, &sample, &memory, NULL), COVEY_OK);
         uint8_t bins[COUNT];
-        column_bin_cells(&fitted, values[1 - trained], 1, COUNT, bins);
+        column_bin_stored(&fitted, values[1 - trained], CELL_F64, 1, COUNT, bins);
         for (int i = 0; i < COUNT; i++)
             assert_int_equal(bins[i], i + 1);
     }
@@ -174,10 +174,10 @@ static void rare_levels_share_the_last_bin(void **state)
     (void)state;
     uint8_t bins[6];
     column many = {.kind = COLUMN_CATEGORY, .level_count = 1000};
-    column_bin_cells(&many, (double[]){NAN, UNSEEN_LEVEL, 0, 253, 254, 999}, 1, 6, bins);
+    column_bin_stored(&many, (double[]){NAN, UNSEEN_LEVEL, 0, 253, 254, 999}, CELL_F64, 1, 6, bins);
     assert_memory_equal(bins, ((uint8_t[]){0, 255, 1, 254, 255, 255}), 6);
     column few = {.kind = COLUMN_CATEGORY, .level_count = 2};
-    column_bin_cells(&few, (double[]){NAN, UNSEEN_LEVEL, 1}, 1, 3, bins);
+    column_bin_stored(&few, (double[]){NAN, UNSEEN_LEVEL, 1}, CELL_F64, 1, 3, bins);
     assert_memory_equal(bins, ((uint8_t[]){0, 3, 2}), 3);
 }
 

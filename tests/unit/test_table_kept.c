@@ -38,7 +38,7 @@ static void expect_kept(covey_table *table, text_list kept, const char *expected
     gathering found = {.columns = kept.count};
     covey_error error;
     covey_status status =
-        source_read_keeping(table, &(read_options){0}, NULL, 0, kept, gather, &found, &error);
+        source_read_as(table, &(read_options){.kept = kept}, NULL, 0, gather, &found, &error);
     buffer_put(&found.joined, "", 1, 1);
     if (strchr(expected, '|')) {
         assert_string_equal((char *)found.joined.data, expected);
@@ -123,7 +123,7 @@ static void numbers_in_memory_read_back_the_same(void **unused)
 /* A kind of source that the library doesn't have: the second of every three floats. */
 static covey_status feed_floats(const covey_table *table, collector *into, covey_error *error)
 {
-    TRY(match_columns(into, &(source_column){.name = "x", .form = FORM_NUMBER}, 1, error));
+    TRY(match_columns(into, &(source_column){.name = "x", .is_typed = true}, 1, error));
     const float *stored = (const void *)table->content;
     TRY(collector_put_numbers(into, 0, 1, stored + 1, CELL_F32, 3, 2, error));
     return collector_advance(into, 2, error);

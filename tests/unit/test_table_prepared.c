@@ -124,7 +124,7 @@ static void shards_are_representative_and_hold_their_rows(void **state)
     for (size_t shard = 0; shard < table.shard_count; shard++) {
         frame rows = prepared_shard(&table, shard, (uint32_t[]){0}, 1);
         assert_int_equal(prepared_read_column(&table, shard, 0, row_numbers, NULL), COVEY_OK);
-        column_bin_cells(table.columns.columns, row_numbers, 1, rows.rows, bins);
+        column_bin_stored(table.columns.columns, row_numbers, CELL_F64, 1, rows.rows, bins);
         assert_memory_equal(frame_feature_bins(&rows, 0), bins, rows.rows);
         double early = 0, in_phase = 0;
         for (size_t r = 0; r < rows.rows; r++) {

@@ -47,7 +47,7 @@ void interpreter_inherit(interpreter *reader, const column *origin, const notati
     reader->dates.order = origin->order;
     reader->numbers = number_style_recall(origin);
     reader->seen.has_leading_zeros = origin->had_leading_zeros;
-    if (origin->missing_word && !notation_is_listed_na(given, origin->missing_word))
+    if (origin->missing_word && !text_list_has(given->na, origin->missing_word))
         reader->seen.imported_missing =
             (sighting){origin->missing_word_count, 0, excerpt_of(origin->missing_word)};
 }
@@ -147,11 +147,6 @@ static bool read_date(interpreter *reader, const char *text, uint64_t position, 
     return !reader->conforms;
 }
 
-static inline bool is_listed_na(const interpreter *reader, const char *text)
-{
-    return reader->spelling.na.count > 0 && notation_is_listed_na(&reader->spelling, text);
-}
-
 bool interpreter_peek(const interpreter *reader, column_kind kind, const char *text, double *value)
 {
     number_style numbers = reader->numbers;
@@ -163,7 +158,7 @@ bool interpreter_peek(const interpreter *reader, column_kind kind, const char *t
 
 void interpreter_preview(interpreter *reader, const char *text)
 {
-    if (is_listed_na(reader, text))
+    if (text_list_has(reader->spelling.na, text))
         return;
     if (reader->kind == COLUMN_DATE)
         date_read(text, &reader->dates, &(double){0});
@@ -174,7 +169,7 @@ void interpreter_preview(interpreter *reader, const char *text)
 static covey_status read_quantity(interpreter *reader, const reading *context, const char *text,
                                   uint64_t position, double *cell, covey_error *error)
 {
-    if (is_listed_na(reader, text))
+    if (text_list_has(reader->spelling.na, text))
         return COVEY_OK;
     if (reader->kind == COLUMN_NUMBER ? read_number(reader, text, position, cell)
                                       : read_date(reader, text, position, cell)) {
@@ -264,7 +259,7 @@ static bool is_settled_date(date_order known, const char *text, double *cell)
 bool interpret_ahead(const interpreter *speller, const shortcut *allowed, const char *text,
                      double *cell, uint32_t *fitting)
 {
-    if (*text && !is_listed_na(speller, text) &&
+    if (*text && !text_list_has(speller->spelling.na, text) &&
         ((allowed->numbers && is_settled_number(speller, allowed, text, cell)) ||
          (allowed->dates && is_settled_date(allowed->order, text, cell)))) {
         ++*fitting;

@@ -99,30 +99,17 @@ bool notation_read_na(char decimal, const char *text, double *value)
            notation_read_grouped('.', text, value) || notation_read_grouped(',', text, value);
 }
 
-static bool is_among(const char *text, const char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(text, words[i]) == 0)
-            return true;
-    return false;
-}
-
-bool notation_is_listed_na(const notation *spelling, const char *text)
-{
-    return is_among(text, spelling->na.items, spelling->na.count);
-}
-
 bool notation_is_missing(const notation *spelling, const char *text, bool among_numbers)
 {
     static const char *const for_numbers[] = {
         "na",      "n/a",   "n.a.",   "nan",    "-nan",      "null",    "none",    "nil",
         "missing", "-",     "--",     ".",      "\u2013",    "\u2014",  "#div/0!", "#value!",
         "#ref!",   "#num!", "#name?", "#null!", "-nan(ind)", "1.#qnan", "-1.#ind"};
-    if (!*text || notation_is_listed_na(spelling, text))
+    if (!*text || text_list_has(spelling->na, text))
         return true;
     if (spelling->only_listed_na && !among_numbers)
         return false;
-    if (is_among(text, usual_na.items, usual_na.count))
+    if (text_list_has(usual_na, text))
         return true;
     for (size_t i = 0; among_numbers && i < COUNT_OF(for_numbers); i++)
         if (strcasecmp(text, for_numbers[i]) == 0)

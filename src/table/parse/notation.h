@@ -28,8 +28,6 @@ bool notation_read_grouped(char decimal, const char *text, double *value);
 /* The number that a spelling of --na is, preferably under `decimal`. */
 bool notation_read_na(char decimal, const char *text, double *value);
 
-bool notation_is_listed_na(const notation *spelling, const char *text);
-
 /* Some usual spellings, such as "None" and "-", are missing only `among_numbers`, where no list
  * replaces them. */
 bool notation_is_missing(const notation *spelling, const char *text, bool among_numbers);

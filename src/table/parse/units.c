@@ -128,17 +128,15 @@ bool unit_is_factor(const unit_text *unit)
 
 bool unit_is_symbol(const char *text)
 {
-    static const char *const symbols[] = {
-        "kg",  "g",   "mg",  "t",   "lb",  "lbs", "oz", "km", "m",   "cm",  "mm", "nm",  "ft",
-        "in",  "mi",  "l",   "L",   "ml",  "mL",  "s",  "ms", "sec", "min", "h",  "Hz",  "kHz",
-        "MHz", "GHz", "K",   "V",   "mV",  "mA",  "W",  "kW", "MW",  "kWh", "Pa", "hPa", "kPa",
-        "bar", "psi", "mph", "rpm", "ppm", "dB",  "kB", "MB", "GB",  NULL};
+    static const char *symbols[] = {
+        "kg", "g",   "mg",  "t",   "lb",  "lbs", "oz",  "km",  "m",  "cm",  "mm",  "nm",
+        "ft", "in",  "mi",  "l",   "L",   "ml",  "mL",  "s",   "ms", "sec", "min", "h",
+        "Hz", "kHz", "MHz", "GHz", "K",   "V",   "mV",  "mA",  "W",  "kW",  "MW",  "kWh",
+        "Pa", "hPa", "kPa", "bar", "psi", "mph", "rpm", "ppm", "dB", "kB",  "MB",  "GB"};
     const char *unit = text + (*text == '#');
-    for (const char *const *symbol = symbols; *symbol; symbol++)
-        if (strcmp(unit, *symbol) == 0)
-            return true;
     size_t length;
-    return currency_length(unit) > 0 || first_category(unit, &length) == UTF8PROC_CATEGORY_SO ||
+    return text_list_has((text_list){symbols, COUNT_OF(symbols)}, unit) ||
+           currency_length(unit) > 0 || first_category(unit, &length) == UTF8PROC_CATEGORY_SO ||
            strpbrk(unit, "%/") || strstr(unit, "\u00b2") || strstr(unit, "\u00b3");
 }
 

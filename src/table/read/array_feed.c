@@ -60,7 +60,7 @@ covey_status covey_table_create(size_t rows, covey_table **table, covey_error *e
                          error);
 }
 
-static covey_status add_column(covey_table *table, const char *name, source_form form,
+static covey_status add_column(covey_table *table, const char *name, column_kind kind,
                                borrowed_array array, covey_error *error)
 {
     if (!table || table->kind != &array_source)
@@ -72,7 +72,8 @@ static covey_status add_column(covey_table *table, const char *name, source_form
         return BAD_INPUT(error, "the values of column \"%s\" are NULL", excerpt_of(name).text);
     if (lexicon_find(&self->names, name, &(uint32_t){0}))
         return BAD_INPUT(error, "the table already has a column \"%s\"", excerpt_of(name).text);
-    source_column added = {.name = arena_printf(&table->memory, "%s", name), .form = form};
+    source_column added = {
+        .name = arena_printf(&table->memory, "%s", name), .is_typed = true, .kind = kind};
     if (!added.name)
         return NO_MEMORY(error);
     TRY(lexicon_add(&self->names, name, 0, error));
@@ -86,11 +87,11 @@ covey_status covey_table_add_numbers(covey_table *table, const char *name, const
                                      size_t stride, covey_error *error)
 {
     borrowed_array array = {.numbers = values, .stride = stride};
-    return add_column(table, name, FORM_NUMBER, array, error);
+    return add_column(table, name, COLUMN_NUMBER, array, error);
 }
 
 covey_status covey_table_add_strings(covey_table *table, const char *name,
                                      const char *const *values, covey_error *error)
 {
-    return add_column(table, name, FORM_LABEL, (borrowed_array){.strings = values}, error);
+    return add_column(table, name, COLUMN_CATEGORY, (borrowed_array){.strings = values}, error);
 }

@@ -23,13 +23,10 @@ covey_status collector_begin(collector *into, covey_error *error)
     into->cells = ARENA_ARRAY(&into->memory, double, into->chunk_rows * into->width);
     if (into->context.has_lines && !into->context.keeps_every_row)
         into->totals = ARENA_ARRAY(&into->memory, column_total, into->width);
-    keeper_start(&into->kept, into->chunk_rows, &into->memory);
+    size_t texts = into->chunk_rows * into->kept.names.count;
+    into->kept.starts = ARENA_ARRAY(&into->memory, size_t, texts);
+    into->kept.texts = ARENA_ARRAY(&into->memory, const char *, texts);
     return into->memory.failed ? NO_MEMORY(error) : COVEY_OK;
-}
-
-static double *row_cells(const collector *into, size_t row)
-{
-    return collector_next_cells(into) + row * into->width;
 }
 
 static uint64_t row_position(const collector *into, size_t row)
@@ -57,13 +54,13 @@ covey_status collector_put_text(collector *into, size_t source, size_t row, cons
 {
     if (keeper_wants(&into->kept, source))
         TRY(keep_text(into, source, row, text, row_position(into, row), error));
-    return put_text(into, source, row_cells(into, row), text, row_position(into, row), error);
+    return put_text(into, source, collector_cells(into, row), text, row_position(into, row), error);
 }
 
 covey_status collector_add_line(collector *into, const char *const *texts, uint64_t line,
                                 covey_error *error)
 {
-    double *cells = row_cells(into, 0);
+    double *cells = collector_cells(into, 0);
     for (size_t source = 0; source < into->source_count; source++)
         TRY(put_text(into, source, cells, texts[source], line, error));
     for (size_t k = 0; k < into->kept.names.count; k++) {
@@ -76,7 +73,7 @@ covey_status collector_add_line(collector *into, const char *const *texts, uint6
 static covey_status add_blank_row(collector *into, covey_error *error)
 {
     for (size_t c = 0; c < into->width; c++)
-        row_cells(into, 0)[c] = NAN;
+        collector_cells(into, 0)[c] = NAN;
     for (size_t k = 0; k < into->kept.names.count; k++)
         keeper_put_text(&into->kept, into->kept.sources[k], into->filled, "");
     return collector_advance(into, 1, error);
@@ -102,10 +99,7 @@ totals_evidence collector_weigh_totals(const collector *into, const char *const 
             !interpreter_peek(&into->readers[c], COLUMN_NUMBER, texts[source], &number))
             continue;
         column_total above = into->totals[c];
-        for (size_t r = 0; r < into->filled; r++)
-            totals_accumulate(
-                &above,
-                &(chunk){.rows = 1, .width = 1, .cells = &into->cells[r * into->width + c]});
+        totals_accumulate(&above, into->cells + c, into->filled, 1, into->width);
         totals_weigh(&evidence, above, number);
     }
     return evidence;
@@ -130,7 +124,7 @@ static covey_status interpret_numbers(collector *into, size_t source, const void
         for (size_t r = 0; r < rows; r++)
             TRY(interpret_number(&into->readers[c], &into->context,
                                  cell_at(stored, type, r * stride), row_position(into, r),
-                                 &row_cells(into, r)[c], error));
+                                 &collector_cells(into, r)[c], error));
     return COVEY_OK;
 }
 
@@ -157,7 +151,7 @@ covey_status collector_put_numbers(collector *into, size_t first, size_t count, 
             TRY(interpret_numbers(into, first + i, start, type, stride, rows, error));
         for (size_t r = 0; run > 0 && r < rows; r++)
             cells_widen(start + r * stride * size, type, run,
-                        row_cells(into, r) + into->first_cell[first + i]);
+                        collector_cells(into, r) + into->first_cell[first + i]);
         i += size_max(run, 1);
     }
     return COVEY_OK;
@@ -180,7 +174,7 @@ covey_status collector_flush(collector *into, covey_error *error)
         for (size_t r = 0; !is_fed(into, c) && r < full.rows; r++)
             into->cells[r * into->width + c] = NAN;
     if (into->totals)
-        totals_accumulate(into->totals, &full);
+        totals_accumulate(into->totals, full.cells, full.rows, full.width, full.width);
     into->rows += into->filled;
     into->filled = 0;
     return full.rows > 0 ? into->sink(into->user, &full, error) : COVEY_OK;

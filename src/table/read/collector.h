@@ -6,6 +6,7 @@
 
 #include "src/base/inputs.h"
 #include "src/table/cells.h"
+#include "src/table/chunk.h"
 #include "src/table/parse/interpreter.h"
 #include "src/table/read/keeper.h"
 #include "src/table/read/read_options.h"
@@ -57,10 +58,10 @@ covey_status collector_put_text(collector *into, size_t source, size_t row, cons
 covey_status collector_put_numbers(collector *into, size_t first, size_t count, const void *stored,
                                    cell_type type, size_t stride, size_t rows, covey_error *error);
 
-/* For a source that interprets cells itself: the rows that have not been advanced over. */
-static inline double *collector_next_cells(const collector *into)
+/* For a source that interprets cells itself: the cells of a row that is not yet advanced over. */
+static inline double *collector_cells(const collector *into, size_t row)
 {
-    return into->cells + into->filled * into->width;
+    return into->cells + (into->filled + row) * into->width;
 }
 
 covey_status collector_advance(collector *into, size_t rows, covey_error *error);

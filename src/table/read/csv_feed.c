@@ -34,15 +34,12 @@ static void order_range(void *user, size_t range, buffer *order)
     range_order head = {.from = range_start(self, range),
                         .to = range_start(self, range + 1),
                         .file_bytes = reader->file_bytes,
-                        .first_field = (uint32_t)reader->rows.layout.first_field,
+                        .field_count = (uint32_t)(reader->rows.layout.first_field + into->width),
                         .column_count = (uint32_t)into->width,
-                        .na_count = (uint32_t)spelling->na.count,
                         .name_count = (uint32_t)reader->rows.names.count,
-                        .delimiter = spelling->delimiter,
-                        .decimal = spelling->decimal,
-                        .thousands = spelling->thousands,
-                        .has_given_marks = spelling->has_given_marks,
+                        .spelling = *spelling,
                         .totals_are_data = reader->rows.totals_are_data};
+    head.spelling.na.items = NULL;
     buffer_put(order, &head, 1, sizeof head);
     const char *name = (const char *)reader->rows.names.texts.data;
     for (size_t i = 0; i < reader->rows.names.count; i++, name += strlen(name) + 1)
@@ -82,7 +79,7 @@ static covey_status feed_rows(csv_reader *reader, parsed_rows *parsed, size_t fi
 {
     collector *into = reader->rows.into;
     size_t width = into->width, skipped = first * width;
-    double *cells = collector_next_cells(into);
+    double *cells = collector_cells(into, 0);
     memcpy(cells, parsed->cells + skipped, rows * width * sizeof *cells);
     for (;
          parsed->deferred < parsed->deferred_end && parsed->deferred->cell < skipped + rows * width;

@@ -33,16 +33,13 @@ static covey_status read_order(range_parser *self, cursor order, covey_error *er
     cursor_copy(&order, &self->order, sizeof self->order);
     for (uint32_t i = 0; i < self->order.name_count; i++)
         TRY(lexicon_add(&self->names, cursor_string(&order), i, error));
-    notation spelling = {.decimal = self->order.decimal,
-                         .thousands = self->order.thousands,
-                         .has_given_marks = self->order.has_given_marks,
-                         .delimiter = self->order.delimiter};
-    spelling.na.items = ARENA_ARRAY(&self->memory, const char *, self->order.na_count);
+    notation spelling = self->order.spelling;
+    spelling.na.items = ARENA_ARRAY(&self->memory, const char *, spelling.na.count);
     self->fitting = ARENA_ARRAY(&self->memory, uint32_t, self->order.column_count);
     if (self->memory.failed)
         return NO_MEMORY(error);
-    while (spelling.na.count < self->order.na_count)
-        spelling.na.items[spelling.na.count++] = cursor_string(&order);
+    for (size_t i = 0; i < spelling.na.count; i++)
+        spelling.na.items[i] = cursor_string(&order);
     self->shortcuts = cursor_take(&order, self->order.column_count, sizeof(shortcut));
     if (!cursor_finished(&order))
         return FAIL(error, COVEY_FAILED, "an order to parse %s is damaged", self->source->path);
@@ -108,15 +105,10 @@ static covey_status find_end(range_parser *self, size_t start, size_t *end, cove
     return COVEY_OK;
 }
 
-static size_t field_count(const range_parser *self)
-{
-    return (size_t)self->order.first_field + self->order.column_count;
-}
-
 static bool is_usual(const range_parser *self, const csv_splitter *splitter,
                      const csv_record *record)
 {
-    size_t expected = field_count(self);
+    size_t expected = self->order.field_count;
     return csv_count_fields(splitter, record, expected) == expected &&
            empty_rows(&record->above, expected) == 0 &&
            !csv_may_be_header(&self->names, splitter, record) &&
@@ -126,7 +118,7 @@ static bool is_usual(const range_parser *self, const csv_splitter *splitter,
 /* The last row of a file may hold totals, which only the reader can tell. */
 static bool precedes_a_value(const range_parser *self, size_t end)
 {
-    while (end < self->text.size && ((char)self->text.data[end] == self->order.delimiter ||
+    while (end < self->text.size && ((char)self->text.data[end] == self->order.spelling.delimiter ||
                                      strchr("\r\n\t \"", self->text.data[end])))
         end++;
     return end < self->text.size;
@@ -147,8 +139,8 @@ static void convert_record(range_parser *self, const csv_splitter *splitter,
 {
     size_t width = self->order.column_count;
     double *cells = buffer_extend(self->result, width, sizeof *cells);
-    const size_t *starts =
-        BUFFER_ITEMS(&splitter->starts, size_t) + record->first + self->order.first_field;
+    size_t first = record->first + self->order.field_count - width;
+    const size_t *starts = BUFFER_ITEMS(&splitter->starts, size_t) + first;
     for (size_t c = 0; cells && c < width; c++) {
         const char *text = (const char *)splitter->texts.data + starts[c];
         if (!interpret_ahead(&self->speller, &self->shortcuts[c], text, &cells[c],
@@ -173,7 +165,7 @@ static covey_status convert_text(range_parser *self, size_t start, size_t end, b
                                  covey_error *error)
 {
     csv_splitter splitter;
-    splitter_start(&splitter, self->order.delimiter);
+    splitter_start(&splitter, self->order.spelling.delimiter);
     covey_status status = COVEY_OK;
     *usual = !memchr(self->text.data + start, 0, end - start) && precedes_a_value(self, end);
     for (size_t at = start; *usual && at < end; at += PIECE_BYTES) {
@@ -182,7 +174,7 @@ static covey_status convert_text(range_parser *self, size_t start, size_t end, b
         *usual = status == COVEY_OK && convert_records(self, &splitter);
     }
     self->summary.lines = splitter.line - 1;
-    *usual &= empty_rows(&splitter.open.above, field_count(self)) == 0;
+    *usual &= empty_rows(&splitter.open.above, self->order.field_count) == 0;
     splitter_release(&splitter);
     return status;
 }

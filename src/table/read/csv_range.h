@@ -19,9 +19,9 @@
 typedef struct {
     uint64_t from, to; /* `from` is above 0 */
     uint64_t file_bytes;
-    uint32_t first_field, column_count, name_count, na_count;
-    char delimiter, decimal, thousands;
-    bool has_given_marks, totals_are_data;
+    uint32_t field_count, column_count, name_count; /* the columns are the last of the fields */
+    bool totals_are_data;
+    notation spelling; /* but for `na.items` */
 } range_order;
 
 /* A result is empty, or else this followed by:

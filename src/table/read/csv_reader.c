@@ -101,25 +101,6 @@ static covey_status split_more(csv_reader *reader, size_t most, covey_error *err
                          csv_has_ended_well(reader), error);
 }
 
-static covey_status split_head(csv_reader *reader, covey_error *error)
-{
-    bool is_early = false;
-    do {
-        TRY(text_stream_read(&reader->stream, SIZE_MAX, &reader->block, error));
-        if (!reader->stream.ended)
-            TRY(can_start_early(reader, &is_early, error));
-    } while (!is_early && !reader->stream.ended && !holds_head(&reader->block));
-    TRY(refuse_foreign_format(cursor_over(&reader->block), reader->rows.into->context.source,
-                              error));
-    TRY(split_block(reader, error));
-    while (!is_early && !csv_has_ended(reader) &&
-           splitter_count(&reader->rows.splitter) < HEAD_RECORDS &&
-           (splitter_count(&reader->rows.splitter) < 2 ||
-            reader->rows.splitter.texts.size < HEAD_BYTE_LIMIT))
-        TRY(split_more(reader, SIZE_MAX, error));
-    return csv_report_fault(reader, error);
-}
-
 static covey_status feed_ready(csv_reader *reader, covey_error *error)
 {
     collector *into = reader->rows.into;
@@ -138,7 +119,21 @@ covey_status csv_read_on(csv_reader *reader, size_t most, covey_error *error)
 
 covey_status csv_read_head(csv_reader *reader, covey_error *error)
 {
-    TRY(split_head(reader, error));
+    bool is_early = false;
+    do {
+        TRY(text_stream_read(&reader->stream, SIZE_MAX, &reader->block, error));
+        if (!reader->stream.ended)
+            TRY(can_start_early(reader, &is_early, error));
+    } while (!is_early && !reader->stream.ended && !holds_head(&reader->block));
+    TRY(refuse_foreign_format(cursor_over(&reader->block), reader->rows.into->context.source,
+                              error));
+    TRY(split_block(reader, error));
+    while (!is_early && !csv_has_ended(reader) &&
+           splitter_count(&reader->rows.splitter) < HEAD_RECORDS &&
+           (splitter_count(&reader->rows.splitter) < 2 ||
+            reader->rows.splitter.texts.size < HEAD_BYTE_LIMIT))
+        TRY(split_more(reader, SIZE_MAX, error));
+    TRY(csv_report_fault(reader, error));
     TRY(csv_start_rows(&reader->rows, error));
     return feed_ready(reader, error);
 }

@@ -2,6 +2,7 @@
 
 #include "src/base/json.h"
 #include "src/table/read/survey.h"
+#include "src/table/store/prepared.h"
 
 enum { LEVELS_SHOWN = 10 };
 
@@ -36,19 +37,15 @@ static json_t *describe(const schema *columns, uint64_t rows, size_t shards)
                      "columns", listed);
 }
 
-json_t *prepared_describe(const prepared_table *table)
-{
-    return describe(&table->columns, table->rows, table->shard_count);
-}
-
-static covey_status describe_imported(const char *path, json_t **description, covey_error *error)
+covey_status prepared_describe(const char *path, bool verifies, json_t **description,
+                               covey_error *error)
 {
     prepared_table table;
     covey_status status = prepared_open(&table, path, error);
-    for (size_t shard = 0; status == COVEY_OK && shard < table.shard_count; shard++)
+    for (size_t shard = 0; verifies && status == COVEY_OK && shard < table.shard_count; shard++)
         status = prepared_verify_shard(&table, shard, error);
     if (status == COVEY_OK)
-        *description = prepared_describe(&table);
+        *description = describe(&table.columns, table.rows, table.shard_count);
     prepared_close(&table);
     return status;
 }
@@ -73,7 +70,7 @@ covey_status source_describe(const covey_table *table, const read_options *optio
     *description = NULL;
     TRY(source_check_options(table, options, error));
     if (path && !reinterpreted && prepared_is_file(path))
-        TRY(describe_imported(path, description, error));
+        TRY(prepared_describe(path, true, description, error));
     else
         TRY(describe_surveyed(table, options, description, error));
     return *description ? COVEY_OK : NO_MEMORY(error);

@@ -3,10 +3,13 @@
 #define COVEY_TABLE_READ_DESCRIBE_H
 
 #include "src/table/read/source.h"
-#include "src/table/store/prepared.h"
 
-/* {"rows", "shards", "columns": [{"name", "kind", "missing", ...}]}, or NULL without memory. */
-json_t *prepared_describe(const prepared_table *table);
+#include <jansson.h>
+
+/* Of a prepared file: {"rows", "shards", "columns": [{"name", "kind", "missing", ...}]}, or NULL
+ * without memory. It reads the shards only if it `verifies` them. */
+covey_status prepared_describe(const char *path, bool verifies, json_t **description,
+                               covey_error *error);
 
 /* The same, for any table, without writing anything. */
 covey_status source_describe(const covey_table *table, const read_options *options,

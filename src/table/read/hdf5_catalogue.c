@@ -130,9 +130,9 @@ static covey_status list_columns(explorer *walk, hdf5_slab *slab)
     for (size_t i = 0; i < slab->columns; i++) {
         source_column added = {.name = slab->name,
                                .array_shape = slab->array_shape,
-                               .form = slab->held == HELD_NUMBER ? FORM_NUMBER : FORM_TEXT};
-        if (slab->is_time && slab->held == HELD_NUMBER)
-            added.form = FORM_DATE;
+                               .is_typed = slab->held == HELD_NUMBER};
+        if (added.is_typed && slab->is_time)
+            added.kind = COLUMN_DATE;
         if (slab->columns > 1)
             added.name = arena_printf(&found->memory, "%s_%zu", slab->name, i);
         buffer_put(&found->columns, &added, 1, sizeof added);

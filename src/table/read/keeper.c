@@ -6,13 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-void keeper_start(keeper *kept, size_t chunk_rows, arena *memory)
-{
-    size_t count = chunk_rows * kept->names.count;
-    kept->starts = ARENA_ARRAY(memory, size_t, count);
-    kept->texts = ARENA_ARRAY(memory, const char *, count);
-}
-
 void keeper_put_text(keeper *kept, size_t source, size_t row, const char *text)
 {
     for (size_t k = 0; k < kept->names.count; k++) {

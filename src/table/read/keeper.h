@@ -5,7 +5,7 @@
 #include "src/base/buffer.h"
 #include "src/table/column.h"
 
-/* Set `names`, and zero the rest. Failures to grow are reported by keeper_hand_over(). */
+/* Its arrays are made by the collector. Failures to grow are reported by keeper_hand_over(). */
 typedef struct {
     text_list names;
     size_t *sources; /* the source column of each name, which matching finds */
@@ -13,8 +13,6 @@ typedef struct {
     const char **texts;
     buffer spelled;
 } keeper;
-
-void keeper_start(keeper *kept, size_t chunk_rows, arena *memory);
 
 static inline bool keeper_wants(const keeper *kept, size_t source)
 {

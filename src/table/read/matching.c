@@ -57,29 +57,24 @@ static covey_status find_column(const collector *into, const named_columns *sour
 
 static covey_status match_all(collector *into, const named_columns *source, covey_error *error)
 {
-    static const column_kind kind_of[] = {[FORM_TEXT] = COLUMN_NUMBER,
-                                          [FORM_LABEL] = COLUMN_CATEGORY,
-                                          [FORM_NUMBER] = COLUMN_NUMBER,
-                                          [FORM_DATE] = COLUMN_DATE};
     for (size_t i = 0; i < into->width; i++) {
-        source_form form = source->given[i].form;
-        const column *origin = source->given[i].origin;
+        const source_column *given = &source->given[i];
+        const column *origin = given->origin;
         into->first_cell[i] = i;
         into->readers[i] = (interpreter){.name = source->named.columns[i].name,
-                                         .certainty = form == FORM_TEXT ? KIND_OPEN : KIND_GIVEN,
-                                         .kind = kind_of[form]};
+                                         .certainty = given->is_typed ? KIND_GIVEN : KIND_OPEN,
+                                         .kind = given->kind};
         if (origin)
             interpreter_inherit(&into->readers[i], origin, &into->context.spelling);
-        if (source->given[i].array_shape)
-            into->readers[i].array_shape =
-                arena_printf(&into->memory, "%s", source->given[i].array_shape);
+        if (given->array_shape)
+            into->readers[i].array_shape = arena_printf(&into->memory, "%s", given->array_shape);
         text_list na = {0}; /* the origin is closed before the reading is judged */
         if (origin && !text_list_copy(&origin->na, &into->memory, &na))
             return NO_MEMORY(error);
         TRY(interpreter_set_spelling(&into->readers[i], &into->context.spelling, na, &into->memory,
                                      error));
         /* Labels have no spellings of missing, unless the user names some. */
-        into->readers[i].spelling.only_listed_na |= form == FORM_LABEL;
+        into->readers[i].spelling.only_listed_na |= given->kind == COLUMN_CATEGORY;
     }
     const read_options *options = into->options;
     size_t found;
@@ -96,14 +91,6 @@ static covey_status match_all(collector *into, const named_columns *source, cove
     return COVEY_OK;
 }
 
-static bool is_listed(text_list names, const char *name)
-{
-    for (size_t i = 0; i < names.count; i++)
-        if (strcmp(names.items[i], name) == 0)
-            return true;
-    return false;
-}
-
 static const char *purpose_of(const read_options *options, const char *name)
 {
     if (options->target && strcmp(name, options->target) == 0)
@@ -114,7 +101,7 @@ static const char *purpose_of(const read_options *options, const char *name)
 static covey_status check_as_known(const collector *into, const column *known, const column *origin,
                                    covey_error *error)
 {
-    if (known->kind != COLUMN_CATEGORY && is_listed(into->options->categorical, known->name))
+    if (known->kind != COLUMN_CATEGORY && text_list_has(into->options->categorical, known->name))
         return BAD_INPUT(error,
                          "column \"%s\" held %ss in training, so --categorical can't apply. Pass "
                          "it to `covey train` instead.",
@@ -173,7 +160,7 @@ static covey_status match_wanted(collector *into, const named_columns *source, c
         if (into->wanted[i] && lexicon_find(&source->index, into->wanted[i]->name, &exact))
             source->taken[exact] = true;
     for (size_t i = 0; i < into->width; i++)
-        if (into->wanted[i] && !is_listed(into->options->ignore, into->wanted[i]->name))
+        if (into->wanted[i] && !text_list_has(into->options->ignore, into->wanted[i]->name))
             TRY(match_one(into, source, i, error));
     return COVEY_OK;
 }

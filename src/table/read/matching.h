@@ -4,16 +4,10 @@
 
 #include "src/table/read/collector.h"
 
-typedef enum {
-    FORM_TEXT,  /* which may spell numbers, dates or levels */
-    FORM_LABEL, /* text that is a level, whatever it spells */
-    FORM_NUMBER,
-    FORM_DATE /* in Unix seconds */
-} source_form;
-
 typedef struct {
     const char *name; /* UTF-8; may be empty or repeated */
-    source_form form;
+    bool is_typed;    /* otherwise it is text, which may spell numbers, dates or levels */
+    column_kind kind; /* if so. Levels are text, whatever it spells, and dates are Unix seconds. */
     const column *origin;    /* in a table that was prepared before; otherwise NULL */
     const char *array_shape; /* as in a column */
 } source_column;

@@ -4,6 +4,7 @@
 #include "src/table/store/storage_write.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 typedef struct {
@@ -131,31 +132,23 @@ static covey_status check_one_shard(const char *source, uint64_t rows, covey_err
                      source, SHARD_ROW_LIMIT);
 }
 
-static covey_status park_like(const covey_table *source, const read_options *options,
-                              const schema *like, const bool *needed, spill *parked,
-                              covey_error *error)
-{
-    arena memory = {0};
-    const column **wanted = ARENA_ARRAY(&memory, const column *, like->count);
-    if (!wanted)
-        return NO_MEMORY(error);
-    for (size_t c = 0; c < like->count; c++)
-        wanted[c] = needed[c] ? &like->columns[c] : NULL;
-    covey_status status =
-        source_read_as(source, options, wanted, like->count, spill_append, parked, error);
-    arena_release(&memory);
-    TRY(status);
-    return check_one_shard(source_name(source), parked->rows, error);
-}
-
 covey_status table_prepare_like(const covey_table *source, const read_options *options,
                                 const schema *like, const bool *needed, const file *target,
                                 covey_error *error)
 {
+    const column **wanted = calloc(like->count, sizeof(const column *));
+    if (!wanted)
+        return NO_MEMORY(error);
+    for (size_t c = 0; c < like->count; c++)
+        wanted[c] = needed[c] ? &like->columns[c] : NULL;
     first_pass pass;
     covey_status status = start_first_pass(&pass, options, target, error);
     if (status == COVEY_OK)
-        status = park_like(source, options, like, needed, &pass.parked, error);
+        status =
+            source_read_as(source, options, wanted, like->count, spill_append, &pass.parked, error);
+    free(wanted);
+    if (status == COVEY_OK)
+        status = check_one_shard(source_name(source), pass.parked.rows, error);
     if (status == COVEY_OK)
         status =
             write_parked(&pass, source, like, (gap_list){0}, SHARD_ROW_LIMIT, false, target, error);

@@ -7,15 +7,12 @@
 static covey_status announce_columns(const prepared_table *table, arena *memory, collector *into,
                                      covey_error *error)
 {
-    static const source_form form_of[] = {
-        [COLUMN_NUMBER] = FORM_NUMBER, [COLUMN_DATE] = FORM_DATE, [COLUMN_CATEGORY] = FORM_LABEL};
     source_column *columns = ARENA_ARRAY(memory, source_column, table->columns.count);
     if (!columns)
         return NO_MEMORY(error);
     for (size_t c = 0; c < table->columns.count; c++) {
         const column *stored = &table->columns.columns[c];
-        columns[c] =
-            (source_column){stored->name, form_of[stored->kind], stored, stored->array_shape};
+        columns[c] = (source_column){stored->name, true, stored->kind, stored, stored->array_shape};
     }
     return match_columns(into, columns, table->columns.count, error);
 }

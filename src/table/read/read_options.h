@@ -22,6 +22,11 @@ typedef struct {
     const char *target, *weight;
     bool is_prompt; /* a chunk also ends where the writer of a pipe pauses */
 
+    /* Likewise: columns whose text each chunk has too, wanted or not: a CSV's fields without their
+     * quotes and outer spaces, HDF5's integers exactly, other numbers so that they read back the
+     * same, and "" where there is no value. The reading fails where an import has lost the text. */
+    text_list kept;
+
     /* For preparing a table. */
     const struct range_helpers *helpers; /* who else can parse a CSV file; may be NULL */
     const char *scratch;                 /* a folder for the first pass; NULL for the target's */

@@ -84,13 +84,6 @@ covey_status source_read_as(const covey_table *table, const read_options *option
                             const column *const *wanted, size_t width, chunk_sink sink, void *user,
                             covey_error *error)
 {
-    return source_read_keeping(table, options, wanted, width, (text_list){0}, sink, user, error);
-}
-
-covey_status source_read_keeping(const covey_table *table, const read_options *options,
-                                 const column *const *wanted, size_t width, text_list kept,
-                                 chunk_sink sink, void *user, covey_error *error)
-{
     static const column *const nothing[1];
     if (!options->are_checked)
         TRY(source_check_options(table, options, error));
@@ -99,7 +92,7 @@ covey_status source_read_keeping(const covey_table *table, const read_options *o
                       .width = width,
                       .sink = sink,
                       .user = user,
-                      .kept.names = kept};
+                      .kept.names = options->kept};
     covey_status status = source_collect(table, &into, error);
     if (status == COVEY_OK)
         diagnose_doubts(into.readers, width, &into.context);

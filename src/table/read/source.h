@@ -35,12 +35,4 @@ covey_status source_read_as(const covey_table *table, const read_options *option
                             const column *const *wanted, size_t width, chunk_sink sink, void *user,
                             covey_error *error);
 
-/* The same, and each chunk has the text of the columns named in `kept`, wanted or not: a CSV's
- * fields without their quotes and outer spaces, HDF5's integers exactly, other numbers so that they
- * read back the same, and "" where there is no value. It fails where an import has lost the text.
- */
-covey_status source_read_keeping(const covey_table *table, const read_options *options,
-                                 const column *const *wanted, size_t width, text_list kept,
-                                 chunk_sink sink, void *user, covey_error *error);
-
 #endif

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The first that claims a file reads it. The last takes whatever is left. */
-static const source_kind *const file_kinds[] = {&prepared_source, &hdf5_source, &csv_source};
+/* The first that claims a file reads it. Whatever is left is CSV. */
+static const source_kind *const file_kinds[] = {&prepared_source, &hdf5_source};
 
 covey_status source_create(const source_kind *kind, const void *content, size_t size,
                            covey_table **table, covey_error *error)
@@ -23,10 +23,10 @@ const source_kind *source_kind_of(const covey_table *table)
 {
     if (table->kind)
         return table->kind;
-    const source_kind *const *kind = file_kinds;
-    while ((*kind)->claims && !(*kind)->claims(table))
-        kind++;
-    return *kind;
+    for (size_t i = 0; i < COUNT_OF(file_kinds); i++)
+        if (file_kinds[i]->claims(table))
+            return file_kinds[i];
+    return &csv_source;
 }
 
 covey_status source_check_readable(const covey_table *table, covey_error *error)

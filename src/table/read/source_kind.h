@@ -7,7 +7,7 @@
 
 #include <covey/table.h>
 
-/* The operations but `feed` may be NULL. */
+/* Only `feed` is always needed, and `claims` for a row among the kinds of file. */
 typedef struct {
     /* Whether the table's path leads to this kind, which is asked anew for each use. */
     bool (*claims)(const covey_table *table);

@@ -19,10 +19,11 @@ VECTORISED static void add_row(column_total *restrict totals, const double *rest
     }
 }
 
-void totals_accumulate(column_total *totals, const chunk *rows)
+void totals_accumulate(column_total *totals, const double *cells, size_t rows, size_t width,
+                       size_t stride)
 {
-    for (size_t r = 0; r < rows->rows; r++)
-        add_row(totals, rows->cells + r * rows->width, rows->width);
+    for (size_t r = 0; r < rows; r++)
+        add_row(totals, cells + r * stride, width);
 }
 
 /* A flag that is set in one other row adds up too, so ones don't count. */

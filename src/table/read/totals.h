@@ -2,16 +2,17 @@
 #ifndef COVEY_TABLE_READ_TOTALS_H
 #define COVEY_TABLE_READ_TOTALS_H
 
-#include "src/table/chunk.h"
-
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 typedef struct {
     double sum, magnitude; /* of a column's cells, and of their absolute values */
 } column_total;
 
-/* Adds the rows to `totals`, which has an entry for each of their cells. */
-void totals_accumulate(column_total *totals, const chunk *rows);
+/* Adds `width` cells of each of the rows, which are `stride` cells apart. */
+void totals_accumulate(column_total *totals, const double *cells, size_t rows, size_t width,
+                       size_t stride);
 
 /* What the cells of one row suggest. Set `rows`, and zero the rest. */
 typedef struct {
