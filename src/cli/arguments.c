@@ -95,13 +95,7 @@ static covey_status apply_flag(arguments *parsed, size_t row, invocation *call, 
     if (earlier && value && takes_one_name(name) && strcmp(earlier, value) != 0)
         status =
             usage_error(error, "--%s is given twice, and takes only one value. Drop one.", name);
-    else if (strcmp(name, "json") == 0)
-        call->json = true;
-    else if (strcmp(name, "quiet") == 0)
-        call->quiet = true;
-    else if (strcmp(name, "help") == 0)
-        call->help = true;
-    else if (strcmp(name, "status-file") != 0)
+    else if (json_object_get(parsed->known, name)) /* otherwise it is the command's own */
         status = covey_options_set(call->options, name, value, error);
     free(earlier);
     parsed->values[row] = value;
@@ -158,6 +152,9 @@ static covey_status read_flags(arguments *parsed, invocation *call, covey_error 
     }
     call->output = value_of(parsed, "output");
     call->status_file = value_of(parsed, "status-file");
+    call->json = value_of(parsed, "json") != NULL;
+    call->quiet = value_of(parsed, "quiet") != NULL;
+    call->help = value_of(parsed, "help") != NULL;
     return first == COVEY_OK ? check_combination(parsed, error) : first;
 }
 
@@ -198,7 +195,14 @@ covey_status arguments_parse(arguments *parsed, const command *chosen, int count
     return status == COVEY_OK ? read_operands(parsed, call, error) : status;
 }
 
-void arguments_print_help(const arguments *parsed)
+covey_status arguments_open_table(const command *chosen, invocation *call, covey_error *error)
+{
+    size_t which = chosen->table_operand;
+    bool is_given = which > 0 && which <= call->operand_count;
+    return is_given ? covey_table_open(call->operands[which - 1], &call->table, error) : COVEY_OK;
+}
+
+int arguments_print_help(const arguments *parsed)
 {
     const command *chosen = parsed->chosen;
     char usage[1024];
@@ -207,10 +211,12 @@ void arguments_print_help(const arguments *parsed)
     poptSetOtherOptionHelp(parsed->parser, usage);
     poptPrintHelp(parsed->parser, stdout, 0);
     printf("\nExamples:\n%s", chosen->examples);
+    return console_flush();
 }
 
 void arguments_release(arguments *parsed, invocation *call)
 {
+    covey_table_free(call->table);
     covey_options_free(call->options);
     poptFreeContext(parsed->parser);
     json_decref(parsed->known);

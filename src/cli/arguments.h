@@ -23,7 +23,10 @@ typedef struct {
 covey_status arguments_parse(arguments *parsed, const command *chosen, int count,
                              const char **words, invocation *call, covey_error *error);
 
-void arguments_print_help(const arguments *parsed);
+/* Sets call->table, if the command takes one. */
+covey_status arguments_open_table(const command *chosen, invocation *call, covey_error *error);
+
+int arguments_print_help(const arguments *parsed); /* returns the exit status */
 void arguments_release(arguments *parsed, invocation *call);
 
 /* For completion: prints the choices of an option such as "--code", one on each line. */

@@ -4,13 +4,7 @@
 
 static covey_status run(const invocation *call, char **result, covey_error *error)
 {
-    covey_table *table = NULL;
-    covey_status status =
-        call->operand_count > 0 ? covey_table_open(call->operands[0], &table, error) : COVEY_OK;
-    if (status == COVEY_OK)
-        status = covey_calibrate(table, call->options, result, error);
-    covey_table_free(table);
-    return status;
+    return covey_calibrate(call->table, call->options, result, error);
 }
 
 static void show(const invocation *call, const json_t *result)
@@ -32,6 +26,7 @@ const command calibrate_command = {
     .examples = "  srun -n 1 covey calibrate\n"
                 "  covey calibrate sales.csv --target price --time-limit 1m\n",
     .most_operands = 1,
+    .table_operand = 1,
     .run = run,
     .show = show,
 };

@@ -14,6 +14,7 @@ typedef struct {
     const char *output; /* NULL when not given, as is the next */
     const char *status_file;
     bool json, quiet, help;
+    covey_table *table;     /* of `table_operand`; only the root has it */
     covey_context *context; /* for distributed commands, as is the next */
     bool is_root;
 } invocation;
@@ -21,12 +22,13 @@ typedef struct {
 typedef struct {
     const char *name, *operands, *purpose, *examples;
     size_t fewest_operands, most_operands;
-    bool distributed;  /* it starts MPI, and run() is collective */
-    bool needs_output; /* -o */
-    bool can_stream;   /* "-o -" is standard output */
+    size_t table_operand; /* from 1: the one that is opened before run(), if it is given */
+    bool distributed;     /* it starts MPI, and run() is collective */
+    bool needs_output;    /* -o */
+    bool can_stream;      /* "-o -" is standard output */
 
     /* A local command gives its result as JSON text for covey_free(). That of a distributed one is
-     * the context's summary. */
+     * the context's summary; if the root has no table, it must fail on every rank. */
     covey_status (*run)(const invocation *call, char **result, covey_error *error);
 
     /* Prints that result for people. */

@@ -1,15 +1,9 @@
 #include "src/cli/listings.h"
-#include "src/cli/session.h"
-
-static covey_status import(const invocation *call, const covey_table *table, covey_error *error)
-{
-    return covey_import(call->context, table, call->options, error);
-}
 
 static covey_status run(const invocation *call, char **result, covey_error *error)
 {
     (void)result;
-    return session_run_on_table(call, call->operands[0], import, error);
+    return covey_import(call->context, call->table, call->options, error);
 }
 
 const command import_command = {
@@ -21,6 +15,7 @@ const command import_command = {
                 "  covey import umsatz.csv --decimal , --encoding latin1 -o umsatz.h5\n",
     .fewest_operands = 1,
     .most_operands = 1,
+    .table_operand = 1,
     .distributed = true,
     .needs_output = true,
     .run = run,

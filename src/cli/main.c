@@ -43,21 +43,17 @@ static covey_status find_command(const char *name, const command **chosen, covey
     return usage_error(error, "there is no command \"%s\". See covey --help.", name);
 }
 
-static int run_locally(const command *chosen, const invocation *call, covey_status parsed,
+static int run_locally(const command *chosen, invocation *call, covey_status parsed,
                        covey_error *error)
 {
     char *result = NULL;
     input_faults_catch(call);
-    covey_status status = parsed == COVEY_OK ? chosen->run(call, &result, error) : parsed;
+    covey_status status = parsed == COVEY_OK ? arguments_open_table(chosen, call, error) : parsed;
+    if (status == COVEY_OK)
+        status = chosen->run(call, &result, error);
     int exit_status = console_conclude(chosen, call, status, result, error);
     covey_free(result);
     return exit_status;
-}
-
-static int show_help(const arguments *parsed)
-{
-    arguments_print_help(parsed);
-    return console_flush();
 }
 
 static int run_command(int count, const char **words)
@@ -74,7 +70,7 @@ static int run_command(int count, const char **words)
         console_listen(&call);
     int exit_status;
     if (call.help)
-        exit_status = show_help(&parsed);
+        exit_status = arguments_print_help(&parsed);
     else if (chosen->distributed)
         exit_status = session_run(chosen, &call, status, &error);
     else

@@ -7,13 +7,7 @@ enum { SPLITS_SHOWN_PER_CODE = 3 };
 
 static covey_status run(const invocation *call, char **result, covey_error *error)
 {
-    covey_table *table = NULL;
-    covey_status status =
-        call->operand_count > 0 ? covey_table_open(call->operands[0], &table, error) : COVEY_OK;
-    if (status == COVEY_OK)
-        status = covey_plan(table, call->options, result, error);
-    covey_table_free(table);
-    return status;
+    return covey_plan(call->table, call->options, result, error);
 }
 
 typedef struct {
@@ -159,6 +153,7 @@ const command plan_command = {
                 "  covey plan --matmul 20000x20000x20000 --ranks 64\n"
                 "  covey plan --matmul 8192x8192x8192 --ranks 16 --workers exponential:1,0.5\n",
     .most_operands = 1,
+    .table_operand = 1,
     .run = run,
     .show = show,
 };

@@ -1,15 +1,10 @@
 #include "src/cli/listings.h"
 #include "src/cli/session.h"
 
-static covey_status predict(const invocation *call, const covey_table *table, covey_error *error)
-{
-    return covey_predict(call->context, call->operands[0], table, call->options, error);
-}
-
 static covey_status run(const invocation *call, char **result, covey_error *error)
 {
     (void)result;
-    return session_run_on_table(call, call->operands[1], predict, error);
+    return covey_predict(call->context, call->operands[0], call->table, call->options, error);
 }
 
 /* A filter that has done its work says nothing. */
@@ -27,6 +22,7 @@ const command predict_command = {
                 "  zcat new.csv.gz | covey predict model.h5 - -o - | head\n",
     .fewest_operands = 2,
     .most_operands = 2,
+    .table_operand = 2,
     .distributed = true,
     .needs_output = true,
     .can_stream = true,

@@ -1,5 +1,6 @@
 #include "src/cli/session.h"
 
+#include "src/cli/arguments.h"
 #include "src/cli/console.h"
 #include "src/cli/ending.h"
 #include "src/cli/input_faults.h"
@@ -24,17 +25,6 @@ static bool launcher_would_hide(covey_status status)
     return status == COVEY_STOPPED && getenv("MPI_LOCALNRANKS");
 }
 
-covey_status session_run_on_table(const invocation *call, const char *path, table_job *job,
-                                  covey_error *error)
-{
-    covey_table *table = NULL;
-    covey_status opened = call->is_root ? covey_table_open(path, &table, error) : COVEY_OK;
-    /* The other ranks are in the job already, so it runs even if only to send them home. */
-    covey_status status = job(call, table, opened == COVEY_OK ? error : NULL);
-    covey_table_free(table);
-    return opened == COVEY_OK ? status : opened;
-}
-
 static covey_status run_job(const command *chosen, invocation *call, covey_error *error)
 {
     covey_status status = covey_context_create(MPI_COMM_WORLD, &call->context, error);
@@ -44,9 +34,11 @@ static covey_status run_job(const command *chosen, invocation *call, covey_error
     mpich_segments_unlink(); /* making the context has heard from every rank */
     input_faults_catch(call);
     stopping_watch(call);
-    status = chosen->run(call, NULL, error);
+    covey_status opened = call->is_root ? arguments_open_table(chosen, call, error) : COVEY_OK;
+    /* The other ranks are in the job already, so it runs even if only to send them home. */
+    status = chosen->run(call, NULL, opened == COVEY_OK ? error : NULL);
     stopping_stand_down();
-    return status;
+    return opened == COVEY_OK ? status : opened;
 }
 
 /* MPI would wait for the other tasks of `srun --pty`, which never come. */

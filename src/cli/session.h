@@ -12,12 +12,4 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
  */
 bool session_streams_output(const command *chosen, const invocation *call);
 
-/* A collective call of the library. Without a table it must fail, on every rank. */
-typedef covey_status table_job(const invocation *call, const covey_table *table,
-                               covey_error *error);
-
-/* Runs `job` on the table at `path`, which only the root needs to see. */
-covey_status session_run_on_table(const invocation *call, const char *path, table_job *job,
-                                  covey_error *error);
-
 #endif

@@ -1,12 +1,12 @@
 #include "src/cli/status_file.h"
 
+#include "src/cli/arguments.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "src/cli/arguments.h"
 
 static bool holds_something_else(const char *path)
 {

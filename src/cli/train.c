@@ -1,15 +1,9 @@
 #include "src/cli/listings.h"
-#include "src/cli/session.h"
-
-static covey_status train(const invocation *call, const covey_table *table, covey_error *error)
-{
-    return covey_train(call->context, table, call->options, NULL, error);
-}
 
 static covey_status run(const invocation *call, char **result, covey_error *error)
 {
     (void)result;
-    return session_run_on_table(call, call->operands[0], train, error);
+    return covey_train(call->context, call->table, call->options, NULL, error);
 }
 
 static void show(const invocation *call, const json_t *summary)
@@ -27,6 +21,7 @@ const command train_command = {
         "  covey train data.h5 --target y -o model.h5 --member gbt:leaves=63 --member mlp\n",
     .fewest_operands = 1,
     .most_operands = 1,
+    .table_operand = 1,
     .distributed = true,
     .needs_output = true,
     .run = run,

@@ -151,6 +151,7 @@ json_t *option_describe(const option_row *row, const option_row *shown, const ch
         [OPTION_PATH] = "path",     [OPTION_OUTPUT] = "path",
         [OPTION_WHOLE] = "whole",   [OPTION_OPTIONAL_WHOLE] = "whole",
         [OPTION_SIZE] = "size",     [OPTION_TIME] = "time"};
+    shown = shown->help ? shown : row;
     name_list choices = choices_of(row);
     json_t *placeholder = json_string(shown->placeholder ? shown->placeholder : choices.text);
     json_t *listed = json_array();

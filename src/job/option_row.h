@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 typedef enum {
-    OPTION_REWORDED, /* the row gives other words to an option that another row defines */
+    OPTION_AGAIN, /* another row defines the option; this one may give it other words */
     OPTION_SWITCH,
     OPTION_TEXT,
     OPTION_LIST,
@@ -32,6 +32,8 @@ typedef struct {
      * until it gives NULL. Without either, any text will do. */
     const char *choices;
     const char *(*name_at)(size_t index);
+
+    const char *jobs; /* only of a heading: those that take the options below it */
 } option_row;
 
 /* `text` must live as long as the options. */

@@ -8,6 +8,7 @@
 #include "src/job/option_row.h"
 #include "src/table/store/prepared.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const char *learner_name_at(size_t index)
@@ -26,27 +27,82 @@ static const char *mode_name_at(size_t index)
 }
 
 #define SETS(kind, field) .type = OPTION_##kind, .offset = offsetof(covey_options, field)
-#define REWORDED .type = OPTION_REWORDED
+#define AGAIN .type = OPTION_AGAIN
+#define HEADING(title, names) "", .help = (title), .jobs = " " names " "
 
-static const option_row reading_options[] = {
-    {"delimiter", "CHAR", "what separates fields; found from the file by default",
-     SETS(TEXT, reading.delimiter)},
-    {"decimal", "CHAR", "the decimal mark, such as ',', where the numbers don't show it",
-     SETS(TEXT, reading.decimal)},
-    {"thousands", "CHAR", "the thousands mark, such as '.', likewise",
-     SETS(TEXT, reading.thousands)},
-    {"encoding", "NAME", "the text's encoding, if it is not UTF-8, as iconv names it",
-     SETS(TEXT, reading.encoding)},
-    {"no-header", NULL, "the first row holds values, not names", SETS(SWITCH, reading.no_header)},
-    {"na", "TEXT", "a spelling of a missing value, in place of the usual ones; repeatable",
-     SETS(LIST, reading.na)},
-    {"categorical", "COL", "read this column as categories; repeatable",
-     SETS(LIST, reading.categorical)},
-    {"ignore", "COL", "leave this column out; repeatable", SETS(LIST, reading.ignore)},
-    {0},
-};
+/* In the order of the help. An option that a job has under two headings goes by the first. */
+static const option_row rows[] = {
+    {HEADING("Output", "train")},
+    {"output", "MODEL.h5", "where the model goes", SETS(OUTPUT, output)},
 
-static const option_row training_options[] = {
+    {HEADING("Output", "predict")},
+    {"output", "FILE",
+     "where the predictions go: HDF5 if it ends in .h5, else CSV; - for standard output", AGAIN},
+    {"keep", "COL", "copy this column into the output, as text; repeatable", SETS(LIST, keep)},
+    {"mode", NULL, "how the ranks share the work; auto by default", SETS(TEXT, mode),
+     .choices = "auto", .name_at = mode_name_at},
+    {"tolerate", "S", "slow ranks that a coded layer never waits for (1, or 0 on one rank)", AGAIN},
+    {"raw-text", NULL, "keep text exact, even where a spreadsheet would run it as a formula",
+     SETS(SWITCH, raw_text)},
+
+    {HEADING("Output", "import")},
+    {"output", "DATA.h5", "where the prepared table goes", AGAIN},
+    {"shard-rows", AGAIN},
+
+    {HEADING("Output", "export")},
+    {"output", "MODEL.onnx", "where the ONNX model goes", AGAIN},
+
+    {HEADING("Output", "report")},
+    {"output", "REPORT.html", "write a page that needs no network", AGAIN},
+    {"chrome", "FILE", "write the spans of one run as Chrome trace JSON, for Perfetto",
+     SETS(PATH, chrome)},
+    {"prometheus", "FILE", "write the runs' metrics as Prometheus text", AGAIN},
+    {"database", "FILE", "add the runs to an SQLite database, which is created if need be",
+     SETS(PATH, database)},
+
+    {HEADING("Calibrating", "calibrate")},
+    {"time-limit", "TIME", "how long to go on (3m)", AGAIN},
+    {"history", "DIR", "where task times are kept; under XDG_STATE_HOME by default", AGAIN},
+    {"target", "COL", "the column of DATA to predict", AGAIN},
+    {"task", NULL, "inferred from the target by default", AGAIN},
+    {"preset", NULL, "the members to time first on DATA", AGAIN},
+    {"scratch", "DIR", "a folder for scratch files; the current one by default", AGAIN},
+    {"seed", "N", "of the tables and members; another seed adds other fits (0)", AGAIN},
+
+    {HEADING("Multiplying", "matmul")},
+    {"output", "FILE.h5:/C", "where the product goes; it replaces the whole file", AGAIN},
+    {"transpose-a", NULL, "use the transpose of A", SETS(SWITCH, transpose_a)},
+    {"transpose-b", NULL, "use the transpose of B", SETS(SWITCH, transpose_b)},
+    {"code", "NAME", "auto (the default), %s or scalapack", SETS(TEXT, code),
+     .choices = "auto|scalapack", .name_at = code_name_at},
+    {"tolerate", "S", "slow or frozen ranks not to wait for (1, or 0 on one rank)", AGAIN},
+    {"split", "MxNxP",
+     "cut A into M x P blocks and B into P x N; by default the best that fits the ranks",
+     SETS(TEXT, split)},
+
+    {HEADING("Choosing a code", "matmul")},
+    {"workers", "LAW",
+     "a rank's time over a healthy one's: uniform:A,B or exponential:SHIFT,RATE (exponential:1,10)",
+     SETS(TEXT, workers)},
+    {"transfer-rate", "SIZE",
+     "bytes a second between a rank and the files, if not measured; with --predict, between ranks",
+     SETS(SIZE, transfer_rate)},
+    {"machine-time", "TIME", "the most time, summed over the ranks, such as 90m",
+     SETS(TIME, machine_time)},
+
+    {HEADING("The job", "plan")},
+    {"predict", "MODEL.h5", "predict the table with this model", SETS(PATH, predict)},
+    {"matmul", "MxNxK", "an M x K matrix times a K x N one", SETS(TEXT, matmul)},
+    {"precision", NULL, "of the matrices (float64)", SETS(TEXT, precision),
+     .choices = "float64|float32"},
+    {"ranks", "N", "to plan for, each with one thread unless --threads says", SETS(WHOLE, ranks),
+     .range = {1, 200000}},
+    {"tolerate", "S",
+     "slow ranks that a code, or a member with span=all, never waits for (1, or 0 on one rank)",
+     AGAIN},
+    {"output", "FILE", "not written; its ending tells the format of predictions (CSV)", AGAIN},
+
+    {HEADING("Training", "train plan")},
     {"target", "COL", "the column to predict", SETS(TEXT, target)},
     {"task", NULL, "inferred from the table where that is clear", SETS(TEXT, task),
      .choices = "classify|regress"},
@@ -73,10 +129,24 @@ static const option_row training_options[] = {
     {"history", "DIR", "where the times of earlier fits are kept; under XDG_STATE_HOME by default",
      SETS(TEXT, history)},
     {"no-history", NULL, "neither read nor add to that history", SETS(SWITCH, no_history)},
-    {0},
-};
 
-static const option_row running_options[] = {
+    {HEADING("Reading tables", "train predict eval plan import info calibrate")},
+    {"delimiter", "CHAR", "what separates fields; found from the file by default",
+     SETS(TEXT, reading.delimiter)},
+    {"decimal", "CHAR", "the decimal mark, such as ',', where the numbers don't show it",
+     SETS(TEXT, reading.decimal)},
+    {"thousands", "CHAR", "the thousands mark, such as '.', likewise",
+     SETS(TEXT, reading.thousands)},
+    {"encoding", "NAME", "the text's encoding, if it is not UTF-8, as iconv names it",
+     SETS(TEXT, reading.encoding)},
+    {"no-header", NULL, "the first row holds values, not names", SETS(SWITCH, reading.no_header)},
+    {"na", "TEXT", "a spelling of a missing value, in place of the usual ones; repeatable",
+     SETS(LIST, reading.na)},
+    {"categorical", "COL", "read this column as categories; repeatable",
+     SETS(LIST, reading.categorical)},
+    {"ignore", "COL", "leave this column out; repeatable", SETS(LIST, reading.ignore)},
+
+    {HEADING("Running", "train predict matmul plan")},
     {"threads", "N", "compute threads on each rank; its share of the cores by default",
      SETS(WHOLE, threads), .range = {1, 4096}},
     {"memory", "SIZE",
@@ -92,144 +162,27 @@ static const option_row running_options[] = {
      SETS(TEXT, counters)},
     {"prometheus", "FILE", "keep the job's metrics there, for node_exporter",
      SETS(PATH, prometheus)},
-    {0},
-};
 
-static const option_row train_output[] = {
-    {"output", "MODEL.h5", "where the model goes", SETS(OUTPUT, output)},
-    {0},
-};
+    {HEADING("Running", "import")},
+    {"threads", "N", "threads that parse on each rank; its share of the cores by default", AGAIN},
+    {"memory", "SIZE", "the most that a rank may hold, such as 512M", AGAIN},
+    {"scratch", "DIR", "where rows wait between the passes; the output's folder by default", AGAIN},
 
-static const option_row predict_output[] = {
-    {"output", "FILE",
-     "where the predictions go: HDF5 if it ends in .h5, else CSV; - for standard output", REWORDED},
-    {"keep", "COL", "copy this column into the output, as text; repeatable", SETS(LIST, keep)},
-    {"mode", NULL, "how the ranks share the work; auto by default", SETS(TEXT, mode),
-     .choices = "auto", .name_at = mode_name_at},
-    {"tolerate", "S", "slow ranks that a coded layer never waits for (1, or 0 on one rank)",
-     REWORDED},
-    {"raw-text", NULL, "keep text exact, even where a spreadsheet would run it as a formula",
-     SETS(SWITCH, raw_text)},
-    {0},
-};
-
-static const option_row multiplying_options[] = {
-    {"output", "FILE.h5:/C", "where the product goes; it replaces the whole file", REWORDED},
-    {"transpose-a", NULL, "use the transpose of A", SETS(SWITCH, transpose_a)},
-    {"transpose-b", NULL, "use the transpose of B", SETS(SWITCH, transpose_b)},
-    {"code", "NAME", "auto (the default), %s or scalapack", SETS(TEXT, code),
-     .choices = "auto|scalapack", .name_at = code_name_at},
-    {"tolerate", "S", "slow or frozen ranks not to wait for (1, or 0 on one rank)", REWORDED},
-    {"split", "MxNxP",
-     "cut A into M x P blocks and B into P x N; by default the best that fits the ranks",
-     SETS(TEXT, split)},
-    {0},
-};
-
-static const option_row code_choice_options[] = {
-    {"workers", "LAW",
-     "a rank's time over a healthy one's: uniform:A,B or exponential:SHIFT,RATE (exponential:1,10)",
-     SETS(TEXT, workers)},
-    {"transfer-rate", "SIZE",
-     "bytes a second between a rank and the files, if not measured; with --predict, between ranks",
-     SETS(SIZE, transfer_rate)},
-    {"machine-time", "TIME", "the most time, summed over the ranks, such as 90m",
-     SETS(TIME, machine_time)},
-    {0},
-};
-
-static const option_row plan_options[] = {
-    {"predict", "MODEL.h5", "predict the table with this model", SETS(PATH, predict)},
-    {"matmul", "MxNxK", "an M x K matrix times a K x N one", SETS(TEXT, matmul)},
-    {"precision", NULL, "of the matrices (float64)", SETS(TEXT, precision),
-     .choices = "float64|float32"},
-    {"ranks", "N", "to plan for, each with one thread unless --threads says", SETS(WHOLE, ranks),
-     .range = {1, 200000}},
-    {"tolerate", "S",
-     "slow ranks that a code, or a member with span=all, never waits for (1, or 0 on one rank)",
-     REWORDED},
-    {"output", "FILE", "not written; its ending tells the format of predictions (CSV)", REWORDED},
-    {0},
-};
-
-static const option_row import_output[] = {
-    {"output", "DATA.h5", "where the prepared table goes", REWORDED},
-    {"shard-rows", "N", "deal larger tables into shards (1048576)", REWORDED},
-    {0},
-};
-
-static const option_row import_running[] = {
-    {"threads", "N", "threads that parse on each rank; its share of the cores by default",
-     REWORDED},
-    {"memory", "SIZE", "the most that a rank may hold, such as 512M", REWORDED},
-    {"scratch", "DIR", "where rows wait between the passes; the output's folder by default",
-     REWORDED},
-    {0},
-};
-
-static const option_row export_output[] = {
-    {"output", "MODEL.onnx", "where the ONNX model goes", REWORDED},
-    {0},
-};
-
-static const option_row calibrating_options[] = {
-    {"time-limit", "TIME", "how long to go on (3m)", REWORDED},
-    {"history", "DIR", "where task times are kept; under XDG_STATE_HOME by default", REWORDED},
-    {"target", "COL", "the column of DATA to predict", REWORDED},
-    {"task", NULL, "inferred from the target by default", REWORDED},
-    {"preset", NULL, "the members to time first on DATA", REWORDED},
-    {"scratch", "DIR", "a folder for scratch files; the current one by default", REWORDED},
-    {"seed", "N", "of the tables and members; another seed adds other fits (0)", REWORDED},
-    {0},
-};
-
-static const option_row report_output[] = {
-    {"output", "REPORT.html", "write a page that needs no network", REWORDED},
-    {"chrome", "FILE", "write the spans of one run as Chrome trace JSON, for Perfetto",
-     SETS(PATH, chrome)},
-    {"prometheus", "FILE", "write the runs' metrics as Prometheus text", REWORDED},
-    {"database", "FILE", "add the runs to an SQLite database, which is created if need be",
-     SETS(PATH, database)},
-    {0},
-};
-
-typedef struct {
-    const char *title;
-    const option_row *rows; /* up to one with no name */
-    const char *jobs[8];    /* that take them */
-} option_group;
-
-/* In the order of the help. An option that a job has in two groups goes by the first. */
-static const option_group groups[] = {
-    {"Output", train_output, {"train"}},
-    {"Output", predict_output, {"predict"}},
-    {"Output", import_output, {"import"}},
-    {"Output", export_output, {"export"}},
-    {"Output", report_output, {"report"}},
-    {"Calibrating", calibrating_options, {"calibrate"}},
-    {"Multiplying", multiplying_options, {"matmul"}},
-    {"Choosing a code", code_choice_options, {"matmul"}},
-    {"The job", plan_options, {"plan"}},
-    {"Training", training_options, {"train", "plan"}},
-    {"Reading tables",
-     reading_options,
-     {"train", "predict", "eval", "plan", "import", "info", "calibrate"}},
-    {"Running", running_options, {"train", "predict", "matmul", "plan"}},
-    {"Running", import_running, {"import"}},
-    {"Choosing a code", code_choice_options, {"plan"}},
+    {HEADING("Choosing a code", "plan")},
+    {"workers", AGAIN},
+    {"transfer-rate", AGAIN},
+    {"machine-time", AGAIN},
 };
 
 /* The row that defines the option. NULL if there is none. Other names are offered to `nearest`,
  * unless that is NULL. */
 static const option_row *find_option(const char *name, suggestion *nearest)
 {
-    for (const option_group *group = groups; group < groups + COUNT_OF(groups); group++) {
-        for (const option_row *row = group->rows; row->name; row++) {
-            if (row->type != OPTION_REWORDED && strcmp(row->name, name) == 0)
-                return row;
-            if (nearest)
-                suggestion_offer(nearest, row->name);
-        }
+    for (const option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        if (row->type != OPTION_AGAIN && strcmp(row->name, name) == 0)
+            return row;
+        if (nearest && !row->jobs)
+            suggestion_offer(nearest, row->name);
     }
     return NULL;
 }
@@ -247,26 +200,22 @@ covey_status covey_options_set(covey_options *options, const char *name, const c
     return copy ? option_set(row, copy, options, error) : NO_MEMORY(error);
 }
 
-static bool is_for(const option_group *group, const char *job)
-{
-    for (size_t i = 0; i < COUNT_OF(group->jobs) && group->jobs[i]; i++)
-        if (strcmp(group->jobs[i], job) == 0)
-            return true;
-    return false;
-}
-
 covey_status covey_options_describe(const char *job, char **description, covey_error *error)
 {
-    if (!job || !description)
+    if (!job || !description || strchr(job, ' '))
         return BAD_INPUT(error, "covey_options_describe needs a job, and a place for the text");
     json_t *described = json_object();
     int failures = 0;
-    for (const option_group *group = groups; group < groups + COUNT_OF(groups); group++)
-        for (const option_row *row = group->rows; is_for(group, job) && row->name; row++)
-            if (!json_object_get(described, row->name))
-                failures += json_object_set_new(
-                    described, row->name,
-                    option_describe(find_option(row->name, NULL), row, group->title));
+    char word[32];
+    snprintf(word, sizeof word, " %.29s ", job);
+    const char *group = NULL; /* while the heading is one of the job's */
+    for (const option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        if (row->jobs)
+            group = strstr(row->jobs, word) ? row->help : NULL;
+        else if (group && !json_object_get(described, row->name))
+            failures += json_object_set_new(
+                described, row->name, option_describe(find_option(row->name, NULL), row, group));
+    }
     if (failures == 0 && json_object_size(described) > 0)
         return json_hand_over(described, description, error);
     json_decref(described);
