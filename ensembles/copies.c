@@ -1,7 +1,6 @@
 #include "ensembles/copies.h"
 
 #include "src/base/random.h"
-#include "src/table/store/storage.h"
 
 #include <string.h>
 
@@ -28,7 +27,7 @@ static covey_status hash_rows(const training_design *design, const prepared_tabl
                               size_t shard, bool shuffled, arena *memory, uint64_t **hashes,
                               covey_error *error)
 {
-    const table_layout *layout = prepared_layout(table);
+    const table_layout *layout = &table->layout;
     size_t rows = prepared_shard_rows(table, shard), features = design->posed.features.count;
     size_t width = layout->width, piece = divide_up(PIECE_CELLS, width);
     uint64_t *sums = *hashes = ARENA_ARRAY(memory, uint64_t, rows);

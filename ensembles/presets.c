@@ -303,6 +303,11 @@ static const struct {
     member_lister *list_members;
 } presets[] = {{"fast", list_fast}, {"default", list_default}, {"best", list_best}};
 
+const char *preset_name_at(size_t index)
+{
+    return index < COUNT_OF(presets) ? presets[index].name : NULL;
+}
+
 covey_status preset_choose(const char *name, const preset_shape *shape, arena *memory,
                            preset *chosen, covey_error *error)
 {

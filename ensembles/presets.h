@@ -16,6 +16,9 @@ typedef struct {
     size_t folds; /* for when the user asks for no number */
 } preset;
 
+/* NULL past the last. */
+const char *preset_name_at(size_t index);
+
 /* `name` is "fast", "default" or "best"; NULL means "default". The members live in `memory`. */
 covey_status preset_choose(const char *name, const preset_shape *shape, arena *memory,
                            preset *chosen, covey_error *error);

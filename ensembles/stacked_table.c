@@ -1,6 +1,7 @@
 #include "ensembles/stacked_table.h"
 
 #include "src/base/sizes.h"
+#include "src/table/bin_fit.h"
 #include "src/table/binning.h"
 
 #include <string.h>

@@ -2,7 +2,6 @@
 
 #include "src/base/random.h"
 #include "src/table/binning.h"
-#include "src/table/store/storage.h"
 
 #include <string.h>
 
@@ -28,7 +27,7 @@ static covey_status sample_piece(const training_design *design, const prepared_t
                                  const double *values, size_t first, size_t rows, void *stored,
                                  sample *drawn, covey_error *error)
 {
-    const table_layout *layout = prepared_layout(table);
+    const table_layout *layout = &table->layout;
     size_t width = layout->width, size = cell_size(layout->type);
     uint64_t stride = table->rows / drawn->rows, longer = table->rows % drawn->rows;
     for (size_t r = 0, i = first; r < rows; r++, i++) {

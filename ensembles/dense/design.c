@@ -1,7 +1,7 @@
 #include "ensembles/dense/design.h"
 
 #include "src/base/sizes.h"
-#include "src/table/read/source.h"
+#include "src/table/chunk.h"
 
 #include <cblas.h>
 #include <string.h>

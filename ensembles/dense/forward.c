@@ -7,7 +7,7 @@
 #include "src/base/random.h"
 #include "src/base/sizes.h"
 #include "src/table/cells.h"
-#include "src/table/read/source.h"
+#include "src/table/chunk.h"
 
 enum { ROWS_AHEAD = 4, CACHE_LINE = 64 };
 

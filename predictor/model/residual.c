@@ -1,7 +1,7 @@
 #include "predictor/model/residual.h"
 
 #include "src/base/sizes.h"
-#include "src/table/binning.h"
+#include "src/table/bin_fit.h"
 
 /* Trees need this many rows. Bins are cut from about as many: few bins make the trees quick to fit,
  * and so few rows would not bear more. */

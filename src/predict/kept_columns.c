@@ -6,14 +6,6 @@ typedef struct {
     uint64_t offset, size;
 } parked_texts;
 
-static bool is_among(text_list list, const char *text)
-{
-    for (size_t i = 0; i < list.count; i++)
-        if (strcmp(list.items[i], text) == 0)
-            return true;
-    return false;
-}
-
 /* NULL without memory. */
 static const char *title_for(const kept_columns *kept, size_t index, text_list taken, bool for_hdf5,
                              arena *memory)
@@ -22,8 +14,9 @@ static const char *title_for(const kept_columns *kept, size_t index, text_list t
     char *title = arena_printf(memory, "%s", name);
     for (char *slash = title; for_hdf5 && slash && (slash = strchr(slash, '/'));)
         *slash = '_';
-    while (title && (is_among(taken, title) || is_among((text_list){kept->titles, index}, title) ||
-                     (strcmp(title, name) != 0 && is_among(kept->names, title))))
+    while (title &&
+           (text_list_has(taken, title) || text_list_has((text_list){kept->titles, index}, title) ||
+            (strcmp(title, name) != 0 && text_list_has(kept->names, title))))
         title = arena_printf(memory, "kept_%s", title);
     return title;
 }
@@ -38,7 +31,7 @@ covey_status kept_begin(kept_columns *kept, text_list asked, text_list taken, bo
     if (memory->failed)
         return NO_MEMORY(error);
     for (size_t i = 0; i < asked.count; i++)
-        if (!is_among(kept->names, asked.items[i]))
+        if (!text_list_has(kept->names, asked.items[i]))
             names[kept->names.count++] = asked.items[i];
     for (size_t i = 0; i < kept->names.count; i++) {
         kept->titles[i] = title_for(kept, i, taken, for_hdf5, memory);

@@ -3,6 +3,7 @@
 #ifndef COVEY_PREDICT_KEPT_COLUMNS_H
 #define COVEY_PREDICT_KEPT_COLUMNS_H
 
+#include "src/table/column.h"
 #include "src/table/store/spill.h"
 
 /* A zeroed one keeps nothing. */
@@ -19,7 +20,7 @@ typedef struct {
 covey_status kept_begin(kept_columns *kept, text_list asked, text_list taken, bool for_hdf5,
                         const listener *audience, arena *memory, covey_error *error);
 
-/* Makes the rows of a chunk from source_read_keeping() those at hand. */
+/* Makes the rows of a chunk that has the kept texts those at hand. */
 covey_status kept_take(kept_columns *kept, const chunk *rows, covey_error *error);
 
 /* Appends a chunk's texts to the scratch file of its cells. */

@@ -3,7 +3,7 @@
 #include "src/predict/choice_probe.h"
 #include "src/predict/mode_choice.h"
 #include "src/predict/stream.h"
-#include "src/table/read/source_files.h"
+#include "src/table/read/source.h"
 
 #include <covey/jobs.h>
 #include <string.h>

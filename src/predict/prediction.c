@@ -34,8 +34,9 @@ covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink 
         return NO_MEMORY(error);
     read_options reading = self->job->options->reading;
     reading.is_prompt = is_prompt;
-    return source_read_keeping(self->table, &reading, wanted, inference_feature_count(self->model),
-                               self->writer.kept.names, sink, user, error);
+    reading.kept = self->writer.kept.names;
+    return source_read_as(self->table, &reading, wanted, inference_feature_count(self->model), sink,
+                          user, error);
 }
 
 covey_status prediction_share(prediction *self, covey_error *error)

@@ -3,7 +3,6 @@
 #include "src/base/json.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
-#include "src/table/store/storage.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +28,7 @@ static covey_status hash_buffer(buffer *content, uint64_t *hash, covey_error *er
 
 static covey_status hash_outline(const prepared_table *table, uint64_t *hash, covey_error *error)
 {
-    const table_layout *layout = prepared_layout(table);
+    const table_layout *layout = &table->layout;
     buffer outline = {0};
     char *columns;
     json_t *described = schema_to_json(&table->columns, &outline);
@@ -53,7 +52,7 @@ static covey_status hash_outline(const prepared_table *table, uint64_t *hash, co
 /* The same for a CSV file and for its import, so either can resume the other's job. */
 static covey_status hash_table(const prepared_table *table, uint64_t *hash, covey_error *error)
 {
-    const table_layout *layout = prepared_layout(table);
+    const table_layout *layout = &table->layout;
     TRY(hash_outline(table, hash, error));
     for (size_t shard = 0; shard < table->shard_count; shard++) {
         uint32_t checksum;

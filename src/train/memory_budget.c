@@ -3,7 +3,6 @@
 #include "ensembles/combiner.h"
 #include "src/base/sizes.h"
 #include "src/table/read/footprint.h"
-#include "src/table/store/storage.h"
 #include "src/train/assemble.h"
 #include "src/train/training_input.h"
 
@@ -24,7 +23,7 @@ static const double RESULTS_SHARE = 1.0 / 32;
 /* Rows that were gathered for predicting: a value and a bin for each feature, and the labels. */
 static double gathered_bytes(const training_data *data, size_t features, size_t rows)
 {
-    size_t cell = cell_size(prepared_layout(&data->table)->type) + 1;
+    size_t cell = cell_size(data->table.layout.type) + 1;
     return (double)rows * (double)(features * cell + 2 * sizeof(float));
 }
 

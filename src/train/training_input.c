@@ -3,7 +3,7 @@
 #include "ensembles/design_make.h"
 #include "src/base/memory_limit.h"
 #include "src/base/sizes.h"
-#include "src/table/read/source_files.h"
+#include "src/table/read/prepare.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,5 +1,7 @@
 #include "tests/support/designs.h"
 
+#include "src/table/read/prepare.h"
+
 #include <stdio.h>
 #include <string.h>
 

@@ -4,6 +4,8 @@
 
 #include "ensembles/design_make.h"
 
+#include <covey/table.h>
+
 /* Zero it first, and release it afterwards. */
 typedef struct {
     file text, prepared;

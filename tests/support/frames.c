@@ -1,5 +1,6 @@
 #include "tests/support/frames.h"
 
+#include "src/table/bin_fit.h"
 #include "src/table/binning.h"
 
 #include <math.h>

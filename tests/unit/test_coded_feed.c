@@ -49,8 +49,8 @@ static size_t count_other_bins(const column *columns, size_t width, const double
     size_t count = 0;
     for (size_t k = 0; k < width; k++) {
         uint8_t bins[2][ROWS];
-        column_bin_cells(&columns[k], a + k, width, ROWS, bins[0]);
-        column_bin_cells(&columns[k], b + k, width, ROWS, bins[1]);
+        column_bin_stored(&columns[k], a + k, CELL_F64, width, ROWS, bins[0]);
+        column_bin_stored(&columns[k], b + k, CELL_F64, width, ROWS, bins[1]);
         for (size_t row = 0; row < ROWS; row++)
             count += bins[0][row] != bins[1][row];
     }

@@ -1,5 +1,6 @@
 #include "ensembles/folds.h"
 #include "src/base/sizes.h"
+#include "src/table/read/prepare.h"
 #include "tests/support/designs.h"
 
 #include <math.h>

@@ -33,7 +33,7 @@ static bool is_near_an_edge(const settling *self, size_t row)
         double output = self->fed[row * self->fed_width + cell];
         double margin = margin_of(next->goal, output), ends[] = {output - margin, output + margin};
         uint8_t bins[COUNT_OF(ends)];
-        column_bin_cells(&columns[cell], ends, 1, COUNT_OF(ends), bins);
+        column_bin_stored(&columns[cell], ends, CELL_F64, 1, COUNT_OF(ends), bins);
         if (bins[0] != bins[1])
             return true;
     }
