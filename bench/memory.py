@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures the memory of jobs on a table larger than their limit, and of ranks that share a node.
 
-The status is 1 if a target is missed. docs/memory.md explains the figures.
+The status is 1 if a target is missed. docs/benchmarks.md explains the figures.
 """
 
 import argparse

@@ -2,7 +2,7 @@
  *
  *     bench/replay SUMMARY.json...      each is the output of `covey train --json`
  *
- * Exits with status 1 if the scheduler misses a target in docs/scheduling.md or docs/cache.md.
+ * Exits with status 1 if the scheduler misses a target. docs/benchmarks.md has the figures.
  */
 #include "predictor/schedule/scheduler.h"
 #include "predictor/schedule/simulator.h"

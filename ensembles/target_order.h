@@ -1,5 +1,5 @@
 /* Whether a target of whole numbers measures something, as counts and ratings do, or only names
- * classes. docs/ensembles.md describes the method. */
+ * classes. docs/training.md describes the method. */
 #ifndef COVEY_ENSEMBLES_TARGET_ORDER_H
 #define COVEY_ENSEMBLES_TARGET_ORDER_H
 

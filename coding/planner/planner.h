@@ -1,4 +1,4 @@
-/* Comparing the codes and splits that could run a product. docs/planner.md explains the model. */
+/* Comparing the codes and splits that could run a product. docs/matmul.md explains the model. */
 #ifndef COVEY_PLANNER_PLANNER_H
 #define COVEY_PLANNER_PLANNER_H
 

@@ -7,7 +7,7 @@
 /* Importances are measured on a sample of the chosen rows. */
 enum { IMPORTANCE_ROWS = 1024 };
 
-/* docs/dense.md describes each. */
+/* docs/learners.md describes each. */
 typedef struct {
     layer_list hidden;
     uint32_t epochs, batch, embed, patience;

@@ -17,7 +17,7 @@ enum { LBFGS_HISTORY = 16 };
 
 typedef enum { SOLVER_LBFGS, SOLVER_CHOLESKY } linear_solver;
 
-/* docs/dense.md describes each. */
+/* docs/learners.md describes each. */
 typedef struct {
     double penalty, tolerance;
     uint32_t iterations;

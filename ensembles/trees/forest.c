@@ -7,7 +7,7 @@
 /* Trees per thread that grow before any is collected; several, to even out their times. */
 enum { BATCH_TREES = 4 };
 
-/* docs/trees.md explains each. */
+/* docs/learners.md explains each. */
 typedef struct {
     uint32_t trees, depth, min_leaf, bootstrap, random;
     double rows, columns;

@@ -4,7 +4,7 @@
 
 #include "ensembles/trees/gain_search.h"
 
-/* docs/trees.md explains each. */
+/* docs/learners.md explains each. */
 typedef struct {
     uint32_t trees, leaves, patience, depth, min_leaf, random, min_level;
     double rate, l2, rows, columns, category_l2, category_smoothing;

@@ -1,4 +1,4 @@
-/* One fitted tree, in memory and as bytes. docs/trees.md describes the layout. */
+/* One fitted tree, in memory and as bytes. docs/formats.md describes the layout. */
 #ifndef COVEY_ENSEMBLES_TREES_TREE_H
 #define COVEY_ENSEMBLES_TREES_TREE_H
 

@@ -1,5 +1,5 @@
 /* The run-time model of prediction: the analytic estimates, corrected by what recorded runs have
- * taught, and the choice of a mode by them. docs/inference-time.md describes both. */
+ * taught, and the choice of a mode by them. docs/predicting.md describes both. */
 #ifndef COVEY_PREDICTOR_INFERENCE_MODE_FORECAST_H
 #define COVEY_PREDICTOR_INFERENCE_MODE_FORECAST_H
 

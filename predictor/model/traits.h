@@ -4,7 +4,7 @@
 
 #include "ensembles/learner.h"
 
-/* docs/predictor.md defines each. A change here needs a new HISTORY_FORMAT. */
+/* docs/formats.md defines each. A change here needs a new HISTORY_FORMAT. */
 typedef enum {
     TRAIT_FEATURES,
     TRAIT_CLASSES, /* 0 for regression */

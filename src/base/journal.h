@@ -1,5 +1,5 @@
 /* An append-only log of checksummed records, for what must survive a kill. Whatever is cut off or
- * damaged, a reader gets the records before that, and no others. docs/resume.md has the layout.
+ * damaged, a reader gets the records before that, and no others. docs/formats.md has the layout.
  *
  * Nothing here locks: the caller must have the path to itself while it writes.
  */

@@ -30,7 +30,7 @@ static inline double choice_seconds(const mode_choice *choice, mode_kind mode)
     return choice->reading_seconds + choice->probing_seconds + choice->modes[mode].seconds;
 }
 
-/* The object that docs/inference-time.md describes, or NULL without memory. */
+/* The object that docs/predicting.md describes, or NULL without memory. */
 json_t *choice_describe(const mode_choice *choice);
 
 /* {MODE: seconds} for each mode that applies, or NULL without memory. */

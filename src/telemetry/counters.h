@@ -1,4 +1,4 @@
-/* What a job counts for each span, and one thread's counts. docs/counters.md has the events. */
+/* What a job counts for each span, and one thread's counts. docs/trace.md has the events. */
 #ifndef COVEY_TELEMETRY_COUNTERS_H
 #define COVEY_TELEMETRY_COUNTERS_H
 

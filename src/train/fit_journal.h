@@ -1,5 +1,5 @@
 /* The finished fits of a training job, kept beside its output so that a stopped job can resume.
- * For the root's main thread. docs/resume.md describes the file.
+ * For the root's main thread. docs/formats.md describes the file.
  *
  * A job can do without its journal, so trouble with the file is a warning and never a failure.
  */

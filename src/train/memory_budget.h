@@ -1,5 +1,5 @@
-/* What a training job needs on a rank, and how the rank divides its limit. docs/memory.md gives the
- * rules. None of this may affect the model. */
+/* What a training job needs on a rank, and how the rank divides its limit. docs/planning.md gives
+ * the rules. None of this may affect the model. */
 #ifndef COVEY_TRAIN_MEMORY_BUDGET_H
 #define COVEY_TRAIN_MEMORY_BUDGET_H
 

@@ -1,4 +1,4 @@
-/* What the fuzz targets share. docs/fuzzing.md describes their inputs. */
+/* What the fuzz targets share. docs/development.md describes their inputs. */
 #ifndef COVEY_TESTS_FUZZ_HARNESS_H
 #define COVEY_TESTS_FUZZ_HARNESS_H
 

@@ -111,7 +111,7 @@ int main(void)
     if (ranks && strtol(ranks, NULL, 10) > 2) /* MPICH then acts as if they were on two nodes */
         setenv("MPIR_CVAR_NUM_CLIQUES", "2", 1);
 #if defined(MPICH) && MPICH_NUMVERSION >= 50000000
-    setenv("MPIR_CVAR_CH4_NETMOD", "ofi", 0); /* UCX hangs ScaLAPACK: see docs/install.md */
+    setenv("MPIR_CVAR_CH4_NETMOD", "ofi", 0); /* for ScaLAPACK: docs/troubleshooting.md */
 #endif
     covey_context *context = ranks_begin();
     const trial trials[] = {{LARGEST, 53, 41, COVEY_FLOAT64, COVEY_FLOAT64, false, true},

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Journals of fits, for the system tests. Source it after system.sh.
 
-# journalled_fits FILE: reads the layout in docs/resume.md, and prints the shard, fold and seed of
+# journalled_fits FILE: reads the layout in docs/formats.md, and prints the shard, fold and seed of
 # each whole fit.
 journalled_fits() {
     local file=$1 end=60 size length

@@ -1,4 +1,4 @@
-"""Prints a live log as JSON, knowing only what docs/trace.md says of its layout."""
+"""Prints a live log as JSON, knowing only what docs/formats.md says of its layout."""
 import json
 import struct
 import sys

@@ -97,7 +97,7 @@ stop_if_asleep() {
 }
 
 # freeze PID-FILE: stops a rank between two of its MPI calls. Within one it may hold a slot of the
-# root's queue, and so silence the healthy workers too: see docs/architecture.md.
+# root's queue, and so silence the healthy workers too: see docs/troubleshooting.md.
 freeze() {
     await stop_if_asleep "$(<"$1")"
 }

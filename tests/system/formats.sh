@@ -25,7 +25,7 @@ test_every_version_of_every_format_is_kept_and_documented() {
         [[ $name != trace ]] || oldest=2 # no release wrote an earlier one
         for ((version = oldest; version <= newest; version++)); do
             compgen -G "$kept/$name-${version}[-.]*" >/dev/null ||
-                fail "tests/formats lacks $name-$version: see docs/formats.md"
+                fail "tests/formats lacks $name-$version: see docs/development.md"
         done
         expect_text "$COVEY_SOURCE/docs/formats.md" "\| \`$name\` \| $newest \|"
     done <versions

@@ -1,5 +1,5 @@
 /* A table prepared for training: binned, dealt into shards, and mapped read-only, so that a node
- * holds one copy however many ranks it runs. docs/data.md describes the file. */
+ * holds one copy however many ranks it runs. docs/formats.md describes the file. */
 #ifndef COVEY_TABLE_STORE_PREPARED_H
 #define COVEY_TABLE_STORE_PREPARED_H
 

@@ -1,4 +1,4 @@
-/* Drawing the findings from a trace. docs/findings.md has the methods. */
+/* Drawing the findings from a trace. docs/report.md has the methods. */
 #ifndef COVEY_TELEMETRY_ANALYSIS_H
 #define COVEY_TELEMETRY_ANALYSIS_H
 

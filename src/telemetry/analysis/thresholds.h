@@ -1,4 +1,4 @@
-/* What it takes to make a finding. docs/findings.md gives the same numbers, with their reasons. */
+/* What it takes to make a finding. docs/report.md gives the same numbers, with their reasons. */
 #ifndef COVEY_TELEMETRY_THRESHOLDS_H
 #define COVEY_TELEMETRY_THRESHOLDS_H
 

@@ -1,4 +1,4 @@
-/* The HTML page of a report: one file that needs no network. docs/page.md says how to read it. */
+/* The HTML page of a report: one file that needs no network. docs/report.md describes it. */
 #ifndef COVEY_TELEMETRY_PAGE_PAGE_H
 #define COVEY_TELEMETRY_PAGE_PAGE_H
 

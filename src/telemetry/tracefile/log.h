@@ -1,4 +1,4 @@
-/* The live log: a journal of what a job has recorded so far. docs/trace.md has the layout. */
+/* The live log: a journal of what a job has recorded so far. docs/formats.md has the layout. */
 #ifndef COVEY_TELEMETRY_TRACEFILE_LOG_H
 #define COVEY_TELEMETRY_TRACEFILE_LOG_H
 
