@@ -19,7 +19,7 @@
 
 enum { KIND_LIMIT = 32, DRAWS = 2, STEPS = 100, LARGE_TASKS = 100000, LARGE_RANKS = 10000 };
 static const size_t RANK_COUNTS[] = {4, 16, 64, 256, 1024}, TASKS_PER_RANK[] = {2, 4, 8, 16};
-static const double INTERVAL = 2, MOST_EXCESS = 1.05, MOST_SECONDS = 5;
+static const double MOST_EXCESS = 1.05, MOST_SECONDS = 5;
 
 enum { CACHED_SHARDS = 2, LARGE_SHARDS = 2500 };
 static const struct {
@@ -61,12 +61,8 @@ static void add_task(replay *made, const json_t *tasks, size_t index, size_t fam
     double predicted = number_in(tasks, index, "predicted_seconds");
     double seconds = number_in(tasks, index, "seconds");
     size_t task = made->job.task_count++;
-    made->estimates[task] = (task_estimate){.seconds = predicted,
-                                            .low = predicted / INTERVAL,
-                                            .high = predicted * INTERVAL,
-                                            .steps = STEPS,
-                                            .family = family,
-                                            .kind = kind_of(tasks, index)};
+    made->estimates[task] = (task_estimate){
+        .seconds = predicted, .steps = STEPS, .family = family, .kind = kind_of(tasks, index)};
     made->tasks[task] = (simulated_task){seconds, ceil(STEPS * seconds / predicted)};
 }
 

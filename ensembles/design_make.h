@@ -4,8 +4,8 @@
 
 #include "ensembles/design.h"
 
-/* Reads the target and the weights, a shard at a time. Afterwards call
- * design_release(), on failure too. */
+/* Reads the target and the weights, a shard at a time. Afterwards call design_release(), on failure
+ * too. */
 covey_status design_make(training_design *design, const prepared_table *table,
                          const design_request *request, covey_error *error);
 

@@ -100,14 +100,6 @@ json_t *target_to_json(const target_encoding *target)
     return NULL;
 }
 
-static bool read_kind(const char *name, column_kind *kind)
-{
-    for (*kind = COLUMN_NUMBER; *kind <= COLUMN_CATEGORY; ++*kind)
-        if (strcmp(name, column_kind_name(*kind)) == 0)
-            return true;
-    return false;
-}
-
 static bool read_classes(const json_t *classes, arena *memory, target_encoding *target)
 {
     size_t count = json_array_size(classes);
@@ -132,10 +124,9 @@ static bool read_classes(const json_t *classes, arena *memory, target_encoding *
 
 bool target_from_json(const json_t *described, arena *memory, target_encoding *target)
 {
-    const char *name = json_string_value(json_object_get(described, "name"));
-    const char *kind = json_string_value(json_object_get(described, "kind"));
-    const char *goal = json_string_value(json_object_get(described, "objective"));
-    if (!name || !kind)
+    const char *name, *kind, *goal = NULL;
+    if (json_unpack((json_t *)described, "{ss ss s?s}", "name", &name, "kind", &kind, "objective",
+                    &goal) != 0)
         return false;
     *target = (target_encoding){
         .name = arena_printf(memory, "%s", name),
@@ -144,7 +135,7 @@ bool target_from_json(const json_t *described, arena *memory, target_encoding *t
         .objective_text = goal ? arena_printf(memory, "%s", goal) : NULL,
     };
     return fabs(target->mean) <= LARGEST_LABEL && target->deviation > 0 &&
-           target->deviation <= 2 * LARGEST_LABEL && read_kind(kind, &target->kind) &&
+           target->deviation <= 2 * LARGEST_LABEL && column_kind_parse(kind, &target->kind) &&
            column_spelling_from_json(described, memory, &target->source) &&
            read_classes(json_object_get(described, "classes"), memory, target) &&
            objective_parse(goal, target->class_count, &target->goal);

@@ -5,8 +5,6 @@
 #include "ensembles/objectives/objective.h"
 #include "src/table/schema.h"
 
-enum { CLASS_LIMIT = 1000 };
-
 /* The largest size of a target or a weight: the squares of their differences stay finite. */
 #define LARGEST_LABEL 1e150
 

@@ -2,8 +2,8 @@
 
 #include "ensembles/dense/kernels.h"
 #include "ensembles/dense/product.h"
+#include "src/base/cpu.h"
 #include "src/base/random.h"
-#include "src/base/sizes.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,23 +11,19 @@
 /* Going backwards, each matrix of `signals` is replaced by the gradient of the loss by it (for a
  * layer's outputs, by them before the activation), once nothing needs its values. */
 
-enum { BLOCK_ROWS = 256 };
-
-static void start_from_outputs(objective goal, const network_batch *batch, float *outputs)
+VECTORISED static void start_from_outputs(objective goal, const network_batch *batch,
+                                          float *outputs)
 {
-    for (size_t first = 0; first < batch->count; first += BLOCK_ROWS) {
-        float targets[BLOCK_ROWS], weights[BLOCK_ROWS], gradients[BLOCK_ROWS], hessians[BLOCK_ROWS];
-        float *block = outputs + first * goal.width;
-        size_t count = size_min(BLOCK_ROWS, batch->count - first);
-        for (size_t r = 0; r < count; r++) {
-            targets[r] = batch->source->targets[batch->rows[first + r]];
-            weights[r] = batch->source->weights[batch->rows[first + r]];
-        }
-        for (size_t k = 0; k < goal.width; k++) {
-            goal.kind->differentiate(goal, k, block, targets, count, gradients, hessians);
-            for (size_t r = 0; r < count; r++)
-                block[r * goal.width + k] = weights[r] * gradients[r];
-        }
+    float ideals[CLASS_LIMIT] = {0}, gradients[CLASS_LIMIT], hessians[CLASS_LIMIT];
+    for (size_t r = 0; r < batch->count; r++, outputs += goal.width) {
+        float target = batch->source->targets[batch->rows[r]];
+        float weight = batch->source->weights[batch->rows[r]];
+        size_t own = goal.width > 1 ? (size_t)target : 0; /* the other ideals are 0 */
+        ideals[own] = objective_ideal(goal, target, own);
+        goal.kind->differentiate(goal, outputs, ideals, goal.width, gradients, hessians);
+        ideals[own] = 0;
+        for (size_t k = 0; k < goal.width; k++)
+            outputs[k] = weight * gradients[k];
     }
 }
 

@@ -3,9 +3,8 @@
  *
  *     sum over rows of weight * loss(row of A * coefficients)  +  penalty / 2 * |coefficients|^2
  *
- * where the loss is the objective's. The last column of A is the
- * intercept's, and its coefficients are not penalised.
- */
+ * where the loss is the objective's. The last column of A is the intercept's, and its coefficients
+ * are not penalised. */
 #ifndef COVEY_ENSEMBLES_DENSE_LBFGS_H
 #define COVEY_ENSEMBLES_DENSE_LBFGS_H
 

@@ -20,13 +20,12 @@ static double differentiate_precisely(objective goal, const float *targets, cons
     return loss;
 }
 
-static void differentiate(objective goal, size_t k, const float *outputs, const float *targets,
-                          size_t rows, float *restrict gradients, float *restrict hessians)
+static void differentiate(objective goal, const float *outputs, const float *ideals, size_t count,
+                          float *restrict gradients, float *restrict hessians)
 {
-    (void)k;
-    for (size_t r = 0; r < rows; r++) {
-        hessians[r] = (float)weight_of_side(goal, outputs[r] - targets[r]);
-        gradients[r] = hessians[r] * (outputs[r] - targets[r]);
+    for (size_t i = 0; i < count; i++) {
+        hessians[i] = (float)weight_of_side(goal, outputs[i] - ideals[i]);
+        gradients[i] = hessians[i] * (outputs[i] - ideals[i]);
     }
 }
 

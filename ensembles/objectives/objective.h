@@ -21,7 +21,7 @@ typedef struct {
     double parameter; /* of the kind's loss, if that has one; no link depends on it */
 } objective;
 
-enum { MANY_CLASSES = 3 };
+enum { MANY_CLASSES = 3, CLASS_LIMIT = 1000 };
 
 /* No probability counts as smaller in training, so that one sure mistake has a bounded cost. */
 #define SMALLEST_PROBABILITY 1e-7F
@@ -45,10 +45,11 @@ struct objective_kind {
     double (*differentiate_precisely)(objective goal, const float *targets, const float *weights,
                                       size_t rows, double *scores);
 
-    /* For trees and networks: each row's derivatives by its score `k`, from its output `k` alone.
-     * A hessian divides a Newton step, so it is above zero, and may exceed the true one. */
-    void (*differentiate)(objective goal, size_t k, const float *outputs, const float *targets,
-                          size_t rows, float *restrict gradients, float *restrict hessians);
+    /* For trees and networks: the derivatives by each score, from its own output and that output's
+     * objective_ideal() alone, so the arrays may run along a row or down a column. A hessian
+     * divides a Newton step, so it is above zero, and may exceed the true one. */
+    void (*differentiate)(objective goal, const float *outputs, const float *ideals, size_t count,
+                          float *restrict gradients, float *restrict hessians);
     double usual_hessian; /* roughly, for scaling the first steps of L-BFGS */
     double largest_step;  /* of a leaf, before the rate */
 

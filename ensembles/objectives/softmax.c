@@ -47,18 +47,15 @@ static double differentiate_precisely(objective goal, const float *targets, cons
     return loss;
 }
 
-VECTORISED static void differentiate(objective goal, size_t k, const float *outputs,
-                                     const float *targets, size_t rows, float *restrict gradients,
+VECTORISED static void differentiate(objective goal, const float *outputs, const float *ideals,
+                                     size_t count, float *restrict gradients,
                                      float *restrict hessians)
 {
-    for (size_t r = 0; r < rows; r++) /* apart, so that the next loop is vectorised */
-        gradients[r] = outputs[r * goal.width + k];
-
     /* All classes step at once, though only their differences count: Friedman's correction. */
     float damping = (float)goal.width / (float)(goal.width - 1);
-    for (size_t r = 0; r < rows; r++) {
-        hessians[r] = damping * (gradients[r] * (1 - gradients[r]) + SMALLEST_PROBABILITY);
-        gradients[r] -= (float)(targets[r] == (float)k);
+    for (size_t i = 0; i < count; i++) {
+        gradients[i] = outputs[i] - ideals[i];
+        hessians[i] = damping * (outputs[i] * (1 - outputs[i]) + SMALLEST_PROBABILITY);
     }
 }
 

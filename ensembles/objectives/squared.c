@@ -14,14 +14,14 @@ static double differentiate_precisely(objective goal, const float *targets, cons
     return loss;
 }
 
-VECTORISED static void differentiate(objective goal, size_t k, const float *outputs,
-                                     const float *targets, size_t rows, float *restrict gradients,
+VECTORISED static void differentiate(objective goal, const float *outputs, const float *ideals,
+                                     size_t count, float *restrict gradients,
                                      float *restrict hessians)
 {
-    (void)goal, (void)k;
-    for (size_t r = 0; r < rows; r++) {
-        gradients[r] = outputs[r] - targets[r];
-        hessians[r] = 1;
+    (void)goal;
+    for (size_t i = 0; i < count; i++) {
+        gradients[i] = outputs[i] - ideals[i];
+        hessians[i] = 1;
     }
 }
 

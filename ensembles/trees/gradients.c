@@ -49,8 +49,17 @@ VECTORISED static void differentiate(const gradient_source *source, size_t outpu
                                      float *restrict hessian)
 {
     const objective goal = source->goal;
-    goal.kind->differentiate(goal, output, source->outputs + first * goal.width,
-                             source->targets + first, count, gradient, hessian);
+    const float *outputs = source->outputs + first * goal.width, *targets = source->targets + first;
+    if (goal.width == 1) {
+        goal.kind->differentiate(goal, outputs, targets, count, gradient, hessian);
+    } else {
+        float column[BLOCK_ROWS] = {0}, ideals[BLOCK_ROWS] = {0};
+        for (size_t i = 0; i < count; i++) /* apart, so that the next loop is vectorised */
+            column[i] = outputs[i * goal.width + output];
+        for (size_t i = 0; i < count; i++)
+            ideals[i] = objective_ideal(goal, targets[i], output);
+        goal.kind->differentiate(goal, column, ideals, count, gradient, hessian);
+    }
     const float *weights = source->weights + first;
     for (size_t i = 0; i < count; i++) {
         gradient[i] *= weights[i];

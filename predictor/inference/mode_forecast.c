@@ -123,7 +123,8 @@ static covey_status learn(job_records records, arena *memory, residual *fitted, 
         }
     }
     objective goal;
-    objective_parse(LOSS, 0, &goal);
+    if (!objective_parse(LOSS, 0, &goal))
+        return FAIL(error, COVEY_FAILED, "there is no objective \"%s\"", LOSS);
     return residual_fit(&rows, BOOSTER, goal, memory, fitted, misses, error);
 }
 

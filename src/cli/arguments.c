@@ -224,12 +224,14 @@ void arguments_release(arguments *parsed, invocation *call)
         free(parsed->values[row]);
 }
 
-void arguments_print_choices(const char *job, const char *option)
+bool arguments_print_choices(const char *job, const char *option)
 {
     json_t *known = options_of(job);
     const json_t *choices =
         json_object_get(json_object_get(known, option + strspn(option, "-")), "choices");
     for (size_t i = 0; i < json_array_size(choices); i++)
         puts(json_string_value(json_array_get(choices, i)));
+    bool is_known = choices != NULL;
     json_decref(known);
+    return is_known;
 }

@@ -29,8 +29,9 @@ covey_status arguments_open_table(const command *chosen, invocation *call, covey
 int arguments_print_help(const arguments *parsed); /* returns the exit status */
 void arguments_release(arguments *parsed, invocation *call);
 
-/* For completion: prints the choices of an option such as "--code", one on each line. */
-void arguments_print_choices(const char *job, const char *option);
+/* For completion: prints the choices of an option such as "--code", one on each line. False if the
+ * job has no such option. */
+bool arguments_print_choices(const char *job, const char *option);
 
 /* Fills `error` for bad usage, and returns COVEY_BAD_INPUT. */
 covey_status usage_error(covey_error *error, const char *format, ...)

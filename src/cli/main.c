@@ -98,9 +98,8 @@ int main(int argc, const char **argv)
         print_overview(stdout);
     else if (strcmp(argv[1], "--version") == 0)
         printf("covey %s\n", covey_version());
-    else if (strcmp(argv[1], "--choices") == 0 && argc == 4)
-        arguments_print_choices(argv[2], argv[3]);
-    else
+    else if (strcmp(argv[1], "--choices") != 0 || argc != 4 ||
+             !arguments_print_choices(argv[2], argv[3]))
         return run_command(argc - 1, argv + 1);
     return console_flush();
 }

@@ -115,7 +115,7 @@ static covey_status run_stage(const shared_parsing *self, ordered_results *resul
                       .order = order_range,
                       .accept = accept_range,
                       .user = results};
-    queue_rules rules = {.task_count = plan.task_count, .window = results->window, .alike = true};
+    queue_rules rules = {.task_count = plan.task_count, .window = results->window};
     TRY(queue_policy_create(rules, (size_t)root->context->size, memory, &plan.policy, error));
     TRY(set_up_ranks(self, memory, error));
     TRY(pool_run(root, &plan, error));

@@ -84,7 +84,7 @@ static covey_status lead(prediction *self, covey_error *error)
                       .order = order_block,
                       .accept = accept_block,
                       .user = self};
-    queue_rules rules = {.task_count = blocks, .window = pace.window, .alike = true};
+    queue_rules rules = {.task_count = blocks, .window = pace.window};
     TRY(queue_policy_create(rules, ranks, &self->memory, &plan.policy, error));
     TRY(coordinator_set_up(root, &data_mode.stage, NULL, error));
     return pool_run(root, &plan, error);

@@ -9,9 +9,7 @@
 
 static const double LONGEST_PAUSE = 2e-3;
 
-/* A rank that gets no orders is told the time after this many heartbeats, to keep its drift in
- * check.
- */
+/* In heartbeats. A rank that gets no orders is then told the time, to keep its drift in check. */
 static const double TELL_TIME_AFTER = 40;
 
 /* In heartbeats. Backing a task up too soon wastes a little time, but giving up on a rank makes the
@@ -304,7 +302,7 @@ static covey_status review(coordinator *root, const event_loop *loop, covey_erro
 
 covey_status coordinator_run(coordinator *root, const event_loop *loop, covey_error *error)
 {
-    for (double next_review = 0; !*loop->done;) {
+    for (double next_review = clock_now() + loop->first_review_seconds; !*loop->done;) {
         worker_event event;
         TRY(next_event(root, next_review - clock_now(), &event, error));
         if (event.kind == EVENT_QUIET) {

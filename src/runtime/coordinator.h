@@ -100,10 +100,11 @@ typedef struct {
     /* Gets each event, and may take its body. May be NULL. */
     covey_status (*hear)(void *user, worker_event *event, covey_error *error);
 
-    /* The place to judge ranks; may be NULL. It runs at the start and every `review_seconds`, but
-     * only while no message is waiting, so that a busy root takes nobody for late or silent. */
+    /* The place to judge ranks; may be NULL. It runs after `first_review_seconds` and then every
+     * `review_seconds`, but only while no message is waiting, so that a busy root takes nobody for
+     * late or silent. */
     covey_status (*review)(void *user, covey_error *error);
-    double review_seconds;
+    double review_seconds, first_review_seconds;
     bool reviews_news; /* and also after events */
 
     const bool *done;

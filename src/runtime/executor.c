@@ -46,7 +46,7 @@ static void move(queued_task *task, struct queued_task_list *from, struct queued
     TAILQ_INSERT_TAIL(to, task, link);
 }
 
-static covey_status call_handler(const job_stage *stage, queued_task *task, covey_error *error)
+static covey_status call_stage(const job_stage *stage, queued_task *task, covey_error *error)
 {
     if (atomic_load(&task->control.cancelled))
         return COVEY_STOPPED;
@@ -73,7 +73,7 @@ static void keep_piece(void *user, const span *piece)
 static span_ending carry_out(queued_task *task)
 {
     covey_error error = {0};
-    error.status = call_handler(task->pool->stage, task, &error);
+    error.status = call_stage(task->pool->stage, task, &error);
     bool cancelled = atomic_load(&task->control.cancelled);
     if (!cancelled && error.status == COVEY_OK)
         return SPAN_DONE;

@@ -12,11 +12,14 @@ static const double STUCK_ARREARS = 1.5, MOST_ARREARS = 2;
 /* Short pieces of work are averaged over about this long, since each says little. */
 static const double MEMORY_SECONDS = 0.25;
 
-/* The typical speed takes a sort, so in a large job it waits for news of one rank in this many. */
+/* The typical speed takes a sort, so it waits until one rank in this many has changed its speed, by
+ * more than the drift. */
 enum { RANKS_PER_CHANGE = 16 };
+static const double DRIFT = 0.05;
 
 typedef struct {
     double speed, seconds; /* that it rests on */
+    double speed_when_sorted;
     double arrears;
     bool silent;
 } rank_record;
@@ -47,9 +50,11 @@ double pace_typical_speed(pace_estimator *self)
     if (self->changes * RANKS_PER_CHANGE <= self->sorted_count)
         return self->typical;
     self->changes = self->sorted_count = 0;
-    for (size_t rank = 0; rank < self->rank_count; rank++)
-        if (self->ranks[rank].speed > 0 && !self->ranks[rank].silent)
-            self->sorted[self->sorted_count++] = self->ranks[rank].speed;
+    for (rank_record *record = self->ranks; record < self->ranks + self->rank_count; record++) {
+        record->speed_when_sorted = record->speed;
+        if (record->speed > 0 && !record->silent)
+            self->sorted[self->sorted_count++] = record->speed;
+    }
     qsort(self->sorted, self->sorted_count, sizeof *self->sorted, faster_first);
     if (self->sorted_count > 0)
         self->typical = self->sorted[(self->sorted_count - 1) / 3];
@@ -74,7 +79,7 @@ void pace_note(pace_estimator *self, int rank, double work, double seconds, bool
     record->speed = finished || record->seconds == 0 ? speed : fmin(speed, record->speed);
     record->seconds = kept + seconds;
     record->arrears = fmin(fmax(record->arrears + late_by, 0), MOST_ARREARS);
-    self->changes++;
+    self->changes += fabs(record->speed - record->speed_when_sorted) > DRIFT * record->speed;
 }
 
 void pace_set_speed(pace_estimator *self, int rank, double speed)
@@ -82,6 +87,14 @@ void pace_set_speed(pace_estimator *self, int rank, double speed)
     self->ranks[rank].speed = speed;
     self->ranks[rank].seconds = MEMORY_SECONDS;
     self->changes++;
+}
+
+void pace_forget(pace_estimator *self)
+{
+    for (size_t rank = 0; rank < self->rank_count; rank++)
+        self->ranks[rank] = (rank_record){.silent = self->ranks[rank].silent};
+    self->typical = 0;
+    self->changes = self->sorted_count = 0;
 }
 
 void pace_set_silent(pace_estimator *self, int rank, bool silent)

@@ -28,6 +28,9 @@ void pace_note(pace_estimator *self, int rank, double work, double seconds, bool
 /* In place of pace_note(), for a caller whose own model tells ranks from tasks. */
 void pace_set_speed(pace_estimator *self, int rank, double speed);
 
+/* Gives every rank a clean record. */
+void pace_forget(pace_estimator *self);
+
 void pace_set_silent(pace_estimator *self, int rank, bool silent);
 bool pace_is_silent(const pace_estimator *self, int rank);
 

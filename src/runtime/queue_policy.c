@@ -19,9 +19,8 @@ typedef struct {
 
 static bool is_stuck(const queue *self, const task_state *task, double now)
 {
-    double expected = self->rules.alike ? pace_expected_seconds(self->paces, 1) : 0;
     return pace_is_silent(self->paces, task->rank) ||
-           pace_is_overdue(expected, now - task->started);
+           pace_is_overdue(pace_expected_seconds(self->paces, 1), now - task->started);
 }
 
 static size_t choose(queue *self, int rank, double now)

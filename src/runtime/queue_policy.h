@@ -9,10 +9,10 @@
 typedef struct {
     size_t task_count;
     size_t window; /* no task starts this far past the first unfinished one; 0 for no limit */
-    bool alike;    /* the tasks take similar times, so one that is overdue is stuck */
 } queue_rules;
 
-/* A task on a silent rank is always stuck. The policy lives in `memory`. */
+/* The tasks must take similar times, since one is stuck if it is overdue or its rank is silent. The
+ * policy lives in `memory`. */
 covey_status queue_policy_create(queue_rules rules, size_t ranks, arena *memory,
                                  pool_policy *policy, covey_error *error);
 

@@ -258,10 +258,13 @@ static task_label label_round(const rounds *series, const round_plan *plan)
 covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *error)
 {
     memset(series->seats, 0, (size_t)series->root->context->size * sizeof *series->seats);
+    if (plan->preparatory) /* it would end at once without a rank that was stuck earlier */
+        pace_forget(series->paces);
     round_state self = {
         .series = series, .plan = plan, .start = clock_now(), .label = label_round(series, plan)};
     offer_work_to_all(&self);
-    event_loop loop = {hear, review, REVIEW_SECONDS, .done = &self.enough, .user = &self};
+    event_loop loop = {hear,         review, REVIEW_SECONDS, REVIEW_SECONDS, .done = &self.enough,
+                       .user = &self};
     covey_status status = coordinator_run(series->root, &loop, error);
     if (!plan->preparatory)
         leave_the_rest_behind(&self);

@@ -1,5 +1,4 @@
-/* "First k of n" rounds: every rank is asked, and a round ends as soon as the answers in
- * hand are enough.
+/* "First k of n" rounds: every rank is asked, and a round ends as soon as the answers suffice.
  *
  * A rank holds at most two orders. One that has fallen further behind is skipped, and joins the
  * round that is under way when it catches up, so memory is bounded however long it lags.
@@ -15,7 +14,7 @@ enum {
     UNTHINNED_SPANS = 1 << 14 /* about; later rounds reach the trace ever more rarely */
 };
 
-/* All the rounds of one job. Pool stages and setups may come between them. */
+/* All the rounds of one job. Pooled tasks and set-ups may come between them. */
 typedef struct {
     coordinator *root;
     uint64_t count;   /* of finished rounds, preparatory ones aside */
@@ -46,7 +45,7 @@ typedef struct {
 
 typedef struct {
     job_phase phase;
-    size_t task; /* reaches the handler as call->task; it may use all of its rank's threads */
+    size_t task; /* reaches the stage as call->task; it may use all of its rank's threads */
     uint32_t family;
 
     /* The round only gets the ranks ready for later ones: it cancels nothing, passes nobody over,
@@ -68,10 +67,8 @@ typedef struct {
 } round_plan;
 
 /* Runs one round on ranks that have been set up. Orders that are still out at its end are
- * cancelled, so a handler may find such a one running beside the next. A rank that gives no result
- * is marked as passed over if it is silent, or if it is late in far more than its share of the
- * rounds.
- */
+ * cancelled, so such a task may still run beside the next. A rank that gives no result is marked
+ * as passed over if it is silent, or if it is late in far more than its share of the rounds. */
 covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *error);
 
 /* Whether the trace has the round with this number, on all ranks. */

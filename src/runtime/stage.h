@@ -14,7 +14,7 @@ typedef struct {
     task_control *control;
 } task_call;
 
-/* Any of the three functions may be NULL. */
+/* A function may be NULL if it has nothing to do, as run() in a stage without tasks. */
 typedef struct {
     const char *name;
 

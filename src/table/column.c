@@ -16,6 +16,14 @@ const char *column_kind_name(column_kind kind)
     return names[kind];
 }
 
+bool column_kind_parse(const char *name, column_kind *kind)
+{
+    for (*kind = COLUMN_NUMBER; *kind <= COLUMN_CATEGORY; ++*kind)
+        if (strcmp(name, column_kind_name(*kind)) == 0)
+            return true;
+    return false;
+}
+
 size_t column_bin_count(const column *described)
 {
     if (described->kind == COLUMN_CATEGORY)

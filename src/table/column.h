@@ -80,6 +80,7 @@ typedef struct {
 
 /* "number", "date" or "category". */
 const char *column_kind_name(column_kind kind);
+bool column_kind_parse(const char *name, column_kind *kind);
 
 /* Bins in use, the missing one included: at most BIN_LIMIT. */
 size_t column_bin_count(const column *described);

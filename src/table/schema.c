@@ -200,7 +200,7 @@ static bool read_column(json_t *described, cursor *edges, arena *memory, column 
     int identifies_rows = false;
     if (json_unpack(described, "{ss ss sI s?b}", "name", &name, "kind", &kind, "missing", &missing,
                     "identifies_rows", &identifies_rows) != 0 ||
-        missing < 0)
+        missing < 0 || !column_kind_parse(kind, &read->kind))
         return false;
     read->name = arena_printf(memory, "%s", name);
     const char *shape = json_string_value(json_object_get(described, "array_shape"));
@@ -215,12 +215,9 @@ static bool read_column(json_t *described, cursor *edges, arena *memory, column 
         return false;
     read->missing_word = word ? arena_printf(memory, "%s", word) : NULL;
     read->missing_word_count = (uint64_t)words;
-    while (read->kind < COLUMN_CATEGORY && strcmp(kind, column_kind_name(read->kind)) != 0)
-        read->kind++;
     if (read->kind != COLUMN_CATEGORY)
         return read_distribution(described, edges, memory, read);
-    return strcmp(kind, column_kind_name(read->kind)) == 0 &&
-           read_levels(json_object_get(described, "levels"), memory, read);
+    return read_levels(json_object_get(described, "levels"), memory, read);
 }
 
 covey_status schema_from_json(const json_t *described, cursor edges, const char *source,

@@ -61,11 +61,14 @@ static covey_status combine(const training_data *data, const member_list *list,
         return NO_MEMORY(error);
     bool folded = list->members[0].fit_count > 1;
     for (size_t i = 0; i < count; i++) {
+        if (folded) {
+            TRY(assemble_out_of_fold(data, list, candidates[i], memory, &outputs[i], error));
+            continue;
+        }
         const void *of_fit = NULL;
-        TRY(folded ? assemble_out_of_fold(data, list, candidates[i], memory, &outputs[i], error)
-                   : member_list_read(list, &list->fits[candidates[i]->first_fit], RESULT_OUTPUTS,
-                                      memory, &of_fit, error));
-        outputs[i] = folded ? outputs[i] : of_fit;
+        TRY(member_list_read(list, &list->fits[candidates[i]->first_fit], RESULT_OUTPUTS, memory,
+                             &of_fit, error));
+        outputs[i] = of_fit;
     }
     labelled_frame truth = folded ? training_data_view_shard(data, 0).rows : data->hold_out;
     held_out_predictions held_out = {data->design.posed.goal, truth.rows.rows, truth.targets,

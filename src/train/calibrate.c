@@ -150,7 +150,8 @@ static covey_status practise(calibration *run, const problem *posed, const train
     for (size_t i = 0; listed && status == COVEY_OK && i < listed->member_count; i++)
         status = time_fit(run, &set, &listed->members[i], error);
     const learner_kind *kind;
-    for (size_t turn = 0; turn < PRACTICE_TURNS; turn++)
+    /* The kinds with the most turns matter most, so they come before the time runs out. */
+    for (size_t turn = PRACTICE_TURNS; turn-- > 0;)
         for (size_t k = 0; status == COVEY_OK && (kind = learner_kind_at(k)); k++)
             if (turn == 0 || kind->practice[turn])
                 status = time_drawn_member(run, &set, kind, turn, error);

@@ -99,9 +99,8 @@ static covey_status budget_root(training *self, const memory_terms *terms, covey
     job_lead *job = self->job;
     TRY(memory_check(&terms->needs, &self->list, job->options, (size_t)self->context->size, error));
     memory_budget budget = budget_of_rank(self->context, terms);
-    size_t threads = terms->threads ? terms->threads : self->context->cores;
     memory_limit limit = context_memory_limit(self->context, terms->asked);
-    if (budget.slots < size_min(threads, self->list.pooled_fit_count))
+    if (budget.slots < size_min(coordinator_threads(&job->root), self->list.pooled_fit_count))
         listener_note(
             job->audience,
             "with %s for a rank, from %s, only %zu of the largest fits can run on it at once",

@@ -15,7 +15,7 @@ typedef struct {
     int last_rank;
 
     size_t needed, order_bytes, quorum;
-    bool wakes_when_stalled;
+    bool wakes_when_stalled, prepares;
     double own_seconds, last_seconds; /* that a round takes the others, and the last rank */
     size_t results, stalled_results, warnings;
     bool heard_last;
@@ -76,6 +76,7 @@ static covey_status run_round(trial *self, size_t needed)
     self->results = 0;
     self->heard_last = false;
     round_plan plan = {.phase = PHASE_GRADIENT,
+                       .preparatory = self->prepares,
                        .quorum = self->quorum,
                        .order = write_order,
                        .accept = accept_result,
@@ -194,7 +195,7 @@ static rank_pace pace_of_last(const trial *self)
     return pace_of(self->series.paces, self->last_rank, 0, 0);
 }
 
-static void a_slow_rank_is_stuck_until_it_recovers(trial *self, int ranks)
+static void make_last_rank_stuck(trial *self, int ranks)
 {
     run_rounds(self, 1, ranks);
     self->own_seconds = 0.05;
@@ -202,6 +203,21 @@ static void a_slow_rank_is_stuck_until_it_recovers(trial *self, int ranks)
     for (int i = 0; i < 400 && pace_of_last(self) != PACE_STUCK; i++)
         run_rounds(self, 1, ranks - 1);
     CHECK(pace_of_last(self) == PACE_STUCK);
+}
+
+/* A busy machine may still stall such a round now and then. */
+static void a_preparatory_round_waits_for_a_rank_that_was_stuck(trial *self, int ranks)
+{
+    make_last_rank_stuck(self, ranks);
+    self->prepares = true;
+    for (int i = 0; i < 20 && !self->heard_last; i++)
+        CHECK(run_round(self, (size_t)ranks) == COVEY_OK);
+    CHECK(self->heard_last);
+}
+
+static void a_slow_rank_is_stuck_until_it_recovers(trial *self, int ranks)
+{
+    make_last_rank_stuck(self, ranks);
     self->last_seconds = 0;
     for (int i = 0; i < 400 && pace_of_last(self) != PACE_PROMPT; i++)
         run_rounds(self, 1, ranks - 1);
@@ -252,6 +268,7 @@ int main(void)
         run_job(context, missing_every_round_narrowly_is_not_lagging);
         run_job(context, a_slow_rank_is_passed_over);
         run_job(context, a_slow_rank_is_stuck_until_it_recovers);
+        run_job(context, a_preparatory_round_waits_for_a_rank_that_was_stuck);
         run_job(context, a_round_stalls_on_a_rank_that_answers_but_is_far_behind);
         run_job(context, a_stopped_rank_costs_no_memory_and_rejoins_mid_round);
     }

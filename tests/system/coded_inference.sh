@@ -74,14 +74,14 @@ test_a_model_with_no_wide_layer_runs_as_data() {
     cmp data.csv coded.csv
 }
 
-has_been_briefed() {
+is_set_up() {
     [[ -s $1 && -n $(find "/proc/$(<"$1")/fd" -lname '*.rows.scratch*') ]]
 }
 
 test_a_stacked_model_finishes_without_a_frozen_rank() {
     prepare regression 30000 "${wide[@]}" --stack
     start_on 4 predict model.h5 test.csv -o coded.csv --mode coded --threads 1 --json
-    await has_been_briefed pid.2
+    await is_set_up pid.2
     freeze pid.2
     wait "$!"
     expect_json stdout '.decoded_blocks > 0 and any(.not_waited_for[]; . == 2)'

@@ -96,8 +96,8 @@ prepare_long_job() {
     predict_on 2 test.csv healthy.csv --mode data
 }
 
-# start_until_rank_1_is_briefed RANKS OPTION...
-start_until_rank_1_is_briefed() {
+# start_until_rank_1_is_set_up RANKS OPTION...
+start_until_rank_1_is_set_up() {
     rm -f pid.* p.csv
     start_on "$1" predict model.h5 test.csv -o p.csv --threads 1 --json "${@:2}"
     await test -s pid.1
@@ -111,7 +111,7 @@ has_parked_rows() {
 test_both_modes_finish_with_one_of_four_ranks_frozen() {
     prepare_long_job
     for mode in data model; do
-        start_until_rank_1_is_briefed 4 --mode "$mode"
+        start_until_rank_1_is_set_up 4 --mode "$mode"
         freeze pid.1
         wait "$!"
         expect_json stdout '.not_waited_for | index(1)'
@@ -123,7 +123,7 @@ test_both_modes_finish_with_one_of_four_ranks_frozen() {
 # Its pauses are too short for it to count as silent.
 test_a_crawling_ranks_part_is_taken_on() {
     prepare_long_job
-    start_until_rank_1_is_briefed 2 --mode model
+    start_until_rank_1_is_set_up 2 --mode model
     until [[ -e p.csv ]]; do
         kill -STOP "$(<pid.1)" || break
         sleep 0.4

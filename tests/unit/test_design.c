@@ -40,6 +40,28 @@ static char *counting_table(size_t rows, size_t period, arena *memory)
     return csv;
 }
 
+static void an_objective_is_chosen_by_name_and_stored(void **state)
+{
+    (void)state;
+    static const char amounts[] = "x,y\n5,1.5\n3,2.5\n4,7.5\n";
+    const training_design *design =
+        make(amounts, 100, (design_request){.objective = "asymmetric:3"});
+    json_t *stored = target_to_json(&design->target);
+    target_encoding read;
+    assert_true(target_from_json(stored, &fixture.design.memory, &read));
+    assert_string_equal(read.goal.kind->name, "asymmetric");
+    assert_true(read.goal.parameter == 3);
+    json_object_set_new(stored, "objective", json_integer(7));
+    assert_false(target_from_json(stored, &fixture.design.memory, &read));
+    json_decref(stored);
+    fixture_release(&fixture);
+
+    assert_int_equal(
+        fixture_design(&fixture, amounts, 100, (design_request){.objective = "logistic"}),
+        COVEY_BAD_INPUT);
+    assert_non_null(strstr(fixture.error.message, "no loss \"logistic\""));
+}
+
 static void the_task_follows_the_values(void **state)
 {
     (void)state;
@@ -204,6 +226,7 @@ static void the_global_hold_out_keeps_groups_whole_across_shards(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_objective_is_chosen_by_name_and_stored),
         cmocka_unit_test(the_task_follows_the_values),
         cmocka_unit_test(unusable_input_is_refused_with_its_cause),
         cmocka_unit_test(rows_are_standardised_weighted_or_skipped),

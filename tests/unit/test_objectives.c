@@ -75,9 +75,12 @@ static void check_derivatives(sample *drawn)
     objective goal = drawn->goal;
     double damping = goal.width > 1 ? (double)goal.width / (double)(goal.width - 1) : 1;
     for (size_t k = 0; k < goal.width; k++) {
-        float gradients[ROWS], hessians[ROWS];
-        goal.kind->differentiate(goal, k, drawn->outputs, drawn->targets, ROWS, gradients,
-                                 hessians);
+        float outputs[ROWS], ideals[ROWS], gradients[ROWS], hessians[ROWS];
+        for (size_t r = 0; r < ROWS; r++) {
+            outputs[r] = drawn->outputs[r * goal.width + k];
+            ideals[r] = objective_ideal(goal, drawn->targets[r], k);
+        }
+        goal.kind->differentiate(goal, outputs, ideals, ROWS, gradients, hessians);
         for (size_t r = 0; r < ROWS; r++) {
             loss_point below = point_at(drawn, r, k, -STEP), above = point_at(drawn, r, k, STEP);
             double slope = (above.loss - below.loss) / (2 * STEP);

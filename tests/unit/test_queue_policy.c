@@ -36,7 +36,7 @@ static void tasks_start_in_order_within_the_window(void **state)
     finish(policy, 0, 2);
     assert_int_equal(next(policy, 2, 2), 2);
     assert_int_equal(next(policy, 0, 2), 3);
-    assert_int_equal(next(policy, 1, 1000), NOTHING_TO_RUN);
+    assert_int_equal(next(policy, 1, 3), NOTHING_TO_RUN);
 }
 
 static void a_silent_ranks_task_is_backed_up_once(void **state)
@@ -49,10 +49,10 @@ static void a_silent_ranks_task_is_backed_up_once(void **state)
     assert_int_equal(next(policy, 2, 1), NOTHING_TO_RUN);
 }
 
-static void a_late_task_among_alike_ones_is_backed_up_elsewhere(void **state)
+static void a_late_task_is_backed_up_elsewhere(void **state)
 {
     (void)state;
-    pool_policy policy = policy_for((queue_rules){.task_count = 2, .alike = true});
+    pool_policy policy = policy_for((queue_rules){.task_count = 2});
     assert_int_equal(next(policy, 0, 0), 0);
     assert_int_equal(next(policy, 1, 0), 1);
     finish(policy, 0, 1);
@@ -66,7 +66,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tasks_start_in_order_within_the_window),
         cmocka_unit_test(a_silent_ranks_task_is_backed_up_once),
-        cmocka_unit_test(a_late_task_among_alike_ones_is_backed_up_elsewhere),
+        cmocka_unit_test(a_late_task_is_backed_up_elsewhere),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     arena_release(&memory);

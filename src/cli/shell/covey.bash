@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Bash completion for covey. It reads the command's own help, and asks it for the choices of an
-# option, so it fits whichever version is loaded. It works without the bash-completion package too.
+# option, so it names neither itself. It works without the bash-completion package too.
 
 # Prints the options of a subcommand with their placeholders, as in --task=classify|regress.
 _covey_options() {

@@ -54,7 +54,7 @@ static covey_status run_other_members(batch *self, covey_error *error)
                       .label = label_block,
                       .accept = keep_partial,
                       .user = self};
-    queue_rules rules = {.task_count = self->block_count, .alike = true};
+    queue_rules rules = {.task_count = self->block_count};
     TRY(queue_policy_create(rules, (size_t)root->context->size, &self->memory, &plan.policy,
                             error));
     return pool_run(root, &plan, error);

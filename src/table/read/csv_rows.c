@@ -117,8 +117,7 @@ static size_t field_count(const csv_rows *self)
     return self->layout.first_field + self->layout.column_count;
 }
 
-/* Compares a record with the header, and sets `named_fields`. R
- * writes no name for its index. */
+/* Compares a record with the header, and sets `named_fields`. R writes no name for its index. */
 static size_t match_names(csv_rows *self, const csv_record *record, size_t *displaced)
 {
     const csv_layout *layout = &self->layout;
