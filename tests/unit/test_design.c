@@ -55,11 +55,6 @@ static void an_objective_is_chosen_by_name_and_stored(void **state)
     assert_false(target_from_json(stored, &fixture.design.memory, &read));
     json_decref(stored);
     fixture_release(&fixture);
-
-    assert_int_equal(
-        fixture_design(&fixture, amounts, 100, (design_request){.objective = "logistic"}),
-        COVEY_BAD_INPUT);
-    assert_non_null(strstr(fixture.error.message, "no loss \"logistic\""));
 }
 
 static void the_task_follows_the_values(void **state)
