@@ -30,9 +30,9 @@ static double differentiate_precisely(objective goal, const float *targets, cons
     return loss;
 }
 
-VECTORISED static void differentiate(objective goal, const float *outputs, const float *ideals,
-                                     size_t count, float *restrict gradients,
-                                     float *restrict hessians)
+VECTORISED static void differentiate_logistic(objective goal, const float *outputs,
+                                              const float *ideals, size_t count,
+                                              float *restrict gradients, float *restrict hessians)
 {
     (void)goal;
     for (size_t i = 0; i < count; i++) {
@@ -52,7 +52,7 @@ const objective_kind logistic_objective = {
     .link = sigmoid,
     .onnx_link = onnx_sigmoid,
     .differentiate_precisely = differentiate_precisely,
-    .differentiate = differentiate,
+    .differentiate = differentiate_logistic,
     .usual_hessian = 0.1,
     .largest_step = LARGEST_LOGIT_STEP,
     .prior = prior,

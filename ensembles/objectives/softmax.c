@@ -47,9 +47,9 @@ static double differentiate_precisely(objective goal, const float *targets, cons
     return loss;
 }
 
-VECTORISED static void differentiate(objective goal, const float *outputs, const float *ideals,
-                                     size_t count, float *restrict gradients,
-                                     float *restrict hessians)
+VECTORISED static void differentiate_softmax(objective goal, const float *outputs,
+                                             const float *ideals, size_t count,
+                                             float *restrict gradients, float *restrict hessians)
 {
     /* All classes step at once, though only their differences count: Friedman's correction. */
     float damping = (float)goal.width / (float)(goal.width - 1);
@@ -70,7 +70,7 @@ const objective_kind softmax_objective = {
     .link = softmax,
     .onnx_link = onnx_softmax,
     .differentiate_precisely = differentiate_precisely,
-    .differentiate = differentiate,
+    .differentiate = differentiate_softmax,
     .usual_hessian = 0.1,
     .largest_step = LARGEST_LOGIT_STEP,
     .prior = prior,

@@ -14,9 +14,9 @@ static double differentiate_precisely(objective goal, const float *targets, cons
     return loss;
 }
 
-VECTORISED static void differentiate(objective goal, const float *outputs, const float *ideals,
-                                     size_t count, float *restrict gradients,
-                                     float *restrict hessians)
+VECTORISED static void differentiate_squared(objective goal, const float *outputs,
+                                             const float *ideals, size_t count,
+                                             float *restrict gradients, float *restrict hessians)
 {
     (void)goal;
     for (size_t i = 0; i < count; i++) {
@@ -25,7 +25,8 @@ VECTORISED static void differentiate(objective goal, const float *outputs, const
     }
 }
 
-VECTORISED static void losses(objective goal, const float *targets, size_t rows, float *errors)
+VECTORISED static void squared_losses(objective goal, const float *targets, size_t rows,
+                                      float *errors)
 {
     (void)goal, (void)targets;
     for (size_t r = 0; r < rows; r++)
@@ -42,11 +43,11 @@ const objective_kind squared_objective = {
     .name = "squared",
     .is_least_squares = true,
     .differentiate_precisely = differentiate_precisely,
-    .differentiate = differentiate,
+    .differentiate = differentiate_squared,
     .usual_hessian = 1,
     .largest_step = INFINITY,
     .prior = prior_mean,
-    .losses = losses,
+    .losses = squared_losses,
     .blend_loss = blend_loss,
     .metric = "rmse",
     .score = score_as_root,

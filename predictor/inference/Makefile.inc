@@ -5,6 +5,7 @@ libinternal_la_SOURCES += \
 	predictor/inference/mode_forecast.h \
 	predictor/inference/node_speed.c \
 	predictor/inference/node_speed.h \
+	predictor/inference/shipped_jobs.inc \
 	predictor/inference/workload.c \
 	predictor/inference/workload.h
 

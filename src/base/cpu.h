@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 /* Marks a static function whose loops the compiler vectorises. It is compiled for the baseline and
- * for AVX2, and the loader picks. Both give the same bits: we allow no fused or reordered sums. */
+ * for AVX2, and the loader picks. Both give the same bits: we allow no fused or reordered sums.
+ * No two may share a name, even in different files: Clang 14 exports their resolvers. */
 #ifdef HAVE_TARGET_CLONES
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
 #else
