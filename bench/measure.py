@@ -58,9 +58,11 @@ class Bench:
         return self.scratch / "predictions.h5"
 
     def score(self, table: Table) -> tuple[float, float]:
-        """The log-loss and the accuracy of the latest predictions."""
+        """The log-loss and the accuracy of the latest predictions. It removes them, since Covey
+        won't overwrite a peer's file."""
         labels = read_rows(table.test, table.target)[1]
         probability = read(self.predictions, "probability")
+        self.predictions.unlink()
         of_truth = probability[np.arange(len(labels)), labels].astype(np.float64)
         log_loss = -np.log(np.maximum(of_truth, 1e-15)).mean()
         return float(log_loss), float((probability.argmax(axis=1) == labels).mean())
