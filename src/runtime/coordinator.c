@@ -226,12 +226,14 @@ static bool is_silent(const coordinator *root, int rank)
     return heartbeats_since(root, root->workers[rank].last_heard) > SILENT_AFTER_HEARTBEATS;
 }
 
-/* When no message is waiting. A setup holds up a rank's heartbeats, so it gets longer for that. */
+/* When the latest look found no message. The silence is known only up to that look, since the root
+ * may have stood still after it. A setup holds up a rank's heartbeats, so it gets longer. */
 static void log_silence(coordinator *root, int rank)
 {
     const worker_state *member = &root->workers[rank];
     double since = fmax(member->last_heard, root->log.watching_since);
-    if (heartbeats_since(root, since) > (member->ready ? SILENT_AFTER_HEARTBEATS : LOST_AFTER))
+    double heartbeats = (root->log.last_look - since) / heartbeat_interval(root->context->size);
+    if (heartbeats > (member->ready ? SILENT_AFTER_HEARTBEATS : LOST_AFTER))
         logbook_note_silence(&root->log, rank, since - root->context->epoch);
 }
 
@@ -257,11 +259,11 @@ static void review_ranks_if_due(coordinator *root)
     }
 }
 
-/* A rest is far shorter than a heartbeat, unless the process is stopped or swapped out. */
-static void rest(coordinator *root)
+/* A vain look and a rest take far less than a heartbeat, unless the process is stopped or swapped
+ * out. */
+static void note_any_stall(coordinator *root)
 {
-    double began = clock_now();
-    worker_rest(&root->local, LONGEST_PAUSE);
+    double began = root->log.last_look;
     if (heartbeats_since(root, began) > SILENT_AFTER_HEARTBEATS)
         logbook_note_stall(&root->log, began - root->context->epoch);
 }
@@ -285,9 +287,12 @@ static covey_status next_event(coordinator *root, double seconds, worker_event *
             return FAIL(error, mail->failure.status, "%s", mail->failure.message);
         } else {
             review_ranks_if_due(root);
-            if (clock_now() >= deadline)
+            bool is_due = clock_now() >= deadline;
+            if (!is_due)
+                worker_rest(&root->local, LONGEST_PAUSE);
+            note_any_stall(root);
+            if (is_due)
                 break;
-            rest(root);
         }
     }
     return COVEY_OK;

@@ -18,7 +18,7 @@ typedef struct {
     bool wakes_when_stalled, prepares;
     double own_seconds, last_seconds; /* that a round takes the others, and the last rank */
     size_t results, stalled_results, warnings;
-    bool heard_last;
+    bool heard_last, root_stalled;
 } trial;
 
 static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
@@ -218,7 +218,7 @@ static void a_preparatory_round_waits_for_a_rank_that_was_stuck(trial *self, int
 static void a_slow_rank_is_stuck_until_it_recovers(trial *self, int ranks)
 {
     make_last_rank_stuck(self, ranks);
-    self->last_seconds = 0;
+    self->last_seconds = 0.025; /* trust returns with time, however many rounds pass */
     for (int i = 0; i < 400 && pace_of_last(self) != PACE_PROMPT; i++)
         run_rounds(self, 1, ranks - 1);
     CHECK(pace_of_last(self) == PACE_PROMPT);
@@ -254,6 +254,41 @@ static void a_stopped_rank_costs_no_memory_and_rejoins_mid_round(trial *self, in
     }
 }
 
+static void check_long_silence(void *user, const span *timed)
+{
+    trial *self = user;
+    if (timed->phase != PHASE_SILENT || timed->end - timed->start < STALL_SECONDS)
+        return;
+    CHECK(timed->rank == ROOT);
+    self->root_stalled = true;
+}
+
+static covey_status end_loop(void *done, covey_error *error)
+{
+    (void)error;
+    *(bool *)done = true;
+    return COVEY_OK;
+}
+
+/* A look that finds a message is not a stall, so it may take several. */
+static void a_job_suspended_within_a_look_blames_no_worker(trial *self, int ranks)
+{
+    self->own_seconds = 0.05;
+    for (int i = 0; i < 20 && !self->root_stalled; i++) {
+        run_rounds(self, 1, ranks);
+        recorder_observe(&self->root.record, (span_observer){check_long_silence, NULL, self});
+        ranks_freeze(self->last_process);
+        run_rounds(self, 1, ranks - 1);
+        ranks_stall_in_next_look();
+        bool idle = false;
+        event_loop loop = {.review = end_loop, .done = &idle, .user = &idle};
+        CHECK(coordinator_run(&self->root, &loop, NULL) == COVEY_OK);
+        recorder_observe(&self->root.record, (span_observer){0});
+        kill(self->last_process, SIGCONT);
+    }
+    CHECK(self->root_stalled);
+}
+
 int main(void)
 {
     covey_context *context = ranks_begin();
@@ -271,6 +306,7 @@ int main(void)
         run_job(context, a_preparatory_round_waits_for_a_rank_that_was_stuck);
         run_job(context, a_round_stalls_on_a_rank_that_answers_but_is_far_behind);
         run_job(context, a_stopped_rank_costs_no_memory_and_rejoins_mid_round);
+        run_job(context, a_job_suspended_within_a_look_blames_no_worker);
     }
     return ranks_end(context);
 }

@@ -23,13 +23,23 @@ static void request_freeze(int number)
     atomic_store(&freeze_requested, true);
 }
 
+static int misses_until_stall;
+
+void ranks_stall_in_next_look(void)
+{
+    misses_until_stall = 2; /* as mailbox_receive() counts them */
+}
+
 /* Takes the place of MPI's own, as its profiling interface allows. Every poll comes through it. */
 int MPI_Improbe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
                 MPI_Status *status)
 {
     if (atomic_exchange(&freeze_requested, false))
         raise(SIGSTOP);
-    return PMPI_Improbe(source, tag, comm, flag, message, status);
+    int code = PMPI_Improbe(source, tag, comm, flag, message, status);
+    if (!*flag && misses_until_stall > 0 && --misses_until_stall == 0)
+        clock_sleep(STALL_SECONDS);
+    return code;
 }
 
 static bool is_stopped(pid_t process)

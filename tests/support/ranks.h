@@ -24,4 +24,8 @@ pid_t process_of_rank(int rank);
  * which holds up the messages of the healthy ranks too. SIGCONT wakes it. */
 void ranks_freeze(pid_t process);
 
+/* Makes this process stand still for STALL_SECONDS as its next look for messages ends. */
+enum { STALL_SECONDS = 2 };
+void ranks_stall_in_next_look(void);
+
 #endif

@@ -49,7 +49,7 @@ test_a_silent_rank_is_announced_even_without_a_trace() {
     [[ $(echo job.*) == job.prom ]]
 }
 
-# The stop must find the main thread at rest, as it is nearly all the time.
+# The stop must find the main thread waiting for messages, as it is nearly all the time.
 stall_until_warned() {
     kill -STOP "$(<pid.0)" "$(<pid.1)"
     sleep 3.2
