@@ -33,13 +33,24 @@ static void receive_numbers(mailbox *mail)
     }
 }
 
-static void test_the_others_are_served(covey_context *context, const sigset_t *wake)
+static atomic_bool woken;
+
+/* sigwait() would miss a signal that came early: the threads of BLAS start before main() could
+ * block it, and one of them would take it. */
+static void wake(int number)
+{
+    (void)number;
+    atomic_store(&woken, true);
+}
+
+static void test_the_others_are_served(covey_context *context)
 {
     mailbox *mail = &context->mail;
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = wake, .sa_flags = SA_RESTART}, NULL);
     pid_t deaf = process_of_rank(DEAF);
     if (context->rank != ROOT) {
-        int caught;
-        CHECK(context->rank != DEAF || sigwait(wake, &caught) == 0);
+        while (context->rank == DEAF && !atomic_load(&woken))
+            clock_sleep(1e-3);
         receive_numbers(mail);
         return;
     }
@@ -68,14 +79,10 @@ static void test_flushed_messages_need_no_further_look(covey_context *context)
 
 int main(void)
 {
-    sigset_t wake; /* blocked before MPI starts its threads */
-    sigemptyset(&wake);
-    sigaddset(&wake, SIGUSR2);
-    sigprocmask(SIG_BLOCK, &wake, NULL);
     covey_context *context = ranks_begin();
     bool runs = context->size > DEAF;
     if (runs) {
-        test_the_others_are_served(context, &wake);
+        test_the_others_are_served(context);
         MPI_Barrier(MPI_COMM_WORLD);
         test_flushed_messages_need_no_further_look(context);
     }
