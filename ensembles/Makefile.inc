@@ -38,7 +38,9 @@ libinternal_la_SOURCES += \
 	ensembles/target.c \
 	ensembles/target.h \
 	ensembles/target_order.c \
-	ensembles/target_order.h
+	ensembles/target_order.h \
+	ensembles/training_rows.c \
+	ensembles/training_rows.h
 
 unit_tests += \
 	tests/unit/test_combiner \

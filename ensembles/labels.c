@@ -148,17 +148,28 @@ labelled_frame labels_attach(const training_design *design, const prepared_table
     return (labelled_frame){rows, labels->targets, labels->weights};
 }
 
-covey_status labels_gather(const labelled_frame *shard, const uint32_t *chosen, size_t count,
-                           arena *memory, labelled_frame *gathered, covey_error *error)
+covey_status labels_make_room(const labelled_frame *like, size_t count, arena *memory,
+                              labelled_frame *room, covey_error *error)
 {
-    float *targets = ARENA_ARRAY(memory, float, count);
-    float *weights = ARENA_ARRAY(memory, float, count);
-    if (memory->failed)
-        return NO_MEMORY(error);
+    room->targets = ARENA_ARRAY(memory, float, count);
+    room->weights = ARENA_ARRAY(memory, float, count);
+    return frame_make_room(&like->rows, count, memory, &room->rows, error);
+}
+
+covey_status labels_copy(const labelled_frame *shard, const uint32_t *chosen, size_t count,
+                         const labelled_frame *room, size_t first, covey_error *error)
+{
+    float *targets = (float *)room->targets + first, *weights = (float *)room->weights + first;
     for (size_t i = 0; i < count; i++) {
         targets[i] = shard->targets[chosen[i]];
         weights[i] = shard->weights[chosen[i]];
     }
-    *gathered = (labelled_frame){.targets = targets, .weights = weights};
-    return frame_gather(&shard->rows, chosen, count, memory, &gathered->rows, error);
+    return frame_copy_rows(&shard->rows, chosen, count, &room->rows, first, error);
+}
+
+covey_status labels_gather(const labelled_frame *shard, const uint32_t *chosen, size_t count,
+                           arena *memory, labelled_frame *gathered, covey_error *error)
+{
+    TRY(labels_make_room(shard, count, memory, gathered, error));
+    return labels_copy(shard, chosen, count, gathered, 0, error);
 }

@@ -37,4 +37,10 @@ labelled_frame labels_attach(const training_design *design, const prepared_table
 covey_status labels_gather(const labelled_frame *shard, const uint32_t *chosen, size_t count,
                            arena *memory, labelled_frame *gathered, covey_error *error);
 
+/* The two halves of that, for rows from several shards. */
+covey_status labels_make_room(const labelled_frame *like, size_t count, arena *memory,
+                              labelled_frame *room, covey_error *error);
+covey_status labels_copy(const labelled_frame *shard, const uint32_t *chosen, size_t count,
+                         const labelled_frame *room, size_t first, covey_error *error);
+
 #endif

@@ -21,6 +21,37 @@ typedef struct {
     const float *weights; /* their mean is about 1 */
 } labelled_frame;
 
+/* Some rows, and which of them to learn from: ascending, each with a weight above zero. */
+typedef struct {
+    labelled_frame all;
+    const uint32_t *chosen;
+    size_t count;
+} chosen_rows;
+
+typedef struct {
+    size_t shard, first, count;
+} row_range;
+
+/* A table that is lent a part at a time, so that a fit on all of it needs memory for one shard. The
+ * sizes of the shards differ by one row at most. Safe from several threads. */
+typedef struct shard_stream {
+    uint64_t rows;
+    size_t shard_count;
+    size_t (*shard_rows)(const struct shard_stream *self, size_t shard);
+
+    /* A thread has one range open at a time. It may work in `memory`. */
+    covey_status (*open)(const struct shard_stream *self, row_range range, arena *memory,
+                         chosen_rows *lent, covey_error *error);
+    void (*close)(const struct shard_stream *self, size_t shard);
+} shard_stream;
+
+/* Lets a long fit go on where a killed one stopped, with the same result. */
+typedef struct {
+    cursor earlier; /* all that was saved, joined and aligned to 8 */
+    void (*save)(void *user, cursor progress);
+    void *user;
+} fit_checkpoints;
+
 typedef struct {
     const problem *posed;
     const void *settings; /* the kind's own struct */
@@ -31,11 +62,18 @@ typedef struct {
     labelled_frame shard;
     const uint32_t *chosen;
     size_t chosen_count;
+    const shard_stream *stream; /* or NULL; it replaces `shard` and `chosen`, but not their count */
 
     const labelled_frame *held_out; /* for early stopping; NULL when there is none */
     size_t threads;                 /* that the fit may use; its result never depends on them */
     task_control *control;
     bool shares_shard; /* do without the copy of fit_cost.copy_bytes; the result is the same */
+
+    /* Of fit_cost.spillable_bytes, this much may stay in memory, and the rest goes to the folder.
+     */
+    size_t spare_bytes;
+    const char *scratch;
+    const fit_checkpoints *checkpoints; /* may be NULL, and a kind may pass over them */
 } fit_request;
 
 typedef struct {
@@ -70,6 +108,7 @@ typedef struct {
     const problem *posed;
     size_t shard_rows, chosen_rows, held_out_rows;
     double leaves_per_row; /* of a tree that is grown until its leaves are pure; 0 if unknown */
+    size_t streamed_rows;  /* with a stream, of its largest shard; `shard_rows` is then of all */
 } fit_shape;
 
 /* How often the shard's bins have doubled since they filled a core's cache. */
@@ -78,6 +117,12 @@ static inline double fit_shape_overflow(const fit_shape *shape)
     double cells = (double)shape->shard_rows * (double)shape->posed->features.count;
     return log2(fmax(cells / 1e6, 1));
 }
+
+/* What limits a fit that ranks share by blocks of rows. */
+typedef struct {
+    double blocks;
+    double round_exchanges, round_bytes; /* the steps of a round, and what a rank sums in them */
+} fit_sharing;
 
 /* Estimates from the shape alone, for ordering tasks and sizing jobs. */
 typedef struct {
@@ -90,7 +135,9 @@ typedef struct {
     double copy_bytes;   /* of those, a private copy of the shard that only makes the fit faster */
     double fitted_bytes; /* of the result, if it doesn't stop early */
     bool has_fixed_size; /* the result is as large after any number of rounds */
-    double operator_bytes; /* with span=all, of the matrices that the ranks share, before parity */
+    double operator_bytes;  /* with span=all, of the matrices that the ranks share, before parity */
+    double spillable_bytes; /* beyond the peak: what makes the fit faster if it stays in memory */
+    fit_sharing sharing;
 } fit_cost;
 
 /* What predicting takes: seconds for one row on the machine of the shipped records, by the work
@@ -152,10 +199,13 @@ typedef struct {
     /* Gives, as float [rows, goal.width], what predict() does. Without it, export is refused. */
     onnx_value (*onnx)(onnx_level *level, const void *model);
 
+    bool streams; /* fit() and cost() take a stream, as span=table gives them */
+
     /* For span=all: the defaults, and the name of a method in src/train/distributed that takes
      * these settings. */
     const void *distributed_defaults;
     const char *(*distributed_method)(const void *settings);
+    bool distributes_stream; /* that method gives just what fit() does with a stream */
 
     /* Only if load() gives a `network`, whose wide layers coded inference can then spread. */
     network_outline (*outline_network)(const void *settings, const problem *posed);

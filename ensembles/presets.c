@@ -1,5 +1,6 @@
 #include "ensembles/presets.h"
 
+#include "ensembles/dense/epochs.h"
 #include "src/base/buffer.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
@@ -13,6 +14,8 @@ enum {
     SMALL_ROWS = 5000,
     FOREST_ROWS = 20000, /* beyond this, forests make large models and seldom earn a weight */
     LARGE_ROWS = 200000,
+    LEAF_SCALE_ROWS = 1 << 20,
+    NETWORK_VISITS = 24000000, /* of rows in all epochs, for a table that has millions */
     FEW_FEATURES = 16,
     WIDE_FEATURES = 200,
     MANY_OUTPUTS = 5,
@@ -23,15 +26,17 @@ enum {
 
 /* What presets know of a table. */
 typedef struct {
-    double rows, cells; /* of one shard */
-    bool is_small, has_few_features, is_wide, has_many_outputs;
+    double rows, cells;
+    bool is_sharded, is_small, has_few_features, is_wide, has_many_outputs;
     double pace;         /* from 1 to 4: how much faster boosting must learn to stay affordable */
     double column_scale; /* at most 1: shrinks the share of the features that a tree sees */
+    double leaf_scale;   /* from 1 to 4: millions of rows bear larger trees */
 } table_profile;
 
-/* Remembers a failure, like a buffer. */
+/* Remembers a failure, like a buffer. It passes over members that would see only some rows. */
 typedef struct {
     buffer specs; /* of member_spec */
+    bool is_sharded;
     covey_status status;
     covey_error *error;
 } spec_list;
@@ -44,9 +49,13 @@ PRINTF_LIKE(2) static void add(spec_list *list, const char *format, ...)
     /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized) */
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    member_spec *spec = buffer_extend(&list->specs, 1, sizeof *spec);
+    member_spec spec;
     if (list->status == COVEY_OK)
-        list->status = spec ? spec_parse(text, spec, list->error) : NO_MEMORY(list->error);
+        list->status = spec_parse(text, &spec, list->error);
+    if (list->status != COVEY_OK || (list->is_sharded && spec.span == SPAN_SHARD))
+        return;
+    buffer_put(&list->specs, &spec, 1, sizeof spec);
+    list->status = buffer_status(&list->specs, list->error);
 }
 
 /* Two significant digits, whatever the locale. */
@@ -60,18 +69,20 @@ static number_text rounded(double value)
 
 static table_profile profile_of(const preset_shape *shape)
 {
-    double rows = (double)shape->rows / (double)size_max(shape->shard_count, 1);
+    double rows = (double)shape->rows;
     double features = (double)shape->posed->features.count;
     double outputs = (double)shape->posed->goal.width;
     double load = rows * outputs * (features + 30) / 50; /* a row costs 30 features' worth anyway */
     return (table_profile){.rows = rows,
                            .cells = rows * features,
+                           .is_sharded = shape->shard_count > 1,
                            .is_small = (rows < SMALL_ROWS),
                            .has_few_features = (features <= FEW_FEATURES),
                            .is_wide = (features > WIDE_FEATURES),
                            .has_many_outputs = outputs >= MANY_OUTPUTS,
                            .pace = fmin(fmax(sqrt(load / LIGHT_LOAD), 1), 4),
-                           .column_scale = fmin(100 / features, 1)};
+                           .column_scale = fmin(100 / features, 1),
+                           .leaf_scale = fmin(fmax(sqrt(rows / LEAF_SCALE_ROWS), 1), 4)};
 }
 
 /* Boosting as it would be on a small table. Runs get shorter as their rate rises. */
@@ -86,9 +97,10 @@ static void add_booster(spec_list *list, const table_profile *table, booster pla
 {
     double rate = fmin(plan.rate * table->pace, 0.25);
     double length = table->has_many_outputs && table->pace > 2 ? 40 : 90;
-    add(list, "gbt:trees=%.0f,rate=%s,patience=%.0f,leaves=%u,min_leaf=%u,l2=%s,columns=%s%s%s%s",
-        round(length / rate / 50) * 50, rounded(rate).text, fmax(round(2 / rate), 15), plan.leaves,
-        plan.min_leaf, rounded(plan.l2).text, rounded(plan.columns * table->column_scale).text,
+    add(list, "gbt:%strees=%.0f,rate=%s,patience=%.0f,leaves=%u,min_leaf=%u,l2=%s,columns=%s%s%s%s",
+        table->is_sharded ? "span=all," : "", round(length / rate / 50) * 50, rounded(rate).text,
+        fmax(round(2 / rate), 15), (unsigned)(plan.leaves * table->leaf_scale), plan.min_leaf,
+        rounded(plan.l2).text, rounded(plan.columns * table->column_scale).text,
         plan.rows < 1 ? ",rows=" : "", plan.rows < 1 ? rounded(plan.rows).text : "",
         plan.random ? ",random=1" : "");
 }
@@ -104,12 +116,16 @@ static void add_network(spec_list *list, const table_profile *table, network_pla
 {
     bool embeds = plan.frequency > 0 && !table->is_wide;
     char epochs[32] = "", batch[32] = "";
+    if (table->rows * (plan.epochs ? plan.epochs : FEWEST_EPOCHS) > NETWORK_VISITS &&
+        table->is_sharded)
+        plan.epochs = (unsigned)ceil(NETWORK_VISITS / table->rows);
     if (plan.epochs > 0)
         snprintf(epochs, sizeof epochs, ",epochs=%u", plan.epochs);
     if (plan.batch > 0)
         snprintf(batch, sizeof batch, ",batch=%u", plan.batch);
-    add(list, "mlp:hidden=%s,%s=%s,rate=%s,decay=%s,dropout=%s%s%s", plan.hidden,
-        embeds ? "frequency" : "embed", rounded(embeds ? plan.frequency : 0).text,
+    add(list, "mlp:%shidden=%s,%s=%s,rate=%s,decay=%s,dropout=%s%s%s",
+        table->is_sharded ? "span=table," : "", plan.hidden, embeds ? "frequency" : "embed",
+        rounded(embeds ? plan.frequency : 0).text,
         rounded(table->is_wide ? plan.rate / 4 : plan.rate).text, rounded(plan.decay).text,
         rounded(plan.dropout).text, epochs, batch);
 }
@@ -290,7 +306,7 @@ static covey_status draw_up(member_lister *list_members, const preset_shape *sha
                             preset *chosen, covey_error *error)
 {
     table_profile table = profile_of(shape);
-    spec_list list = {.error = error};
+    spec_list list = {.is_sharded = table.is_sharded, .error = error};
     chosen->folds = list_members(&table, &list);
     chosen->member_count = BUFFER_COUNT(&list.specs, member_spec);
     chosen->members = arena_copy(memory, list.specs.data, list.specs.size, 1);

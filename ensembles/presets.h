@@ -7,7 +7,7 @@
 typedef struct {
     const problem *posed;
     uint64_t rows;      /* of the whole table */
-    size_t shard_count; /* each shard gets all of the members */
+    size_t shard_count; /* with several, the members are those that can learn from all */
 } preset_shape;
 
 typedef struct {

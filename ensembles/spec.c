@@ -9,7 +9,7 @@
 static const setting count_setting = {"count", SETTING_WHOLE, offsetof(member_spec, count),
                                       1,       10000,         NULL};
 static const setting span_setting = {"span", SETTING_WORD, offsetof(member_spec, span),
-                                     .words = (const char *const[]){"shard", "all", NULL}};
+                                     .words = (const char *const[]){"shard", "all", "table", NULL}};
 
 /* The names on offer, for a message about one that isn't. */
 typedef struct {
@@ -123,16 +123,23 @@ static covey_status apply_setting(member_spec *spec, char *assignment, covey_err
     return refuse_setting(spec->kind, name, error);
 }
 
-static covey_status refuse_span(const learner_kind *refuser, covey_error *error)
+static bool can_span(const learner_kind *kind, member_span span)
+{
+    return span == SPAN_SHARD ||
+           (span == SPAN_ALL ? kind->distributed_defaults != NULL : kind->streams);
+}
+
+static covey_status refuse_span(const member_spec *spec, covey_error *error)
 {
     choices able = {.nearest.typed = ""};
     for (size_t i = 0; learner_kind_at(i); i++)
-        if (learner_kind_at(i)->distributed_defaults)
+        if (can_span(learner_kind_at(i), spec->span))
             offer(&able, learner_kind_at(i)->name);
     return BAD_INPUT(error,
-                     "%s can't span all ranks; these kinds can: %s. Drop span=all, or raise "
+                     "%s can't span %s; these kinds can: %s. Drop span=%s, or raise "
                      "--shard-rows to give it more rows.",
-                     refuser->name, able.list);
+                     spec->kind->name, spec->span == SPAN_ALL ? "all ranks" : "the table",
+                     able.list, span_setting.words[spec->span]);
 }
 
 static covey_status apply_settings(const char *text, const void *defaults, member_spec *spec,
@@ -153,10 +160,10 @@ static covey_status parse_without_spaces(char *rest, member_spec *spec, covey_er
     *spec = (member_spec){.count = 1};
     TRY(find_kind(strsep(&rest, ":"), spec, error));
     TRY(apply_settings(rest, spec->kind->defaults, spec, error));
+    if (!can_span(spec->kind, spec->span))
+        return refuse_span(spec, error);
     if (spec->span != SPAN_ALL)
         return COVEY_OK;
-    if (!spec->kind->distributed_defaults)
-        return refuse_span(spec->kind, error);
     return apply_settings(rest, spec->kind->distributed_defaults, spec, error);
 }
 

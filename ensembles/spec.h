@@ -6,8 +6,8 @@
 
 enum { SPEC_TEXT_LIMIT = 256 };
 
-/* The rows that one member learns from. */
-typedef enum { SPAN_SHARD, SPAN_ALL } member_span;
+/* A member learns from one shard, from all rows on all ranks, or from all rows in one task. */
+typedef enum { SPAN_SHARD, SPAN_ALL, SPAN_TABLE } member_span;
 
 typedef struct {
     const learner_kind *kind;

@@ -2,6 +2,7 @@
 
 #include "ensembles/dense/adam.h"
 #include "ensembles/dense/backward.h"
+#include "ensembles/training_rows.h"
 #include "src/base/cpu.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
@@ -10,7 +11,6 @@
 
 enum {
     ROW_VISITS = 640000, /* in all epochs together, unless that would be too few or too many */
-    FEWEST_EPOCHS = 6,
     MOST_EPOCHS = 100,
     WAVE_BUDGET = 512, /* for all numbers together */
 };
@@ -37,7 +37,11 @@ typedef struct {
 
     random_stream random;
     adam optimiser;
-    uint32_t *order; /* the chosen rows, as last shuffled */
+    uint32_t *shard_order;
+    uint32_t *order;  /* the chosen rows of a shard, as last shuffled */
+    bool keeps_order; /* since that shard is the only one */
+    uint64_t epoch_steps;
+    double *importance;
     float *gradient;
 
     float *held_out_outputs; /* NULL without early stopping */
@@ -68,20 +72,12 @@ static void initialise_layer(training *run, const dense_layer *layer, float *par
         parameters[layer->weights + i] = (float)(bound * (2 * random_uniform(&run->random) - 1));
 }
 
-/* The last biases start at the best constant. */
-static void initialise_priors(const fit_request *request, float *biases)
+static covey_status count_steps(void *user, const chosen_rows *shard, covey_error *error)
 {
-    objective goal = request->posed->goal;
-    double total = 0;
-    for (size_t i = 0; i < request->chosen_count; i++) {
-        float target = request->shard.targets[request->chosen[i]];
-        float weight = request->shard.weights[request->chosen[i]];
-        total += weight;
-        for (size_t k = 0; k < goal.width; k++)
-            biases[k] += weight * objective_ideal(goal, target, k);
-    }
-    for (size_t k = 0; k < goal.width; k++)
-        biases[k] = (float)goal.kind->prior(biases[k], total, 0.5);
+    (void)error;
+    training *run = user;
+    run->epoch_steps += divide_up(shard->count, run->settings->batch);
+    return COVEY_OK;
 }
 
 static covey_status prepare(training *run, arena *memory, covey_error *error)
@@ -89,32 +85,49 @@ static covey_status prepare(training *run, arena *memory, covey_error *error)
     const fit_request *request = run->request;
     const mlp_settings *settings = run->settings;
     const network_shape *shape = run->shape;
-    run->order = arena_copy(memory, request->chosen, request->chosen_count, sizeof *run->order);
+    const shard_stream *stream = request->stream;
+    size_t shards = request_shard_count(request);
+    run->order = ARENA_ARRAY(memory, uint32_t,
+                             stream ? divide_up(stream->rows, shards) : request->chosen_count);
+    run->shard_order = ARENA_ARRAY(memory, uint32_t, shards);
+    for (uint32_t shard = 0; run->shard_order && shard < shards; shard++) {
+        run->shard_order[shard] = shard;
+        TRY(request_visit(request, shard, count_steps, run, error));
+    }
     run->gradient = ARENA_ARRAY(memory, float, shape->parameter_count);
     run->best = ARENA_ARRAY(memory, float, shape->parameter_count);
     if (settings->patience > 0 && request->held_out && request->held_out->rows.rows > 0)
         run->held_out_outputs =
             ARENA_ARRAY(memory, float, request->held_out->rows.rows * shape->goal.width);
-    uint64_t steps = settings->epochs * divide_up(request->chosen_count, settings->batch);
+    uint64_t steps = settings->epochs * run->epoch_steps;
     TRY(adam_create(shape, settings->rate, settings->decay, steps, memory, &run->optimiser, error));
 
     float *parameters = run->optimiser.parameters;
     initialise_waves(run, parameters);
     for (size_t l = 0; l < shape->layer_count; l++)
         initialise_layer(run, &shape->layers[l], parameters);
-    initialise_priors(request, parameters + shape->layers[shape->layer_count - 1].biases);
-    return COVEY_OK;
+    return request_priors(request, parameters + shape->layers[shape->layer_count - 1].biases,
+                          error);
 }
 
-static covey_status run_epoch(training *run, covey_error *error)
+/* Puts `count` of the shard's chosen rows, drawn at random, at the start of the order. */
+static void shuffle(training *run, const chosen_rows *shard, size_t count)
 {
-    size_t rows = run->request->chosen_count;
-    for (size_t i = 0; i < rows; i++)
-        random_draw(&run->random, run->order, rows, i);
+    if (!run->keeps_order)
+        memcpy(run->order, shard->chosen, shard->count * sizeof *run->order);
+    run->keeps_order = request_shard_count(run->request) == 1;
+    for (size_t i = 0; i < count; i++)
+        random_draw(&run->random, run->order, shard->count, i);
+}
 
+static covey_status learn_from_shard(void *user, const chosen_rows *shard, covey_error *error)
+{
+    training *run = user;
+    size_t rows = shard->count;
+    shuffle(run, shard, rows);
     network model = {run->shape, run->optimiser.parameters};
     for (size_t first = 0; first < rows; first += run->settings->batch) {
-        network_batch batch = {.source = &run->request->shard,
+        network_batch batch = {.source = &shard->all,
                                .rows = run->order + first,
                                .count = size_min(rows - first, run->settings->batch),
                                .dropout = (float)run->settings->dropout,
@@ -126,6 +139,36 @@ static covey_status run_epoch(training *run, covey_error *error)
             break;
     }
     return COVEY_OK;
+}
+
+/* Shards are dealt to be alike, so a batch from one is as good as a batch from all. */
+static covey_status run_epoch(training *run, covey_error *error)
+{
+    size_t shards = request_shard_count(run->request);
+    for (size_t i = 0; i < shards; i++) {
+        size_t shard = shards > 1 ? random_draw(&run->random, run->shard_order, shards, i) : 0;
+        TRY(request_visit(run->request, shard, learn_from_shard, run, error));
+        if (run->optimiser.steps_taken > 0 && control_cuts_short(run->request->control))
+            break;
+    }
+    return COVEY_OK;
+}
+
+/* On the first shard that it is given. */
+static covey_status measure_importance(void *user, const chosen_rows *shard, covey_error *error)
+{
+    training *run = user;
+    network_batch sample = {.source = &shard->all,
+                            .rows = run->order,
+                            .count = size_min(shard->count, IMPORTANCE_ROWS)};
+    if (!run->keeps_order)
+        shuffle(run, shard, sample.count);
+    arena memory = {0};
+    covey_status status = network_add_importance(&(network){run->shape, run->best}, &sample,
+                                                 &memory, run->importance, error);
+    arena_release(&memory);
+    run->importance = NULL;
+    return status;
 }
 
 /* Without early stopping, the latest epoch counts as the best. */
@@ -164,10 +207,9 @@ static covey_status train(training *run, arena *memory, fit_result *result, cove
     if (!network_is_finite(&model))
         return BAD_INPUT(error, "the MLP's weights overflowed at rate=%g. Give it a lower rate.",
                          run->settings->rate);
-    network_batch sample = {.source = &run->request->shard,
-                            .rows = run->order,
-                            .count = size_min(run->request->chosen_count, IMPORTANCE_ROWS)};
-    TRY(network_add_importance(&model, &sample, memory, result->importance, error));
+    run->importance = result->importance;
+    for (size_t shard = 0; run->importance && shard < request_shard_count(run->request); shard++)
+        TRY(request_visit(run->request, shard, measure_importance, run, error));
     return network_store(&model, result->fitted, error);
 }
 

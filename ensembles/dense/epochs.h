@@ -7,6 +7,9 @@
 /* Importances are measured on a sample of the chosen rows. */
 enum { IMPORTANCE_ROWS = 1024 };
 
+/* Unless the settings ask for fewer. */
+enum { FEWEST_EPOCHS = 6 };
+
 /* docs/learners.md describes each. */
 typedef struct {
     layer_list hidden;
@@ -14,7 +17,8 @@ typedef struct {
     double rate, decay, dropout, frequency;
 } mlp_settings;
 
-/* Writes what network_gradient() would. The batch's rows are rows of the request's shard. */
+/* Writes what network_gradient() would. The batch's rows are rows of one of the request's shards.
+ */
 typedef struct {
     covey_status (*compute)(void *context, const network *model, const network_batch *batch,
                             float *gradient, covey_error *error);

@@ -82,6 +82,7 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
     double signals = inputs + units, passes = inputs * INPUT_SECONDS + units * UNIT_SECONDS;
     double predicting = ROW_SECONDS + weights * PRODUCT_SECONDS + passes / 3;
     double learning = ROW_SECONDS + (3 * weights - skipped) * PRODUCT_SECONDS + passes;
+    double ordered_rows = sizes->streamed_rows ? (double)sizes->streamed_rows : rows;
     return (fit_cost){
         .rounds = chosen.epochs,
         .may_stop_early = checked_rows > 0 && chosen.patience < chosen.epochs,
@@ -94,7 +95,7 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
         .has_fixed_size = true,
         .peak_bytes =
             sizeof(float) * (7 * parameters + 3 * signals * (chosen.batch + IMPORTANCE_ROWS) +
-                             rows + checked_rows * (double)shape.goal.width),
+                             ordered_rows + checked_rows * (double)shape.goal.width),
     };
 }
 
@@ -164,6 +165,7 @@ const learner_kind mlp_kind = {
     .product_share = 0.6,
     .practice = {draw_fixed_network, draw_patient_network},
     .onnx = onnx_network,
+    .streams = true,
     .distributed_defaults = &defaults,
     .distributed_method = distributed_method,
     .outline_network = outline_network,

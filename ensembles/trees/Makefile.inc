@@ -1,5 +1,21 @@
 libinternal_la_SOURCES += \
+	ensembles/trees/blocks/block.c \
+	ensembles/trees/blocks/block.h \
+	ensembles/trees/blocks/holder.c \
+	ensembles/trees/blocks/holder.h \
+	ensembles/trees/blocks/layout.c \
+	ensembles/trees/blocks/layout.h \
+	ensembles/trees/blocks/leader.c \
+	ensembles/trees/blocks/leader.h \
+	ensembles/trees/blocks/searcher.c \
+	ensembles/trees/blocks/searcher.h \
+	ensembles/trees/blocks/step.c \
+	ensembles/trees/blocks/step.h \
+	ensembles/trees/blocks/summer.c \
+	ensembles/trees/blocks/summer.h \
 	ensembles/trees/boosting.c \
+	ensembles/trees/boosting_rounds.c \
+	ensembles/trees/boosting_rounds.h \
 	ensembles/trees/forest.c \
 	ensembles/trees/gain_search.c \
 	ensembles/trees/gain_search.h \
@@ -12,6 +28,8 @@ libinternal_la_SOURCES += \
 	ensembles/trees/histogram_row.h \
 	ensembles/trees/impurity.c \
 	ensembles/trees/impurity.h \
+	ensembles/trees/newton_step.c \
+	ensembles/trees/newton_step.h \
 	ensembles/trees/newton_tree.c \
 	ensembles/trees/newton_tree.h \
 	ensembles/trees/packed_sum.c \
@@ -21,6 +39,8 @@ libinternal_la_SOURCES += \
 	ensembles/trees/route.c \
 	ensembles/trees/route.h \
 	ensembles/trees/rule.h \
+	ensembles/trees/shard_boosting.c \
+	ensembles/trees/shard_boosting.h \
 	ensembles/trees/tree.c \
 	ensembles/trees/tree.h \
 	ensembles/trees/tree_model.c \

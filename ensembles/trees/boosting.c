@@ -1,213 +1,40 @@
-/* Gradient-boosted trees: the rounds, early stopping, and the kind's row in the table. */
+/* Gradient-boosted trees: the kind's settings, its costs, and its row in the table. */
 #include "ensembles/onnx/trees.h"
+#include "ensembles/trees/blocks/holder.h"
+#include "ensembles/trees/blocks/leader.h"
 #include "ensembles/trees/newton_tree.h"
 #include "ensembles/trees/packed_sum.h"
-#include "ensembles/trees/route.h"
+#include "ensembles/trees/shard_boosting.h"
 #include "ensembles/trees/tree_model.h"
-#include "src/base/sizes.h"
 
-#include <string.h>
-
-enum { SCORED_BLOCK_ROWS = 1 << 14 };
-
-/* What the trees so far make of some rows. */
-typedef struct {
-    const frame *rows;
-    objective goal;
-    const tree *newest; /* one for each output */
-    float *scores, *outputs;
-} running_scores;
-
-typedef struct {
-    const fit_request *request;
-    const boosting_settings *settings;
-    objective goal;
-    arena memory;
-
-    /* The thread pool either grows the trees of a round side by side, or joins in on each. */
-    thread_pool *pool;
-    bool side_by_side;
-    newton_grower **growers;
-
-    running_scores shard, held_out;
-    gradient_source source;
-    uint32_t *sample;
-    size_t sample_count;
-    uint64_t round_seed;
-    grown_tree *grown; /* this round's, one for each output */
-    tree *newest;
-
-    buffer trees;
-    double *importance;
-} booster;
-
-static running_scores make_scores(booster *fit, const frame *rows)
-{
-    size_t count = size_product(rows->rows, fit->goal.width);
-    return (running_scores){rows, fit->goal, fit->newest, ARENA_ARRAY(&fit->memory, float, count),
-                            ARENA_ARRAY(&fit->memory, float, count)};
-}
-
-static covey_status prepare(booster *fit, covey_error *error)
-{
-    const fit_request *request = fit->request;
-    arena *memory = &fit->memory;
-    size_t rows = request->shard.rows.rows;
-    size_t threads = thread_pool_size(fit->pool);
-    fit->side_by_side = fit->goal.width >= 2 * threads || fit->goal.width == threads;
-    size_t grower_count = fit->side_by_side ? threads : 1;
-    fit->growers = ARENA_ARRAY(memory, newton_grower *, grower_count);
-    for (size_t i = 0; !memory->failed && i < grower_count; i++)
-        fit->growers[i] = newton_grower_make(request, fit->side_by_side ? NULL : fit->pool,
-                                             grower_count == 1, memory);
-
-    fit->sample = ARENA_ARRAY(memory, uint32_t, request->chosen_count);
-    fit->grown = ARENA_ARRAY(memory, grown_tree, fit->goal.width);
-    fit->newest = ARENA_ARRAY(memory, tree, fit->goal.width);
-    fit->importance = ARENA_ARRAY(memory, double, request->posed->features.count);
-    fit->shard = make_scores(fit, &request->shard.rows);
-    if (request->held_out && request->held_out->rows.rows > 0 && fit->settings->patience > 0)
-        fit->held_out = make_scores(fit, &request->held_out->rows);
-    float *weights = ARENA_ARRAY(memory, float, rows);
-    if (memory->failed)
-        return NO_MEMORY(error);
-
-    for (size_t i = 0; i < request->chosen_count; i++)
-        weights[request->chosen[i]] = request->shard.weights[request->chosen[i]];
-    fit->source =
-        (gradient_source){fit->goal, rows, fit->shard.outputs, request->shard.targets, weights};
-    return COVEY_OK;
-}
-
-/* The first tree of each output is one leaf. */
-static void grow_priors(booster *fit)
-{
-    const fit_request *request = fit->request;
-    for (size_t output = 0; output < fit->goal.width; output++) {
-        double weight = 0, sum = 0;
-        for (size_t i = 0; i < request->chosen_count; i++) {
-            uint32_t row = request->chosen[i];
-            weight += request->shard.weights[row];
-            sum += (double)request->shard.weights[row] *
-                   objective_ideal(fit->goal, request->shard.targets[row], output);
-        }
-        double half_row = 0.5 * weight / (double)request->chosen_count;
-        float score = (float)fit->goal.kind->prior(sum, weight, half_row);
-        tree single_leaf = {.output = (uint32_t)output, .values = &score, .value_count = 1};
-        tree_write(&single_leaf, &fit->grown[output].bytes);
-    }
-}
-
-static void grow_tree(void *context, size_t output, size_t member)
-{
-    booster *fit = context;
-    newton_task task = {&fit->source, output, fit->sample, fit->sample_count,
-                        random_derive(fit->round_seed, output)};
-    newton_grow(fit->growers[member], &task, &fit->grown[output]);
-}
-
-static void grow_round(booster *fit, uint32_t round)
-{
-    fit->round_seed = random_derive(fit->request->seed, round);
-    random_stream stream = {fit->round_seed};
-    if (round == 1 || fit->settings->rows < 1)
-        fit->sample_count = sample_rows(fit->request, fit->settings->rows, &stream, fit->sample);
-    thread_pool_run(fit->side_by_side ? fit->pool : NULL, fit->goal.width, grow_tree, fit);
-}
-
-static void score_block(void *context, size_t block, size_t member)
-{
-    (void)member;
-    const running_scores *running = context;
-    size_t width = running->goal.width;
-    size_t first = block * SCORED_BLOCK_ROWS;
-    size_t count = size_min(SCORED_BLOCK_ROWS, running->rows->rows - first);
-    frame rows = frame_slice(running->rows, first, count);
-    float *scores = running->scores + first * width;
-    trees_add(running->newest, width, &rows, width, scores);
-    objective_link(running->goal, scores, count, running->outputs + first * width);
-}
-
-static void update_scores(running_scores *running, thread_pool *pool)
-{
-    if (running->rows)
-        thread_pool_run(pool, divide_up(running->rows->rows, SCORED_BLOCK_ROWS), score_block,
-                        running);
-}
-
-/* Adds the trees just grown to the model and to the scores. */
-static covey_status adopt_round(booster *fit, covey_error *error)
-{
-    arena links = {0};
-    covey_status status = COVEY_OK;
-    for (size_t k = 0; status == COVEY_OK && k < fit->goal.width; k++)
-        status = grown_tree_collect(&fit->grown[k], fit->request->posed, &fit->trees,
-                                    fit->importance, &links, &fit->newest[k], error);
-    if (status == COVEY_OK) {
-        update_scores(&fit->shard, fit->pool);
-        update_scores(&fit->held_out, fit->pool);
-    }
-    arena_release(&links);
-    return status;
-}
-
-static double held_out_loss(const booster *fit)
-{
-    const labelled_frame *held_out = fit->request->held_out;
-    return objective_loss(fit->goal, fit->held_out.outputs, held_out->targets, held_out->weights,
-                          held_out->rows.rows);
-}
-
-static covey_status boost(booster *fit, fit_result *result, covey_error *error)
-{
-    TRY(prepare(fit, error));
-    grow_priors(fit);
-    TRY(adopt_round(fit, error));
-
-    uint32_t best_round = 0;
-    size_t best_size = fit->trees.size;
-    double best_loss = INFINITY;
-    for (uint32_t round = 1; round <= fit->settings->trees; round++) {
-        grow_round(fit, round);
-        TRY(adopt_round(fit, error));
-        TRY(control_step(fit->request->control, error));
-        result->rounds = round;
-
-        double loss = fit->held_out.rows ? held_out_loss(fit) : 0;
-        if (!fit->held_out.rows || loss < best_loss) {
-            best_loss = loss;
-            best_round = round;
-            best_size = fit->trees.size;
-            memcpy(result->importance, fit->importance,
-                   fit->request->posed->features.count * sizeof(double));
-        } else if (round - best_round >= fit->settings->patience) {
-            break;
-        }
-        if (round < fit->settings->trees && control_cuts_short(fit->request->control))
-            break;
-    }
-    tree_model_begin(TREES_BOOSTED, (best_round + 1) * fit->goal.width, result->fitted);
-    buffer_put(result->fitted, fit->trees.data, best_size, 1);
-    return buffer_status(result->fitted, error);
-}
+/* From about here on, sums over all rows are wide. */
+enum { WIDE_ROWS = 1 << 27 };
 
 static covey_status fit_boosted(const fit_request *request, fit_result *result, covey_error *error)
 {
-    if (request->chosen_count > GRADIENT_ROW_LIMIT)
-        return BAD_INPUT(error, "gbt learns from at most %d rows at once. Lower --shard-rows.",
-                         GRADIENT_ROW_LIMIT);
-    booster fit = {
-        .request = request,
-        .settings = request->settings,
-        .goal = request->posed->goal,
-        .pool = thread_pool_start(request->threads),
-    };
-    covey_status status = boost(&fit, result, error);
-    thread_pool_stop(fit.pool);
-    grown_trees_release(fit.grown, fit.goal.width);
-    buffer_release(&fit.trees);
-    arena_release(&fit.memory);
-    return status;
+    return (request->stream ? block_boosting_fit : shard_boosting_fit)(request, result, error);
+}
+
+/* A rank keeps the trees once for the blocks, and the leader twice more. */
+static fit_cost on_blocks(fit_cost cost, const boosting_settings *settings, const fit_shape *shape,
+                          size_t leaves)
+{
+    const problem *posed = shape->posed;
+    block_layout layout = block_layout_for(posed, settings, shape->shard_rows, shape->streamed_rows,
+                                           shape->chosen_rows);
+    double width = (double)posed->goal.width, steps = 0;
+    for (size_t grown = 1; grown < size_min(leaves, layout.leaf_limit); steps++)
+        grown += block_layout_batch(&layout, grown);
+    double bins = (double)layout.feature_count * schema_mean_bins(&posed->features);
+    cost.copy_bytes = 0;
+    cost.spillable_bytes = holder_spillable_bytes(posed, &layout);
+    cost.peak_bytes = holder_working_bytes(posed, &layout) + 4 * cost.fitted_bytes +
+                      8 * width * (double)shape->held_out_rows;
+    cost.sharing = (fit_sharing){.blocks = (double)layout.block_count,
+                                 .round_exchanges = width * steps,
+                                 .round_bytes = width * (double)leaves * bins *
+                                                (layout.rows > WIDE_ROWS ? 16 : 8)};
+    return cost;
 }
 
 static fit_cost boosting_cost(const void *given, const fit_shape *shape)
@@ -231,7 +58,7 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
     double linking = shape->posed->goal.kind->link ? 9 : 6;
     double scoring = scored_rows * (linking + 0.067 * fmin(leaves, SMALL_TREE_LEAVES));
     double nanoseconds = summing + searching + scoring;
-    return (fit_cost){
+    fit_cost cost = {
         .rounds = settings->trees,
         .may_stop_early = settings->patience > 0 && shape->held_out_rows > 0,
         .round_steps = 1,
@@ -243,6 +70,7 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
                       (24 + 8 * width) * scored_rows + stride * (double)shape->shard_rows +
                       48 * leaves * width * settings->trees,
     };
+    return shape->streamed_rows ? on_blocks(cost, settings, shape, (size_t)leaves) : cost;
 }
 
 static member_cost prediction_cost(const void *given, const problem *posed, double fitted_bytes)
@@ -295,6 +123,7 @@ static const boosting_settings defaults = {
     .rows = 1,
     .columns = 1,
     .min_level = 20,
+    .max_levels = 12,
     .category_l2 = 10,
     .category_smoothing = 10,
 };
@@ -311,10 +140,17 @@ static const setting setting_table[] = {
     {"columns", SETTING_REAL, offsetof(boosting_settings, columns), 1e-6, 1, NULL},
     {"random", SETTING_WHOLE, offsetof(boosting_settings, random), 0, 1, NULL},
     {"min_level", SETTING_WHOLE, offsetof(boosting_settings, min_level), 1, 1e9, NULL},
+    {"max_levels", SETTING_WHOLE, offsetof(boosting_settings, max_levels), 1, BIN_LIMIT, NULL},
     {"category_l2", SETTING_REAL, offsetof(boosting_settings, category_l2), 0, 1e9, NULL},
     {"category_smoothing", SETTING_REAL, offsetof(boosting_settings, category_smoothing), 0, 1e9,
      NULL},
 };
+
+static const char *distributed_method(const void *given)
+{
+    (void)given;
+    return "blocks";
+}
 
 const learner_kind boosted_trees_kind = {
     .name = "gbt",
@@ -331,4 +167,8 @@ const learner_kind boosted_trees_kind = {
     .prediction_cost = prediction_cost,
     .practice = {draw_fixed_booster, draw_patient_booster, draw_patient_booster},
     .onnx = onnx_trees,
+    .streams = true,
+    .distributed_defaults = &defaults,
+    .distributed_method = distributed_method,
+    .distributes_stream = true,
 };

@@ -53,7 +53,7 @@ static forest_grower make_grower(const fit_request *request, arena *memory)
     return (forest_grower){
         .request = request,
         .settings = settings,
-        .shape = grower_make(request, leaf_limit, memory),
+        .shape = grower_make(request, request->chosen_count, leaf_limit, memory),
         .finder = impurity_finder_make(request, weights, settings->min_leaf, memory),
         .weights = weights,
         .features = ARENA_ARRAY(memory, uint32_t, request->posed->features.count),

@@ -92,16 +92,16 @@ static void draw_cut(const gain_terms *terms, uint64_t purpose, const cut_list *
 }
 
 static void search_thresholds(const gain_terms *terms, const active_feature *feature,
-                              const histogram *sums, bool missing_right, gain_split *best)
+                              const gradient_pair *bins, bool missing_right, gain_split *best)
 {
     cut_list cuts;
-    gradient_pair missing = sums->bins[MISSING_BIN];
+    gradient_pair missing = bins[MISSING_BIN];
     gradient_pair running = missing_right ? 0 : missing;
     size_t end = feature->bin_count - 1;
     cuts.left[MISSING_BIN] = running;
 #pragma GCC unroll 4
     for (size_t bin = 1; bin < end; bin++) {
-        running += sums->bins[bin];
+        running += bins[bin];
         cuts.left[bin] = running;
     }
 
@@ -115,30 +115,48 @@ static void search_thresholds(const gain_terms *terms, const active_feature *fea
     /* What the leaf has not seen: values in the gap go to the nearer side, and missing cells to
      * the heavier. */
     size_t gap = 0;
-    while (cut + gap + 1 < end && cut != MISSING_BIN && sums->bins[cut + gap + 1] == 0)
+    while (cut + gap + 1 < end && cut != MISSING_BIN && bins[cut + gap + 1] == 0)
         gap++;
     best->choice.feature = feature->feature;
     best->choice.rule = threshold_rule(
         cut + gap / 2, missing ? missing_right : right_is_heavier(terms, best->left));
 }
 
-/* Sorts the levels by the step that each would take, which puts the best subset at one end. Rare
+/* Moves the `wanted` with the lowest keys to the front, in order, when `step` is 1. With -1 and the
+ * last of the bins, moves those with the highest keys to the back. */
+static void sort_one_end(ranked_bin *end, ptrdiff_t step, size_t count, size_t wanted)
+{
+    float sign = (float)step;
+    for (ptrdiff_t i = 1; i < (ptrdiff_t)count; i++) {
+        ranked_bin moved = end[step * i];
+        ptrdiff_t place = i < (ptrdiff_t)wanted ? i : (ptrdiff_t)wanted;
+        if (!(sign * end[step * (place - 1)].key > sign * moved.key))
+            continue;
+        end[step * i] = end[step * place];
+        for (; place > 0 && sign * end[step * (place - 1)].key > sign * moved.key; place--)
+            end[step * place] = end[step * (place - 1)];
+        end[step * place] = moved;
+    }
+}
+
+/* Orders the levels by the step that each would take, which puts the best subset at one end. Only
+ * small subsets are tried, since among many levels a large one gains much by chance alone. Rare
  * levels, whose own steps would be mostly noise, form one group under the bin of the first. */
 static void search_levels(const gain_terms *terms, const active_feature *feature,
-                          const histogram *sums, gain_split *best)
+                          const gradient_pair *bins, gain_split *best)
 {
     ranked_bin ranked[BIN_LIMIT];
     size_t count = 0;
     gradient_pair rare = terms->total;
     for (size_t bin = 0; bin < feature->bin_count; bin++) {
-        if (pair_hessian(sums->bins[bin]) >= terms->least_level_hessian) {
+        if (pair_hessian(bins[bin]) >= terms->least_level_hessian) {
             ranked[count++].bin = (uint8_t)bin;
-            rare -= sums->bins[bin];
+            rare -= bins[bin];
         }
     }
     size_t stand_in = 0;
     if (rare) {
-        while (pair_hessian(sums->bins[stand_in]) >= terms->least_level_hessian)
+        while (pair_hessian(bins[stand_in]) >= terms->least_level_hessian)
             stand_in++;
         ranked[count++].bin = (uint8_t)stand_in;
     }
@@ -146,20 +164,23 @@ static void search_levels(const gain_terms *terms, const active_feature *feature
     gradient_pair groups[BIN_LIMIT];
     float step = (float)pair_gradient(terms->total) / (float)pair_hessian(terms->total);
     for (size_t i = 0; i < count; i++) {
-        gradient_pair group = rare && i == count - 1 ? rare : sums->bins[ranked[i].bin];
+        gradient_pair group = rare && i == count - 1 ? rare : bins[ranked[i].bin];
         float hessian = (float)pair_hessian(group);
         groups[ranked[i].bin] = group;
         ranked[i].key =
             ((float)pair_gradient(group) - step * hessian) / (hessian + terms->category_smoothing);
     }
-    sort_ranked_bins(ranked, count);
+    size_t most = terms->most_levels;
+    sort_one_end(ranked, 1, count, most);
+    if (count > most)
+        sort_one_end(ranked + count - 1, -1, count - most, most);
 
     cut_list cuts;
     gradient_pair running = 0;
     size_t rare_place = 0;
     for (size_t i = 0; i < count; i++) {
         running += groups[ranked[i].bin];
-        cuts.left[i] = running;
+        cuts.left[i] = i < most || count - i - 1 <= most ? running : 0; /* or not allowed */
         rare_place = ranked[i].bin == stand_in ? i : rare_place;
     }
     size_t cut;
@@ -169,7 +190,7 @@ static void search_levels(const gain_terms *terms, const active_feature *feature
     choose_bins(&best->choice, ranked, count, cut + 1, rare_place > cut);
 
     /* Levels that the leaf has not seen join the rare ones, or else most others; never blanks. */
-    gradient_pair missing = sums->bins[MISSING_BIN];
+    gradient_pair missing = bins[MISSING_BIN];
     if (rare != (pair_hessian(missing) < terms->least_level_hessian ? missing : 0))
         return;
     gradient_pair left =
@@ -178,14 +199,14 @@ static void search_levels(const gain_terms *terms, const active_feature *feature
                 pair_hessian(left) < pair_hessian(terms->total - missing - left));
 }
 
-void gain_search(const gain_terms *terms, const active_feature *feature, const histogram *sums,
+void gain_search(const gain_terms *terms, const active_feature *feature, const gradient_pair *bins,
                  gain_split *best)
 {
     if (feature->is_category) {
-        search_levels(terms, feature, sums, best);
+        search_levels(terms, feature, bins, best);
         return;
     }
-    search_thresholds(terms, feature, sums, false, best);
-    if (sums->bins[MISSING_BIN])
-        search_thresholds(terms, feature, sums, true, best);
+    search_thresholds(terms, feature, bins, false, best);
+    if (bins[MISSING_BIN])
+        search_thresholds(terms, feature, bins, true, best);
 }

@@ -13,6 +13,7 @@ typedef struct {
     float category_l2;
     float category_smoothing;
     int32_t least_level_hessian; /* lighter levels move as one; at least 1 */
+    uint32_t most_levels;        /* on the side of a split that has fewer; at least 1 */
 
     bool random; /* try one threshold of a number, drawn from `seed`, in place of all */
     uint64_t seed;
@@ -24,7 +25,7 @@ typedef struct {
 } gain_split;
 
 /* Replaces `best` if the feature has a split that gains more. */
-void gain_search(const gain_terms *terms, const active_feature *feature, const histogram *sums,
+void gain_search(const gain_terms *terms, const active_feature *feature, const gradient_pair *bins,
                  gain_split *best);
 
 #endif

@@ -26,10 +26,14 @@ static inline int32_t pair_hessian(gradient_pair pair)
     return (int32_t)pair;
 }
 
-/* Each row adds at least 1 to a sum of hessians, which leaves room for this many. */
+/* Rounding adds up to 1 for each row to a sum, which leaves room for this many. */
 enum { GRADIENT_ROW_LIMIT = 1 << 30 };
 
-/* The rows of a shard, and what the model so far makes of them. */
+/* A fit on this many rows has coarse pairs: a typical row's is a few units, so that narrower and
+ * faster sums can hold it. They are rounded at random, which averages out over so many rows. */
+enum { LEAST_COARSE_ROWS = 1 << 18 };
+
+/* Some rows, and what the model so far makes of them. */
 typedef struct {
     objective goal;
     size_t rows;
@@ -42,17 +46,43 @@ typedef struct {
     double gradient, hessian;
 } pair_units;
 
+static inline bool units_are_equal(pair_units a, pair_units b)
+{
+    return a.gradient == b.gradient && a.hessian == b.hessian;
+}
+
 typedef struct {
-    gradient_pair *pairs; /* one for each row, with a hessian of at least 1 */
+    pair_units units;
+    bool is_coarse;
+    uint64_t seed; /* of coarse rounding */
+} pair_rounding;
+
+/* Sums over rows: of the derivatives' magnitudes, and for coarse pairs of their square roots. */
+typedef struct {
+    double gradient, hessian;
+    double gradient_roots, hessian_roots;
+} gradient_sizes;
+
+/* Differentiates by the score of one output, and writes a pair for each row. They are sound only if
+ * the units were those that the sizes call for. */
+gradient_sizes gradients_round(const gradient_source *source, size_t output, pair_rounding rounding,
+                               gradient_pair *pairs);
+
+/* The units for sums over any of `rows` rows that have these sizes. */
+pair_units gradients_units(gradient_sizes sizes, size_t rows, bool is_coarse);
+
+/* The pairs of a fit that has all its rows at hand. */
+typedef struct {
+    gradient_pair *pairs;
     pair_units units;
     pair_units *last_units; /* of each output */
-    struct block_sizes *block_sizes;
+    size_t chosen_rows;
+    gradient_sizes *tile_sizes;
 } gradients;
 
-gradients gradients_make(size_t rows, size_t outputs, arena *memory);
+gradients gradients_make(size_t rows, size_t chosen_rows, size_t outputs, arena *memory);
 
-/* Differentiates by the score of one output. */
 void gradients_update(gradients *updated, const gradient_source *source, size_t output,
-                      thread_pool *pool);
+                      uint64_t seed, thread_pool *pool);
 
 #endif

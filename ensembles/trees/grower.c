@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-grower grower_make(const fit_request *request, size_t leaf_limit, arena *memory)
+grower grower_make(const fit_request *request, size_t rows, size_t leaf_limit, arena *memory)
 {
     const schema *features = &request->posed->features;
     bool has_categories = false;
@@ -12,8 +12,8 @@ grower grower_make(const fit_request *request, size_t leaf_limit, arena *memory)
         has_categories |= features->columns[f].kind == COLUMN_CATEGORY;
     return (grower){
         .shard = &request->shard.rows,
-        .rows = ARENA_ARRAY(memory, uint32_t, request->chosen_count),
-        .spare_rows = ARENA_ARRAY(memory, uint32_t, request->chosen_count),
+        .rows = ARENA_ARRAY(memory, uint32_t, rows),
+        .spare_rows = ARENA_ARRAY(memory, uint32_t, rows),
         .leaves = ARENA_ARRAY(memory, growing_leaf, leaf_limit),
         .splits = ARENA_ARRAY(memory, tree_split, leaf_limit),
         .gains = ARENA_ARRAY(memory, float, leaf_limit),
@@ -28,7 +28,7 @@ void grower_begin(grower *growing, size_t count)
     growing->set_count = 0;
 }
 
-uint32_t grower_split(grower *growing, uint32_t leaf, const split_choice *choice, thread_pool *pool)
+uint32_t grower_note_split(grower *growing, uint32_t leaf, const split_choice *choice)
 {
     uint32_t rule = choice->rule;
     if (rule == FIRST_SET_RULE) {
@@ -38,15 +38,25 @@ uint32_t grower_split(grower *growing, uint32_t leaf, const split_choice *choice
     uint32_t added = growing->leaf_count++;
     growing->splits[added - 1] = (tree_split){leaf, choice->feature, rule};
     growing->gains[added - 1] = (float)choice->gain;
+    return added;
+}
 
-    growing_leaf *left = &growing->leaves[leaf];
-    const uint8_t *bins = frame_feature_bins(growing->shard, choice->feature);
+void leaves_split(growing_leaf *leaves, uint32_t leaf, uint32_t added, const split_choice *choice,
+                  const frame *shard, uint32_t *spare, thread_pool *pool)
+{
+    growing_leaf *left = &leaves[leaf];
+    const uint8_t *bins = frame_feature_bins(shard, choice->feature);
     uint32_t left_count =
-        (uint32_t)partition_rows(choice, bins, left->rows, left->count, growing->spare_rows, pool);
+        (uint32_t)partition_rows(choice, bins, left->rows, left->count, spare, pool);
     left->depth++;
-    growing->leaves[added] =
-        (growing_leaf){left->rows + left_count, left->count - left_count, left->depth};
+    leaves[added] = (growing_leaf){left->rows + left_count, left->count - left_count, left->depth};
     left->count = left_count;
+}
+
+uint32_t grower_split(grower *growing, uint32_t leaf, const split_choice *choice, thread_pool *pool)
+{
+    uint32_t added = grower_note_split(growing, leaf, choice);
+    leaves_split(growing->leaves, leaf, added, choice, growing->shard, growing->spare_rows, pool);
     return added;
 }
 
@@ -59,6 +69,16 @@ void grower_finish(const grower *growing, tree valued, grown_tree *grown)
     grown->bytes.size = grown->gains.size = 0;
     tree_write(&valued, &grown->bytes);
     buffer_put(&grown->gains, growing->gains, valued.split_count, sizeof(float));
+}
+
+void leaves_add_values(const growing_leaf *leaves, const float *values, size_t leaf_count,
+                       size_t width, float *scores)
+{
+    for (size_t leaf = 0; leaf < leaf_count; leaf++) {
+        float value = values[leaf];
+        for (size_t i = 0; i < leaves[leaf].count; i++)
+            scores[leaves[leaf].rows[i] * width] += value;
+    }
 }
 
 covey_status grown_tree_collect(const grown_tree *grown, const problem *posed, buffer *trees,

@@ -28,7 +28,8 @@ typedef struct {
     buffer gains; /* a float for each split */
 } grown_tree;
 
-grower grower_make(const fit_request *request, size_t leaf_limit, arena *memory);
+/* With no `rows`, it can only note splits. */
+grower grower_make(const fit_request *request, size_t rows, size_t leaf_limit, arena *memory);
 
 /* Starts a tree whose one leaf holds the first `count` of growing->rows, which the caller set. */
 void grower_begin(grower *growing, size_t count);
@@ -37,8 +38,17 @@ void grower_begin(grower *growing, size_t count);
 uint32_t grower_split(grower *growing, uint32_t leaf, const split_choice *choice,
                       thread_pool *pool);
 
+/* The two halves of that. */
+uint32_t grower_note_split(grower *growing, uint32_t leaf, const split_choice *choice);
+void leaves_split(growing_leaf *leaves, uint32_t leaf, uint32_t added, const split_choice *choice,
+                  const frame *shard, uint32_t *spare, thread_pool *pool);
+
 /* Replaces `grown` with the splits made, and the outputs and values that are set in `valued`. */
 void grower_finish(const grower *growing, tree valued, grown_tree *grown);
+
+/* Adds each leaf's value to the scores of its rows, which are `width` apart. */
+void leaves_add_values(const growing_leaf *leaves, const float *values, size_t leaf_count,
+                       size_t width, float *scores);
 
 /* Appends the tree to `trees`, and its gains to the importance of their features. The view that
  * it gives lives as long as `grown` and `memory`. */

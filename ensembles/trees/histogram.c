@@ -52,14 +52,18 @@ static void add_columns(const frame *shard, const gradient_pair *pairs, growing_
     }
 }
 
-void histograms_build(const frame *shard, const gradient_pair *pairs, const growing_leaf *leaf,
-                      const active_feature *features, size_t count, histogram *built)
+void histograms_clear(const active_feature *features, size_t count, histogram *built)
+{
+    for (size_t f = 0; f < count; f++)
+        memset(built[f].bins, 0, features[f].bin_count * sizeof(gradient_pair));
+}
+
+void histograms_add(const frame *shard, const gradient_pair *pairs, const growing_leaf *leaf,
+                    const active_feature *features, size_t count, histogram *built)
 {
     uint32_t positions[HISTOGRAM_BLOCK] = {0};
-    for (size_t f = 0; f < count; f++) {
+    for (size_t f = 0; f < count; f++)
         positions[f] = features[f].position;
-        memset(built[f].bins, 0, features[f].bin_count * sizeof(gradient_pair));
-    }
 
     /* In a wide table, a leaf with many of the rows is cheaper to read by column. */
     size_t row_bytes = size_min(positions[count - 1] - positions[0] + CACHE_LINE, shard->width);

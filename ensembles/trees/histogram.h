@@ -11,9 +11,12 @@ typedef struct {
     bool is_category;
 } active_feature;
 
-/* Fills a histogram for each of `count` features, whose positions ascend, from the leaf's rows. */
-void histograms_build(const frame *shard, const gradient_pair *pairs, const growing_leaf *leaf,
-                      const active_feature *features, size_t count, histogram *built);
+void histograms_clear(const active_feature *features, size_t count, histogram *built);
+
+/* Adds the leaf's rows to a histogram for each of up to HISTOGRAM_BLOCK features, whose positions
+ * ascend. */
+void histograms_add(const frame *shard, const gradient_pair *pairs, const growing_leaf *leaf,
+                    const active_feature *features, size_t count, histogram *built);
 
 gradient_pair histogram_total(const active_feature *feature, const histogram *sums);
 

@@ -53,14 +53,9 @@ static size_t histogram_set_count(const boosting_settings *settings, size_t acti
     return size_clamp(affordable, 2, (size_t)settings->leaves + 2);
 }
 
-static size_t active_count(const boosting_settings *settings, size_t feature_count)
-{
-    return size_min(share_of(settings->columns, feature_count), feature_count);
-}
-
 size_t newton_histogram_bytes(const boosting_settings *settings, size_t feature_count)
 {
-    size_t active = active_count(settings, feature_count);
+    size_t active = newton_feature_count(settings, feature_count);
     return histogram_set_count(settings, active) * active * sizeof(histogram);
 }
 
@@ -68,15 +63,16 @@ newton_grower *newton_grower_make(const fit_request *request, thread_pool *pool,
                                   arena *memory)
 {
     const boosting_settings *settings = request->settings;
-    size_t active = active_count(settings, request->posed->features.count);
+    size_t active = newton_feature_count(settings, request->posed->features.count);
     size_t leaf_limit = size_min(settings->leaves, request->chosen_count);
     size_t set_count = size_min(histogram_set_count(settings, active), leaf_limit + 2);
     newton_grower made = {
         .request = request,
         .settings = settings,
         .pool = pool,
-        .shape = grower_make(request, leaf_limit, memory),
-        .slopes = gradients_make(request->shard.rows.rows, request->posed->goal.width, memory),
+        .shape = grower_make(request, request->chosen_count, leaf_limit, memory),
+        .slopes = gradients_make(request->shard.rows.rows, request->chosen_count,
+                                 request->posed->goal.width, memory),
         .features = ARENA_ARRAY(memory, active_feature, active),
         .feature_count = active,
         .leaf_limit = leaf_limit,
@@ -92,22 +88,6 @@ newton_grower *newton_grower_make(const fit_request *request, thread_pool *pool,
     if (may_pack && !request->shares_shard && stride > 0)
         made.packed = packed_summer_make(&request->shard.rows, stride, pool, memory);
     return arena_copy(memory, &made, 1, sizeof made);
-}
-
-/* Selection sampling, which keeps the features in the order of their cells. */
-static void draw_features(newton_grower *growing)
-{
-    const schema *all = &growing->request->posed->features;
-    random_stream stream = {growing->seed};
-    size_t drawn = 0;
-    for (size_t f = 0; drawn < growing->feature_count; f++)
-        if (random_below(&stream, all->count - f) < growing->feature_count - drawn)
-            growing->features[drawn++] = (active_feature){
-                .feature = (uint32_t)f,
-                .position = growing->shape.shard->position[f],
-                .bin_count = (uint32_t)column_bin_count(&all->columns[f]),
-                .is_category = all->columns[f].kind == COLUMN_CATEGORY,
-            };
 }
 
 static void drop_histograms(newton_grower *growing, leaf_state *state)
@@ -126,28 +106,11 @@ static bool may_split(const newton_grower *growing, uint32_t leaf)
            (settings->depth == 0 || rows.depth < settings->depth);
 }
 
-static int32_t whole_hessian(double amount)
-{
-    return (int32_t)fmin(fmax(amount, 1), INT32_MAX);
-}
-
-/* Histograms hold no counts, so numbers of rows become hessians at the leaf's mean rate. */
 static gain_terms terms_for(const newton_grower *growing, uint32_t leaf, gradient_pair total)
 {
-    const boosting_settings *settings = growing->settings;
-    const double overwhelming = 0x1p44; /* yet the products of the search stay finite */
-    double per_row = (double)pair_hessian(total) / growing->shape.leaves[leaf].count;
-    double unit = growing->slopes.units.hessian;
-    return (gain_terms){
-        .total = total,
-        .least_hessian = whole_hessian((settings->min_leaf - 0.5) * per_row),
-        .l2 = (float)fmin(settings->l2 / unit, overwhelming),
-        .category_l2 = (float)fmin(settings->category_l2 / unit, overwhelming),
-        .category_smoothing = (float)(settings->category_smoothing * per_row),
-        .least_level_hessian = whole_hessian((settings->min_level - 0.5) * per_row),
-        .random = settings->random,
-        .seed = random_derive(growing->seed, (uint64_t)growing->shape.leaf_count << 32 | leaf),
-    };
+    return newton_terms(
+        growing->settings, total, growing->shape.leaves[leaf].count, growing->slopes.units,
+        random_derive(growing->seed, (uint64_t)growing->shape.leaf_count << 32 | leaf));
 }
 
 /* One block of features goes from rows to best splits while its histograms are in cache. */
@@ -161,18 +124,20 @@ static void survey_block(void *context, size_t block, size_t member)
     const active_feature *features = growing->features + first;
     for (size_t side = 0; side < job->count; side++) {
         histogram *sums = growing->states[job->leaves[side]].histograms + first;
-        if (side == 1 && job->subtracts)
+        if (side == 1 && job->subtracts) {
             histograms_subtract(features, count, growing->states[job->leaves[0]].histograms + first,
                                 sums);
-        else if (!growing->packed)
-            histograms_build(growing->shape.shard, growing->slopes.pairs,
-                             &growing->shape.leaves[job->leaves[side]], features, count, sums);
+        } else if (!growing->packed) {
+            histograms_clear(features, count, sums);
+            histograms_add(growing->shape.shard, growing->slopes.pairs,
+                           &growing->shape.leaves[job->leaves[side]], features, count, sums);
+        }
         gain_terms terms = terms_for(growing, job->leaves[side], histogram_total(features, sums));
         if (block == 0)
             growing->states[job->leaves[side]].total = terms.total; /* news only for the root */
         gain_split best = {0};
         for (size_t f = 0; job->searched[side] && f < count; f++)
-            gain_search(&terms, &features[f], &sums[f], &best);
+            gain_search(&terms, &features[f], sums[f].bins, &best);
         growing->block_bests[2 * block + side] = best;
     }
 }
@@ -239,8 +204,7 @@ static void plant_root(newton_grower *growing, const newton_task *task)
 static void split_leaf(newton_grower *growing, uint32_t left)
 {
     leaf_state parent = growing->states[left];
-    double gradient_unit = growing->slopes.units.gradient;
-    parent.best.choice.gain *= gradient_unit * gradient_unit / growing->slopes.units.hessian;
+    parent.best.choice.gain *= newton_gain_unit(growing->slopes.units);
     uint32_t right = grower_split(&growing->shape, left, &parent.best.choice, growing->pool);
     growing->states[left] = (leaf_state){.total = parent.best.left};
     growing->states[right] = (leaf_state){.total = parent.total - parent.best.left};
@@ -265,19 +229,12 @@ static uint32_t most_promising_leaf(const newton_grower *growing)
     return best;
 }
 
-static float leaf_value(const newton_grower *growing, gradient_pair total)
-{
-    double step = -pair_gradient(total) * growing->slopes.units.gradient /
-                  (pair_hessian(total) * growing->slopes.units.hessian + growing->settings->l2);
-    double largest = growing->request->posed->goal.kind->largest_step;
-    return (float)(growing->settings->rate * fmin(fmax(step, -largest), largest));
-}
-
 void newton_grow(newton_grower *growing, const newton_task *task, grown_tree *grown)
 {
     growing->seed = task->seed;
-    gradients_update(&growing->slopes, task->source, task->output, growing->pool);
-    draw_features(growing);
+    gradients_update(&growing->slopes, task->source, task->output, task->seed, growing->pool);
+    newton_draw_features(&growing->request->posed->features, growing->shape.shard->position,
+                         task->seed, growing->feature_count, growing->features);
     plant_root(growing, task);
     while (growing->shape.leaf_count < growing->leaf_limit) {
         uint32_t leaf = most_promising_leaf(growing);
@@ -288,9 +245,14 @@ void newton_grow(newton_grower *growing, const newton_task *task, grown_tree *gr
 
     uint32_t leaf_count = growing->shape.leaf_count;
     for (size_t leaf = 0; leaf < leaf_count; leaf++) {
-        growing->values[leaf] = leaf_value(growing, growing->states[leaf].total);
+        gradient_pair total = growing->states[leaf].total;
+        growing->values[leaf] = newton_leaf_value(growing->request, pair_gradient(total),
+                                                  pair_hessian(total), growing->slopes.units);
         drop_histograms(growing, &growing->states[leaf]);
     }
+    if (task->scores)
+        leaves_add_values(growing->shape.leaves, growing->values, leaf_count,
+                          task->source->goal.width, task->scores + task->output);
     tree valued = {
         .output = (uint32_t)task->output, .values = growing->values, .value_count = leaf_count};
     grower_finish(&growing->shape, valued, grown);

@@ -1,14 +1,8 @@
-/* Growing one boosted tree: a Newton step on the loss, best leaf first. */
+/* Growing one boosted tree on a shard: a Newton step on the loss, best leaf first. */
 #ifndef COVEY_ENSEMBLES_TREES_NEWTON_TREE_H
 #define COVEY_ENSEMBLES_TREES_NEWTON_TREE_H
 
-#include "ensembles/trees/gain_search.h"
-
-/* docs/learners.md explains each. */
-typedef struct {
-    uint32_t trees, leaves, patience, depth, min_leaf, random, min_level;
-    double rate, l2, rows, columns, category_l2, category_smoothing;
-} boosting_settings;
+#include "ensembles/trees/newton_step.h"
 
 /* The working memory of one thread, or of one thread pool. */
 typedef struct newton_grower newton_grower;
@@ -19,6 +13,7 @@ typedef struct {
     const uint32_t *rows; /* ascending */
     size_t row_count;
     uint64_t seed;
+    float *scores; /* unless NULL, the tree's values are added to those of the rows */
 } newton_task;
 
 /* The request's settings are boosting_settings. With `may_pack`, the grower takes a copy of the

@@ -129,6 +129,8 @@ static void sift_part(void *context, size_t part, size_t member)
 size_t partition_rows(const split_choice *choice, const uint8_t *bins, uint32_t *rows, size_t count,
                       uint32_t *spare, thread_pool *pool)
 {
+    if (count == 0)
+        return 0;
     size_t parts =
         size_clamp(count / LEAST_PART_ROWS, 1, size_min(thread_pool_size(pool), PART_LIMIT));
     size_t left_counts[PART_LIMIT];

@@ -55,20 +55,26 @@ static bool values_are_sound(const tree *read, size_t width)
            read->value_starts[leaf_count] == read->value_count;
 }
 
+tree tree_view(cursor *in)
+{
+    tree read = {0};
+    read.split_count = cursor_u32(in);
+    read.set_count = cursor_u32(in);
+    read.value_count = cursor_u32(in);
+    read.output = cursor_u32(in);
+    read.splits = cursor_take(in, read.split_count, sizeof(tree_split));
+    read.sets = cursor_take(in, read.set_count, sizeof(bin_set));
+    read.values = cursor_take(in, read.value_count, sizeof(float));
+    if (read.output == SEVERAL_OUTPUTS) {
+        read.value_starts = cursor_take(in, (size_t)read.split_count + 2, sizeof(uint32_t));
+        read.value_outputs = cursor_take(in, read.value_count, sizeof(uint32_t));
+    }
+    return read;
+}
+
 bool tree_read(cursor *in, const problem *posed, arena *memory, tree *read)
 {
-    *read = (tree){0};
-    read->split_count = cursor_u32(in);
-    read->set_count = cursor_u32(in);
-    read->value_count = cursor_u32(in);
-    read->output = cursor_u32(in);
-    read->splits = cursor_take(in, read->split_count, sizeof(tree_split));
-    read->sets = cursor_take(in, read->set_count, sizeof(bin_set));
-    read->values = cursor_take(in, read->value_count, sizeof(float));
-    if (read->output == SEVERAL_OUTPUTS) {
-        read->value_starts = cursor_take(in, (size_t)read->split_count + 2, sizeof(uint32_t));
-        read->value_outputs = cursor_take(in, read->value_count, sizeof(uint32_t));
-    }
+    *read = tree_view(in);
     if (in->failed || read->split_count >= LEAF_MARK || !splits_are_sound(read, &posed->features) ||
         !values_are_sound(read, posed->goal.width))
         return false;

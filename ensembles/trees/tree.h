@@ -38,7 +38,10 @@ typedef struct {
 
 void tree_write(const tree *written, buffer *out);
 
-/* Borrows the next tree of `in`. False unless every index is in range and every value sane. */
+/* Borrows the next tree of `in`, without checks or nodes. */
+tree tree_view(cursor *in);
+
+/* The same with both. False unless every index is in range and every value sane. */
 bool tree_read(cursor *in, const problem *posed, arena *memory, tree *read);
 
 /* Makes the `split_count` nodes of a tree; NULL without memory. */

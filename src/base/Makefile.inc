@@ -37,6 +37,8 @@ libinternal_la_SOURCES += \
 	src/base/quantity.h \
 	src/base/random.h \
 	src/base/sizes.h \
+	src/base/spill_arena.c \
+	src/base/spill_arena.h \
 	src/base/stamp.c \
 	src/base/stamp.h \
 	src/base/text.c \

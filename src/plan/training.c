@@ -63,13 +63,16 @@ static covey_status study_job(planning *self, covey_error *error)
     return memory_check(&self->work.needs, &self->list, &self->options, self->options.ranks, error);
 }
 
-/* Powers of two until every task has a thread, and the count that was asked for. */
+/* Powers of two until every task or block has a thread, and the count that was asked for. */
 static covey_status tabulate(planning *self, covey_error *error)
 {
     size_t asked = self->options.ranks;
     size_t most = divide_up(self->work.pooled_count, self->work.threads);
-    if (self->work.distributed_seconds > 0)
-        most = size_max(most, MOST_DISTRIBUTED_RANKS);
+    for (size_t i = self->list.pooled_fit_count; i < self->list.fit_count; i++) {
+        double blocks = member_list_cost(&self->list, &self->list.fits[i]).sharing.blocks;
+        most = size_max(most,
+                        size_max(2 * (size_t)blocks / self->work.threads, MOST_DISTRIBUTED_RANKS));
+    }
     for (size_t ranks = 1; ranks / 2 < most; ranks *= 2) {
         if (asked > ranks / 2 && asked < ranks)
             TRY(training_cost_on(&self->work, asked, &self->rows[self->row_count++], error));

@@ -16,6 +16,10 @@ static const double CALIBRATING_SECONDS_PER_CELL = 2e-7, SAMPLED_ROWS = 1 << 17,
                     SAMPLED_CELLS = 1 << 22;
 static const double WRITTEN_BYTES_PER_SECOND = 2e8;
 
+/* A step of a crew, and its sums on a network of 10 Gbit/s. */
+static const double STEP_SECONDS = 4e-4, STEP_SECONDS_PER_RANK = 2e-5,
+                    SUMMED_BYTES_PER_SECOND = 6e8;
+
 /* All but the fits is known only roughly, and may take this many times more or less. */
 static const double OVERHEAD_SPREAD = 2;
 
@@ -40,8 +44,6 @@ static void gather_fits(const member_list *list, training_workload *work)
         high += estimate.high;
         if (i < list->pooled_fit_count)
             work->pooled[i] = estimate;
-        else
-            work->distributed_seconds += estimate.seconds;
     }
     work->low_factor = total > 0 ? low / total : 1;
     work->high_factor = total > 0 ? high / total : 1;
@@ -72,6 +74,7 @@ covey_status training_workload_make(const training_data *data, const member_list
     *made =
         (training_workload){.options = options,
                             .threads = size_max(options->threads, 1),
+                            .list = list,
                             .pooled = ARENA_ARRAY(memory, task_estimate, list->pooled_fit_count),
                             .pooled_count = list->pooled_fit_count,
                             .reading_seconds = reading_seconds,
@@ -98,14 +101,34 @@ static double rank_bytes(const training_workload *work, size_t ranks, bool is_ro
     const memory_needs *needs = &work->needs;
     memory_budget budget = budget_on(work, ranks, is_root);
     double slots = (double)budget.slots;
-    double bytes = slots * (needs->fit + (budget.may_copy ? needs->copy : 0)) +
-                   fmin((slots + 1) * needs->shard, (double)budget.cache);
-    bytes = fmax(bytes, memory_distributed_bytes(needs, work->options, ranks));
+    double bytes =
+        slots * (needs->fit + (double)budget.spare + (budget.may_copy ? needs->copy : 0)) +
+        fmin((slots + 1) * needs->shard, (double)budget.cache);
+
+    /* A rank has room for its blocks when it stands in for one of its peers. */
+    double blocks = needs->distributed_spillable / (double)size_max(ranks - 1, 1);
+    bytes = fmax(bytes, memory_distributed_bytes(needs, work->options, ranks) + blocks);
     if (is_root)
         bytes = fmax(bytes, fmax(needs->labelling, needs->ending)) + needs->leading +
                 fmin(work->result_bytes, memory_result_room(needs->standing + bytes));
     bytes += needs->standing + needs->stacked;
     return work->options->memory_limit > 0 ? fmin(bytes, work->options->memory_limit) : bytes;
+}
+
+/* Blocks shrink with more ranks, until each thread has one. What a rank exchanges does not, and the
+ * root's messages grow. */
+static double distributed_seconds(const training_workload *work, const listed_fit *fit,
+                                  size_t ranks)
+{
+    fit_sharing sharing = member_list_cost(work->list, fit).sharing;
+    double threads = (double)work->threads;
+    if (sharing.blocks == 0)
+        return fit->predicted_seconds * memory_distributed_share(work->options, ranks) / threads;
+    double turns = ceil(ceil(sharing.blocks / (double)ranks) / threads);
+    double round_seconds =
+        sharing.round_exchanges * (STEP_SECONDS + STEP_SECONDS_PER_RANK * (double)ranks) +
+        (ranks > 1 ? sharing.round_bytes / SUMMED_BYTES_PER_SECOND : 0);
+    return fit->predicted_seconds * turns / sharing.blocks + fit->estimate.rounds * round_seconds;
 }
 
 covey_status training_cost_on(const training_workload *work, size_t ranks, training_cost *cost,
@@ -116,12 +139,12 @@ covey_status training_cost_on(const training_workload *work, size_t ranks, train
                             .task_count = work->pooled_count,
                             .ranks = ranks,
                             .fifo = order && strcmp(order, "fifo") == 0};
-    double fitting, share = memory_distributed_share(work->options, ranks);
+    double fitting;
     size_t slots = budget_on(work, ranks, false).slots;
     bool is_held_back = slots < size_min(work->threads, divide_up(work->pooled_count, ranks));
     TRY(makespan_expect(rules, is_held_back ? slots : work->threads, &fitting, error));
-    if (work->distributed_seconds > 0)
-        fitting += share * work->distributed_seconds / (double)work->threads;
+    for (size_t i = work->pooled_count; i < work->list->fit_count; i++)
+        fitting += distributed_seconds(work, &work->list->fits[i], ranks);
     double starting = LAUNCH_SECONDS + LAUNCH_SECONDS_PER_DOUBLING * log2((double)ranks);
     double overhead = starting + work->reading_seconds + work->ending_seconds;
     *cost = (training_cost){.ranks = ranks,

@@ -10,15 +10,15 @@ typedef struct {
     size_t threads;
     task_estimate *pooled; /* on this machine */
     size_t pooled_count;
-    double distributed_seconds;
+    const member_list *list;        /* for its distributed fits */
     double low_factor, high_factor; /* from the time of the fits to the ends of its interval */
     double reading_seconds, ending_seconds;
     memory_needs needs;
     double result_bytes;
 } training_workload;
 
-/* For a member list with estimates, whose table took `reading_seconds` to prepare. Lives in
- * `memory`. */
+/* For a member list with estimates, whose table took `reading_seconds` to prepare. Borrows the
+ * list, and lives in `memory`. */
 covey_status training_workload_make(const training_data *data, const member_list *list,
                                     const covey_options *options, double reading_seconds,
                                     arena *memory, training_workload *made, covey_error *error);

@@ -5,6 +5,10 @@ libinternal_la_SOURCES += \
 	src/runtime/context.h \
 	src/runtime/coordinator.c \
 	src/runtime/coordinator.h \
+	src/runtime/crew.c \
+	src/runtime/crew.h \
+	src/runtime/exchange.c \
+	src/runtime/exchange.h \
 	src/runtime/executor.c \
 	src/runtime/executor.h \
 	src/runtime/launch.c \
@@ -22,6 +26,8 @@ libinternal_la_SOURCES += \
 	src/runtime/protocol.h \
 	src/runtime/queue_policy.c \
 	src/runtime/queue_policy.h \
+	src/runtime/roster.c \
+	src/runtime/roster.h \
 	src/runtime/rounds.c \
 	src/runtime/rounds.h \
 	src/runtime/stage.h \

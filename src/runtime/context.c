@@ -100,11 +100,11 @@ static covey_status check_communicator(MPI_Comm communicator, covey_error *error
 }
 
 /* MPICH 5 lends a sender 64 cells of shared memory for all the ranks of its node, so messages that
- * a frozen neighbour never reads would cut the root off from the others. */
+ * a frozen neighbour never reads would cut the sender off from the others. */
 static void ration_neighbours(covey_context *context)
 {
     for (int rank = ROOT + 1; rank < context->size; rank++)
-        if (context->node_of[rank] == ROOT)
+        if (context->node_of[rank] == context->node_of[context->rank])
             mailbox_ration(&context->mail, rank);
 }
 
@@ -122,8 +122,7 @@ static covey_status join(covey_context *context, MPI_Comm communicator, covey_er
     if (!context->goodbyes_owed)
         return NO_MEMORY(error);
     TRY(mailbox_open(&context->mail, context->communicator, error));
-    if (context->rank == ROOT)
-        ration_neighbours(context);
+    ration_neighbours(context);
     return COVEY_OK;
 }
 

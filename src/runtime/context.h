@@ -26,6 +26,7 @@ struct covey_context {
     /* On the root. A rank that was given up on may still answer, during a later job: whatever it
      * sends is dropped until it has said goodbye to each of the jobs that it missed. */
     uint32_t *goodbyes_owed;
+    uint64_t sums;     /* between peers, likewise counted over all jobs */
     buffer lost_ranks; /* of int */
     char *summary;
 

@@ -20,7 +20,7 @@ covey_status coordinator_begin(coordinator *root, covey_context *context, const 
                                size_t threads, listener audience, covey_error *error)
 {
     *root = (coordinator){.context = context,
-                          .local = {.context = context, .stages = stages},
+                          .local = worker_make(context, stages),
                           .threads_wanted = threads,
                           .timer = {.watch = stopwatch_open(context), .book = &root->log},
                           .audience = audience};
@@ -67,6 +67,12 @@ covey_status coordinator_set_up(coordinator *root, const stage_kind *kind, buffe
                      : FAIL(error, COVEY_FAILED, "the job has no stage \"%s\"", kind->name);
 }
 
+covey_status coordinator_leave_stage(coordinator *root, covey_error *error)
+{
+    post_setup(root, NO_STAGE, &(buffer){0});
+    return coordinator_await_ready(root, ROOT, error);
+}
+
 static covey_status await_replies(coordinator *root, covey_error *error)
 {
     for (int rank = 0; rank < root->context->size; rank++)
@@ -99,6 +105,7 @@ uint64_t coordinator_assign(coordinator *root, int rank, assignment *task)
                               .threads = (uint32_t)size_max(task->threads, 1),
                               .hint = task->hint,
                               .label = task->label,
+                              .awaited_sum = task->awaited_sum,
                               .sent = context_now(root->context)};
     message_send(&root->context->mail, rank, MESSAGE_ASSIGN, &task->order, &trailer,
                  sizeof trailer);

@@ -56,6 +56,9 @@ covey_status coordinator_set_up(coordinator *root, const stage_kind *kind, buffe
 covey_status coordinator_set_up_together(coordinator *root, const stage_kind *kind, buffer *setup,
                                          covey_error *error);
 
+/* Has every rank release the stage in force, and waits for the root alone. */
+covey_status coordinator_leave_stage(coordinator *root, covey_error *error);
+
 /* Waits until `rank` has replied to the latest set-up. Events meanwhile are dropped. */
 covey_status coordinator_await_ready(coordinator *root, int rank, covey_error *error);
 
@@ -66,7 +69,16 @@ typedef struct {
     buffer order;   /* taken */
     shard_hint hint;
     task_label label;
+
+    /* Unless 0, the task starts once the rank has the total of its slice of this sum. Assign it
+     * before the task that posts the rank's own parts. */
+    uint64_t awaited_sum;
 } assignment;
+
+static inline uint64_t coordinator_new_sum(coordinator *root)
+{
+    return ++root->context->sums;
+}
 
 /* The first of `count` families of work that no other task of the job has. Family 0 is for a phase
  * whose tasks are all alike. */

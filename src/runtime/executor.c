@@ -14,7 +14,7 @@ enum { STACK_BYTES = 8 << 20 }; /* whatever `ulimit -s` says: clusters often set
 typedef struct queued_task {
     TAILQ_ENTRY(queued_task) link;
     assign_trailer assigned;
-    buffer order, result;
+    buffer order, parcels, result, posts;
     task_control control;
     executor *pool;
     result_trailer ended;
@@ -33,7 +33,7 @@ struct executor {
     counter_choice counters;
     pthread_mutex_t lock; /* guards the rest, but for `threads` */
     pthread_cond_t submitted, ended_one;
-    struct queued_task_list waiting, running, ended;
+    struct queued_task_list held /* until a sum comes */, waiting, running, ended;
     uint32_t threads_named;
     bool stopping;
     size_t thread_count;
@@ -54,7 +54,9 @@ static covey_status call_stage(const job_stage *stage, queued_task *task, covey_
                       .order = cursor_over(&task->order),
                       .result = &task->result,
                       .threads = task->assigned.threads,
-                      .control = &task->control};
+                      .control = &task->control,
+                      .posts = &task->posts,
+                      .parcels = cursor_over(&task->parcels)};
     TRY(stage->kind->run(stage->state, &call, error));
     return buffer_status(&task->result, error);
 }
@@ -78,6 +80,7 @@ static span_ending carry_out(queued_task *task)
     if (!cancelled && error.status == COVEY_OK)
         return SPAN_DONE;
     buffer_release(&task->result);
+    exchange_drop_posts(&task->posts);
     if (cancelled)
         return SPAN_CANCELLED;
     buffer_put(&task->result, &error, 1, sizeof error);
@@ -100,11 +103,13 @@ static void run_task(queued_task *task, stopwatch *watch, double idle_since)
                         .user = task};
     task_timer_start(&timer);
     ended->timing = task_timer_finish(&timer, carry_out(task));
-    ended->timing.bytes = (int64_t)(task->order.size + task->result.size);
+    ended->timing.bytes =
+        (int64_t)(task->order.size + task->result.size + exchange_posted_bytes(&task->posts));
     ended->steps = atomic_load(&task->control.steps);
     ended->cpu_seconds += ended->timing.cpu_seconds;
     ended->echo.answered = ended->timing.end;
     buffer_release(&task->order);
+    buffer_release(&task->parcels);
 }
 
 /* With the lock held. NULL means stop. */
@@ -175,6 +180,7 @@ covey_status executor_start(const covey_context *context, const job_stage *stage
     clock_condition_init(&pool->ended_one);
     pthread_cond_init(&pool->submitted, NULL);
     pthread_mutex_init(&pool->lock, NULL);
+    TAILQ_INIT(&pool->held);
     TAILQ_INIT(&pool->waiting);
     TAILQ_INIT(&pool->running);
     TAILQ_INIT(&pool->ended);
@@ -191,7 +197,7 @@ covey_status executor_start(const covey_context *context, const job_stage *stage
 }
 
 covey_status executor_submit(executor *threads, const assign_trailer *assigned, buffer *order,
-                             covey_error *error)
+                             buffer *parcels, covey_error *error)
 {
     queued_task *task = calloc(1, sizeof *task);
     if (!task) {
@@ -202,16 +208,45 @@ covey_status executor_submit(executor *threads, const assign_trailer *assigned, 
     task->assigned = *assigned;
     task->control.hint = assigned->hint;
     task->order = buffer_take(order);
+    task->parcels = buffer_take(parcels);
     pthread_mutex_lock(&threads->lock);
-    TAILQ_INSERT_TAIL(&threads->waiting, task, link);
+    struct queued_task_list *list = assigned->awaited_sum ? &threads->held : &threads->waiting;
+    TAILQ_INSERT_TAIL(list, task, link);
     pthread_cond_signal(&threads->submitted);
     pthread_mutex_unlock(&threads->lock);
     return COVEY_OK;
 }
 
+/* With the lock held. */
+static void let_go(executor *pool, queued_task *task)
+{
+    move(task, &pool->held, &pool->waiting);
+    pthread_cond_signal(&pool->submitted);
+}
+
+void executor_deliver(executor *threads, uint64_t sum, buffer *total)
+{
+    pthread_mutex_lock(&threads->lock);
+    queued_task *task = TAILQ_FIRST(&threads->held);
+    while (task && task->assigned.awaited_sum != sum)
+        task = TAILQ_NEXT(task, link);
+    if (task) {
+        buffer_release(&task->order);
+        task->order = buffer_take(total);
+        let_go(threads, task);
+    }
+    pthread_mutex_unlock(&threads->lock);
+    buffer_release(total);
+}
+
 /* With the lock held. A NULL `ticket` matches every task. */
 static void cancel_matching(executor *pool, const uint64_t *ticket)
 {
+    for (queued_task *task = TAILQ_FIRST(&pool->held), *next; task; task = next) {
+        next = TAILQ_NEXT(task, link);
+        if (!ticket || task->assigned.ticket == *ticket)
+            let_go(pool, task);
+    }
     struct queued_task_list *lists[] = {&pool->waiting, &pool->running};
     for (size_t i = 0; i < 2; i++)
         for (queued_task *task = TAILQ_FIRST(lists[i]); task; task = TAILQ_NEXT(task, link))
@@ -242,7 +277,8 @@ static void hand_over_pieces(queued_task *task, buffer *spans)
     buffer_release(&task->pieces);
 }
 
-bool executor_collect(executor *threads, result_trailer *ended, buffer *result, buffer *spans)
+bool executor_collect(executor *threads, result_trailer *ended, buffer *result, buffer *posts,
+                      buffer *spans)
 {
     pthread_mutex_lock(&threads->lock);
     queued_task *task = TAILQ_FIRST(&threads->ended);
@@ -254,6 +290,7 @@ bool executor_collect(executor *threads, result_trailer *ended, buffer *result, 
     hand_over_pieces(task, spans);
     *ended = task->ended;
     *result = task->result;
+    *posts = task->posts;
     free(task);
     return true;
 }
@@ -322,8 +359,10 @@ void executor_stop(executor *threads)
 
     result_trailer ended;
     buffer spans = {0};
-    for (buffer result; executor_collect(threads, &ended, &result, &spans);)
+    for (buffer result, posts; executor_collect(threads, &ended, &result, &posts, &spans);) {
         buffer_release(&result);
+        exchange_drop_posts(&posts);
+    }
     buffer_release(&spans);
     blas_leave_serial();
     pthread_cond_destroy(&threads->submitted);

@@ -4,6 +4,7 @@
 #define COVEY_RUNTIME_EXECUTOR_H
 
 #include "src/runtime/context.h"
+#include "src/runtime/exchange.h"
 #include "src/runtime/protocol.h"
 #include "src/runtime/stage.h"
 
@@ -13,9 +14,12 @@ typedef struct executor executor;
 covey_status executor_start(const covey_context *context, const job_stage *stage, size_t threads,
                             const counter_choice *counters, executor **started, covey_error *error);
 
-/* Tasks start in the order that they were submitted. Takes `order`. */
+/* Tasks start in the order that they were submitted. Takes `order` and `parcels`. */
 covey_status executor_submit(executor *threads, const assign_trailer *assigned, buffer *order,
-                             covey_error *error);
+                             buffer *parcels, covey_error *error);
+
+/* Takes `total`, for the task that awaits this sum, if there still is one. */
+void executor_deliver(executor *threads, uint64_t sum, buffer *total);
 
 /* A cancelled task still ends, and is collected. */
 void executor_cancel(executor *threads, uint64_t ticket);
@@ -26,9 +30,10 @@ void executor_drain(executor *threads);
 /* The next three append to `spans` those that have not been handed over yet, each thread's in the
  * order that they ran. */
 
-/* Hands over a task that has ended: its result, or a covey_error if it failed. Its last span is in
- * `ended`. */
-bool executor_collect(executor *threads, result_trailer *ended, buffer *result, buffer *spans);
+/* Hands over a task that has ended: its result, or a covey_error if it failed, and its posts. Its
+ * last span is in `ended`. */
+bool executor_collect(executor *threads, result_trailer *ended, buffer *result, buffer *posts,
+                      buffer *spans);
 
 /* Appends a task_progress for each running task. */
 void executor_report(executor *threads, buffer *progress, buffer *spans);

@@ -7,7 +7,7 @@
 static const double LATE_FACTOR = 2.5, LATE_MARGIN = 0.1;
 
 /* Arrears are capped, so that a rank which recovers is soon trusted again. */
-static const double STUCK_ARREARS = 1.5, MOST_ARREARS = 2;
+static const double STUCK_ARREARS = 1.5, MOST_ARREARS_PER_STUCK = 4.0 / 3;
 
 /* Short pieces of work are averaged over about this long, since each says little. */
 static const double MEMORY_SECONDS = 0.25;
@@ -27,6 +27,7 @@ typedef struct {
 struct pace_estimator {
     rank_record *ranks;
     size_t rank_count;
+    double late_factor, stuck_arrears;
     double *sorted, typical;
     size_t sorted_count, changes; /* since the sort */
 };
@@ -35,8 +36,16 @@ pace_estimator *pace_create(size_t ranks, arena *memory)
 {
     pace_estimator made = {.ranks = ARENA_ARRAY(memory, rank_record, ranks),
                            .rank_count = ranks,
+                           .late_factor = LATE_FACTOR,
+                           .stuck_arrears = STUCK_ARREARS,
                            .sorted = ARENA_ARRAY(memory, double, ranks)};
     return arena_copy(memory, &made, 1, sizeof made);
+}
+
+void pace_set_terms(pace_estimator *self, double late_factor, double patience)
+{
+    self->late_factor = late_factor;
+    self->stuck_arrears = patience;
 }
 
 static int faster_first(const void *a, const void *b)
@@ -71,14 +80,15 @@ void pace_note(pace_estimator *self, int rank, double work, double seconds, bool
 {
     rank_record *record = &self->ranks[rank];
     double typical = pace_typical_speed(self);
-    double late_by = typical > 0 ? seconds - LATE_FACTOR * work / typical : 0;
+    double late_by = typical > 0 ? seconds - self->late_factor * work / typical : 0;
     if (seconds <= 0 || (!finished && late_by <= 0))
         return;
     double kept = record->seconds * fmax(1 - seconds / MEMORY_SECONDS, 0);
     double speed = (kept * record->speed + work) / (kept + seconds);
     record->speed = finished || record->seconds == 0 ? speed : fmin(speed, record->speed);
     record->seconds = kept + seconds;
-    record->arrears = fmin(fmax(record->arrears + late_by, 0), MOST_ARREARS);
+    record->arrears =
+        fmin(fmax(record->arrears + late_by, 0), MOST_ARREARS_PER_STUCK * self->stuck_arrears);
     self->changes += fabs(record->speed - record->speed_when_sorted) > DRIFT * record->speed;
 }
 
@@ -115,17 +125,17 @@ double pace_speed(const pace_estimator *self, int rank)
 
 bool pace_is_slow(pace_estimator *self, double speed)
 {
-    return LATE_FACTOR * speed < pace_typical_speed(self);
+    return self->late_factor * speed < pace_typical_speed(self);
 }
 
-static double overdue_by(double expected, double seconds)
+static double overdue_by(double late_factor, double expected, double seconds)
 {
-    return expected > 0 ? fmax(seconds - LATE_FACTOR * expected - LATE_MARGIN, 0) : 0;
+    return expected > 0 ? fmax(seconds - late_factor * expected - LATE_MARGIN, 0) : 0;
 }
 
 bool pace_is_overdue(double expected, double seconds)
 {
-    return overdue_by(expected, seconds) > 0;
+    return overdue_by(LATE_FACTOR, expected, seconds) > 0;
 }
 
 rank_pace pace_of(pace_estimator *self, int rank, double expected, double seconds)
@@ -133,8 +143,8 @@ rank_pace pace_of(pace_estimator *self, int rank, double expected, double second
     const rank_record *record = &self->ranks[rank];
     if (record->silent)
         return PACE_STUCK;
-    double late_by = overdue_by(expected, seconds);
+    double late_by = overdue_by(self->late_factor, expected, seconds);
     if (late_by == 0 && (record->seconds == 0 || !pace_is_slow(self, record->speed)))
         return PACE_PROMPT;
-    return record->arrears + late_by > STUCK_ARREARS ? PACE_STUCK : PACE_LATE;
+    return record->arrears + late_by > self->stuck_arrears ? PACE_STUCK : PACE_LATE;
 }

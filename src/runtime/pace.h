@@ -22,6 +22,10 @@ typedef struct pace_estimator pace_estimator;
 /* It lives in `memory`. The caller checks memory->failed. */
 pace_estimator *pace_create(size_t ranks, arena *memory);
 
+/* For work that others wait for, and that can be moved: it is late at `late_factor` times, and a
+ * rank is stuck with `patience` seconds of arrears. */
+void pace_set_terms(pace_estimator *self, double late_factor, double patience);
+
 /* The rank spent `seconds` on `work`. If it did not finish, that can only show it to be slower. */
 void pace_note(pace_estimator *self, int rank, double work, double seconds, bool finished);
 

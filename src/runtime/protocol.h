@@ -20,6 +20,7 @@ typedef enum {
     MESSAGE_CANCEL, /* a ticket */
     MESSAGE_CLOCK,  /* the time on the root's clock, a double */
     MESSAGE_STOP,   /* the job's outcome, a covey_error */
+    MESSAGE_PEER,   /* from any rank: see exchange.h */
 
     /* To the root. */
     MESSAGE_READY,     /* the reply, and a ready_trailer */
@@ -32,7 +33,7 @@ typedef enum {
     MESSAGE_GOODBYE       /* rank_vitals, if the rank was ever set up */
 } message_kind;
 
-/* For a set-up that only serves as a barrier. */
+/* For a set-up that only ends the last stage, or serves as a barrier. */
 #define NO_STAGE UINT64_MAX
 
 typedef struct {
@@ -66,6 +67,7 @@ typedef struct {
     uint32_t phase, threads;
     shard_hint hint;
     task_label label;
+    uint64_t awaited_sum;
     double sent, arrived; /* each on its own rank's clock */
 } assign_trailer;
 

@@ -12,6 +12,10 @@ typedef struct {
     buffer *result; /* empty; goes back to the root */
     size_t threads; /* that the task may use */
     task_control *control;
+
+    /* See exchange.h. The `order` of a task that awaited a sum is the total. */
+    buffer *posts;
+    cursor parcels;
 } task_call;
 
 /* A function may be NULL if it has nothing to do, as run() in a stage without tasks. */

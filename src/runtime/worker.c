@@ -46,6 +46,7 @@ static void leave_stage(worker *self)
     if (self->in_force.kind && self->in_force.kind->release)
         self->in_force.kind->release(self->in_force.state);
     self->in_force = (job_stage){0};
+    buffer_release(&self->peers.parcels);
 }
 
 static covey_status take_setup(worker *self, buffer *body, buffer *reply, covey_error *error)
@@ -70,6 +71,12 @@ static covey_status take_setup(worker *self, buffer *body, buffer *reply, covey_
     return COVEY_OK;
 }
 
+static void hand_over_total(worker *self)
+{
+    if (self->peers.total.data)
+        executor_deliver(self->threads, self->peers.number, &self->peers.total);
+}
+
 void worker_obey(worker *self, message *received)
 {
     if (self->broken)
@@ -83,7 +90,11 @@ void worker_obey(worker *self, message *received)
         assign_trailer assigned;
         message_strip(&received->body, &assigned, sizeof assigned);
         assigned.arrived = note_root_time(self, assigned.sent);
-        error.status = executor_submit(self->threads, &assigned, &received->body, &error);
+        buffer none = {0}, *parcels = assigned.awaited_sum ? &none : &self->peers.parcels;
+        error.status = executor_submit(self->threads, &assigned, &received->body, parcels, &error);
+    } else if (received->kind == MESSAGE_PEER) {
+        error.status = exchange_hear(&self->peers, received, &error);
+        hand_over_total(self);
     } else if (received->kind == MESSAGE_CLOCK) {
         double sent;
         message_strip(&received->body, &sent, sizeof sent);
@@ -126,10 +137,14 @@ void worker_report(worker *self)
     if (!self->threads)
         return;
     result_trailer ended;
-    buffer result, spans = {0};
-    while (executor_collect(self->threads, &ended, &result, &spans)) {
+    buffer result, posts, spans = {0};
+    while (executor_collect(self->threads, &ended, &result, &posts, &spans)) {
         post_spans(self, &spans);
         message_send(&self->context->mail, ROOT, MESSAGE_RESULT, &result, &ended, sizeof ended);
+        covey_error error;
+        if (exchange_send(&self->peers, &posts, &error) != COVEY_OK)
+            report_failure(self, &error);
+        hand_over_total(self);
     }
     heartbeat_if_due(self);
 }
@@ -159,6 +174,7 @@ void worker_release(worker *self)
 {
     executor_stop(self->threads);
     self->threads = NULL;
+    exchange_release(&self->peers);
     leave_stage(self);
 }
 
@@ -189,7 +205,7 @@ static covey_error work_until_stopped(worker *self)
 
 covey_status worker_serve(covey_context *context, const job_stage *stages, covey_error *error)
 {
-    worker self = {.context = context, .stages = stages};
+    worker self = worker_make(context, stages);
     mailbox *mail = &context->mail;
     mailbox_stay_alert(mail);
     covey_error outcome = work_until_stopped(&self);

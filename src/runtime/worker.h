@@ -7,20 +7,25 @@
 /* What ranks other than the root do for a whole job. Returns the root's outcome. */
 covey_status worker_serve(covey_context *context, const job_stage *stages, covey_error *error);
 
-/* The root is a worker too, and its coordinator drives it with the calls below.
- * Set the first two fields, and zero the rest. */
+/* The root is a worker too, and its coordinator drives it with the calls below. */
 typedef struct {
     covey_context *context;
     const job_stage *stages; /* borrowed */
     job_stage in_force;      /* zeroed while there is none */
     executor *threads;       /* NULL before the first setup */
     size_t thread_count;
+    exchange peers;
     double last_heartbeat;
     clock_echo root_time; /* from the latest message that told it */
     bool broken;          /* it has reported a failure, and waits to be stopped */
 } worker;
 
-/* Acts on a SETUP, ASSIGN, CANCEL or CLOCK message, whose body it may take. */
+static inline worker worker_make(covey_context *context, const job_stage *stages)
+{
+    return (worker){.context = context, .stages = stages, .peers.mail = &context->mail};
+}
+
+/* Acts on a SETUP, ASSIGN, CANCEL, CLOCK or PEER message, whose body it may take. */
 void worker_obey(worker *self, message *received);
 
 /* Posts the results that are ready, and a heartbeat when one is due. */

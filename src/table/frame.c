@@ -3,6 +3,7 @@
 #include "src/base/sizes.h"
 #include "src/table/binning.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Rows that are binned together, so that they stay in the cache from one column to the next. */
@@ -56,27 +57,41 @@ static uint8_t *start_frame(frame *made, size_t rows, size_t width, size_t featu
     return bins;
 }
 
-covey_status frame_gather(const frame *rows, const uint32_t *chosen, size_t count, arena *memory,
-                          frame *gathered, covey_error *error)
+covey_status frame_make_room(const frame *like, size_t count, arena *memory, frame *room,
+                             covey_error *error)
 {
-    size_t features = rows->feature_count, size = cell_size(rows->type);
-    uint8_t *bins = start_frame(gathered, count, features, features, memory);
-    char *values = arena_alloc(memory, count, features * size);
-    double *row = ARENA_ARRAY(memory, double, features);
-    if (memory->failed)
+    start_frame(room, count, like->feature_count, like->feature_count, memory);
+    room->type = like->type;
+    room->values = arena_alloc(memory, count, like->feature_count * cell_size(like->type));
+    return memory->failed ? NO_MEMORY(error) : COVEY_OK;
+}
+
+covey_status frame_copy_rows(const frame *rows, const uint32_t *chosen, size_t count,
+                             const frame *room, size_t first, covey_error *error)
+{
+    size_t features = rows->feature_count, row_bytes = features * cell_size(rows->type);
+    double *row = calloc(features + 1, sizeof *row);
+    if (!row)
         return NO_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
         frame_row_values(rows, chosen[i], row);
-        cells_narrow(row, features, rows->type, values + i * features * size);
+        cells_narrow(row, features, rows->type, (char *)room->values + (first + i) * row_bytes);
     }
+    free(row);
     for (size_t f = 0; f < features; f++) {
         const uint8_t *all = frame_feature_bins(rows, f);
+        uint8_t *bins = (uint8_t *)frame_feature_bins(room, f) + first;
         for (size_t i = 0; i < count; i++)
-            bins[f * count + i] = all[chosen[i]];
+            bins[i] = all[chosen[i]];
     }
-    gathered->type = rows->type;
-    gathered->values = values;
     return COVEY_OK;
+}
+
+covey_status frame_gather(const frame *rows, const uint32_t *chosen, size_t count, arena *memory,
+                          frame *gathered, covey_error *error)
+{
+    TRY(frame_make_room(rows, count, memory, gathered, error));
+    return frame_copy_rows(rows, chosen, count, gathered, 0, error);
 }
 
 static void bin_rows(const schema *features, const void *stored, cell_type type, size_t rows,

@@ -44,6 +44,12 @@ frame frame_slice(const frame *rows, size_t first, size_t count);
 covey_status frame_gather(const frame *rows, const uint32_t *chosen, size_t count, arena *memory,
                           frame *gathered, covey_error *error);
 
+/* The two halves of that, for rows from several frames that are all like `like`. */
+covey_status frame_make_room(const frame *like, size_t count, arena *memory, frame *room,
+                             covey_error *error);
+covey_status frame_copy_rows(const frame *rows, const uint32_t *chosen, size_t count,
+                             const frame *room, size_t first, covey_error *error);
+
 /* Makes a frame for predicting from rows of `width` doubles, which it borrows. The first
  * features->count cells of each row are its features. Their bins live in `memory`. */
 covey_status frame_from_values(const schema *features, const double *values, size_t rows,

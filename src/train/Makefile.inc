@@ -2,6 +2,7 @@ libinternal_la_SOURCES += \
 	src/train/assemble.c \
 	src/train/assemble.h \
 	src/train/calibrate.c \
+	src/train/distributed/block_boosting.c \
 	src/train/distributed/coded_gradient.c \
 	src/train/distributed/coded_gradient.h \
 	src/train/distributed/coded_linear.c \
@@ -30,6 +31,8 @@ libinternal_la_SOURCES += \
 	src/train/memory_budget.h \
 	src/train/stacking.c \
 	src/train/stacking.h \
+	src/train/table_stream.c \
+	src/train/table_stream.h \
 	src/train/time_budget.c \
 	src/train/time_budget.h \
 	src/train/train.c \

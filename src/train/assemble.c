@@ -12,7 +12,7 @@ static const double LEAST_STACKING_GAIN = 1e-3;
 
 enum { HEAT_MEMBERS = 4 * KEPT_MEMBER_LIMIT };
 
-static covey_status scatter_fold(const training_shard *shard, const member_list *list,
+static covey_status scatter_fold(const training_data *data, const member_list *list,
                                  const listed_fit *fit, arena *passing, float *outputs,
                                  covey_error *error)
 {
@@ -20,11 +20,14 @@ static covey_status scatter_fold(const training_shard *shard, const member_list 
     const void *held_out;
     TRY(member_list_read(list, fit, RESULT_OUTPUTS, passing, &held_out, error));
     const float *next = held_out;
-    for (size_t row = 0; row < shard->labels.rows; row++) {
-        if (shard->folds.fold[row] != fit->order.fold)
-            continue;
-        memcpy(outputs + row * width, next, width * sizeof *outputs);
-        next += width;
+    for (size_t index = 0; index < data->table.shard_count; index++) {
+        training_shard shard = training_data_view_shard(data, index);
+        for (size_t row = 0; row < shard.labels.rows; row++, outputs += width) {
+            if (shard.folds.fold[row] != fit->order.fold)
+                continue;
+            memcpy(outputs, next, width * sizeof *outputs);
+            next += width;
+        }
     }
     return COVEY_OK;
 }
@@ -33,13 +36,12 @@ covey_status assemble_out_of_fold(const training_data *data, const member_list *
                                   const listed_member *member, arena *memory, const float **outputs,
                                   covey_error *error)
 {
-    training_shard shard = training_data_view_shard(data, 0);
-    float *all = ARENA_ARRAY(memory, float, shard.labels.rows * data->design.posed.goal.width);
+    float *all = ARENA_ARRAY(memory, float, data->table.rows * data->design.posed.goal.width);
     covey_status status = all ? COVEY_OK : NO_MEMORY(error);
     for (size_t fold = 0; status == COVEY_OK && fold < member->fit_count; fold++) {
         arena passing = {0};
         status =
-            scatter_fold(&shard, list, &list->fits[member->first_fit + fold], &passing, all, error);
+            scatter_fold(data, list, &list->fits[member->first_fit + fold], &passing, all, error);
         arena_release(&passing);
     }
     *outputs = all;
@@ -70,7 +72,9 @@ static covey_status combine(const training_data *data, const member_list *list,
                              &of_fit, error));
         outputs[i] = of_fit;
     }
-    labelled_frame truth = folded ? training_data_view_shard(data, 0).rows : data->hold_out;
+    labelled_frame truth = data->hold_out;
+    if (folded)
+        TRY(training_data_join_labels(data, memory, &truth, error));
     held_out_predictions held_out = {data->design.posed.goal, truth.rows.rows, truth.targets,
                                      truth.weights,           count,           outputs};
     return combine_members(&held_out, memory, combined, error);

@@ -88,7 +88,7 @@ static fit_case case_of(const exercise *set, const member_spec *spec)
 {
     const fit_request *request = &set->request;
     fit_shape shape = {request->posed, request->shard.rows.rows, request->chosen_count,
-                       set->held_out.rows.rows, 0};
+                       .held_out_rows = set->held_out.rows.rows};
     return (fit_case){spec, shape, &set->traits};
 }
 

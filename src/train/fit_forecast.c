@@ -32,7 +32,7 @@ static void estimate_fits(const fit_forecast *forecast, member_list *list, time_
         fit_case asked = case_of(forecast, list, fit);
         fit->estimate = time_model_estimate(model, &asked);
         fit->estimate.family = (size_t)(asked.spec - first_spec);
-        fit->estimate.shard = fit->order.shard;
+        fit->estimate.shard = fit->order.shard == ALL_SHARDS ? 0 : fit->order.shard;
         fit->predicted_seconds =
             fit->estimate.seconds / probe_speed(&forecast->probe, asked.spec->kind);
     }

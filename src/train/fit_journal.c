@@ -11,8 +11,9 @@
 #include <unistd.h>
 
 /* The first record is a job_identity. Each of the others is a fit's result and then a fit_trailer,
- * so that the result needs no copy. */
+ * so that the result needs no copy. A checkpoint is the result of a fold that no fit has. */
 static const journal_format fits_format = {"fits", 1};
+static const uint64_t FIRST_CHECKPOINT_FOLD = UINT64_C(1) << 32;
 
 typedef struct {
     fit_key key;
@@ -33,8 +34,8 @@ struct fit_journal {
     journal_reader reader;
     journal_writer *writer; /* NULL if the file can't be written */
     bool appending;
-    buffer earlier;    /* of earlier_fit, sorted by key */
-    size_t kept_count; /* of this job's fits in the file */
+    buffer earlier;                      /* of earlier_fit, sorted by key */
+    size_t kept_count, checkpoint_count; /* of this job's, in the file */
 };
 
 static int compare_keys(const void *left, const void *right)
@@ -42,12 +43,23 @@ static int compare_keys(const void *left, const void *right)
     return memcmp(left, right, sizeof(fit_key));
 }
 
-static earlier_fit *find_earlier(const fit_journal *journal, const listed_fit *fit)
+static fit_key checkpoint_key(const listed_fit *fit, size_t number)
+{
+    fit_key key = fit_key_of(&fit->order);
+    key.fold = FIRST_CHECKPOINT_FOLD + number;
+    return key;
+}
+
+static bool has_work(const fit_journal *journal)
+{
+    return journal->kept_count + journal->checkpoint_count > 0;
+}
+
+static earlier_fit *find_earlier(const fit_journal *journal, fit_key key)
 {
     size_t count = BUFFER_COUNT(&journal->earlier, earlier_fit);
     if (count == 0)
         return NULL;
-    fit_key key = fit_key_of(&fit->order);
     return bsearch(&key, journal->earlier.data, count, sizeof(earlier_fit), compare_keys);
 }
 
@@ -104,16 +116,23 @@ static covey_status read_earlier_run(fit_journal *journal, journal_reader *reade
     if (count == 0)
         return COVEY_OK;
     qsort(journal->earlier.data, count, sizeof(earlier_fit), compare_keys);
-    for (size_t i = 0; i < list->fit_count; i++)
-        journal->kept_count += find_earlier(journal, &list->fits[i]) != NULL;
-    if (journal->kept_count == 0)
+    for (const listed_fit *fit = list->fits; fit < list->fits + list->fit_count; fit++) {
+        journal->kept_count += find_earlier(journal, fit_key_of(&fit->order)) != NULL;
+        for (size_t number = 0; find_earlier(journal, checkpoint_key(fit, number)); number++)
+            journal->checkpoint_count++;
+    }
+    if (!has_work(journal))
         return BAD_INPUT(error, "%s is from a job with other members", journal->path);
     return COVEY_OK;
 }
 
 static void tell_of_losses(const fit_journal *journal, const journal_reader *reader)
 {
-    size_t unused = BUFFER_COUNT(&journal->earlier, earlier_fit) - journal->kept_count;
+    const earlier_fit *earlier = BUFFER_ITEMS(&journal->earlier, earlier_fit);
+    size_t tasks = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&journal->earlier, earlier_fit); i++)
+        tasks += earlier[i].about.key.fold < FIRST_CHECKPOINT_FOLD;
+    size_t unused = tasks - journal->kept_count;
     if (reader->reached.offset != reader->size)
         listener_note(journal->audience, "the end of %s is torn or damaged, and is dropped",
                       journal->path);
@@ -166,7 +185,7 @@ static covey_status take_over(fit_journal *journal, journal_reader *reader,
     }
     /* The journal holds what the model will, so it is no more readable than that. */
     permissions granted = permissions_of(output->partial.path);
-    if (journal->kept_count == 0)
+    if (!has_work(journal))
         return start_afresh(journal, &granted, identity, error);
     permissions_grant(&granted, NULL, reader->source.descriptor);
     return journal_extend(&journal->writer, reader, error);
@@ -207,37 +226,67 @@ covey_status fit_journal_open(fit_journal **opened, const output_file *output,
     return COVEY_OK;
 }
 
-bool fit_journal_recall(fit_journal *journal, listed_fit *fit, buffer *result)
+/* Replaces the content of `result`. NULL if there is no such record, or it was recalled before. */
+static const fit_trailer *recall(fit_journal *journal, fit_key key, buffer *result)
 {
-    earlier_fit *earlier = journal ? find_earlier(journal, fit) : NULL;
+    earlier_fit *earlier = journal ? find_earlier(journal, key) : NULL;
     if (!earlier || earlier->recalled)
-        return false;
+        return NULL;
     bool found;
     journal->reader.reached = earlier->start;
     if (journal_read(&journal->reader, result, &found, NULL) != COVEY_OK || !found) {
         buffer_release(result);
-        return false;
+        return NULL;
     }
     result->size -= sizeof earlier->about;
     earlier->recalled = true;
-    fit->rank = (int)earlier->about.rank;
-    fit->seconds = earlier->about.seconds;
+    return &earlier->about;
+}
+
+bool fit_journal_recall(fit_journal *journal, listed_fit *fit, buffer *result)
+{
+    const fit_trailer *about = recall(journal, fit_key_of(&fit->order), result);
+    if (!about)
+        return false;
+    fit->rank = (int)about->rank;
+    fit->seconds = about->seconds;
     fit->resumed = true;
     return true;
 }
 
+size_t fit_journal_recall_checkpoints(fit_journal *journal, const listed_fit *fit, buffer *progress)
+{
+    buffer record = {0};
+    size_t count = 0;
+    for (; recall(journal, checkpoint_key(fit, count), &record); count++)
+        buffer_put(progress, record.data, record.size, 1);
+    buffer_release(&record);
+    return count;
+}
+
+static bool append(fit_journal *journal, cursor result, fit_trailer about)
+{
+    if (!journal || !journal->appending)
+        return false;
+    cursor parts[] = {result, {.next = (const uint8_t *)&about, .left = sizeof about}};
+    covey_error cause;
+    if (journal_append(journal->writer, parts, COUNT_OF(parts), &cause) != COVEY_OK)
+        go_on_without(journal, &cause);
+    return journal->appending;
+}
+
 void fit_journal_append(fit_journal *journal, const listed_fit *fit)
 {
-    if (!journal || !journal->appending || fit->resumed)
-        return;
     fit_trailer about = {fit_key_of(&fit->order), fit->rank, fit->seconds};
-    cursor parts[] = {cursor_over(&fit->result),
-                      {.next = (const uint8_t *)&about, .left = sizeof about}};
-    covey_error cause;
-    if (journal_append(journal->writer, parts, COUNT_OF(parts), &cause) == COVEY_OK)
+    if (!fit->resumed && append(journal, cursor_over(&fit->result), about))
         journal->kept_count++;
-    else
-        go_on_without(journal, &cause);
+}
+
+void fit_journal_checkpoint(fit_journal *journal, const listed_fit *fit, size_t number,
+                            cursor progress)
+{
+    if (append(journal, progress, (fit_trailer){.key = checkpoint_key(fit, number)}))
+        journal->checkpoint_count++;
 }
 
 void fit_journal_remove(fit_journal *journal)
@@ -248,7 +297,7 @@ void fit_journal_remove(fit_journal *journal)
     journal_discard(journal->writer);
     journal->writer = NULL;
     journal->appending = false;
-    journal->kept_count = 0;
+    journal->kept_count = journal->checkpoint_count = 0;
 }
 
 void fit_journal_close(fit_journal *journal, covey_status outcome)
@@ -256,15 +305,17 @@ void fit_journal_close(fit_journal *journal, covey_status outcome)
     if (!journal)
         return;
     covey_error cause;
-    if (journal->kept_count == 0)
+    if (!has_work(journal))
         journal_discard(journal->writer);
     else if (journal_close(journal->writer, &cause) != COVEY_OK)
         listener_warn(journal->audience, "%s", cause.message);
-    if (outcome != COVEY_OK && journal->kept_count > 0)
-        listener_note(journal->audience,
-                      "%s keeps %zu finished task%s. To resume, run the same command again, on any "
-                      "number of ranks.",
-                      journal->path, journal->kept_count, journal->kept_count == 1 ? "" : "s");
+    if (outcome != COVEY_OK && has_work(journal))
+        listener_note(
+            journal->audience,
+            "%s keeps %zu finished task%s%s. To resume, run the same command again, on any "
+            "number of ranks.",
+            journal->path, journal->kept_count, journal->kept_count == 1 ? "" : "s",
+            journal->checkpoint_count > 0 ? " and the latest checkpoint" : "");
     buffer_release(&journal->earlier);
     journal_reader_close(&journal->reader);
     arena memory = journal->memory;

@@ -1,5 +1,6 @@
-/* The finished fits of a training job, kept beside its output so that a stopped job can resume.
- * For the root's main thread. docs/formats.md describes the file.
+/* The finished fits of a training job and the checkpoints of distributed ones, kept beside its
+ * output so that a stopped job can resume. For the root's main thread. docs/formats.md describes
+ * the file.
  *
  * A job can do without its journal, so trouble with the file is a warning and never a failure.
  */
@@ -27,11 +28,19 @@ bool fit_journal_recall(fit_journal *journal, listed_fit *fit, buffer *result);
 /* Call after member_list_accept(), with `rank` and `seconds` set. It passes over a resumed fit. */
 void fit_journal_append(fit_journal *journal, const listed_fit *fit);
 
+/* A fit's checkpoints count from 0, and each adds to those before it. */
+void fit_journal_checkpoint(fit_journal *journal, const listed_fit *fit, size_t number,
+                            cursor progress);
+
+/* Appends those of earlier runs to `progress`, and returns how many they are. */
+size_t fit_journal_recall_checkpoints(fit_journal *journal, const listed_fit *fit,
+                                      buffer *progress);
+
 /* Call once the model is safely written. The journal must still be closed. */
 void fit_journal_remove(fit_journal *journal);
 
-/* Call before the output is released, with how the job ended. If `outcome` is a failure and fits
- * are kept, a note tells the user how to resume. A journal with no fits is removed. */
+/* Call before the output is released, with how the job ended. If `outcome` is a failure and work
+ * is kept, a note tells the user how to resume. A journal with none is removed. */
 void fit_journal_close(fit_journal *journal, covey_status outcome);
 
 #endif

@@ -1,5 +1,7 @@
 #include "src/train/fit_task.h"
 
+#include "src/train/table_stream.h"
+
 #include <string.h>
 
 void fit_order_write(const fit_order *order, buffer *out)
@@ -38,6 +40,21 @@ static covey_status choose_rows(const training_data *data, const training_shard 
     if (data->holding_out == HOLD_OUT_BY_FOLD && split.held_out_count > 0)
         TRY(labels_gather(&request->shard, split.held_out, split.held_out_count, memory, held_out,
                           error));
+    request->held_out = held_out->rows.rows > 0 ? held_out : NULL;
+    return COVEY_OK;
+}
+
+static covey_status stream_rows(const table_stream *rows, arena *memory, fit_request *request,
+                                labelled_frame *held_out, covey_error *error)
+{
+    const training_data *data = rows->data;
+    size_t fold_rows;
+    table_stream_count(rows, &request->chosen_count, &fold_rows);
+    request->posed = &data->design.posed;
+    request->stream = &rows->stream;
+    *held_out = data->hold_out;
+    if (data->holding_out == HOLD_OUT_BY_FOLD && fold_rows > 0)
+        TRY(table_stream_gather_fold(rows, fold_rows, memory, held_out, error));
     request->held_out = held_out->rows.rows > 0 ? held_out : NULL;
     return COVEY_OK;
 }
@@ -92,6 +109,7 @@ covey_status fit_result_make(const learner_kind *kind, const fit_request *reques
     return fit_result_finish(kind, request, fit, memory, error);
 }
 
+/* `shard` is NULL for a fit on all of them. */
 static covey_status carry_out(training_data *data, const training_shard *shard,
                               const stacked_table *stacked, const task_call *call,
                               const fit_order *order, covey_error *error)
@@ -102,13 +120,18 @@ static covey_status carry_out(training_data *data, const training_shard *shard,
                            .seed = order->seed,
                            .threads = call->threads,
                            .control = call->control,
-                           .shares_shard = !data->may_copy};
+                           .shares_shard = !data->may_copy,
+                           .spare_bytes = data->spare_bytes,
+                           .scratch = data->scratch_folder};
     TRY(fit_gate_enter(&data->gate, order->working_bytes, call->control, &request.threads, error));
     call->control->threads = request.threads;
     arena memory = {0};
     labelled_frame held_out;
+    table_stream rows =
+        table_stream_of(data, order->fold, spec.kind->reads_bins ? NULL : call->control);
     covey_status status =
-        choose_rows(data, shard, stacked, order, &memory, &request, &held_out, error);
+        shard ? choose_rows(data, shard, stacked, order, &memory, &request, &held_out, error)
+              : stream_rows(&rows, &memory, &request, &held_out, error);
     if (status == COVEY_OK)
         status = fit_result_make(spec.kind, &request, &(fit_result){.fitted = call->result},
                                  &memory, error);
@@ -121,11 +144,14 @@ covey_status fit_task_run(training_data *data, const stacked_table *stacked, con
                           covey_error *error)
 {
     fit_order order = read_order(call->order, call->control);
-    void *shard;
-    covey_status status = shard_cache_pin(data->cache, order.shard, call->control, &shard, error);
+    void *shard = NULL;
+    covey_status status = order.shard == ALL_SHARDS ? COVEY_OK
+                                                    : shard_cache_pin(data->cache, order.shard,
+                                                                      call->control, &shard, error);
     if (status == COVEY_OK) {
         status = carry_out(data, shard, stacked, call, &order, error);
-        shard_cache_unpin(data->cache, order.shard);
+        if (shard)
+            shard_cache_unpin(data->cache, order.shard);
     }
     if (status == COVEY_OK)
         return COVEY_OK;

@@ -1,4 +1,4 @@
-/* The task of a training job: one member is fitted on one shard, less one fold. */
+/* The task of a training job: one member is fitted on one shard or on all, less one fold. */
 #ifndef COVEY_TRAIN_FIT_TASK_H
 #define COVEY_TRAIN_FIT_TASK_H
 
@@ -7,7 +7,7 @@
 #include "src/runtime/stage.h"
 #include "src/train/training_data.h"
 
-/* The shard of a member with span=all. */
+/* The shard of a member that learns from all rows. */
 #define ALL_SHARDS SIZE_MAX
 
 typedef struct {

@@ -92,7 +92,7 @@ static covey_status accept_task(void *user, size_t task, buffer *result, const s
     const fitting *work = &self->work;
     const listed_fit *fit = &work->list->fits[self->pending[task]];
     TRY(accept_fit(self, self->pending[task], result, timing, error));
-    if (!fit->outcome.cut_short && timing->threads == 1 &&
+    if (!fit->outcome.cut_short && timing->threads == 1 && !fit->shape.streamed_rows &&
         timing->cpu_seconds >= UNDISTURBED_SHARE * fit->seconds) {
         speed_probe probe = probe_in(cursor_over(&work->job->root.workers[fit->rank].reply));
         fit_forecast_observe(work->forecast, work->list, fit, &probe);
@@ -167,6 +167,7 @@ static covey_status fit_distributed_members(fitting_state *self, covey_error *er
     task_control control;
     distributed_root lead = {.job = self->work.job,
                              .data = self->work.data,
+                             .journal = self->work.journal,
                              .series = &series,
                              .progress = show_distributed_progress,
                              .control = &control,

@@ -3,6 +3,7 @@
 #include "src/base/json.h"
 #include "src/base/memory_limit.h"
 #include "src/base/random.h"
+#include "src/train/table_stream.h"
 
 /* For the result of one fit: 2^30 weights of a network, or as many trees as a message holds. */
 static const double WEIGHT_BYTE_LIMIT = 0x1p32, TREE_BYTE_LIMIT = 0x1p34;
@@ -20,8 +21,11 @@ static covey_status measure_folds(const training_data *data, size_t index, arena
         fold_rows split;
         TRY(folds_split(&shard.folds, &shard.labels, fold, memory, &split, error));
         bool shared = data->holding_out != HOLD_OUT_BY_FOLD;
-        (*shapes)[fold] = (fit_shape){&data->design.posed, shard.labels.rows, split.training_count,
-                                      shared ? data->hold_out.rows.rows : split.held_out_count, 0};
+        (*shapes)[fold] =
+            (fit_shape){.posed = &data->design.posed,
+                        .shard_rows = shard.labels.rows,
+                        .chosen_rows = split.training_count,
+                        .held_out_rows = shared ? data->hold_out.rows.rows : split.held_out_count};
         if (split.training_count == 0)
             *count = 0;
     }
@@ -51,14 +55,14 @@ static void add_member(member_list *list, listed_member member, uint64_t seed,
     view_lists(list);
 }
 
-/* One with span=all is fitted once. Counting comes first, since the list would take gigabytes. */
+/* Counting comes first, since the list would take gigabytes. */
 static covey_status check_fit_count(const preset *wanted, size_t shards, size_t folds,
                                     covey_error *error)
 {
     double fits = 0;
     for (size_t i = 0; i < wanted->member_count; i++) {
         const member_spec *spec = &wanted->members[i];
-        fits += (double)spec->count * (spec->span == SPAN_ALL ? 1 : (double)(shards * folds));
+        fits += (double)spec->count * (double)(spec->span == SPAN_SHARD ? shards * folds : folds);
     }
     if (fits <= FIT_LIMIT)
         return COVEY_OK;
@@ -83,48 +87,94 @@ static covey_status check_fit_size(const member_spec *spec, const fit_shape *sha
                                          : "Ask for fewer or smaller trees.");
 }
 
-/* Adds those of the wanted members that belong on `shard`, with a fit for each shape. */
-static covey_status add_members(member_list *list, const preset *wanted, size_t shard,
-                                uint64_t job_seed, const fit_shape *shapes, size_t folds,
-                                covey_error *error)
+/* Where some members belong, with a fit for each shape. */
+typedef struct {
+    size_t shard;
+    bool is_distributed;
+    fit_shape *shapes;
+    size_t folds;
+} member_place;
+
+/* With folds there are fits enough for the pool, and they are too short to share. */
+static bool belongs(const member_spec *spec, const member_place *place)
 {
-    uint64_t shard_seed = random_derive(job_seed, shard), ordinal = 0;
-    for (size_t i = 0; folds > 0 && i < wanted->member_count; i++) {
-        listed_member member = {.spec = &wanted->members[i], .shard = shard, .fit_count = folds};
-        if ((member.spec->span == SPAN_ALL) != (shard == ALL_SHARDS))
+    return (spec->span != SPAN_SHARD) == (place->shard == ALL_SHARDS) &&
+           (spec->span == SPAN_ALL && place->folds == 1) == place->is_distributed;
+}
+
+static covey_status add_members(member_list *list, const training_data *data, const preset *wanted,
+                                const member_place *place, covey_error *error)
+{
+    uint64_t shard_seed = random_derive(data->design.seed, place->shard), ordinal = 0;
+    for (size_t i = 0; place->folds > 0 && i < wanted->member_count; i++) {
+        const member_spec *spec = &wanted->members[i];
+        uint64_t first = ordinal;
+        if ((spec->span != SPAN_SHARD) == (place->shard == ALL_SHARDS))
+            ordinal += spec->count;
+        if (!belongs(spec, place))
             continue;
-        TRY(check_fit_size(member.spec, shapes, error));
-        for (size_t copy = 0; copy < member.spec->count; copy++)
-            add_member(list, member, random_derive(shard_seed, ordinal++), shapes);
+        bool streams =
+            spec->span == SPAN_TABLE || (spec->span == SPAN_ALL && spec->kind->distributes_stream);
+        for (size_t fold = 0; fold < place->folds; fold++)
+            place->shapes[fold].streamed_rows = streams ? prepared_shard_rows(&data->table, 0) : 0;
+        TRY(check_fit_size(spec, place->shapes, error));
+        listed_member member = {.spec = spec,
+                                .shard = place->shard,
+                                .fit_count = place->folds,
+                                .is_distributed = place->is_distributed};
+        for (uint64_t copy = first; copy < ordinal; copy++)
+            add_member(list, member, random_derive(shard_seed, copy), place->shapes);
     }
     return list->member_store.failed || list->fit_store.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
-/* Adds the shard's training rows to `whole`. */
 static covey_status add_shard(member_list *list, const training_data *data, const preset *wanted,
-                              size_t shard, arena *memory, fit_shape *whole, covey_error *error)
+                              size_t shard, arena *memory, covey_error *error)
 {
-    fit_shape *shapes;
-    size_t folds;
-    TRY(measure_folds(data, shard, memory, &shapes, &folds, error));
-    TRY(check_fit_count(wanted, data->table.shard_count, folds, error));
-    whole->chosen_rows += shapes[0].chosen_rows;
-    return add_members(list, wanted, shard, data->design.seed, shapes, folds, error);
+    member_place place = {.shard = shard};
+    TRY(measure_folds(data, shard, memory, &place.shapes, &place.folds, error));
+    return add_members(list, data, wanted, &place, error);
+}
+
+static covey_status add_whole_table(member_list *list, const training_data *data,
+                                    const preset *wanted, size_t folds, arena *memory,
+                                    covey_error *error)
+{
+    member_place place = {ALL_SHARDS, false, ARENA_ARRAY(memory, fit_shape, folds), folds};
+    if (!place.shapes)
+        return NO_MEMORY(error);
+    for (size_t fold = 0; fold < folds; fold++) {
+        fit_shape *shape = &place.shapes[fold];
+        table_stream rows = table_stream_of(data, fold, NULL);
+        *shape = (fit_shape){.posed = &data->design.posed, .shard_rows = data->table.rows};
+        table_stream_count(&rows, &shape->chosen_rows, &shape->held_out_rows);
+        if (data->holding_out != HOLD_OUT_BY_FOLD)
+            shape->held_out_rows = data->hold_out.rows.rows;
+    }
+    TRY(add_members(list, data, wanted, &place, error));
+    list->pooled_fit_count = list->fit_count;
+    place.is_distributed = true;
+    return add_members(list, data, wanted, &place, error);
 }
 
 covey_status member_list_make(member_list *list, const training_data *data, const preset *wanted,
                               covey_error *error)
 {
-    fit_shape whole = {&data->design.posed, data->table.rows, 0, data->hold_out.rows.rows, 0};
-    for (size_t shard = 0; shard < data->table.shard_count; shard++) {
+    size_t shards = data->table.shard_count, folds = training_data_view_shard(data, 0).folds.count;
+    bool has_sharded = false;
+    for (size_t i = 0; i < wanted->member_count; i++)
+        has_sharded |= wanted->members[i].span == SPAN_SHARD;
+    TRY(check_fit_count(wanted, shards, folds, error));
+    for (size_t shard = has_sharded ? 0 : shards; shard <= shards; shard++) {
         arena memory = {0};
-        covey_status status = add_shard(list, data, wanted, shard, &memory, &whole, error);
+        covey_status status = shard < shards
+                                  ? add_shard(list, data, wanted, shard, &memory, error)
+                                  : add_whole_table(list, data, wanted, folds, &memory, error);
         arena_release(&memory);
         training_data_drop_pages(data);
         TRY(status);
     }
-    list->pooled_fit_count = list->fit_count;
-    return add_members(list, wanted, ALL_SHARDS, data->design.seed, &whole, 1, error);
+    return COVEY_OK;
 }
 
 void member_list_keep(member_list *list, const bool *kept)
@@ -145,7 +195,7 @@ void member_list_keep(member_list *list, const bool *kept)
             continue;
         member.first_fit = fits - member.fit_count;
         list->members[members++] = member;
-        if (member.shard != ALL_SHARDS)
+        if (!member.is_distributed)
             list->pooled_fit_count = fits;
     }
     list->member_store.size = members * sizeof *list->members;

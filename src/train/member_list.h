@@ -12,6 +12,7 @@ typedef struct {
     const member_spec *spec;
     size_t shard;                /* or ALL_SHARDS */
     size_t first_fit, fit_count; /* one for each fold */
+    bool is_distributed;         /* all ranks share its one fit */
     double weight, loss;         /* once the members are combined */
     size_t level;                /* 1 for a stacker */
     bool feeds;                  /* its outputs are inputs of the stackers */
@@ -39,7 +40,7 @@ typedef struct {
     listed_member *members;
     listed_fit *fits;
     size_t member_count, fit_count;
-    size_t pooled_fit_count;  /* the first fits, which are tasks; the rest have span=all */
+    size_t pooled_fit_count;  /* the first fits, which are tasks; the rest are distributed */
     double temperature, loss; /* of the ensemble, once the members are combined */
 
     const file *spill; /* borrowed; takes the results beyond `result_room`. NULL keeps them all. */
@@ -47,8 +48,9 @@ typedef struct {
     uint64_t spill_size;
 } member_list;
 
-/* Every shard that has rows to learn from gets every member, but for those with span=all: they
- * come last, once each. Borrows from `data` and `wanted`. */
+/* Every shard that has rows to learn from gets every member, but for those that learn from all
+ * rows: they follow, once each, with the distributed ones last. Borrows from `data` and `wanted`.
+ */
 covey_status member_list_make(member_list *list, const training_data *data, const preset *wanted,
                               covey_error *error);
 

@@ -4,6 +4,7 @@
 #include "src/base/sizes.h"
 #include "src/table/read/footprint.h"
 #include "src/train/assemble.h"
+#include "src/train/label_file.h"
 #include "src/train/training_input.h"
 
 /* Learners estimate their large arrays only, and each of those is rounded up to whole pages. */
@@ -32,11 +33,23 @@ static double output_bytes(const fit_shape *shape)
     return (double)(shape->held_out_rows * shape->posed->goal.width * sizeof(float));
 }
 
+static unsigned forms_copied(const training_data *data, const member_list *list,
+                             const listed_fit *fit)
+{
+    if (data->folds_wanted > 1)
+        return SHARD_VALUES | SHARD_COLUMN_BINS;
+    return list->members[fit->member].spec->kind->reads_bins ? SHARD_COLUMN_BINS : 0;
+}
+
 size_t memory_of_fit(const training_data *data, const member_list *list, const listed_fit *fit)
 {
     const fit_shape *shape = &fit->shape;
+    size_t rows = shape->streamed_rows ? shape->streamed_rows : shape->shard_rows;
     double bytes = fit->estimate.peak_bytes - member_list_cost(list, fit).copy_bytes +
-                   (double)(shape->shard_rows * sizeof(uint32_t)) + 2 * output_bytes(shape);
+                   (double)(rows * sizeof(uint32_t)) + 2 * output_bytes(shape);
+    if (shape->streamed_rows) /* a shard is open outside the cache while its rows are copied */
+        bytes += (double)(label_record_size(&data->table) +
+                          prepared_shard_bytes(&data->table, forms_copied(data, list, fit)));
     if (data->holding_out == HOLD_OUT_BY_FOLD)
         bytes += gathered_bytes(data, shape->posed->features.count, shape->held_out_rows);
     return (size_t)fmin(FIT_MARGIN * bytes + FIT_SUNDRIES, 0x1p50);
@@ -52,12 +65,20 @@ static void add_fits(const training_data *data, const member_list *list, memory_
         double size = cost.fitted_bytes * fmin(fit->estimate.peak_bytes / cost.peak_bytes, 1);
         double working = (double)fit->order.working_bytes;
         if (i >= list->pooled_fit_count) {
+            if (!fit->shape.streamed_rows) {
+                working += (double)data->table.rows * (2 * sizeof(float) + sizeof(uint32_t));
+                needs->distributed_table = (double)data->table.shard_count *
+                                           (double)prepared_shard_bytes(&data->table, SHARD_VALUES);
+            }
             needs->distributed = fmax(needs->distributed, working);
+            needs->distributed_spillable = fmax(needs->distributed_spillable, cost.spillable_bytes);
             needs->operators = fmax(needs->operators, cost.operator_bytes);
         } else if (working > needs->fit) {
             needs->fit = working;
             needs->hungriest = fit->member;
         }
+        if (i < list->pooled_fit_count)
+            needs->spillable = fmax(needs->spillable, cost.spillable_bytes);
         needs->copy = fmax(needs->copy, cost.copy_bytes);
         largest_result = fmax(largest_result, size + output_bytes(&fit->shape));
         fitted += size;
@@ -87,17 +108,14 @@ memory_needs memory_needs_of(const training_data *data, const member_list *list,
     memory_needs needs = {
         .standing = PROCESS_BYTES + gathered_bytes(data, features, data->hold_out.rows.rows),
         .shard = list->pooled_fit_count > 0 ? (double)training_data_shard_bytes(data) : 0,
-        .labelling = shard_rows * (LABELLING_BYTES + (data->folds_wanted > 1 ? DEALING_BYTES : 0))};
+        .labelling = data->folds_wanted > 1
+                         ? (double)data->table.rows * (LABELLING_BYTES + DEALING_BYTES)
+                         : shard_rows * LABELLING_BYTES};
     needs.levels = (double)schema_level_bytes(&data->table.columns);
     needs.standing += needs.levels;
     needs.shards = needs.shard * (double)shards;
     add_fits(data, list, &needs);
-    if (list->pooled_fit_count < list->fit_count) {
-        needs.distributed += (double)data->table.rows * (2 * sizeof(float) + sizeof(uint32_t));
-        needs.distributed_table =
-            (double)shards * (double)prepared_shard_bytes(&data->table, SHARD_VALUES);
-    }
-    if (stacking_is_wanted(options) && list->members->fit_count > 1)
+    if (stacking_is_wanted(options) && list->members->fit_count > 1 && shards == 1)
         needs.stacked = stacked_bytes(data, list);
     return needs;
 }
@@ -130,6 +148,7 @@ covey_status memory_check(const memory_needs *needs, const member_list *list,
     if (options->memory_limit == 0 || needed <= options->memory_limit)
         return COVEY_OK;
 
+    const fit_shape *first = &list->fits->shape;
     if (needs->levels > most)
         error_format(error, COVEY_BAD_INPUT,
                      "%s of it for the levels of categories. Raise --memory, or import the table "
@@ -137,8 +156,11 @@ covey_status memory_check(const memory_needs *needs, const member_list *list,
                      memory_text(needs->levels).text);
     else if (most == distributed)
         error_format(error, COVEY_BAD_INPUT,
-                     "%s of it for the members with span=all. Raise --memory, or use more ranks.",
-                     memory_text(distributed).text);
+                     "%s of it for the members with span=all. Raise --memory, or %s.",
+                     memory_text(distributed).text,
+                     needs->distributed_table > 0
+                         ? "use more ranks"
+                         : "ask for fewer leaves or trees, or for a smaller --shard-rows");
     else if (most == ending)
         error_format(error, COVEY_BAD_INPUT,
                      "%s of it to weigh the members and build the model. Raise --memory, or ask "
@@ -150,7 +172,7 @@ covey_status memory_check(const memory_needs *needs, const member_list *list,
                      "pass a smaller --shard-rows than %zu.",
                      memory_text(needs->shard + needs->stacked).text,
                      list->members[needs->hungriest].spec->text, memory_text(needs->fit).text,
-                     list->fits->shape.shard_rows);
+                     first->streamed_rows ? first->streamed_rows : first->shard_rows);
     return BAD_INPUT(error, "--memory %s is too little: a rank needs %s, %s",
                      memory_text(options->memory_limit).text, memory_text(needed).text,
                      error ? error->message : "");
@@ -180,13 +202,22 @@ memory_budget memory_divide(const memory_needs *needs, rank_means rank)
     double ahead = needs->shards > (double)slots * needs->shard ? needs->shard : 0;
     bool may_copy =
         rank.is_alone && running_bytes(needs, slots, needs->fit + needs->copy) + ahead <= room;
+    double whole = room;
     if (may_copy)
         room -= (double)slots * needs->copy;
+
+    /* What a fit would spill it reads at every step, so that comes before more shards. */
+    double unspilled =
+        fmin(fmax(room - running_bytes(needs, slots, needs->fit), 0) / (double)rank.threads,
+             needs->spillable);
+    room -= (double)rank.threads * unspilled;
     double spare = room - (double)slots * needs->fit;
     double cache = fmin(fmax(floor(spare / needs->shard), 1) * needs->shard, needs->shards);
     return (memory_budget){.results = (size_t)results,
                            .cache = (size_t)cache,
                            .fits = (size_t)fmax(room - cache, 0),
                            .slots = slots,
-                           .may_copy = may_copy};
+                           .may_copy = may_copy,
+                           .spare = (size_t)unspilled,
+                           .room = whole};
 }

@@ -17,6 +17,7 @@ typedef struct {
     double stacked;       /* the stackers' table */
     double distributed, distributed_table; /* on every rank, and to be divided among them */
     double operators; /* the coded matrices of linear:span=all, before parity */
+    double spillable, distributed_spillable; /* of a pooled fit, and divided among the ranks */
 
     double leading;   /* on the root throughout: the member list, and results on their way in */
     double labelling; /* on the root, before the fits */
@@ -34,7 +35,7 @@ memory_needs memory_needs_of(const training_data *data, const member_list *list,
 /* The share of the table that a rank reads for a member with span=all. */
 double memory_distributed_share(const covey_options *options, size_t ranks);
 
-/* What a rank holds for the members with span=all. */
+/* What a rank must hold for the distributed members. */
 double memory_distributed_bytes(const memory_needs *needs, const covey_options *options,
                                 size_t ranks);
 
@@ -55,6 +56,8 @@ typedef struct {
     size_t cache, fits;
     size_t slots;  /* how many of the largest fits run at once */
     bool may_copy; /* fits may copy their shard */
+    size_t spare;  /* for each fit, of what it could spill */
+    double room;   /* the cache, the fits and their copies together */
 } memory_budget;
 
 /* A limit that is too small gives the budget of one shard and one fit. */

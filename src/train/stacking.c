@@ -122,6 +122,8 @@ static covey_status fit_level(const fitting *first, stacked_table *table, second
     job_lead *job = first->job;
     if (first->list->members[0].fit_count == 1)
         return go_without(first, "that needs folds");
+    if (first->data->table.shard_count > 1)
+        return go_without(first, "the table has several shards");
     size_t room = stacked_table_room(&first->data->design.posed, first->data->table.rows);
     if (room == 0)
         return go_without(first, "the table has too many cells or classes");

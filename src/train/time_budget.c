@@ -31,7 +31,7 @@ static member_time cost_of(const member_list *list, const listed_member *member,
     for (size_t i = 0; i < member->fit_count; i++) {
         const listed_fit *fit = &list->fits[member->first_fit + i];
         double seconds = listed_fit_is_finished(fit) ? 0 : fit->predicted_seconds;
-        bool is_distributed = member->shard == ALL_SHARDS;
+        bool is_distributed = member->is_distributed;
         seconds /= is_distributed ? fmax(slots / 2, 1) : 1;
         cost.work += is_distributed ? seconds * slots : seconds;
         cost.longest = fmax(cost.longest, seconds);
@@ -70,7 +70,7 @@ static bool admit(capacity *room, member_list *list, const listed_member *member
         return false;
     shrink_estimates(list, member, factor);
     room->work += factor * cost.work;
-    room->distributed += member->shard == ALL_SHARDS ? factor * cost.longest : 0;
+    room->distributed += member->is_distributed ? factor * cost.longest : 0;
     return true;
 }
 

@@ -58,6 +58,8 @@ static covey_status adopt_budget(training_data *data, memory_budget budget, cove
 {
     data->gate.capacity = budget.fits;
     data->may_copy = budget.may_copy;
+    data->room = budget.room;
+    data->spare_bytes = budget.spare;
     return training_data_start_cache(data, budget.cache, error);
 }
 

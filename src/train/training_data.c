@@ -3,6 +3,7 @@
 #include "src/base/sizes.h"
 #include "src/train/label_file.h"
 
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,6 +40,10 @@ covey_status training_data_open_hold_out(training_data *data, const char *path, 
 static covey_status open_labels(training_data *data, const char *path, covey_error *error)
 {
     size_t size = data->table.shard_count * label_record_size(&data->table);
+    char *folder = arena_printf(&data->memory, "%s", path);
+    if (!folder)
+        return NO_MEMORY(error);
+    data->scratch_folder = dirname(folder);
     TRY(file_open(&data->label_file, path, error));
     if (file_size(&data->label_file) != size)
         return FAIL(error, COVEY_FAILED,
@@ -94,11 +99,39 @@ static covey_status label_shard(const training_data *data, size_t index, const f
     return label_record_write(scratch, &data->table, index, &labels, &folds, error);
 }
 
+/* Folds are dealt over all shards at once, since a group or a row's copies may lie in several. */
+static covey_status label_together(const training_data *data, const file *scratch, arena *memory,
+                                   covey_error *error)
+{
+    size_t shards = data->table.shard_count, rows = data->table.rows, first = 0;
+    shard_labels *each = ARENA_ARRAY(memory, shard_labels, shards);
+    float *targets = ARENA_ARRAY(memory, float, rows), *weights = ARENA_ARRAY(memory, float, rows);
+    uint64_t *units = ARENA_ARRAY(memory, uint64_t, rows);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    shard_labels all = {rows, 0, targets, weights, units};
+    for (size_t index = 0; index < shards; first += each[index++].rows) {
+        shard_labels *labels = &each[index];
+        TRY(labels_read(&data->design, &data->table, index, data->source, memory, labels, error));
+        memcpy(targets + first, labels->targets, labels->rows * sizeof *targets);
+        memcpy(weights + first, labels->weights, labels->rows * sizeof *weights);
+        memcpy(units + first, labels->units, labels->rows * sizeof *units);
+        all.usable_rows += labels->usable_rows;
+    }
+    fold_plan folds;
+    TRY(folds_assign(&all, data->design.posed.goal, data->folds_wanted, memory, &folds, error));
+    for (size_t index = 0; index < shards; folds.fold += each[index++].rows)
+        TRY(label_record_write(scratch, &data->table, index, &each[index], &folds, error));
+    return COVEY_OK;
+}
+
 covey_status training_data_label(training_data *data, const file *scratch, covey_error *error)
 {
-    for (size_t index = 0; index < data->table.shard_count; index++) {
+    bool together = data->table.shard_count > 1 && data->folds_wanted > 1;
+    for (size_t index = 0; index < (together ? 1 : data->table.shard_count); index++) {
         arena passing = {0};
-        covey_status status = label_shard(data, index, scratch, &passing, error);
+        covey_status status = together ? label_together(data, scratch, &passing, error)
+                                       : label_shard(data, index, scratch, &passing, error);
         arena_release(&passing);
         TRY(status);
     }
@@ -200,46 +233,43 @@ covey_status training_data_start_cache(training_data *data, size_t capacity, cov
     return shard_cache_create(source, size_min(capacity, most), &data->cache, error);
 }
 
-/* A whole_table while it is being filled. */
-typedef struct {
-    float *targets, *weights;
-    uint32_t *training;
-    size_t rows, training_count;
-} joined_labels;
-
-static covey_status join_shard(const training_data *data, size_t index, arena *passing,
-                               joined_labels *joined, covey_error *error)
+covey_status training_data_join_labels(const training_data *data, arena *memory,
+                                       labelled_frame *joined, covey_error *error)
 {
-    training_shard shard;
-    fold_rows split;
-    TRY(training_data_borrow_shard(data, index, &shard, error));
-    TRY(folds_split(&shard.folds, &shard.labels, 0, passing, &split, error));
-    memcpy(joined->targets + joined->rows, shard.labels.targets, shard.labels.rows * sizeof(float));
-    memcpy(joined->weights + joined->rows, shard.labels.weights, shard.labels.rows * sizeof(float));
-    for (size_t i = 0; i < split.training_count; i++)
-        joined->training[joined->training_count++] = (uint32_t)joined->rows + split.training[i];
-    joined->rows += shard.labels.rows;
+    float *targets = ARENA_ARRAY(memory, float, data->table.rows);
+    float *weights = ARENA_ARRAY(memory, float, data->table.rows);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    *joined = (labelled_frame){.targets = targets, .weights = weights};
+    for (size_t index = 0; index < data->table.shard_count; index++) {
+        shard_labels labels = training_data_view_shard(data, index).labels;
+        memcpy(targets + joined->rows.rows, labels.targets, labels.rows * sizeof *targets);
+        memcpy(weights + joined->rows.rows, labels.weights, labels.rows * sizeof *weights);
+        joined->rows.rows += labels.rows;
+        window_drop_pages(&data->labels);
+    }
     return COVEY_OK;
 }
 
 static covey_status keep_whole(training_data *data, covey_error *error)
 {
     const training_design *design = &data->design;
-    joined_labels joined = {.targets = ARENA_ARRAY(&data->memory, float, data->table.rows),
-                            .weights = ARENA_ARRAY(&data->memory, float, data->table.rows),
-                            .training = ARENA_ARRAY(&data->memory, uint32_t, data->table.rows)};
-    if (data->memory.failed)
-        return NO_MEMORY(error);
-    for (size_t index = 0; index < data->table.shard_count; index++) {
-        arena passing = {0};
-        covey_status status = join_shard(data, index, &passing, &joined, error);
-        arena_release(&passing);
+    whole_table whole = {0};
+    uint32_t *training = ARENA_ARRAY(&data->memory, uint32_t, data->table.rows);
+    TRY(training_data_join_labels(data, &data->memory, &whole.rows, error));
+    for (size_t index = 0, first = 0; index < data->table.shard_count; index++) {
+        training_shard shard;
+        TRY(training_data_borrow_shard(data, index, &shard, error));
+        for (size_t row = 0; row < shard.labels.rows; row++)
+            if (shard.labels.weights[row] > 0 && shard.folds.fold[row] != 0)
+                training[whole.training_count++] = (uint32_t)(first + row);
+        first += shard.labels.rows;
         window_drop_pages(&data->labels);
-        TRY(status);
     }
-    frame rows = prepared_all_values(&data->table, design->position, design->posed.features.count);
-    data->whole = (whole_table){
-        {rows, joined.targets, joined.weights}, joined.training, joined.training_count};
+    whole.rows.rows =
+        prepared_all_values(&data->table, design->position, design->posed.features.count);
+    whole.training = training;
+    data->whole = whole;
     return COVEY_OK;
 }
 

@@ -9,8 +9,7 @@
 #include <pthread.h>
 
 typedef enum {
-    HOLD_OUT_BY_FOLD,  /* each fit holds out one fold of its shard, or nothing if there is one fold
-                        */
+    HOLD_OUT_BY_FOLD,  /* each fit holds out one fold of its rows, or nothing if there is one */
     HOLD_OUT_SAMPLED,  /* all fits share a sample of the table's rows */
     HOLD_OUT_SUPPLIED, /* all fits share the user's validation table */
 } hold_out_kind;
@@ -47,7 +46,10 @@ typedef struct {
 
     shard_cache *cache; /* lends a training_shard to each fit */
     fit_gate gate;
-    bool may_copy; /* fits may copy their shard */
+    bool may_copy;              /* fits may copy their shard */
+    double room;                /* all the memory that this rank has for fitting */
+    size_t spare_bytes;         /* for each pooled fit, beyond what it waits for at the gate */
+    const char *scratch_folder; /* once the labels are open */
 
     pthread_mutex_t lock; /* guards `whole` and, once tasks run, `memory` */
     whole_table whole;
@@ -83,6 +85,10 @@ covey_status training_data_borrow_shard(const training_data *data, size_t index,
                                         training_shard *shard, covey_error *error);
 
 void training_data_drop_pages(const training_data *data);
+
+/* The targets and weights of all shards, one after another, and a frame that only counts them. */
+covey_status training_data_join_labels(const training_data *data, arena *memory,
+                                       labelled_frame *joined, covey_error *error);
 
 /* Ends a stage: also evicts the shards that no fit is using, and keeps one at most from now on. */
 void training_data_vacate(training_data *data);

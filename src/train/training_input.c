@@ -8,6 +8,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Beyond these, folds over several shards gain little, and each fit's copy of its fold is large. */
+enum { FOLDED_ROWS = DEFAULT_SHARD_ROWS, FOLDED_CELLS = 1 << 25 };
+
 covey_status training_input_claim(training_input *input, covey_error *error)
 {
     const covey_options *options = input->options;
@@ -181,22 +184,51 @@ static covey_status share_hold_out(training_input *input, training_data *data, c
     return COVEY_OK;
 }
 
-static bool any_member_spans(const preset *members)
+/* A member on each shard can only be judged on rows that none of them saw. One that is named with
+ * span=all is fitted once, by all ranks, unless it can be a task and folds are asked for. */
+static bool allows_folds(const covey_options *options, const training_data *data,
+                         const preset *members)
 {
-    for (size_t i = 0; i < members->member_count; i++)
-        if (members->members[i].span == SPAN_ALL)
-            return true;
-    return false;
+    bool is_sharded = data->table.shard_count > 1;
+    bool may_pool = options->members.count == 0 || options->folds > 1;
+    for (size_t i = 0; i < members->member_count; i++) {
+        const member_spec *spec = &members->members[i];
+        if (spec->span == SPAN_SHARD
+                ? is_sharded
+                : spec->span == SPAN_ALL && !(spec->kind->distributes_stream && may_pool))
+            return false;
+    }
+    return !is_sharded || (data->table.rows <= FOLDED_ROWS &&
+                           data->table.rows * data->design.posed.features.count <= FOLDED_CELLS);
 }
 
-/* A fold is gathered from the values and the columns of bins. */
+static void tell_of_sharded_members(const training_input *input, const training_data *data,
+                                    const preset *members)
+{
+    for (size_t i = 0; data->table.shard_count > 1 && i < members->member_count; i++) {
+        const member_spec *spec = &members->members[i];
+        if (spec->span == SPAN_SHARD && spec->kind->streams && !strstr(spec->text, "span="))
+            listener_note(&input->options->reading.audience,
+                          "%s is fitted on each of the %zu shards. With span=%s it would learn "
+                          "from all rows.",
+                          spec->text, data->table.shard_count,
+                          spec->kind->distributes_stream ? "all" : "table");
+    }
+}
+
+/* Through the cache. The fold of a shard is gathered from its values and its columns of bins. */
 static unsigned forms_read(const training_data *data, const preset *members)
 {
-    unsigned forms = data->folds_wanted > 1 ? SHARD_VALUES | SHARD_COLUMN_BINS : 0;
-    for (size_t i = 0; i < members->member_count; i++)
-        if (members->members[i].span != SPAN_ALL)
-            forms |= members->members[i].kind->reads_bins ? SHARD_ROW_BINS | SHARD_COLUMN_BINS
-                                                          : SHARD_VALUES;
+    unsigned forms = 0;
+    for (size_t i = 0; i < members->member_count; i++) {
+        const member_spec *spec = &members->members[i];
+        if (spec->span == SPAN_SHARD && data->folds_wanted > 1)
+            forms |= SHARD_VALUES | SHARD_COLUMN_BINS;
+        if (spec->span == SPAN_SHARD && spec->kind->reads_bins)
+            forms |= SHARD_ROW_BINS | SHARD_COLUMN_BINS;
+        if (spec->span != SPAN_ALL && !spec->kind->reads_bins)
+            forms |= SHARD_VALUES;
+    }
     return forms;
 }
 
@@ -210,9 +242,10 @@ covey_status training_input_prepare(training_input *input, training_data *data, 
         input->files->mapped[0] = &data->table.opened;
     TRY(make_design(options, data, error));
     TRY(choose_members(options, data, members, error));
+    tell_of_sharded_members(input, data, members);
 
-    bool beyond_folds = data->table.shard_count > 1 || any_member_spans(members);
-    bool shared = input->validation || (beyond_folds && options->folds != 1);
+    bool shared =
+        input->validation || (options->folds != 1 && !allows_folds(options, data, members));
     size_t folds = options->folds ? options->folds : members->folds;
     data->holding_out = HOLD_OUT_BY_FOLD;
     data->folds_wanted = shared ? 1 : folds;

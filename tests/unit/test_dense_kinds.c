@@ -103,8 +103,9 @@ static void check_learning(trial *test)
         assert_true(test->importance[f] <= test->importance[STRONG_NUMBER]);
         assert_true(test->importance[f] > test->importance[IDLE_NUMBER]);
     }
-    fit_cost cost = test->kind->cost(test->request.settings,
-                                     &(fit_shape){&test->table.posed, ROWS, LEARNED_ROWS, 0, 0});
+    fit_cost cost =
+        test->kind->cost(test->request.settings,
+                         &(fit_shape){&test->table.posed, ROWS, LEARNED_ROWS, .held_out_rows = 0});
     assert_true(test->rounds == cost.rounds || (cost.may_stop_early && test->rounds < cost.rounds));
     assert_true(cost.peak_bytes > (double)test->fitted.size);
 }

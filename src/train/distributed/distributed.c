@@ -1,9 +1,12 @@
 #include "src/train/distributed/distributed.h"
 
+#include "src/train/table_stream.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 static const distributed_method *const methods[] = {
+    &block_boosting_method,
     &coded_linear_method,
     &coded_mlp_method,
     &exact_ridge_method,
@@ -28,7 +31,7 @@ static covey_status check_member(const job_lead *job, const training_data *data,
         return COVEY_OK;
     if (!method)
         return FAIL(error, COVEY_FAILED, "its kind names no method that trains on all ranks");
-    if (data->table.rows > INT32_MAX)
+    if (data->table.rows > INT32_MAX && !spec->kind->distributes_stream)
         return BAD_INPUT(error,
                          "span=all takes at most %d rows, and the table has %" PRIu64
                          ". Drop it to train on shards.",
@@ -138,31 +141,75 @@ static void announce(const distributed_root *lead, const fit_shape *shape, bool 
                   lead->spec->text, shape->chosen_rows, tolerated, tolerated == 1 ? "" : "s");
 }
 
+static covey_status run_method(distributed_root *lead, const fit_request *request, buffer *result,
+                               covey_error *error)
+{
+    fit_result made = {result, ARENA_ARRAY(&lead->memory, double, request->posed->features.count),
+                       0};
+    TRY(made.importance ? method_for(lead->spec)->fit(lead, request, &made, error)
+                        : NO_MEMORY(error));
+    return fit_result_finish(lead->spec->kind, request, &made, &lead->memory, error);
+}
+
+static covey_status fit_as_one_shard(distributed_root *lead, fit_request request, buffer *result,
+                                     covey_error *error)
+{
+    const whole_table *whole;
+    TRY(await_labels(lead, method_for(lead->spec)->collective, error));
+    TRY(training_data_borrow_whole(lead->data, &whole, error));
+    request.shard = whole->rows;
+    request.chosen = whole->training;
+    return run_method(lead, &request, result, error);
+}
+
+typedef struct {
+    fit_journal *journal;
+    const listed_fit *fit;
+    size_t count;
+} journalled_progress;
+
+static void save_progress(void *user, cursor progress)
+{
+    journalled_progress *self = user;
+    fit_journal_checkpoint(self->journal, self->fit, self->count++, progress);
+}
+
+static covey_status fit_as_stream(distributed_root *lead, const listed_fit *fit,
+                                  fit_request request, buffer *result, covey_error *error)
+{
+    buffer earlier = {0};
+    journalled_progress progress = {lead->journal, fit,
+                                    fit_journal_recall_checkpoints(lead->journal, fit, &earlier)};
+    if (progress.count > 0)
+        listener_note(lead->job->audience, "resuming %s from its checkpoint", lead->spec->text);
+    table_stream rows = table_stream_of(lead->data, 0, NULL);
+    fit_checkpoints checkpoints = {cursor_over(&earlier), save_progress, &progress};
+    request.stream = &rows.stream;
+    request.checkpoints = &checkpoints;
+    covey_status status = buffer_status(&earlier, error);
+    if (status == COVEY_OK)
+        status = run_method(lead, &request, result, error);
+    buffer_release(&earlier);
+    return status;
+}
+
 static covey_status lead_fit(distributed_root *lead, const listed_fit *fit, buffer *result,
                              covey_error *error)
 {
     training_data *data = lead->data;
-    const distributed_method *method = method_for(lead->spec);
     TRY(options_tolerance(lead->job->options, lead->job->root.context->size, &lead->tolerance,
                           error));
-    announce(lead, &fit->shape, method->collective);
-    TRY(await_labels(lead, method->collective, error));
-
-    const whole_table *whole;
-    TRY(training_data_borrow_whole(data, &whole, error));
+    announce(lead, &fit->shape, method_for(lead->spec)->collective);
+    lead->working_bytes = (double)fit->order.working_bytes;
     fit_request request = {.posed = &data->design.posed,
                            .settings = lead->spec->settings,
                            .seed = fit->order.seed,
-                           .shard = whole->rows,
-                           .chosen = whole->training,
-                           .chosen_count = whole->training_count,
+                           .chosen_count = fit->shape.chosen_rows,
                            .held_out = data->hold_out.rows.rows > 0 ? &data->hold_out : NULL,
                            .threads = 1,
                            .control = lead->control};
-    fit_result made = {result, ARENA_ARRAY(&lead->memory, double, request.posed->features.count),
-                       0};
-    TRY(made.importance ? method->fit(lead, &request, &made, error) : NO_MEMORY(error));
-    return fit_result_finish(lead->spec->kind, &request, &made, &lead->memory, error);
+    return lead->spec->kind->distributes_stream ? fit_as_stream(lead, fit, request, result, error)
+                                                : fit_as_one_shard(lead, request, result, error);
 }
 
 covey_status distributed_fit(distributed_root *lead, const member_list *list, size_t fit,

@@ -1,5 +1,5 @@
 /* Members with span=all: the stage of a training job in which all ranks train one model at a time.
- * The root runs the optimiser on its main thread, and each of its steps is a round. */
+ * The root leads each on its main thread, step by step. */
 #ifndef COVEY_TRAIN_DISTRIBUTED_DISTRIBUTED_H
 #define COVEY_TRAIN_DISTRIBUTED_DISTRIBUTED_H
 
@@ -10,7 +10,7 @@
 covey_status distributed_check(const job_lead *job, const training_data *data,
                                const preset *members, covey_error *error);
 
-enum { DISTRIBUTED_STAGE_COUNT = 4 };
+enum { DISTRIBUTED_STAGE_COUNT = 5 };
 
 /* Fills that many rows of the job's table. */
 void distributed_list_stages(distributed_rank *self, job_stage *rows);

@@ -5,7 +5,7 @@
 #include "ensembles/spec.h"
 #include "src/job/job.h"
 #include "src/runtime/rounds.h"
-#include "src/train/training_data.h"
+#include "src/train/fit_journal.h"
 
 /* The state of a method's stage, on every rank. Set the first two fields, and zero the rest. */
 typedef struct {
@@ -28,6 +28,7 @@ static inline void distributed_rank_release(void *state)
 typedef struct {
     job_lead *job;
     training_data *data;
+    fit_journal *journal;
     rounds *series;
     void (*progress)(void *user, double fraction); /* of the member in hand */
     task_control *control;                         /* of the member in hand */
@@ -36,6 +37,7 @@ typedef struct {
     /* These last for one member. */
     const member_spec *spec;
     size_t tolerance;
+    double working_bytes; /* that a rank needs at least */
     arena memory;
 } distributed_root;
 
@@ -47,11 +49,13 @@ typedef struct {
     covey_status (*check)(const training_design *design, const member_spec *spec,
                           covey_error *error);
 
-    /* As learner_kind.fit(), on the whole table. It begins the stage. */
+    /* As learner_kind.fit(), on the whole table: as a stream if the kind `distributes_stream`, and
+     * else as one shard. It begins the stage. */
     covey_status (*fit)(distributed_root *lead, const fit_request *request, fit_result *result,
                         covey_error *error);
 } distributed_method;
 
-extern const distributed_method coded_linear_method, coded_mlp_method, exact_ridge_method;
+extern const distributed_method block_boosting_method, coded_linear_method, coded_mlp_method,
+    exact_ridge_method;
 
 #endif

@@ -1,0 +1,366 @@
+#include "src/runtime/crew.h"
+
+#include <math.h>
+
+static const double REVIEW_SECONDS = 5e-3;
+
+/* Doing without one of N ranks costs the others N / (N - 1), so a rank is late a little beyond
+ * that, or beyond the noise between healthy nodes. It goes once it has cost about what moving its
+ * blocks will. */
+static const double LEAST_LATE_FACTOR = 1.7, LATE_MARGIN = 1.2, PATIENCE_SECONDS = 0.25;
+
+/* Messages and waking threads add about this much to any task, on a healthy rank too. */
+static const double TASK_OVERHEAD_SECONDS = 4e-3;
+
+/* Loading blocks may wait for a disk, and heartbeats tell of progress only now and then. */
+static const double CATCHING_UP_GRACE = 1.5, SECONDS_PER_STEP = 1e-3;
+
+/* An absent rank must keep up for this long. It doubles for one that is soon late again. */
+static const double SHORTEST_TRIAL = 0.25, LONGEST_TRIAL = 16, TRIALS_UNTIL_TRUSTED = 8;
+
+static const double NOTABLE_ABSENCE_SECONDS = 1;
+
+/* An order for CREW_SUM starts with this, and then has the absent ranks. */
+typedef struct {
+    uint64_t grouping; /* counts the changes of who is absent */
+    uint64_t sum;      /* 0 for a rehearsal */
+    uint64_t slice_count, absent_count;
+} order_head;
+
+struct crew_seat {
+    int rank;
+    uint64_t grouping;
+    bool *absent;
+    int *members;
+    uint32_t *blocks;
+    crew_duty duty;
+};
+
+crew_seat *crew_seat_make(const covey_context *context, size_t blocks, arena *memory)
+{
+    size_t ranks = (size_t)context->size;
+    crew_seat made = {.rank = context->rank,
+                      .absent = ARENA_ARRAY(memory, bool, ranks),
+                      .members = ARENA_ARRAY(memory, int, ranks),
+                      .blocks = ARENA_ARRAY(memory, uint32_t, blocks)};
+    made.duty = (crew_duty){{ranks, blocks, made.absent}, .blocks = made.blocks};
+    return arena_copy(memory, &made, 1, sizeof made);
+}
+
+static void work_out_duty(crew_seat *seat, const uint64_t *absentees, size_t count)
+{
+    crew_duty *duty = &seat->duty;
+    memset(seat->absent, 0, duty->team.ranks * sizeof *seat->absent);
+    for (size_t i = 0; i < count; i++)
+        seat->absent[absentees[i]] = true;
+    duty->is_rehearsal = seat->absent[seat->rank];
+    duty->sum = (sum_plan){.members = seat->members};
+    for (int rank = 0; rank < (int)duty->team.ranks; rank++) {
+        if (rank == seat->rank)
+            duty->member = duty->sum.member_count;
+        if (!seat->absent[rank])
+            seat->members[duty->sum.member_count++] = rank;
+    }
+    duty->block_count = 0;
+    for (uint32_t block = 0; block < duty->team.blocks; block++)
+        if (seat->rank == (duty->is_rehearsal ? roster_home(&duty->team, block)
+                                              : roster_holder(&duty->team, block, 0)))
+            seat->blocks[duty->block_count++] = block;
+}
+
+const crew_duty *crew_seat_read(crew_seat *seat, cursor *order)
+{
+    order_head head;
+    cursor_copy(order, &head, sizeof head);
+    const uint64_t *absentees = cursor_take(order, head.absent_count, sizeof *absentees);
+    if (head.grouping != seat->grouping)
+        work_out_duty(seat, absentees, head.absent_count);
+    seat->grouping = head.grouping;
+    seat->duty.sum.number = head.sum;
+    seat->duty.sum.slice_count = head.slice_count;
+    return &seat->duty;
+}
+
+typedef struct {
+    uint64_t summing, finishing; /* the tickets of tasks that are out, or 0 */
+    double ordered_at;           /* on the context's clock */
+    double progress;             /* in seconds of a typical core */
+
+    double changed_at;   /* when it last left or came back */
+    double prompt_since; /* while it is absent */
+    double trial_seconds, absent_seconds;
+} crew_member;
+
+struct crew {
+    rounds *series;
+    coordinator *root;
+    roster team;
+    bool *absent;
+    buffer absentees; /* of uint64_t, in `memory` and never grown */
+    crew_member *members;
+    pace_estimator *paces;
+    size_t most_slices, slice_count;
+    uint32_t family;
+    uint64_t grouping;
+    size_t displaced_blocks, moved_blocks;
+
+    /* The attempt in hand. */
+    const crew_step *step;
+    bool regroups; /* it is the first of its grouping, so some ranks have much to catch up on */
+    bool is_over, is_abandoned;
+    size_t sums_out, finishes_out;
+    double slowest_seconds; /* of the sums that are in */
+};
+
+crew *crew_make(rounds *series, size_t blocks, size_t most_slices, arena *memory)
+{
+    size_t ranks = (size_t)series->root->context->size;
+    crew made = {.series = series,
+                 .root = series->root,
+                 .absent = ARENA_ARRAY(memory, bool, ranks),
+                 .absentees.data = arena_alloc(memory, ranks, sizeof(uint64_t)),
+                 .members = ARENA_ARRAY(memory, crew_member, ranks),
+                 .paces = pace_create(ranks, memory),
+                 .most_slices = size_min(most_slices, EXCHANGE_SLICE_LIMIT),
+                 .family = coordinator_new_families(series->root, 2),
+                 .regroups = true};
+    made.team = (roster){ranks, blocks, made.absent};
+    double cost_of_absence = (double)ranks / (double)size_max(ranks - 1, 1);
+    if (made.paces)
+        pace_set_terms(made.paces, fmax(LEAST_LATE_FACTOR, LATE_MARGIN * cost_of_absence),
+                       PATIENCE_SECONDS);
+    return arena_copy(memory, &made, 1, sizeof made);
+}
+
+static int rank_count(const crew *self)
+{
+    return self->root->context->size;
+}
+
+static double now_of(const crew *self)
+{
+    return context_now(self->root->context);
+}
+
+static void regroup(crew *self)
+{
+    size_t count = 0;
+    for (int rank = 0; rank < rank_count(self); rank++)
+        if (self->absent[rank])
+            BUFFER_ITEMS(&self->absentees, uint64_t)[count++] = (uint64_t)rank;
+    self->absentees.size = count * sizeof(uint64_t);
+    self->slice_count = size_min(self->most_slices, self->team.ranks - count);
+    self->displaced_blocks = 0;
+    for (size_t block = 0; block < self->team.blocks; block++)
+        self->displaced_blocks += self->absent[roster_home(&self->team, block)];
+    self->grouping++;
+}
+
+static assignment assignment_for(const crew *self, int rank, size_t task)
+{
+    uint64_t round = self->series->count;
+    return (assignment){.phase = task == CREW_SUM ? PHASE_GRADIENT : PHASE_COMBINE,
+                        .task = task,
+                        .threads = self->root->workers[rank].threads,
+                        .label = {.family = self->family + (uint32_t)task,
+                                  .is_backup = self->absent[rank],
+                                  .in_round = true,
+                                  .round = round,
+                                  .untraced = !round_is_traced(round, 2 * rank_count(self))}};
+}
+
+static void order_sum(crew *self, int rank, uint64_t sum)
+{
+    assignment task = assignment_for(self, rank, CREW_SUM);
+    order_head head = {self->grouping, sum, self->slice_count,
+                       BUFFER_COUNT(&self->absentees, uint64_t)};
+    buffer_put(&task.order, &head, 1, sizeof head);
+    buffer_put(&task.order, self->absentees.data, self->absentees.size, 1);
+    self->step->order(self->step->user, rank, &task.order);
+    crew_member *member = &self->members[rank];
+    member->ordered_at = now_of(self);
+    member->progress = 0;
+    member->summing = coordinator_assign(self->root, rank, &task);
+}
+
+static void rehearse_if_idle(crew *self, int rank)
+{
+    const worker_state *state = &self->root->workers[rank];
+    if (state->ready && !state->silent && state->unanswered == 0)
+        order_sum(self, rank, 0);
+}
+
+/* The root comes last, as its own task would compete with sending the others theirs. */
+static void begin_attempt(crew *self)
+{
+    if (self->regroups)
+        regroup(self);
+    self->step->begin(self->step->user, self->regroups);
+    self->is_over = self->is_abandoned = false;
+    self->slowest_seconds = 0;
+    self->sums_out = self->team.ranks - BUFFER_COUNT(&self->absentees, uint64_t);
+    self->finishes_out = self->slice_count;
+    uint64_t sum = coordinator_new_sum(self->root);
+    size_t place = self->sums_out;
+    for (int rank = rank_count(self) - 1; rank >= 0; rank--) {
+        if (self->absent[rank]) {
+            rehearse_if_idle(self, rank);
+            continue;
+        }
+        if (--place < self->slice_count) {
+            assignment task = assignment_for(self, rank, CREW_FINISH);
+            task.awaited_sum = sum;
+            self->members[rank].finishing = coordinator_assign(self->root, rank, &task);
+        }
+        order_sum(self, rank, sum);
+    }
+}
+
+static void note_sum(crew *self, worker_event *event)
+{
+    int rank = event->rank;
+    crew_member *member = &self->members[rank];
+    crew_effort effort;
+    message_strip(&event->body, &effort, sizeof effort);
+    self->step->summed(self->step->user, rank, cursor_over(&event->body), !self->absent[rank]);
+    member->summing = 0;
+
+    /* Any time for which the root left the answer unread is not the rank's fault. */
+    double seconds = event->timing.end - member->ordered_at;
+    pace_note(self->paces, rank, effort.work + TASK_OVERHEAD_SECONDS,
+              fmax(seconds - effort.catching_up_seconds, 0) + TASK_OVERHEAD_SECONDS, true);
+    if (!self->absent[rank]) {
+        self->sums_out--;
+        self->slowest_seconds = fmax(self->slowest_seconds, seconds);
+    } else if (pace_of(self->paces, rank, 0, 0) != PACE_PROMPT) {
+        member->prompt_since = INFINITY;
+    } else {
+        member->prompt_since = fmin(member->prompt_since, now_of(self));
+    }
+}
+
+static void note_progress(crew *self, const worker_event *event)
+{
+    crew_member *member = &self->members[event->rank];
+    const task_progress *running = BUFFER_ITEMS(&event->body, task_progress);
+    for (size_t i = 0; i < BUFFER_COUNT(&event->body, task_progress); i++)
+        if (running[i].ticket == member->summing)
+            member->progress = SECONDS_PER_STEP * (double)running[i].steps;
+}
+
+static covey_status hear(void *user, worker_event *event, covey_error *error)
+{
+    (void)error;
+    crew *self = user;
+    crew_member *member = &self->members[event->rank];
+    pace_set_silent(self->paces, event->rank, false);
+    if (event->kind == EVENT_HEARTBEAT) {
+        note_progress(self, event);
+    } else if (event->kind == EVENT_DONE && event->ticket == member->summing) {
+        note_sum(self, event);
+    } else if (event->kind == EVENT_DONE && event->ticket == member->finishing) {
+        self->step->finished(self->step->user, cursor_over(&event->body));
+        member->finishing = 0;
+        self->finishes_out--;
+    }
+    self->is_over = self->sums_out + self->finishes_out == 0;
+    return COVEY_OK;
+}
+
+/* When most ranks are still at work, it is the others that are early. */
+static bool is_holding_up(crew *self, int rank)
+{
+    const crew_member *member = &self->members[rank];
+    size_t present = self->team.ranks - BUFFER_COUNT(&self->absentees, uint64_t);
+    if (pace_is_silent(self->paces, rank))
+        return true;
+    if (!member->summing || 2 * self->sums_out > present)
+        return false;
+    double expected =
+        fmax(self->slowest_seconds, pace_expected_seconds(self->paces, member->progress));
+    double seconds = now_of(self) - member->ordered_at - (self->regroups ? CATCHING_UP_GRACE : 0);
+    return pace_of(self->paces, rank, expected, seconds) == PACE_STUCK;
+}
+
+static void cancel_tasks(crew *self, int rank)
+{
+    crew_member *member = &self->members[rank];
+    if (member->summing)
+        coordinator_cancel(self->root, rank, member->summing);
+    if (member->finishing)
+        coordinator_cancel(self->root, rank, member->finishing);
+    member->summing = member->finishing = 0;
+}
+
+static void declare_absent(crew *self, int rank)
+{
+    crew_member *member = &self->members[rank];
+    double now = now_of(self);
+    bool relapses = now - member->changed_at < TRIALS_UNTIL_TRUSTED * member->trial_seconds;
+    member->trial_seconds =
+        relapses ? fmin(2 * member->trial_seconds, LONGEST_TRIAL) : SHORTEST_TRIAL;
+    member->changed_at = now;
+    member->prompt_since = INFINITY;
+    cancel_tasks(self, rank);
+    self->absent[rank] = true;
+    self->root->workers[rank].passed_over |= pace_is_silent(self->paces, rank);
+}
+
+static covey_status review(void *user, covey_error *error)
+{
+    (void)error;
+    crew *self = user;
+    for (int rank = ROOT + 1; rank < rank_count(self); rank++) {
+        pace_set_silent(self->paces, rank, self->root->workers[rank].silent);
+        if (!self->absent[rank] && is_holding_up(self, rank)) {
+            declare_absent(self, rank);
+            self->is_over = self->is_abandoned = true;
+        }
+    }
+    for (int rank = 0; self->is_abandoned && rank < rank_count(self); rank++)
+        if (!self->absent[rank])
+            cancel_tasks(self, rank);
+    return COVEY_OK;
+}
+
+/* Between steps, and only for an idle rank, which is then no more than one rehearsal behind. */
+static void review_absences(crew *self)
+{
+    double now = now_of(self);
+    for (int rank = ROOT + 1; rank < rank_count(self); rank++) {
+        crew_member *member = &self->members[rank];
+        worker_state *state = &self->root->workers[rank];
+        if (!self->absent[rank])
+            continue;
+        double absent_seconds = member->absent_seconds + now - member->changed_at;
+        state->passed_over |= absent_seconds > NOTABLE_ABSENCE_SECONDS;
+        if (state->silent || state->unanswered > 0 ||
+            now - member->prompt_since < member->trial_seconds)
+            continue;
+        member->absent_seconds = absent_seconds;
+        member->changed_at = now;
+        self->absent[rank] = false;
+        self->regroups = true;
+    }
+}
+
+covey_status crew_run(crew *self, const crew_step *step, covey_error *error)
+{
+    event_loop loop = {hear,        review, REVIEW_SECONDS, REVIEW_SECONDS, .done = &self->is_over,
+                       .user = self};
+    self->step = step;
+    review_absences(self);
+    do {
+        begin_attempt(self);
+        TRY(coordinator_run(self->root, &loop, error));
+        self->series->count++;
+        self->regroups = self->is_abandoned;
+    } while (self->is_abandoned);
+    self->moved_blocks += self->displaced_blocks;
+    return COVEY_OK;
+}
+
+size_t crew_moved_blocks(const crew *self)
+{
+    return self->moved_blocks;
+}

@@ -1,0 +1,63 @@
+/* Steps that need a sum over all blocks of rows, and so can't end with the first results.
+ *
+ * The ranks that are present take a step together. Each has a task that sums the blocks which the
+ * roster gives it, and each owner of a slice another, which gets the total. A rank that is silent,
+ * or costs more time than its work saves, is declared absent, and the step begins again without it.
+ * It then rehearses steps on its own blocks, and is back once it keeps up. The root is always
+ * present. */
+#ifndef COVEY_RUNTIME_CREW_H
+#define COVEY_RUNTIME_CREW_H
+
+#include "src/runtime/roster.h"
+#include "src/runtime/rounds.h"
+
+/* The tasks, as call->task. */
+enum { CREW_SUM, CREW_FINISH };
+
+/* A rank's view of an order for CREW_SUM. */
+typedef struct {
+    roster team;
+    sum_plan sum;
+    size_t member;     /* its place in the sum */
+    bool is_rehearsal; /* it holds the blocks of which it is the home, and posts nothing */
+    const uint32_t *blocks;
+    size_t block_count;
+} crew_duty;
+
+/* Keeps the duty from step to step. It lives in `memory`; check memory->failed. */
+typedef struct crew_seat crew_seat;
+crew_seat *crew_seat_make(const covey_context *context, size_t blocks, arena *memory);
+
+/* Takes the crew's part from the start of `order`. The duty lasts until the next call. */
+const crew_duty *crew_seat_read(crew_seat *seat, cursor *order);
+
+/* Ends the result of CREW_SUM. Each control_step() while catching up stands for a millisecond. */
+typedef struct {
+    double catching_up_seconds; /* on blocks that it did not hold in the last step */
+    double work;                /* the seconds that all else takes a typical core */
+} crew_effort;
+
+/* The root's side. */
+typedef struct crew crew;
+
+/* Borrows `series`, whose ranks have been set up, and lives in `memory`. Check memory->failed. */
+crew *crew_make(rounds *series, size_t blocks, size_t most_slices, arena *memory);
+
+typedef struct {
+    /* Before each attempt at the step. `regroups` if the slices may have new owners. */
+    void (*begin)(void *user, bool regroups);
+
+    void (*order)(void *user, int rank, buffer *order);
+
+    /* Gets each result of CREW_SUM, less its crew_effort. Only some count for this attempt. */
+    void (*summed)(void *user, int rank, cursor result, bool counts);
+    void (*finished)(void *user, cursor result);
+    void *user;
+} crew_step;
+
+covey_status crew_run(crew *self, const crew_step *step, covey_error *error);
+
+/* Summed by a stand-in, over all steps so far. */
+size_t crew_moved_blocks(const crew *self);
+
+#endif
