@@ -38,7 +38,7 @@ COMPARISONS = {
         "gbt",
         {"trees": 100, "leaves": 63, "rate": 0.1, "patience": 0},
         BOOSTERS,
-        least_speedup=2,
+        least_speedup=3,
         least_predict_speedup=3,
         most_log_loss=0.540,
     ),

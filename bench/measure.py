@@ -28,6 +28,7 @@ class Finished:
     seconds: float
     peak_megabytes: float
     output: str
+    cpu_seconds: float
 
 
 def median(results: list[Result]) -> Result:
@@ -39,12 +40,13 @@ def run(*command: object) -> Finished:
     words = [str(word) for word in command]
     with tempfile.NamedTemporaryFile("r") as peak:
         started = time.perf_counter()
-        timed = ["time", "--format=%M", f"--output={peak.name}", *words]
+        timed = ["time", "--format=%M %U %S", f"--output={peak.name}", *words]
         finished = subprocess.run(timed, stdout=subprocess.PIPE, text=True, check=False)
         seconds = time.perf_counter() - started
         if finished.returncode != 0:
             raise SystemExit(f"this command failed: {' '.join(words)}")
-        return Finished(seconds, int(peak.read()) / 1024, finished.stdout)
+        kilobytes, user, system = map(float, peak.read().split())
+        return Finished(seconds, kilobytes / 1024, finished.stdout, user + system)
 
 
 @dataclass(frozen=True)

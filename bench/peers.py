@@ -33,7 +33,12 @@ def lightgbm(module: Any, settings: Settings, threads: int, x: Array, y: Array) 
         "num_threads": threads,
         "verbose": -1,
     }
-    model = module.train(parameters, module.Dataset(x, y), settings["trees"])
+    held_out = settings.get("held_out", 0)
+    rows = module.Dataset(x[held_out:], y[held_out:])
+    if held_out:
+        parameters["early_stopping_round"] = settings["patience"]
+    checked = [rows.create_valid(x[:held_out], y[:held_out])] if held_out else []
+    model = module.train(parameters, rows, settings["trees"], checked)
     return lambda rows: model.predict(rows, num_threads=threads)
 
 

@@ -52,6 +52,37 @@ def short(part: str) -> Rows:
     return draw_tall(100_000, seed=1) if part == "train" else draw_tall(20_000, seed=2)
 
 
+def write_clicks(path: Path, count: int, seed: int) -> None:
+    """Eight skewed categories in C, and 16 numbers in X. Most effects belong to a pair of levels,
+    so they take millions of rows to learn."""
+    random, world = np.random.default_rng(seed), np.random.default_rng(2026)
+    level_counts = [12, 24, 40, 60, 100, 150, 200, 240]
+    levels = [(random.random(count) ** 2 * most).astype(np.uint8) for most in level_counts]
+    numbers = random.standard_normal((count, 16), dtype=np.float32)
+    x = numbers.T
+    effects = [np.sin(2 * x[6]) * x[7], np.abs(x[8] - x[9]) / 2 - 1.5]
+    for first, second in zip([0, 1, 2, 3, 1, 2], [4, 5, 3, 6, 7, 5]):
+        of_pair = world.standard_normal((level_counts[first], level_counts[second])) / 2
+        effects.append(of_pair[levels[first], levels[second]])
+    for number, category in zip(x, range(2, 8)):
+        slopes = world.standard_normal(level_counts[category]) / 2
+        effects.append(slopes[levels[category]] * number)
+    unfinished = path.with_suffix(".partial")
+    with h5py.File(unfinished, "w") as file:
+        file["C"] = np.char.add(b"c", np.arange(256).astype("S3"))[np.transpose(levels)]
+        file["X"] = numbers
+        file["y"] = (sum(effects) + random.logistic(size=count) > 0).astype(np.int32)
+    unfinished.rename(path)
+
+
+def provide_clicks(folder: Path) -> Table:
+    table = Table(folder / "clicks.train.h5", folder / "clicks.test.h5")
+    for path, count, seed in (table.train, 4_000_000, 1), (table.test, 200_000, 2):
+        if not path.exists():
+            write_clicks(path, count, seed)
+    return table
+
+
 def fashion(part: str) -> Rows:
     """Fashion-MNIST, from Debian's package dataset-fashion-mnist."""
 
@@ -91,9 +122,16 @@ def read(path: Path, dataset: str) -> Array:
 
 
 def read_rows(path: Path, target: str, like: Any = None) -> tuple[Any, Array]:
-    """Features and class numbers. A CSV file's text becomes categories: those of `like`, if any."""
+    """Features and class numbers. Text becomes categories: those of `like`, if any."""
     if path.suffix != ".csv":
-        return read(path, "X"), read(path, target)
+        with h5py.File(path) as file:
+            if "C" not in file:
+                return read(path, "X"), read(path, target)
+        rows = importlib.import_module("pandas").DataFrame(read(path, "X")).add_prefix("X")
+        for index, cells in enumerate(read(path, "C").T):
+            rows[f"C{index}"] = np.ascontiguousarray(cells).view(np.uint32)
+            rows[f"C{index}"] = rows[f"C{index}"].astype("category")
+        return rows if like is None else rows.astype(like.dtypes), read(path, target)
     rows = importlib.import_module("pandas").read_csv(path)
     classes = np.unique(rows.pop(target).to_numpy(), return_inverse=True)[1]
     kinds = dict.fromkeys(rows.select_dtypes(exclude="number"), "category")

@@ -51,6 +51,7 @@ libtestsupport_la_SOURCES += \
 	tests/support/tree_trial.h
 
 unit_tests += \
+	tests/unit/test_tree_blocks \
 	tests/unit/test_tree_kernels \
 	tests/unit/test_tree_kinds \
 	tests/unit/test_tree_splits

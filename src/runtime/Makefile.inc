@@ -39,9 +39,9 @@ libinternal_la_SOURCES += \
 	src/runtime/worker.h
 
 unit_tests += tests/unit/test_clock_fit tests/unit/test_pace tests/unit/test_place
-unit_tests += tests/unit/test_queue_policy
+unit_tests += tests/unit/test_queue_policy tests/unit/test_roster
 mpi_tests += tests/mpi/test_mailbox tests/mpi/test_backlog tests/mpi/test_context
-mpi_tests += tests/mpi/test_pool tests/mpi/test_spans tests/mpi/test_stages
+mpi_tests += tests/mpi/test_crew tests/mpi/test_pool tests/mpi/test_spans tests/mpi/test_stages
 system_tests += tests/system/mishaps.sh tests/system/openblas.sh tests/system/spans.sh
 EXTRA_DIST += tests/support/mishap.c
 libtestsupport_la_SOURCES += tests/support/ranks.c tests/support/ranks.h

@@ -49,10 +49,12 @@ unit_tests += \
 	tests/unit/test_shard_cache
 mpi_tests += tests/mpi/test_coded_gradient
 system_tests += \
+	tests/system/all_rows.sh \
 	tests/system/distributed.sh \
 	tests/system/memory.sh \
 	tests/system/resume.sh \
 	tests/system/shard_cache.sh \
 	tests/system/stacking.sh \
 	tests/system/time_limit.sh
+EXTRA_DIST += bench/all_rows.py bench/collective_peer.py bench/count-bytes.c
 EXTRA_DIST += bench/shard_cache.py bench/time_limit.py

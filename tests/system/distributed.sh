@@ -157,7 +157,7 @@ test_cholesky_waits_for_a_frozen_rank_and_says_so() {
 test_refusals() {
     make_tables binary
     local job=(train train.csv --target y -o model.h5)
-    expect_refusal 2 "gbt can't span all ranks" covey_on 2 "${job[@]}" --member gbt:span=all
+    expect_refusal 2 "forest can't span all ranks" covey_on 2 "${job[@]}" --member forest:span=all
     expect_refusal 2 'cholesky is for regression' covey_on 2 "${job[@]}" --member "$linear,solver=cholesky"
     expect_refusal 2 'Add span=all' covey train train.csv --target a -o model.h5 --member linear:solver=cholesky
     expect_refusal 2 'at most 1\.' covey_on 2 "${job[@]}" --member "$mlp" --tolerate 2

@@ -104,7 +104,7 @@ static void the_steps_are_those_that_a_fit_counts(void **state)
         trial.request.settings = spec.settings;
         trial.request.control = &control;
         assert_int_equal(spec.kind->fit(&trial.request, &result, NULL), COVEY_OK);
-        fit_case fit = {&spec, {&trial.posed, 500, 500, 0, 0}, &traits};
+        fit_case fit = {&spec, {&trial.posed, 500, 500, 0, 0, 0}, &traits};
         task_estimate estimate = time_model_estimate(model, &fit);
         assert_true(estimate.steps == control.steps && estimate.rounds == result.rounds);
         assert_true(0 < estimate.low && estimate.low < estimate.seconds);

@@ -29,7 +29,7 @@ static void expect_sane_forecasts(const member_spec *spec, const problem *posed)
     time_model *unschooled;
     assert_int_equal(time_model_make(NULL, 0, 0, &unschooled, NULL), COVEY_OK);
     static const table_traits unmeasured;
-    fit_case fit = {spec, {posed, ROWS, ROWS * 4 / 5, ROWS / 5, 0}, &unmeasured};
+    fit_case fit = {spec, {posed, ROWS, ROWS * 4 / 5, ROWS / 5, 0, 0}, &unmeasured};
     task_estimate estimate = time_model_estimate(unschooled, &fit);
     time_model_free(unschooled);
     fit_cost cost = spec->kind->cost(spec->settings, &fit.shape);

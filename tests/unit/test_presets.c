@@ -29,7 +29,8 @@ static void bad_specs_name_the_way_out(void **state)
                               {"mlp:hidden=8xx8", "256x256"},
                               {"linear:count=0", "from 1"},
                               {"linear:span=al", "one of shard, all"},
-                              {"gbt:span=all", "these kinds can: mlp, linear"},
+                              {"extra:span=all", "these kinds can: gbt, mlp, linear"},
+                              {"linear:span=table", "these kinds can: gbt, mlp."},
                               {"linear:solver=colesky", "\"cholesky\"?"},
                               {"", "The kinds are"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -51,10 +52,11 @@ static size_t check_preset(const char *name, const preset_shape *shape)
     size_t fits = 0;
     for (size_t i = 0; i < chosen.member_count; i++) {
         fits += chosen.members[i].count * chosen.folds;
+        assert_int_equal(chosen.members[i].span == SPAN_SHARD, shape->shard_count == 1);
         assert_false(shape->posed->features.count > 500 &&
                      chosen.members[i].kind == learner_kind_named("linear"));
     }
-    assert_true(chosen.folds >= 2);
+    assert_true(chosen.folds >= 2 && fits > 0);
     arena_release(&memory);
     return fits;
 }

@@ -1,4 +1,5 @@
 /* Each fast path of the tree engine, against its plain twin or a loop written here. */
+#include "ensembles/trees/gain_search.h"
 #include "ensembles/trees/packed_sum.h"
 #include "ensembles/trees/partition.h"
 #include "ensembles/trees/route.h"
@@ -110,21 +111,25 @@ static void histograms_match_plain_sums(void **state)
             for (uint32_t f = 0; f < count; f++)
                 features[f] = (active_feature){.position = 1 + spacing * f, .bin_count = BIN_LIMIT};
             leaf.count = count % 3 ? 100 : 30; /* read by column, and by row */
-            histograms_build(shard, pairs, &leaf, features, count, built);
+            histograms_clear(features, count, built);
+            histograms_add(shard, pairs, &leaf, features, count, built);
             assert_plain_sums(shard, pairs, leaf, features, count, built);
         }
     }
     arena_release(&trial.memory);
 }
 
-/* The pairs lie on both sides of each limit of a record's 16-bit fields. */
+/* The pairs lie on both sides of what the short bins take, and of a record's 16-bit fields. */
 static void packed_sums_match_plain_sums(void **state)
 {
     (void)state;
     enum { TALL = 9000, WIDEST = 60 };
     const int32_t edges[] = {1,
-                             2,
-                             700,
+                             0,
+                             255,
+                             256,
+                             511,
+                             512,
                              INT16_MAX,
                              INT16_MAX + 1,
                              INT16_MAX + 2,
@@ -133,7 +138,7 @@ static void packed_sums_match_plain_sums(void **state)
                              UINT16_MAX + 2,
                              1 << 30};
     const uint32_t widths[] = {3, 12, 13, 28, 34, WIDEST};
-    assert_int_equal(packed_stride(LEAST_PACKED_ROWS, WIDEST + 1), 0);
+    assert_int_equal(packed_stride(LEAST_COARSE_ROWS, WIDEST + 1), 0);
     random_stream stream = {7};
     thread_pool *pool = thread_pool_start(3);
     for (size_t attempt = 0; attempt < 2 * COUNT_OF(widths); attempt++) {
@@ -153,7 +158,7 @@ static void packed_sums_match_plain_sums(void **state)
 
         histogram *built = ARENA_ARRAY(&trial.memory, histogram, count);
         packed_summer *summer =
-            packed_summer_make(shard, packed_stride(LEAST_PACKED_ROWS, width), pool, &trial.memory);
+            packed_summer_make(shard, packed_stride(LEAST_COARSE_ROWS, width), pool, &trial.memory);
         for (uint32_t depth = 0; depth < 3; depth++) {
             growing_leaf leaf = {trial.chosen, TALL >> depth, depth};
             for (uint32_t i = 0; i < leaf.count; i++)
@@ -172,7 +177,7 @@ static void packing_changes_nothing(void **state)
 {
     (void)state;
     tree_trial trial;
-    tree_trial_make(&trial, LEAST_PACKED_ROWS, 3, 3, 8);
+    tree_trial_make(&trial, LEAST_COARSE_ROWS, 3, 3, 8);
     const char *member = "gbt:trees=2,leaves=6,rows=0.9";
     trial.request.threads = 3;
     trial_fit plain = tree_trial_fit(&trial, member);
@@ -193,8 +198,8 @@ static void gradient_sums_fit_despite_an_outlier(void **state)
     for (size_t row = 0; row < ROWS; row++)
         outputs[row] = row == 7 ? 1e6F : 20;
     gradient_source source = {trial.posed.goal, ROWS, outputs, trial.targets, trial.weights};
-    gradients found = gradients_make(ROWS, 1, &trial.memory);
-    gradients_update(&found, &source, 0, NULL);
+    gradients found = gradients_make(ROWS, ROWS, 1, &trial.memory);
+    gradients_update(&found, &source, 0, 0, NULL);
 
     gradient_pair total = 0;
     double exact_total = 0;
@@ -207,6 +212,60 @@ static void gradient_sums_fit_despite_an_outlier(void **state)
     }
     assert_true(fabs(pair_gradient(total) * found.units.gradient / exact_total - 1) < 1e-6);
     arena_release(&trial.memory);
+}
+
+/* The outlier is a thousand times all other rows together. */
+static void coarse_pairs_have_no_bias_despite_an_outlier(void **state)
+{
+    (void)state;
+    enum { TALL = LEAST_COARSE_ROWS };
+    tree_trial trial;
+    tree_trial_make(&trial, TALL, 3, 0, 4);
+    float *outputs = ARENA_ARRAY(&trial.memory, float, TALL);
+    for (size_t row = 0; row < TALL; row++)
+        outputs[row] = trial.targets[row] + (row == 7 ? 1e8F : row % 2 ? 1 : -0.01F);
+    gradient_source source = {trial.posed.goal, TALL, outputs, trial.targets, trial.weights};
+    gradients found = gradients_make(TALL, TALL, 1, &trial.memory);
+    gradients_update(&found, &source, 0, 5, NULL);
+
+    gradient_pair total = 0;
+    double weight = 0;
+    for (size_t row = 0; row < TALL; row += 2) {
+        total += found.pairs[row];
+        weight += trial.weights[row];
+    }
+    assert_float_equal(pair_gradient(total) * found.units.gradient / weight, -0.01, 5e-4);
+    assert_float_equal(pair_hessian(total) * found.units.hessian / weight, 1, 1e-3);
+    arena_release(&trial.memory);
+}
+
+/* Against every subset that is small enough, or whose complement is. */
+static void few_levels_are_split_off_at_a_time(void **state)
+{
+    (void)state;
+    enum { LEVELS = 12, ROWS_EACH = 100 };
+    random_stream stream = {9};
+    for (uint32_t attempt = 0; attempt < 60; attempt++) {
+        gradient_pair bins[LEVELS];
+        gain_terms terms = {
+            .least_hessian = 1, .least_level_hessian = 1, .most_levels = 1 + attempt % 8};
+        for (size_t bin = 0; bin < LEVELS; bin++)
+            terms.total += bins[bin] =
+                pair_of((int32_t)random_below(&stream, 2000) - 1000, ROWS_EACH);
+        double mean = pair_gradient(terms.total) / (double)LEVELS, expected = 0;
+        for (unsigned subset = 1; subset + 1 < 1U << LEVELS; subset++) {
+            double count = __builtin_popcount(subset), excess = 0;
+            for (size_t bin = 0; bin < LEVELS; bin++)
+                excess += subset >> bin & 1 ? pair_gradient(bins[bin]) - mean : 0;
+            if (count <= terms.most_levels)
+                expected = fmax(expected,
+                                excess * excess * (1 / count + 1 / (LEVELS - count)) / ROWS_EACH);
+        }
+        gain_split best = {0};
+        gain_search(&terms, &(active_feature){.bin_count = LEVELS, .is_category = true}, bins,
+                    &best);
+        assert_float_equal(best.choice.gain / expected, 1, 1e-4);
+    }
 }
 
 /* Replays the splits for one row, as the format defines them. */
@@ -276,6 +335,8 @@ int main(void)
         cmocka_unit_test(sifting_matches_its_twin),
         cmocka_unit_test(histograms_match_plain_sums),
         cmocka_unit_test(packed_sums_match_plain_sums),
+        cmocka_unit_test(coarse_pairs_have_no_bias_despite_an_outlier),
+        cmocka_unit_test(few_levels_are_split_off_at_a_time),
         cmocka_unit_test(packing_changes_nothing),
         cmocka_unit_test(gradient_sums_fit_despite_an_outlier),
         cmocka_unit_test(both_ways_of_routing_follow_the_format),
