@@ -119,7 +119,7 @@ static const option_row rows[] = {
     {"valid", "DATA", "hold out this table, in place of folds", SETS(PATH, valid)},
     {"shard-rows", "N", "deal larger tables into shards (1048576)", SETS(WHOLE, shard_rows),
      .range = {1, SHARD_ROW_LIMIT}},
-    {"tolerate", "S", "slow ranks that a member with span=all never waits for (1)",
+    {"tolerate", "S", "slow ranks that a member with span=all is ready for (1)",
      SETS(OPTIONAL_WHOLE, tolerate), .range = {0, 1000000}},
     {"seed", "N", "of all random choices (0)", SETS(WHOLE, seed), .range = {0, UINT64_MAX}},
     {"time-limit", "TIME", "train the members that fit in this time, such as 90s, 15m or 1:30:00",

@@ -7,7 +7,7 @@ source "$COVEY_SOURCE/tests/support/journal.sh"
 
 # Some thousands of steps, which leaves time for signals.
 long_job=(train table.h5 --target y --no-history --threads 1
-    --member 'gbt:span=all,trees=120,leaves=24,patience=0')
+    --member 'gbt:span=all,trees=250,leaves=24,patience=0')
 
 prepare_long_job() {
     make_table multiclass 24000 1 >table.csv
@@ -166,8 +166,8 @@ test_the_trace_has_the_steps_and_the_plan_their_limit() {
     prepare_long_job
     covey_on 2 "${long_job[@]}" -o model.h5
     covey report model.trace.h5 --database steps.db
-    [[ $(sqlite3 steps.db "SELECT count(DISTINCT rank) = 2 AND count(DISTINCT iteration) > 1000
-        FROM spans WHERE phase = 'gradient'") == 1 ]]
+    [[ $(sqlite3 steps.db "SELECT count(*) = 2 AND sum(spans) > 1000 FROM phases
+        WHERE phase = 'gradient'") == 1 ]]
     covey plan "${long_job[@]:1}" --ranks 2 --json >plan.json
     expect_json plan.json '.enough_ranks <= 8 and .scaling[-1].seconds > ([.scaling[].seconds] | min)'
 }
