@@ -30,6 +30,7 @@ typedef struct {
 
 typedef struct {
     size_t shard, first, count;
+    bool only_labels; /* its cells will not be read */
 } row_range;
 
 /* A table that is lent a part at a time, so that a fit on all of it needs memory for one shard. The
@@ -42,7 +43,7 @@ typedef struct shard_stream {
     /* A thread has one range open at a time. It may work in `memory`. */
     covey_status (*open)(const struct shard_stream *self, row_range range, arena *memory,
                          chosen_rows *lent, covey_error *error);
-    void (*close)(const struct shard_stream *self, size_t shard);
+    void (*close)(const struct shard_stream *self, row_range range);
 } shard_stream;
 
 /* Lets a long fit go on where a killed one stopped, with the same result. */

@@ -1,21 +1,35 @@
 #include "ensembles/training_rows.h"
 
-covey_status request_visit(const fit_request *request, size_t shard, shard_visitor *visit,
-                           void *user, covey_error *error)
+static covey_status lend(const fit_request *request, size_t shard, bool only_labels,
+                         shard_visitor *visit, void *user, covey_error *error)
 {
     const shard_stream *stream = request->stream;
     chosen_rows lent = {request->shard, request->chosen, request->chosen_count};
     if (!stream)
         return visit(user, &lent, error);
     arena memory = {0};
-    row_range all = {shard, 0, stream->shard_rows(stream, shard)};
+    row_range all = {shard, 0, stream->shard_rows(stream, shard), only_labels};
     covey_status status = stream->open(stream, all, &memory, &lent, error);
     if (status == COVEY_OK) {
         status = lent.count > 0 ? visit(user, &lent, error) : COVEY_OK;
-        stream->close(stream, shard);
+        stream->close(stream, all);
     }
     arena_release(&memory);
     return status;
+}
+
+covey_status request_visit(const fit_request *request, size_t shard, shard_visitor *visit,
+                           void *user, covey_error *error)
+{
+    return lend(request, shard, false, visit, user, error);
+}
+
+covey_status request_visit_labels(const fit_request *request, shard_visitor *visit, void *user,
+                                  covey_error *error)
+{
+    for (size_t shard = 0; shard < request_shard_count(request); shard++)
+        TRY(lend(request, shard, true, visit, user, error));
+    return COVEY_OK;
 }
 
 typedef struct {
@@ -40,8 +54,7 @@ static covey_status add_targets(void *user, const chosen_rows *shard, covey_erro
 covey_status request_priors(const fit_request *request, float *scores, covey_error *error)
 {
     target_sums total = {.goal = request->posed->goal};
-    for (size_t shard = 0; shard < request_shard_count(request); shard++)
-        TRY(request_visit(request, shard, add_targets, &total, error));
+    TRY(request_visit_labels(request, add_targets, &total, error));
     double half_row = 0.5 * total.weight / (double)request->chosen_count;
     for (size_t output = 0; output < total.goal.width; output++)
         scores[output] = (float)total.goal.kind->prior(total.sums[output], total.weight, half_row);

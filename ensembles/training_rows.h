@@ -14,6 +14,10 @@ typedef covey_status shard_visitor(void *user, const chosen_rows *shard, covey_e
 covey_status request_visit(const fit_request *request, size_t shard, shard_visitor *visit,
                            void *user, covey_error *error);
 
+/* Lends each such shard in turn, without its cells. */
+covey_status request_visit_labels(const fit_request *request, shard_visitor *visit, void *user,
+                                  covey_error *error);
+
 /* Writes the best constant score of each output. */
 covey_status request_priors(const fit_request *request, float *scores, covey_error *error);
 

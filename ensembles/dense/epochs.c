@@ -90,10 +90,9 @@ static covey_status prepare(training *run, arena *memory, covey_error *error)
     run->order = ARENA_ARRAY(memory, uint32_t,
                              stream ? divide_up(stream->rows, shards) : request->chosen_count);
     run->shard_order = ARENA_ARRAY(memory, uint32_t, shards);
-    for (uint32_t shard = 0; run->shard_order && shard < shards; shard++) {
+    for (uint32_t shard = 0; run->shard_order && shard < shards; shard++)
         run->shard_order[shard] = shard;
-        TRY(request_visit(request, shard, count_steps, run, error));
-    }
+    TRY(request_visit_labels(request, count_steps, run, error));
     run->gradient = ARENA_ARRAY(memory, float, shape->parameter_count);
     run->best = ARENA_ARRAY(memory, float, shape->parameter_count);
     if (settings->patience > 0 && request->held_out && request->held_out->rows.rows > 0)

@@ -26,6 +26,10 @@ static fit_cost on_blocks(fit_cost cost, const boosting_settings *settings, cons
     for (size_t grown = 1; grown < size_min(leaves, layout.leaf_limit); steps++)
         grown += block_layout_batch(&layout, grown);
     double bins = (double)layout.feature_count * schema_mean_bins(&posed->features);
+
+    /* Each leaf visits every block, and its bins are copied on their way to the search. */
+    cost.round_seconds += 1e-9 * width * (double)leaves * (250 * (double)layout.block_count + bins);
+    cost.fixed_seconds += 5e-9 * (double)layout.rows * (double)posed->features.count;
     cost.copy_bytes = 0;
     cost.spillable_bytes = holder_spillable_bytes(posed, &layout);
     cost.peak_bytes = holder_working_bytes(posed, &layout) + 4 * cost.fitted_bytes +

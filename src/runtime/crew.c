@@ -1,6 +1,7 @@
 #include "src/runtime/crew.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static const double REVIEW_SECONDS = 5e-3;
 
@@ -17,6 +18,13 @@ static const double CATCHING_UP_GRACE = 1.5, SECONDS_PER_STEP = 1e-3;
 
 /* An absent rank must keep up for this long. It doubles for one that is soon late again. */
 static const double SHORTEST_TRIAL = 0.25, LONGEST_TRIAL = 16, TRIALS_UNTIL_TRUSTED = 8;
+
+/* A part can go astray, as when its receiver is still leaving the last job. Then a new attempt
+ * follows after this long, and each further one waits twice as long. */
+static const double FIRST_FINISHING_LIMIT = 10;
+
+/* The usual rate is averaged over about this long. */
+static const double RATE_MEMORY_SECONDS = 0.25;
 
 static const double NOTABLE_ABSENCE_SECONDS = 1;
 
@@ -85,6 +93,7 @@ typedef struct {
     uint64_t summing, finishing; /* the tickets of tasks that are out, or 0 */
     double ordered_at;           /* on the context's clock */
     double progress;             /* in seconds of a typical core */
+    double work, seconds;        /* of its latest sum, without catching up */
 
     double changed_at;   /* when it last left or came back */
     double prompt_since; /* while it is absent */
@@ -98,7 +107,12 @@ struct crew {
     bool *absent;
     buffer absentees; /* of uint64_t, in `memory` and never grown */
     crew_member *members;
+
+    /* Steps differ, so a rank's work counts as the time that it takes the median holder of blocks
+     * in the same step. */
     pace_estimator *paces;
+    double *rates, usual_rate; /* work in a second; the latter over recent steps, or 0 */
+
     size_t most_slices, slice_count;
     uint32_t family;
     uint64_t grouping;
@@ -109,7 +123,9 @@ struct crew {
     bool regroups; /* it is the first of its grouping, so some ranks have much to catch up on */
     bool is_over, is_abandoned;
     size_t sums_out, finishes_out;
-    double slowest_seconds; /* of the sums that are in */
+    size_t holders_in;      /* of the sums that are in, those over some blocks */
+    double slowest_seconds; /* of those */
+    double began_at, finishing_limit;
 };
 
 crew *crew_make(rounds *series, size_t blocks, size_t most_slices, arena *memory)
@@ -121,6 +137,8 @@ crew *crew_make(rounds *series, size_t blocks, size_t most_slices, arena *memory
                  .absentees.data = arena_alloc(memory, ranks, sizeof(uint64_t)),
                  .members = ARENA_ARRAY(memory, crew_member, ranks),
                  .paces = pace_create(ranks, memory),
+                 .rates = ARENA_ARRAY(memory, double, ranks),
+                 .finishing_limit = FIRST_FINISHING_LIMIT,
                  .most_slices = size_min(most_slices, EXCHANGE_SLICE_LIMIT),
                  .family = coordinator_new_families(series->root, 2),
                  .regroups = true};
@@ -198,6 +216,8 @@ static void begin_attempt(crew *self)
     self->step->begin(self->step->user, self->regroups);
     self->is_over = self->is_abandoned = false;
     self->slowest_seconds = 0;
+    self->holders_in = 0;
+    self->began_at = now_of(self);
     self->sums_out = self->team.ranks - BUFFER_COUNT(&self->absentees, uint64_t);
     self->finishes_out = self->slice_count;
     uint64_t sum = coordinator_new_sum(self->root);
@@ -216,6 +236,12 @@ static void begin_attempt(crew *self)
     }
 }
 
+static void note_pace(crew *self, int rank, double expected_seconds)
+{
+    pace_note(self->paces, rank, expected_seconds + TASK_OVERHEAD_SECONDS,
+              self->members[rank].seconds + TASK_OVERHEAD_SECONDS, true);
+}
+
 static void note_sum(crew *self, worker_event *event)
 {
     int rank = event->rank;
@@ -227,15 +253,47 @@ static void note_sum(crew *self, worker_event *event)
 
     /* Any time for which the root left the answer unread is not the rank's fault. */
     double seconds = event->timing.end - member->ordered_at;
-    pace_note(self->paces, rank, effort.work + TASK_OVERHEAD_SECONDS,
-              fmax(seconds - effort.catching_up_seconds, 0) + TASK_OVERHEAD_SECONDS, true);
-    if (!self->absent[rank]) {
-        self->sums_out--;
-        self->slowest_seconds = fmax(self->slowest_seconds, seconds);
-    } else if (pace_of(self->paces, rank, 0, 0) != PACE_PROMPT) {
-        member->prompt_since = INFINITY;
-    } else {
-        member->prompt_since = fmin(member->prompt_since, now_of(self));
+    member->work = effort.work;
+    member->seconds = fmax(seconds - effort.catching_up_seconds, 1e-6);
+    if (self->absent[rank]) {
+        note_pace(self, rank, self->usual_rate > 0 ? effort.work / self->usual_rate : seconds);
+        bool keeps_up = pace_of(self->paces, rank, 0, 0) == PACE_PROMPT;
+        member->prompt_since = keeps_up ? fmin(member->prompt_since, now_of(self)) : INFINITY;
+        return;
+    }
+    self->sums_out--;
+    self->holders_in += effort.work > 0;
+    self->slowest_seconds = fmax(self->slowest_seconds, effort.work > 0 ? seconds : 0);
+}
+
+static int faster_first(const void *a, const void *b)
+{
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left < right) - (left > right);
+}
+
+/* A rank is not late while the step waits for one with more work. */
+static void judge_step(crew *self)
+{
+    size_t count = 0;
+    double most_work = 0;
+    for (int rank = 0; rank < rank_count(self); rank++) {
+        const crew_member *member = &self->members[rank];
+        if (self->absent[rank] || member->work == 0)
+            continue;
+        self->rates[count++] = member->work / member->seconds;
+        most_work = fmax(most_work, member->work);
+    }
+    if (count == 0)
+        return;
+    qsort(self->rates, count, sizeof *self->rates, faster_first);
+    double rate = self->rates[(count - 1) / 2], seconds = most_work / rate;
+    double weight = self->usual_rate > 0 ? fmin(seconds / RATE_MEMORY_SECONDS, 1) : 1;
+    self->usual_rate += weight * (rate - self->usual_rate);
+    for (int rank = 0; rank < rank_count(self); rank++) {
+        const crew_member *member = &self->members[rank];
+        if (!self->absent[rank])
+            note_pace(self, rank, fmax(member->work / rate, fmin(member->seconds, seconds)));
     }
 }
 
@@ -267,17 +325,17 @@ static covey_status hear(void *user, worker_event *event, covey_error *error)
     return COVEY_OK;
 }
 
-/* When most ranks are still at work, it is the others that are early. */
+/* When most holders are still at work, it is the others that are early. */
 static bool is_holding_up(crew *self, int rank)
 {
     const crew_member *member = &self->members[rank];
     size_t present = self->team.ranks - BUFFER_COUNT(&self->absentees, uint64_t);
     if (pace_is_silent(self->paces, rank))
         return true;
-    if (!member->summing || 2 * self->sums_out > present)
+    if (!member->summing || 2 * self->holders_in < size_min(present, self->team.blocks))
         return false;
-    double expected =
-        fmax(self->slowest_seconds, pace_expected_seconds(self->paces, member->progress));
+    double expected = fmax(self->slowest_seconds,
+                           member->progress / (self->usual_rate > 0 ? self->usual_rate : 1));
     double seconds = now_of(self) - member->ordered_at - (self->regroups ? CATCHING_UP_GRACE : 0);
     return pace_of(self->paces, rank, expected, seconds) == PACE_STUCK;
 }
@@ -316,6 +374,11 @@ static covey_status review(void *user, covey_error *error)
             declare_absent(self, rank);
             self->is_over = self->is_abandoned = true;
         }
+    }
+    double waited = now_of(self) - self->began_at - self->slowest_seconds;
+    if (self->sums_out == 0 && waited > self->finishing_limit) {
+        self->finishing_limit *= 2;
+        self->is_over = self->is_abandoned = true;
     }
     for (int rank = 0; self->is_abandoned && rank < rank_count(self); rank++)
         if (!self->absent[rank])
@@ -356,6 +419,7 @@ covey_status crew_run(crew *self, const crew_step *step, covey_error *error)
         self->series->count++;
         self->regroups = self->is_abandoned;
     } while (self->is_abandoned);
+    judge_step(self);
     self->moved_blocks += self->displaced_blocks;
     return COVEY_OK;
 }

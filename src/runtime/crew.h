@@ -34,7 +34,7 @@ const crew_duty *crew_seat_read(crew_seat *seat, cursor *order);
 /* Ends the result of CREW_SUM. Each control_step() while catching up stands for a millisecond. */
 typedef struct {
     double catching_up_seconds; /* on blocks that it did not hold in the last step */
-    double work;                /* the seconds that all else takes a typical core */
+    double work; /* the seconds that all else takes a typical core; 0 without blocks */
 } crew_effort;
 
 /* The root's side. */

@@ -5,11 +5,13 @@ static size_t rows_of_shard(const shard_stream *stream, size_t shard)
     return prepared_shard_rows(&((const table_stream *)stream)->data->table, shard);
 }
 
-static void close_range(const shard_stream *stream, size_t shard)
+static void close_range(const shard_stream *stream, row_range range)
 {
     const table_stream *self = (const table_stream *)stream;
-    if (self->caching)
-        shard_cache_unpin(self->data->cache, shard);
+    if (range.only_labels)
+        window_drop_pages(&self->data->labels);
+    else if (self->caching)
+        shard_cache_unpin(self->data->cache, range.shard);
     else
         training_data_drop_pages(self->data);
 }
@@ -21,11 +23,12 @@ static covey_status open_range(const shard_stream *stream, row_range range, aren
     uint32_t *chosen = ARENA_ARRAY(memory, uint32_t, range.count);
     if (!chosen)
         return NO_MEMORY(error);
-    training_shard viewed;
+    training_shard viewed = training_data_view_shard(self->data, range.shard);
     void *content = &viewed;
-    TRY(self->caching
-            ? shard_cache_pin(self->data->cache, range.shard, self->caching, &content, error)
-            : training_data_borrow_shard(self->data, range.shard, &viewed, error));
+    if (!range.only_labels)
+        TRY(self->caching
+                ? shard_cache_pin(self->data->cache, range.shard, self->caching, &content, error)
+                : prepared_verify_shard(&self->data->table, range.shard, error));
     const training_shard *shard = content;
     *lent = (chosen_rows){{frame_slice(&shard->rows.rows, range.first, range.count),
                            shard->rows.targets + range.first, shard->rows.weights + range.first},

@@ -112,13 +112,13 @@ test_blocks_beyond_the_memory_limit_are_streamed() {
     make_table binary 5000 1 | awk 'NR == 1 { print; next }
         { for (copy = 0; copy < 300; copy++) print }' >table.csv
     covey import table.csv -o table.h5 --shard-rows 50000
-    local needed job=(train table.h5 --target y --no-history --threads 1 --folds 1
+    local needed job=(train table.h5 --target y --no-history --folds 1
         --member 'gbt:span=all,trees=4,leaves=8' --member 'mlp:span=table,hidden=4,embed=0,epochs=1')
     expect_refusal 2 'a rank needs' covey "${job[@]}" -o tight.h5 --memory 1M
     needed=$(grep -oP 'needs \K[0-9]+' stderr)
     limited time --format=%M --output=free-peak "$COVEY" "${job[@]}" -o free.h5
     limited "$MPIEXEC" -n 2 time --format=%M --append --output=peaks "$COVEY" "${job[@]}" \
-        -o tight.h5 --memory "${needed}M"
+        -o tight.h5 --memory "${needed}M" --threads 8
     cmp tight.h5 free.h5
     [[ -z $(find . -name '*scratch*') ]]
     ! grep -qaE '__[at]san_init' "$COVEY" || return 0 # a sanitizer has memory of its own
@@ -137,8 +137,9 @@ test_presets_learn_from_all_shards() {
     covey eval whole.h5 test.csv --json >whole.json
     expect_scores one.h5 test.csv ".rmse < 1.05 * $(jq .rmse whole.json)"
 
-    fit_and_predict supplied 2 train.csv --preset fast --shard-rows 100 --valid test.csv 2>stderr
-    expect_text stderr 'training gbt:span=all.* on 1500 rows and all ranks'
+    fit_and_predict supplied 2 train.csv --preset fast --shard-rows 100 --valid test.csv \
+        --tolerate 3 2>stderr
+    expect_text stderr 'training gbt:span=all.* on 1500 rows and all ranks, tolerating 1'
 }
 
 # The target is a group's own noise, which only its other rows could give away.

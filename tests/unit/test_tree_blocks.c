@@ -44,10 +44,10 @@ static covey_status open_range(const shard_stream *stream, row_range range, aren
     return COVEY_OK;
 }
 
-static void close_range(const shard_stream *stream, size_t shard)
+static void close_range(const shard_stream *stream, row_range range)
 {
     (void)stream;
-    (void)shard;
+    (void)range;
 }
 
 static void stream_trial(tree_trial *trial, trial_stream *rows, size_t shards, bool repeats,
@@ -95,7 +95,7 @@ static void sum_on(dealer *self, size_t index, const growth_step *step, buffer *
                    step_outcome *outcome)
 {
     uint32_t blocks[MOST_BLOCKS];
-    holder_duty duty = {blocks, 0, self->slice_count, 1 + index, NULL};
+    holder_duty duty = {blocks, 0, self->slice_count, NULL};
     for (uint32_t block = 0; block < self->layout.block_count; block++)
         if (self->holder_of[block] == index)
             blocks[duty.block_count++] = block;
@@ -164,6 +164,7 @@ static cursor fit_dealt(tree_trial *trial, const char *member, dealer *self)
     for (size_t i = 0; i < HOLDERS; i++) {
         self->requests[i] = trial->request;
         self->requests[i].settings = spec.settings;
+        self->requests[i].threads = 1 + i;
         self->requests[i].spare_bytes = i + 1 < HOLDERS ? SIZE_MAX : 0;
         self->holders[i] = holder_create(&self->requests[i]);
     }

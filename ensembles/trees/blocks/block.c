@@ -98,7 +98,7 @@ static covey_status load(row_block *block, const block_context *context, covey_e
     covey_status status = stream->open(stream, range, &memory, &lent, error);
     if (status == COVEY_OK) {
         status = copy_rows(block, context, &lent, error);
-        stream->close(stream, range.shard);
+        stream->close(stream, range);
     }
     arena_release(&memory);
     return status;

@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* Slabs and huge pages add up to this to a block. */
+enum { SPILL_ROUNDING = 4 << 20 };
+
 struct block_holder {
     block_context context;
     arena memory;
@@ -13,13 +16,21 @@ struct block_holder {
     active_feature *features; /* of the tree in hand */
     feature_slice slices[SLICE_LIMIT];
     slice_searcher searcher;
-
-    /* These suit the number of threads. */
-    size_t threads;
     thread_pool *pool;
-    arena thread_memory;
     block_summer *summer;
 };
+
+/* Each thread may have a streamed block in memory, and the first one's is in the working bytes. */
+static size_t afford_threads(const fit_request *request, const block_layout *layout, size_t *spare)
+{
+    *spare = request->spare_bytes;
+    if ((double)*spare >= holder_spillable_bytes(request->posed, layout))
+        return request->threads;
+    size_t each = block_bytes(request->posed, layout, layout->block_rows) + SPILL_ROUNDING;
+    size_t helpers = size_min(request->threads - 1, *spare / each);
+    *spare -= helpers * each;
+    return 1 + helpers;
+}
 
 block_holder *holder_create(const fit_request *request)
 {
@@ -33,8 +44,11 @@ block_holder *holder_create(const fit_request *request)
     self->blocks = ARENA_ARRAY(&self->memory, row_block, layout.block_count);
     self->features = ARENA_ARRAY(&self->memory, active_feature, layout.feature_count);
     self->searcher = searcher_make(&layout, &self->memory);
+    size_t spare;
+    self->pool = thread_pool_start(afford_threads(request, &layout, &spare));
     self->context = (block_context){request, layout, &self->step, positions,
-                                    spill_arena_create(request->spare_bytes, request->scratch)};
+                                    spill_arena_create(spare, request->scratch)};
+    self->summer = summer_make(&self->context, self->pool, &self->memory);
     if (self->memory.failed || !self->context.store) {
         holder_free(self);
         return NULL;
@@ -53,20 +67,6 @@ covey_status holder_read_step(block_holder *self, cursor order, covey_error *err
     newton_draw_features(&request->posed->features, NULL, step_tree_seed(&self->step, request),
                          self->context.layout.feature_count, self->features);
     return COVEY_OK;
-}
-
-static covey_status employ_threads(block_holder *self, size_t threads, covey_error *error)
-{
-    if (self->summer && threads == self->threads)
-        return COVEY_OK;
-    thread_pool_stop(self->pool);
-    arena_release(&self->thread_memory);
-    self->threads = threads;
-    self->pool = thread_pool_start(threads);
-    self->summer = summer_make(&self->context, self->pool, &self->thread_memory);
-    if (self->thread_memory.failed)
-        self->summer = NULL;
-    return self->summer ? COVEY_OK : NO_MEMORY(error);
 }
 
 typedef struct {
@@ -111,7 +111,6 @@ covey_status holder_sum(block_holder *self, const holder_duty *duty, buffer *sum
                         holder_report *report, covey_error *error)
 {
     *report = (holder_report){.reached = self->step.head.reached};
-    TRY(employ_threads(self, duty->threads, error));
     TRY(catch_up(self, duty, &report->catching_up_seconds, error));
     step_slice(&self->step, self->features, self->context.layout.feature_count, duty->slice_count,
                self->slices);
@@ -159,17 +158,17 @@ void holder_free(block_holder *self)
     searcher_release(&self->searcher);
     spill_arena_free(self->context.store);
     step_release(&self->step);
-    arena_release(&self->thread_memory);
     arena_release(&self->memory);
     free(self);
 }
 
-/* A step's sums are there twice: its own, and those that come in. Those of both leaves are summed
- * only now and then, and slabs and huge pages round the blocks up. */
+/* A step's sums are there twice, as its own and as those that come in, and now and then they are
+ * of both leaves. A block's scores may likewise be on their way. */
 double holder_working_bytes(const problem *posed, const block_layout *layout)
 {
     size_t leaves = layout->kept_leaves + 4 * layout->batch_limit;
-    return (double)leaves * (double)layout->leaf_bytes + (double)(4 << 20) +
+    size_t scores = layout->block_rows * posed->goal.width * sizeof(float);
+    return 3 * (double)scores + (double)leaves * (double)layout->leaf_bytes + SPILL_ROUNDING +
            (double)block_bytes(posed, layout, layout->block_rows) +
            (double)layout->block_count * (double)sizeof(row_block);
 }

@@ -9,7 +9,8 @@ enum { SLICE_LIMIT = 32 };
 
 typedef struct block_holder block_holder;
 
-/* Borrows the request. Blocks beyond its `spare_bytes` are streamed. NULL without memory. */
+/* Borrows the request. Blocks beyond its `spare_bytes` are streamed, by as many of its threads as
+ * that has room for. NULL without memory. */
 block_holder *holder_create(const fit_request *request);
 
 /* Takes in what step_write() wrote. The other calls are for this step. */
@@ -18,8 +19,7 @@ covey_status holder_read_step(block_holder *self, cursor order, covey_error *err
 typedef struct {
     const uint32_t *blocks;
     size_t block_count;
-    size_t slice_count; /* at most SLICE_LIMIT, and the tree's features */
-    size_t threads;
+    size_t slice_count;    /* at most SLICE_LIMIT, and the tree's features */
     task_control *control; /* may be NULL */
 } holder_duty;
 

@@ -57,7 +57,7 @@ row_range block_layout_range(const block_layout *layout, const shard_stream *str
 {
     size_t parts = layout->blocks_per_shard, shard = block / parts, part = block % parts;
     size_t rows = stream->shard_rows(stream, shard), first = rows * part / parts;
-    return (row_range){shard, first, rows * (part + 1) / parts - first};
+    return (row_range){shard, first, rows * (part + 1) / parts - first, false};
 }
 
 size_t block_layout_batch(const block_layout *layout, size_t leaves)

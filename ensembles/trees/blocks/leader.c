@@ -220,6 +220,7 @@ covey_status block_boosting_lead(const fit_request *request, const step_taker *t
 }
 
 typedef struct {
+    const task_control *control;
     block_holder *holder;
     holder_duty duty;
     growth_mark known;
@@ -231,6 +232,7 @@ static covey_status take_alone(void *user, growth_step *step, step_outcome *outc
 {
     lone_holder *self = user;
     holder_report report;
+    TRY(control_check(self->control, error));
     self->order.size = self->verdicts.size = 0;
     step_write(step, self->known, &self->order);
     TRY(buffer_status(&self->order, error));
@@ -252,8 +254,9 @@ covey_status block_boosting_fit(const fit_request *request, fit_result *result, 
         blocks[block] = block;
 
     /* The fit's steps are its rounds, so the holder's own go uncounted. */
-    lone_holder alone = {.holder = holder_create(request),
-                         .duty = {blocks, count, .slice_count = 1, .threads = request->threads}};
+    lone_holder alone = {.control = request->control,
+                         .holder = holder_create(request),
+                         .duty = {blocks, count, .slice_count = 1}};
     covey_status status =
         blocks && alone.holder
             ? block_boosting_lead(request, &(step_taker){take_alone, &alone}, result, error)

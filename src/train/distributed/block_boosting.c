@@ -9,6 +9,10 @@
  * on. Keeping a second copy up to date instead would add a fifth to every rank's work. */
 enum { ROUNDS_BETWEEN_COPIES = 16 };
 
+/* Copies get rarer if those of a round would take more of the spare memory than this. They are
+ * there up to three times: going, coming and come. */
+static const double COPIES_SHARE = 1.0 / 32;
+
 _Static_assert((int)EXCHANGE_SLICE_LIMIT <= (int)SLICE_LIMIT, "a holder can cut every slice");
 
 typedef struct {
@@ -16,6 +20,7 @@ typedef struct {
     uint64_t seed, chosen_count;
     uint64_t stand_ins; /* for each block */
     uint64_t fit;       /* marks the parcels, since one may come late */
+    uint64_t threads;   /* 0 for the rank's share of its cores */
     double working_bytes;
 } fit_terms;
 
@@ -25,8 +30,9 @@ typedef struct {
     fit_request request;
     crew_seat *seat;
     block_holder *holder;
-    size_t slice;         /* that it owns in the latest step */
-    pthread_mutex_t lock; /* a cancelled task may run beside the next */
+    double blocks_per_round; /* whose scores it has room to send */
+    size_t slice;            /* that it owns in the latest step */
+    pthread_mutex_t lock;    /* a cancelled task may run beside the next */
 } boosting_part;
 
 static covey_status join(void *state, cursor setup, buffer *reply, covey_error *error)
@@ -41,16 +47,20 @@ static covey_status join(void *state, cursor setup, buffer *reply, covey_error *
     *part =
         (boosting_part){.rows = table_stream_of(data, 0, NULL), .lock = PTHREAD_MUTEX_INITIALIZER};
     cursor_copy(&setup, &part->terms, sizeof part->terms);
+    double spare = fmax(data->room - part->terms.working_bytes, 0);
     part->request =
         (fit_request){.posed = &data->design.posed,
                       .settings = &part->terms.settings,
                       .seed = part->terms.seed,
                       .chosen_count = part->terms.chosen_count,
                       .stream = &part->rows.stream,
-                      .spare_bytes = (size_t)fmax(data->room - part->terms.working_bytes, 0),
+                      .spare_bytes = (size_t)((1 - 3 * COPIES_SHARE) * spare),
+                      .threads = part->terms.threads ? part->terms.threads : self->context->cores,
                       .scratch = data->scratch_folder};
-    part->seat =
-        crew_seat_make(self->context, block_layout_of(&part->request).block_count, &self->memory);
+    block_layout layout = block_layout_of(&part->request);
+    size_t score_bytes = layout.block_rows * data->design.posed.goal.width * sizeof(float);
+    part->blocks_per_round = fmax(COPIES_SHARE * spare / (double)score_bytes, 1);
+    part->seat = crew_seat_make(self->context, layout.block_count, &self->memory);
     part->holder = holder_create(&part->request);
     return part->holder && !self->memory.failed ? COVEY_OK : NO_MEMORY(error);
 }
@@ -71,9 +81,11 @@ static covey_status read_parcels(boosting_part *part, cursor parcels, covey_erro
 static void post_scores(const boosting_part *part, const crew_duty *duty, buffer *posts)
 {
     uint64_t round = holder_round_begun(part->holder);
+    double copies = (double)(duty->block_count * part->terms.stand_ins);
+    size_t period = size_max((size_t)ceil(copies / part->blocks_per_round), ROUNDS_BETWEEN_COPIES);
     for (size_t i = 0; round > 1 && i < duty->block_count; i++) {
         size_t block = duty->blocks[i];
-        if ((round + block) % ROUNDS_BETWEEN_COPIES != 0)
+        if ((round + i) % period != 0)
             continue;
         for (size_t turn = 1; turn <= part->terms.stand_ins; turn++) {
             int stand_in = roster_holder(&duty->team, block, turn);
@@ -95,8 +107,7 @@ static covey_status sum_blocks(boosting_part *part, const task_call *call, buffe
     const crew_duty *duty = crew_seat_read(part->seat, &order);
     TRY(holder_read_step(part->holder, order, error));
     TRY(read_parcels(part, call->parcels, error));
-    holder_duty held = {duty->blocks, duty->block_count, duty->sum.slice_count, call->threads,
-                        call->control};
+    holder_duty held = {duty->blocks, duty->block_count, duty->sum.slice_count, call->control};
     holder_report report;
     TRY(holder_sum(part->holder, &held, sums, &report, error));
     buffer_put(call->result, &report, 1, sizeof report);
@@ -192,12 +203,13 @@ static covey_status fit(distributed_root *lead, const fit_request *request, fit_
 {
     coordinator *root = &lead->job->root;
     const boosting_settings *settings = request->settings;
-    fit_terms terms = {*settings,
-                       request->seed,
-                       request->chosen_count,
-                       lead->tolerance,
-                       coordinator_new_sum(root),
-                       lead->working_bytes};
+    fit_terms terms = {.settings = *settings,
+                       .seed = request->seed,
+                       .chosen_count = request->chosen_count,
+                       .stand_ins = lead->tolerance,
+                       .fit = coordinator_new_sum(root),
+                       .threads = root->threads_wanted,
+                       .working_bytes = lead->working_bytes};
     buffer setup = {0};
     buffer_put(&setup, &terms, 1, sizeof terms);
     TRY(coordinator_set_up(root, &block_boosting_method.stage, &setup, error));

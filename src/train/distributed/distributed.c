@@ -31,7 +31,9 @@ static covey_status check_member(const job_lead *job, const training_data *data,
         return COVEY_OK;
     if (!method)
         return FAIL(error, COVEY_FAILED, "its kind names no method that trains on all ranks");
-    if (data->table.rows > INT32_MAX && !spec->kind->distributes_stream)
+    if (spec->kind->distributes_stream)
+        return COVEY_OK;
+    if (data->table.rows > INT32_MAX)
         return BAD_INPUT(error,
                          "span=all takes at most %d rows, and the table has %" PRIu64
                          ". Drop it to train on shards.",
@@ -197,8 +199,10 @@ static covey_status lead_fit(distributed_root *lead, const listed_fit *fit, buff
                              covey_error *error)
 {
     training_data *data = lead->data;
-    TRY(options_tolerance(lead->job->options, lead->job->root.context->size, &lead->tolerance,
-                          error));
+    int ranks = lead->job->root.context->size;
+    if (options_tolerance(lead->job->options, ranks, &lead->tolerance, NULL) != COVEY_OK)
+        lead->tolerance =
+            (size_t)ranks - 1; /* only boosting gets here, which a preset may choose */
     announce(lead, &fit->shape, method_for(lead->spec)->collective);
     lead->working_bytes = (double)fit->order.working_bytes;
     fit_request request = {.posed = &data->design.posed,
