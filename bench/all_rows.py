@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,17 +52,17 @@ class Study:
         return path
 
     def train(self, data: Path, options: Sequence[object], ranks: int = 1,
-              through: Sequence[object] = (), target: str = "y") -> Finished:
+              through: Sequence[object] = (), target: str = "y", output: str = "model") -> Finished:
         return run(self.arguments.mpiexec, "-n", ranks, *through, self.bench.covey, "train", data,
                    "--target", target, "--threads", 1, "--no-history", "--quiet", "--json",
-                   "-o", self.model, *options)
+                   "-o", self.model.with_stem(output), *options)
 
     def loss(self, test: Path) -> float:
         scores = json.loads(run(self.bench.covey, "eval", self.model, test, "--json").output)
         return float(scores.get("log_loss") or scores["rmse"])
 
     def lightgbm(self, settings: Settings) -> tuple[float, float]:
-        """Its test loss and CPU time on clicks."""
+        """Its test loss on clicks, and the seconds that its one thread trains."""
         files = self.clicks.train, self.clicks.test, self.bench.predictions
         finished = run(sys.executable, HERE / "peers.py", "LightGBM", json.dumps(settings), 1, "y",
                        *files)
@@ -108,7 +109,10 @@ def measure_shards(study: Study) -> None:
 def measure_ranks(study: Study) -> None:
     data = study.imported(study.clicks)
     one, two = (study.train(data, member(ON_CLICKS), ranks).seconds for ranks in (1, 2))
-    print(f"One rank {one:.1f} s, two {two:.1f} s")
+    with ThreadPoolExecutor() as pool:  # what the two cores give to jobs that never wait
+        side_by_side = max(pool.map(
+            lambda name: study.train(data, member(ON_CLICKS), output=name).seconds, "ab"))
+    print(f"One rank {one:.1f} s, two {two:.1f} s, two jobs side by side {side_by_side:.1f} s")
     study.judge("Two ranks against one", one / two, least=1.7)
 
 

@@ -47,8 +47,10 @@ covey_status labels_read_cells(const training_design *design, const prepared_tab
         if (target->kind == COLUMN_CATEGORY &&
             !(targets[row] >= 0 && targets[row] < (double)target->level_count))
             targets[row] = NAN;
-        TRY(check_row(design, table, prepared_input_row(table, shard, row), targets[row],
-                      weights[row], source, error));
+        if (!(fabs(targets[row]) <= LARGEST_LABEL && weights[row] >= 0 &&
+              weights[row] <= LARGEST_LABEL))
+            TRY(check_row(design, table, prepared_input_row(table, shard, row), targets[row],
+                          weights[row], source, error));
     }
     *cells = (label_cells){rows, targets, weights};
     return COVEY_OK;

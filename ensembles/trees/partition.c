@@ -43,6 +43,7 @@ size_t sift_rows_plain(const split_choice *choice, const uint8_t *bins, uint32_t
 
 #ifdef __x86_64__
 enum { LANES = 8, LANE_MASKS = 1 << LANES, ROWS_AHEAD = 1024, BINS_AHEAD = 256 };
+enum { SPARSE_GAP = 8, SPARSE_AHEAD = 64 };
 
 /* For each mask, the numbers of the lanes that are set in it. */
 static uint8_t packing_orders[LANE_MASKS][LANES];
@@ -88,10 +89,19 @@ __attribute__((target("avx2,popcnt"))) static size_t sift_rows_avx2(const split_
     __m256i set = _mm256_loadu_si256((const void *)&right_bins);
     size_t right_count = 0;
     size_t i = 0;
+
+    /* The rows of a vector are then seldom in one cache line of bins. */
+    bool is_sparse = rows[count - 1] - rows[0] > SPARSE_GAP * count;
+    for (size_t early = 0; is_sparse && early < size_min(SPARSE_AHEAD, count); early++)
+        __builtin_prefetch(&bins[rows[early]]);
     for (; i + LANES <= count; i += LANES) {
         /* The processor's own prefetching stops at each page. */
         __builtin_prefetch(&rows[size_min(i + ROWS_AHEAD, count - 1)]);
-        __builtin_prefetch(&bins[rows[size_min(i + BINS_AHEAD, count - 1)]]);
+        if (!is_sparse)
+            __builtin_prefetch(&bins[rows[size_min(i + BINS_AHEAD, count - 1)]]);
+        else if (i + SPARSE_AHEAD + LANES <= count)
+            for (size_t lane = 0; lane < LANES; lane++)
+                __builtin_prefetch(&bins[rows[i + SPARSE_AHEAD + lane]]);
         __m256i row = _mm256_loadu_si256((const void *)&rows[i]);
         __m256i bin = fetch_bins(bins, &rows[i]);
         __m256i word = _mm256_permutevar8x32_epi32(set, _mm256_srli_epi32(bin, 5));

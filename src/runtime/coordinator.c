@@ -106,6 +106,7 @@ uint64_t coordinator_assign(coordinator *root, int rank, assignment *task)
                               .hint = task->hint,
                               .label = task->label,
                               .awaited_sum = task->awaited_sum,
+                              .posts_parts = task->posts_parts,
                               .sent = context_now(root->context)};
     message_send(&root->context->mail, rank, MESSAGE_ASSIGN, &task->order, &trailer,
                  sizeof trailer);

@@ -73,6 +73,7 @@ typedef struct {
     /* Unless 0, the task starts once the rank has the total of its slice of this sum. Assign it
      * before the task that posts the rank's own parts. */
     uint64_t awaited_sum;
+    bool posts_parts; /* so no message is urgent while it runs */
 } assignment;
 
 static inline uint64_t coordinator_new_sum(coordinator *root)

@@ -190,6 +190,7 @@ static assignment assignment_for(const crew *self, int rank, size_t task)
 static void order_sum(crew *self, int rank, uint64_t sum)
 {
     assignment task = assignment_for(self, rank, CREW_SUM);
+    task.posts_parts = true;
     order_head head = {self->grouping, sum, self->slice_count,
                        BUFFER_COUNT(&self->absentees, uint64_t)};
     buffer_put(&task.order, &head, 1, sizeof head);

@@ -68,6 +68,7 @@ typedef struct {
     shard_hint hint;
     task_label label;
     uint64_t awaited_sum;
+    bool posts_parts;
     double sent, arrived; /* each on its own rank's clock */
 } assign_trailer;
 

@@ -90,6 +90,7 @@ void worker_obey(worker *self, message *received)
         assign_trailer assigned;
         message_strip(&received->body, &assigned, sizeof assigned);
         assigned.arrived = note_root_time(self, assigned.sent);
+        self->summing = assigned.posts_parts ? assigned.ticket : 0;
         buffer none = {0}, *parcels = assigned.awaited_sum ? &none : &self->peers.parcels;
         error.status = executor_submit(self->threads, &assigned, &received->body, parcels, &error);
     } else if (received->kind == MESSAGE_PEER) {
@@ -139,6 +140,8 @@ void worker_report(worker *self)
     result_trailer ended;
     buffer result, posts, spans = {0};
     while (executor_collect(self->threads, &ended, &result, &posts, &spans)) {
+        if (ended.ticket == self->summing)
+            self->summing = 0;
         post_spans(self, &spans);
         message_send(&self->context->mail, ROOT, MESSAGE_RESULT, &result, &ended, sizeof ended);
         covey_error error;
@@ -149,9 +152,10 @@ void worker_report(worker *self)
     heartbeat_if_due(self);
 }
 
+/* Each look takes a core from the compute threads, and no sum can end without this rank's parts. */
 void worker_rest(worker *self, double longest)
 {
-    double pause = mailbox_pause(&self->context->mail, longest);
+    double pause = self->summing ? longest : mailbox_pause(&self->context->mail, longest);
     if (self->threads)
         executor_wait(self->threads, pause);
     else

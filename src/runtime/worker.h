@@ -15,6 +15,7 @@ typedef struct {
     executor *threads;       /* NULL before the first setup */
     size_t thread_count;
     exchange peers;
+    uint64_t summing; /* the ticket of a task that will post parts, or 0 */
     double last_heartbeat;
     clock_echo root_time; /* from the latest message that told it */
     bool broken;          /* it has reported a failure, and waits to be stopped */
