@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { TILE_ROWS = 1 << 16 };
+
 grower grower_make(const fit_request *request, size_t rows, size_t leaf_limit, arena *memory)
 {
     const schema *features = &request->posed->features;
@@ -71,13 +73,25 @@ void grower_finish(const grower *growing, tree valued, grown_tree *grown)
     buffer_put(&grown->gains, growing->gains, valued.split_count, sizeof(float));
 }
 
+/* The leaves take turns on a tile of rows, whose scores stay in cache meanwhile. */
 void leaves_add_values(const growing_leaf *leaves, const float *values, size_t leaf_count,
                        size_t width, float *scores)
 {
-    for (size_t leaf = 0; leaf < leaf_count; leaf++) {
-        float value = values[leaf];
-        for (size_t i = 0; i < leaves[leaf].count; i++)
-            scores[leaves[leaf].rows[i] * width] += value;
+    for (size_t first = 0; first < leaf_count; first += SMALL_TREE_LEAVES) {
+        uint32_t done[SMALL_TREE_LEAVES] = {0};
+        size_t count = size_min(SMALL_TREE_LEAVES, leaf_count - first);
+        for (size_t end = TILE_ROWS, unfinished = count; unfinished > 0; end += TILE_ROWS) {
+            unfinished = 0;
+            for (size_t i = 0; i < count; i++) {
+                growing_leaf leaf = leaves[first + i];
+                float value = values[first + i];
+                uint32_t next = done[i];
+                for (; next < leaf.count && leaf.rows[next] < end; next++)
+                    scores[leaf.rows[next] * width] += value;
+                done[i] = next;
+                unfinished += next < leaf.count;
+            }
+        }
     }
 }
 
