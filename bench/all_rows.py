@@ -17,10 +17,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 import tables
 from command import find_command
 from measure import Bench, Finished, run
 from peers import Settings
+from tables import Array
 
 HERE = Path(__file__).resolve().parent
 ON_CLICKS: Settings = {"trees": 200, "leaves": 255, "rate": 0.1, "patience": 0}
@@ -108,7 +111,10 @@ def measure_shards(study: Study) -> None:
 
 def measure_ranks(study: Study) -> None:
     data = study.imported(study.clicks)
-    one, two = (study.train(data, member(ON_CLICKS), ranks).seconds for ranks in (1, 2))
+    runs = [[study.train(data, member(ON_CLICKS), ranks).seconds for ranks in (1, 2)]
+            for _ in range(3)]
+    print("One and two ranks, in turns:", np.round(runs, 1).tolist())
+    one, two = np.median(runs, axis=0)
     with ThreadPoolExecutor() as pool:  # what the two cores give to jobs that never wait
         side_by_side = max(pool.map(
             lambda name: study.train(data, member(ON_CLICKS), output=name).seconds, "ab"))
@@ -135,7 +141,6 @@ def collective_seconds(study: Study, data: Path, shares: list[str]) -> float:
     finished = run(study.arguments.mpiexec, "-n", 4, *capped(shares, PEER_START_SECONDS),
                    sys.executable, HERE / "collective_peer.py", json.dumps(tracker.worker_args()),
                    json.dumps(ON_TALL), data, time.monotonic() + PEER_START_SECONDS)
-    tracker.wait_for()
     return float(finished.output.split()[-1])
 
 
@@ -147,46 +152,49 @@ def measure_collective(study: Study) -> None:
         study.judge(f"{case}, {ours:.1f} s against XGBoost's {peer:.1f} s", peer / ours, least)
 
 
-def bytes_for_a_tree(study: Study, ranks: int) -> float:
-    """The most of any rank. Its first tree also stands for the rest of the job, so it is taken off."""
+def cost_of_a_tree(study: Study, data: Path, ranks: int, trees: int) -> tuple[Array, Array]:
+    """Each rank's bytes, and the CPU time of its main thread. The first tree also stands for the
+    rest of the job, so it is taken off."""
     counter, tally = study.bench.scratch / "count-bytes.so", study.bench.scratch / "tally"
     subprocess.run([study.arguments.mpicc, "-shared", "-fPIC", HERE / "count-bytes.c", "-o",
                     counter], check=True)
-    most = []
-    for trees in 1, 17:
+    totals = []
+    for count in 1, 1 + trees:
         tally.unlink(missing_ok=True)
-        study.train(study.imported(study.clicks), member(ON_CLICKS | {"trees": trees}), ranks,
+        study.train(data, member(ON_CLICKS | {"trees": count}), ranks,
                     ["env", f"LD_PRELOAD={counter}", f"BYTES_MOVED={tally}"])
-        most.append(max(map(int, tally.read_text(encoding="utf-8").split())))
-    return (most[1] - most[0]) / 16
+        totals.append(np.array(sorted(np.loadtxt(tally).tolist())))
+    _, moved, seconds = (totals[1] - totals[0]).T / trees
+    return moved, seconds
 
 
 def measure_traffic(study: Study) -> None:
-    few, many = bytes_for_a_tree(study, 8), bytes_for_a_tree(study, 64)
+    data = study.imported(study.clicks)
+    few, many = (cost_of_a_tree(study, data, ranks, 16)[0].max() for ranks in (8, 64))
     print(f"For a tree: {few / 1e6:.1f} MB on 8 ranks, and {many / 1e6:.1f} MB on 64")
     study.judge("Bytes on 64 ranks against 8", many / few, most=2)
 
 
-def tree_seconds(study: Study, data: Path, ranks: int, trees: int) -> tuple[float, float]:
-    """The wall and CPU time of one more tree."""
-    first, last = (study.train(data, [*member(ON_CLICKS | {"trees": count}), "--folds", 1], ranks)
+def tree_seconds(study: Study, data: Path, trees: int) -> float:
+    """Of one more tree, on one rank."""
+    first, last = (study.train(data, [*member(ON_CLICKS | {"trees": count}), "--folds", 1])
                    for count in (2, 2 + trees))
-    return (last.seconds - first.seconds) / trees, (last.cpu_seconds - first.cpu_seconds) / trees
+    return (last.seconds - first.seconds) / trees
 
 
 def simulate(study: Study) -> None:
-    """A tree's time on one rank for each node. A thousandth of the rows leaves only what does not
-    shrink with more nodes; and on two ranks, what each rank adds to that, which is charged to
-    rank 0 in full."""
-    rows, threads, block_rows, network_rate, latency, steps = 1.7e9, 32, 65536, 12.5e9, 5e-6, 20
-    few_rows = study.bench.scratch / "few.h5"
+    """With one rank on each node. A few rows leave only the costs that do not shrink with more
+    nodes. On 64 ranks, what rank 0's main thread does beyond another owner's is its cost of leading.
+    """
+    rows, threads, block_rows, network_rate, latency, steps = 1.7e9, 32, 65536, 12.5e9, 5e-6, 17
+    data, few_rows = study.imported(study.clicks), study.bench.scratch / "few.h5"
     tables.write_clicks(few_rows, 8000, seed=1)
-    per_row = tree_seconds(study, study.imported(study.clicks), 1, 40)[0] / 4e6
-    fixed, alone = tree_seconds(study, few_rows, 1, 400)
-    per_rank = (tree_seconds(study, few_rows, 2, 400)[1] - alone) / 2
-    moved = 2 * bytes_for_a_tree(study, 64)  # sums over so many rows are wide
+    per_row, fixed = tree_seconds(study, data, 40) / 4e6, tree_seconds(study, few_rows, 400)
+    narrow, talking = cost_of_a_tree(study, data, 64, 32)
+    moved = 2 * narrow.max()  # sums over so many rows are wide
+    per_rank = (talking[0] - np.median(talking[1:24])) / 64
     print(f"Measured for a tree: {per_row * 1e9:.0f} ns a row, {fixed * 1e3:.1f} ms in any case, "
-          f"{per_rank * 1e3:.1f} ms for each rank")
+          f"{per_rank * 1e3:.2f} ms for each rank")
     print("\n| Nodes (simulated) | Summing | Exchange | Rank 0 | 200 trees |\n" + "|---" * 5 + "|")
     for nodes in 16, 32, 64, 128, 256, 512, 1024:
         summing = math.ceil(rows / block_rows / nodes / threads) * block_rows * per_row

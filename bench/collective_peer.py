@@ -7,6 +7,7 @@ seconds of reading and training.
 
 import importlib
 import json
+import os
 import sys
 import time
 
@@ -19,15 +20,17 @@ def main() -> None:
     tracker, settings, train, start = sys.argv[1:]
     xgboost = importlib.import_module("xgboost")
     importlib.import_module("pandas")
-    with xgboost.collective.CommunicatorContext(**json.loads(tracker)):
-        rank, ranks = xgboost.collective.get_rank(), xgboost.collective.get_world_size()
-        time.sleep(float(start) - time.monotonic())
-        with h5py.File(train) as file:
-            rows = len(file["y"])
-            part = slice(rows * rank // ranks, rows * (rank + 1) // ranks)
-            peers.xgboost(xgboost, json.loads(settings), 1, file["X"][part], file["y"][part])
-        if rank == 0:
-            print(time.monotonic() - float(start))
+    xgboost.collective.init(**json.loads(tracker))
+    rank, ranks = xgboost.collective.get_rank(), xgboost.collective.get_world_size()
+    time.sleep(float(start) - time.monotonic())
+    with h5py.File(train) as file:
+        rows = len(file["y"])
+        part = slice(rows * rank // ranks, rows * (rank + 1) // ranks)
+        peers.xgboost(xgboost, json.loads(settings), 1, file["X"][part], file["y"][part])
+    if rank == 0:
+        print(time.monotonic() - float(start), flush=True)
+    time.sleep(2)  # for the others' last messages
+    os._exit(0)  # XGBoost's own shutdown fails when a signal of capped.py interrupts it
 
 
 if __name__ == "__main__":

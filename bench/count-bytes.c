@@ -1,8 +1,9 @@
 /* Preloaded, it appends to the file that BYTES_MOVED names how many bytes its rank sent and
- * received in the calls that Covey's mailbox makes. */
+ * received in the calls that Covey's mailbox makes, and the CPU seconds of its main thread. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 static long long moved;
 
@@ -39,7 +40,11 @@ int MPI_Finalize(void)
     const char *path = getenv("BYTES_MOVED");
     FILE *tally = path ? fopen(path, "a") : NULL;
     if (tally) {
-        fprintf(tally, "%lld\n", moved);
+        int rank;
+        struct timespec used;
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+        fprintf(tally, "%d %lld %f\n", rank, moved, (double)used.tv_sec + 1e-9 * (double)used.tv_nsec);
         fclose(tally);
     }
     return PMPI_Finalize();
