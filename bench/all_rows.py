@@ -5,6 +5,7 @@ Run it with the peers' Python. It exits with status 1 if a target is missed.
 """
 
 import argparse
+import contextlib
 import importlib
 import json
 import math
@@ -23,7 +24,6 @@ import tables
 from command import find_command
 from measure import Bench, Finished, run
 from peers import Settings
-from tables import Array
 
 HERE = Path(__file__).resolve().parent
 ON_CLICKS: Settings = {"trees": 200, "leaves": 255, "rate": 0.1, "patience": 0}
@@ -141,6 +141,8 @@ def collective_seconds(study: Study, data: Path, shares: list[str]) -> float:
     finished = run(study.arguments.mpiexec, "-n", 4, *capped(shares, PEER_START_SECONDS),
                    sys.executable, HERE / "collective_peer.py", json.dumps(tracker.worker_args()),
                    json.dumps(ON_TALL), data, time.monotonic() + PEER_START_SECONDS)
+    with contextlib.suppress(ValueError):  # it misses the goodbyes: see collective_peer.py
+        tracker.free()
     return float(finished.output.split()[-1])
 
 
@@ -152,9 +154,9 @@ def measure_collective(study: Study) -> None:
         study.judge(f"{case}, {ours:.1f} s against XGBoost's {peer:.1f} s", peer / ours, least)
 
 
-def cost_of_a_tree(study: Study, data: Path, ranks: int, trees: int) -> tuple[Array, Array]:
-    """Each rank's bytes, and the CPU time of its main thread. The first tree also stands for the
-    rest of the job, so it is taken off."""
+def cost_of_a_tree(study: Study, data: Path, ranks: int, trees: int) -> tuple[float, float]:
+    """The most bytes of any rank, less those of a job with one tree, and the CPU time that a
+    message takes rank 0."""
     counter, tally = study.bench.scratch / "count-bytes.so", study.bench.scratch / "tally"
     subprocess.run([study.arguments.mpicc, "-shared", "-fPIC", HERE / "count-bytes.c", "-o",
                     counter], check=True)
@@ -164,13 +166,12 @@ def cost_of_a_tree(study: Study, data: Path, ranks: int, trees: int) -> tuple[Ar
         study.train(data, member(ON_CLICKS | {"trees": count}), ranks,
                     ["env", f"LD_PRELOAD={counter}", f"BYTES_MOVED={tally}"])
         totals.append(np.array(sorted(np.loadtxt(tally).tolist())))
-    _, moved, seconds = (totals[1] - totals[0]).T / trees
-    return moved, seconds
+    return (totals[1] - totals[0])[:, 1].max() / trees, totals[1][0, 2]
 
 
 def measure_traffic(study: Study) -> None:
     data = study.imported(study.clicks)
-    few, many = (cost_of_a_tree(study, data, ranks, 16)[0].max() for ranks in (8, 64))
+    few, many = (cost_of_a_tree(study, data, ranks, 16)[0] for ranks in (8, 64))
     print(f"For a tree: {few / 1e6:.1f} MB on 8 ranks, and {many / 1e6:.1f} MB on 64")
     study.judge("Bytes on 64 ranks against 8", many / few, most=2)
 
@@ -184,15 +185,14 @@ def tree_seconds(study: Study, data: Path, trees: int) -> float:
 
 def simulate(study: Study) -> None:
     """With one rank on each node. A few rows leave only the costs that do not shrink with more
-    nodes. On 64 ranks, what rank 0's main thread does beyond another owner's is its cost of leading.
-    """
+    nodes. In each step, rank 0 sends every rank an order, and reads its answer."""
     rows, threads, block_rows, network_rate, latency, steps = 1.7e9, 32, 65536, 12.5e9, 5e-6, 17
     data, few_rows = study.imported(study.clicks), study.bench.scratch / "few.h5"
     tables.write_clicks(few_rows, 8000, seed=1)
     per_row, fixed = tree_seconds(study, data, 40) / 4e6, tree_seconds(study, few_rows, 400)
-    narrow, talking = cost_of_a_tree(study, data, 64, 32)
-    moved = 2 * narrow.max()  # sums over so many rows are wide
-    per_rank = (talking[0] - np.median(talking[1:24])) / 64
+    narrow, per_message = cost_of_a_tree(study, data, 64, 16)
+    moved = 2 * narrow  # sums over so many rows are wide
+    per_rank = 2 * steps * per_message
     print(f"Measured for a tree: {per_row * 1e9:.0f} ns a row, {fixed * 1e3:.1f} ms in any case, "
           f"{per_rank * 1e3:.2f} ms for each rank")
     print("\n| Nodes (simulated) | Summing | Exchange | Rank 0 | 200 trees |\n" + "|---" * 5 + "|")
