@@ -22,7 +22,8 @@ static fit_cost on_blocks(fit_cost cost, const boosting_settings *settings, cons
     const problem *posed = shape->posed;
     block_layout layout = block_layout_for(posed, settings, shape->shard_rows, shape->streamed_rows,
                                            shape->chosen_rows);
-    double width = (double)posed->goal.width, steps = 0;
+    double width = (double)posed->goal.width;
+    size_t steps = 0;
     for (size_t grown = 1; grown < size_min(leaves, layout.leaf_limit); steps++)
         grown += block_layout_batch(&layout, grown);
     double bins = (double)layout.feature_count * schema_mean_bins(&posed->features);
@@ -35,7 +36,7 @@ static fit_cost on_blocks(fit_cost cost, const boosting_settings *settings, cons
     cost.peak_bytes = holder_working_bytes(posed, &layout) + 4 * cost.fitted_bytes +
                       8 * width * (double)shape->held_out_rows;
     cost.sharing = (fit_sharing){.blocks = (double)layout.block_count,
-                                 .round_exchanges = width * steps,
+                                 .round_exchanges = width * (double)steps,
                                  .round_bytes = width * (double)leaves * bins *
                                                 (layout.rows > WIDE_ROWS ? 16 : 8)};
     return cost;

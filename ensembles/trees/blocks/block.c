@@ -8,43 +8,37 @@
 enum { LOADING_CELL = 3, SCORING_ROW = 4, LEAVES_PER_NANOSECOND = 16, STARTING_ROW = 6 };
 enum { NANOSECONDS_PER_STEP = 1000000 };
 
-/* Hands out the parts of a block's copy; without `start`, it only measures them. */
+/* The offsets of the parts of a block's copy. */
 typedef struct {
-    char *start;
-    size_t used;
-} carver;
+    size_t records, columns, targets, weights, outputs, pairs, rows, leaves;
+    size_t size;
+} copy_plan;
 
-static void *carve(carver *from, size_t count, size_t size)
+static size_t place(copy_plan *plan, size_t count, size_t size)
 {
-    void *part = from->start ? from->start + from->used : NULL;
-    from->used += round_up(count * size + FRAME_PADDING, CACHE_LINE);
-    return part;
+    size_t offset = plan->size;
+    plan->size += round_up(count * size + FRAME_PADDING, CACHE_LINE);
+    return offset;
 }
 
-static size_t lay_out(row_block *block, const problem *posed, const block_layout *layout,
-                      size_t rows)
+static copy_plan plan_copy(const problem *posed, const block_layout *layout, size_t rows)
 {
     size_t features = posed->features.count;
-    carver from = {block->copy.bytes, 0};
-    block->records = carve(&from, rows, layout->stride ? layout->stride : features);
-    block->bins = (frame){.rows = rows,
-                          .width = features,
-                          .feature_count = features,
-                          .row_bins = layout->stride ? NULL : block->records,
-                          .column_bins = carve(&from, rows, features),
-                          .column_stride = rows};
-    block->targets = carve(&from, rows, sizeof(float));
-    block->weights = carve(&from, rows, sizeof(float));
-    block->outputs = carve(&from, rows * posed->goal.width, sizeof(float));
-    block->pairs = carve(&from, rows, sizeof(gradient_pair));
-    block->rows = carve(&from, rows, sizeof(uint32_t));
-    block->leaves = carve(&from, layout->leaf_limit, sizeof(growing_leaf));
-    return from.used;
+    copy_plan plan = {0};
+    plan.records = place(&plan, rows, layout->stride ? layout->stride : features);
+    plan.columns = place(&plan, rows, features);
+    plan.targets = place(&plan, rows, sizeof(float));
+    plan.weights = place(&plan, rows, sizeof(float));
+    plan.outputs = place(&plan, rows * posed->goal.width, sizeof(float));
+    plan.pairs = place(&plan, rows, sizeof(gradient_pair));
+    plan.rows = place(&plan, rows, sizeof(uint32_t));
+    plan.leaves = place(&plan, layout->leaf_limit, sizeof(growing_leaf));
+    return plan;
 }
 
 size_t block_bytes(const problem *posed, const block_layout *layout, size_t rows)
 {
-    return lay_out(&(row_block){0}, posed, layout, rows) + rows * posed->goal.width * sizeof(float);
+    return plan_copy(posed, layout, rows).size + rows * posed->goal.width * sizeof(float);
 }
 
 static row_range range_of(const row_block *block, const block_context *context)
@@ -69,12 +63,24 @@ static covey_status copy_rows(row_block *block, const block_context *context,
 {
     const problem *posed = context->request->posed;
     size_t rows = lent->all.rows.rows, features = posed->features.count;
-    size_t size = lay_out(block, posed, &context->layout, rows);
-    TRY(spill_arena_take(context->store, size, &block->copy, error));
-    lay_out(block, posed, &context->layout, rows);
-    block->bins.position = context->positions;
-    block->bins.values = block->records; /* never read, but slices of a frame point into them */
-    uint8_t *columns = (uint8_t *)block->bins.column_bins;
+    copy_plan plan = plan_copy(posed, &context->layout, rows);
+    TRY(spill_arena_take(context->store, plan.size, &block->copy, error));
+    uint8_t *start = block->copy.bytes, *columns = start + plan.columns;
+    block->records = start + plan.records;
+    block->targets = (void *)(start + plan.targets);
+    block->weights = (void *)(start + plan.weights);
+    block->outputs = (void *)(start + plan.outputs);
+    block->pairs = (void *)(start + plan.pairs);
+    block->rows = (void *)(start + plan.rows);
+    block->leaves = (void *)(start + plan.leaves);
+    block->bins = (frame){.rows = rows,
+                          .width = features,
+                          .feature_count = features,
+                          .position = context->positions,
+                          .values = start, /* never read, but slices of a frame point into them */
+                          .row_bins = context->layout.stride ? NULL : block->records,
+                          .column_bins = columns,
+                          .column_stride = rows};
     for (size_t f = 0; f < features; f++)
         memcpy(columns + f * rows, frame_feature_bins(&lent->all.rows, f), rows);
     if (context->layout.stride)

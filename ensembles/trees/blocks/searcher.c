@@ -20,16 +20,17 @@ typedef struct {
     leaf_verdict *verdicts;
 } search_job;
 
-/* The bins of one feature in one leaf. Narrow ones have no `hessians`. */
+/* The bins of one feature in one leaf. Only wide ones have `hessians`. */
 typedef struct {
     const uint64_t *words, *hessians;
     size_t count;
+    bool is_wide;
 } feature_bins;
 
 static feature_bins bins_at(const search_job *job, const uint64_t *words, size_t count)
 {
-    return (feature_bins){
-        words, job->step->head.scale.is_wide ? words + job->asked->slice.bins : NULL, count};
+    bool is_wide = job->step->head.scale.is_wide;
+    return (feature_bins){words, is_wide ? words + job->asked->slice.bins : words, count, is_wide};
 }
 
 /* Over the bins that go left, or over all of them if there is no choice. */
@@ -39,8 +40,8 @@ static wide_pair sum_bins(feature_bins bins, const split_choice *choice)
     for (size_t bin = 0; bin < bins.count; bin++) {
         if (choice && rule_goes_right(choice->rule, &choice->right_bins, (uint8_t)bin))
             continue;
-        sum.gradient += bins.hessians ? (int64_t)bins.words[bin] : pair_gradient(bins.words[bin]);
-        sum.hessian += bins.hessians ? (int64_t)bins.hessians[bin] : pair_hessian(bins.words[bin]);
+        sum.gradient += bins.is_wide ? (int64_t)bins.words[bin] : pair_gradient(bins.words[bin]);
+        sum.hessian += bins.is_wide ? (int64_t)bins.hessians[bin] : pair_hessian(bins.words[bin]);
     }
     return sum;
 }
@@ -81,19 +82,18 @@ static leaf_verdict search_leaf(const search_job *job, uint32_t leaf, uint64_t r
         return verdict;
     uint64_t seed = random_derive(step_tree_seed(job->step, request),
                                   job->step->head.reached.splits << 32 | leaf);
-    feature_bins best_bins = {0};
+    feature_bins best_bins = bins_at(job, words, 0);
     for (size_t f = 0; f < job->asked->slice.count; words += features[f++].bin_count) {
         feature_bins bins = bins_at(job, words, features[f].bin_count);
         pair_units units = job->step->head.scale.units;
         gradient_pair narrowed[BIN_LIMIT];
         gradient_pair total =
-            bins.hessians
-                ? narrow(bins, (uint64_t)verdict.total.hessian, &units, narrowed)
-                : pair_of((int32_t)verdict.total.gradient, (int32_t)verdict.total.hessian);
+            bins.is_wide ? narrow(bins, (uint64_t)verdict.total.hessian, &units, narrowed)
+                         : pair_of((int32_t)verdict.total.gradient, (int32_t)verdict.total.hessian);
         gain_terms terms = newton_terms(settings, total, rows, units, seed);
         double gain_unit = newton_gain_unit(units), to_beat = verdict.choice.gain / gain_unit;
         gain_split best = {.choice.gain = to_beat};
-        gain_search(&terms, &features[f], bins.hessians ? narrowed : words, &best);
+        gain_search(&terms, &features[f], bins.is_wide ? narrowed : words, &best);
         if (best.choice.gain == to_beat)
             continue;
         verdict.choice = best.choice;
