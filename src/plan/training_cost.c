@@ -17,7 +17,7 @@ static const double CALIBRATING_SECONDS_PER_CELL = 2e-7, SAMPLED_ROWS = 1 << 17,
 static const double WRITTEN_BYTES_PER_SECOND = 2e8;
 
 /* A step of a crew, and its sums on a network of 10 Gbit/s. */
-static const double STEP_SECONDS = 4e-4, STEP_SECONDS_PER_RANK = 2e-5,
+static const double STEP_SECONDS = 4e-4, STEP_SECONDS_PER_RANK = 1e-5,
                     SUMMED_BYTES_PER_SECOND = 6e8;
 
 /* All but the fits is known only roughly, and may take this many times more or less. */
