@@ -1,6 +1,7 @@
 #include "predictor/model/kind_model.h"
 
 #include "predictor/model/residual.h"
+#include "src/base/order.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -126,12 +127,6 @@ static covey_status learn(kind_model *model, bool of_rounds, arena *memory, doub
     return COVEY_OK;
 }
 
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static double find_spread(const kind_model *model, bool may_stop_early, const double *misses)
 {
     double sizes[CASE_LIMIT];
@@ -141,7 +136,7 @@ static double find_spread(const kind_model *model, bool may_stop_early, const do
             sizes[count++] = fabs(misses[i]);
     if (count < FEWEST_CASES)
         return BLIND_SPREAD;
-    qsort(sizes, count, sizeof *sizes, ascending);
+    qsort(sizes, count, sizeof *sizes, doubles_ascending);
     return fmax(sizes[count * 9 / 10], LEAST_SPREAD);
 }
 

@@ -31,6 +31,7 @@ libinternal_la_SOURCES += \
 	src/base/locality.h \
 	src/base/memory_limit.c \
 	src/base/memory_limit.h \
+	src/base/order.h \
 	src/base/permissions.c \
 	src/base/permissions.h \
 	src/base/quantity.c \

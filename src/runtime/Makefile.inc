@@ -7,6 +7,8 @@ libinternal_la_SOURCES += \
 	src/runtime/coordinator.h \
 	src/runtime/crew.c \
 	src/runtime/crew.h \
+	src/runtime/crew_seat.c \
+	src/runtime/crew_seat.h \
 	src/runtime/exchange.c \
 	src/runtime/exchange.h \
 	src/runtime/executor.c \

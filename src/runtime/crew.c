@@ -1,5 +1,7 @@
 #include "src/runtime/crew.h"
 
+#include "src/base/order.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -27,67 +29,6 @@ static const double FIRST_FINISHING_LIMIT = 10;
 static const double RATE_MEMORY_SECONDS = 0.25;
 
 static const double NOTABLE_ABSENCE_SECONDS = 1;
-
-/* An order for CREW_SUM starts with this, and then has the absent ranks. */
-typedef struct {
-    uint64_t grouping; /* counts the changes of who is absent */
-    uint64_t sum;      /* 0 for a rehearsal */
-    uint64_t slice_count, absent_count;
-} order_head;
-
-struct crew_seat {
-    int rank;
-    uint64_t grouping;
-    bool *absent;
-    int *members;
-    uint32_t *blocks;
-    crew_duty duty;
-};
-
-crew_seat *crew_seat_make(const covey_context *context, size_t blocks, arena *memory)
-{
-    size_t ranks = (size_t)context->size;
-    crew_seat made = {.rank = context->rank,
-                      .absent = ARENA_ARRAY(memory, bool, ranks),
-                      .members = ARENA_ARRAY(memory, int, ranks),
-                      .blocks = ARENA_ARRAY(memory, uint32_t, blocks)};
-    made.duty = (crew_duty){{ranks, blocks, made.absent}, .blocks = made.blocks};
-    return arena_copy(memory, &made, 1, sizeof made);
-}
-
-static void work_out_duty(crew_seat *seat, const uint64_t *absentees, size_t count)
-{
-    crew_duty *duty = &seat->duty;
-    memset(seat->absent, 0, duty->team.ranks * sizeof *seat->absent);
-    for (size_t i = 0; i < count; i++)
-        seat->absent[absentees[i]] = true;
-    duty->is_rehearsal = seat->absent[seat->rank];
-    duty->sum = (sum_plan){.members = seat->members};
-    for (int rank = 0; rank < (int)duty->team.ranks; rank++) {
-        if (rank == seat->rank)
-            duty->member = duty->sum.member_count;
-        if (!seat->absent[rank])
-            seat->members[duty->sum.member_count++] = rank;
-    }
-    duty->block_count = 0;
-    for (uint32_t block = 0; block < duty->team.blocks; block++)
-        if (seat->rank == (duty->is_rehearsal ? roster_home(&duty->team, block)
-                                              : roster_holder(&duty->team, block, 0)))
-            seat->blocks[duty->block_count++] = block;
-}
-
-const crew_duty *crew_seat_read(crew_seat *seat, cursor *order)
-{
-    order_head head;
-    cursor_copy(order, &head, sizeof head);
-    const uint64_t *absentees = cursor_take(order, head.absent_count, sizeof *absentees);
-    if (head.grouping != seat->grouping)
-        work_out_duty(seat, absentees, head.absent_count);
-    seat->grouping = head.grouping;
-    seat->duty.sum.number = head.sum;
-    seat->duty.sum.slice_count = head.slice_count;
-    return &seat->duty;
-}
 
 typedef struct {
     uint64_t summing, finishing; /* the tickets of tasks that are out, or 0 */
@@ -191,8 +132,8 @@ static void order_sum(crew *self, int rank, uint64_t sum)
 {
     assignment task = assignment_for(self, rank, CREW_SUM);
     task.posts_parts = true;
-    order_head head = {self->grouping, sum, self->slice_count,
-                       BUFFER_COUNT(&self->absentees, uint64_t)};
+    crew_order_head head = {self->grouping, sum, self->slice_count,
+                            BUFFER_COUNT(&self->absentees, uint64_t)};
     buffer_put(&task.order, &head, 1, sizeof head);
     buffer_put(&task.order, self->absentees.data, self->absentees.size, 1);
     self->step->order(self->step->user, rank, &task.order);
@@ -267,12 +208,6 @@ static void note_sum(crew *self, worker_event *event)
     self->slowest_seconds = fmax(self->slowest_seconds, effort.work > 0 ? seconds : 0);
 }
 
-static int faster_first(const void *a, const void *b)
-{
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left < right) - (left > right);
-}
-
 /* A rank is not late while the step waits for one with more work. */
 static void judge_step(crew *self)
 {
@@ -287,7 +222,7 @@ static void judge_step(crew *self)
     }
     if (count == 0)
         return;
-    qsort(self->rates, count, sizeof *self->rates, faster_first);
+    qsort(self->rates, count, sizeof *self->rates, doubles_descending);
     double rate = self->rates[(count - 1) / 2], seconds = most_work / rate;
     double weight = self->usual_rate > 0 ? fmin(seconds / RATE_MEMORY_SECONDS, 1) : 1;
     self->usual_rate += weight * (rate - self->usual_rate);

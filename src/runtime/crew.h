@@ -8,36 +8,9 @@
 #ifndef COVEY_RUNTIME_CREW_H
 #define COVEY_RUNTIME_CREW_H
 
-#include "src/runtime/roster.h"
+#include "src/runtime/crew_seat.h"
 #include "src/runtime/rounds.h"
 
-/* The tasks, as call->task. */
-enum { CREW_SUM, CREW_FINISH };
-
-/* A rank's view of an order for CREW_SUM. */
-typedef struct {
-    roster team;
-    sum_plan sum;
-    size_t member;     /* its place in the sum */
-    bool is_rehearsal; /* it holds the blocks of which it is the home, and posts nothing */
-    const uint32_t *blocks;
-    size_t block_count;
-} crew_duty;
-
-/* Keeps the duty from step to step. It lives in `memory`; check memory->failed. */
-typedef struct crew_seat crew_seat;
-crew_seat *crew_seat_make(const covey_context *context, size_t blocks, arena *memory);
-
-/* Takes the crew's part from the start of `order`. The duty lasts until the next call. */
-const crew_duty *crew_seat_read(crew_seat *seat, cursor *order);
-
-/* Ends the result of CREW_SUM. Each control_step() while catching up stands for a millisecond. */
-typedef struct {
-    double catching_up_seconds; /* on blocks that it did not hold in the last step */
-    double work; /* the seconds that all else takes a typical core; 0 without blocks */
-} crew_effort;
-
-/* The root's side. */
 typedef struct crew crew;
 
 /* Borrows `series`, whose ranks have been set up, and lives in `memory`. Check memory->failed. */

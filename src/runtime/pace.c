@@ -1,5 +1,7 @@
 #include "src/runtime/pace.h"
 
+#include "src/base/order.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -48,12 +50,6 @@ void pace_set_terms(pace_estimator *self, double late_factor, double patience)
     self->stuck_arrears = patience;
 }
 
-static int faster_first(const void *a, const void *b)
-{
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left < right) - (left > right);
-}
-
 double pace_typical_speed(pace_estimator *self)
 {
     if (self->changes * RANKS_PER_CHANGE <= self->sorted_count)
@@ -64,7 +60,7 @@ double pace_typical_speed(pace_estimator *self)
         if (record->speed > 0 && !record->silent)
             self->sorted[self->sorted_count++] = record->speed;
     }
-    qsort(self->sorted, self->sorted_count, sizeof *self->sorted, faster_first);
+    qsort(self->sorted, self->sorted_count, sizeof *self->sorted, doubles_descending);
     if (self->sorted_count > 0)
         self->typical = self->sorted[(self->sorted_count - 1) / 3];
     return self->typical;

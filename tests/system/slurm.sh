@@ -108,6 +108,20 @@ test_a_product_with_a_frozen_rank_succeeds() {
     expect_text job.log ' 0 recomputed'
 }
 
+test_boosting_with_a_frozen_rank_gives_the_bytes_of_one_process() {
+    make_table multiclass 24000 1 >table.csv
+    local job=(train table.csv --target y --shard-rows 3000
+        --member 'gbt:span=all,trees=200,leaves=24,patience=0')
+    covey "${job[@]}" -o alone.h5
+    make_noting
+    COVEY=$PWD/noting submit "${job[@]}" -o spread.h5 &
+    await is_computing pid.3
+    freeze pid.3
+    wait $!
+    cmp alone.h5 spread.h5
+    expect_text job.log 'rank 3 on node4 does not answer'
+}
+
 test_a_killed_worker_ends_a_scalapack_product() {
     local job
     make_factors 2400 2400 2400

@@ -1,6 +1,7 @@
 #include "src/table/read/survey.h"
 
 #include "src/base/cpu.h"
+#include "src/base/order.h"
 #include "src/base/random.h"
 #include "src/base/text.h"
 #include "src/table/parse/diagnosis.h"
@@ -117,12 +118,6 @@ static bool is_named_as_identifier(const char *name)
     return strchr("_ .-", before) || (before >= 'a' && before <= 'z' && name[length - 2] == 'I');
 }
 
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* R's read.csv() calls a first column without a name X, as a coordinate may be called too. */
 static bool is_row_number_of_r(const collector *into, size_t index, const column_sample *sample)
 {
@@ -142,7 +137,7 @@ static covey_status detect_identifier(column *described, const column_sample *sa
         return NO_MEMORY(error);
     for (size_t i = 0; i < sample->count; i++)
         values[i] = sample->cells[i * sample->stride];
-    qsort(values, sample->count, sizeof *values, ascending);
+    qsort(values, sample->count, sizeof *values, doubles_ascending);
     size_t i = 0;
     while (i < sample->count && values[i] == floor(values[i]) &&
            (i == 0 || values[i] > values[i - 1]))
