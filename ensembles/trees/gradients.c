@@ -146,9 +146,9 @@ static double unit_for(double total, double mean_root, double typical_units)
                 mean_root > 0 ? power_above(mean_root * mean_root) / typical_units : 0);
 }
 
-pair_units gradients_units(gradient_sizes sizes, size_t rows, bool is_coarse)
+pair_units gradients_units(gradient_sizes sizes, size_t rows)
 {
-    double share = is_coarse ? 1 / (double)rows : 0;
+    double share = 1 / (double)rows;
     return (pair_units){unit_for(sizes.gradient, share * sizes.gradient_roots, COARSE_UNITS),
                         unit_for(sizes.hessian, share * sizes.hessian_roots, 2 * COARSE_UNITS)};
 }
@@ -195,7 +195,7 @@ void gradients_update(gradients *updated, const gradient_source *source, size_t 
     gradient_sizes total = {0};
     for (size_t tile = 0; tile < tiles; tile++)
         add_sizes(&total, updated->tile_sizes[tile]);
-    updated->units = gradients_units(total, updated->chosen_rows, is_coarse);
+    updated->units = gradients_units(total, updated->chosen_rows);
     updated->last_units[output] = updated->units;
     if (units_are_equal(updated->units, job.rounding.units))
         return;

@@ -68,8 +68,9 @@ typedef struct {
 gradient_sizes gradients_round(const gradient_source *source, size_t output, pair_rounding rounding,
                                gradient_pair *pairs);
 
-/* The units for sums over any of `rows` rows that have these sizes. */
-pair_units gradients_units(gradient_sizes sizes, size_t rows, bool is_coarse);
+/* The units for sums over any of `rows` rows that have these sizes: fine ones if the sums of
+ * roots are 0. */
+pair_units gradients_units(gradient_sizes sizes, size_t rows);
 
 /* The pairs of a fit that has all its rows at hand. */
 typedef struct {

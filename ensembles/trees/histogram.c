@@ -1,7 +1,7 @@
 #include "ensembles/trees/histogram.h"
 
-#include "src/base/cpu.h"
 #include "src/base/sizes.h"
+#include "src/base/words.h"
 
 #include <string.h>
 
@@ -87,16 +87,9 @@ gradient_pair histogram_total(const active_feature *feature, const histogram *su
     return total;
 }
 
-VECTORISED static void subtract(const gradient_pair *part, size_t count,
-                                gradient_pair *restrict whole)
-{
-    for (size_t bin = 0; bin < count; bin++)
-        whole[bin] -= part[bin];
-}
-
 void histograms_subtract(const active_feature *features, size_t count, const histogram *part,
                          histogram *whole)
 {
     for (size_t f = 0; f < count; f++)
-        subtract(part[f].bins, features[f].bin_count, whole[f].bins);
+        words_subtract(part[f].bins, features[f].bin_count, whole[f].bins);
 }

@@ -9,7 +9,7 @@ void newton_draw_features(const schema *all, const uint32_t *position, uint64_t 
         if (random_below(&stream, all->count - f) < count - found)
             drawn[found++] = (active_feature){
                 .feature = (uint32_t)f,
-                .position = position ? position[f] : (uint32_t)f,
+                .position = position[f],
                 .bin_count = (uint32_t)column_bin_count(&all->columns[f]),
                 .is_category = all->columns[f].kind == COLUMN_CATEGORY,
             };

@@ -15,8 +15,8 @@ static inline size_t newton_feature_count(const boosting_settings *settings, siz
     return size_min(share_of(settings->columns, feature_count), feature_count);
 }
 
-/* Draws that many features for a tree, in the order of their cells. Feature f is cell position[f],
- * or cell f if that is NULL. */
+/* Draws that many features for a tree, in the order of their cells. Feature f is cell position[f].
+ */
 void newton_draw_features(const schema *all, const uint32_t *position, uint64_t seed, size_t count,
                           active_feature *drawn);
 

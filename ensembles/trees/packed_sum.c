@@ -1,6 +1,7 @@
 #include "ensembles/trees/packed_sum.h"
 
 #include "src/base/cpu.h"
+#include "src/base/words.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -255,7 +256,6 @@ void packed_sum(packed_summer *summer, const gradient_pair *pairs, const growing
     for (size_t part = 1; part < parts; part++) {
         const histogram *partial = sums_of_part(&job, part);
         for (size_t f = 0; f < count; f++)
-            for (size_t bin = 0; bin < features[f].bin_count; bin++)
-                built[f].bins[bin] += partial[f].bins[bin];
+            words_add(partial[f].bins, features[f].bin_count, built[f].bins);
     }
 }

@@ -48,7 +48,9 @@ libinternal_la_SOURCES += \
 	src/base/thread_pool.h \
 	src/base/version.c \
 	src/base/window.c \
-	src/base/window.h
+	src/base/window.h \
+	src/base/words.c \
+	src/base/words.h
 
 unit_tests += \
 	tests/unit/test_cpu \

@@ -1,6 +1,6 @@
 #include "src/runtime/exchange.h"
 
-#include "src/base/cpu.h"
+#include "src/base/words.h"
 #include "src/runtime/protocol.h"
 
 enum { COLLECTOR_FAN_IN = 4 };
@@ -77,12 +77,6 @@ static void drop_sum(exchange *self)
     buffer_release(&self->total);
 }
 
-VECTORISED static void add_words(const uint64_t *part, size_t count, uint64_t *restrict sum)
-{
-    for (size_t i = 0; i < count; i++)
-        sum[i] += part[i];
-}
-
 /* May take `part`. `own` is its route if it is this rank's, and otherwise NULL. */
 static covey_status add_part(exchange *self, part_label label, buffer *part, const sum_route *own,
                              covey_error *error)
@@ -96,7 +90,7 @@ static covey_status add_part(exchange *self, part_label label, buffer *part, con
     if (sum->added++ == 0)
         sum->words = buffer_take(part);
     else if (part->size == sum->words.size)
-        add_words(BUFFER_ITEMS(part, uint64_t), BUFFER_COUNT(part, uint64_t),
+        words_add(BUFFER_ITEMS(part, uint64_t), BUFFER_COUNT(part, uint64_t),
                   BUFFER_ITEMS(&sum->words, uint64_t));
     else
         return FAIL(error, COVEY_FAILED, "the ranks' parts of a sum differ in size");

@@ -161,20 +161,24 @@ covey_status member_list_make(member_list *list, const training_data *data, cons
                               covey_error *error)
 {
     size_t shards = data->table.shard_count, folds = training_data_view_shard(data, 0).folds.count;
-    bool has_sharded = false;
+    size_t sharded = 0;
     for (size_t i = 0; i < wanted->member_count; i++)
-        has_sharded |= wanted->members[i].span == SPAN_SHARD;
+        sharded += wanted->members[i].span == SPAN_SHARD;
     TRY(check_fit_count(wanted, shards, folds, error));
-    for (size_t shard = has_sharded ? 0 : shards; shard <= shards; shard++) {
+    for (size_t shard = 0; sharded > 0 && shard < shards; shard++) {
         arena memory = {0};
-        covey_status status = shard < shards
-                                  ? add_shard(list, data, wanted, shard, &memory, error)
-                                  : add_whole_table(list, data, wanted, folds, &memory, error);
+        covey_status status = add_shard(list, data, wanted, shard, &memory, error);
         arena_release(&memory);
         training_data_drop_pages(data);
         TRY(status);
     }
-    return COVEY_OK;
+    list->pooled_fit_count = list->fit_count;
+    if (sharded == wanted->member_count)
+        return COVEY_OK;
+    arena memory = {0};
+    covey_status status = add_whole_table(list, data, wanted, folds, &memory, error);
+    arena_release(&memory);
+    return status;
 }
 
 void member_list_keep(member_list *list, const bool *kept)

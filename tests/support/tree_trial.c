@@ -77,3 +77,15 @@ trial_fit tree_trial_fit(tree_trial *trial, const char *member)
     assert_int_equal(spec.kind->predict(model, rows, outputs, NULL), COVEY_OK);
     return (trial_fit){bytes, model, result.importance, result.rounds, outputs};
 }
+
+size_t leaf_of_row(const tree *walked, const frame *rows, size_t row)
+{
+    size_t leaf = 0;
+    for (size_t i = 0; i < walked->split_count; i++) {
+        tree_split split = walked->splits[i];
+        if (split.leaf == leaf &&
+            rule_goes_right(split.rule, walked->sets, frame_feature_bins(rows, split.feature)[row]))
+            leaf = i + 1;
+    }
+    return leaf;
+}

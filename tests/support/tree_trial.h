@@ -32,4 +32,7 @@ void tree_trial_make(tree_trial *trial, size_t rows, size_t width, size_t class_
 /* Fits a member such as "gbt:trees=3". What it returns lives as long as the trial. */
 trial_fit tree_trial_fit(tree_trial *trial, const char *member);
 
+/* Replays the splits for one row, as the format defines them. */
+size_t leaf_of_row(const tree *walked, const frame *rows, size_t row);
+
 #endif

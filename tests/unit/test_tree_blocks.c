@@ -204,19 +204,6 @@ static void who_does_what_changes_nothing(void **state)
     }
 }
 
-/* Replays the splits for one row, as the format defines them. */
-static size_t leaf_of_row(const tree *walked, const frame *rows, size_t row)
-{
-    size_t leaf = 0;
-    for (size_t i = 0; i < walked->split_count; i++) {
-        tree_split split = walked->splits[i];
-        if (split.leaf == leaf &&
-            rule_goes_right(split.rule, walked->sets, frame_feature_bins(rows, split.feature)[row]))
-            leaf = i + 1;
-    }
-    return leaf;
-}
-
 /* For regression at a rate of 1 without l2, that is the mean of what the earlier trees leave. */
 static void assert_newton_steps(tree_trial *trial, const tree_model *model, size_t spacing,
                                 double tolerance)

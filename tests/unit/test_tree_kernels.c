@@ -268,19 +268,6 @@ static void few_levels_are_split_off_at_a_time(void **state)
     }
 }
 
-/* Replays the splits for one row, as the format defines them. */
-static float value_for_row(const tree *walked, const frame *rows, size_t row)
-{
-    size_t leaf = 0;
-    for (size_t i = 0; i < walked->split_count; i++) {
-        tree_split split = walked->splits[i];
-        if (split.leaf == leaf &&
-            rule_goes_right(split.rule, walked->sets, frame_feature_bins(rows, split.feature)[row]))
-            leaf = i + 1;
-    }
-    return walked->values[leaf];
-}
-
 static void both_ways_of_routing_follow_the_format(void **state)
 {
     (void)state;
@@ -297,7 +284,7 @@ static void both_ways_of_routing_follow_the_format(void **state)
         float sums[ROWS] = {0};
         trees_add(routed, 1, &rows, 1, sums);
         for (size_t row = 0; row < rows.rows; row++)
-            assert_true(sums[row] == value_for_row(routed, &rows, row));
+            assert_true(sums[row] == routed->values[leaf_of_row(routed, &rows, row)]);
     }
     arena_release(&trial.memory);
 }

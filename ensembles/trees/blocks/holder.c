@@ -64,8 +64,9 @@ covey_status holder_read_step(block_holder *self, cursor order, covey_error *err
 {
     const fit_request *request = self->context.request;
     TRY(step_read(&self->step, order, error));
-    newton_draw_features(&request->posed->features, NULL, step_tree_seed(&self->step, request),
-                         self->context.layout.feature_count, self->features);
+    newton_draw_features(&request->posed->features, self->context.positions,
+                         step_tree_seed(&self->step, request), self->context.layout.feature_count,
+                         self->features);
     return COVEY_OK;
 }
 

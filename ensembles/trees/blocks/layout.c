@@ -85,7 +85,7 @@ sum_scale block_layout_scale(const block_layout *layout, gradient_sizes means)
     gradient_sizes of_group = means;
     of_group.gradient *= rows_in_a_word(layout, true);
     of_group.hessian *= rows_in_a_word(layout, true);
-    sum_scale scale = {gradients_units(of_group, 1, layout->is_coarse), false};
+    sum_scale scale = {gradients_units(of_group, 1), false};
     scale.is_wide = !block_layout_holds(layout, scale, means);
     return scale;
 }

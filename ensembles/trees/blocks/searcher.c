@@ -1,6 +1,6 @@
 #include "ensembles/trees/blocks/searcher.h"
 
-#include "src/base/cpu.h"
+#include "src/base/words.h"
 
 #include <stdlib.h>
 
@@ -104,12 +104,6 @@ static leaf_verdict search_leaf(const search_job *job, uint32_t leaf, uint64_t r
     return verdict;
 }
 
-VECTORISED static void subtract_words(const uint64_t *part, size_t count, uint64_t *restrict whole)
-{
-    for (size_t i = 0; i < count; i++)
-        whole[i] -= part[i];
-}
-
 static void keep(buffer *kept, const uint64_t *words, size_t count)
 {
     kept->size = 0;
@@ -132,7 +126,7 @@ static void search_survey(void *context, size_t index, size_t member)
             *first = *second;
             *second = parents;
         }
-        subtract_words(summed, count, BUFFER_ITEMS(second, uint64_t));
+        words_subtract(summed, count, BUFFER_ITEMS(second, uint64_t));
     } else if (sides == 2) {
         keep(second, summed + count, count);
     }

@@ -2,6 +2,7 @@
 
 #include "ensembles/trees/packed_sum.h"
 #include "src/base/cpu.h"
+#include "src/base/words.h"
 
 #include <pthread.h>
 
@@ -87,13 +88,6 @@ static void list_leaves(block_summer *self)
     }
 }
 
-VECTORISED static void add_narrow_bins(const gradient_pair *bins, size_t count,
-                                       uint64_t *restrict words)
-{
-    for (size_t bin = 0; bin < count; bin++)
-        words[bin] += bins[bin];
-}
-
 VECTORISED static void add_wide_bins(const gradient_pair *bins, size_t count,
                                      uint64_t *restrict gradients, uint64_t *restrict hessians)
 {
@@ -121,7 +115,7 @@ static void add_to_sums(block_summer *self, size_t index, const histogram *built
         if (step->head.scale.is_wide)
             add_wide_bins(built[f].bins, bins, words, words + slice->bins);
         else
-            add_narrow_bins(built[f].bins, bins, words);
+            words_add(built[f].bins, bins, words);
         place->bin += bins;
         if (place->bin == slice->bins)
             *place = (sum_place){place->slice + 1, place->feature, 0};
