@@ -111,6 +111,7 @@ include src/telemetry/live/Makefile.inc
 include src/runtime/Makefile.inc
 include ensembles/Makefile.inc
 include ensembles/objectives/Makefile.inc
+include ensembles/features/Makefile.inc
 include ensembles/trees/Makefile.inc
 include ensembles/dense/Makefile.inc
 include ensembles/onnx/Makefile.inc

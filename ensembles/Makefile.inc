@@ -7,6 +7,8 @@ libinternal_la_SOURCES += \
 	ensembles/copies.h \
 	ensembles/design.c \
 	ensembles/design.h \
+	ensembles/design_columns.c \
+	ensembles/design_columns.h \
 	ensembles/design_make.c \
 	ensembles/design_make.h \
 	ensembles/fast_exp.h \
@@ -25,14 +27,20 @@ libinternal_la_SOURCES += \
 	ensembles/model.c \
 	ensembles/model.h \
 	ensembles/model_file.c \
+	ensembles/model_rows.c \
+	ensembles/model_rows.h \
 	ensembles/practice.c \
 	ensembles/practice.h \
 	ensembles/presets.c \
 	ensembles/presets.h \
 	ensembles/selection.c \
 	ensembles/selection.h \
+	ensembles/small_fit.c \
+	ensembles/small_fit.h \
 	ensembles/spec.c \
 	ensembles/spec.h \
+	ensembles/spec_space.c \
+	ensembles/spec_space.h \
 	ensembles/stacked_table.c \
 	ensembles/stacked_table.h \
 	ensembles/target.c \

@@ -14,10 +14,12 @@ covey_status design_pose(training_design *design, const schema *columns, size_t 
         return NO_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
         features[i] = columns->columns[design->position[i]];
-        /* Dense members would give the rarest levels the slot of blank cells. As levels that the
-         * model lacks, they have none, and trees don't tell them apart anyway. */
-        if (features[i].missing_count > 0)
-            features[i].level_count = size_min(features[i].level_count, OWN_SLOT_LIMIT);
+        int role = design->roles ? design->roles[i] : ROLE_PLAIN;
+        features[i].is_text = role == ROLE_TEXT || role == ROLE_TEXT_ALONE;
+        features[i].level_count = role == ROLE_TEXT_ALONE ? 0 : features[i].level_count;
+        features[i].direction = (role == ROLE_RISING) - (role == ROLE_FALLING);
+        features[i].keeps_blanks_apart =
+            features[i].missing_count > 0 && features[i].level_count > OWN_SLOT_LIMIT;
     }
     design->posed = (problem){{features, count}, design->target.goal};
     return COVEY_OK;
@@ -35,7 +37,13 @@ void design_write(const training_design *design, buffer *out)
     char *target;
     target_encoding learned = design->target;
     learned.source = (column){0}; /* no fit depends on how the target was spelled */
+    learned.metric = NULL;
+    learned.is_never_negative = false;
+    learned.quantile_count = 0;
     json_t *described = target_to_json(&learned);
+    out->failed |= design->roles && json_object_set_new(described, "roles", json_string(design->roles)) != 0;
+    out->failed |= design->newest_bin > 0 &&
+                   json_object_set_new(described, "time", json_pack("[II]", (json_int_t)design->time_column, (json_int_t)design->newest_bin)) != 0;
     out->failed |= design->has_copies && json_object_set_new(described, "copies", json_true()) != 0;
     if (json_hand_over(described, &target, NULL) == COVEY_OK)
         buffer_put_string(out, target);
@@ -51,7 +59,7 @@ static bool fits_table(const training_design *design, size_t feature_count, cons
             (i > 0 && design->position[i] <= design->position[i - 1]))
             return false;
     return feature_count > 0 && design->rows > 0 && design->mean_weight > 0 &&
-           design->target_column < columns->count &&
+           design->target_column < columns->count && design->time_column < columns->count &&
            columns->columns[design->target_column].kind == design->target.kind &&
            (design->weight_column == NO_COLUMN || design->weight_column < columns->count) &&
            (design->group_column == NO_COLUMN || design->group_column < columns->count);
@@ -73,6 +81,12 @@ covey_status design_read(training_design *design, const prepared_table *table, c
     json_t *target = json_loads(cursor_string(in), 0, NULL);
     bool intact = target_from_json(target, &design->memory, &design->target);
     design->has_copies = json_is_true(json_object_get(target, "copies"));
+    const char *roles = json_string_value(json_object_get(target, "roles"));
+    design->roles = roles ? arena_printf(&design->memory, "%s", roles) : NULL;
+    intact &= !roles || strlen(roles) == count;
+    const json_t *time = json_object_get(target, "time");
+    design->time_column = (size_t)json_integer_value(json_array_get(time, 0));
+    design->newest_bin = (size_t)json_integer_value(json_array_get(time, 1));
     json_decref(target);
     if (design->memory.failed)
         return NO_MEMORY(error);
@@ -83,13 +97,20 @@ covey_status design_read(training_design *design, const prepared_table *table, c
     return design_pose(design, &table->columns, count, error);
 }
 
-void design_mark_needed(const training_design *design, bool *needed)
+void design_mark_needed(const training_design *design, column *columns, bool *needed)
 {
-    for (size_t i = 0; i < design->posed.features.count; i++)
+    for (size_t i = 0; i < design->posed.features.count; i++) {
         needed[design->position[i]] = true;
+        columns[design->position[i]] = design->posed.features.columns[i];
+    }
     needed[design->target_column] = true;
     if (design->weight_column != NO_COLUMN)
         needed[design->weight_column] = true;
+}
+
+bool design_has_directions(const training_design *design)
+{
+    return design->roles && (strchr(design->roles, ROLE_RISING) || strchr(design->roles, ROLE_FALLING));
 }
 
 void design_release(training_design *design)

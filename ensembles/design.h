@@ -13,27 +13,42 @@ typedef enum { TASK_INFER, TASK_CLASSIFY, TASK_REGRESS } task_choice;
 
 typedef struct {
     const char *source;                  /* the table's name, for messages */
-    const char *target, *weight, *group; /* names of columns; the last two may be NULL */
-    text_list ignore, categorical;
+    const char *target, *weight, *group, *time; /* names of columns; all but the first may be NULL */
+    text_list ignore, categorical, text;
+    text_list monotone; /* "COL:+" or "COL:-" */
     task_choice task;
     const char *objective; /* for objective_parse(); the design borrows it */
+    const char *metric, *quantiles; /* as their options take them; may be NULL */
     uint64_t seed;
     listener audience; /* hears of the task, and of columns and rows that are left out */
 } design_request;
 
 #define NO_COLUMN SIZE_MAX
 
+/* What a feature is, beyond what its column says. A set-up spells each as its letter. */
+typedef enum {
+    ROLE_PLAIN = '.',
+    ROLE_TEXT = 't',
+    ROLE_TEXT_ALONE = 'T',
+    ROLE_RISING = '+',
+    ROLE_FALLING = '-'
+} feature_role;
+
 /* Borrows from its table, which must stay open. A zeroed design is empty. */
 typedef struct {
     arena memory;
     problem posed;
     const uint32_t *position; /* of each feature among the table's columns, for prepared_shard() */
+    const char *roles;        /* a feature_role for each; NULL if all are plain */
     target_encoding target;
     size_t target_column, weight_column, group_column;
     double mean_weight; /* as given; learners see weights divided by it */
     uint64_t rows;      /* that have a target and a weight above zero: at least one */
     uint64_t seed;
     bool has_copies; /* see copies.h */
+
+    /* With --time, rows are held out from this bin of the column on. Otherwise it is 0. */
+    size_t time_column, newest_bin;
 } training_design;
 
 /* Sets `posed` from the target, and from the first `count` positions among the table's columns. */
@@ -48,9 +63,11 @@ void design_write(const training_design *design, buffer *out);
 covey_status design_read(training_design *design, const prepared_table *table, cursor *in,
                          covey_error *error);
 
-/* Sets the flags, one for each of the table's columns, of those that a validation table must have:
- * the `needed` of table_prepare_like(). */
-void design_mark_needed(const training_design *design, bool *needed);
+/* For table_prepare_like(): sets the flags, one for each of the table's `columns`, of those that a
+ * validation table must have, and describes the features there as the design does. */
+void design_mark_needed(const training_design *design, column *columns, bool *needed);
+
+bool design_has_directions(const training_design *design);
 
 void design_release(training_design *design);
 

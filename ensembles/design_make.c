@@ -1,8 +1,10 @@
 #include "ensembles/design_make.h"
 
 #include "ensembles/copies.h"
-#include "ensembles/labels.h"
+#include "ensembles/design_columns.h"
+#include "ensembles/folds.h"
 #include "ensembles/target_order.h"
+#include "src/base/order.h"
 #include "src/base/text.h"
 
 #include <inttypes.h>
@@ -13,10 +15,13 @@
 /* A word such as NA may be a class if it has a twentieth of the rows, or half those of a class. */
 enum { FEWEST_OF_A_CLASS = 5, CLASS_SHARE = 20 };
 
+/* Amounts pile up at zero if one in so many is there. */
+enum { PILE_SHARE = 100 };
+
 /* What one pass over the targets and weights finds, in bounded memory. */
 typedef struct {
     const column *target;
-    uint64_t rows, rows_without_target, rows_without_weight;
+    uint64_t rows, rows_without_target, rows_without_weight, zeros, fractions;
     double total_weight, mean, variance, lowest;
     double distinct[CLASS_LIMIT + 1]; /* ascending; no more are noted once this is full */
     size_t distinct_count;
@@ -55,6 +60,8 @@ static void survey_rows(target_survey *survey, const double *cells, const double
             survey->rows_without_weight++;
         } else {
             survey->lowest = survey->rows++ == 0 ? cells[row] : fmin(survey->lowest, cells[row]);
+            survey->zeros += cells[row] == 0;
+            survey->fractions += cells[row] != floor(cells[row]);
             note_distinct(survey, cells[row]);
             update_moments(survey, cells[row], weights[row]);
         }
@@ -199,6 +206,8 @@ static covey_status encode_scale(const target_survey *survey, const char *source
                          "needs numbers. Check --target, or pass --task classify.",
                          source, target->name, survey->target->levels[(size_t)survey->distinct[0]]);
     target->mean = survey->mean;
+    target->is_never_negative = survey->lowest >= 0 && target->kind == COLUMN_NUMBER &&
+                                (survey->fractions == 0 || PILE_SHARE * survey->zeros >= survey->rows);
     target->deviation = survey->variance > 0 ? sqrt(survey->variance) : 1;
     return COVEY_OK;
 }
@@ -207,12 +216,53 @@ static covey_status choose_objective(const target_survey *survey, const design_r
                                      target_encoding *target, covey_error *error)
 {
     target->objective_text = request->objective;
-    if (objective_parse(request->objective, target->class_count, &target->goal) &&
-        (!target->goal.kind->scale ||
-         target->goal.kind->scale(survey->lowest, &target->mean, &target->deviation)))
+    if (!objective_parse(request->objective, target->class_count, &target->goal))
+        return BAD_INPUT(error, "%s: there is no loss \"%s\" for %s \"%s\". %s", request->source,
+                         request->objective, target->class_count ? "the classes of" : "the numbers of", target->name,
+                         target->class_count ? "Drop --loss, or pass --task regress."
+                                             : "Only tweedie takes a number: its power, from 1.01 to 1.99.");
+    if (!target->goal.kind->scale)
         return COVEY_OK;
-    return BAD_INPUT(error, "%s: there is no loss \"%s\" for a target with the values of \"%s\"",
-                     request->source, request->objective, target->name);
+    target->is_never_negative = true;
+    if (target->goal.kind->scale(survey->lowest, &target->mean, &target->deviation))
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "%s: --loss %s needs a target that is never below 0 and sometimes above, and the lowest \"%s\" is %s",
+                     request->source, request->objective, target->name, text_from_number(survey->lowest).text);
+}
+
+static covey_status choose_metric(const design_request *request, target_encoding *target,
+                                  covey_error *error)
+{
+    if (!request->metric || strcmp(request->metric, target->goal.kind->metric) == 0)
+        return COVEY_OK;
+    target->metric = metric_named(request->metric);
+    if (target->metric && target->metric->of_classes == (target->class_count > 0))
+        return COVEY_OK;
+    return BAD_INPUT(error, "%s: --metric %s is not for %s \"%s\". Choose another, or pass --task.",
+                     request->source, request->metric,
+                     target->class_count ? "the classes of" : "the numbers of", target->name);
+}
+
+static covey_status choose_quantiles(const design_request *request, arena *memory,
+                                     target_encoding *target, covey_error *error)
+{
+    if (request->quantiles && target->class_count > 0)
+        return BAD_INPUT(error, "%s: the classes of \"%s\" have no quantiles. Drop --quantiles, or pass --task regress.",
+                         request->source, target->name);
+    char *rest = request->quantiles ? arena_printf(memory, "%s", request->quantiles) : NULL;
+    while (rest) {
+        double share;
+        const char *text = strsep(&rest, ",");
+        if (!text_to_number(text + strspn(text, " "), &share) || !(share >= LEAST_QUANTILE && share <= 1 - LEAST_QUANTILE) ||
+            target->quantile_count == QUANTILE_LIMIT)
+            return BAD_INPUT(error, "--quantiles takes up to %d numbers from 0.001 to 0.999, as in 0.1,0.5,0.9, not \"%s\"",
+                             QUANTILE_LIMIT, request->quantiles);
+        if (target_output_of(target, share) == 0)
+            target->quantiles[target->quantile_count++] = share;
+        qsort(target->quantiles, target->quantile_count, sizeof share, doubles_ascending);
+    }
+    return memory->failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
 static void announce(const target_survey *survey, const design_request *request,
@@ -247,6 +297,12 @@ static covey_status settle_target(const target_survey *survey, const design_requ
                          request->weight ? " and a weight above 0" : "",
                          request->weight ? " and --weight" : "");
     task_choice task = request->task;
+    const metric_kind *metric = request->metric ? metric_named(request->metric) : NULL;
+    if (task == TASK_INFER && target->kind != COLUMN_CATEGORY &&
+        (request->objective || request->quantiles || (metric && !metric->of_classes)))
+        task = TASK_REGRESS;
+    if (task == TASK_INFER && metric && metric->of_classes && may_be_labels(survey))
+        task = TASK_CLASSIFY;
     if (task == TASK_INFER)
         TRY(infer_task(survey, request->source, table, design, &task, error));
     if (task == TASK_CLASSIFY)
@@ -255,52 +311,9 @@ static covey_status settle_target(const target_survey *survey, const design_requ
         TRY(encode_scale(survey, request->source, target, error));
     TRY(check_no_class_is_split(request, target, error));
     TRY(choose_objective(survey, request, target, error));
+    TRY(choose_metric(request, target, error));
+    TRY(choose_quantiles(request, &design->memory, target, error));
     announce(survey, request, target);
-    return COVEY_OK;
-}
-
-enum { NAMED_OMISSION_LIMIT = 10 };
-
-/* The option that has claimed each column, or NULL for those that may be features. */
-typedef struct {
-    const schema *columns;
-    const char *source;
-    const char **claimed_by;
-} column_roles;
-
-static covey_status claim(column_roles *roles, const char *name, const char *option, size_t *index,
-                          covey_error *error)
-{
-    *index = NO_COLUMN;
-    if (!name)
-        return COVEY_OK;
-    TRY(schema_find(roles->columns, name, roles->source, option, index, error));
-    const char *earlier = roles->claimed_by[*index];
-    if (earlier && earlier != option)
-        return BAD_INPUT(error, "column \"%s\" is given to both %s and %s. Drop one of them.", name,
-                         earlier, option);
-    roles->claimed_by[*index] = option;
-    return COVEY_OK;
-}
-
-static covey_status assign_roles(training_design *design, const design_request *request,
-                                 uint64_t rows, column_roles *roles, covey_error *error)
-{
-    if (!request->target)
-        return BAD_INPUT(error, "training needs the column to predict: pass --target COLUMN");
-    TRY(claim(roles, request->target, "--target", &design->target_column, error));
-    TRY(claim(roles, request->weight, "--weight", &design->weight_column, error));
-    TRY(claim(roles, request->group, "--group", &design->group_column, error));
-    for (size_t i = 0, index; i < request->ignore.count; i++)
-        TRY(claim(roles, request->ignore.items[i], "--ignore", &index, error));
-    if (request->weight && roles->columns->columns[design->weight_column].kind != COLUMN_NUMBER)
-        return BAD_INPUT(error, "%s: --weight needs a column of numbers, and \"%s\" is not one",
-                         request->source, request->weight);
-    if (request->group && roles->columns->columns[design->group_column].missing_count >= rows)
-        return BAD_INPUT(error,
-                         "%s: --group needs a column with values, and \"%s\" is empty, or was left "
-                         "out of the import",
-                         request->source, request->group);
     return COVEY_OK;
 }
 
@@ -336,44 +349,14 @@ static covey_status survey_table(training_design *design, const prepared_table *
     return COVEY_OK;
 }
 
-static size_t choose_features(const prepared_table *table, const column_roles *roles,
-                              const listener *audience, uint32_t *position)
-{
-    size_t count = 0, omitted = 0;
-    for (uint32_t i = 0; i < table->columns.count; i++) {
-        const column *candidate = &table->columns.columns[i];
-        if (roles->claimed_by[i])
-            continue;
-        const char *flaw = column_uselessness(candidate, table->rows);
-        if (!flaw)
-            position[count++] = i;
-        else if (omitted++ < NAMED_OMISSION_LIMIT)
-            listener_note(audience, "column \"%s\" is left out: it %s", candidate->name, flaw);
-    }
-    if (omitted > NAMED_OMISSION_LIMIT)
-        listener_note(audience, "further columns left out for such reasons: %zu",
-                      omitted - NAMED_OMISSION_LIMIT);
-    return count;
-}
-
 covey_status design_make(training_design *design, const prepared_table *table,
                          const design_request *request, covey_error *error)
 {
     *design = (training_design){.seed = request->seed};
-    size_t width = table->columns.count;
-    column_roles roles = {&table->columns, request->source,
-                          ARENA_ARRAY(&design->memory, const char *, width)};
-    uint32_t *position = ARENA_ARRAY(&design->memory, uint32_t, width);
-    if (design->memory.failed)
-        return NO_MEMORY(error);
-    TRY(assign_roles(design, request, table->rows, &roles, error));
-    size_t count = choose_features(table, &roles, &request->audience, position);
-    if (count == 0)
-        return BAD_INPUT(error,
-                         "%s has no column to predict \"%s\" from: the others are ignored, empty, "
-                         "constant or identifiers. `covey info` shows how they were read.",
-                         request->source, table->columns.columns[design->target_column].name);
-    design->position = position;
-    TRY(design_pose(design, &table->columns, count, error));
-    return survey_table(design, table, request, error);
+    TRY(design_choose_columns(design, table, request, error));
+    TRY(survey_table(design, table, request, error));
+    if (design_has_directions(design) && design->target.class_count > 2)
+        return BAD_INPUT(error, "--monotone needs a target of numbers or of two classes, and \"%s\" has %zu",
+                         design->target.name, design->target.class_count);
+    return request->time ? folds_find_newest(design, table, request->source, error) : COVEY_OK;
 }

@@ -21,7 +21,7 @@ covey_status fold_file_check(const covey_model *model, size_t member, const file
 
 /* `*loaded` is for the predict() of the member's kind, and lives in `memory`. */
 covey_status fold_file_load(const covey_model *model, size_t member, const file *source,
-                            fold_extent fold, arena *memory, const void **loaded,
+                            fold_extent fold, arena *memory, const fitted_fold **loaded,
                             covey_error *error);
 
 #endif

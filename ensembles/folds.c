@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define HOLD_OUT_SHARE 0.1
+#define NEWEST_SHARE 0.2
 #define STRATA_PER_DEVIATION 4.0F
 
 /* A usable row. */
@@ -108,8 +109,40 @@ covey_status folds_assign(const shard_labels *labels, objective goal, size_t wan
     return has_room ? COVEY_OK : NO_MEMORY(error);
 }
 
+covey_status folds_find_newest(training_design *design, const prepared_table *table,
+                               const char *source, covey_error *error)
+{
+    uint64_t rows_in[BIN_LIMIT] = {0}, newer = 0;
+    for (size_t shard = 0; shard < table->shard_count; shard++) {
+        arena scratch = {0};
+        shard_labels labels = {0};
+        covey_status status = labels_read(design, table, shard, source, &scratch, &labels, error);
+        frame times = prepared_shard(table, shard, &(uint32_t){(uint32_t)design->time_column}, 1);
+        for (size_t row = 0; status == COVEY_OK && row < labels.rows; row++)
+            rows_in[frame_feature_bins(&times, 0)[row]] += labels.weights[row] > 0;
+        arena_release(&scratch);
+        prepared_drop_pages(table);
+        TRY(status);
+    }
+    double dated = (double)(design->rows - rows_in[MISSING_BIN]), best = INFINITY;
+    for (size_t bin = BIN_LIMIT - 1; bin > MISSING_BIN; bin--) {
+        newer += rows_in[bin];
+        double miss = fabs((double)newer - NEWEST_SHARE * dated);
+        if (newer > 0 && (double)newer < dated && miss < best) {
+            best = miss;
+            design->newest_bin = bin;
+        }
+    }
+    if (design->newest_bin > 0)
+        return COVEY_OK;
+    return BAD_INPUT(error, "%s: --time needs earlier and later rows, and \"%s\" doesn't vary",
+                     source, table->columns.columns[design->time_column].name);
+}
+
 static bool is_in_hold_out(const training_design *design, const shard_labels *labels, size_t row)
 {
+    if (design->newest_bin > 0)
+        return labels->weights[row] > 0 && labels->units[row] == NEWEST_UNIT;
     double share = fmin(HOLD_OUT_SHARE, HOLD_OUT_ROWS / (double)design->rows);
     return labels->weights[row] > 0 && random_fraction(labels->units[row]) < share;
 }

@@ -7,6 +7,9 @@
 
 enum { FOLD_LIMIT = 1000, NEVER_HELD_OUT = UINT16_MAX, HOLD_OUT_ROWS = 100000 };
 
+/* Beside a global hold-out, a fit of this fold learns from all rows. */
+enum { REFIT_FOLD = 1 };
+
 typedef struct {
     size_t count;         /* of fits that each member gets: at least one */
     const uint16_t *fold; /* for each row of the shard, the fit that holds it out */
@@ -17,8 +20,12 @@ typedef struct {
 covey_status folds_assign(const shard_labels *labels, objective goal, size_t wanted, arena *memory,
                           fold_plan *plan, covey_error *error);
 
-/* For a table of several shards: one fit, which holds out the shard's part of the global hold-out.
- * That is about a tenth of the table, up to about HOLD_OUT_ROWS. */
+/* Sets `newest_bin` in a design that has its time column. */
+covey_status folds_find_newest(training_design *design, const prepared_table *table,
+                               const char *source, covey_error *error);
+
+/* One fit, which holds out the shard's part of the global hold-out. That is about a tenth of the
+ * table, up to about HOLD_OUT_ROWS; or with --time about the newest fifth. */
 covey_status folds_around_hold_out(const training_design *design, const shard_labels *labels,
                                    arena *memory, fold_plan *plan, covey_error *error);
 

@@ -3,9 +3,11 @@
 #include "ensembles/calibration.h"
 #include "src/base/blas_room.h"
 #include "src/base/cpu.h"
+#include "src/base/order.h"
 #include "src/base/sizes.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Weights sum to 1 and outputs are clamped to `largest`, so no sum passes 2^62 by much. */
@@ -23,23 +25,19 @@ size_t inference_feature_count(const covey_model *model)
     return model->levels[0].features.count;
 }
 
-const column **inference_columns(const covey_model *model, size_t extra, arena *memory)
+size_t inference_cell_count(const covey_model *model)
 {
-    size_t count = inference_feature_count(model);
-    const column **wanted = ARENA_ARRAY(memory, const column *, count + extra);
-    for (size_t i = 0; wanted && i < count; i++)
-        wanted[i] = &model->levels[0].features.columns[i];
-    return wanted;
+    return model->generated.columns.count;
 }
 
 size_t inference_width(const covey_model *model)
 {
-    return objective_prediction_width(model->levels[0].goal);
+    return objective_prediction_width(model->levels[0].goal) + model->target.quantile_count;
 }
 
 size_t inference_sum_width(const covey_model *model)
 {
-    return model->levels[0].goal.width;
+    return model->levels[0].goal.width + model->target.quantile_count;
 }
 
 size_t inference_last_level(const covey_model *model)
@@ -69,9 +67,11 @@ covey_status inference_frame(const covey_model *model, size_t level, const chunk
                              const double *fed, arena *memory, frame *seen, covey_error *error)
 {
     const schema *features = &model->levels[level].features;
-    if (level == 0)
-        return frame_from_values(features, rows->cells, rows->rows, rows->width, memory, seen,
-                                 error);
+    if (level == 0) {
+        TRY(frame_from_values(&model->generated.columns, rows->cells, rows->rows, rows->width, memory, seen, error));
+        seen->feature_count = features->count;
+        return COVEY_OK;
+    }
     size_t own = inference_feature_count(model), width = features->count;
     double *cells = ARENA_ARRAY(memory, double, size_product(rows->rows, width));
     if (!cells)
@@ -94,11 +94,11 @@ void inference_add_fold(const covey_model *model, size_t member, const float *ou
     const model_member *source = &model->members[member];
     fixed_point format = fixed_point_for(model);
     double scale = fold_share(source) * source->weight * format.unit;
-    size_t count = rows * inference_sum_width(model);
+    size_t count = rows * model->target.goal.width, step = 1 + model->target.quantile_count;
     for (size_t i = 0; i < count; i++) {
         double output = outputs[i] < format.largest ? outputs[i] : format.largest;
         output = output > -format.largest ? output : -format.largest;
-        sums[i] += (int64_t)(output * scale);
+        sums[i * step + source->output] += (int64_t)(output * scale);
     }
 }
 
@@ -134,7 +134,7 @@ covey_status inference_run_level(const inference_pass *pass, size_t level, const
             continue;
         for (size_t fold = 0; fold < member->fold_count; fold++) {
             TRY(control_step(pass->control, error));
-            TRY(member->kind->predict(member->loaded[fold], &seen, outputs, error));
+            TRY(fold_predict(member->loaded[fold], &seen, outputs, error));
             if (member->weight > 0)
                 inference_add_fold(model, i, outputs, rows, pass->sums);
             if (feeding)
@@ -156,19 +156,31 @@ covey_status inference_run_feeders(const inference_pass *pass, double *last_fed,
     return COVEY_OK;
 }
 
+/* Sorting quantiles that cross never makes them worse (Chernozhukov et al., 2010). */
+static void finish_values(const covey_model *model, double *values)
+{
+    const target_encoding *target = &model->target;
+    for (size_t k = 0; k <= target->quantile_count; k++) {
+        values[k] = target->mean + (values[k] + (k > 0 ? model->offsets[k - 1] : 0)) * target->deviation;
+        values[k] = target->is_never_negative && !(values[k] > 0) ? 0 : values[k];
+    }
+    if (target->quantile_count > 1)
+        qsort(values + 1, target->quantile_count, sizeof *values, doubles_ascending);
+}
+
 void inference_finish(const covey_model *model, const int64_t *sums, size_t rows,
                       double *predictions)
 {
-    const target_encoding *target = &model->target;
     objective goal = model->levels[0].goal;
+    size_t width = inference_sum_width(model);
     double unit = fixed_point_for(model).unit;
     for (size_t row = 0; row < rows; row++) {
         double *predicted = predictions + row * inference_width(model);
-        double *outputs = predicted + inference_width(model) - goal.width;
-        for (size_t k = 0; k < goal.width; k++)
-            outputs[k] = (double)sums[row * goal.width + k] / unit;
+        double *outputs = predicted + inference_width(model) - width;
+        for (size_t k = 0; k < width; k++)
+            outputs[k] = (double)sums[row * width + k] / unit;
         if (goal.classes == 0)
-            predicted[0] = target->mean + predicted[0] * target->deviation;
+            finish_values(model, predicted);
         else
             calibration_finish(goal, model->temperature, predicted);
     }
@@ -198,8 +210,5 @@ covey_status inference_predict(const covey_model *model, const chunk *rows, task
 
 size_t inference_best_class(const covey_model *model, const double *predictions)
 {
-    size_t best = 0;
-    for (size_t k = 1; k < model->target.class_count; k++)
-        best = predictions[k] > predictions[best] ? k : best;
-    return best;
+    return metrics_decide(predictions, model->factors, model->target.class_count);
 }

@@ -8,28 +8,28 @@
 
 #include "ensembles/model.h"
 
-/* The first cells of each row of a chunk are the model's features; any others are passed over. */
+/* The model's own features, without those that it generates. */
 size_t inference_feature_count(const covey_model *model);
 
-/* The `wanted` of source_read_as() that gives such chunks: the features, and then room for `extra`
- * more columns, all NULL. It lives in `memory`, and is NULL if that fails. */
-const column **inference_columns(const covey_model *model, size_t extra, arena *memory);
+/* The cells that model_read_rows() gives a row. Any further ones in a chunk are passed over. */
+size_t inference_cell_count(const covey_model *model);
 
-/* Predictions for each row: the probability of every class, or the one value of a regression. */
+/* Predictions for each row: the probability of every class; or the value of a regression, and then
+ * each of its quantiles. */
 size_t inference_width(const covey_model *model);
 
 /* Fills inference_width() predictions for each row. `control` may be NULL. */
 covey_status inference_predict(const covey_model *model, const chunk *rows, task_control *control,
                                double *predictions, covey_error *error);
 
-/* The index of the most probable class among one row's predictions; the first of equals. */
+/* The class that the model decides on, from one row's predictions. */
 size_t inference_best_class(const covey_model *model, const double *predictions);
 
 /* Sums for each row. */
 size_t inference_sum_width(const covey_model *model);
 
 /* The steps of inference_predict(), for callers that run the folds of members in several places.
- * A fold's `outputs` are inference_sum_width() for each row, from its kind's predict(). */
+ * A fold's `outputs` come from fold_predict(), and are at most inference_sum_width() for each row. */
 
 /* The last that has a member with weight. Later ones are never run. */
 size_t inference_last_level(const covey_model *model);

@@ -11,6 +11,8 @@
 #define SMALLEST_WEIGHT 1e-20
 #define LARGEST_SCALED_LABEL 1e15
 
+enum { BINS_OF_A_STRETCH = 4 };
+
 enum { ROW_STREAM = 0x726f77, GROUP_STREAM = 0x677270 };
 
 static covey_status check_row(const training_design *design, const prepared_table *table,
@@ -110,6 +112,14 @@ static covey_status hash_units(const training_design *design, const prepared_tab
     uint64_t *units = ARENA_ARRAY(memory, uint64_t, labels->rows);
     if (!groups || !units)
         return NO_MEMORY(error);
+    labels->units = units;
+    if (design->newest_bin > 0) {
+        frame times = prepared_shard(table, shard, &(uint32_t){(uint32_t)design->time_column}, 1);
+        const uint8_t *bins = frame_feature_bins(&times, 0);
+        for (size_t row = 0; row < labels->rows; row++)
+            units[row] = bins[row] >= design->newest_bin ? NEWEST_UNIT : random_derive(design->seed, bins[row] / BINS_OF_A_STRETCH) | 1;
+        return COVEY_OK;
+    }
     if (grouped)
         TRY(prepared_read_column(table, shard, design->group_column, groups, error));
     const uint64_t *contents = NULL;
@@ -124,7 +134,6 @@ static covey_status hash_units(const training_design *design, const prepared_tab
                          ? random_derive(group_seed, bits_of(groups[row]))
                          : random_derive(row_seed, own);
     }
-    labels->units = units;
     return COVEY_OK;
 }
 

@@ -12,6 +12,9 @@ typedef struct {
     const uint64_t *units; /* equal for rows that are held out together: a group, or copies */
 } shard_labels;
 
+/* With --time, this is the unit of the newest rows, and each other one is a stretch of time. */
+enum { NEWEST_UNIT = 0 };
+
 /* `table` is the design's own, or a hold-out with the same schema, and `source` names it in
  * messages. The arrays live in `memory`. Safe from several threads. */
 covey_status labels_read(const training_design *design, const prepared_table *table, size_t shard,

@@ -200,6 +200,11 @@ typedef struct {
     /* Gives, as float [rows, goal.width], what predict() does. Without it, export is refused. */
     onnx_value (*onnx)(onnx_level *level, const void *model);
 
+    bool keeps_directions; /* of its columns; a kind that doesn't is not shown those that have one */
+
+    /* The setting that bounds the rounds, if "patience" can end them sooner. */
+    const char *rounds_setting;
+
     bool streams; /* fit() and cost() take a stream, as span=table gives them */
 
     /* For span=all: the defaults, and the name of a method in src/train/distributed that takes

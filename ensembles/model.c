@@ -5,11 +5,18 @@
 
 #include <stdlib.h>
 
+covey_status model_load_fold(const covey_model *model, const model_member *member, cursor fitted,
+                             arena *memory, const fitted_fold **fold)
+{
+    problem posed = {model->levels[member->level].features, target_goal_of(&model->target, member->output)};
+    return fold_load(member->kind, &posed, member->level == 0 ? &model->generated : NULL, fitted, memory, fold);
+}
+
 covey_status model_load_member(covey_model *model, model_member *member, cursor fitted,
                                covey_error *error)
 {
     arena *memory = &model->memory;
-    const void **loaded = ARENA_ARRAY(memory, const void *, member->fold_count);
+    const fitted_fold **loaded = ARENA_ARRAY(memory, const fitted_fold *, member->fold_count);
     member->fitted = fitted;
     member->stored.size = fitted.left;
     member->loaded = loaded;
@@ -20,7 +27,7 @@ covey_status model_load_member(covey_model *model, model_member *member, cursor 
         if (bytes.failed)
             return COVEY_BAD_INPUT;
         covey_status status =
-            member->kind->load(&model->levels[member->level], bytes, memory, &loaded[fold]);
+            model_load_fold(model, member, bytes, memory, &loaded[fold]);
         if (status == COVEY_NO_MEMORY || memory->failed)
             return NO_MEMORY(error);
         TRY(status);
@@ -57,25 +64,88 @@ static covey_status copy_design(covey_model *model, const model_parts *parts, co
         TRY(copy_level(model, &parts->stacked_features[level - 1], error));
     model->rows = parts->design->rows;
     model->temperature = parts->temperature;
-    model->score = target_score(&model->target, parts->loss);
+    model->score = target_score(&model->target, 0, parts->loss);
+    if (parts->factors)
+        model->factors = arena_copy(&model->memory, parts->factors, model->target.class_count, sizeof(double));
+    for (size_t i = 0; parts->offsets && i < model->target.quantile_count; i++)
+        model->offsets[i] = parts->offsets[i];
     return COVEY_OK;
 }
 
+static bool is_kept(const covey_model *model, const trained_member *trained)
+{
+    return trained->weight > 0 || trained->level + 1 < model->level_count;
+}
+
+static void mark_seen_columns(const covey_model *model, const model_parts *parts, uint32_t *is_seen)
+{
+    for (const trained_member *each = parts->members; each < parts->members + parts->member_count; each++)
+        for (size_t fold = 0; is_kept(model, each) && fold < each->fold_count; fold++) {
+            size_t count;
+            cursor fitted = each->fitted[fold];
+            const uint32_t *position = view_take(&fitted, &count);
+            for (size_t f = 0; f < count; f++)
+                is_seen[position[f]] = true;
+        }
+}
+
+/* `places` gets the model's index of each column of the training's set. */
+static covey_status copy_generated(covey_model *model, const model_parts *parts, uint32_t *places,
+                                   covey_error *error)
+{
+    const feature_set *all = parts->generated;
+    buffer kept = {0};
+    uint32_t next = 0;
+    if (all)
+        mark_seen_columns(model, parts, places);
+    for (; all && next < all->own_count; next++)
+        places[next] = next;
+    for (size_t i = 0; all && i < all->entry_count; i++) {
+        const generated_entry *entry = &all->entries[i];
+        if (!places[entry->first])
+            continue;
+        buffer_put(&kept, entry->stored.next, entry->stored.left, 1);
+        for (size_t k = 0; k < entry->width; k++)
+            places[entry->first + k] = next++;
+    }
+    cursor stored = {arena_copy(&model->memory, kept.data, kept.size, 1), kept.size, kept.failed};
+    buffer_release(&kept);
+    if (!stored.next || stored.failed ||
+        feature_set_read(&model->levels[0], stored, &model->memory, &model->generated) != COVEY_OK)
+        return NO_MEMORY(error);
+    return COVEY_OK;
+}
+
+/* The model's own copy of a member's folds. */
+static void renumber_views(cursor folds, const uint32_t *places)
+{
+    while (folds.left > 0 && !folds.failed) {
+        size_t count;
+        cursor fitted = cursor_sized(&folds);
+        uint32_t *position = (uint32_t *)view_take(&fitted, &count);
+        for (size_t f = 0; f < count; f++)
+            position[f] = places[position[f]];
+    }
+}
+
 static covey_status copy_member(covey_model *model, const trained_member *trained,
-                                model_member *member, covey_error *error)
+                                const uint32_t *places, model_member *member, covey_error *error)
 {
     member_spec spec;
     TRY(spec_parse(trained->spec, &spec, error));
     *member = (model_member){.spec = arena_printf(&model->memory, "%s", spec.text),
                              .kind = spec.kind,
                              .level = trained->level,
+                             .output = trained->output,
                              .weight = trained->weight,
-                             .score = target_score(&model->target, trained->loss),
+                             .score = target_score(&model->target, trained->output, trained->loss),
                              .fold_count = trained->fold_count};
     buffer stored = {0};
     for (size_t fold = 0; fold < trained->fold_count; fold++)
         buffer_put_sized(&stored, trained->fitted[fold].next, trained->fitted[fold].left);
     cursor fitted = {arena_copy(&model->memory, stored.data, stored.size, 1), stored.size, false};
+    if (fitted.next)
+        renumber_views(fitted, places);
     covey_status status =
         stored.failed ? NO_MEMORY(error) : model_load_member(model, member, fitted, error);
     buffer_release(&stored);
@@ -102,14 +172,17 @@ static covey_status assemble(covey_model *model, const model_parts *parts, covey
     double *importance = ARENA_ARRAY(&model->memory, double, features);
     model->importance = ARENA_ARRAY(&model->memory, double, features);
     model->members = members;
+    uint32_t *places = ARENA_ARRAY(&model->memory, uint32_t, parts->generated ? parts->generated->columns.count : 0);
     if (model->memory.failed)
         return NO_MEMORY(error);
+    TRY(copy_generated(model, parts, places, error));
     for (size_t i = 0; i < parts->member_count; i++) {
         const trained_member *trained = &parts->members[i];
-        if (trained->weight == 0 && trained->level + 1 == model->level_count)
+        if (!is_kept(model, trained))
             continue;
-        TRY(copy_member(model, trained, &members[model->member_count++], error));
-        add_shares(trained->importance, features, trained->weight, importance);
+        TRY(copy_member(model, trained, places, &members[model->member_count++], error));
+        if (trained->output == 0)
+            add_shares(trained->importance, features, trained->weight, importance);
     }
     add_shares(importance, features, 1, model->importance);
     return COVEY_OK;
@@ -138,10 +211,11 @@ json_t *model_describe_members(const covey_model *model)
     json_t *members = json_array();
     for (size_t i = 0; i < model->member_count; i++) {
         const model_member *member = &model->members[i];
-        json_push(&members, json_pack("{ss ss so sf sI sI}", "member", member->spec, "kind",
+        json_push(&members, json_pack("{ss ss so sf sI sI so*}", "member", member->spec, "kind",
                                       member->kind->name, "score", json_finite(member->score),
                                       "weight", member->weight, "level", (json_int_t)member->level,
-                                      "folds", (json_int_t)member->fold_count));
+                                      "folds", (json_int_t)member->fold_count, "quantile",
+                                      member->output > 0 ? json_real(model->target.quantiles[member->output - 1]) : NULL));
     }
     return members;
 }
@@ -153,17 +227,32 @@ static json_t *describe_features(const covey_model *model)
         const column *feature = &model->levels[0].features.columns[i];
         json_push(&features,
                   json_pack("{ss ss sf}", "name", feature->name, "kind",
-                            column_kind_name(feature->kind), "importance", model->importance[i]));
+                            column_is_text_alone(feature) ? "text" : column_kind_name(feature->kind), "importance", model->importance[i]));
     }
     return features;
+}
+
+static json_t *describe_generated(const feature_set *set)
+{
+    json_t *listed = json_array();
+    for (size_t i = 0; i < set->entry_count; i++) {
+        const feature_recipe *recipe = &set->entries[i].recipe;
+        json_t *sources = json_array();
+        for (size_t s = 0; s < recipe->source_count; s++)
+            json_push(&sources, json_string(set->columns.columns[recipe->sources[s].feature].name));
+        json_push(&listed, json_pack("{ss so}", "generator", recipe_name(recipe), "columns", sources));
+    }
+    return listed;
 }
 
 json_t *model_describe(const covey_model *model)
 {
     const target_encoding *target = &model->target;
-    return json_pack("{ss ss so sI ss so sf so so}", "task", target_task_name(target), "target",
+    return json_pack("{ss ss so sI ss so sf so so so so so*}", "task", target_task_name(target), "target",
                      target->name, "classes", target_list_classes(target), "rows",
-                     (json_int_t)model->rows, "metric", target->goal.kind->metric, "score",
+                     (json_int_t)model->rows, "metric", target_metric_name(target), "score",
                      json_finite(model->score), "temperature", model->temperature, "members",
-                     model_describe_members(model), "features", describe_features(model));
+                     model_describe_members(model), "features", describe_features(model), "generated", describe_generated(&model->generated),
+                     "quantiles", json_of_numbers(target->quantiles, target->quantile_count), "threshold",
+                     model->factors && target->class_count == 2 ? json_real(model->factors[0]) : NULL);
 }

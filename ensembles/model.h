@@ -3,6 +3,7 @@
 #define COVEY_ENSEMBLES_MODEL_H
 
 #include "ensembles/design.h"
+#include "ensembles/features/view.h"
 #include "src/base/archive.h"
 
 #include <covey/model.h>
@@ -13,14 +14,15 @@ typedef struct {
     const char *spec;
     const learner_kind *kind;
     size_t level;
-    double weight; /* in the ensemble's output; 0 for a member that only feeds the next level */
+    size_t output; /* as target_output_of() numbers them */
+    double weight; /* in that output; 0 for a member that only feeds the next level */
     double score;  /* held out, as users see it; NaN if unknown */
     size_t fold_count;
     archive_extent stored; /* in the file that it was read from; else only the size is set */
 
     /* Empty and NULL in an outline, until the member is loaded. */
     cursor fitted;             /* what fit() wrote for each fold, as buffer_put_sized() joins it */
-    const void *const *loaded; /* what load() made of each */
+    const fitted_fold *const *loaded;
 } model_member;
 
 /* Read-only once built, and then safe from several threads. It borrows nothing. */
@@ -32,11 +34,14 @@ struct covey_model {
      * each member of the level before it. */
     problem levels[LEVEL_LIMIT];
     size_t level_count;
+    feature_set generated; /* a fold of level 0 may see any of its columns */
 
     model_member *members; /* level after level */
     size_t member_count;
 
     double temperature;
+    const double *factors;          /* of the classes, for metrics_decide(); or NULL */
+    double offsets[QUANTILE_LIMIT]; /* that calibrate the quantiles, in the learners' unit */
     double score;       /* held out, as users see it; NaN if unknown */
     uint64_t rows;      /* that it was trained on */
     double *importance; /* for each feature; they sum to 1, or are all 0 */
@@ -48,7 +53,7 @@ struct covey_model {
 /* A member on its way into a model. */
 typedef struct {
     const char *spec; /* the text of its member_spec */
-    size_t level;
+    size_t level, output;
     double weight, loss; /* from its combination */
     size_t fold_count;
     const cursor *fitted;     /* for each fold */
@@ -62,13 +67,19 @@ typedef struct {
     double temperature, loss; /* from the combination */
 
     const schema *stacked_features; /* all that each level after the first sees, if there are any */
+    const feature_set *generated;   /* that the folds saw; may be NULL */
+    const double *factors, *offsets; /* as in a model; may be NULL */
 } model_parts;
 
 /* Copies what it needs. Members of the last level that have no weight are dropped, and their
- * `fitted` and `importance` are not read. Free `*model` with model_free(). */
+ * `fitted` and `importance` are not read. So are generated features that no fold sees. Free `*model` with model_free(). */
 covey_status model_build(const model_parts *parts, covey_model **model, covey_error *error);
 
 void model_free(covey_model *model);
+
+/* As fold_load(), for one of that member's folds. */
+covey_status model_load_fold(const covey_model *model, const model_member *member, cursor fitted,
+                             arena *memory, const fitted_fold **fold);
 
 /* Loads a member that is otherwise complete from `fitted`, which lives in the model's memory.
  * COVEY_BAD_INPUT comes with no message. */

@@ -10,7 +10,7 @@
 
 #define WEIGHT_TOLERANCE 1e-6
 
-static const archive_format model_format = {"model", 1};
+static const archive_format model_format = {"model", 2};
 
 static const char *edges_name(arena *memory, size_t level)
 {
@@ -35,10 +35,13 @@ static json_t *make_manifest(const covey_model *model, buffer *edges)
         json_t *features = schema_to_json(&model->levels[i].features, &edges[i]);
         json_push(&levels, json_pack("{so}", "features", features));
     }
-    return json_pack("{so sI so sf so so}", "target", target_to_json(&model->target), "rows",
+    size_t quantiles = model->target.quantile_count;
+    return json_pack("{so sI so sf so so so* so*}", "target", target_to_json(&model->target), "rows",
                      (json_int_t)model->rows, "score", json_finite(model->score), "temperature",
                      model->temperature, "levels", levels, "members",
-                     model_describe_members(model));
+                     model_describe_members(model), "factors",
+                     model->factors ? json_of_numbers(model->factors, model->target.class_count) : NULL, "offsets",
+                     quantiles > 0 ? json_of_numbers(model->offsets, quantiles) : NULL);
 }
 
 static archive_array flat_array(const char *name, item_type type, const void *data, size_t count)
@@ -52,11 +55,13 @@ static covey_status write_arrays(const covey_model *model, const json_t *manifes
 {
     size_t count = 0;
     archive_array *arrays =
-        ARENA_ARRAY(scratch, archive_array, 1 + model->level_count + model->member_count);
+        ARENA_ARRAY(scratch, archive_array, 2 + model->level_count + model->member_count);
     if (!arrays || !manifest)
         return NO_MEMORY(error);
     arrays[count++] =
         flat_array("importance", ITEM_F64, model->importance, model->levels[0].features.count);
+    cursor generated = model->generated.stored;
+    arrays[count++] = flat_array("generated", ITEM_U8, generated.next, generated.left);
     for (size_t i = 0; i < model->level_count; i++) {
         TRY(buffer_status(&edges[i], error));
         arrays[count++] = flat_array(edges_name(scratch, i), ITEM_F64, edges[i].data,
@@ -122,6 +127,31 @@ static covey_status read_summary(model_reader *reader)
                  "temperature");
 }
 
+static covey_status read_adjustments(model_reader *reader)
+{
+    covey_model *model = reader->model;
+    const json_t *factors = json_object_get(reader->stored.manifest, "factors");
+    const json_t *offsets = json_object_get(reader->stored.manifest, "offsets");
+    TRY(check(reader, json_to_numbers(offsets, model->offsets, model->target.quantile_count), "offsets"));
+    if (!factors)
+        return COVEY_OK;
+    double *read = ARENA_ARRAY(&model->memory, double, model->target.class_count);
+    model->factors = read;
+    return check(reader, read && json_to_numbers(factors, read, model->target.class_count), "factors");
+}
+
+/* Version 1 has none. */
+static covey_status read_generated(model_reader *reader)
+{
+    covey_model *model = reader->model;
+    reader->bytes.size = 0;
+    if (reader->stored.version > 1)
+        TRY(read_array(reader, "generated"));
+    cursor stored = {arena_copy(&model->memory, reader->bytes.data, reader->bytes.size, 1), reader->bytes.size, false};
+    covey_status status = stored.next ? feature_set_read(&model->levels[0], stored, &model->memory, &model->generated) : COVEY_NO_MEMORY;
+    return status == COVEY_NO_MEMORY ? NO_MEMORY(reader->error) : check(reader, status == COVEY_OK, "generated");
+}
+
 static covey_status read_levels(model_reader *reader)
 {
     covey_model *model = reader->model;
@@ -165,6 +195,7 @@ static covey_status read_member(model_reader *reader, json_t *described, size_t 
     member->kind = learner_kind_named(kind);
     member->score = json_number_or_nan(json_object_get(described, "score"));
     member->level = (size_t)level;
+    member->output = target_output_of(&model->target, json_number_value(json_object_get(described, "quantile")));
     member->fold_count = (size_t)folds;
     TRY(check(reader,
               is_complete && member->weight >= 0 && member->level < model->level_count &&
@@ -193,18 +224,21 @@ static bool stacks_on(const schema *level, const schema *features, size_t output
 static bool members_fit_together(const covey_model *model)
 {
     size_t outputs[LEVEL_LIMIT] = {0};
-    double total_weight = 0;
+    double total_weights[1 + QUANTILE_LIMIT] = {0};
     for (size_t i = 0; i < model->member_count; i++) {
         const model_member *member = &model->members[i];
         if (i > 0 && member->level < member[-1].level)
             return false;
         outputs[member->level] += model->levels[0].goal.width;
-        total_weight += member->weight;
+        total_weights[member->output] += member->weight;
     }
     for (size_t i = 1; i < model->level_count; i++)
         if (!stacks_on(&model->levels[i].features, &model->levels[0].features, outputs[i - 1]))
             return false;
-    return fabs(total_weight - 1) < WEIGHT_TOLERANCE;
+    for (size_t i = 0; i <= model->target.quantile_count; i++)
+        if (!(fabs(total_weights[i] - 1) < WEIGHT_TOLERANCE))
+            return false;
+    return model->level_count == 1 || model->target.quantile_count == 0;
 }
 
 static covey_status read_members(model_reader *reader)
@@ -227,6 +261,8 @@ static covey_status read_outline(model_reader *reader, const char *path)
     readership_limit(&reader->model->readers, path);
     TRY(read_summary(reader));
     TRY(read_levels(reader));
+    TRY(read_adjustments(reader));
+    TRY(read_generated(reader));
     TRY(read_importance(reader));
     return read_members(reader);
 }

@@ -2,6 +2,7 @@
 #ifndef COVEY_ENSEMBLES_SELECTION_H
 #define COVEY_ENSEMBLES_SELECTION_H
 
+#include "ensembles/metrics.h"
 #include "ensembles/objectives/objective.h"
 
 enum { KEPT_MEMBER_LIMIT = 32 };
@@ -14,6 +15,8 @@ typedef struct {
 
     size_t member_count;         /* at least one */
     const float *const *outputs; /* for each member, goal.width outputs for each row */
+
+    const metric_kind *metric; /* or NULL, to go by the objective's loss */
 } held_out_predictions;
 
 /* Fills a weight for each member, judging by the rows in `sample`. */

@@ -11,6 +11,11 @@ static const setting count_setting = {"count", SETTING_WHOLE, offsetof(member_sp
 static const setting span_setting = {"span", SETTING_WORD, offsetof(member_spec, span),
                                      .words = (const char *const[]){"shard", "all", "table", NULL}};
 
+static const setting features_setting = {"features", SETTING_WORD, offsetof(member_spec, features),
+                                     .words = (const char *const[]){"basic", "none", "all", NULL}};
+static const setting quantile_setting = {"quantile", SETTING_REAL, offsetof(member_spec, quantile),
+                                         LEAST_QUANTILE, 1 - LEAST_QUANTILE, NULL};
+
 /* The names on offer, for a message about one that isn't. */
 typedef struct {
     suggestion nearest;
@@ -95,6 +100,7 @@ static covey_status refuse_setting(const learner_kind *kind, const char *name, c
     for (size_t i = 0; i < kind->setting_count; i++)
         offer(&known, kind->settings[i].name);
     offer(&known, count_setting.name);
+    offer(&known, features_setting.name);
     if (kind->distributed_defaults)
         offer(&known, span_setting.name);
     return BAD_INPUT(error, "%s has no setting \"%s\". It has %s.%s", kind->name, name, known.list,
@@ -112,8 +118,10 @@ static covey_status apply_setting(member_spec *spec, char *assignment, covey_err
     size_t used = strlen(spec->text);
     snprintf(spec->text + used, sizeof spec->text - used, "%c%s=%s",
              strchr(spec->text, ':') ? ',' : ':', name, assignment);
-    if (strcmp(name, span_setting.name) == 0)
-        return read_value(&span_setting, assignment, spec, error);
+    const setting *const common[] = {&span_setting, &features_setting, &quantile_setting};
+    for (size_t i = 0; i < COUNT_OF(common); i++)
+        if (strcmp(name, common[i]->name) == 0)
+            return read_value(common[i], assignment, spec, error);
 
     for (size_t i = 0; i < spec->kind->setting_count; i++) {
         const setting *candidate = &spec->kind->settings[i];
@@ -164,7 +172,12 @@ static covey_status parse_without_spaces(char *rest, member_spec *spec, covey_er
         return refuse_span(spec, error);
     if (spec->span != SPAN_ALL)
         return COVEY_OK;
-    return apply_settings(rest, spec->kind->distributed_defaults, spec, error);
+    if (!spec->kind->distributes_stream)
+        spec->features = FEATURES_NONE;
+    TRY(apply_settings(rest, spec->kind->distributed_defaults, spec, error));
+    if (!spec->kind->distributes_stream && spec->features != FEATURES_NONE)
+        return BAD_INPUT(error, "with span=all, %s sees no generated features. Drop one of the two.", spec->kind->name);
+    return COVEY_OK;
 }
 
 covey_status spec_parse(const char *text, member_spec *spec, covey_error *error)
@@ -178,6 +191,51 @@ covey_status spec_parse(const char *text, member_spec *spec, covey_error *error)
     covey_error cause;
     if (parse_without_spaces(compact, spec, &cause) != COVEY_OK)
         return BAD_INPUT(error, "member \"%s\": %s", text, cause.message);
+    return COVEY_OK;
+}
+
+static bool names_setting(const char *settings, const char *assignment)
+{
+    size_t length = strcspn(assignment, "=") + 1;
+    for (const char *each = settings; each; each = strchr(each, ',')) {
+        each += *each == ',';
+        if (strncmp(each, assignment, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+covey_status spec_change(const member_spec *spec, const char *settings, member_spec *changed,
+                         covey_error *error)
+{
+    char own[SPEC_TEXT_LIMIT], text[2 * SPEC_TEXT_LIMIT], *rest = own;
+    memcpy(own, spec->text, sizeof own);
+    int used = snprintf(text, sizeof text, "%s:", strsep(&rest, ":"));
+    for (const char *assignment; (assignment = strsep(&rest, ","));)
+        if (!names_setting(settings, assignment))
+            used += snprintf(text + used, sizeof text - (size_t)used, "%s,", assignment);
+    snprintf(text + used, sizeof text - (size_t)used, "%s", settings);
+    uint32_t count = spec->count;
+    TRY(spec_parse(text, changed, error));
+    changed->count = count;
+    return COVEY_OK;
+}
+
+covey_status spec_without_stopping(const member_spec *spec, double rounds, double most_rounds,
+                                   member_spec *fixed, covey_error *error)
+{
+    const learner_kind *kind = spec->kind;
+    *fixed = *spec;
+    for (size_t i = 0; kind->rounds_setting && i < kind->setting_count; i++) {
+        if (strcmp(kind->settings[i].name, "patience") != 0)
+            continue;
+        uint32_t patience;
+        memcpy(&patience, spec->settings + kind->settings[i].offset, sizeof patience);
+        char settings[64];
+        snprintf(settings, sizeof settings, "%s=%.0f", kind->rounds_setting,
+                 rounds < most_rounds ? fmax(rounds - patience, 1) : rounds);
+        return spec_change(spec, settings, fixed, error);
+    }
     return COVEY_OK;
 }
 

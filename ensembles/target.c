@@ -75,9 +75,28 @@ const char *target_task_name(const target_encoding *target)
     return classes == 0 ? "regression" : classes == 2 ? "binary" : "multiclass";
 }
 
-double target_score(const target_encoding *target, double loss)
+size_t target_output_of(const target_encoding *target, double share)
 {
-    return target->goal.kind->score ? target->goal.kind->score(loss, target->deviation) : loss;
+    size_t below = count_below(target->quantiles, target->quantile_count, share);
+    return below < target->quantile_count && target->quantiles[below] == share ? below + 1 : 0;
+}
+
+objective target_goal_of(const target_encoding *target, size_t output)
+{
+    return output > 0 ? objective_of_quantile(target->quantiles[output - 1]) : target->goal;
+}
+
+const char *target_metric_name(const target_encoding *target)
+{
+    return target->metric ? target->metric->name : target->goal.kind->metric;
+}
+
+double target_score(const target_encoding *target, size_t output, double loss)
+{
+    if (output == 0 && target->metric)
+        return target->metric->is_gain ? 1 - loss : loss * target->deviation;
+    objective goal = target_goal_of(target, output);
+    return goal.kind->score ? goal.kind->score(goal, loss, target->deviation) : loss;
 }
 
 json_t *target_list_classes(const target_encoding *target)
@@ -90,11 +109,17 @@ json_t *target_list_classes(const target_encoding *target)
 
 json_t *target_to_json(const target_encoding *target)
 {
-    json_t *described = json_pack("{ss ss so sf sf ss*}", "name", target->name, "kind",
+    json_t *described = json_pack("{ss ss so sf sf ss* ss*}", "name", target->name, "kind",
                                   column_kind_name(target->kind), "classes",
                                   target_list_classes(target), "mean", target->mean, "deviation",
-                                  target->deviation, "objective", target->objective_text);
-    if (column_spelling_to_json(&target->source, described))
+                                  target->deviation, "objective", target->objective_text, "metric", target->metric ? target->metric->name : NULL);
+    int failures = !column_spelling_to_json(&target->source, described);
+    if (target->is_never_negative)
+        failures += json_object_set_new(described, "never_negative", json_true());
+    if (target->quantile_count > 0)
+        failures += json_object_set_new(described, "quantiles",
+                                        json_of_numbers(target->quantiles, target->quantile_count));
+    if (failures == 0)
         return described;
     json_decref(described);
     return NULL;
@@ -122,6 +147,23 @@ static bool read_classes(const json_t *classes, arena *memory, target_encoding *
     return !memory->failed;
 }
 
+static bool read_uses(const json_t *described, target_encoding *target)
+{
+    const char *metric = json_string_value(json_object_get(described, "metric"));
+    const json_t *quantiles = json_object_get(described, "quantiles");
+    target->metric = metric ? metric_named(metric) : NULL;
+    target->is_never_negative = json_is_true(json_object_get(described, "never_negative"));
+    target->quantile_count = json_array_size(quantiles);
+    if (target->quantile_count > (target->class_count > 0 ? 0 : QUANTILE_LIMIT) ||
+        !json_to_numbers(quantiles, target->quantiles, target->quantile_count))
+        return false;
+    for (size_t i = 0; i < target->quantile_count; i++)
+        if (target->quantiles[i] <= (i > 0 ? target->quantiles[i - 1] : 0) ||
+            target->quantiles[i] >= 1)
+            return false;
+    return !metric || (target->metric && target->metric->of_classes == (target->class_count > 0));
+}
+
 bool target_from_json(const json_t *described, arena *memory, target_encoding *target)
 {
     const char *name, *kind, *goal = NULL;
@@ -138,5 +180,5 @@ bool target_from_json(const json_t *described, arena *memory, target_encoding *t
            target->deviation <= 2 * LARGEST_LABEL && column_kind_parse(kind, &target->kind) &&
            column_spelling_from_json(described, memory, &target->source) &&
            read_classes(json_object_get(described, "classes"), memory, target) &&
-           objective_parse(goal, target->class_count, &target->goal);
+           objective_parse(goal, target->class_count, &target->goal) && read_uses(described, target);
 }

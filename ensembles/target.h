@@ -2,11 +2,14 @@
 #ifndef COVEY_ENSEMBLES_TARGET_H
 #define COVEY_ENSEMBLES_TARGET_H
 
+#include "ensembles/metrics.h"
 #include "ensembles/objectives/objective.h"
 #include "src/table/schema.h"
 
 /* The largest size of a target or a weight: the squares of their differences stay finite. */
 #define LARGEST_LABEL 1e150
+
+enum { QUANTILE_LIMIT = 19 };
 
 /* Borrows everything from the arena that made it. */
 typedef struct {
@@ -22,6 +25,12 @@ typedef struct {
 
     const char *objective_text; /* as objective_parse() reads it; NULL for the usual one */
     objective goal;
+
+    /* No fit depends on these. */
+    const metric_kind *metric; /* that weighs the members; NULL for the objective's own */
+    bool is_never_negative;    /* so that no prediction is */
+    size_t quantile_count;
+    double quantiles[QUANTILE_LIMIT]; /* ascending, between 0 and 1 */
 } target_encoding;
 
 /* How many of the ascending `values` are less than `value`. */
@@ -44,8 +53,16 @@ column target_as_column(const target_encoding *target);
 /* "binary", "multiclass" or "regression". */
 const char *target_task_name(const target_encoding *target);
 
-/* A loss from objective_loss() as users see it, in the objective's metric. */
-double target_score(const target_encoding *target, double loss);
+/* A model has an output for its prediction, 0, and then one for each quantile. This is that of the
+ * quantile `share`, or 0 if it has none. */
+size_t target_output_of(const target_encoding *target, double share);
+objective target_goal_of(const target_encoding *target, size_t output);
+
+/* The name of what scores the prediction. */
+const char *target_metric_name(const target_encoding *target);
+
+/* The loss of a combination for that output, as users see it. */
+double target_score(const target_encoding *target, size_t output, double loss);
 
 /* Both give NULL without memory. */
 json_t *target_list_classes(const target_encoding *target);

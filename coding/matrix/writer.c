@@ -14,19 +14,6 @@ static const archive_format MATRIX_FORMAT = {"matrix", 1};
 
 typedef enum { TO_FILE, FROM_FILE } direction;
 
-static covey_status open_target(matrix_writer *writer, const char *path, covey_error *error)
-{
-    char *absolute = realpath(path, NULL);
-    int descriptor = absolute ? open(absolute, O_RDWR | O_CLOEXEC) : -1;
-    if (descriptor >= 0) {
-        writer->target = (file){.path = absolute, .descriptor = descriptor};
-        return COVEY_OK;
-    }
-    error_format(error, COVEY_FAILED, "cannot write %s: %s", path, strerror(errno));
-    free(absolute);
-    return COVEY_FAILED;
-}
-
 covey_status matrix_create(matrix_writer *writer, const file *target, const char *dataset,
                            covey_error *error)
 {
@@ -43,7 +30,7 @@ covey_status matrix_create(matrix_writer *writer, const file *target, const char
                            .shape = {writer->rows, writer->columns}};
     TRY(archive_write(target, &MATRIX_FORMAT, NULL, &array, 1, error));
     writer->offset = array.offset;
-    return open_target(writer, target->path, error);
+    return file_join(&writer->target, target->path, error);
 }
 
 void matrix_writer_share(const matrix_writer *writer, buffer *setup)
@@ -63,7 +50,7 @@ covey_status matrix_writer_open_shared(matrix_writer *writer, cursor *setup, cov
     writer->offset = cursor_u64(setup);
     const char *path = cursor_string(setup);
     TRY(file_check_shared(path, error));
-    return open_target(writer, path, error);
+    return file_join(&writer->target, path, error);
 }
 
 /* `rows` has the file's precision and order. Whole rows without gaps take one system call. */

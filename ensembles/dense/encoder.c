@@ -79,7 +79,7 @@ covey_status encoder_create(const schema *features, number_scaling scaling, aren
         if (feature->kind == COLUMN_CATEGORY) {
             *categories++ =
                 (encoded_category){f, own_slot_count(feature), encoder_slot_count(feature),
-                                   feature->level_count > OWN_SLOT_LIMIT};
+                                   feature->level_count > OWN_SLOT_LIMIT && !feature->keeps_blanks_apart};
             continue;
         }
         centres[number] = robust ? feature->median : feature->mean;

@@ -165,6 +165,7 @@ const learner_kind mlp_kind = {
     .product_share = 0.6,
     .practice = {draw_fixed_network, draw_patient_network},
     .onnx = onnx_network,
+    .rounds_setting = "epochs",
     .streams = true,
     .distributed_defaults = &defaults,
     .distributed_method = distributed_method,

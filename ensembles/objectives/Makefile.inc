@@ -3,7 +3,9 @@ libinternal_la_SOURCES += \
 	ensembles/objectives/logistic.c \
 	ensembles/objectives/objective.c \
 	ensembles/objectives/objective.h \
+	ensembles/objectives/pinball.c \
 	ensembles/objectives/softmax.c \
-	ensembles/objectives/squared.c
+	ensembles/objectives/squared.c \
+	ensembles/objectives/tweedie.c
 
 unit_tests += tests/unit/test_objectives

@@ -10,6 +10,10 @@
     ROW(squared_objective)  \
     ROW(logistic_objective) \
     ROW(softmax_objective)  \
+    ROW(absolute_objective) \
+    ROW(poisson_objective) \
+    ROW(tweedie_objective) \
+    ROW(quantile_objective) \
     ROW(asymmetric_objective)
 
 #define DECLARE(kind) extern const objective_kind kind;
@@ -46,6 +50,11 @@ objective objective_for(size_t classes)
     objective usual = {0};
     objective_parse(NULL, classes, &usual);
     return usual;
+}
+
+objective objective_of_quantile(double share)
+{
+    return (objective){&quantile_objective, 0, 1, share};
 }
 
 void objective_link(objective goal, const float *scores, size_t rows, float *outputs)
@@ -95,7 +104,8 @@ double log_loss_of_blend(objective goal, const double *blend, double target, dou
     return -weight * log(fmax(blend[(size_t)target], SMALLEST_PROBABILITY));
 }
 
-double score_as_root(double loss, double deviation)
+double score_as_root(objective goal, double loss, double deviation)
 {
+    (void)goal;
     return sqrt(loss) * deviation;
 }

@@ -30,6 +30,7 @@ struct objective_kind {
     const char *name;
     size_t classes; /* of the targets that it takes: 0, 2 or MANY_CLASSES */
     double usual_parameter, lowest_parameter, highest_parameter;
+    bool is_offered;       /* by --loss */
     bool is_least_squares; /* so that normal equations give a linear model */
 
     /* Learners see (value - mean) / deviation. This replaces the target's own two, or gives false
@@ -66,7 +67,7 @@ struct objective_kind {
 
     /* The mean of that as users see it, given the scale's deviation. NULL shows it as it is. */
     const char *metric;
-    double (*score)(double loss, double deviation);
+    double (*score)(objective goal, double loss, double deviation);
 };
 
 /* NULL past the last kind. */
@@ -77,6 +78,11 @@ objective objective_for(size_t classes);
 
 /* From "NAME[:PARAMETER]", or the usual one from NULL. False unless it suits the classes. */
 bool objective_parse(const char *text, size_t classes, objective *goal);
+
+#define LEAST_QUANTILE 1e-3
+
+/* That of the quantile `share`. */
+objective objective_of_quantile(double share);
 
 /* The numbers that users get for a row: a value, or the probability of every class. Its outputs are
  * the last of them. */
@@ -113,7 +119,7 @@ double objective_loss(objective goal, const float *outputs, const float *targets
 double prior_mean(double sum, double weight, double half_row);
 void log_losses(objective goal, const float *targets, size_t rows, float *verdicts);
 double log_loss_of_blend(objective goal, const double *blend, double target, double weight);
-double score_as_root(double loss, double deviation);
+double score_as_root(objective goal, double loss, double deviation);
 
 /* Newton's step is unbounded where a classifier is sure and wrong. The limit lets through the
  * first step of a pure leaf among ten classes, which is 9. A far higher one overshoots. */

@@ -41,6 +41,7 @@ static double blend_loss(objective goal, const double *blend, double target, dou
 
 const objective_kind squared_objective = {
     .name = "squared",
+    .is_offered = true,
     .is_least_squares = true,
     .differentiate_precisely = differentiate_precisely,
     .differentiate = differentiate_squared,

@@ -5,6 +5,8 @@ libinternal_la_SOURCES += \
 	ensembles/onnx/dense.h \
 	ensembles/onnx/export.c \
 	ensembles/onnx/export.h \
+	ensembles/onnx/generated.c \
+	ensembles/onnx/generated.h \
 	ensembles/onnx/graph.c \
 	ensembles/onnx/graph.h \
 	ensembles/onnx/level.h \

@@ -30,7 +30,7 @@ static bool names_a_feature(const schema *features, const char *name)
 /* Inputs and outputs share one set of names, in which the empty one stands for no value. */
 static const char *input_name(const schema *features, const char *name, arena *memory)
 {
-    if (*name && strcmp(name, PREDICTION_OUTPUT) != 0 && strcmp(name, PROBABILITY_OUTPUT) != 0)
+    if (*name && strcmp(name, PREDICTION_OUTPUT) != 0 && strcmp(name, PROBABILITY_OUTPUT) != 0 && strcmp(name, QUANTILE_OUTPUT) != 0)
         return name;
     do
         name = arena_printf(memory, "%s_", name);
@@ -72,7 +72,7 @@ static covey_status list_text(vocabulary *known, const char *text, covey_error *
     if (!is_missing && level == UNSEEN_LEVEL)
         return COVEY_OK;
     buffer_put_u64(&known->codes,
-                   is_missing ? (uint64_t)MISSING_CODE : size_min((size_t)level, OWN_SLOT_LIMIT));
+                   is_missing ? (uint64_t)MISSING_CODE : (uint64_t)level);
     TRY(buffer_status(&known->codes, error));
     return lexicon_add(&known->listed, text, 0, error);
 }
@@ -96,8 +96,7 @@ static covey_status list_spellings(vocabulary *known, const column *feature, cov
     for (size_t i = 0; i < feature->level_count; i++) {
         double number;
         TRY(list_text(known, feature->levels[i], error));
-        if (i < OWN_SLOT_LIMIT)
-            TRY(list_forms(known, feature->levels[i], error));
+        TRY(list_forms(known, feature->levels[i], error));
         if (!text_to_number(feature->levels[i], &number))
             continue;
         number_text shortest = text_from_number(number);
@@ -143,6 +142,19 @@ static covey_status read_category(onnx_graph *graph, const column *feature, onnx
     return status;
 }
 
+static onnx_value cells_of_codes(onnx_graph *graph, onnx_value codes)
+{
+    onnx_value is_missing = ONNX_APPLY(graph, "Equal", codes, onnx_integer(graph, MISSING_CODE));
+    onnx_value cells = ONNX_APPLY(graph, "Where", is_missing, onnx_double(graph, NAN), onnx_cast(graph, codes, ONNX_DOUBLE));
+    return ONNX_APPLY(graph, "Unsqueeze", cells, onnx_column_axis(graph));
+}
+
+static onnx_value without_rare_levels(onnx_graph *graph, onnx_value codes)
+{
+    onnx_value has_slot = ONNX_APPLY(graph, "Less", codes, onnx_integer(graph, OWN_SLOT_LIMIT));
+    return ONNX_APPLY(graph, "Where", has_slot, codes, onnx_integer(graph, UNSEEN_CODE));
+}
+
 covey_status onnx_read_columns(onnx_graph *graph, const schema *features, onnx_columns *columns,
                                covey_error *error)
 {
@@ -150,6 +162,7 @@ covey_status onnx_read_columns(onnx_graph *graph, const schema *features, onnx_c
     const char **names = ARENA_ARRAY(memory, const char *, features->count);
     onnx_value *numbers = ARENA_ARRAY(memory, onnx_value, features->count);
     onnx_value *codes = ARENA_ARRAY(memory, onnx_value, features->count);
+    onnx_value *cells = ARENA_ARRAY(memory, onnx_value, features->count);
     for (size_t f = 0; !memory->failed && f < features->count; f++)
         names[f] = input_name(features, features->columns[f].name, memory);
     if (memory->failed)
@@ -159,11 +172,15 @@ covey_status onnx_read_columns(onnx_graph *graph, const schema *features, onnx_c
     for (size_t f = 0; !memory->failed && f < features->count; f++) {
         const column *feature = &features->columns[f];
         onnx_input(graph, names[f], feature->kind == COLUMN_CATEGORY ? ONNX_STRING : ONNX_DOUBLE);
-        if (feature->kind == COLUMN_CATEGORY)
-            TRY(read_category(graph, feature, names[f], &codes[f], error));
-        else
-            numbers[f] = read_number(graph, feature, names[f]);
+        if (feature->kind != COLUMN_CATEGORY) {
+            cells[f] = numbers[f] = read_number(graph, feature, names[f]);
+            continue;
+        }
+        TRY(read_category(graph, feature, names[f], &codes[f], error));
+        cells[f] = cells_of_codes(graph, codes[f]);
+        if (feature->level_count > OWN_SLOT_LIMIT)
+            codes[f] = without_rare_levels(graph, codes[f]);
     }
-    *columns = (onnx_columns){names, onnx_join(graph, numbers, features->count), codes};
+    *columns = (onnx_columns){names, onnx_join(graph, numbers, features->count), codes, cells};
     return memory->failed ? NO_MEMORY(error) : COVEY_OK;
 }

@@ -7,15 +7,17 @@
 
 #define PREDICTION_OUTPUT "prediction"
 #define PROBABILITY_OUTPUT "probability"
+#define QUANTILE_OUTPUT "predicted_quantiles"
 
-/* The code of a level is its index, held to OWN_SLOT_LIMIT, past which no member tells levels
- * apart. With these two codes, Gather takes the last rows. */
+/* The code of a level is its index. From OWN_SLOT_LIMIT on, no member tells levels from unseen
+ * ones. With these two codes, Gather takes the last rows. */
 enum { MISSING_CODE = -2, UNSEEN_CODE = -1 };
 
 typedef struct {
     const char *const *names; /* of the input for each feature */
     onnx_value numbers;       /* double [rows, numbers and dates]; NULL if there are none */
     const onnx_value *codes;  /* for each feature, int64 [rows]; NULL unless it is a category */
+    const onnx_value *cells;  /* for each feature, double [rows, 1], as a chunk has them */
 } onnx_columns;
 
 /* Starts a zeroed graph: picks its prefix, and declares an input for each feature. */

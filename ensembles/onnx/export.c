@@ -1,5 +1,6 @@
 #include "ensembles/onnx/export.h"
 
+#include "ensembles/onnx/generated.h"
 #include "src/base/json.h"
 
 enum { METADATA_VERSION = 1 };
@@ -18,14 +19,51 @@ static onnx_value held_within(onnx_graph *graph, onnx_value value, double lowest
     return ONNX_APPLY(graph, "Clip", value, floor, onnx_double(graph, highest));
 }
 
-/* Gives the mean of the member's folds, and adds their weighted outputs to `*total`. */
-static onnx_value add_member(onnx_level *level, const model_member *member, onnx_value *total)
+/* A level for each different view, so that its bins and scaled numbers are made once. */
+typedef struct {
+    const feature_view *view;
+    onnx_level level;
+} viewed_level;
+
+typedef struct {
+    const covey_model *model;
+    onnx_level level;
+    const onnx_value *cells; /* of the model's feature_set */
+    buffer viewed;
+    onnx_value totals[1 + QUANTILE_LIMIT]; /* double [rows, goal.width] for each output */
+} translation;
+
+/* NULL without memory. */
+static onnx_level *level_for(translation *self, const feature_view *view)
 {
-    onnx_graph *graph = level->graph;
+    size_t count = view->posed.features.count;
+    if (!view->position)
+        return &self->level;
+    for (size_t i = 0; i < BUFFER_COUNT(&self->viewed, viewed_level); i++) {
+        viewed_level *known = BUFFER_ITEMS(&self->viewed, viewed_level) + i;
+        if (known->view->posed.features.count == count &&
+            memcmp(known->view->position, view->position, count * sizeof *view->position) == 0)
+            return &known->level;
+    }
+    viewed_level *added = buffer_extend(&self->viewed, 1, sizeof *added);
+    if (added)
+        *added = (viewed_level){view, onnx_level_of_view(&self->level, view, self->cells)};
+    self->level.graph->memory.failed |= !added;
+    return self->level.graph->memory.failed ? NULL : &added->level;
+}
+
+/* Gives the mean of the member's folds, and adds their weighted outputs to the totals. */
+static onnx_value add_member(translation *self, const model_member *member)
+{
+    onnx_graph *graph = self->level.graph;
     double share = 1 / (double)member->fold_count;
-    onnx_value mean = NULL;
+    onnx_value mean = NULL, *total = &self->totals[member->output];
     for (size_t fold = 0; fold < member->fold_count; fold++) {
-        onnx_value outputs = member->kind->onnx(level, member->loaded[fold]);
+        onnx_level *level = level_for(self, &member->loaded[fold]->view);
+        if (!level)
+            return NULL;
+        level->goal = member->loaded[fold]->view.posed.goal;
+        onnx_value outputs = member->kind->onnx(level, member->loaded[fold]->model);
         outputs = onnx_cast(graph, outputs, ONNX_DOUBLE);
         if (level->feeds_another)
             mean = onnx_accumulate(graph, mean, times(graph, outputs, share));
@@ -38,36 +76,50 @@ static onnx_value add_member(onnx_level *level, const model_member *member, onnx
     return mean;
 }
 
-/* The weighted sum of all members' outputs, as double [rows, goal.width]. */
-static onnx_value add_levels(onnx_graph *graph, const covey_model *model, onnx_columns columns)
+static void add_levels(translation *self, onnx_graph *graph, onnx_columns columns)
 {
+    const covey_model *model = self->model;
     onnx_value *fed = ARENA_ARRAY(&graph->memory, onnx_value, model->member_count + 1);
     if (!fed)
-        return NULL;
-    onnx_value total = NULL;
+        return;
     size_t fed_count = 1;
     fed[0] = columns.numbers;
     for (size_t l = 0; l < model->level_count; l++) {
         columns.numbers = onnx_join(graph, fed, fed_count);
-        onnx_level level = {.graph = graph,
-                            .features = &model->levels[l].features,
-                            .goal = model->target.goal,
-                            .columns = columns,
-                            .feeds_another = l + 1 < model->level_count};
+        self->level = (onnx_level){.graph = graph,
+                                   .features = &model->levels[l].features,
+                                   .columns = columns,
+                                   .feeds_another = l + 1 < model->level_count};
         fed_count = 1;
         for (size_t i = 0; i < model->member_count; i++)
             if (model->members[i].level == l)
-                fed[fed_count++] = add_member(&level, &model->members[i], &total);
+                fed[fed_count++] = add_member(self, &model->members[i]);
     }
-    return total;
 }
 
-static void give_value(onnx_graph *graph, const target_encoding *target, onnx_value total)
+static onnx_value in_target_unit(onnx_graph *graph, const target_encoding *target, onnx_value values)
 {
-    onnx_value values = ONNX_APPLY(graph, "Squeeze", total, onnx_column_axis(graph));
-    values = times(graph, values, target->deviation);
-    values = ONNX_APPLY(graph, "Add", values, onnx_double(graph, target->mean));
-    onnx_output(graph, PREDICTION_OUTPUT, values, ONNX_DOUBLE, 0);
+    values = ONNX_APPLY(graph, "Add", times(graph, values, target->deviation), onnx_double(graph, target->mean));
+    return target->is_never_negative ? ONNX_APPLY(graph, "Max", values, onnx_double(graph, 0)) : values;
+}
+
+static void give_values(onnx_graph *graph, const covey_model *model, onnx_value *totals)
+{
+    const target_encoding *target = &model->target;
+    onnx_value values = ONNX_APPLY(graph, "Squeeze", totals[0], onnx_column_axis(graph));
+    onnx_output(graph, PREDICTION_OUTPUT, in_target_unit(graph, target, values), ONNX_DOUBLE, 0);
+    onnx_value *sorted = totals + 1;
+    for (size_t k = 0; k < target->quantile_count; k++) {
+        sorted[k] = ONNX_APPLY(graph, "Add", sorted[k], onnx_double(graph, model->offsets[k]));
+        for (size_t place = k; place > 0; place--) {
+            onnx_value lower = ONNX_APPLY(graph, "Min", sorted[place - 1], sorted[place]);
+            sorted[place] = ONNX_APPLY(graph, "Max", sorted[place - 1], sorted[place]);
+            sorted[place - 1] = lower;
+        }
+    }
+    if (target->quantile_count > 0)
+        onnx_output(graph, QUANTILE_OUTPUT, in_target_unit(graph, target, onnx_join(graph, sorted, target->quantile_count)),
+                    ONNX_DOUBLE, target->quantile_count);
 }
 
 /* As calibration_finish(). */
@@ -104,7 +156,10 @@ static void give_classes(onnx_graph *graph, const covey_model *model, onnx_value
 {
     const target_encoding *target = &model->target;
     onnx_value probabilities = calibrate(graph, model, total);
-    onnx_value best = ONNX_APPLY_WITH(graph, "ArgMax", "axis", 1, probabilities);
+    onnx_value best = probabilities;
+    if (model->factors)
+        best = ONNX_APPLY(graph, "Mul", best, onnx_vector(graph, ONNX_DOUBLE, model->factors, target->class_count));
+    best = ONNX_APPLY_WITH(graph, "ArgMax", "axis", 1, best);
     best = ONNX_APPLY(graph, "Squeeze", best, onnx_column_axis(graph));
     onnx_output(graph, PREDICTION_OUTPUT, label_of(graph, target, best),
                 target->class_values ? ONNX_DOUBLE : ONNX_STRING, 0);
@@ -120,9 +175,10 @@ static json_t *describe(const covey_model *model, const onnx_columns *columns)
                                      features->columns[f].name, "kind",
                                      column_kind_name(features->columns[f].kind)));
     const target_encoding *target = &model->target;
-    return json_pack("{si ss ss so so}", "version", METADATA_VERSION, "task",
+    return json_pack("{si ss ss so so so*}", "version", METADATA_VERSION, "task",
                      target_task_name(target), "target", target->name, "classes",
-                     target_list_classes(target), "inputs", inputs);
+                     target_list_classes(target), "inputs", inputs, "quantiles",
+ target->quantile_count > 0 ? json_of_numbers(target->quantiles, target->quantile_count) : NULL);
 }
 
 static covey_status build(onnx_graph *graph, const covey_model *model, char **metadata,
@@ -134,11 +190,14 @@ static covey_status build(onnx_graph *graph, const covey_model *model, char **me
                              model->members[i].spec);
     onnx_columns columns;
     TRY(onnx_read_columns(graph, &model->levels[0].features, &columns, error));
-    onnx_value total = add_levels(graph, model, columns);
+    translation whole = {.model = model};
+    TRY(onnx_generate(graph, &model->generated, &columns, &whole.cells, error));
+    add_levels(&whole, graph, columns);
+    buffer_release(&whole.viewed);
     if (model->target.class_count > 0)
-        give_classes(graph, model, total);
+        give_classes(graph, model, whole.totals[0]);
     else
-        give_value(graph, &model->target, total);
+        give_values(graph, model, whole.totals);
     return json_hand_over(describe(model, &columns), metadata, error);
 }
 

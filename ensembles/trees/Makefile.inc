@@ -28,6 +28,8 @@ libinternal_la_SOURCES += \
 	ensembles/trees/histogram_row.h \
 	ensembles/trees/impurity.c \
 	ensembles/trees/impurity.h \
+	ensembles/trees/monotone.c \
+	ensembles/trees/monotone.h \
 	ensembles/trees/newton_step.c \
 	ensembles/trees/newton_step.h \
 	ensembles/trees/newton_tree.c \

@@ -91,6 +91,19 @@ static void draw_cut(const gain_terms *terms, uint64_t purpose, const cut_list *
     }
 }
 
+/* An empty side rules out the cuts whose steps would go against the direction. */
+static void forbid_reversals(const gain_terms *terms, int direction, size_t first, size_t end,
+                             cut_list *cuts)
+{
+    for (size_t cut = first; cut < end; cut++) {
+        gradient_pair left = cuts->left[cut], right = terms->total - left;
+        double rise = pair_gradient(left) * ((double)pair_hessian(right) + terms->l2) -
+                      pair_gradient(right) * ((double)pair_hessian(left) + terms->l2);
+        if (cut != MISSING_BIN && rise * direction < 0)
+            cuts->left[cut] = 0;
+    }
+}
+
 static void search_thresholds(const gain_terms *terms, const active_feature *feature,
                               const gradient_pair *bins, bool missing_right, gain_split *best)
 {
@@ -109,6 +122,8 @@ static void search_thresholds(const gain_terms *terms, const active_feature *fea
     size_t cut;
     if (terms->random)
         draw_cut(terms, feature->feature, &cuts, &first, &end);
+    if (feature->direction)
+        forbid_reversals(terms, feature->direction, first, end, &cuts);
     if (!improve(terms, 0, first, end, &cuts, best, &cut))
         return;
 

@@ -9,6 +9,7 @@ typedef struct {
     uint32_t feature, position;
     uint32_t bin_count;
     bool is_category;
+    int direction; /* as in its column */
 } active_feature;
 
 void histograms_clear(const active_feature *features, size_t count, histogram *built);

@@ -12,6 +12,7 @@ void newton_draw_features(const schema *all, const uint32_t *position, uint64_t 
                 .position = position[f],
                 .bin_count = (uint32_t)column_bin_count(&all->columns[f]),
                 .is_category = all->columns[f].kind == COLUMN_CATEGORY,
+                .direction = all->columns[f].direction,
             };
 }
 

@@ -1,5 +1,6 @@
 #include "ensembles/trees/newton_tree.h"
 
+#include "ensembles/trees/monotone.h"
 #include "ensembles/trees/packed_sum.h"
 #include "src/base/sizes.h"
 
@@ -29,6 +30,7 @@ struct newton_grower {
     size_t leaf_limit;
     leaf_state *states;
     float *values;
+    monotone_node *bounds;
 
     histogram **spare_histograms;
     size_t spare_count;
@@ -78,6 +80,7 @@ newton_grower *newton_grower_make(const fit_request *request, thread_pool *pool,
         .leaf_limit = leaf_limit,
         .states = ARENA_ARRAY(memory, leaf_state, leaf_limit),
         .values = ARENA_ARRAY(memory, float, leaf_limit),
+        .bounds = monotone_nodes_make(&request->posed->features, leaf_limit, memory),
         .spare_histograms = ARENA_ARRAY(memory, histogram *, set_count),
         .block_bests = ARENA_ARRAY(memory, gain_split, 2 * active),
     };
@@ -249,7 +252,11 @@ void newton_grow(newton_grower *growing, const newton_task *task, grown_tree *gr
         growing->values[leaf] = newton_leaf_value(growing->request, pair_gradient(total),
                                                   pair_hessian(total), growing->slopes.units);
         drop_histograms(growing, &growing->states[leaf]);
+        if (growing->bounds)
+            growing->bounds[leaf].weight = pair_hessian(total);
     }
+    monotone_enforce(&growing->request->posed->features, &growing->shape, growing->bounds,
+                     growing->values);
     if (task->scores)
         leaves_add_values(growing->shape.leaves, growing->values, leaf_count,
                           task->source->goal.width, task->scores + task->output);

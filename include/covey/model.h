@@ -34,8 +34,16 @@ COVEY_API size_t covey_model_class_count(const covey_model *model);
 /* Borrowed from the model. NULL when there is no such class. */
 COVEY_API const char *covey_model_class_label(const covey_model *model, size_t index);
 
+/* The class that the command would write for one row's probabilities. It is the most probable one,
+ * unless training chose a threshold for its "metric". */
+COVEY_API size_t covey_model_decide(const covey_model *model, const double *probabilities);
+
+/* Zero unless the model was trained with "quantiles". They ascend, and are NaN past the last. */
+COVEY_API size_t covey_model_quantile_count(const covey_model *model);
+COVEY_API double covey_model_quantile(const covey_model *model, size_t index);
+
 /* Predicts on the calling thread, matching columns by name. For each row in turn, `predictions`
- * gets the probability of every class, or the one value of a regression. `capacity` counts the
+ * gets the probability of every class, or the value of a regression and then its quantiles. `capacity` counts the
  * doubles that it has room for, and `*rows`, unless NULL, gets the number of rows predicted. */
 COVEY_API covey_status covey_model_predict(const covey_model *model, const covey_table *table,
                                            const covey_options *options, double *predictions,

@@ -22,8 +22,6 @@ libinternal_la_SOURCES += \
 	predictor/model/shipped.h \
 	predictor/model/shipped_generated.inc \
 	predictor/model/shipped_real.inc \
-	predictor/model/small_fit.c \
-	predictor/model/small_fit.h \
 	predictor/model/traits.c \
 	predictor/model/traits.h
 

@@ -3,7 +3,7 @@
 #define COVEY_PREDICTOR_MODEL_RESIDUAL_H
 
 #include "predictor/model/ridge.h"
-#include "predictor/model/small_fit.h"
+#include "ensembles/small_fit.h"
 
 /* A zeroed one predicts 0. */
 typedef struct {

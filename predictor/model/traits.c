@@ -1,6 +1,6 @@
 #include "predictor/model/traits.h"
 
-#include "predictor/model/small_fit.h"
+#include "ensembles/small_fit.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
 

@@ -45,6 +45,14 @@ covey_status file_open(file *opened, const char *path, covey_error *error)
     return BAD_INPUT(error, "cannot read %s: it is a folder, a pipe or a device, not a file", path);
 }
 
+covey_status file_join(file *opened, const char *path, covey_error *error)
+{
+    char *absolute = realpath(path, NULL);
+    if (absolute && adopt(opened, absolute, open(absolute, O_RDWR | O_CLOEXEC), false))
+        return COVEY_OK;
+    return FAIL(error, COVEY_FAILED, "cannot write %s: %s", path, strerror(errno));
+}
+
 covey_status file_check_unchanged(const file *opened, covey_error *error)
 {
     bool is_same = stamps_agree(opened->stamp, stamp_of_descriptor(opened->descriptor));

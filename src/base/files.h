@@ -18,6 +18,9 @@ typedef struct {
 
 covey_status file_open(file *opened, const char *path, covey_error *error);
 
+/* For writing into a file that another rank has made. */
+covey_status file_join(file *opened, const char *path, covey_error *error);
+
 /* Fails if the content has changed since it was opened, whatever has become of its name. */
 covey_status file_check_unchanged(const file *opened, covey_error *error);
 

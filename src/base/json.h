@@ -6,6 +6,7 @@
 
 #include <jansson.h>
 #include <math.h>
+#include <stdbool.h>
 
 /* JSON has no NaN or infinity: they become null. */
 static inline json_t *json_finite(double value)
@@ -34,6 +35,24 @@ static inline covey_status json_hand_over(json_t *value, char **text, covey_erro
     *text = value ? json_dumps(value, 0) : NULL;
     json_decref(value);
     return *text ? COVEY_OK : NO_MEMORY(error);
+}
+
+/* NULL without memory. */
+static inline json_t *json_of_numbers(const double *numbers, size_t count)
+{
+    json_t *listed = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_push(&listed, json_finite(numbers[i]));
+    return listed;
+}
+
+/* False unless `listed` has just that many numbers. NULL has none. */
+static inline bool json_to_numbers(const json_t *listed, double *numbers, size_t count)
+{
+    bool fits = json_array_size(listed) == count;
+    for (size_t i = 0; fits && i < count; i++)
+        fits = !isnan(numbers[i] = json_number_or_nan(json_array_get(listed, i)));
+    return fits;
 }
 
 #endif

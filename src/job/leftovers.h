@@ -7,7 +7,7 @@
 
 /* A pattern could match a user's files, so every ending that jobs use is listed. */
 #define SCRATCH_ENDINGS                                                                            \
-    ".table.scratch", ".hold-out.scratch", ".labels.scratch", ".results.scratch", ".rows.scratch", \
+    ".table.scratch", ".hold-out.scratch", ".labels.scratch", ".features.scratch", ".results.scratch", ".rows.scratch", \
         ".a.scratch", ".b.scratch", ".c.scratch", ".probe.scratch"
 #define SIGNPOST_ENDING ".scratch-link"
 

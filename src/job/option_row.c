@@ -1,6 +1,6 @@
 #include "src/job/option_row.h"
 
-#include "ensembles/spec.h"
+#include "ensembles/spec_space.h"
 #include "src/base/json.h"
 #include "src/base/quantity.h"
 #include "src/base/text.h"
@@ -42,7 +42,8 @@ static covey_status check_choice(const option_row *row, const char *text, covey_
         return COVEY_OK;
     suggestion nearest = {.typed = text};
     for (char *rest = choices.text, *choice; (choice = strsep(&rest, "|"));) {
-        if (strcmp(choice, text) == 0)
+        size_t length = row->takes_parameter ? strcspn(text, ":") : strlen(text);
+        if (length == strlen(choice) && strncmp(choice, text, length) == 0)
             return COVEY_OK;
         suggestion_offer(&nearest, choice);
     }
@@ -111,7 +112,7 @@ covey_status option_set(const option_row *row, const char *text, covey_options *
         *(bool *)field = strcmp(text, "true") == 0;
         return COVEY_OK;
     case OPTION_MEMBER:
-        TRY(spec_parse(text, &(member_spec){0}, error));
+        TRY(spec_space_check(text, error));
         return append(text, field, &options->memory, error);
     case OPTION_LIST:
         return append(text, field, &options->memory, error);

@@ -32,6 +32,7 @@ typedef struct {
      * until it gives NULL. Without either, any text will do. */
     const char *choices;
     const char *(*name_at)(size_t index);
+    bool takes_parameter; /* after a choice and a colon; the job checks it */
 
     const char *jobs; /* only of a heading: those that take the options below it */
 } option_row;

@@ -1,6 +1,7 @@
 /* Every option, for the library and its front ends. A new one is a row here, and its field in
  * options.h. */
 #include "coding/algebra/code.h"
+#include "ensembles/metrics.h"
 #include "ensembles/presets.h"
 #include "predictor/inference/mode_cost.h"
 #include "src/base/json.h"
@@ -14,6 +15,20 @@
 static const char *learner_name_at(size_t index)
 {
     return learner_kind_at(index) ? learner_kind_at(index)->name : NULL;
+}
+
+static const char *loss_name_at(size_t index)
+{
+    const objective_kind *kind;
+    for (size_t i = 0; (kind = objective_kind_at(i)); i++)
+        if (kind->is_offered && index-- == 0)
+            break;
+    return kind ? kind->name : NULL;
+}
+
+static const char *metric_name_at(size_t index)
+{
+    return metric_at(index) ? metric_at(index)->name : NULL;
 }
 
 static const char *code_name_at(size_t index)
@@ -106,9 +121,14 @@ static const option_row rows[] = {
     {"target", "COL", "the column to predict", SETS(TEXT, target)},
     {"task", NULL, "inferred from the table where that is clear", SETS(TEXT, task),
      .choices = "classify|regress"},
+    {"loss", "NAME", "what a regression learns by: %s; tweedie:POWER sets its power (1.5)", SETS(TEXT, loss), .name_at = loss_name_at, .takes_parameter = true},
+    {"quantiles", "LIST", "also predict these, such as 0.1,0.5,0.9", SETS(TEXT, quantiles)},
+    {"metric", "NAME", "what the weights and the decision threshold optimise, in place of the loss: %s", SETS(TEXT, metric), .name_at = metric_name_at},
+    {"monotone", "COL:+|COL:-", "predictions only rise, or only fall, with this column; repeatable", SETS(LIST, monotone)},
+    {"text", "COL", "learn from this column's words, whatever it looks like; repeatable", SETS(LIST, text)},
     {"preset", NULL, "which members to train", SETS(TEXT, preset), .name_at = preset_name_at},
     {"member", "SPEC",
-     "a member, in place of the preset; repeatable. KIND[:key=value,...], of the kinds %s",
+     "a member, in place of the preset; repeatable. KIND[:key=value,...], with LOW..HIGH or A|B for a value to search, of the kinds %s",
      SETS(MEMBER, members), .name_at = learner_name_at},
     {"stack", NULL, "try a second level on the members' outputs, as --preset best does",
      SETS(SWITCH, stack)},
@@ -116,6 +136,7 @@ static const option_row rows[] = {
      .range = {1, 100}},
     {"weight", "COL", "the column of row weights", SETS(TEXT, weight)},
     {"group", "COL", "rows with equal values here stay in one fold", SETS(TEXT, group)},
+    {"time", "COL", "hold out the newest rows by this column, and then refit on all", SETS(TEXT, time)},
     {"valid", "DATA", "hold out this table, in place of folds", SETS(PATH, valid)},
     {"shard-rows", "N", "deal larger tables into shards (1048576)", SETS(WHOLE, shard_rows),
      .range = {1, SHARD_ROW_LIMIT}},

@@ -18,7 +18,8 @@ struct covey_options {
     uint64_t threads;
 
     const char *target, *task, *weight, *group, *valid, *preset;
-    text_list members;
+    const char *loss, *metric, *quantiles, *time;
+    text_list members, text, monotone;
     uint64_t folds, shard_rows, seed;
     bool stack;
 

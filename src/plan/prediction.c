@@ -1,5 +1,6 @@
 #include "src/plan/prediction.h"
 
+#include "ensembles/model_rows.h"
 #include "src/predict/choice.h"
 
 static const double PROBE_SECONDS = 0.1;
@@ -34,11 +35,8 @@ static covey_status study_job(planning *self, const covey_table *table, covey_er
     if (options->output)
         TRY(prediction_layout_for(options->output, options->raw_text, &layout, error));
     TRY(model_read_outline(options->predict, &self->model, error));
-    const column **wanted = inference_columns(self->model, 0, &self->memory);
-    if (!wanted)
-        return NO_MEMORY(error);
-    size_t width = inference_feature_count(self->model);
-    TRY(source_read_as(table, &options->reading, wanted, width, count_rows, self, error));
+    size_t width = inference_cell_count(self->model);
+    TRY(model_read_rows(self->model, table, &options->reading, NULL, count_rows, self, error));
     double parked_bytes = (double)self->rows * (double)(width * sizeof(double));
     self->choice.model = self->model;
     self->choice.reading_seconds = clock_now() - start + parked_bytes / PARKING_RATE;

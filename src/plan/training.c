@@ -54,12 +54,15 @@ static covey_status study_job(planning *self, covey_error *error)
     preset members;
     TRY(training_input_claim(&self->input, error));
     TRY(training_input_prepare(&self->input, &self->data, &members, error));
+    feature_effort effort;
+    TRY(features_generate(NULL, &self->input, &self->data, &members, &effort, error));
     TRY(member_list_make(&self->list, &self->data, &members, error));
     TRY(fit_forecast_make(&self->forecast, &self->list, &self->data, &self->options, error));
-    double reading_seconds = clock_now() - start;
+    double reading_seconds = clock_now() - start - effort.total_seconds;
     predict_at_sustained_speed(&self->list);
     TRY(training_workload_make(&self->data, &self->list, &self->options, reading_seconds,
                                &self->memory, &self->work, error));
+    self->work.features = effort;
     return memory_check(&self->work.needs, &self->list, &self->options, self->options.ranks, error);
 }
 

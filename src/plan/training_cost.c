@@ -145,6 +145,7 @@ covey_status training_cost_on(const training_workload *work, size_t ranks, train
     TRY(makespan_expect(rules, is_held_back ? slots : work->threads, &fitting, error));
     for (size_t i = work->pooled_count; i < work->list->fit_count; i++)
         fitting += distributed_seconds(work, &work->list->fits[i], ranks);
+    fitting += fmax(work->features.total_seconds / (double)(ranks * work->threads), work->features.critical_seconds);
     double starting = LAUNCH_SECONDS + LAUNCH_SECONDS_PER_DOUBLING * log2((double)ranks);
     double overhead = starting + work->reading_seconds + work->ending_seconds;
     *cost = (training_cost){.ranks = ranks,

@@ -2,6 +2,7 @@
 #ifndef COVEY_PLAN_TRAINING_COST_H
 #define COVEY_PLAN_TRAINING_COST_H
 
+#include "src/train/feature_stage.h"
 #include "src/train/memory_budget.h"
 
 /* What holds for any number of ranks. */
@@ -13,6 +14,7 @@ typedef struct {
     const member_list *list;        /* for its distributed fits */
     double low_factor, high_factor; /* from the time of the fits to the ends of its interval */
     double reading_seconds, ending_seconds;
+    feature_effort features;
     memory_needs needs;
     double result_bytes;
 } training_workload;

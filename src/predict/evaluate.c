@@ -1,6 +1,6 @@
 /* Scoring a model on a table that has its target. */
 #include "ensembles/inference.h"
-#include "ensembles/metrics.h"
+#include "ensembles/model_rows.h"
 #include "src/base/json.h"
 #include "src/job/options.h"
 
@@ -12,7 +12,51 @@ typedef struct {
     metric_tally tally;
     double *predictions; /* for one chunk */
     uint64_t rows_without_target, rows_of_unseen_classes;
+
+    /* Sums over the rows, for each of the model's outputs. */
+    double losses[1 + QUANTILE_LIMIT], covered[1 + QUANTILE_LIMIT];
 } evaluation;
+
+static void score_values(evaluation *job, double cell, const double *predicted)
+{
+    const target_encoding *target = &job->model->target;
+    metrics_add(&job->tally, cell, predicted, 1);
+    for (size_t k = 0; k <= target->quantile_count; k++) {
+        objective goal = target_goal_of(target, k);
+        double scaled = (predicted[k] - target->mean) / target->deviation;
+        job->losses[k] += goal.kind->blend_loss(goal, &scaled, (cell - target->mean) / target->deviation, 1);
+        job->covered[k] += cell <= predicted[k];
+    }
+}
+
+static json_t *loss_of_output(const evaluation *job, size_t output)
+{
+    const target_encoding *target = &job->model->target;
+    objective goal = target_goal_of(target, output);
+    return json_finite(goal.kind->score(goal, job->losses[output] / (double)job->tally.rows, target->deviation));
+}
+
+/* What only this model has, beside the metrics. NULL without memory. */
+static json_t *describe_own_scores(const evaluation *job)
+{
+    const target_encoding *target = &job->model->target;
+    if (target->class_count > 0)
+        return json_pack("{so}", "classes", target_list_classes(target));
+    json_t *quantiles = target->quantile_count > 0 ? json_array() : NULL;
+    for (size_t k = 1; k <= target->quantile_count; k++)
+        json_push(&quantiles, json_pack("{sf so sf}", "quantile", target->quantiles[k - 1], "pinball", loss_of_output(job, k),
+                                        "covered", job->covered[k] / (double)job->tally.rows));
+    return json_pack("{so so*}", target->goal.kind->metric, loss_of_output(job, 0), "quantiles", quantiles);
+}
+
+static json_t *describe_scores(const evaluation *job)
+{
+    json_t *scores = metrics_report(&job->tally, job->model->factors);
+    if (json_object_update_missing_new(scores, describe_own_scores(job)) == 0)
+        return scores;
+    json_decref(scores);
+    return NULL;
+}
 
 static void score_row(evaluation *job, double cell, const double *predicted)
 {
@@ -20,13 +64,12 @@ static void score_row(evaluation *job, double cell, const double *predicted)
     if (isnan(cell)) {
         job->rows_without_target++;
     } else if (target->class_count == 0) {
-        metrics_add_value(&job->tally, cell, predicted[0]);
+        score_values(job, cell, predicted);
     } else {
         int truth =
             target->kind == COLUMN_CATEGORY ? (int)cell : target_class_of_number(target, cell);
         job->rows_of_unseen_classes += truth < 0;
-        metrics_add_class(&job->tally, truth, inference_best_class(job->model, predicted),
-                          predicted);
+        metrics_add(&job->tally, truth, predicted, 1);
     }
 }
 
@@ -70,16 +113,13 @@ static covey_status score_table(evaluation *job, const covey_table *table,
                                 const read_options *reading, arena *scratch, covey_error *error)
 {
     const covey_model *model = job->model;
-    const column **wanted = inference_columns(model, 1, scratch);
     job->predictions = ARENA_ARRAY(scratch, double, inference_width(model) * CHUNK_ROW_LIMIT);
     if (scratch->failed)
         return NO_MEMORY(error);
-    size_t features = inference_feature_count(model);
     column target = target_as_column(&model->target);
-    wanted[features] = &target;
     read_options labelled = *reading;
     labelled.target = target.name;
-    TRY(source_read_as(table, &labelled, wanted, features + 1, score_chunk, job, error));
+    TRY(model_read_rows(model, table, &labelled, &target, score_chunk, job, error));
     return account_for_rows(job, &reading->audience, error);
 }
 
@@ -95,7 +135,7 @@ covey_status covey_model_evaluate(const covey_model *model, const covey_table *t
     arena scratch = {0};
     covey_status status = score_table(&job, table, options_reading(options), &scratch, error);
     if (status == COVEY_OK)
-        status = json_hand_over(metrics_report(&job.tally), scores, error);
+        status = json_hand_over(describe_scores(&job), scores, error);
     metrics_release(&job.tally);
     arena_release(&scratch);
     return status;

@@ -1,5 +1,6 @@
 /* The public calls on a trained model, but for evaluation. */
 #include "ensembles/inference.h"
+#include "ensembles/model_rows.h"
 #include "ensembles/onnx/export.h"
 #include "src/base/json.h"
 #include "src/job/options.h"
@@ -72,6 +73,21 @@ const char *covey_model_class_label(const covey_model *model, size_t index)
     return index < covey_model_class_count(model) ? model->target.labels[index] : NULL;
 }
 
+size_t covey_model_quantile_count(const covey_model *model)
+{
+    return model ? model->target.quantile_count : 0;
+}
+
+double covey_model_quantile(const covey_model *model, size_t index)
+{
+    return index < covey_model_quantile_count(model) ? model->target.quantiles[index] : NAN;
+}
+
+size_t covey_model_decide(const covey_model *model, const double *probabilities)
+{
+    return model && probabilities ? inference_best_class(model, probabilities) : 0;
+}
+
 typedef struct {
     const covey_model *model;
     double *predictions;
@@ -97,14 +113,7 @@ covey_status covey_model_predict(const covey_model *model, const covey_table *ta
         return BAD_INPUT(error, "covey_model_predict needs a model, a table and room for results");
     size_t width = inference_width(model);
     prediction_array array = {model, predictions, capacity / width, 0};
-    arena scratch = {0};
-    const column **wanted = inference_columns(model, 0, &scratch);
-    covey_status status =
-        wanted ? source_read_as(table, options_reading(options), wanted,
-                                inference_feature_count(model), predict_chunk, &array, error)
-               : NO_MEMORY(error);
-    arena_release(&scratch);
-    TRY(status);
+    TRY(model_read_rows(model, table, options_reading(options), NULL, predict_chunk, &array, error));
     if (array.rows > array.row_capacity)
         return BAD_INPUT(error, "the %zu rows of %s need room for %zu predictions, not %zu",
                          array.rows, source_name(table), array.rows * width, capacity);

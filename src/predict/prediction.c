@@ -1,5 +1,7 @@
 #include "src/predict/prediction.h"
 
+#include "ensembles/model_rows.h"
+
 void prediction_release(prediction *self)
 {
     for (size_t i = 0; i < self->blocks.count; i++)
@@ -29,14 +31,10 @@ size_t prediction_threads(const prediction *self)
 covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink sink, void *user,
                                    covey_error *error)
 {
-    const column **wanted = inference_columns(self->model, 0, &self->memory);
-    if (!wanted)
-        return NO_MEMORY(error);
     read_options reading = self->job->options->reading;
     reading.is_prompt = is_prompt;
     reading.kept = self->writer.kept.names;
-    return source_read_as(self->table, &reading, wanted, inference_feature_count(self->model), sink,
-                          user, error);
+    return model_read_rows(self->model, self->table, &reading, NULL, sink, user, error);
 }
 
 covey_status prediction_share(prediction *self, covey_error *error)
@@ -112,7 +110,7 @@ block_chunks prediction_ordered_block(cursor *order)
 covey_status prediction_read_chunk(const prediction *self, const spill_entry *entry, arena *memory,
                                    chunk *rows, covey_error *error)
 {
-    if (entry->width != inference_feature_count(self->model))
+    if (entry->width != inference_cell_count(self->model))
         return FILE_CHANGED(self->model_path, error);
     double *cells = ARENA_ARRAY(memory, double, (size_t)entry->rows * entry->width);
     *rows = (chunk){entry->first_row, entry->rows, entry->width, cells, NULL};

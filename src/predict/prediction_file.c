@@ -78,7 +78,7 @@ static void encode_csv_row(const prediction_encoder *encoder, const double *row,
         buffer_append(block, text_from_number_in_full(row[0]).text);
     else
         buffer_append(block, encoder->csv_labels[inference_best_class(model, row)]);
-    for (size_t k = 0; k < model->target.class_count; k++) {
+    for (size_t k = model->target.class_count == 0; k < inference_width(model); k++) {
         buffer_append(block, ",");
         buffer_append(block, text_from_number_in_full(row[k]).text);
     }

@@ -1,6 +1,7 @@
 #include "src/predict/prediction_writer.h"
 
 #include "src/base/io_clock.h"
+#include "src/base/text.h"
 #include "src/predict/csv_field.h"
 #include "src/table/parse/reading.h"
 
@@ -27,24 +28,35 @@ static void warn_if_changed(prediction_writer *writer, const char *text)
                   excerpt_of(text).text);
 }
 
+static const char *title_of(const target_encoding *target, size_t index, arena *memory)
+{
+    if (index == 0)
+        return "prediction";
+    return target->class_count > 0 ? arena_printf(memory, "p_%s", target->labels[index - 1])
+               : arena_printf(memory, "q_%s", text_from_number(target->quantiles[index - 1]).text);
+}
+
 covey_status prediction_writer_create(prediction_writer *writer, const prediction_encoder *encoder,
                                       const file *target, text_list keep, const listener *audience,
                                       covey_error *error)
 {
     *writer = (prediction_writer){.encoder = encoder, .target = target, .audience = audience};
     const target_encoding *classes = &encoder->model->target;
-    const char **titles = ARENA_ARRAY(&writer->memory, const char *, 1 + classes->class_count);
-    for (size_t i = 0; titles && i <= classes->class_count; i++)
-        titles[i] =
-            i == 0 ? "prediction" : arena_printf(&writer->memory, "p_%s", classes->labels[i - 1]);
+    size_t count = 1 + classes->class_count + classes->quantile_count;
+    const char **titles = ARENA_ARRAY(&writer->memory, const char *, count + COUNT_OF(taken_in_hdf5));
+    for (size_t i = 0; titles && i < count; i++)
+        titles[i] = title_of(classes, i, &writer->memory);
     if (writer->memory.failed)
         return NO_MEMORY(error);
     for (size_t i = 0; i < classes->class_count; i++)
         warn_if_changed(writer, classes->labels[i]);
-    writer->csv_titles = (text_list){titles, 1 + classes->class_count};
+    writer->csv_titles = (text_list){titles, count};
     bool is_hdf5 = encoder->layout == LAYOUT_HDF5;
-    text_list taken =
-        is_hdf5 ? (text_list){taken_in_hdf5, COUNT_OF(taken_in_hdf5)} : writer->csv_titles;
+    text_list taken = writer->csv_titles;
+    for (size_t i = 0; is_hdf5 && i < COUNT_OF(taken_in_hdf5); i++)
+        titles[taken.count++] = taken_in_hdf5[i];
+    if (is_hdf5) /* where the classes' probabilities have no titles */
+        taken = (text_list){titles + 1 + classes->class_count, taken.count - 1 - classes->class_count};
     return kept_begin(&writer->kept, keep, taken, is_hdf5, audience, &writer->memory, error);
 }
 
@@ -111,7 +123,7 @@ static covey_status begin_hdf5(prediction_writer *writer, uint64_t rows, covey_e
     const archive_array *classes = &writer->encoder->classes;
     bool classifies = writer->encoder->class_size > 0;
     size_t kept = writer->kept.names.count;
-    archive_array *arrays = ARENA_ARRAY(&writer->memory, archive_array, kept + OWN_DATASETS);
+    archive_array *arrays = ARENA_ARRAY(&writer->memory, archive_array, kept + OWN_DATASETS + QUANTILE_LIMIT);
     writer->kept_offsets = ARENA_ARRAY(&writer->memory, uint64_t, kept);
     if (writer->memory.failed)
         return NO_MEMORY(error);
@@ -130,12 +142,16 @@ static covey_status begin_hdf5(prediction_writer *writer, uint64_t rows, covey_e
                              .dimensions = 2,
                              .shape = {rows, classes->shape[0]}};
     own[2] = *classes;
-    TRY(archive_write(writer->target, &predictions_format, NULL, arrays,
-                      kept + (classifies ? OWN_DATASETS : 1), error));
+    size_t count = classifies ? OWN_DATASETS : writer->csv_titles.count;
+    for (size_t i = 1; !classifies && i < count; i++)
+        own[i] = (archive_array){.name = writer->csv_titles.items[i], .type = ITEM_F64, .shape = {rows}};
+    TRY(archive_write(writer->target, &predictions_format, NULL, arrays, kept + count, error));
+    for (size_t i = 0; !classifies && i < count; i++)
+        writer->column_offsets[i] = own[i].offset;
     for (size_t k = 0; k < kept; k++)
         writer->kept_offsets[k] = arrays[k].offset;
     writer->label_offset = own[0].offset;
-    writer->value_offset = own[classifies ? 1 : 0].offset;
+    writer->value_offset = own[1].offset;
     return COVEY_OK;
 }
 
@@ -188,7 +204,13 @@ static covey_status append_hdf5(prediction_writer *writer, const buffer *block, 
     const prediction_encoder *encoder = writer->encoder;
     size_t value_size = inference_width(encoder->model) * sizeof(double);
     size_t rows = block->size / (value_size + encoder->class_size);
-    TRY(write_at(writer, &writer->value_offset, block->data, rows * value_size, error));
+    if (encoder->class_size > 0)
+        TRY(write_at(writer, &writer->value_offset, block->data, rows * value_size, error));
+    for (size_t i = 0; encoder->class_size == 0 && i < writer->csv_titles.count; i++) {
+        for (size_t row = 0; row < rows; row++)
+            buffer_put(&writer->joined, block->data + row * value_size + i * sizeof(double), 1, sizeof(double));
+        TRY(flush_joined(writer, &writer->column_offsets[i], error));
+    }
     TRY(write_at(writer, &writer->label_offset, block->data + rows * value_size,
                  rows * encoder->class_size, error));
     for (size_t k = 0; k < writer->kept.names.count; k++)

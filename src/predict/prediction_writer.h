@@ -14,6 +14,7 @@ typedef struct {
     kept_columns kept;
     buffer joined;
     uint64_t label_offset, value_offset, *kept_offsets; /* where the next block goes */
+    uint64_t column_offsets[1 + QUANTILE_LIMIT];        /* likewise, of a regression */
     const listener *audience;
     bool has_warned; /* of text that it changed */
 } prediction_writer;

@@ -26,6 +26,8 @@ bool column_kind_parse(const char *name, column_kind *kind)
 
 size_t column_bin_count(const column *described)
 {
+    if (column_is_text_alone(described))
+        return BIN_LIMIT;
     if (described->kind == COLUMN_CATEGORY)
         return size_min(described->level_count + 1, BIN_LIMIT);
     return described->edge_count + 2;

@@ -63,6 +63,8 @@ typedef struct {
     size_t level_count;
     const char *missing_word;    /* the first usual spelling of missing, such as NA, or NULL */
     uint64_t missing_word_count; /* of the cells that had any */
+    bool is_text;                /* a model learns from its words */
+    bool keeps_blanks_apart;     /* from its rarest levels, in a dense model */
 
     /* Numbers and dates. The edges are finite and ascending, at most 254, and a value's bin is one
      * more than the number of edges below it. The statistics are of the finite values in a sample;
@@ -76,7 +78,14 @@ typedef struct {
     bool has_infinities; /* or stand-ins such as 3e38, which the statistics leave out too */
     double least, most;  /* with `has_infinities`: the range of the other values */
     date_order order;    /* as the source's dates showed it */
+    int direction;       /* 1 or -1 if predictions must rise or fall with it; for training alone */
 } column;
+
+/* Free text, of which a model keeps no level. A prepared table still has bins for it. */
+static inline bool column_is_text_alone(const column *described)
+{
+    return described->is_text && described->level_count == 0;
+}
 
 /* "number", "date" or "category". */
 const char *column_kind_name(column_kind kind);

@@ -95,6 +95,10 @@ static json_t *column_to_json(const column *described)
             json_pack("[sI]", described->missing_word, (json_int_t)described->missing_word_count));
     if (described->had_leading_zeros)
         failures += json_object_set_new(common, "leading_zeros", json_true());
+    if (described->is_text)
+        failures += json_object_set_new(common, "text", json_true());
+    if (described->keeps_blanks_apart)
+        failures += json_object_set_new(common, "blanks_apart", json_true());
     if (described->array_shape)
         failures += json_object_set_new(common, "array_shape", json_string(described->array_shape));
     if (described->has_infinities)
@@ -208,6 +212,9 @@ static bool read_column(json_t *described, cursor *edges, arena *memory, column 
     read->missing_count = (uint64_t)missing;
     read->identifies_rows = identifies_rows;
     read->had_leading_zeros = json_is_true(json_object_get(described, "leading_zeros"));
+    read->is_text =
+        read->kind == COLUMN_CATEGORY && json_is_true(json_object_get(described, "text"));
+    read->keeps_blanks_apart = json_is_true(json_object_get(described, "blanks_apart"));
     const char *word = NULL;
     json_int_t words = 0;
     if (!column_spelling_from_json(described, memory, read) ||

@@ -11,6 +11,10 @@ libinternal_la_SOURCES += \
 	src/train/distributed/distributed.h \
 	src/train/distributed/exact_ridge.c \
 	src/train/distributed/method.h \
+	src/train/feature_stage.c \
+	src/train/feature_stage.h \
+	src/train/feature_task.c \
+	src/train/feature_task.h \
 	src/train/fit_forecast.c \
 	src/train/fit_forecast.h \
 	src/train/fit_gate.c \
@@ -19,16 +23,26 @@ libinternal_la_SOURCES += \
 	src/train/fit_journal.h \
 	src/train/fit_task.c \
 	src/train/fit_task.h \
+	src/train/fit_view.c \
+	src/train/fit_view.h \
 	src/train/fitting.c \
 	src/train/fitting.h \
+	src/train/generated.c \
+	src/train/generated.h \
 	src/train/identity.c \
 	src/train/identity.h \
 	src/train/label_file.c \
 	src/train/label_file.h \
+	src/train/member_choice.c \
+	src/train/member_choice.h \
 	src/train/member_list.c \
 	src/train/member_list.h \
 	src/train/memory_budget.c \
 	src/train/memory_budget.h \
+	src/train/refit.c \
+	src/train/refit.h \
+	src/train/search.c \
+	src/train/search.h \
 	src/train/stacking.c \
 	src/train/stacking.h \
 	src/train/table_stream.c \

@@ -56,7 +56,7 @@ static bool is_stacked(const listed_member *member)
 /* The arrays of `combined` follow the order of `candidates`. */
 static covey_status combine(const training_data *data, const member_list *list,
                             listed_member *const *candidates, size_t count, arena *memory,
-                            combination *combined, covey_error *error)
+                            combination *combined, double *offset, covey_error *error)
 {
     const float **outputs = ARENA_ARRAY(memory, const float *, count);
     if (!outputs)
@@ -75,9 +75,21 @@ static covey_status combine(const training_data *data, const member_list *list,
     labelled_frame truth = data->hold_out;
     if (folded)
         TRY(training_data_join_labels(data, memory, &truth, error));
-    held_out_predictions held_out = {data->design.posed.goal, truth.rows.rows, truth.targets,
-                                     truth.weights,           count,           outputs};
-    return combine_members(&held_out, memory, combined, error);
+    const target_encoding *target = &data->design.target;
+    size_t output = candidates[0]->output;
+    held_out_predictions held_out = {target_goal_of(target, output), truth.rows.rows, truth.targets,
+                                     truth.weights,           count,           outputs, output == 0 ? target->metric : NULL};
+    TRY(combine_members(&held_out, memory, combined, error));
+    return output > 0 ? combination_offset(&held_out, combined, held_out.goal.parameter, offset, error) : COVEY_OK;
+}
+
+static void adopt_combination(member_list *list, const combination *combined, size_t classes)
+{
+    list->temperature = combined->temperature;
+    list->loss = combined->loss;
+    list->has_factors = combined->factors != NULL;
+    if (combined->factors)
+        memcpy(list->factors, combined->factors, classes * sizeof *list->factors);
 }
 
 size_t assemble_heat_size(const training_data *data, const member_list *list)
@@ -92,7 +104,10 @@ static covey_status run_heat(const training_data *data, member_list *list,
                              covey_error *error)
 {
     combination combined;
-    TRY(combine(data, list, candidates, *count, memory, &combined, error));
+    size_t output = candidates[0]->output;
+    TRY(combine(data, list, candidates, *count, memory, &combined, output > 0 ? &list->offsets[output - 1] : NULL, error));
+    if (output == 0)
+        adopt_combination(list, &combined, data->design.target.class_count);
     size_t kept = 0;
     for (size_t i = 0; i < *count; i++) {
         candidates[i]->weight = combined.weights[i];
@@ -101,25 +116,31 @@ static covey_status run_heat(const training_data *data, member_list *list,
             candidates[kept++] = candidates[i];
     }
     *count = kept;
-    list->temperature = combined.temperature;
-    list->loss = combined.loss;
     return COVEY_OK;
 }
 
-covey_status assemble_weigh(training_data *data, member_list *list, covey_error *error)
+static covey_status weigh_output(training_data *data, member_list *list, size_t output, covey_error *error)
 {
     size_t heat_size = assemble_heat_size(data, list), count = 0;
     listed_member **candidates = calloc(heat_size, sizeof(listed_member *));
     covey_status status = candidates ? COVEY_OK : NO_MEMORY(error);
     for (size_t next = 0; status == COVEY_OK && next < list->member_count;) {
-        while (count < heat_size && next < list->member_count)
-            candidates[count++] = &list->members[next++];
+        for (; count < heat_size && next < list->member_count; next++)
+            if (list->members[next].output == output)
+                candidates[count++] = &list->members[next];
         arena memory = {0};
         status = run_heat(data, list, candidates, &count, &memory, error);
         arena_release(&memory);
     }
     free(candidates);
     return status;
+}
+
+covey_status assemble_weigh(training_data *data, member_list *list, covey_error *error)
+{
+    for (size_t output = 0; output <= data->design.target.quantile_count; output++)
+        TRY(weigh_output(data, list, output, error));
+    return COVEY_OK;
 }
 
 static covey_status weigh_both_levels(training_data *data, member_list *list, arena *memory,
@@ -133,7 +154,7 @@ static covey_status weigh_both_levels(training_data *data, member_list *list, ar
         if (is_stacked(&list->members[i]))
             candidates[count++] = &list->members[i];
     combination combined;
-    TRY(combine(data, list, candidates, count, memory, &combined, error));
+    TRY(combine(data, list, candidates, count, memory, &combined, NULL, error));
     double stackers_weight = 0;
     for (size_t i = 0; i < count; i++) {
         if (candidates[i]->level > 0) {
@@ -146,8 +167,7 @@ static covey_status weigh_both_levels(training_data *data, member_list *list, ar
         return COVEY_OK;
     for (size_t i = 0, place = 0; i < list->member_count; i++)
         list->members[i].weight = is_stacked(&list->members[i]) ? combined.weights[place++] : 0;
-    list->temperature = combined.temperature;
-    list->loss = combined.loss;
+    adopt_combination(list, &combined, data->design.target.class_count);
     return COVEY_OK;
 }
 
@@ -177,7 +197,7 @@ static covey_status join_folds(const member_list *list, const listed_member *mem
                                const problem *posed, trained_member *members, size_t place,
                                arena *memory, covey_error *error)
 {
-    size_t inputs = list->fits[member->first_fit].shape.posed->features.count;
+    size_t inputs = list->fits[member->first_fit].outcome.parts[RESULT_IMPORTANCE].size / sizeof(double);
     cursor *fitted = ARENA_ARRAY(memory, cursor, member->fit_count);
     double *importance = ARENA_ARRAY(memory, double, inputs);
     if (memory->failed)
@@ -195,6 +215,7 @@ static covey_status join_folds(const member_list *list, const listed_member *mem
                     importance);
     members[place] = (trained_member){.spec = member->spec->text,
                                       .level = member->level,
+.output = member->output,
                                       .weight = member->weight,
                                       .loss = member->loss,
                                       .fold_count = member->fit_count,
@@ -226,7 +247,10 @@ static covey_status build(training_data *data, member_list *list, const schema *
                          .member_count = count,
                          .temperature = list->temperature,
                          .loss = list->loss,
-                         .stacked_features = stacked};
+                         .stacked_features = stacked,
+.generated = &data->generated.set,
+.factors = list->has_factors ? list->factors : NULL,
+.offsets = list->offsets};
     return model_build(&parts, model, error);
 }
 

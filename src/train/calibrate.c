@@ -109,7 +109,7 @@ static covey_status time_fit(calibration *run, exercise *set, const member_spec 
     fit_result made = {.fitted = &result};
     speed_probe probe = probe_measure();
     double start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    covey_status status = fit_result_make(spec->kind, &set->request, &made, &memory, error);
+    covey_status status = fit_result_make((fit_method){.kind = spec->kind}, &set->request, &made, &memory, error);
     arena_release(&memory);
     double seconds = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     buffer_release(&result);

@@ -45,10 +45,15 @@ covey_status fit_forecast_make(fit_forecast *forecast, member_list *list, traini
         forecast->history = history_folder(options->history, &forecast->memory);
     forecast->probe = probe_measure();
     TRY(measure_traits(forecast, list, data, error));
-    time_model *model;
-    TRY(time_model_load(forecast->history, &options->reading.audience, &model, error));
-    estimate_fits(forecast, list, model);
-    time_model_free(model);
+    TRY(time_model_load(forecast->history, &options->reading.audience, &forecast->model, error));
+    return fit_forecast_estimate(forecast, list, data, error);
+}
+
+covey_status fit_forecast_estimate(fit_forecast *forecast, member_list *list, training_data *data,
+                                   covey_error *error)
+{
+    (void)error;
+    estimate_fits(forecast, list, forecast->model);
     for (size_t i = 0; i < list->fit_count; i++)
         list->fits[i].order.working_bytes = memory_of_fit(data, list, &list->fits[i]);
     return COVEY_OK;
@@ -70,6 +75,7 @@ void fit_forecast_remember(const fit_forecast *forecast, const listener *audienc
 
 void fit_forecast_release(fit_forecast *forecast)
 {
+    time_model_free(forecast->model);
     buffer_release(&forecast->records);
     arena_release(&forecast->memory);
 }

@@ -10,6 +10,7 @@
 typedef struct {
     arena memory;
     const char *history; /* its folder; NULL for none */
+    time_model *model;
     table_traits traits;
     speed_probe probe; /* of this process */
     buffer records;    /* of fit_record */
@@ -19,6 +20,10 @@ typedef struct {
  * members of one spec. */
 covey_status fit_forecast_make(fit_forecast *forecast, member_list *list, training_data *data,
                                const covey_options *options, covey_error *error);
+
+/* The same for a later list of the job. */
+covey_status fit_forecast_estimate(fit_forecast *forecast, member_list *list, training_data *data,
+                                   covey_error *error);
 
 /* Notes the time of a fit that had one core to itself, on a rank with this probe. */
 void fit_forecast_observe(fit_forecast *forecast, const member_list *list, const listed_fit *fit,

@@ -15,7 +15,7 @@ void fit_order_write(const fit_order *order, buffer *out)
 
 static fit_order read_order(cursor in, task_control *control)
 {
-    fit_order order;
+    fit_order order = {0};
     order.shard = cursor_u64(&in);
     order.fold = cursor_u64(&in);
     order.seed = cursor_u64(&in);
@@ -26,36 +26,30 @@ static fit_order read_order(cursor in, task_control *control)
     return order;
 }
 
-static covey_status choose_rows(const training_data *data, const training_shard *shard,
-                                const stacked_table *stacked, const fit_order *order, arena *memory,
-                                fit_request *request, labelled_frame *held_out, covey_error *error)
+static covey_status choose_rows(const fit_view *view, const training_shard *shard, size_t index,
+                                arena *memory, fit_request *request, labelled_frame *held_out,
+                                covey_error *error)
 {
     fold_rows split;
-    TRY(folds_split(&shard->folds, &shard->labels, order->fold, memory, &split, error));
-    request->posed = stacked ? &stacked->posed : &data->design.posed;
-    request->shard = stacked ? stacked->rows : shard->rows;
+    row_origin origin = {index, 0};
+    TRY(folds_split(&shard->folds, &shard->labels, view->fold, memory, &split, error));
     request->chosen = split.training;
     request->chosen_count = split.training_count;
-    *held_out = data->hold_out;
-    if (data->holding_out == HOLD_OUT_BY_FOLD && split.held_out_count > 0)
-        TRY(labels_gather(&request->shard, split.held_out, split.held_out_count, memory, held_out,
-                          error));
-    request->held_out = held_out->rows.rows > 0 ? held_out : NULL;
-    return COVEY_OK;
+    if (view->data->holding_out == HOLD_OUT_BY_FOLD && split.held_out_count > 0) {
+        TRY(fit_view_make_room(view, &request->shard, split.held_out_count, memory, held_out, error));
+        TRY(fit_view_copy(view, origin, &request->shard, split.held_out, split.held_out_count, held_out, 0, error));
+    }
+    return fit_view_apply(view, origin, memory, &request->shard, error);
 }
 
 static covey_status stream_rows(const table_stream *rows, arena *memory, fit_request *request,
                                 labelled_frame *held_out, covey_error *error)
 {
-    const training_data *data = rows->data;
     size_t fold_rows;
     table_stream_count(rows, &request->chosen_count, &fold_rows);
-    request->posed = &data->design.posed;
     request->stream = &rows->stream;
-    *held_out = data->hold_out;
-    if (data->holding_out == HOLD_OUT_BY_FOLD && fold_rows > 0)
+    if (rows->data->holding_out == HOLD_OUT_BY_FOLD && fold_rows > 0)
         TRY(table_stream_gather_fold(rows, fold_rows, memory, held_out, error));
-    request->held_out = held_out->rows.rows > 0 ? held_out : NULL;
     return COVEY_OK;
 }
 
@@ -72,26 +66,51 @@ static covey_status predict_held_out(const learner_kind *kind, const fit_request
     return kind->predict(model, &request->held_out->rows, outputs, error);
 }
 
+/* Puts the view before the fit's bytes, and gives the importance to the table's own features. */
+static covey_status add_view(const fit_view *view, fit_result *fit, arena *memory, covey_error *error)
+{
+    const feature_set *set = &view->data->generated.set;
+    double *importance = ARENA_ARRAY(memory, double, set->own_count);
+    buffer head = {0};
+    view_put(&view->seen, &head);
+    size_t size = fit->fitted->size;
+    bool has_room = importance && !head.failed && buffer_extend(fit->fitted, head.size, 1);
+    if (has_room) {
+        memmove(fit->fitted->data + head.size, fit->fitted->data, size);
+        memcpy(fit->fitted->data, head.data, head.size);
+        view_credit(&view->seen, set, fit->importance, importance);
+        fit->importance = importance;
+    }
+    buffer_release(&head);
+    return has_room ? COVEY_OK : NO_MEMORY(error);
+}
+
 /* The result is the fitted model, which may be large and so is written in place, and then the rest.
  */
-covey_status fit_result_finish(const learner_kind *kind, const fit_request *request,
-                               const fit_result *fit, arena *memory, covey_error *error)
+covey_status fit_result_make(fit_method method, const fit_request *request, fit_result *fit,
+                             arena *memory, covey_error *error)
 {
     static const uint8_t padding[8] = {0};
-    const problem *posed = request->posed;
+    size_t features = request->posed->features.count;
+    size_t output_count = request->held_out ? request->held_out->rows.rows * request->posed->goal.width : 0;
     buffer *result = fit->fitted;
+    fit->importance = ARENA_ARRAY(memory, double, features);
+    float *outputs = ARENA_ARRAY(memory, float, output_count);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    TRY(method.fit ? method.fit(method.user, request, fit, error) : method.kind->fit(request, fit, error));
     control_set_aside(request->control);
     TRY(buffer_status(result, error));
-    size_t output_count = request->held_out ? request->held_out->rows.rows * posed->goal.width : 0;
-    float *outputs = ARENA_ARRAY(memory, float, output_count);
-    if (!outputs)
-        return NO_MEMORY(error);
     if (request->held_out)
-        TRY(predict_held_out(kind, request, result, memory, outputs, error));
+        TRY(predict_held_out(method.kind, request, result, memory, outputs, error));
+    if (method.view && method.view->seen.position) {
+        TRY(add_view(method.view, fit, memory, error));
+        features = method.view->data->generated.set.own_count;
+    }
 
     size_t fitted_size = result->size;
     buffer_put(result, padding, -fitted_size % sizeof padding, 1);
-    buffer_put_sized(result, fit->importance, posed->features.count * sizeof(double));
+    buffer_put_sized(result, fit->importance, features * sizeof(double));
     buffer_put_sized(result, outputs, output_count * sizeof(float));
     buffer_put_u32(result, fit->rounds);
     buffer_put_u32(result, request->control && request->control->cut_short);
@@ -99,42 +118,43 @@ covey_status fit_result_finish(const learner_kind *kind, const fit_request *requ
     return buffer_status(result, error);
 }
 
-covey_status fit_result_make(const learner_kind *kind, const fit_request *request, fit_result *fit,
-                             arena *memory, covey_error *error)
+/* `shard` is NULL for a fit on all of them. */
+static covey_status fit_in_view(const fit_view *view, const training_shard *shard, const fit_order *order,
+                                const learner_kind *kind, fit_request request, buffer *result, arena *memory,
+                                covey_error *error)
 {
-    fit->importance = ARENA_ARRAY(memory, double, request->posed->features.count);
-    if (!fit->importance)
-        return NO_MEMORY(error);
-    TRY(kind->fit(request, fit, error));
-    return fit_result_finish(kind, request, fit, memory, error);
+    labelled_frame held_out;
+    table_stream rows = table_stream_of(view, kind->reads_bins ? NULL : request.control);
+    TRY(fit_view_hold_out(view, memory, &held_out, error));
+    TRY(shard ? choose_rows(view, shard, order->shard, memory, &request, &held_out, error)
+              : stream_rows(&rows, memory, &request, &held_out, error));
+    request.held_out = held_out.rows.rows > 0 ? &held_out : NULL;
+    return fit_result_make((fit_method){.kind = kind, .view = view}, &request, &(fit_result){.fitted = result}, memory, error);
 }
 
-/* `shard` is NULL for a fit on all of them. */
 static covey_status carry_out(training_data *data, const training_shard *shard,
                               const stacked_table *stacked, const task_call *call,
                               const fit_order *order, covey_error *error)
 {
     member_spec spec;
     TRY(spec_parse(order->spec, &spec, error));
-    fit_request request = {.settings = spec.settings,
+    fit_view view = fit_view_of(data, &spec, order->fold);
+    fit_request request = {.posed = &view.seen.posed,
+                           .settings = spec.settings,
                            .seed = order->seed,
                            .threads = call->threads,
                            .control = call->control,
                            .shares_shard = !data->may_copy,
                            .spare_bytes = data->spare_bytes,
                            .scratch = data->scratch_folder};
+    if (stacked)
+        view.seen = (feature_view){.posed = stacked->posed};
+    if (shard)
+        request.shard = stacked ? stacked->rows : shard->rows;
     TRY(fit_gate_enter(&data->gate, order->working_bytes, call->control, &request.threads, error));
     call->control->threads = request.threads;
     arena memory = {0};
-    labelled_frame held_out;
-    table_stream rows =
-        table_stream_of(data, order->fold, spec.kind->reads_bins ? NULL : call->control);
-    covey_status status =
-        shard ? choose_rows(data, shard, stacked, order, &memory, &request, &held_out, error)
-              : stream_rows(&rows, &memory, &request, &held_out, error);
-    if (status == COVEY_OK)
-        status = fit_result_make(spec.kind, &request, &(fit_result){.fitted = call->result},
-                                 &memory, error);
+    covey_status status = fit_in_view(&view, shard, order, spec.kind, request, call->result, &memory, error);
     arena_release(&memory);
     fit_gate_leave(&data->gate, order->working_bytes, request.threads);
     return status;

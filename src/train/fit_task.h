@@ -5,7 +5,7 @@
 #include "ensembles/spec.h"
 #include "ensembles/stacked_table.h"
 #include "src/runtime/stage.h"
-#include "src/train/training_data.h"
+#include "src/train/fit_view.h"
 
 /* The shard of a member that learns from all rows. */
 #define ALL_SHARDS SIZE_MAX
@@ -14,6 +14,7 @@ typedef struct {
     uint64_t shard, fold, seed;
     const char *spec;
     uint64_t working_bytes; /* that it waits for; no part of what the result depends on */
+    uint64_t view_hash;     /* for the journal alone */
 } fit_order;
 
 void fit_order_write(const fit_order *order, buffer *out);
@@ -24,13 +25,17 @@ void fit_order_write(const fit_order *order, buffer *out);
 covey_status fit_task_run(training_data *data, const stacked_table *stacked, const task_call *call,
                           covey_error *error);
 
-/* Writes such a result into the empty `fit->fitted`, and sets the rest of `fit`, in `memory`. */
-covey_status fit_result_make(const learner_kind *kind, const fit_request *request, fit_result *fit,
-                             arena *memory, covey_error *error);
+/* How a model comes of a request: by its kind's fit(), or on all ranks. */
+typedef struct {
+    const learner_kind *kind;
+    covey_status (*fit)(void *user, const fit_request *request, fit_result *result, covey_error *error); /* or NULL */
+    void *user;
+    const fit_view *view; /* of the request; NULL if that has all the features of its level */
+} fit_method;
 
-/* Its last step, for a model of this kind that was fitted in another way. */
-covey_status fit_result_finish(const learner_kind *kind, const fit_request *request,
-                               const fit_result *fit, arena *memory, covey_error *error);
+/* Writes such a result into the empty `fit->fitted`, and sets the rest of `fit`, in `memory`. */
+covey_status fit_result_make(fit_method method, const fit_request *request, fit_result *fit,
+                             arena *memory, covey_error *error);
 
 typedef enum {
     RESULT_FITTED,

@@ -92,7 +92,7 @@ static covey_status accept_task(void *user, size_t task, buffer *result, const s
     const fitting *work = &self->work;
     const listed_fit *fit = &work->list->fits[self->pending[task]];
     TRY(accept_fit(self, self->pending[task], result, timing, error));
-    if (!fit->outcome.cut_short && timing->threads == 1 && !fit->shape.streamed_rows &&
+    if (!fit->outcome.cut_short && !work->list->stacked && timing->threads == 1 && !fit->shape.streamed_rows &&
         timing->cpu_seconds >= UNDISTURBED_SHARE * fit->seconds) {
         speed_probe probe = probe_in(cursor_over(&work->job->root.workers[fit->rank].reply));
         fit_forecast_observe(work->forecast, work->list, fit, &probe);
@@ -214,5 +214,39 @@ covey_status fitting_run(const fitting *work, const char *activity, covey_error 
     TRY(status);
     TRY(fit_distributed_members(&self, error));
     tell_of_cuts(work);
+    return COVEY_OK;
+}
+
+covey_status fitting_resume(const fitting *work, covey_error *error)
+{
+    member_list *list = work->list;
+    size_t recalled = 0;
+    for (size_t i = 0; i < list->fit_count; i++) {
+        buffer result = {0};
+        if (!fit_journal_recall(work->journal, &list->fits[i], &result))
+            continue;
+        TRY(member_list_accept(list, i, &result, error));
+        TRY(member_list_settle(list, i, error));
+        recalled++;
+    }
+    if (recalled > 0)
+        listener_note(work->job->audience, "resuming: %zu of %zu tasks are done already", recalled,
+                      list->fit_count);
+    return COVEY_OK;
+}
+
+covey_status fitting_run_more(const fitting *first, member_list *more, time_budget budget,
+                              const char *activity, covey_error *error)
+{
+    fitting work = *first;
+    work.list = more;
+    work.budget = budget;
+    more->spill = first->list->spill;
+    more->spill_size = first->list->spill_size;
+    more->result_room = first->list->result_room;
+    TRY(fitting_resume(&work, error));
+    TRY(fitting_run(&work, activity, error));
+    first->list->spill_size = more->spill_size;
+    first->list->result_room = more->result_room;
     return COVEY_OK;
 }

@@ -20,4 +20,11 @@ typedef struct {
  * is for the audience. */
 covey_status fitting_run(const fitting *work, const char *activity, covey_error *error);
 
+/* Takes from the journal what it has of the list's fits. */
+covey_status fitting_resume(const fitting *work, covey_error *error);
+
+/* Both steps for a later list of the same job, whose fits have their forecasts. */
+covey_status fitting_run_more(const fitting *first, member_list *more, time_budget budget,
+                              const char *activity, covey_error *error);
+
 #endif

@@ -90,5 +90,5 @@ const char *job_identity_difference(const job_identity *identity, const job_iden
 fit_key fit_key_of(const fit_order *order)
 {
     return (fit_key){order->shard, order->fold, order->seed,
-                     hash_bytes(0, order->spec, strlen(order->spec))};
+                     hash_bytes(0, order->spec, strlen(order->spec)) ^ order->view_hash};
 }

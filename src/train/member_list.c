@@ -40,19 +40,30 @@ static void view_lists(member_list *list)
     list->fit_count = BUFFER_COUNT(&list->fit_store, listed_fit);
 }
 
-static void add_member(member_list *list, listed_member member, uint64_t seed,
-                       const fit_shape *shapes)
+covey_status member_list_add(member_list *list, const training_data *data, listed_member member,
+                             size_t first_fold, uint64_t seed, const fit_shape *shapes, covey_error *error)
 {
     member.first_fit = list->fit_count;
-    for (size_t fold = 0; fold < member.fit_count; fold++) {
-        listed_fit fit = {
-            .member = list->member_count,
-            .order = {member.shard, fold, random_derive(seed, fold), member.spec->text, 0},
-            .shape = shapes[fold]};
+    member.level = list->stacked != NULL;
+    member.output = target_output_of(&data->design.target, member.spec->quantile);
+    list->posed = list->stacked ? list->stacked : &data->design.posed;
+    for (size_t i = 0, fold = first_fold; i < member.fit_count; i++, fold++) {
+        const feature_view *view = generated_view(&data->generated, member.spec, fold);
+        listed_fit fit = {.member = list->member_count,
+                          .order = {.shard = member.shard, .fold = fold, .seed = random_derive(seed, fold),
+                                    .spec = member.spec->text, .view_hash = generated_view_hash(view)},
+                          .shape = shapes[i]};
+        fit.shape.posed = list->stacked ? list->stacked : &view->posed;
+        if (fit.shape.posed->features.count == 0)
+            return BAD_INPUT(error, "member \"%s\" would see no column, since %s", member.spec->text,
+                             member.spec->features == FEATURES_NONE ? "text needs generated features" : "only gbt sees those of --monotone");
         buffer_put(&list->fit_store, &fit, 1, sizeof fit);
     }
     buffer_put(&list->member_store, &member, 1, sizeof member);
     view_lists(list);
+    if (!member.is_distributed)
+        list->pooled_fit_count = list->fit_count;
+    return list->member_store.failed || list->fit_store.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
 /* Counting comes first, since the list would take gigabytes. */
@@ -106,6 +117,8 @@ static covey_status add_members(member_list *list, const training_data *data, co
                                 const member_place *place, covey_error *error)
 {
     uint64_t shard_seed = random_derive(data->design.seed, place->shard), ordinal = 0;
+    if (list->batch > 0)
+        shard_seed = random_derive(shard_seed, ~list->batch);
     for (size_t i = 0; place->folds > 0 && i < wanted->member_count; i++) {
         const member_spec *spec = &wanted->members[i];
         uint64_t first = ordinal;
@@ -123,9 +136,9 @@ static covey_status add_members(member_list *list, const training_data *data, co
                                 .fit_count = place->folds,
                                 .is_distributed = place->is_distributed};
         for (uint64_t copy = first; copy < ordinal; copy++)
-            add_member(list, member, random_derive(shard_seed, copy), place->shapes);
+            TRY(member_list_add(list, data, member, 0, random_derive(shard_seed, copy), place->shapes, error));
     }
-    return list->member_store.failed || list->fit_store.failed ? NO_MEMORY(error) : COVEY_OK;
+    return COVEY_OK;
 }
 
 static covey_status add_shard(member_list *list, const training_data *data, const preset *wanted,
@@ -145,14 +158,14 @@ static covey_status add_whole_table(member_list *list, const training_data *data
         return NO_MEMORY(error);
     for (size_t fold = 0; fold < folds; fold++) {
         fit_shape *shape = &place.shapes[fold];
-        table_stream rows = table_stream_of(data, fold, NULL);
+        fit_view any = {.data = data, .fold = fold};
+        table_stream rows = table_stream_of(&any, NULL);
         *shape = (fit_shape){.posed = &data->design.posed, .shard_rows = data->table.rows};
         table_stream_count(&rows, &shape->chosen_rows, &shape->held_out_rows);
         if (data->holding_out != HOLD_OUT_BY_FOLD)
             shape->held_out_rows = data->hold_out.rows.rows;
     }
     TRY(add_members(list, data, wanted, &place, error));
-    list->pooled_fit_count = list->fit_count;
     place.is_distributed = true;
     return add_members(list, data, wanted, &place, error);
 }
@@ -172,7 +185,6 @@ covey_status member_list_make(member_list *list, const training_data *data, cons
         training_data_drop_pages(data);
         TRY(status);
     }
-    list->pooled_fit_count = list->fit_count;
     if (sharded == wanted->member_count)
         return COVEY_OK;
     arena memory = {0};
@@ -207,21 +219,20 @@ void member_list_keep(member_list *list, const bool *kept)
     view_lists(list);
 }
 
-covey_status member_list_add_level(member_list *list, member_list *stackers, covey_error *error)
+covey_status member_list_join(member_list *list, member_list *more, covey_error *error)
 {
-    for (size_t i = 0; i < stackers->member_count; i++) {
-        listed_member member = stackers->members[i];
-        member.level = 1;
+    for (size_t i = 0; i < more->member_count; i++) {
+        listed_member member = more->members[i];
         member.first_fit += list->fit_count;
         buffer_put(&list->member_store, &member, 1, sizeof member);
     }
-    for (size_t i = 0; i < stackers->fit_count; i++) {
+    for (size_t i = 0; i < more->fit_count; i++) {
         listed_fit *fit = buffer_extend(&list->fit_store, 1, sizeof *fit);
         if (!fit)
             break;
-        *fit = stackers->fits[i];
+        *fit = more->fits[i];
         fit->member += list->member_count;
-        fit->result = buffer_take(&stackers->fits[i].result);
+        fit->result = buffer_take(&more->fits[i].result);
     }
     view_lists(list);
     return list->member_store.failed || list->fit_store.failed ? NO_MEMORY(error) : COVEY_OK;
@@ -231,7 +242,7 @@ covey_status member_list_accept(member_list *list, size_t fit, buffer *result, c
 {
     listed_fit *entry = &list->fits[fit];
     entry->result = buffer_take(result);
-    if (!fit_outcome_view(&entry->result, entry->shape.posed, entry->shape.held_out_rows,
+    if (!fit_outcome_view(&entry->result, list->posed, entry->shape.held_out_rows,
                           &entry->outcome))
         return FAIL(error, COVEY_FAILED,
                     "the result of %s does not fit the table. Did the table change during the job?",
@@ -278,10 +289,10 @@ static json_t *describe_member(const member_list *list, const listed_member *mem
         seconds += list->fits[member->first_fit + i].seconds;
     json_t *shard =
         member->shard == ALL_SHARDS ? json_null() : json_integer((json_int_t)member->shard);
-    return json_pack("{ss ss so so sf sf sI}", "member", member->spec->text, "kind",
+    return json_pack("{ss ss so so sf sf sI so*}", "member", member->spec->text, "kind",
                      member->spec->kind->name, "shard", shard, "score",
-                     json_finite(target_score(target, member->loss)), "weight", member->weight,
-                     "seconds", seconds, "level", (json_int_t)member->level);
+                     json_finite(target_score(target, member->output, member->loss)), "weight", member->weight,
+                     "seconds", seconds, "level", (json_int_t)member->level, "quantile", member->output > 0 ? json_real(member->spec->quantile) : NULL);
 }
 
 static json_t *describe_fit(const member_list *list, const listed_fit *fit)

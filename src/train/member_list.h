@@ -15,6 +15,7 @@ typedef struct {
     bool is_distributed;         /* all ranks share its one fit */
     double weight, loss;         /* once the members are combined */
     size_t level;                /* 1 for a stacker */
+    size_t output;               /* as target_output_of() numbers them */
     bool feeds;                  /* its outputs are inputs of the stackers */
 } listed_member;
 
@@ -41,7 +42,17 @@ typedef struct {
     listed_fit *fits;
     size_t member_count, fit_count;
     size_t pooled_fit_count;  /* the first fits, which are tasks; the rest are distributed */
-    double temperature, loss; /* of the ensemble, once the members are combined */
+
+    /* Set these before member_list_make(), or leave them zero. */
+    const problem *stacked; /* what the members see if they are stackers */
+    uint64_t batch;         /* gives a job's later lists other seeds */
+
+    const problem *posed; /* whose features the results' importances are of */
+
+    /* Of the ensemble, once the members are combined; as in a model. */
+    double temperature, loss;
+    bool has_factors;
+    double factors[CLASS_LIMIT], offsets[QUANTILE_LIMIT];
 
     const file *spill; /* borrowed; takes the results beyond `result_room`. NULL keeps them all. */
     size_t result_room;
@@ -57,8 +68,13 @@ covey_status member_list_make(member_list *list, const training_data *data, cons
 /* Drops the members whose flag is not set, with their fits. The others keep their order. */
 void member_list_keep(member_list *list, const bool *kept);
 
-/* Appends the members of `stackers` as the second level, and takes the results of their fits. */
-covey_status member_list_add_level(member_list *list, member_list *stackers, covey_error *error);
+/* Appends a member with a fit for each shape. Those that are distributed must come last. */
+covey_status member_list_add(member_list *list, const training_data *data, listed_member member,
+                             size_t first_fold, uint64_t seed, const fit_shape *shapes, covey_error *error);
+
+/* Appends the members of `more`, and takes the results of their fits. The list is then only for
+ * weighing. */
+covey_status member_list_join(member_list *list, member_list *more, covey_error *error);
 
 static inline bool listed_fit_is_finished(const listed_fit *fit)
 {

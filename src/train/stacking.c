@@ -13,7 +13,6 @@ typedef struct {
     arena memory;
     buffer setup;
     member_list stackers;
-    fit_forecast forecast;
 } second_level;
 
 static covey_status make_table(training_data *data, cursor setup, stacked_table *table,
@@ -88,19 +87,14 @@ static covey_status add_stackers(const fitting *first, stacked_table *table, sec
     preset wanted;
     preset_shape shape = {&table->posed, first->data->design.rows, 1};
     TRY(preset_stackers(&shape, &table->memory, &wanted, error));
+    *list = (member_list){.stacked = &table->posed, .batch = UINT32_MAX};
     TRY(member_list_make(list, first->data, &wanted, error));
-    for (size_t i = 0; i < list->fit_count; i++) {
-        list->fits[i].shape.posed = &table->posed;
-        list->fits[i].order.seed = random_derive(list->fits[i].order.seed, 1);
-    }
-    return fit_forecast_make(&level->forecast, list, first->data, first->job->options, error);
+    return fit_forecast_estimate(first->forecast, list, first->data, error);
 }
 
 static bool has_time_for(const fitting *first, const member_list *stackers)
 {
-    const coordinator *root = &first->job->root;
-    size_t threads = size_min(root->workers[ROOT].threads, root->context->cores);
-    double slots = root->context->size * (double)size_max(threads, 1), work = 0, longest = 0;
+    double slots = time_budget_slots(first->job), work = 0, longest = 0;
     for (size_t i = 0; i < stackers->fit_count; i++) {
         work += stackers->fits[i].predicted_seconds;
         longest = fmax(longest, stackers->fits[i].predicted_seconds);
@@ -122,6 +116,8 @@ static covey_status fit_level(const fitting *first, stacked_table *table, second
     job_lead *job = first->job;
     if (first->list->members[0].fit_count == 1)
         return go_without(first, "that needs folds");
+    if (design_has_directions(&first->data->design) || first->data->design.target.quantile_count > 0)
+        return go_without(first, "stackers would not keep to --monotone or --quantiles");
     if (first->data->table.shard_count > 1)
         return go_without(first, "the table has several shards");
     size_t room = stacked_table_room(&first->data->design.posed, first->data->table.rows);
@@ -137,9 +133,9 @@ static covey_status fit_level(const fitting *first, stacked_table *table, second
         return go_without(first, no_time);
 
     TRY(coordinator_set_up(&job->root, &stacking_stage, &level->setup, error));
-    fitting second = {job, first->data, &level->stackers, &level->forecast, NULL, first->budget};
+    fitting second = {job, first->data, &level->stackers, first->forecast, NULL, first->budget};
     TRY(fitting_run(&second, "stacking", error));
-    return member_list_add_level(first->list, &level->stackers, error);
+    return member_list_join(first->list, &level->stackers, error);
 }
 
 covey_status stacking_run(const fitting *first, stacked_table *table, covey_error *error)
@@ -148,7 +144,6 @@ covey_status stacking_run(const fitting *first, stacked_table *table, covey_erro
         return COVEY_OK;
     second_level level = {0};
     covey_status status = fit_level(first, table, &level, error);
-    fit_forecast_release(&level.forecast);
     member_list_release(&level.stackers);
     buffer_release(&level.setup);
     arena_release(&level.memory);

@@ -37,15 +37,22 @@ static covey_status open_range(const shard_stream *stream, row_range range, aren
     for (uint32_t row = 0; row < range.count; row++)
         if (lent->all.weights[row] > 0 && shard->folds.fold[range.first + row] != self->fold)
             chosen[lent->count++] = row;
-    return COVEY_OK;
+    if (range.only_labels)
+        return COVEY_OK;
+    covey_status status = fit_view_apply(self->view, (row_origin){range.shard, range.first}, memory, &lent->all, error);
+    if (status != COVEY_OK)
+        close_range(stream, range);
+    return status;
 }
 
-table_stream table_stream_of(const training_data *data, size_t fold, task_control *caching)
+table_stream table_stream_of(const fit_view *view, task_control *caching)
 {
+    const training_data *data = view->data;
     return (table_stream){
         {data->table.rows, data->table.shard_count, rows_of_shard, open_range, close_range},
         data,
-        fold,
+        view->fold,
+        view,
         caching};
 }
 
@@ -70,7 +77,7 @@ static covey_status gather_from_shard(const table_stream *rows, size_t index, ar
     fold_rows split;
     TRY(training_data_borrow_shard(rows->data, index, &shard, error));
     TRY(folds_split(&shard.folds, &shard.labels, rows->fold, passing, &split, error));
-    TRY(labels_copy(&shard.rows, split.held_out, split.held_out_count, gathered, *filled, error));
+    TRY(fit_view_copy(rows->view, (row_origin){index, 0}, &shard.rows, split.held_out, split.held_out_count, gathered, *filled, error));
     *filled += split.held_out_count;
     return COVEY_OK;
 }
@@ -79,7 +86,7 @@ covey_status table_stream_gather_fold(const table_stream *rows, size_t count, ar
                                       labelled_frame *gathered, covey_error *error)
 {
     training_shard first = training_data_view_shard(rows->data, 0);
-    TRY(labels_make_room(&first.rows, count, memory, gathered, error));
+    TRY(fit_view_make_room(rows->view, &first.rows, count, memory, gathered, error));
     for (size_t index = 0, filled = 0; index < rows->stream.shard_count; index++) {
         arena passing = {0};
         covey_status status = gather_from_shard(rows, index, &passing, gathered, &filled, error);

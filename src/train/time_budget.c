@@ -92,31 +92,51 @@ static covey_status keep_what_fits(capacity *room, member_list *list, arena *mem
     for (size_t i = 0; i < list->member_count; i++)
         ranked[i] = &list->members[i];
     qsort(ranked, list->member_count, sizeof(const listed_member *), compare_usefulness);
-    for (size_t i = 0; i < list->member_count; i++)
-        kept[ranked[i] - list->members] = admit(room, list, ranked[i], ranked[0]);
+    const listed_member *firsts[1 + QUANTILE_LIMIT] = {NULL};
+    for (size_t i = 0; i < list->member_count; i++) {
+        const listed_member **first = &firsts[ranked[i]->output];
+        *first = *first ? *first : ranked[i];
+        kept[ranked[i] - list->members] = admit(room, list, ranked[i], *first);
+    }
     member_list_keep(list, kept);
     return COVEY_OK;
 }
 
-covey_status time_budget_choose_members(time_budget *budget, const job_lead *job, member_list *list,
-                                        covey_error *error)
+double time_budget_slots(const job_lead *job)
 {
     const coordinator *root = &job->root;
+    return root->context->size * (double)size_min(coordinator_threads(root), root->context->cores);
+}
+
+time_budget time_budget_of(const job_lead *job, const member_list *list, double share)
+{
+    double limit = job->options->time_limit, now = lead_now(job), distributed = 0, total = 0;
+    if (limit == 0)
+        return (time_budget){INFINITY, INFINITY};
+    double left = share * (job->root.record.origin + limit * (1 - RESERVED_SHARE) - RESERVED_SECONDS - now);
+    for (const listed_member *each = list->members; each < list->members + list->member_count; each++) {
+        double work = cost_of(list, each, time_budget_slots(job)).work;
+        distributed += each->is_distributed ? work : 0;
+        total += work;
+    }
+    return (time_budget){now + left * (1 - distributed / fmax(total, 1e-9)), now + left};
+}
+
+covey_status time_budget_choose_members(time_budget *budget, const job_lead *job, member_list *list, double share,
+                                        covey_error *error)
+{
     double limit = job->options->time_limit;
-    *budget = (time_budget){INFINITY, INFINITY};
+    *budget = time_budget_of(job, list, share);
     if (limit == 0)
         return COVEY_OK;
-    budget->deadline = root->record.origin + limit * (1 - RESERVED_SHARE) - RESERVED_SECONDS;
-    if (lead_now(job) > root->record.origin + limit)
+    if (lead_now(job) > job->root.record.origin + limit)
         listener_warn(
             job->audience,
             "reading the table took all of --time-limit, so the model will be a poor one. "
             "Allow more time, or `covey import` the table beforehand.");
 
-    size_t threads = coordinator_threads(root);
     capacity room = {.seconds = fmax(budget->deadline - lead_now(job), 1e-3),
-                     .slots =
-                         root->context->size * (double)size_min(threads, root->context->cores)};
+                     .slots = time_budget_slots(job)};
     size_t wanted = list->member_count;
     arena memory = {0};
     covey_status status = keep_what_fits(&room, list, &memory, error);

@@ -12,9 +12,15 @@ typedef struct {
     double deadline;        /* of all fits; leaves time to combine them and write the model */
 } time_budget;
 
-/* Drops the members that don't fit, the least useful first. The first always stays, and its
- * estimates shrink to the time that it will get. */
-covey_status time_budget_choose_members(time_budget *budget, const job_lead *job, member_list *list,
+/* The fits that can run at once. */
+double time_budget_slots(const job_lead *job);
+
+/* For a list that has this share of the time that is left. */
+time_budget time_budget_of(const job_lead *job, const member_list *list, double share);
+
+/* The same, after dropping the members that don't fit, the least useful first. The first of each
+ * output always stays, and its estimates shrink to the time that it will get. */
+covey_status time_budget_choose_members(time_budget *budget, const job_lead *job, member_list *list, double share,
                                         covey_error *error);
 
 /* The seconds that a task of `predicted` seconds may take, when `left` remain until the deadline

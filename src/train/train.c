@@ -3,8 +3,11 @@
 #include "src/base/json.h"
 #include "src/train/assemble.h"
 #include "src/train/distributed/distributed.h"
+#include "src/train/feature_stage.h"
 #include "src/train/fitting.h"
 #include "src/train/memory_budget.h"
+#include "src/train/refit.h"
+#include "src/train/search.h"
 #include "src/train/stacking.h"
 #include "src/train/time_budget.h"
 #include "src/train/training_input.h"
@@ -23,14 +26,17 @@ typedef struct {
 } memory_terms;
 
 typedef struct {
-    const covey_context *context; /* these five on every rank; the rest is the root's */
+    const covey_context *context; /* these six on every rank; the rest is the root's */
     training_data data;
     speed_probe probe;
+    feature_rank features;
     distributed_rank distributed;
     stacking_rank stacking;
 
     job_lead *job;
     training_input input;
+    arena memory;
+    preset members;
     member_list list;
     file result_scratch;
     fit_forecast forecast;
@@ -73,7 +79,9 @@ static covey_status learn_of_data(void *state, cursor setup, buffer *reply, cove
     memory_terms terms;
     cursor_copy(&setup, &terms, sizeof terms);
     return_freed_memory(terms.asked);
+    cursor generated = cursor_sized(&setup);
     TRY(training_data_read_setup(&self->data, &setup, error));
+    TRY(generated_read_setup(&self->data.generated, &self->data.design.posed, &generated, error));
     return adopt_budget(&self->data, budget_of_rank(self->context, &terms), error);
 }
 
@@ -119,8 +127,12 @@ static covey_status set_up_data(training *self, covey_error *error)
     memory_terms terms = {options->memory_limit, options->threads,
                           memory_needs_of(&self->data, &self->list, options)};
     TRY(budget_root(self, &terms, error));
-    buffer setup = {0};
+    buffer setup = {0}, generated = {0};
     buffer_put(&setup, &terms, 1, sizeof terms);
+    generated_write_setup(&self->data.generated, &generated);
+    buffer_put_sized(&setup, generated.data, generated.size);
+    setup.failed |= generated.failed;
+    buffer_release(&generated);
     training_data_write_setup(&self->data, &setup);
     return coordinator_set_up(&self->job->root, &fit_stage, &setup, error);
 }
@@ -128,36 +140,17 @@ static covey_status set_up_data(training *self, covey_error *error)
 static covey_status prepare(training *self, covey_error *error)
 {
     coordinator_start_span(&self->job->root, PHASE_READ);
-    preset members;
+    preset *members = &self->members;
     return_freed_memory(self->job->options->memory_limit);
     TRY(training_input_claim(&self->input, error));
-    TRY(training_input_prepare(&self->input, &self->data, &members, error));
-    TRY(distributed_check(self->job, &self->data, &members, error));
-    TRY(member_list_make(&self->list, &self->data, &members, error));
+    TRY(training_input_prepare(&self->input, &self->data, members, error));
+    TRY(distributed_check(self->job, &self->data, members, error));
+    TRY(features_generate(self->job, &self->input, &self->data, members, &(feature_effort){0}, error));
+    TRY(member_list_make(&self->list, &self->data, members, error));
     explain_missing_folds(self);
     TRY(fit_forecast_make(&self->forecast, &self->list, &self->data, self->job->options, error));
     TRY(set_up_data(self, error));
     coordinator_end_span(&self->job->root);
-    return COVEY_OK;
-}
-
-static covey_status resume(training *self, covey_error *error)
-{
-    member_list *list = &self->list;
-    TRY(fit_journal_open(&self->journal, &self->job->files.output, &self->data, list,
-                         self->job->audience, error));
-    size_t recalled = 0;
-    for (size_t i = 0; i < list->fit_count; i++) {
-        buffer result = {0};
-        if (!fit_journal_recall(self->journal, &list->fits[i], &result))
-            continue;
-        TRY(member_list_accept(list, i, &result, error));
-        TRY(member_list_settle(list, i, error));
-        recalled++;
-    }
-    if (recalled > 0)
-        listener_note(self->job->audience, "resuming: %zu of %zu tasks are done already", recalled,
-                      list->fit_count);
     return COVEY_OK;
 }
 
@@ -182,7 +175,7 @@ static covey_status report(training *self, covey_error *error)
         json_pack("{ss sI sI sI ss so}", "task", target_task_name(&design->target), "rows",
                   (json_int_t)design->rows, "shards", (json_int_t)self->data.table.shard_count,
                   "folds", (json_int_t)self->list.members[0].fit_count, "metric",
-                  design->target.goal.kind->metric, "score", json_finite(self->model->score)),
+                  target_metric_name(&design->target), "score", json_finite(self->model->score)),
         error));
     return lead_report(self->job, member_list_describe(&self->list, &design->target), error);
 }
@@ -190,17 +183,19 @@ static covey_status report(training *self, covey_error *error)
 static covey_status train_and_save(training *self, covey_error *error)
 {
     job_lead *job = self->job;
-    time_budget budget;
     TRY(prepare(self, error));
-    TRY(resume(self, error));
-    TRY(time_budget_choose_members(&budget, job, &self->list, error));
-    fitting work = {job, &self->data, &self->list, &self->forecast, self->journal, budget};
+    TRY(fit_journal_open(&self->journal, &job->files.output, &self->data, &self->list, job->audience, error));
+    fitting work = {.job = job, .data = &self->data, .list = &self->list, .forecast = &self->forecast, .journal = self->journal};
+    TRY(fitting_resume(&work, error));
+    TRY(time_budget_choose_members(&work.budget, job, &self->list, training_data_refits(&self->data) ? SHARE_BEFORE_REFIT : 1, error));
     TRY(fitting_run(&work, "training", error));
 
     coordinator_start_span(&job->root, PHASE_COMBINE);
     training_data_vacate(&self->data);
     TRY(assemble_weigh(&self->data, &self->list, error));
     coordinator_end_span(&job->root);
+    TRY(search_run(&work, &self->members, &self->memory, error));
+    TRY(refit_run(&work, &self->memory, error));
     TRY(stacking_run(&work, &self->stacking.table, error));
 
     coordinator_start_span(&job->root, PHASE_COMBINE);
@@ -232,9 +227,10 @@ covey_status covey_train(covey_context *context, const covey_table *table,
     self.distributed = (distributed_rank){.context = context, .data = &self.data};
     self.stacking =
         (stacking_rank){.data = &self.data, .probe = &self.probe, .is_root = context->rank == ROOT};
-    job_stage stages[2 + DISTRIBUTED_STAGE_COUNT + 1] = {{&fit_stage, &self},
+    self.features = (feature_rank){.context = context, .data = &self.data};
+    job_stage stages[3 + DISTRIBUTED_STAGE_COUNT + 1] = {{&feature_stage, &self.features}, {&fit_stage, &self},
                                                          {&stacking_stage, &self.stacking}};
-    distributed_list_stages(&self.distributed, stages + 2);
+    distributed_list_stages(&self.distributed, stages + 3);
     job_plan plan = {"train", stages, lead_training, &self};
     covey_status status = job_run(context, &plan, options, error);
     if (model)
@@ -243,6 +239,7 @@ covey_status covey_train(covey_context *context, const covey_table *table,
         model_free(self.model);
     fit_forecast_release(&self.forecast);
     member_list_release(&self.list);
+    arena_release(&self.memory);
     file_release(&self.result_scratch);
     stacked_table_release(&self.stacking.table);
     training_data_release(&self.data);

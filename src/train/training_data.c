@@ -67,6 +67,8 @@ void training_data_write_setup(training_data *data, buffer *setup)
 
 covey_status training_data_read_setup(training_data *data, cursor *setup, covey_error *error)
 {
+    if (data->source)
+        return COVEY_OK;
     data->source = arena_printf(&data->memory, "%s", cursor_string(setup));
     const char *table = cursor_string(setup), *hold_out = cursor_string(setup);
     const char *labels = cursor_string(setup);
@@ -143,7 +145,7 @@ static training_shard view_with_record(const training_data *data, size_t index,
                                        const uint8_t *record)
 {
     training_shard shard;
-    label_record_view(record, &data->table, index, &shard.labels, &shard.folds);
+    label_record_view(record, &data->table, index, &shard.labels, &shard.folds, &shard.marks);
     shard.rows = labels_attach(&data->design, &data->table, index, &shard.labels);
     return shard;
 }
@@ -286,6 +288,7 @@ covey_status training_data_borrow_whole(training_data *data, const whole_table *
 void training_data_release(training_data *data)
 {
     shard_cache_free(data->cache);
+    generated_release(&data->generated);
     window_close(&data->labels);
     file_release(&data->label_file);
     design_release(&data->design);

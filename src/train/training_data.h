@@ -5,6 +5,7 @@
 #include "ensembles/folds.h"
 #include "src/table/store/shard_cache.h"
 #include "src/train/fit_gate.h"
+#include "src/train/generated.h"
 
 #include <pthread.h>
 
@@ -17,6 +18,7 @@ typedef enum {
 typedef struct {
     shard_labels labels;
     fold_plan folds;
+    const uint16_t *marks; /* equal for the rows of one unit */
     labelled_frame rows;
 } training_shard;
 
@@ -39,6 +41,8 @@ typedef struct {
 
     prepared_table hold_out_table;
     labelled_frame hold_out; /* its usable rows; none with HOLD_OUT_BY_FOLD */
+
+    generated_features generated;
 
     file label_file;
     file_window labels;
@@ -64,6 +68,13 @@ typedef struct {
 covey_status training_data_open_hold_out(training_data *data, const char *path, const char *source,
                                          covey_error *error);
 
+/* True when the members that earn a weight are fitted again, on the held-out rows too. */
+static inline bool training_data_refits(const training_data *data)
+{
+    return data->design.newest_bin > 0 && data->holding_out == HOLD_OUT_SAMPLED;
+}
+
+/* All but the generated features. It ends a set-up, and a rank that has it already passes over it. */
 void training_data_write_setup(training_data *data, buffer *setup);
 covey_status training_data_read_setup(training_data *data, cursor *setup, covey_error *error);
 

@@ -4,6 +4,7 @@
 #include "src/base/memory_limit.h"
 #include "src/base/sizes.h"
 #include "src/table/read/prepare.h"
+#include "src/train/member_choice.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -26,10 +27,24 @@ covey_status training_input_claim(training_input *input, covey_error *error)
     return destination_claim(input->files, options, true, error);
 }
 
+static covey_status add_categorical(read_options *reading, text_list more, arena *memory,
+                                    covey_error *error)
+{
+    text_list given = reading->categorical;
+    size_t count = given.count + more.count;
+    reading->categorical = (text_list){ARENA_ARRAY(memory, const char *, count), count};
+    if (memory->failed)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        reading->categorical.items[i] = i < given.count ? given.items[i] : more.items[i - given.count];
+    return COVEY_OK;
+}
+
 /* An option for reading must suit one of the job's tables at least. */
-static covey_status check_reading(training_input *input, covey_error *error)
+static covey_status check_reading(training_input *input, arena *memory, covey_error *error)
 {
     input->reading = input->options->reading;
+    TRY(add_categorical(&input->reading, input->options->text, memory, error));
     input->reading.memory_limit = memory_limit_asked(input->options->memory_limit);
     input->reading.are_checked = true;
     if (input->validation &&
@@ -63,13 +78,7 @@ static covey_status keep_units_of_classes(training_input *input, training_data *
         (options->task ? strcmp(options->task, "classify") != 0 : target->edge_count > 1))
         return COVEY_OK;
     read_options again = input->reading;
-    text_list given = again.categorical;
-    again.categorical =
-        (text_list){ARENA_ARRAY(&data->memory, const char *, given.count + 1), given.count + 1};
-    if (data->memory.failed)
-        return NO_MEMORY(error);
-    for (size_t i = 0; i <= given.count; i++)
-        again.categorical.items[i] = i < given.count ? given.items[i] : options->target;
+    TRY(add_categorical(&again, (text_list){&(const char *){options->target}, 1}, &data->memory, error));
     again.audience = (listener){0};
     return prepare_table(input, &again, data->table.shard_limit, &data->table, error);
 }
@@ -80,7 +89,7 @@ static covey_status open_table(training_input *input, training_data *data, covey
     prepared_table *table = &data->table;
     const char *path = source_file(input->table);
     size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
-    TRY(check_reading(input, error));
+    TRY(check_reading(input, &data->memory, error));
     if (!path || !prepared_is_file(path)) {
         TRY(prepare_table(input, &input->reading, shard_limit, table, error));
         return keep_units_of_classes(input, data, error);
@@ -88,7 +97,7 @@ static covey_status open_table(training_input *input, training_data *data, covey
     TRY(prepared_open(table, path, error));
     if (!options->shard_rows)
         shard_limit = table->shard_limit;
-    bool reinterpreted = options->reading.categorical.count + options->reading.na.count > 0;
+    bool reinterpreted = input->reading.categorical.count + input->reading.na.count > 0;
     if (shard_limit == table->shard_limit && !reinterpreted)
         return COVEY_OK;
     return prepare_table(input, &input->reading, shard_limit, table, error);
@@ -101,6 +110,12 @@ static covey_status make_design(const covey_options *options, training_data *dat
                               .target = options->target,
                               .weight = options->weight,
                               .group = options->group,
+                              .time = options->time,
+                              .text = options->text,
+                              .monotone = options->monotone,
+                              .objective = options->loss,
+                              .metric = options->metric,
+                              .quantiles = options->quantiles,
                               .ignore = options->reading.ignore,
                               .categorical = options->reading.categorical,
                               .seed = options->seed,
@@ -110,36 +125,22 @@ static covey_status make_design(const covey_options *options, training_data *dat
     return design_make(&data->design, &data->table, &request, error);
 }
 
-static covey_status choose_members(const covey_options *options, training_data *data,
-                                   preset *members, covey_error *error)
-{
-    preset_shape shape = {&data->design.posed, data->design.rows, data->table.shard_count};
-    TRY(preset_choose(options->preset, &shape, &data->memory, members, error));
-    if (options->members.count == 0)
-        return COVEY_OK;
-    member_spec *specs = ARENA_ARRAY(&data->memory, member_spec, options->members.count);
-    if (!specs)
-        return NO_MEMORY(error);
-    for (size_t i = 0; i < options->members.count; i++)
-        TRY(spec_parse(options->members.items[i], &specs[i], error));
-    members->members = specs;
-    members->member_count = options->members.count;
-    return COVEY_OK;
-}
-
 static covey_status write_supplied_hold_out(training_input *input, training_data *data,
                                             covey_error *error)
 {
     bool *needed = ARENA_ARRAY(&data->memory, bool, data->table.columns.count);
-    if (!needed)
+    schema like = data->table.columns;
+    column *columns = arena_copy(&data->memory, like.columns, like.count, sizeof *columns);
+    if (data->memory.failed)
         return NO_MEMORY(error);
-    design_mark_needed(&data->design, needed);
+    design_mark_needed(&data->design, columns, needed);
+    like.columns = columns;
     data->holding_out = HOLD_OUT_SUPPLIED;
     read_options labelled = input->reading;
     labelled.target = data->design.target.name;
     if (data->design.weight_column != NO_COLUMN)
         labelled.weight = data->table.columns.columns[data->design.weight_column].name;
-    return table_prepare_like(input->validation, &labelled, &data->table.columns, needed,
+    return table_prepare_like(input->validation, &labelled, &like, needed,
                               &input->hold_out_scratch, error);
 }
 
@@ -241,11 +242,11 @@ covey_status training_input_prepare(training_input *input, training_data *data, 
     if (prepared_is_imported(&data->table))
         input->files->mapped[0] = &data->table.opened;
     TRY(make_design(options, data, error));
-    TRY(choose_members(options, data, members, error));
+    TRY(member_choice_make(options, data, members, error));
     tell_of_sharded_members(input, data, members);
 
     bool shared =
-        input->validation || (options->folds != 1 && !allows_folds(options, data, members));
+        input->validation || (options->folds != 1 && (options->time || !allows_folds(options, data, members)));
     size_t folds = options->folds ? options->folds : members->folds;
     data->holding_out = HOLD_OUT_BY_FOLD;
     data->folds_wanted = shared ? 1 : folds;
@@ -258,6 +259,7 @@ covey_status training_input_prepare(training_input *input, training_data *data, 
 
 void training_input_release(training_input *input)
 {
+    file_release(&input->feature_scratch);
     file_release(&input->label_scratch);
     file_release(&input->hold_out_scratch);
     file_release(&input->table_scratch);

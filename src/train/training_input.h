@@ -13,7 +13,7 @@ typedef struct {
     destination *files;
 
     covey_table *validation;
-    file table_scratch, hold_out_scratch, label_scratch;
+    file table_scratch, hold_out_scratch, label_scratch, feature_scratch;
     read_options reading; /* for both tables */
 } training_input;
 

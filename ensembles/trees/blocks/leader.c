@@ -2,6 +2,7 @@
 
 #include "ensembles/trees/blocks/holder.h"
 #include "ensembles/trees/boosting_rounds.h"
+#include "ensembles/trees/monotone.h"
 
 #include <stdlib.h>
 
@@ -31,6 +32,7 @@ typedef struct {
     leaf_state *leaves;
     candidate *candidates;
     float *values;
+    monotone_node *bounds;
 
     cursor recalled; /* of each tree of an earlier run, its bytes and its gains */
     buffer unsaved;  /* likewise */
@@ -122,7 +124,10 @@ static covey_status grow_tree(leader *self, uint32_t output, grown_tree *grown, 
         wide_pair total = self->leaves[leaf].verdict.total;
         self->values[leaf] = newton_leaf_value(self->request, total.gradient, total.hessian,
                                                self->step.head.scale.units);
+        if (self->bounds)
+            self->bounds[leaf].weight = (double)total.hessian;
     }
+    monotone_enforce(&self->request->posed->features, &self->shape, self->bounds, self->values);
     tree valued = {.output = output, .values = self->values, .value_count = self->shape.leaf_count};
     grower_finish(&self->shape, valued, grown);
     return COVEY_OK;
@@ -194,6 +199,7 @@ static covey_status prepare(leader *self, covey_error *error)
     self->leaves = ARENA_ARRAY(memory, leaf_state, leaves);
     self->candidates = ARENA_ARRAY(memory, candidate, leaves);
     self->values = ARENA_ARRAY(memory, float, leaves);
+    self->bounds = monotone_nodes_make(&posed->features, leaves, memory);
     if (memory->failed)
         return NO_MEMORY(error);
     for (size_t output = 0; output < posed->goal.width; output++)

@@ -49,10 +49,10 @@ static covey_status predict_plainly(const settling *self, const uint32_t *rows, 
     double *fed = ARENA_ARRAY(memory, double, count * self->fed_width);
     if (memory->failed)
         return NO_MEMORY(error);
-    frame gathered;
-    TRY(frame_gather(self->seen, rows, count, memory, &gathered, error));
     for (size_t fold = 0; fold < member->fold_count; fold++) {
-        TRY(member->kind->predict(member->loaded[fold], &gathered, outputs, error));
+        frame seen = fold_frame(member->loaded[fold], self->seen), gathered;
+        TRY(frame_gather(&seen, rows, count, memory, &gathered, error));
+        TRY(member->kind->predict(member->loaded[fold]->model, &gathered, outputs, error));
         inference_feed_fold(self->model, self->member, outputs, count, fed);
     }
     for (size_t i = 0; i < count; i++)

@@ -64,7 +64,7 @@ covey_status coded_layers_create(coded_layers *self, const covey_context *contex
     for (size_t m = 0; m < model->member_count; m++) {
         const model_member *member = &model->members[m];
         for (size_t f = 0; self->is_coded[m] && f < member->fold_count; f++)
-            TRY(add_fold(self, context, member->loaded[f], tolerance, &self->folds[m][f], error));
+            TRY(add_fold(self, context, member->loaded[f]->model, tolerance, &self->folds[m][f], error));
     }
     return COVEY_OK;
 }
@@ -114,8 +114,9 @@ covey_status coded_layers_predict(coded_layers *self, size_t member, size_t fold
                                   size_t round_rows, float *outputs, covey_error *error)
 {
     dense_product product = {multiply, &self->folds[member][fold], round_rows};
-    return network_predict(self->model->members[member].loaded[fold], &product, rows, outputs,
-                           error);
+    const fitted_fold *loaded = self->model->members[member].loaded[fold];
+    frame seen = fold_frame(loaded, rows);
+    return network_predict(loaded->model, &product, &seen, outputs, error);
 }
 
 operator_tally coded_layers_count(const coded_layers *self)

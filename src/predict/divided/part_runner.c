@@ -6,7 +6,7 @@
 
 typedef struct {
     arena memory;
-    const void *folds[]; /* by piece; NULL for those of other parts */
+    const fitted_fold *folds[]; /* by piece; NULL for those of other parts */
 } loaded_part;
 
 static shard_bytes measure_part(void *user, size_t part)
@@ -100,7 +100,7 @@ static covey_status run_chunk(const part_pass *pass, const spill_entry *entry, a
             continue;
         size_t member = division->pieces[i].member;
         TRY(control_step(pass->control, error));
-        TRY(model->members[member].kind->predict(pass->loaded->folds[i], &seen, outputs + place,
+        TRY(fold_predict(pass->loaded->folds[i], &seen, outputs + place,
                                                  error));
         inference_add_fold(model, member, outputs + place, rows.rows, pass->sums);
         place += pass->outputs ? pass->block_rows * width : 0;

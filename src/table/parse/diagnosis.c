@@ -272,7 +272,7 @@ void diagnose_doubts(const interpreter *readers, size_t count, const reading *co
 {
     const interpreter *with_na = NULL;
     for (const interpreter *reader = readers; reader < readers + count; reader++) {
-        if (reader->seen.unseen.count > 0)
+        if (reader->seen.unseen.count > 0 && !(reader->conforms && reader->levels.known->is_text))
             warn_of_unseen(reader, context);
         if (!with_na && reader->kind == COLUMN_CATEGORY && reader->seen.spelled_missing.count > 0)
             with_na = reader;

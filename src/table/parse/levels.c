@@ -148,7 +148,8 @@ covey_status levels_meet(level_set *levels, const notation *spelling, const char
 {
     *cell = UNSEEN_LEVEL;
     if (levels->known)
-        return match_known(levels, spelling, text, cell, error);
+        return levels->known->level_count > 0 ? match_known(levels, spelling, text, cell, error)
+                                              : COVEY_OK;
     if (!text_is_ascii(text)) {
         char *composed = text_in_form(text, TEXT_COMPOSED);
         covey_status status = composed ? gather(levels, text, text, composed, position, cell, error)

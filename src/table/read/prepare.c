@@ -132,27 +132,85 @@ static covey_status check_one_shard(const char *source, uint64_t rows, covey_err
                      source, SHARD_ROW_LIMIT);
 }
 
+/* Rows on their way into a known schema. */
+typedef struct {
+    first_pass pass;
+    arena memory;
+    column *columns;
+    buffer *levels; /* for each column of text, of const char * */
+    size_t *kept;   /* those columns */
+    size_t kept_count;
+    buffer cells;
+} conformer;
+
+static covey_status park_with_texts(void *user, const chunk *rows, covey_error *error)
+{
+    conformer *self = user;
+    self->cells.size = 0;
+    buffer_put(&self->cells, rows->cells, rows->rows * rows->width, sizeof *rows->cells);
+    TRY(buffer_status(&self->cells, error));
+    chunk changed = *rows;
+    changed.cells = BUFFER_ITEMS(&self->cells, double);
+    for (size_t i = 0; i < rows->rows * self->kept_count; i++) {
+        size_t k = i % self->kept_count;
+        double *cell =
+            BUFFER_ITEMS(&self->cells, double) + i / self->kept_count * rows->width + self->kept[k];
+        if (*cell != UNSEEN_LEVEL)
+            continue;
+        size_t level = BUFFER_COUNT(&self->levels[k], const char *);
+        const char *text = arena_printf(&self->memory, "%s", rows->texts[i]);
+        buffer_put(&self->levels[k], (const void *)&text, 1, sizeof text);
+        *cell = (double)level;
+        if (!text || self->levels[k].failed)
+            return NO_MEMORY(error);
+    }
+    return spill_append(&self->pass.parked, &changed, error);
+}
+
+static covey_status read_like(conformer *self, const covey_table *source, read_options options,
+                              const schema *like, const bool *needed, covey_error *error)
+{
+    const column **wanted = ARENA_ARRAY(&self->memory, const column *, like->count);
+    options.kept = (text_list){ARENA_ARRAY(&self->memory, const char *, like->count), 0};
+    self->columns = arena_copy(&self->memory, like->columns, like->count, sizeof(column));
+    self->levels = ARENA_ARRAY(&self->memory, buffer, like->count);
+    self->kept = ARENA_ARRAY(&self->memory, size_t, like->count);
+    if (self->memory.failed)
+        return NO_MEMORY(error);
+    for (size_t c = 0; c < like->count; c++) {
+        const column *known = wanted[c] = needed[c] ? &like->columns[c] : NULL;
+        if (!known || !known->is_text)
+            continue;
+        buffer_put(&self->levels[self->kept_count], (const void *)known->levels, known->level_count,
+                   sizeof *known->levels);
+        self->kept[self->kept_count++] = c;
+        options.kept.items[options.kept.count++] = known->name;
+    }
+    TRY(source_read_as(source, &options, wanted, like->count, park_with_texts, self, error));
+    for (size_t k = 0; k < self->kept_count; k++) {
+        TRY(buffer_status(&self->levels[k], error));
+        self->columns[self->kept[k]].levels = BUFFER_ITEMS(&self->levels[k], const char *);
+        self->columns[self->kept[k]].level_count = BUFFER_COUNT(&self->levels[k], const char *);
+    }
+    return check_one_shard(source_name(source), self->pass.parked.rows, error);
+}
+
 covey_status table_prepare_like(const covey_table *source, const read_options *options,
                                 const schema *like, const bool *needed, const file *target,
                                 covey_error *error)
 {
-    const column **wanted = calloc(like->count, sizeof(const column *));
-    if (!wanted)
-        return NO_MEMORY(error);
-    for (size_t c = 0; c < like->count; c++)
-        wanted[c] = needed[c] ? &like->columns[c] : NULL;
-    first_pass pass;
-    covey_status status = start_first_pass(&pass, options, target, error);
+    conformer self = {0};
+    covey_status status = start_first_pass(&self.pass, options, target, error);
     if (status == COVEY_OK)
-        status =
-            source_read_as(source, options, wanted, like->count, spill_append, &pass.parked, error);
-    free(wanted);
+        status = read_like(&self, source, *options, like, needed, error);
     if (status == COVEY_OK)
-        status = check_one_shard(source_name(source), pass.parked.rows, error);
-    if (status == COVEY_OK)
-        status =
-            write_parked(&pass, source, like, (gap_list){0}, SHARD_ROW_LIMIT, false, target, error);
-    release_first_pass(&pass);
+        status = write_parked(&self.pass, source, &(schema){self.columns, like->count},
+                              (gap_list){0}, SHARD_ROW_LIMIT, false, target, error);
+    for (size_t k = 0; k < self.kept_count; k++)
+        buffer_release(&self.levels[k]);
+    buffer_release(&self.cells);
+    arena_release(&self.memory);
+    release_first_pass(&self.pass);
     return status;
 }
 

@@ -12,7 +12,8 @@ covey_status table_prepare(const covey_table *source, const read_options *option
                            covey_error *error);
 
 /* Writes `source` into the scratch file `target` as one shard with the schema `like`. The columns
- * that are not `needed` may be absent, and are missing throughout. */
+ * that are not `needed` may be absent, and are missing throughout. In a column of text, each cell
+ * that has no level gets a new one. */
 covey_status table_prepare_like(const covey_table *source, const read_options *options,
                                 const schema *like, const bool *needed, const file *target,
                                 covey_error *error);

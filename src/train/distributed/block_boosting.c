@@ -16,8 +16,8 @@ static const double COPIES_SHARE = 1.0 / 32;
 _Static_assert((int)EXCHANGE_SLICE_LIMIT <= (int)SLICE_LIMIT, "a holder can cut every slice");
 
 typedef struct {
-    boosting_settings settings;
-    uint64_t seed, chosen_count;
+    char member[SPEC_TEXT_LIMIT];
+    uint64_t fold, seed, chosen_count;
     uint64_t stand_ins; /* for each block */
     uint64_t fit;       /* marks the parcels, since one may come late */
     uint64_t threads;   /* 0 for the rank's share of its cores */
@@ -26,6 +26,8 @@ typedef struct {
 
 typedef struct {
     fit_terms terms;
+    member_spec spec;
+    fit_view view;
     table_stream rows;
     fit_request request;
     crew_seat *seat;
@@ -44,13 +46,15 @@ static covey_status join(void *state, cursor setup, buffer *reply, covey_error *
     if (!part)
         return NO_MEMORY(error);
     training_data_vacate(data);
-    *part =
-        (boosting_part){.rows = table_stream_of(data, 0, NULL), .lock = PTHREAD_MUTEX_INITIALIZER};
+    *part = (boosting_part){.lock = PTHREAD_MUTEX_INITIALIZER};
     cursor_copy(&setup, &part->terms, sizeof part->terms);
+    TRY(spec_parse(part->terms.member, &part->spec, error));
+    part->view = fit_view_of(data, &part->spec, part->terms.fold);
+    part->rows = table_stream_of(&part->view, NULL);
     double spare = fmax(data->room - part->terms.working_bytes, 0);
     part->request =
-        (fit_request){.posed = &data->design.posed,
-                      .settings = &part->terms.settings,
+        (fit_request){.posed = &part->view.seen.posed,
+                      .settings = part->spec.settings,
                       .seed = part->terms.seed,
                       .chosen_count = part->terms.chosen_count,
                       .stream = &part->rows.stream,
@@ -203,13 +207,14 @@ static covey_status fit(distributed_root *lead, const fit_request *request, fit_
 {
     coordinator *root = &lead->job->root;
     const boosting_settings *settings = request->settings;
-    fit_terms terms = {.settings = *settings,
+    fit_terms terms = {.fold = lead->view.fold,
                        .seed = request->seed,
                        .chosen_count = request->chosen_count,
                        .stand_ins = lead->tolerance,
                        .fit = coordinator_new_sum(root),
                        .threads = root->threads_wanted,
                        .working_bytes = lead->working_bytes};
+    memcpy(terms.member, lead->spec->text, sizeof terms.member);
     buffer setup = {0};
     buffer_put(&setup, &terms, 1, sizeof terms);
     TRY(coordinator_set_up(root, &block_boosting_method.stage, &setup, error));

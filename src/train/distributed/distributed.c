@@ -33,6 +33,8 @@ static covey_status check_member(const job_lead *job, const training_data *data,
         return FAIL(error, COVEY_FAILED, "its kind names no method that trains on all ranks");
     if (spec->kind->distributes_stream)
         return COVEY_OK;
+    if (spec->quantile > 0 || design_has_directions(&data->design) || training_data_refits(data))
+        return BAD_INPUT(error, "with span=all, it can't keep to --quantiles, --monotone or --time. Drop span=all.");
     if (data->table.rows > INT32_MAX)
         return BAD_INPUT(error,
                          "span=all takes at most %d rows, and the table has %" PRIu64
@@ -143,14 +145,18 @@ static void announce(const distributed_root *lead, const fit_shape *shape, bool 
                   lead->spec->text, shape->chosen_rows, tolerated, tolerated == 1 ? "" : "s");
 }
 
+static covey_status fit_on_all_ranks(void *user, const fit_request *request, fit_result *result,
+                                     covey_error *error)
+{
+    distributed_root *lead = user;
+    return method_for(lead->spec)->fit(lead, request, result, error);
+}
+
 static covey_status run_method(distributed_root *lead, const fit_request *request, buffer *result,
                                covey_error *error)
 {
-    fit_result made = {result, ARENA_ARRAY(&lead->memory, double, request->posed->features.count),
-                       0};
-    TRY(made.importance ? method_for(lead->spec)->fit(lead, request, &made, error)
-                        : NO_MEMORY(error));
-    return fit_result_finish(lead->spec->kind, request, &made, &lead->memory, error);
+    fit_method method = {lead->spec->kind, fit_on_all_ranks, lead, &lead->view};
+    return fit_result_make(method, request, &(fit_result){.fitted = result}, &lead->memory, error);
 }
 
 static covey_status fit_as_one_shard(distributed_root *lead, fit_request request, buffer *result,
@@ -184,7 +190,7 @@ static covey_status fit_as_stream(distributed_root *lead, const listed_fit *fit,
                                     fit_journal_recall_checkpoints(lead->journal, fit, &earlier)};
     if (progress.count > 0)
         listener_note(lead->job->audience, "resuming %s from its checkpoint", lead->spec->text);
-    table_stream rows = table_stream_of(lead->data, 0, NULL);
+    table_stream rows = table_stream_of(&lead->view, NULL);
     fit_checkpoints checkpoints = {cursor_over(&earlier), save_progress, &progress};
     request.stream = &rows.stream;
     request.checkpoints = &checkpoints;
@@ -205,11 +211,16 @@ static covey_status lead_fit(distributed_root *lead, const listed_fit *fit, buff
             (size_t)ranks - 1; /* only boosting gets here, which a preset may choose */
     announce(lead, &fit->shape, method_for(lead->spec)->collective);
     lead->working_bytes = (double)fit->order.working_bytes;
-    fit_request request = {.posed = &data->design.posed,
+    labelled_frame held_out;
+    lead->view = fit_view_of(data, lead->spec, fit->order.fold);
+    if (!lead->spec->kind->distributes_stream)
+        lead->view.seen = (feature_view){.posed = data->design.posed};
+    TRY(fit_view_hold_out(&lead->view, &lead->memory, &held_out, error));
+    fit_request request = {.posed = &lead->view.seen.posed,
                            .settings = lead->spec->settings,
                            .seed = fit->order.seed,
                            .chosen_count = fit->shape.chosen_rows,
-                           .held_out = data->hold_out.rows.rows > 0 ? &data->hold_out : NULL,
+                           .held_out = held_out.rows.rows > 0 ? &held_out : NULL,
                            .threads = 1,
                            .control = lead->control};
     return lead->spec->kind->distributes_stream ? fit_as_stream(lead, fit, request, result, error)

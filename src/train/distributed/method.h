@@ -36,6 +36,7 @@ typedef struct {
 
     /* These last for one member. */
     const member_spec *spec;
+    fit_view view;
     size_t tolerance;
     double working_bytes; /* that a rank needs at least */
     arena memory;
