@@ -22,6 +22,7 @@ libinternal_la_SOURCES += \
 	ensembles/labels.h \
 	ensembles/learner.c \
 	ensembles/learner.h \
+	ensembles/learning_curve.h \
 	ensembles/metrics.c \
 	ensembles/metrics.h \
 	ensembles/model.c \

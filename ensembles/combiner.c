@@ -160,7 +160,8 @@ static covey_status climb_metric(const metric_climb *climb, double *weights, dou
 }
 
 static covey_status weigh(const held_out_predictions *held_out, arena *scratch, double *weights,
-                          double *losses, double *factors, combination *combined, covey_error *error)
+                          double *losses, double *factors, combination *combined,
+                          covey_error *error)
 {
     row_sample sample = sample_rows(held_out, SELECTION_ROWS, scratch);
     double *blend = ARENA_ARRAY(scratch, double, objective_prediction_width(held_out->goal));
@@ -178,15 +179,19 @@ static covey_status weigh(const held_out_predictions *held_out, arena *scratch, 
     TRY(select_members(held_out, sample.rows, sample.count, weights, error));
     size_t classes = held_out->goal.classes;
     if (held_out->metric) {
-        metric_climb climb = {held_out, sample_rows(held_out, size_max(METRIC_CELLS / held_out->goal.width, 4096), scratch), blend, factors,
-                              ARENA_ARRAY(scratch, double, held_out->member_count)};
+        metric_climb climb = {
+            held_out,
+            sample_rows(held_out, size_max(METRIC_CELLS / held_out->goal.width, 4096), scratch),
+            blend, factors, ARENA_ARRAY(scratch, double, held_out->member_count)};
         TRY(scratch->failed ? NO_MEMORY(error) : climb_metric(&climb, weights, losses, error));
     }
     if (classes > 0)
         TRY(calibrate(held_out, blend, scratch, combined, error));
     if (held_out->metric) {
-        sample = sample_rows(held_out, size_min(SELECTION_ROWS, CALIBRATION_CELLS / size_max(classes, 1)), scratch);
-        return scratch->failed ? NO_MEMORY(error) : judge(held_out, sample, blend, factors, combined, error);
+        sample = sample_rows(
+            held_out, size_min(SELECTION_ROWS, CALIBRATION_CELLS / size_max(classes, 1)), scratch);
+        return scratch->failed ? NO_MEMORY(error)
+                               : judge(held_out, sample, blend, factors, combined, error);
     }
     combined->loss = ensemble_loss(held_out, combined, blend);
     return COVEY_OK;

@@ -41,9 +41,12 @@ void design_write(const training_design *design, buffer *out)
     learned.is_never_negative = false;
     learned.quantile_count = 0;
     json_t *described = target_to_json(&learned);
-    out->failed |= design->roles && json_object_set_new(described, "roles", json_string(design->roles)) != 0;
+    out->failed |=
+        design->roles && json_object_set_new(described, "roles", json_string(design->roles)) != 0;
     out->failed |= design->newest_bin > 0 &&
-                   json_object_set_new(described, "time", json_pack("[II]", (json_int_t)design->time_column, (json_int_t)design->newest_bin)) != 0;
+                   json_object_set_new(described, "time",
+                                       json_pack("[II]", (json_int_t)design->time_column,
+                                                 (json_int_t)design->newest_bin)) != 0;
     out->failed |= design->has_copies && json_object_set_new(described, "copies", json_true()) != 0;
     if (json_hand_over(described, &target, NULL) == COVEY_OK)
         buffer_put_string(out, target);
@@ -110,7 +113,8 @@ void design_mark_needed(const training_design *design, column *columns, bool *ne
 
 bool design_has_directions(const training_design *design)
 {
-    return design->roles && (strchr(design->roles, ROLE_RISING) || strchr(design->roles, ROLE_FALLING));
+    return design->roles &&
+           (strchr(design->roles, ROLE_RISING) || strchr(design->roles, ROLE_FALLING));
 }
 
 void design_release(training_design *design)

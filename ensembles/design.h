@@ -12,12 +12,13 @@
 typedef enum { TASK_INFER, TASK_CLASSIFY, TASK_REGRESS } task_choice;
 
 typedef struct {
-    const char *source;                  /* the table's name, for messages */
-    const char *target, *weight, *group, *time; /* names of columns; all but the first may be NULL */
+    const char *source; /* the table's name, for messages */
+    const char *target, *weight, *group,
+        *time; /* names of columns; all but the first may be NULL */
     text_list ignore, categorical, text;
     text_list monotone; /* "COL:+" or "COL:-" */
     task_choice task;
-    const char *objective; /* for objective_parse(); the design borrows it */
+    const char *objective;          /* for objective_parse(); the design borrows it */
     const char *metric, *quantiles; /* as their options take them; may be NULL */
     uint64_t seed;
     listener audience; /* hears of the task, and of columns and rows that are left out */

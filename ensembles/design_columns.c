@@ -11,8 +11,8 @@ typedef struct {
     const char **claimed_by;
 } column_roles;
 
-static covey_status claim(const column_roles *roles, const char *name, const char *option, size_t *index,
-                          covey_error *error)
+static covey_status claim(const column_roles *roles, const char *name, const char *option,
+                          size_t *index, covey_error *error)
 {
     *index = NO_COLUMN;
     if (!name)
@@ -41,7 +41,8 @@ static covey_status find_ordered(const column_roles *roles, const char *name, co
     TRY(find_feature(roles, name, option, index, error));
     if (roles->columns->columns[*index].kind != COLUMN_CATEGORY)
         return COVEY_OK;
-    return BAD_INPUT(error, "%s: %s needs a column of numbers or dates, and \"%s\" holds categories",
+    return BAD_INPUT(error,
+                     "%s: %s needs a column of numbers or dates, and \"%s\" holds categories",
                      roles->source, option, name);
 }
 
@@ -90,7 +91,8 @@ static covey_status read_wishes(const column_roles *roles, const design_request 
                                 arena *memory, char *asked, covey_error *error)
 {
     for (size_t i = 0, index; i < request->categorical.count; i++)
-        if (schema_find(roles->columns, request->categorical.items[i], "", "", &index, NULL) == COVEY_OK)
+        if (schema_find(roles->columns, request->categorical.items[i], "", "", &index, NULL) ==
+            COVEY_OK)
             asked[index] = ROLE_PLAIN;
     for (size_t i = 0, index; i < request->text.count; i++) {
         TRY(find_feature(roles, request->text.items[i], "--text", &index, error));
@@ -119,7 +121,8 @@ static size_t choose_features(const prepared_table *table, const column_roles *r
         if (roles->claimed_by[i])
             continue;
         char role = role_of(candidate, table->rows, asked[i]);
-        const char *flaw = role == ROLE_TEXT_ALONE ? NULL : column_uselessness(candidate, table->rows);
+        const char *flaw =
+            role == ROLE_TEXT_ALONE ? NULL : column_uselessness(candidate, table->rows);
         if (flaw && omitted++ < NAMED_OMISSION_LIMIT)
             listener_note(audience, "column \"%s\" is left out: it %s", candidate->name, flaw);
         if (flaw)

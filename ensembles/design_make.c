@@ -206,8 +206,9 @@ static covey_status encode_scale(const target_survey *survey, const char *source
                          "needs numbers. Check --target, or pass --task classify.",
                          source, target->name, survey->target->levels[(size_t)survey->distinct[0]]);
     target->mean = survey->mean;
-    target->is_never_negative = survey->lowest >= 0 && target->kind == COLUMN_NUMBER &&
-                                (survey->fractions == 0 || PILE_SHARE * survey->zeros >= survey->rows);
+    target->is_never_negative =
+        survey->lowest >= 0 && target->kind == COLUMN_NUMBER &&
+        (survey->fractions == 0 || PILE_SHARE * survey->zeros >= survey->rows);
     target->deviation = survey->variance > 0 ? sqrt(survey->variance) : 1;
     return COVEY_OK;
 }
@@ -218,17 +219,21 @@ static covey_status choose_objective(const target_survey *survey, const design_r
     target->objective_text = request->objective;
     if (!objective_parse(request->objective, target->class_count, &target->goal))
         return BAD_INPUT(error, "%s: there is no loss \"%s\" for %s \"%s\". %s", request->source,
-                         request->objective, target->class_count ? "the classes of" : "the numbers of", target->name,
-                         target->class_count ? "Drop --loss, or pass --task regress."
-                                             : "Only tweedie takes a number: its power, from 1.01 to 1.99.");
+                         request->objective,
+                         target->class_count ? "the classes of" : "the numbers of", target->name,
+                         target->class_count
+                             ? "Drop --loss, or pass --task regress."
+                             : "Only tweedie takes a number: its power, from 1.01 to 1.99.");
     if (!target->goal.kind->scale)
         return COVEY_OK;
     target->is_never_negative = true;
     if (target->goal.kind->scale(survey->lowest, &target->mean, &target->deviation))
         return COVEY_OK;
     return BAD_INPUT(error,
-                     "%s: --loss %s needs a target that is never below 0 and sometimes above, and the lowest \"%s\" is %s",
-                     request->source, request->objective, target->name, text_from_number(survey->lowest).text);
+                     "%s: --loss %s needs a target that is never below 0 and sometimes above, and "
+                     "the lowest \"%s\" is %s",
+                     request->source, request->objective, target->name,
+                     text_from_number(survey->lowest).text);
 }
 
 static covey_status choose_metric(const design_request *request, target_encoding *target,
@@ -248,15 +253,20 @@ static covey_status choose_quantiles(const design_request *request, arena *memor
                                      target_encoding *target, covey_error *error)
 {
     if (request->quantiles && target->class_count > 0)
-        return BAD_INPUT(error, "%s: the classes of \"%s\" have no quantiles. Drop --quantiles, or pass --task regress.",
+        return BAD_INPUT(error,
+                         "%s: the classes of \"%s\" have no quantiles. Drop --quantiles, or pass "
+                         "--task regress.",
                          request->source, target->name);
     char *rest = request->quantiles ? arena_printf(memory, "%s", request->quantiles) : NULL;
     while (rest) {
         double share;
         const char *text = strsep(&rest, ",");
-        if (!text_to_number(text + strspn(text, " "), &share) || !(share >= LEAST_QUANTILE && share <= 1 - LEAST_QUANTILE) ||
+        if (!text_to_number(text + strspn(text, " "), &share) ||
+            !(share >= LEAST_QUANTILE && share <= 1 - LEAST_QUANTILE) ||
             target->quantile_count == QUANTILE_LIMIT)
-            return BAD_INPUT(error, "--quantiles takes up to %d numbers from 0.001 to 0.999, as in 0.1,0.5,0.9, not \"%s\"",
+            return BAD_INPUT(error,
+                             "--quantiles takes up to %d numbers from 0.001 to 0.999, as in "
+                             "0.1,0.5,0.9, not \"%s\"",
                              QUANTILE_LIMIT, request->quantiles);
         if (target_output_of(target, share) == 0)
             target->quantiles[target->quantile_count++] = share;
@@ -356,7 +366,8 @@ covey_status design_make(training_design *design, const prepared_table *table,
     TRY(design_choose_columns(design, table, request, error));
     TRY(survey_table(design, table, request, error));
     if (design_has_directions(design) && design->target.class_count > 2)
-        return BAD_INPUT(error, "--monotone needs a target of numbers or of two classes, and \"%s\" has %zu",
-                         design->target.name, design->target.class_count);
+        return BAD_INPUT(
+            error, "--monotone needs a target of numbers or of two classes, and \"%s\" has %zu",
+            design->target.name, design->target.class_count);
     return request->time ? folds_find_newest(design, table, request->source, error) : COVEY_OK;
 }

@@ -54,7 +54,8 @@ covey_status fold_file_load(const covey_model *model, size_t member, const file 
     if (!bytes)
         return NO_MEMORY(error);
     TRY(file_read(source, fold.offset, bytes, fold.size, error));
-    covey_status status = model_load_fold(model, owner, (cursor){.next = bytes, .left = fold.size}, memory, loaded);
+    covey_status status =
+        model_load_fold(model, owner, (cursor){.next = bytes, .left = fold.size}, memory, loaded);
     if (status == COVEY_NO_MEMORY || memory->failed)
         return NO_MEMORY(error);
     return status == COVEY_OK ? COVEY_OK : damaged(source, member, error);

@@ -68,7 +68,8 @@ covey_status inference_frame(const covey_model *model, size_t level, const chunk
 {
     const schema *features = &model->levels[level].features;
     if (level == 0) {
-        TRY(frame_from_values(&model->generated.columns, rows->cells, rows->rows, rows->width, memory, seen, error));
+        TRY(frame_from_values(&model->generated.columns, rows->cells, rows->rows, rows->width,
+                              memory, seen, error));
         seen->feature_count = features->count;
         return COVEY_OK;
     }
@@ -161,7 +162,8 @@ static void finish_values(const covey_model *model, double *values)
 {
     const target_encoding *target = &model->target;
     for (size_t k = 0; k <= target->quantile_count; k++) {
-        values[k] = target->mean + (values[k] + (k > 0 ? model->offsets[k - 1] : 0)) * target->deviation;
+        values[k] =
+            target->mean + (values[k] + (k > 0 ? model->offsets[k - 1] : 0)) * target->deviation;
         values[k] = target->is_never_negative && !(values[k] > 0) ? 0 : values[k];
     }
     if (target->quantile_count > 1)

@@ -29,7 +29,8 @@ size_t inference_best_class(const covey_model *model, const double *predictions)
 size_t inference_sum_width(const covey_model *model);
 
 /* The steps of inference_predict(), for callers that run the folds of members in several places.
- * A fold's `outputs` come from fold_predict(), and are at most inference_sum_width() for each row. */
+ * A fold's `outputs` come from fold_predict(), and are at most inference_sum_width() for each row.
+ */
 
 /* The last that has a member with weight. Later ones are never run. */
 size_t inference_last_level(const covey_model *model);

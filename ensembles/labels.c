@@ -117,7 +117,9 @@ static covey_status hash_units(const training_design *design, const prepared_tab
         frame times = prepared_shard(table, shard, &(uint32_t){(uint32_t)design->time_column}, 1);
         const uint8_t *bins = frame_feature_bins(&times, 0);
         for (size_t row = 0; row < labels->rows; row++)
-            units[row] = bins[row] >= design->newest_bin ? NEWEST_UNIT : random_derive(design->seed, bins[row] / BINS_OF_A_STRETCH) | 1;
+            units[row] = bins[row] >= design->newest_bin
+                             ? NEWEST_UNIT
+                             : random_derive(design->seed, bins[row] / BINS_OF_A_STRETCH) | 1;
         return COVEY_OK;
     }
     if (grouped)

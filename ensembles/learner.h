@@ -200,7 +200,8 @@ typedef struct {
     /* Gives, as float [rows, goal.width], what predict() does. Without it, export is refused. */
     onnx_value (*onnx)(onnx_level *level, const void *model);
 
-    bool keeps_directions; /* of its columns; a kind that doesn't is not shown those that have one */
+    bool
+        keeps_directions; /* of its columns; a kind that doesn't is not shown those that have one */
 
     /* The setting that bounds the rounds, if "patience" can end them sooner. */
     const char *rounds_setting;

@@ -17,7 +17,8 @@ void metrics_add(metric_tally *tally, double truth, const double *predicted, dou
     tally->rows++;
     tally->weight += weight;
     if (tally->class_count > 0) {
-        tally->log_loss -= weight * log(truth < 0 ? SMALLEST_PROBABILITY : predicted[(size_t)truth]);
+        tally->log_loss -=
+            weight * log(truth < 0 ? SMALLEST_PROBABILITY : predicted[(size_t)truth]);
         buffer_put(&tally->truths, &(row_truth){(int)truth, (float)weight}, 1, sizeof(row_truth));
         buffer_put(&tally->probabilities, predicted, tally->class_count, sizeof *predicted);
         return;
@@ -229,7 +230,9 @@ static void choose_threshold(const metric_kind *metric, const metric_tally *tall
         double value = metric->of_decisions(classes, 2, tally->weight);
         if (value > best + 1e-12) {
             best = value;
-            threshold = (ranked[next - 1].probability + (next < tally->rows ? ranked[next].probability : 0)) / 2;
+            threshold = (ranked[next - 1].probability +
+                         (next < tally->rows ? ranked[next].probability : 0)) /
+                        2;
         }
     }
     factors[0] = threshold;

@@ -8,8 +8,10 @@
 covey_status model_load_fold(const covey_model *model, const model_member *member, cursor fitted,
                              arena *memory, const fitted_fold **fold)
 {
-    problem posed = {model->levels[member->level].features, target_goal_of(&model->target, member->output)};
-    return fold_load(member->kind, &posed, member->level == 0 ? &model->generated : NULL, fitted, memory, fold);
+    problem posed = {model->levels[member->level].features,
+                     target_goal_of(&model->target, member->output)};
+    return fold_load(member->kind, &posed, member->level == 0 ? &model->generated : NULL, fitted,
+                     memory, fold);
 }
 
 covey_status model_load_member(covey_model *model, model_member *member, cursor fitted,
@@ -26,8 +28,7 @@ covey_status model_load_member(covey_model *model, model_member *member, cursor 
         cursor bytes = cursor_sized(&fitted);
         if (bytes.failed)
             return COVEY_BAD_INPUT;
-        covey_status status =
-            model_load_fold(model, member, bytes, memory, &loaded[fold]);
+        covey_status status = model_load_fold(model, member, bytes, memory, &loaded[fold]);
         if (status == COVEY_NO_MEMORY || memory->failed)
             return NO_MEMORY(error);
         TRY(status);
@@ -66,7 +67,8 @@ static covey_status copy_design(covey_model *model, const model_parts *parts, co
     model->temperature = parts->temperature;
     model->score = target_score(&model->target, 0, parts->loss);
     if (parts->factors)
-        model->factors = arena_copy(&model->memory, parts->factors, model->target.class_count, sizeof(double));
+        model->factors =
+            arena_copy(&model->memory, parts->factors, model->target.class_count, sizeof(double));
     for (size_t i = 0; parts->offsets && i < model->target.quantile_count; i++)
         model->offsets[i] = parts->offsets[i];
     return COVEY_OK;
@@ -79,7 +81,8 @@ static bool is_kept(const covey_model *model, const trained_member *trained)
 
 static void mark_seen_columns(const covey_model *model, const model_parts *parts, uint32_t *is_seen)
 {
-    for (const trained_member *each = parts->members; each < parts->members + parts->member_count; each++)
+    for (const trained_member *each = parts->members; each < parts->members + parts->member_count;
+         each++)
         for (size_t fold = 0; is_kept(model, each) && fold < each->fold_count; fold++) {
             size_t count;
             cursor fitted = each->fitted[fold];
@@ -172,7 +175,8 @@ static covey_status assemble(covey_model *model, const model_parts *parts, covey
     double *importance = ARENA_ARRAY(&model->memory, double, features);
     model->importance = ARENA_ARRAY(&model->memory, double, features);
     model->members = members;
-    uint32_t *places = ARENA_ARRAY(&model->memory, uint32_t, parts->generated ? parts->generated->columns.count : 0);
+    uint32_t *places = ARENA_ARRAY(&model->memory, uint32_t,
+                                   parts->generated ? parts->generated->columns.count : 0);
     if (model->memory.failed)
         return NO_MEMORY(error);
     TRY(copy_generated(model, parts, places, error));
@@ -215,7 +219,9 @@ json_t *model_describe_members(const covey_model *model)
                                       member->kind->name, "score", json_finite(member->score),
                                       "weight", member->weight, "level", (json_int_t)member->level,
                                       "folds", (json_int_t)member->fold_count, "quantile",
-                                      member->output > 0 ? json_real(model->target.quantiles[member->output - 1]) : NULL));
+                                      member->output > 0
+                                          ? json_real(model->target.quantiles[member->output - 1])
+                                          : NULL));
     }
     return members;
 }
@@ -225,9 +231,11 @@ static json_t *describe_features(const covey_model *model)
     json_t *features = json_array();
     for (size_t i = 0; i < model->levels[0].features.count; i++) {
         const column *feature = &model->levels[0].features.columns[i];
-        json_push(&features,
-                  json_pack("{ss ss sf}", "name", feature->name, "kind",
-                            column_is_text_alone(feature) ? "text" : column_kind_name(feature->kind), "importance", model->importance[i]));
+        json_push(
+            &features,
+            json_pack("{ss ss sf}", "name", feature->name, "kind",
+                      column_is_text_alone(feature) ? "text" : column_kind_name(feature->kind),
+                      "importance", model->importance[i]));
     }
     return features;
 }
@@ -240,7 +248,8 @@ static json_t *describe_generated(const feature_set *set)
         json_t *sources = json_array();
         for (size_t s = 0; s < recipe->source_count; s++)
             json_push(&sources, json_string(set->columns.columns[recipe->sources[s].feature].name));
-        json_push(&listed, json_pack("{ss so}", "generator", recipe_name(recipe), "columns", sources));
+        json_push(&listed,
+                  json_pack("{ss so}", "generator", recipe_name(recipe), "columns", sources));
     }
     return listed;
 }
@@ -248,11 +257,12 @@ static json_t *describe_generated(const feature_set *set)
 json_t *model_describe(const covey_model *model)
 {
     const target_encoding *target = &model->target;
-    return json_pack("{ss ss so sI ss so sf so so so so so*}", "task", target_task_name(target), "target",
-                     target->name, "classes", target_list_classes(target), "rows",
-                     (json_int_t)model->rows, "metric", target_metric_name(target), "score",
-                     json_finite(model->score), "temperature", model->temperature, "members",
-                     model_describe_members(model), "features", describe_features(model), "generated", describe_generated(&model->generated),
-                     "quantiles", json_of_numbers(target->quantiles, target->quantile_count), "threshold",
-                     model->factors && target->class_count == 2 ? json_real(model->factors[0]) : NULL);
+    return json_pack(
+        "{ss ss so sI ss so sf so so so so so*}", "task", target_task_name(target), "target",
+        target->name, "classes", target_list_classes(target), "rows", (json_int_t)model->rows,
+        "metric", target_metric_name(target), "score", json_finite(model->score), "temperature",
+        model->temperature, "members", model_describe_members(model), "features",
+        describe_features(model), "generated", describe_generated(&model->generated), "quantiles",
+        json_of_numbers(target->quantiles, target->quantile_count), "threshold",
+        model->factors && target->class_count == 2 ? json_real(model->factors[0]) : NULL);
 }

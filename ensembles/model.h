@@ -21,7 +21,7 @@ typedef struct {
     archive_extent stored; /* in the file that it was read from; else only the size is set */
 
     /* Empty and NULL in an outline, until the member is loaded. */
-    cursor fitted;             /* what fit() wrote for each fold, as buffer_put_sized() joins it */
+    cursor fitted; /* what fit() wrote for each fold, as buffer_put_sized() joins it */
     const fitted_fold *const *loaded;
 } model_member;
 
@@ -42,9 +42,9 @@ struct covey_model {
     double temperature;
     const double *factors;          /* of the classes, for metrics_decide(); or NULL */
     double offsets[QUANTILE_LIMIT]; /* that calibrate the quantiles, in the learners' unit */
-    double score;       /* held out, as users see it; NaN if unknown */
-    uint64_t rows;      /* that it was trained on */
-    double *importance; /* for each feature; they sum to 1, or are all 0 */
+    double score;                   /* held out, as users see it; NaN if unknown */
+    uint64_t rows;                  /* that it was trained on */
+    double *importance;             /* for each feature; they sum to 1, or are all 0 */
 
     readership readers; /* of the files that it was read from or trained on */
     file_stamp stamp;   /* of the file that it was read from */
@@ -72,7 +72,8 @@ typedef struct {
 } model_parts;
 
 /* Copies what it needs. Members of the last level that have no weight are dropped, and their
- * `fitted` and `importance` are not read. So are generated features that no fold sees. Free `*model` with model_free(). */
+ * `fitted` and `importance` are not read. So are generated features that no fold sees. Free
+ * `*model` with model_free(). */
 covey_status model_build(const model_parts *parts, covey_model **model, covey_error *error);
 
 void model_free(covey_model *model);

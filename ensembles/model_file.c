@@ -36,12 +36,12 @@ static json_t *make_manifest(const covey_model *model, buffer *edges)
         json_push(&levels, json_pack("{so}", "features", features));
     }
     size_t quantiles = model->target.quantile_count;
-    return json_pack("{so sI so sf so so so* so*}", "target", target_to_json(&model->target), "rows",
-                     (json_int_t)model->rows, "score", json_finite(model->score), "temperature",
-                     model->temperature, "levels", levels, "members",
-                     model_describe_members(model), "factors",
-                     model->factors ? json_of_numbers(model->factors, model->target.class_count) : NULL, "offsets",
-                     quantiles > 0 ? json_of_numbers(model->offsets, quantiles) : NULL);
+    return json_pack(
+        "{so sI so sf so so so* so*}", "target", target_to_json(&model->target), "rows",
+        (json_int_t)model->rows, "score", json_finite(model->score), "temperature",
+        model->temperature, "levels", levels, "members", model_describe_members(model), "factors",
+        model->factors ? json_of_numbers(model->factors, model->target.class_count) : NULL,
+        "offsets", quantiles > 0 ? json_of_numbers(model->offsets, quantiles) : NULL);
 }
 
 static archive_array flat_array(const char *name, item_type type, const void *data, size_t count)
@@ -132,12 +132,14 @@ static covey_status read_adjustments(model_reader *reader)
     covey_model *model = reader->model;
     const json_t *factors = json_object_get(reader->stored.manifest, "factors");
     const json_t *offsets = json_object_get(reader->stored.manifest, "offsets");
-    TRY(check(reader, json_to_numbers(offsets, model->offsets, model->target.quantile_count), "offsets"));
+    TRY(check(reader, json_to_numbers(offsets, model->offsets, model->target.quantile_count),
+              "offsets"));
     if (!factors)
         return COVEY_OK;
     double *read = ARENA_ARRAY(&model->memory, double, model->target.class_count);
     model->factors = read;
-    return check(reader, read && json_to_numbers(factors, read, model->target.class_count), "factors");
+    return check(reader, read && json_to_numbers(factors, read, model->target.class_count),
+                 "factors");
 }
 
 /* Version 1 has none. */
@@ -147,9 +149,13 @@ static covey_status read_generated(model_reader *reader)
     reader->bytes.size = 0;
     if (reader->stored.version > 1)
         TRY(read_array(reader, "generated"));
-    cursor stored = {arena_copy(&model->memory, reader->bytes.data, reader->bytes.size, 1), reader->bytes.size, false};
-    covey_status status = stored.next ? feature_set_read(&model->levels[0], stored, &model->memory, &model->generated) : COVEY_NO_MEMORY;
-    return status == COVEY_NO_MEMORY ? NO_MEMORY(reader->error) : check(reader, status == COVEY_OK, "generated");
+    cursor stored = {arena_copy(&model->memory, reader->bytes.data, reader->bytes.size, 1),
+                     reader->bytes.size, false};
+    covey_status status =
+        stored.next ? feature_set_read(&model->levels[0], stored, &model->memory, &model->generated)
+                    : COVEY_NO_MEMORY;
+    return status == COVEY_NO_MEMORY ? NO_MEMORY(reader->error)
+                                     : check(reader, status == COVEY_OK, "generated");
 }
 
 static covey_status read_levels(model_reader *reader)
@@ -195,7 +201,8 @@ static covey_status read_member(model_reader *reader, json_t *described, size_t 
     member->kind = learner_kind_named(kind);
     member->score = json_number_or_nan(json_object_get(described, "score"));
     member->level = (size_t)level;
-    member->output = target_output_of(&model->target, json_number_value(json_object_get(described, "quantile")));
+    member->output =
+        target_output_of(&model->target, json_number_value(json_object_get(described, "quantile")));
     member->fold_count = (size_t)folds;
     TRY(check(reader,
               is_complete && member->weight >= 0 && member->level < model->level_count &&

@@ -19,7 +19,8 @@ static covey_status widen_chunk(void *user, const chunk *rows, covey_error *erro
     chunk wide = {rows->first_row, rows->rows, rows->width - own + all, NULL, NULL};
     self->cells.size = self->users_texts.size = 0;
     double *cells = buffer_extend(&self->cells, rows->rows * wide.width, sizeof *cells);
-    const char **texts = (const char **)buffer_extend(&self->users_texts, rows->rows * self->users_kept, sizeof *texts);
+    const char **texts = (const char **)buffer_extend(&self->users_texts,
+                                                      rows->rows * self->users_kept, sizeof *texts);
     if (!cells || !texts)
         return NO_MEMORY(error);
     wide.cells = cells;
@@ -68,7 +69,8 @@ covey_status model_read_rows(const covey_model *model, const covey_table *table,
                              const read_options *options, const column *extra, chunk_sink sink,
                              void *user, covey_error *error)
 {
-    widening self = {.set = &model->generated, .sink = sink, .user = user, .users_kept = options->kept.count};
+    widening self = {
+        .set = &model->generated, .sink = sink, .user = user, .users_kept = options->kept.count};
     covey_status status = read_rows(&self, table, *options, extra, error);
     buffer_release(&self.cells);
     buffer_release(&self.users_texts);

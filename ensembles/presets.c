@@ -1,8 +1,9 @@
 #include "ensembles/presets.h"
 
 #include "ensembles/dense/epochs.h"
+#include "ensembles/features/screening.h"
+#include "ensembles/spec_space.h"
 #include "src/base/buffer.h"
-#include "src/base/random.h"
 #include "src/base/sizes.h"
 #include "src/base/text.h"
 
@@ -27,16 +28,20 @@ enum {
 /* What presets know of a table. */
 typedef struct {
     double rows, cells;
-    bool is_sharded, is_small, has_few_features, is_wide, has_many_outputs;
+    bool is_sharded, is_small, has_few_features, is_wide, is_narrowed, has_many_outputs;
+    bool is_short;       /* for its width, so that most of its columns can only mislead */
     double pace;         /* from 1 to 4: how much faster boosting must learn to stay affordable */
     double column_scale; /* at most 1: shrinks the share of the features that a tree sees */
     double leaf_scale;   /* from 1 to 4: millions of rows bear larger trees */
 } table_profile;
 
-/* Remembers a failure, like a buffer. It passes over members that would see only some rows. */
+/* Remembers a failure, like a buffer. It passes over members that would see only some rows, or
+ * that can't follow a column's direction. */
 typedef struct {
-    buffer specs; /* of member_spec */
-    bool is_sharded;
+    buffer specs;  /* of member_spec */
+    buffer spaces; /* of const char *, which live in `memory` */
+    arena *memory;
+    bool is_sharded, has_directions;
     covey_status status;
     covey_error *error;
 } spec_list;
@@ -51,11 +56,17 @@ PRINTF_LIKE(2) static void add(spec_list *list, const char *format, ...)
     va_end(arguments);
     member_spec spec;
     if (list->status == COVEY_OK)
-        list->status = spec_parse(text, &spec, list->error);
-    if (list->status != COVEY_OK || (list->is_sharded && spec.span == SPAN_SHARD))
+        list->status = spec_space_draw(text, NULL, &(random_stream){0}, &spec, list->error);
+    if (list->status != COVEY_OK || (list->is_sharded && spec.span == SPAN_SHARD) ||
+        (list->has_directions && !spec.kind->keeps_directions))
         return;
-    buffer_put(&list->specs, &spec, 1, sizeof spec);
-    list->status = buffer_status(&list->specs, list->error);
+    const char *space = spec_is_space(text) ? arena_printf(list->memory, "%s", text) : NULL;
+    if (space)
+        buffer_put(&list->spaces, (const void *)&space, 1, sizeof space);
+    else
+        buffer_put(&list->specs, &spec, 1, sizeof spec);
+    if (list->specs.failed || list->spaces.failed || list->memory->failed)
+        list->status = NO_MEMORY(list->error);
 }
 
 /* Two significant digits, whatever the locale. */
@@ -79,6 +90,8 @@ static table_profile profile_of(const preset_shape *shape)
                            .is_small = (rows < SMALL_ROWS),
                            .has_few_features = (features <= FEW_FEATURES),
                            .is_wide = (features > WIDE_FEATURES),
+                           .is_narrowed = (features > WIDE_TABLE),
+                           .is_short = (rows < 10 * features),
                            .has_many_outputs = outputs >= MANY_OUTPUTS,
                            .pace = fmin(fmax(sqrt(load / LIGHT_LOAD), 1), 4),
                            .column_scale = fmin(100 / features, 1),
@@ -93,16 +106,26 @@ typedef struct {
     bool random;
 } booster;
 
-static void add_booster(spec_list *list, const table_profile *table, booster plan)
+static const char *features_setting(feature_level level)
 {
+    return level == FEATURES_ALL ? ",features=all" : "";
+}
+
+/* Of a wide table, a member sees either the columns that screening chose, or a few at a time. */
+static void add_booster(spec_list *list, const table_profile *table, feature_level level,
+                        booster plan)
+{
+    level = table->is_narrowed && table->is_short ? FEATURES_ALL : level;
+    double column_scale = table->is_narrowed && level == FEATURES_ALL ? 1 : table->column_scale;
     double rate = fmin(plan.rate * table->pace, 0.25);
     double length = table->has_many_outputs && table->pace > 2 ? 40 : 90;
-    add(list, "gbt:%strees=%.0f,rate=%s,patience=%.0f,leaves=%u,min_leaf=%u,l2=%s,columns=%s%s%s%s",
+    add(list,
+        "gbt:%strees=%.0f,rate=%s,patience=%.0f,leaves=%u,min_leaf=%u,l2=%s,columns=%s%s%s%s%s",
         table->is_sharded ? "span=all," : "", round(length / rate / 50) * 50, rounded(rate).text,
         fmax(round(2 / rate), 15), (unsigned)(plan.leaves * table->leaf_scale), plan.min_leaf,
-        rounded(plan.l2).text, rounded(plan.columns * table->column_scale).text,
+        rounded(plan.l2).text, rounded(plan.columns * column_scale).text,
         plan.rows < 1 ? ",rows=" : "", plan.rows < 1 ? rounded(plan.rows).text : "",
-        plan.random ? ",random=1" : "");
+        plan.random ? ",random=1" : "", features_setting(level));
 }
 
 typedef struct {
@@ -112,7 +135,8 @@ typedef struct {
     unsigned epochs, batch; /* 0 leaves them to the learner */
 } network_plan;
 
-static void add_network(spec_list *list, const table_profile *table, network_plan plan)
+static void add_network(spec_list *list, const table_profile *table, feature_level level,
+                        network_plan plan)
 {
     bool embeds = plan.frequency > 0 && !table->is_wide;
     char epochs[32] = "", batch[32] = "";
@@ -123,26 +147,27 @@ static void add_network(spec_list *list, const table_profile *table, network_pla
         snprintf(epochs, sizeof epochs, ",epochs=%u", plan.epochs);
     if (plan.batch > 0)
         snprintf(batch, sizeof batch, ",batch=%u", plan.batch);
-    add(list, "mlp:%shidden=%s,%s=%s,rate=%s,decay=%s,dropout=%s%s%s",
+    add(list, "mlp:%shidden=%s,%s=%s,rate=%s,decay=%s,dropout=%s%s%s%s",
         table->is_sharded ? "span=table," : "", plan.hidden, embeds ? "frequency" : "embed",
         rounded(embeds ? plan.frequency : 0).text,
         rounded(table->is_wide ? plan.rate / 4 : plan.rate).text, rounded(plan.decay).text,
-        rounded(plan.dropout).text, epochs, batch);
+        rounded(plan.dropout).text, epochs, batch, features_setting(level));
 }
 
 /* On few rows a short network is the best single member, and small trees are enough beside it. */
 static size_t list_fast_for_few_rows(const table_profile *table, spec_list *list)
 {
     if (table->has_many_outputs) {
-        add_network(list, table, (network_plan){"96x96", 0, 0.03, 0.1, 0.05, 24, 0});
+        add_network(list, table, FEATURES_BASIC,
+                    (network_plan){"96x96", 0, 0.03, 0.1, 0.05, 24, 0});
         add(list, "extra:trees=20");
-        add_booster(list, table, (booster){0.25, 0.3, 8, 5, 1, 1, false});
+        add_booster(list, table, FEATURES_BASIC, (booster){0.25, 0.3, 8, 5, 1, 1, false});
         return 4;
     }
-    add_network(list, table,
+    add_network(list, table, FEATURES_BASIC,
                 (network_plan){"48x48", table->has_few_features ? 5 : 0, 0.03, 0.1, 0.05, 16, 0});
-    add_booster(list, table, (booster){0.12, 0.5, 20, 5, 1, 1, false});
-    add_booster(list, table, (booster){0.15, 0.6, 10, 3, 1, 1, true});
+    add_booster(list, table, FEATURES_BASIC, (booster){0.12, 0.5, 20, 5, 1, 1, false});
+    add_booster(list, table, FEATURES_BASIC, (booster){0.15, 0.6, 10, 3, 1, 1, true});
     return 4;
 }
 
@@ -151,56 +176,73 @@ static size_t list_fast(const table_profile *table, spec_list *list)
     if (table->is_small && table->pace <= 2)
         return list_fast_for_few_rows(table, list);
     if (table->has_many_outputs || table->is_wide)
-        add_network(list, table, (network_plan){"128x128", 0, 0.015, 0.1, 0.05, 20, 0});
+        add_network(list, table, FEATURES_BASIC,
+                    (network_plan){"128x128", 0, 0.015, 0.1, 0.05, 20, 0});
     if (table->has_many_outputs && table->pace > 2) {
         add(list, "extra:trees=20,min_leaf=2");
         return 3;
     }
-    add_booster(list, table, (booster){0.1, 0.5, 31, 5, 1, 1, false});
+    add_booster(list, table, FEATURES_BASIC, (booster){0.1, 0.5, 31, 5, 1, 1, false});
     if (table->pace < 2)
-        add_booster(list, table, (booster){0.12, 0.9, 31, 5, 1, 1, true});
+        add_booster(list, table, FEATURES_BASIC, (booster){0.12, 0.9, 31, 5, 1, 1, true});
     return table->pace < 2 ? 5 : 3;
 }
 
 /* Boosting grows a tree for each class, while a network's cost hardly depends on their number. */
 static void list_for_many_classes(const table_profile *table, spec_list *list)
 {
-    add_network(list, table, (network_plan){"128x128x128", 0, 0.015, 0.1, 0.05, 0, 0});
-    add_booster(list, table, (booster){0.06, 0.5, 24, 10, 0.1, 1, !table->is_wide});
-    add_network(list, table, (network_plan){"192x96", 0.2, 0.015, 0.1, 0.1, 0, 0});
+    add_network(list, table, FEATURES_BASIC,
+                (network_plan){"128x128x128", 0, 0.015, 0.1, 0.05, 0, 0});
+    add_booster(list, table, FEATURES_BASIC, (booster){0.06, 0.5, 24, 10, 0.1, 1, !table->is_wide});
+    add_network(list, table, FEATURES_BASIC, (network_plan){"192x96", 0.2, 0.015, 0.1, 0.1, 0, 0});
 }
 
 /* Networks take nearly all the weight here, and each boosted model costs as much as all of them. */
 static void list_for_few_rows_of_many_classes(const table_profile *table, spec_list *list)
 {
-    add_network(list, table, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0, 0});
-    add_booster(list, table, (booster){0.08, 0.5, 16, 5, 1, 0.8, false});
-    add_network(list, table, (network_plan){"128x128", 0, 0.02, 0.3, 0.2, 0, 128});
-    add_booster(list, table, (booster){0.08, 0.6, 10, 3, 1, 1, true});
-    add_network(list, table, (network_plan){"64x64", 15, 0.02, 0.1, 0.1, 0, 0});
-    add_network(list, table, (network_plan){"64x64", 0, 0.015, 0.1, 0.05, 0, 0});
+    add_network(list, table, FEATURES_BASIC, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0, 0});
+    add_booster(list, table, FEATURES_BASIC, (booster){0.08, 0.5, 16, 5, 1, 0.8, false});
+    add_network(list, table, FEATURES_BASIC, (network_plan){"128x128", 0, 0.02, 0.3, 0.2, 0, 128});
+    add_booster(list, table, FEATURES_BASIC, (booster){0.08, 0.6, 10, 3, 1, 1, true});
+    add_network(list, table, FEATURES_BASIC, (network_plan){"64x64", 15, 0.02, 0.1, 0.1, 0, 0});
+    add_network(list, table, FEATURES_BASIC, (network_plan){"64x64", 0, 0.015, 0.1, 0.05, 0, 0});
 }
 
+/* So that few rows still give a short network some hundreds of steps. */
+static unsigned at_least(unsigned epochs, const table_profile *table)
+{
+    return (unsigned)fmin(epochs * fmax(SMALL_ROWS / table->rows, 1), 40);
+}
+
+/* In the order in which a greedy choice took them, by their gain for their cost over many tables:
+ * see docs/benchmarks.md. A large table gets those that see it most differently. */
 static void list_for_few_outputs(const table_profile *table, spec_list *list)
 {
-    add_booster(list, table, (booster){0.03, 0.3, 31, 3, 0.1, 1, false});
-    add_network(list, table, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0, 0});
-    add_booster(list, table, (booster){0.04, 0.9, 63, 3, 1, 1, true});
-    add_booster(list, table, (booster){0.025, 0.5, 127, 10, 10, 0.8, false});
-    if (table->is_wide)
-        return;
-    add_network(list, table, (network_plan){"64x64", 15, 0.02, 0.1, 0.1, 0, 0});
-    add_network(list, table, (network_plan){"64x64", 0, 0.015, 0.1, 0.05, 0, 0});
+    bool is_large = table->rows > LARGE_ROWS;
+    add_booster(list, table, FEATURES_ALL, (booster){0.03, 0.5, 127, 10, 10, 0.8, false});
+    add_network(list, table, FEATURES_ALL,
+                (network_plan){"64x64", 0, 0.015, 0.1, 0.05, at_least(4, table), 0});
+    add_booster(list, table, FEATURES_BASIC, (booster){0.04, 0.9, 63, 3, 1, 1, true});
+    if (!is_large)
+        add_booster(list, table, FEATURES_ALL, (booster){0.03, 0.5, 6, 5, 1, 0.7, false});
+    add_booster(list, table, FEATURES_ALL, (booster){0.03, 0.3, 31, 3, 0.1, 1, false});
+    if (!is_large && !table->is_wide)
+        add(list, "linear:penalty=10,iterations=60");
+    add_network(list, table, FEATURES_BASIC, (network_plan){"64x64", 15, 0.02, 0.1, 0.1, 0, 0});
+    if (!is_large && !table->is_small)
+        add_booster(list, table, FEATURES_ALL, (booster){0.04, 0.9, 63, 3, 1, 1, true});
+    if (!is_large)
+        add_network(list, table, FEATURES_ALL,
+                    (network_plan){"64x64", 3, 0.015, 0.1, 0.1, at_least(8, table), 0});
+    add_network(list, table, FEATURES_ALL, (network_plan){"96x96x96", 1, 0.02, 0.1, 0.05, 0, 0});
 }
 
 /* Smoother members, which cost little on few rows and often win there. */
 static void list_for_few_rows(const table_profile *table, spec_list *list)
 {
-    if (!table->has_many_outputs) {
-        add_booster(list, table, (booster){0.03, 1, 12, 3, 1, 0.7, true});
-        add_booster(list, table, (booster){0.03, 0.5, 6, 5, 1, 0.7, false});
-    }
-    add_network(list, table, (network_plan){"64x64", 0.3, 0.01, 0.3, 0.2, 40, 0});
+    if (!table->has_many_outputs)
+        add_booster(list, table, FEATURES_BASIC, (booster){0.03, 1, 12, 3, 1, 0.7, true});
+    add_network(list, table, FEATURES_BASIC, (network_plan){"64x64", 0.3, 0.01, 0.3, 0.2, 40, 0});
     add(list, "forest:trees=60,min_leaf=2");
     if (!table->is_wide)
         add(list, "linear:penalty=0.05");
@@ -208,75 +250,49 @@ static void list_for_few_rows(const table_profile *table, spec_list *list)
 
 static size_t list_default(const table_profile *table, spec_list *list)
 {
-    if (table->has_many_outputs && table->pace > 2)
+    bool has_many_classes = table->has_many_outputs && (table->pace > 2 || table->is_small);
+    if (has_many_classes && table->pace > 2)
         list_for_many_classes(table, list);
-    else if (table->has_many_outputs && table->is_small)
+    else if (has_many_classes)
         list_for_few_rows_of_many_classes(table, list);
     else
         list_for_few_outputs(table, list);
     if (table->is_small)
         list_for_few_rows(table, list);
     if (table->rows < FOREST_ROWS)
-        add(list, "extra:trees=%d%s", table->is_small ? 60 : 30,
-            table->is_wide ? "" : ",columns=0.6");
-    if (table->rows < FOREST_ROWS && !table->is_wide)
+        add(list, "extra:trees=%d%s%s", table->is_small ? 60 : 30,
+            table->is_wide ? "" : ",columns=0.5",
+            has_many_classes ? "" : ",min_leaf=2,features=all");
+    if (table->rows < FOREST_ROWS && !table->is_wide && has_many_classes)
         add(list, "linear");
     if (table->is_small)
         return 8;
     return table->rows > LARGE_ROWS ? 3 : 5;
 }
 
-static void add_drawn_booster(spec_list *list, const table_profile *table, random_stream *random)
-{
-    booster plan = {.random = random_below(random, 3) == 0};
-    plan.rate = random_between(random, 0.015, 0.05);
-    plan.columns = random_between(random, plan.random ? 0.5 : 0.2, 1);
-    plan.leaves =
-        (unsigned)random_between(random, table->is_small ? 4 : 8, table->is_small ? 64 : 256);
-    plan.min_leaf = (unsigned)random_between(random, 2, 50);
-    plan.l2 = random_between(random, 0.03, 20);
-    plan.rows = random_between(random, 0.65, 1.3);
-    add_booster(list, table, plan);
-}
-
-/* Few rows favour narrow networks, more dropout, and batches large enough to keep updates cheap. */
-static void add_drawn_network(spec_list *list, const table_profile *table, random_stream *random)
-{
-    static const char *const shapes[] = {"48x48",       "64x64x64", "64x64",      "128x128",
-                                         "128x128x128", "256x256",  "256x256x256"};
-    enum { SHAPE_CHOICES = 5 };
-    size_t first_shape = table->is_small ? 0 : COUNT_OF(shapes) - SHAPE_CHOICES;
-    network_plan plan = {.hidden = shapes[first_shape + random_below(random, SHAPE_CHOICES)]};
-    plan.frequency = random_below(random, 4) == 0 ? 0 : random_between(random, 0.1, 30);
-    plan.rate = random_between(random, 0.005, 0.025);
-    plan.decay = random_between(random, 0.03, 0.4);
-    plan.dropout = random_between(random, 0.02, 0.25);
-    plan.epochs = (unsigned)fmin(fmax(random_between(random, 6e5, 2.5e6) / table->rows, 8), 200);
-    if (table->is_small) {
-        plan.rate *= 2;
-        plan.dropout *= 1.4;
-        plan.epochs = (unsigned)random_between(random, 40, 200);
-        plan.batch = 128;
-    }
-    add_network(list, table, plan);
-}
-
-/* The default members, and then others drawn from a fixed stream: the same for every run. */
+/* The default members, and the spaces that are searched once those are fitted. */
 static size_t list_best(const table_profile *table, spec_list *list)
 {
-    list_default(table, list);
-    random_stream random = {0};
-    size_t rounds = (size_t)(100 / table->pace);
-    for (size_t i = 0; i < rounds; i++) {
-        if (!table->is_small || !table->has_many_outputs || i % 8 == 0)
-            add_drawn_booster(list, table, &random);
-        add_drawn_network(list, table, &random);
-        if (i % 10 == 0 && table->rows <= LARGE_ROWS)
-            add(list, "%s:trees=60,min_leaf=%.0f,columns=%s", i % 20 == 0 ? "extra" : "forest",
-                1 + floor((double)i / 20 + table->rows / FOREST_ROWS),
-                rounded(random_between(&random, 0.2, 1) * table->column_scale).text);
-    }
-    return table->rows > LARGE_ROWS ? 5 : 8;
+    size_t folds = list_default(table, list);
+    const char *features = table->is_narrowed && table->is_short ? "all" : "all|basic";
+    add(list,
+        "gbt:%strees=%.0f,rate=%s..%s,patience=%.0f,leaves=4..%.0f,min_leaf=2..50,l2=0.03..20,"
+        "columns=0.15..1,rows=0.6..1,random=0|1,features=%s",
+        table->is_sharded ? "span=all," : "", round(120 / table->pace) * 50,
+        rounded(0.012 * table->pace).text, rounded(0.04 * table->pace).text,
+        round(100 / table->pace), table->is_small ? 64 : 256 * table->leaf_scale, features);
+    double epochs =
+        fmin(fmax(3e6 / table->rows, fmin(12, ceil(NETWORK_VISITS / table->rows))), 200);
+    add(list,
+        "mlp:%shidden=%s|128x128|96x96x96|128x128x128|256x256,embed=%s,frequency=0.1..30,"
+        "rate=0.003..0.025,decay=0.03..0.4,dropout=0.02..0.25,epochs=%.0f..%.0f,features=%s",
+        table->is_sharded ? "span=table," : "",
+        table->is_small ? "48x48|64x64" : "64x64|256x256x256", table->is_wide ? "0" : "0|8|8|16",
+        ceil(epochs / 12), epochs, features);
+    if (table->rows <= LARGE_ROWS)
+        add(list, "extra:trees=60,min_leaf=%.0f..12,columns=0.15..1,features=%s",
+            1 + floor(table->rows / FOREST_ROWS), features);
+    return folds;
 }
 
 /* Their best inputs are nearly the answer, so stackers are small and smooth. With many classes,
@@ -284,7 +300,7 @@ static size_t list_best(const table_profile *table, spec_list *list)
 static size_t list_stackers(const table_profile *table, spec_list *list)
 {
     bool affords_linear = table->cells <= LINEAR_CELLS;
-    add_network(list, table, (network_plan){"96x96", 0, 0.008, 0.1, 0.05, 20, 0});
+    add_network(list, table, FEATURES_BASIC, (network_plan){"96x96", 0, 0.008, 0.1, 0.05, 20, 0});
     if (affords_linear)
         add(list, "linear:penalty=10");
     if (affords_linear && table->has_many_outputs) {
@@ -292,7 +308,7 @@ static size_t list_stackers(const table_profile *table, spec_list *list)
         return 0;
     }
     if (!table->has_many_outputs)
-        add_booster(list, table, (booster){0.03, 0.5, 8, 40, 5, 0.8, false});
+        add_booster(list, table, FEATURES_BASIC, (booster){0.03, 0.5, 8, 40, 5, 0.8, false});
     if (table->rows <= LARGE_ROWS)
         add(list, "extra:trees=40,min_leaf=%.0f,columns=%s", 5 + floor(table->rows / 4000),
             rounded((table->has_many_outputs ? 0.15 : 0.5) * table->column_scale).text);
@@ -306,12 +322,18 @@ static covey_status draw_up(member_lister *list_members, const preset_shape *sha
                             preset *chosen, covey_error *error)
 {
     table_profile table = profile_of(shape);
-    spec_list list = {.is_sharded = table.is_sharded, .error = error};
+    spec_list list = {.memory = memory, .is_sharded = table.is_sharded, .error = error};
+    for (size_t f = 0; f < shape->posed->features.count; f++)
+        list.has_directions |= shape->posed->features.columns[f].direction != 0;
     chosen->folds = list_members(&table, &list);
+    chosen->spaces =
+        (text_list){(const char **)arena_copy(memory, list.spaces.data, list.spaces.size, 1),
+                    BUFFER_COUNT(&list.spaces, const char *)};
+    buffer_release(&list.spaces);
     chosen->member_count = BUFFER_COUNT(&list.specs, member_spec);
     chosen->members = arena_copy(memory, list.specs.data, list.specs.size, 1);
     buffer_release(&list.specs);
-    return chosen->members ? list.status : NO_MEMORY(error);
+    return !memory->failed ? list.status : NO_MEMORY(error);
 }
 
 static const struct {

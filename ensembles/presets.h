@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     const member_spec *members; /* the most useful first; heed each one's `count` */
     size_t member_count;
-    size_t folds; /* for when the user asks for no number */
+    size_t folds;     /* for when the user asks for no number */
     text_list spaces; /* to search once the members are fitted; see spec_space.h */
 } preset;
 

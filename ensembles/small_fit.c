@@ -1,19 +1,16 @@
 #include "ensembles/small_fit.h"
 
 #include "ensembles/spec.h"
-#include "src/table/binning.h"
 
 covey_status small_frame(const schema *features, const double *values, const float *targets,
                          size_t rows, arena *memory, labelled_frame *made, covey_error *error)
 {
     size_t width = features->count;
-    uint8_t *row_bins = ARENA_ARRAY(memory, uint8_t, rows * width + FRAME_PADDING);
     float *weights = ARENA_ARRAY(memory, float, rows);
     TRY(frame_from_values(features, values, rows, width, memory, &made->rows, error));
-    bins_transpose(made->rows.column_bins, made->rows.column_stride, rows, width, row_bins);
+    TRY(frame_add_row_bins(&made->rows, memory, error));
     for (size_t r = 0; r < rows; r++)
         weights[r] = 1;
-    made->rows.row_bins = row_bins;
     made->targets = targets;
     made->weights = weights;
     return COVEY_OK;

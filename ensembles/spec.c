@@ -12,9 +12,11 @@ static const setting span_setting = {"span", SETTING_WORD, offsetof(member_spec,
                                      .words = (const char *const[]){"shard", "all", "table", NULL}};
 
 static const setting features_setting = {"features", SETTING_WORD, offsetof(member_spec, features),
-                                     .words = (const char *const[]){"basic", "none", "all", NULL}};
-static const setting quantile_setting = {"quantile", SETTING_REAL, offsetof(member_spec, quantile),
-                                         LEAST_QUANTILE, 1 - LEAST_QUANTILE, NULL};
+                                         .words =
+                                             (const char *const[]){"basic", "none", "all", NULL}};
+static const setting quantile_setting = {
+    "quantile",     SETTING_REAL,       offsetof(member_spec, quantile),
+    LEAST_QUANTILE, 1 - LEAST_QUANTILE, NULL};
 
 /* The names on offer, for a message about one that isn't. */
 typedef struct {
@@ -176,7 +178,9 @@ static covey_status parse_without_spaces(char *rest, member_spec *spec, covey_er
         spec->features = FEATURES_NONE;
     TRY(apply_settings(rest, spec->kind->distributed_defaults, spec, error));
     if (!spec->kind->distributes_stream && spec->features != FEATURES_NONE)
-        return BAD_INPUT(error, "with span=all, %s sees no generated features. Drop one of the two.", spec->kind->name);
+        return BAD_INPUT(error,
+                         "with span=all, %s sees no generated features. Drop one of the two.",
+                         spec->kind->name);
     return COVEY_OK;
 }
 

@@ -57,21 +57,24 @@ static const char *pick_choice(const picker *how, char *choices, const char *nea
     return items[random_below(how->random, count)];
 }
 
-static double pick_number(const picker *how, double low, double high, bool is_whole, const char *nears)
+static double pick_number(const picker *how, double low, double high, bool is_whole,
+                          const char *nears)
 {
     if (!how->random || low == high)
         return how->turn % 2 ? high : low;
     double from = low > 0 ? log(low) : 0, to = low > 0 ? log(high) : high, near;
     double place = from + (to - from) * random_uniform(how->random);
     if (text_to_number(nears, &near) && (near > 0 || low == 0))
-        place = (low > 0 ? log(near) : near) + STEP_SHARE * (to - from) * random_normal(how->random);
+        place =
+            (low > 0 ? log(near) : near) + STEP_SHARE * (to - from) * random_normal(how->random);
     double value = low > 0 ? exp(place) : place, scale = 1;
     while (!is_whole && value > 0 && value * scale < 10)
         scale *= 10;
     return fmin(fmax(round(value * scale) / scale, low), high);
 }
 
-static covey_status put_setting(const picker *how, char *assignment, buffer *spec, covey_error *error)
+static covey_status put_setting(const picker *how, char *assignment, buffer *spec,
+                                covey_error *error)
 {
     const char *name = strsep(&assignment, "=");
     buffer_append(spec, name);
@@ -90,13 +93,17 @@ static covey_status put_setting(const picker *how, char *assignment, buffer *spe
     *dots = '\0';
     if (!text_to_number(assignment, &low) || !text_to_number(dots + 2, &high) ||
         !(low >= 0 && low <= high && isfinite(high)))
-        return BAD_INPUT(error, "the range of %s must be two numbers in order, as in 8..256; for words and layers, list choices as in a|b", name);
+        return BAD_INPUT(error,
+                         "the range of %s must be two numbers in order, as in 8..256; for words "
+                         "and layers, list choices as in a|b",
+                         name);
     bool is_whole = !strpbrk(assignment, ".eE") && !strpbrk(dots + 2, ".eE");
     buffer_append(spec, text_from_number(pick_number(how, low, high, is_whole, nears.text)).text);
     return COVEY_OK;
 }
 
-static covey_status pick(const picker *how, const char *text, member_spec *picked, covey_error *error)
+static covey_status pick(const picker *how, const char *text, member_spec *picked,
+                         covey_error *error)
 {
     if (!spec_is_space(text) || strlen(text) >= SPEC_TEXT_LIMIT)
         return spec_parse(text, picked, error);
@@ -116,7 +123,8 @@ static covey_status pick(const picker *how, const char *text, member_spec *picke
     if (status != COVEY_OK)
         status = BAD_INPUT(error, "member \"%s\": %s", text, cause.message);
     else
-        status = spec.failed ? NO_MEMORY(error) : spec_parse((const char *)spec.data, picked, error);
+        status =
+            spec.failed ? NO_MEMORY(error) : spec_parse((const char *)spec.data, picked, error);
     buffer_release(&spec);
     return status;
 }

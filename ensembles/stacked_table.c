@@ -2,7 +2,6 @@
 
 #include "src/base/sizes.h"
 #include "src/table/bin_fit.h"
-#include "src/table/binning.h"
 
 #include <string.h>
 
@@ -59,7 +58,6 @@ covey_status stacked_table_make(stacked_table *table, const problem *posed,
     size_t rows = shard->rows.rows;
     size_t count = posed->features.count + member_count * posed->goal.width;
     double *cells = ARENA_ARRAY(memory, double, size_product(rows, count));
-    uint8_t *row_bins = ARENA_ARRAY(memory, uint8_t, size_product(rows, count) + FRAME_PADDING);
     if (memory->failed)
         return NO_MEMORY(error);
     fill_cells(shard, outputs, member_count, posed->goal.width, cells);
@@ -68,9 +66,7 @@ covey_status stacked_table_make(stacked_table *table, const problem *posed,
     table->rows = *shard;
     frame *made = &table->rows.rows;
     TRY(frame_from_values(&table->posed.features, cells, rows, count, memory, made, error));
-    bins_transpose(made->column_bins, made->column_stride, rows, count, row_bins);
-    made->row_bins = row_bins;
-    return COVEY_OK;
+    return frame_add_row_bins(made, memory, error);
 }
 
 void stacked_table_release(stacked_table *table)

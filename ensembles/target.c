@@ -109,10 +109,11 @@ json_t *target_list_classes(const target_encoding *target)
 
 json_t *target_to_json(const target_encoding *target)
 {
-    json_t *described = json_pack("{ss ss so sf sf ss* ss*}", "name", target->name, "kind",
-                                  column_kind_name(target->kind), "classes",
-                                  target_list_classes(target), "mean", target->mean, "deviation",
-                                  target->deviation, "objective", target->objective_text, "metric", target->metric ? target->metric->name : NULL);
+    json_t *described =
+        json_pack("{ss ss so sf sf ss* ss*}", "name", target->name, "kind",
+                  column_kind_name(target->kind), "classes", target_list_classes(target), "mean",
+                  target->mean, "deviation", target->deviation, "objective", target->objective_text,
+                  "metric", target->metric ? target->metric->name : NULL);
     int failures = !column_spelling_to_json(&target->source, described);
     if (target->is_never_negative)
         failures += json_object_set_new(described, "never_negative", json_true());
@@ -180,5 +181,6 @@ bool target_from_json(const json_t *described, arena *memory, target_encoding *t
            target->deviation <= 2 * LARGEST_LABEL && column_kind_parse(kind, &target->kind) &&
            column_spelling_from_json(described, memory, &target->source) &&
            read_classes(json_object_get(described, "classes"), memory, target) &&
-           objective_parse(goal, target->class_count, &target->goal) && read_uses(described, target);
+           objective_parse(goal, target->class_count, &target->goal) &&
+           read_uses(described, target);
 }

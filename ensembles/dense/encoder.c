@@ -77,9 +77,9 @@ covey_status encoder_create(const schema *features, number_scaling scaling, aren
     for (uint32_t f = 0; f < features->count; f++) {
         const column *feature = &features->columns[f];
         if (feature->kind == COLUMN_CATEGORY) {
-            *categories++ =
-                (encoded_category){f, own_slot_count(feature), encoder_slot_count(feature),
-                                   feature->level_count > OWN_SLOT_LIMIT && !feature->keeps_blanks_apart};
+            *categories++ = (encoded_category){
+                f, own_slot_count(feature), encoder_slot_count(feature),
+                feature->level_count > OWN_SLOT_LIMIT && !feature->keeps_blanks_apart};
             continue;
         }
         centres[number] = robust ? feature->median : feature->mean;

@@ -213,7 +213,7 @@ static const char *distributed_method(const void *given)
 
 const learner_kind linear_kind = {
     .name = "linear",
-    .version = 2,
+    .version = 3,
     .settings = settings,
     .setting_count = COUNT_OF(settings),
     .defaults = &defaults,

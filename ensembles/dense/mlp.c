@@ -152,7 +152,7 @@ static const char *distributed_method(const void *given)
 
 const learner_kind mlp_kind = {
     .name = "mlp",
-    .version = 2,
+    .version = 3,
     .settings = settings,
     .setting_count = COUNT_OF(settings),
     .defaults = &defaults,

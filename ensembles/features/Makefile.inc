@@ -25,3 +25,7 @@ libinternal_la_SOURCES += \
 	ensembles/features/text.c \
 	ensembles/features/view.c \
 	ensembles/features/view.h
+
+unit_tests += tests/unit/test_features
+system_tests += tests/system/features.sh
+EXTRA_DIST += bench/prepared_peer.py bench/untidy.py tests/support/untidy-table.awk

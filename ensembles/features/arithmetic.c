@@ -25,7 +25,8 @@ static onnx_value onnx(onnx_graph *graph, const feature_recipe *recipe, const ke
     (void)table;
     static const char *const operators[OPERATION_COUNT] = {
         [RATIO] = "Div", [DIFFERENCE] = "Sub", [PRODUCT] = "Mul", [SUM] = "Add"};
-    return onnx_as_feature(graph, ONNX_APPLY(graph, operators[recipe->variant], cells[0], cells[1]));
+    return onnx_as_feature(graph,
+                           ONNX_APPLY(graph, operators[recipe->variant], cells[0], cells[1]));
 }
 
 const generator_kind arithmetic_generator = {

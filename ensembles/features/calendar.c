@@ -36,7 +36,8 @@ void calendar_propose(const column *dates, uint32_t feature, buffer *recipes)
     double days = edges > 1 ? (dates->edges[edges - 1] - dates->edges[0]) / DAY : 0;
     for (uint32_t each = 0; each < CYCLE_COUNT; each++) {
         feature_recipe recipe = {&calendar_generator, each, 1, {{feature, cycles[each].coding}}};
-        if (days >= LEAST_TURNS * cycles[each].days && (each != OF_DAY || calendar_has_times(dates)))
+        if (days >= LEAST_TURNS * cycles[each].days &&
+            (each != OF_DAY || calendar_has_times(dates)))
             buffer_put(recipes, &recipe, 1, sizeof recipe);
     }
 }
@@ -78,7 +79,8 @@ static void tabulate(const feature_study *study, const float *weights, float *va
 }
 
 const generator_kind calendar_generator = {
-    .variants = (const char *const[]){"time of day", "day of week", "day of month", "day of year", NULL},
+    .variants =
+        (const char *const[]){"time of day", "day of week", "day of month", "day of year", NULL},
     .fewest_sources = 1,
     .most_sources = 1,
     .most_features = WIDTH,

@@ -81,7 +81,8 @@ static bool read_entry(const problem *posed, cursor in, arena *memory, generated
 
 covey_status feature_set_read(const problem *posed, cursor stored, arena *memory, feature_set *set)
 {
-    *set = (feature_set){.columns = posed->features, .own_count = posed->features.count, .stored = stored};
+    *set = (feature_set){
+        .columns = posed->features, .own_count = posed->features.count, .stored = stored};
     if (stored.left == 0)
         return COVEY_OK;
     buffer columns = {0}, entries = {0};

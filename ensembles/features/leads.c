@@ -3,7 +3,6 @@
 #include "ensembles/features/arithmetic.h"
 #include "ensembles/features/calendar.h"
 #include "ensembles/features/lookup.h"
-#include "ensembles/features/knob.h"
 #include "src/base/cpu.h"
 #include "src/base/order.h"
 #include "src/base/random.h"
@@ -12,13 +11,13 @@
 
 /* The most important columns that are combined, and the leads of each sort that are followed. */
 enum { CODE_LIMIT = 16, NUMBER_LIMIT = 64, GAP_LIMIT = 8, EXTENDED_PAIRS = 4 };
-#define GROUP_LEADS ((size_t)knob("GL", 8))
-#define NUMBER_LEADS ((size_t)knob("NL", 16))
+enum { GROUP_LEADS = 12, NUMBER_LEADS = 16 };
 
 enum { BANDS = 32, BAND_SAMPLE = 4 * BANDS, FEWEST_EDGES = 8, ARITHMETIC_CELLS = 1 << 25 };
 
-/* In standard errors. The best of thousands get this far by chance, and are found out later. */
-#define LEAST_PROMISE knob("LP", 3)
+/* In standard errors. The best of thousands get this far by chance, and are found out later. Groups
+ * of levels are few, and so small that their halves understate what they tell. */
+static const double LEAST_PROMISE = 3, LEAST_PROMISE_OF_LEVELS = 0.5;
 
 /* A group's step is damped as if it had this many more rows that call for none. */
 static const double DAMPING_ROWS = 5;
@@ -30,7 +29,7 @@ typedef struct {
 
 /* Of a group's rows in each half of the units. */
 typedef struct {
-    float gradient[2], squares[2], hessian;
+    float gradient[2], squares[2], hessian, rows;
 } group_sums;
 
 typedef struct {
@@ -62,6 +61,7 @@ static double promise_of_groups(const inquiry *self, size_t rows, size_t group_c
             sums->gradient[self->halves[row]] += gradients[row];
             sums->squares[self->halves[row]] += gradients[row] * gradients[row];
             sums->hessian += hessians[row];
+            sums->rows++;
         }
         for (const group_sums *sums = self->sums; sums < self->sums + group_count; sums++) {
             double scale = 1.0 / (sums->hessian + self->damping[k]);
@@ -115,7 +115,11 @@ static void note_lead(inquiry *self, feature_recipe recipe, double promise)
     for (size_t i = 0; i < BUFFER_COUNT(&self->leads, lead) && recipe.source_count > 2; i++)
         if (recipes_are_equal(&BUFFER_ITEMS(&self->leads, lead)[i].recipe, &recipe))
             return;
-    if (promise > LEAST_PROMISE && !is_among(self->known, &recipe))
+    double least = LEAST_PROMISE_OF_LEVELS;
+    for (size_t s = 0; s < recipe.source_count; s++)
+        if (self->evidence->features->columns[recipe.sources[s].feature].kind != COLUMN_CATEGORY)
+            least = LEAST_PROMISE;
+    if (promise > least && !is_among(self->known, &recipe))
         buffer_put(&self->leads, &(lead){recipe, promise}, 1, sizeof(lead));
 }
 
@@ -142,7 +146,8 @@ static void hand_over(inquiry *self, size_t most, buffer *recipes)
         feature_recipe recipe = BUFFER_ITEMS(&self->leads, lead)[i].recipe;
         buffer_put(recipes, &recipe, 1, sizeof recipe);
         recipe.kind = &count_generator;
-        if (BUFFER_ITEMS(&self->leads, lead)[i].recipe.kind == &target_mean_generator && !is_among(recipes, &recipe))
+        if (BUFFER_ITEMS(&self->leads, lead)[i].recipe.kind == &target_mean_generator &&
+            !is_among(recipes, &recipe))
             buffer_put(recipes, &recipe, 1, sizeof recipe);
     }
     recipes->failed |= self->leads.failed;
@@ -234,6 +239,7 @@ static void group_rows(inquiry *self, const operand *const *codes, size_t count)
     }
 }
 
+/* The sizes of the groups may tell more than their targets do. */
 static void try_group(inquiry *self, const operand *const *codes, uint32_t count)
 {
     feature_recipe recipe = {.kind = &target_mean_generator, .source_count = count};
@@ -241,7 +247,10 @@ static void try_group(inquiry *self, const operand *const *codes, uint32_t count
         recipe.sources[i] = codes[i]->source;
     qsort(recipe.sources, count, sizeof *recipe.sources, by_source);
     group_rows(self, codes, count);
-    note_lead(self, recipe, promise_of_groups(self, self->rows, self->keys.count));
+    double promise = promise_of_groups(self, self->rows, self->keys.count);
+    for (size_t row = 0; row < self->rows; row++)
+        self->values[row] = self->sums[self->groups[row]].rows;
+    note_lead(self, recipe, fmax(promise, promise_of_values(self, self->rows)));
 }
 
 static const operand *operand_of(const operand *codes, feature_source source)
@@ -276,11 +285,11 @@ static void try_gap(inquiry *self, const operand *code, const operand *number)
     for (size_t row = 0; row < self->rows; row++) {
         float value = as_feature(number->numbers[row]);
         self->sums[self->groups[row]].gradient[0] += isnan(value) ? 0 : value;
-        self->sums[self->groups[row]].hessian += (float)!isnan(value);
+        self->sums[self->groups[row]].rows += (float)!isnan(value);
     }
     for (size_t row = 0; row < self->rows; row++) {
         const group_sums *sums = &self->sums[self->groups[row]];
-        self->values[row] = as_feature(number->numbers[row] - sums->gradient[0] / sums->hessian);
+        self->values[row] = as_feature(number->numbers[row] - sums->gradient[0] / sums->rows);
     }
     note_lead(self, (feature_recipe){&group_gap_generator, 0, 2, {code->source, number->source}},
               promise_of_values(self, self->rows));

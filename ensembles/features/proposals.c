@@ -20,12 +20,15 @@ text_use text_use_of(const column *described, uint64_t rows, bool is_forced)
         return NOT_TEXT;
     wordiness mean = wordiness_of(described);
     bool is_prose = mean.words >= WORDS_OF_PROSE && described->level_count >= MANY_LEVELS;
-    if ((is_prose || is_forced) && (described->level_count > present / 2 || described->identifies_rows))
+    if ((is_prose || is_forced) &&
+        (described->level_count > present / 2 || described->identifies_rows))
         return TEXT_ALONE;
     bool is_dirty = described->level_count >= DIRTY_LEVELS && mean.letters >= LETTERS_OF_LABEL &&
                     mean.words > 1.2 && present <= DIRTY_LEVEL_ROWS * described->level_count &&
                     !column_uselessness(described, rows);
-    return is_forced || is_dirty || (is_prose && described->level_count >= DIRTY_LEVELS) ? TEXT_AND_LEVELS : NOT_TEXT;
+    return is_forced || is_dirty || (is_prose && described->level_count >= DIRTY_LEVELS)
+               ? TEXT_AND_LEVELS
+               : NOT_TEXT;
 }
 
 static void propose(buffer *recipes, const generator_kind *kind, uint32_t variant, uint32_t feature)

@@ -3,7 +3,6 @@
 #include "ensembles/features/screening.h"
 
 #include "ensembles/features/cross_fit.h"
-#include "ensembles/features/knob.h"
 #include "ensembles/features/leads.h"
 #include "ensembles/features/proposals.h"
 #include "ensembles/features/terms.h"
@@ -13,25 +12,19 @@
 #include "src/base/random.h"
 #include "src/table/bin_fit.h"
 
-enum { SAMPLE_CELLS = 1 << 21, FEWEST_ROWS = 100, TRIALS = 3, BINNED_ROWS = 4096 };
-#define MOST_ROWS ((size_t)knob("MR", 1 << 15))
+enum { SAMPLE_CELLS = 1 << 21, FEWEST_ROWS = 100, MOST_ROWS = 1 << 15, BINNED_ROWS = 4096 };
 
 /* Boosting costs as much again for each class, so more than this many are merged. */
 enum { SCREENED_CLASSES = 5 };
 
-/* A wider table is cut down to at most half as many features. */
-enum { WIDE_TABLE = 256 };
-
-#define ROUNDS ((size_t)knob("RO", 3))
-#define KEPT_LIMIT ((size_t)knob("KL", 24))
+enum { TRIALS = 3, ROUNDS = 3, KEPT_LIMIT = 24 };
 
 static const char BOOSTER[] = "gbt:trees=150,rate=0.2,patience=6,leaves=16,min_leaf=10,columns=0.5";
 static const char WIDE_BOOSTER[] = "gbt:trees=60,rate=0.2,patience=6,leaves=6,min_leaf=10";
 
 /* The share of the loss that a round must save, and of the gain of all splits that a feature must
  * have brought. */
-#define LEAST_GAIN knob("LG", 0.002)
-#define LEAST_SHARE knob("LS", 0.004)
+static const double LEAST_GAIN = 0.002, LEAST_SHARE = 0.004;
 
 typedef struct {
     column described;
@@ -234,7 +227,7 @@ static covey_status narrow_down(screening *self, bool *is_dropped, covey_error *
     size_t count = BUFFER_COUNT(&self->columns, sample_column);
     TRY(cross_validate(self, WIDE_BOOSTER, error));
     bool *is_kept = ARENA_ARRAY(&self->memory, bool, count);
-    double bar = bar_for(self->importance, own, WIDE_TABLE / 2, knob("WS", 0.001), &self->memory);
+    double bar = bar_for(self->importance, own, WIDE_TABLE / 2, LEAST_SHARE / 4, &self->memory);
     if (self->memory.failed)
         return NO_MEMORY(error);
     for (size_t c = 0; c < count; c++)
@@ -275,8 +268,13 @@ static covey_status follow_leads(screening *self, covey_error *error)
         hessians[i] *= request->sample.weights[row];
     }
     size_t first = BUFFER_COUNT(&self->recipes, feature_recipe);
-    lead_evidence evidence = {&request->posed->features, &request->sample.rows, importance, width,
-                              gradients,                 hessians,              request->units};
+    lead_evidence evidence = {&request->posed->features,
+                              &request->sample.rows,
+                              importance,
+                              width,
+                              gradients,
+                              hessians,
+                              request->units};
     TRY(leads_find(&evidence, request->control, &self->recipes, error));
     return add_recipes(self, first, error);
 }
@@ -311,7 +309,6 @@ static covey_status search(screening *self, covey_error *error)
         TRY(follow_leads(self, error));
         if (self->columns.size > size)
             TRY(cross_validate(self, BOOSTER, error));
-        if (knob("V", 0)) fprintf(stderr, "round %zu: %zu new, %g -> %g\n", round, (self->columns.size - size) / sizeof(sample_column), loss, self->loss);
         if (!(self->loss < loss * (1 - LEAST_GAIN))) {
             self->columns.size = size;
             break;

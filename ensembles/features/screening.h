@@ -5,6 +5,9 @@
 
 #include "ensembles/features/generator.h"
 
+/* A wider table is cut down to at most half as many features. */
+enum { WIDE_TABLE = 256 };
+
 typedef struct {
     const problem *posed;
     const schema *stored;  /* as for source_row_of() */

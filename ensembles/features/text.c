@@ -3,13 +3,11 @@
 #include "ensembles/features/arithmetic.h"
 #include "ensembles/features/terms.h"
 #include "src/base/random.h"
-#include "ensembles/features/knob.h"
 
-enum { MET_TERM_LIMIT = 1 << 21, KEPT_VALUE_LIMIT = 1 << 20, EPOCHS = 4, TEXT_PARTS = 4 };
+enum { MET_TERM_LIMIT = 1 << 21, KEPT_VALUE_LIMIT = 1 << 20, EPOCHS = 3, TEXT_PARTS = 4 };
 
 /* The inverse of the L2 penalty. A class tells less than a value does. */
-#define CLASS_TRUST knob("CT", 4)
-#define VALUE_TRUST knob("VT", 0.5)
+static const double CLASS_TRUST = 6, VALUE_TRUST = 0.7;
 
 typedef struct {
     size_t *starts; /* of each row among `terms`, and then their end */
@@ -187,7 +185,7 @@ static void learn_terms(const feature_study *study, const float *weights, float 
     find_priors(&run, weights, count);
     memset(texts->duals, 0, study->lesson->count * width * sizeof *texts->duals);
     random_stream random = {0};
-    for (size_t visit = 0; visit < (size_t)knob("EP", EPOCHS) * count; visit++) {
+    for (size_t visit = 0; visit < EPOCHS * count; visit++) {
         size_t row = random_draw(&random, texts->order, count, visit % count);
         if (width == 1) /* so that the compiler makes a version without the inner loops */
             visit_row(&run, 1, row, weights[row]);

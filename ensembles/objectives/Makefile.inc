@@ -9,3 +9,4 @@ libinternal_la_SOURCES += \
 	ensembles/objectives/tweedie.c
 
 unit_tests += tests/unit/test_objectives
+system_tests += tests/system/losses.sh

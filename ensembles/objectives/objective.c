@@ -11,8 +11,8 @@
     ROW(logistic_objective) \
     ROW(softmax_objective)  \
     ROW(absolute_objective) \
-    ROW(poisson_objective) \
-    ROW(tweedie_objective) \
+    ROW(poisson_objective)  \
+    ROW(tweedie_objective)  \
     ROW(quantile_objective) \
     ROW(asymmetric_objective)
 

@@ -48,10 +48,12 @@ struct objective_kind {
 
     /* For trees and networks: the derivatives by each score, from its own output and that output's
      * objective_ideal() alone, so the arrays may run along a row or down a column. A hessian
-     * divides a Newton step, so it is above zero, and may exceed the true one. */
+     * divides a Newton step, so it is above zero. It need not be the true one where the loss has a
+     * kink. */
     void (*differentiate)(objective goal, const float *outputs, const float *ideals, size_t count,
                           float *restrict gradients, float *restrict hessians);
     double usual_hessian; /* roughly, for scaling the first steps of L-BFGS */
+    double rounding;      /* learners see a kink of the loss rounded off over this; or 0 */
     double largest_step;  /* of a leaf, before the rate */
 
     /* The score to start from, which predicts the mean. It comes from sums over any rows: of their

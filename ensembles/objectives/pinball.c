@@ -3,14 +3,13 @@
  * Learners see the kink rounded off, as in Fair's loss. Their hessian is that of iteratively
  * reweighted least squares, so a leaf steps towards its median, and needs no rows to be sorted. */
 #include "ensembles/objectives/objective.h"
-#include "ensembles/features/knob.h"
 
 /* In deviations of the target. */
-#define ROUNDING ((float)knob("RD", 0.01))
+#define ROUNDING 0.015F
 
 /* Reweighting overstates the curvature several times, and would make the steps as much too short.
  */
-#define CURVATURE_SHARE ((float)knob("CS", 0.4))
+static const float CURVATURE_SHARE = 0.6F;
 
 static float weight_of_side(objective goal, double error)
 {
@@ -69,7 +68,7 @@ static double score_as_half(objective goal, double loss, double deviation)
 #define SHARED_OPERATIONS                                                               \
     .differentiate_precisely = differentiate_precisely, .differentiate = differentiate, \
     .usual_hessian = 2, .largest_step = 4, .prior = prior_mean, .losses = losses,       \
-    .blend_loss = blend_loss, .usual_parameter = 0.5
+    .blend_loss = blend_loss, .usual_parameter = 0.5, .rounding = ROUNDING
 
 const objective_kind absolute_objective = {
     .name = "absolute",

@@ -43,7 +43,8 @@ static double differentiate_precisely(objective goal, const float *targets, cons
 {
     double loss = 0;
     for (size_t r = 0; r < rows; r++) {
-        double score = fmin(fmax(scores[r], -10 * SCORE_LIMIT), 10 * SCORE_LIMIT), mean = exp(score);
+        double score = fmin(fmax(scores[r], -10 * SCORE_LIMIT), 10 * SCORE_LIMIT),
+               mean = exp(score);
         scores[r] = exp((1 - goal.parameter) * score) * (mean - targets[r]);
         loss += weights[r] * half_deviance(goal.parameter, mean, targets[r]);
     }
@@ -74,7 +75,8 @@ static double blend_loss(objective goal, const double *blend, double target, dou
 static void losses(objective goal, const float *targets, size_t rows, float *errors)
 {
     for (size_t r = 0; r < rows; r++)
-        errors[r] = (float)blend_loss(goal, &(double){(double)targets[r] + errors[r]}, targets[r], 1);
+        errors[r] =
+            (float)blend_loss(goal, &(double){(double)targets[r] + errors[r]}, targets[r], 1);
 }
 
 static double score_as_deviance(objective goal, double loss, double deviation)
@@ -82,10 +84,10 @@ static double score_as_deviance(objective goal, double loss, double deviation)
     return 2 * loss * pow(deviation, 2 - goal.parameter);
 }
 
-#define SHARED_OPERATIONS                                                                    \
-    .is_offered = true, .scale = scale_by_mean, .link = exponentiate,                        \
-    .onnx_link = onnx_exponentiate, .differentiate_precisely = differentiate_precisely,      \
-    .differentiate = differentiate, .usual_hessian = 1, .largest_step = 2, .prior = prior,   \
+#define SHARED_OPERATIONS                                                                  \
+    .is_offered = true, .scale = scale_by_mean, .link = exponentiate,                      \
+    .onnx_link = onnx_exponentiate, .differentiate_precisely = differentiate_precisely,    \
+    .differentiate = differentiate, .usual_hessian = 1, .largest_step = 2, .prior = prior, \
     .losses = losses, .blend_loss = blend_loss, .score = score_as_deviance
 
 const objective_kind poisson_objective = {

@@ -30,7 +30,8 @@ static bool names_a_feature(const schema *features, const char *name)
 /* Inputs and outputs share one set of names, in which the empty one stands for no value. */
 static const char *input_name(const schema *features, const char *name, arena *memory)
 {
-    if (*name && strcmp(name, PREDICTION_OUTPUT) != 0 && strcmp(name, PROBABILITY_OUTPUT) != 0 && strcmp(name, QUANTILE_OUTPUT) != 0)
+    if (*name && strcmp(name, PREDICTION_OUTPUT) != 0 && strcmp(name, PROBABILITY_OUTPUT) != 0 &&
+        strcmp(name, QUANTILE_OUTPUT) != 0)
         return name;
     do
         name = arena_printf(memory, "%s_", name);
@@ -71,8 +72,7 @@ static covey_status list_text(vocabulary *known, const char *text, covey_error *
         TRY(levels_meet(&known->levels, &known->spelling, text, 0, &level, error));
     if (!is_missing && level == UNSEEN_LEVEL)
         return COVEY_OK;
-    buffer_put_u64(&known->codes,
-                   is_missing ? (uint64_t)MISSING_CODE : (uint64_t)level);
+    buffer_put_u64(&known->codes, is_missing ? (uint64_t)MISSING_CODE : (uint64_t)level);
     TRY(buffer_status(&known->codes, error));
     return lexicon_add(&known->listed, text, 0, error);
 }
@@ -145,7 +145,8 @@ static covey_status read_category(onnx_graph *graph, const column *feature, onnx
 static onnx_value cells_of_codes(onnx_graph *graph, onnx_value codes)
 {
     onnx_value is_missing = ONNX_APPLY(graph, "Equal", codes, onnx_integer(graph, MISSING_CODE));
-    onnx_value cells = ONNX_APPLY(graph, "Where", is_missing, onnx_double(graph, NAN), onnx_cast(graph, codes, ONNX_DOUBLE));
+    onnx_value cells = ONNX_APPLY(graph, "Where", is_missing, onnx_double(graph, NAN),
+                                  onnx_cast(graph, codes, ONNX_DOUBLE));
     return ONNX_APPLY(graph, "Unsqueeze", cells, onnx_column_axis(graph));
 }
 

@@ -97,10 +97,13 @@ static void add_levels(translation *self, onnx_graph *graph, onnx_columns column
     }
 }
 
-static onnx_value in_target_unit(onnx_graph *graph, const target_encoding *target, onnx_value values)
+static onnx_value in_target_unit(onnx_graph *graph, const target_encoding *target,
+                                 onnx_value values)
 {
-    values = ONNX_APPLY(graph, "Add", times(graph, values, target->deviation), onnx_double(graph, target->mean));
-    return target->is_never_negative ? ONNX_APPLY(graph, "Max", values, onnx_double(graph, 0)) : values;
+    values = ONNX_APPLY(graph, "Add", times(graph, values, target->deviation),
+                        onnx_double(graph, target->mean));
+    return target->is_never_negative ? ONNX_APPLY(graph, "Max", values, onnx_double(graph, 0))
+                                     : values;
 }
 
 static void give_values(onnx_graph *graph, const covey_model *model, onnx_value *totals)
@@ -118,7 +121,8 @@ static void give_values(onnx_graph *graph, const covey_model *model, onnx_value 
         }
     }
     if (target->quantile_count > 0)
-        onnx_output(graph, QUANTILE_OUTPUT, in_target_unit(graph, target, onnx_join(graph, sorted, target->quantile_count)),
+        onnx_output(graph, QUANTILE_OUTPUT,
+                    in_target_unit(graph, target, onnx_join(graph, sorted, target->quantile_count)),
                     ONNX_DOUBLE, target->quantile_count);
 }
 
@@ -158,7 +162,8 @@ static void give_classes(onnx_graph *graph, const covey_model *model, onnx_value
     onnx_value probabilities = calibrate(graph, model, total);
     onnx_value best = probabilities;
     if (model->factors)
-        best = ONNX_APPLY(graph, "Mul", best, onnx_vector(graph, ONNX_DOUBLE, model->factors, target->class_count));
+        best = ONNX_APPLY(graph, "Mul", best,
+                          onnx_vector(graph, ONNX_DOUBLE, model->factors, target->class_count));
     best = ONNX_APPLY_WITH(graph, "ArgMax", "axis", 1, best);
     best = ONNX_APPLY(graph, "Squeeze", best, onnx_column_axis(graph));
     onnx_output(graph, PREDICTION_OUTPUT, label_of(graph, target, best),
@@ -178,7 +183,9 @@ static json_t *describe(const covey_model *model, const onnx_columns *columns)
     return json_pack("{si ss ss so so so*}", "version", METADATA_VERSION, "task",
                      target_task_name(target), "target", target->name, "classes",
                      target_list_classes(target), "inputs", inputs, "quantiles",
- target->quantile_count > 0 ? json_of_numbers(target->quantiles, target->quantile_count) : NULL);
+                     target->quantile_count > 0
+                         ? json_of_numbers(target->quantiles, target->quantile_count)
+                         : NULL);
 }
 
 static covey_status build(onnx_graph *graph, const covey_model *model, char **metadata,

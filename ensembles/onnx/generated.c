@@ -4,11 +4,11 @@
 
 static covey_status refuse(const column *source, covey_error *error)
 {
-    return BAD_INPUT(error,
-                     "the model learns from the text of the column \"%s\", which ONNX can't express. "
-                     "Train with %s and that name.",
-                     excerpt_of(source->name).text,
-                     column_is_text_alone(source) ? "--ignore" : "--categorical");
+    return BAD_INPUT(
+        error,
+        "the model learns from the text of the column \"%s\", which ONNX can't express. "
+        "Train with %s and that name.",
+        excerpt_of(source->name).text, column_is_text_alone(source) ? "--ignore" : "--categorical");
 }
 
 covey_status onnx_generate(onnx_graph *graph, const feature_set *set, const onnx_columns *own,
@@ -31,8 +31,8 @@ covey_status onnx_generate(onnx_graph *graph, const feature_set *set, const onnx
         onnx_value made = recipe->kind->onnx(graph, recipe, &entry->table, sources);
         made = onnx_cast(graph, made, ONNX_DOUBLE);
         for (int64_t k = 0; k < (int64_t)entry->width; k++)
-            all[entry->first + (size_t)k] =
-                ONNX_APPLY_WITH(graph, "Gather", "axis", 1, made, onnx_vector(graph, ONNX_INT64, &k, 1));
+            all[entry->first + (size_t)k] = ONNX_APPLY_WITH(graph, "Gather", "axis", 1, made,
+                                                            onnx_vector(graph, ONNX_INT64, &k, 1));
     }
     return COVEY_OK;
 }

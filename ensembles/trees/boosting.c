@@ -159,7 +159,7 @@ static const char *distributed_method(const void *given)
 
 const learner_kind boosted_trees_kind = {
     .name = "gbt",
-    .version = 2,
+    .version = 3,
     .reads_bins = true,
     .settings = setting_table,
     .setting_count = COUNT_OF(setting_table),

@@ -1,5 +1,6 @@
 #include "ensembles/trees/boosting_rounds.h"
 
+#include "ensembles/learning_curve.h"
 #include "ensembles/training_rows.h"
 #include "ensembles/trees/route.h"
 #include "ensembles/trees/tree_model.h"
@@ -49,6 +50,7 @@ typedef struct {
     grown_tree *grown;       /* this round's */
     tree *newest;
     buffer trees;
+    buffer least_losses; /* up to each round */
     double *importance;
 } boosting;
 
@@ -96,6 +98,18 @@ static double held_out_loss(const boosting *run)
                           held_out->weights, held_out->rows.rows);
 }
 
+static void foresee_end(boosting *run, uint32_t round, uint32_t best_round, double best_loss)
+{
+    const boosting_settings *settings = run->request->settings;
+    while (!run->least_losses.failed && BUFFER_COUNT(&run->least_losses, double) <= round)
+        buffer_put_f64(&run->least_losses, best_loss);
+    if (run->held_out.rows && !run->least_losses.failed)
+        control_foresee(run->request->control,
+                        fmin(learning_curve_end(BUFFER_ITEMS(&run->least_losses, double), round,
+                                                best_round, settings->patience),
+                             settings->trees));
+}
+
 static covey_status boost(boosting *run, fit_result *result, covey_error *error)
 {
     const fit_request *request = run->request;
@@ -120,6 +134,7 @@ static covey_status boost(boosting *run, fit_result *result, covey_error *error)
         } else if (round - best_round >= settings->patience) {
             break;
         }
+        foresee_end(run, round, best_round, best_loss);
         if (round < settings->trees && control_cuts_short(request->control))
             break;
     }
@@ -134,6 +149,7 @@ covey_status boosting_run(const fit_request *request, const tree_source *source,
     boosting run = {request, source, pool, .width = request->posed->goal.width};
     covey_status status = boost(&run, result, error);
     grown_trees_release(run.grown, run.width);
+    buffer_release(&run.least_losses);
     buffer_release(&run.trees);
     arena_release(&run.memory);
     return status;

@@ -286,7 +286,7 @@ static const setting setting_table[] = {
 };
 
 #define SHARED_FIELDS                                                                       \
-    .version = 1, .reads_bins = true, .settings = setting_table,                            \
+    .version = 2, .reads_bins = true, .settings = setting_table,                            \
     .settings_size = sizeof(forest_settings), .fit = fit_forest, .load = tree_model_load,   \
     .predict = tree_model_predict, .cost = forest_cost, .prediction_cost = prediction_cost, \
     .onnx = onnx_trees

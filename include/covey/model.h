@@ -43,8 +43,9 @@ COVEY_API size_t covey_model_quantile_count(const covey_model *model);
 COVEY_API double covey_model_quantile(const covey_model *model, size_t index);
 
 /* Predicts on the calling thread, matching columns by name. For each row in turn, `predictions`
- * gets the probability of every class, or the value of a regression and then its quantiles. `capacity` counts the
- * doubles that it has room for, and `*rows`, unless NULL, gets the number of rows predicted. */
+ * gets the probability of every class, or the value of a regression and then its quantiles.
+ * `capacity` counts the doubles that it has room for, and `*rows`, unless NULL, gets the number of
+ * rows predicted. */
 COVEY_API covey_status covey_model_predict(const covey_model *model, const covey_table *table,
                                            const covey_options *options, double *predictions,
                                            size_t capacity, size_t *rows, covey_error *error);

@@ -8,6 +8,8 @@ libinternal_la_SOURCES += \
 	predictor/model/history.h \
 	predictor/model/kind_model.c \
 	predictor/model/kind_model.h \
+	predictor/model/pilot.c \
+	predictor/model/pilot.h \
 	predictor/model/practice_table.c \
 	predictor/model/practice_table.h \
 	predictor/model/probe.c \

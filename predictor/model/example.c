@@ -9,6 +9,8 @@
  * No common number of folds lies on a border. */
 enum { SHARE_STEPS = 24 };
 
+static const double USUAL_PILOT_ROUNDS = 25;
+
 /* Traits that span orders of magnitude enter as logarithms, after this is added. */
 static const double TRAIT_OFFSETS[TRAIT_COUNT] = {
     [TRAIT_FEATURES] = 1,          [TRAIT_CLASSES] = 1,       [TRAIT_MEAN_LEVELS] = 4,
@@ -27,7 +29,8 @@ uint64_t record_case_key(const fit_record *record)
 {
     double share = record->chosen_rows / fmax(record->shard_rows, 1);
     uint64_t key = archive_checksum(0, record->spec, strlen(record->spec));
-    key = random_derive(key, archive_checksum(0, &record->traits, sizeof record->traits));
+    key = random_derive(key,
+                        archive_checksum(0, &record->traits, TRAIT_PILOT_ROUNDS * sizeof(float)));
     key = random_derive(key, (uint64_t)record->shard_rows);
     return random_derive(key,
                          2 * (uint64_t)round(SHARE_STEPS * share) + (record->held_out_rows > 0));
@@ -72,7 +75,9 @@ size_t example_inputs(const fit_record *record, const member_spec *spec, bool is
     inputs[count++] = log(fmax(cost->rounds, 1));
     inputs[count++] = log(cost->round_seconds / rows + 1e-12);
     inputs[count++] = traits[TRAIT_CLASSES] == 0;
-    for (size_t t = 0; t < TRAIT_COUNT; t++)
+    double pilot = traits[TRAIT_PILOT_ROUNDS] > 0 ? traits[TRAIT_PILOT_ROUNDS] : USUAL_PILOT_ROUNDS;
+    inputs[count++] = log(pilot + 2);
+    for (size_t t = 0; t < TRAIT_PILOT_ROUNDS; t++)
         inputs[count++] = TRAIT_OFFSETS[t] > 0 ? log(traits[t] + TRAIT_OFFSETS[t]) : traits[t];
     for (size_t s = 0; s < spec->kind->setting_count && count + 2 <= INPUT_LIMIT; s++)
         count += setting_inputs(&spec->kind->settings[s], spec->settings, inputs + count);

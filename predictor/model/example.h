@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { INPUT_LIMIT = 48 };
+enum { INPUT_LIMIT = 52 };
 
 /* The same for all parts of a table, as it depends on the columns alone. */
 uint64_t record_table_key(const fit_record *record);

@@ -107,7 +107,7 @@ task_estimate time_model_estimate_record(time_model *model, const fit_record *as
 
 task_estimate time_model_estimate(time_model *model, const fit_case *fit)
 {
-    fit_record asked = record_make(fit, &(speed_probe){0}, 0, 0);
+    fit_record asked = record_make(fit, 1, 0, 0);
     return time_model_estimate_record(model, &asked, fit->spec);
 }
 

@@ -38,7 +38,7 @@ static double shortened(double value)
     return round(value * scale) / scale;
 }
 
-fit_record record_make(const fit_case *fit, const speed_probe *probe, double rounds, double seconds)
+fit_record record_make(const fit_case *fit, double speed, double rounds, double seconds)
 {
     const member_spec *spec = fit->spec;
     fit_shape shape = fit->shape;
@@ -49,7 +49,7 @@ fit_record record_make(const fit_case *fit, const speed_probe *probe, double rou
                          .chosen_rows = (double)fit->shape.chosen_rows,
                          .held_out_rows = (double)fit->shape.held_out_rows,
                          .cost = spec->kind->cost(spec->settings, &shape),
-                         .speed = probe_speed(probe, spec->kind),
+                         .speed = speed,
                          .rounds = rounds,
                          .seconds = seconds};
     memcpy(record.spec, spec->text, sizeof record.spec);
@@ -105,6 +105,8 @@ static bool read_fields(char *words, char spec[SPEC_TEXT_LIMIT], double fields[F
     memcpy(spec, word, strlen(word) + 1);
     for (size_t i = 0; i < FIELD_COUNT; i++) {
         word = strtok_r(NULL, " ", &rest);
+        if (!word && i == FIELD_TRAITS + TRAIT_PILOT_ROUNDS)
+            word = "0";
         if (!word || !text_to_number(word, &fields[i]) || fields[i] < 0 || fields[i] > FIELD_LIMIT)
             return false;
     }

@@ -23,9 +23,9 @@ typedef struct {
     double speed, rounds, seconds;
 } fit_record;
 
-/* For a fit that ran to its end on one thread, with nothing slowing it, where `probe` was taken. */
-fit_record record_make(const fit_case *fit, const speed_probe *probe, double rounds,
-                       double seconds);
+/* For a fit that ran to its end on one thread, with nothing slowing it. `speed` is that of its
+ * pilot, or else of the probe. */
+fit_record record_make(const fit_case *fit, double speed, double rounds, double seconds);
 
 /* Appends one line of text with its checksum. */
 void record_write(const fit_record *record, buffer *text);

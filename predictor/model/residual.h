@@ -2,8 +2,8 @@
 #ifndef COVEY_PREDICTOR_MODEL_RESIDUAL_H
 #define COVEY_PREDICTOR_MODEL_RESIDUAL_H
 
-#include "predictor/model/ridge.h"
 #include "ensembles/small_fit.h"
+#include "predictor/model/ridge.h"
 
 /* A zeroed one predicts 0. */
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "ensembles/learner.h"
 
-/* docs/formats.md defines each. A change here needs a new HISTORY_FORMAT. */
+/* docs/formats.md defines each. Any change but a new last one needs a new HISTORY_FORMAT. */
 typedef enum {
     TRAIT_FEATURES,
     TRAIT_CLASSES, /* 0 for regression */
@@ -22,6 +22,7 @@ typedef enum {
     TRAIT_LANDMARK_LEAVES,
     TRAIT_LANDMARK_DEPTH,
     TRAIT_CORRELATION,
+    TRAIT_PILOT_ROUNDS, /* from pilot_rounds(); 0 if it was not run */
     TRAIT_COUNT
 } trait;
 
@@ -31,7 +32,8 @@ typedef struct {
 } table_traits;
 
 /* Looks at a bounded sample of the shard's cells, so it takes some tens of milliseconds at most.
- * Rows of weight 0 are passed over. The same shard always gives the same traits. */
+ * Rows of weight 0 are passed over, and there is no pilot. The same shard always gives the same
+ * traits. */
 covey_status traits_measure(const problem *posed, const labelled_frame *shard, table_traits *traits,
                             covey_error *error);
 

@@ -188,6 +188,7 @@ static void note_steps(ledger *book, const pool_news *news)
     task_entry *entry = &book->tasks[news->task];
     size_t place = copy_on(entry, news->rank);
     entry->finished |= news->kind == NEWS_FINISHED;
+    entry->foreseen = news->foreseen_steps > 0 ? (double)news->foreseen_steps : entry->foreseen;
     if (place == COPIES_FOLLOWED)
         return;
     task_copy *copy = &entry->copies[place];
@@ -220,6 +221,8 @@ static double length_ratio(const ledger *book, size_t task, const task_copy *cop
 {
     if (copy->won)
         return fmax(copy->steps, 1) / predicted_steps(book, task);
+    if (book->tasks[task].foreseen > 0 && !book->tasks[task].finished)
+        return book->tasks[task].foreseen / predicted_steps(book, task);
     double ratio = copy->steps / predicted_steps(book, task);
     return ratio > 1 && !book->tasks[task].finished ? ratio * (1 + OVERRUN) : 0;
 }
@@ -254,7 +257,9 @@ void ledger_learn(ledger *book)
     for (size_t task = 0; task < book->rules.task_count; task++) {
         size_t kind = book->rules.tasks[task].kind, family = book->rules.tasks[task].family;
         double steps = predicted_steps(book, task), pace = predicted_seconds(book, task) / steps;
-        book->tasks[task].steps = steps * exp(effects_of_task(&book->length, kind, family));
+        book->tasks[task].steps = book->tasks[task].foreseen > 0
+                                      ? book->tasks[task].foreseen
+                                      : steps * exp(effects_of_task(&book->length, kind, family));
         book->tasks[task].pace = pace * exp(effects_of_task(&book->pace, kind, family));
     }
 }

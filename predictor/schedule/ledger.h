@@ -37,6 +37,7 @@ typedef struct {
     task_copy copies[COPIES_FOLLOWED];
     size_t starts;
     bool finished;
+    double foreseen;    /* the steps that its learning curve points to; or 0 */
     double steps, pace; /* corrected; the pace is at speed 1 */
 } task_entry;
 

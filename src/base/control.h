@@ -22,6 +22,7 @@ typedef struct {
     atomic_bool cancelled;
     atomic_uint steps;          /* trees, batches or panels finished so far */
     atomic_uint_least64_t work; /* such as rows or multiplications, likewise */
+    atomic_uint foreseen_steps; /* in all, by the task's own reckoning; 0 if it has none */
     control_watcher watcher;
 
     /* The task's own thread alone uses these. */
@@ -57,6 +58,12 @@ static inline void control_set_aside(const task_control *control)
 static inline void control_resume(const task_control *control)
 {
     control_tell(control, CONTROL_RESUMED);
+}
+
+static inline void control_foresee(task_control *control, double steps)
+{
+    if (control)
+        atomic_store_explicit(&control->foreseen_steps, (unsigned)steps, memory_order_relaxed);
 }
 
 /* A fit that could go on asks this, and if it is true ends with the model that it has so far. */

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+enum { CLASSES_SHOWN = 12 };
+
 static covey_status run(const invocation *call, char **result, covey_error *error)
 {
     covey_model *model = NULL;
@@ -16,18 +18,51 @@ static covey_status run(const invocation *call, char **result, covey_error *erro
     return status;
 }
 
+static void show_quantiles(const json_t *quantiles)
+{
+    if (quantiles)
+        printf("\n%8s  %12s  %s\n", "quantile", "pinball", "share of rows at or below");
+    for (size_t i = 0; i < json_array_size(quantiles); i++) {
+        const json_t *each = json_array_get(quantiles, i);
+        printf("%8g  %12.6g  %.3f\n", number_at(each, "quantile"), number_at(each, "pinball"),
+               number_at(each, "covered"));
+    }
+}
+
+/* The columns are numbered, since labels may be long. */
+static void show_confusion(const json_t *classes, const json_t *confusion)
+{
+    size_t count = json_array_size(confusion);
+    if (count == 0 || count > CLASSES_SHOWN)
+        return;
+    printf("\npredicted as");
+    for (size_t k = 0; k < count; k++)
+        printf(" %8zu", k + 1);
+    for (size_t truth = 0; truth < count; truth++) {
+        printf("\n%7s %4zu", truth == 0 ? "true" : "", truth + 1);
+        for (size_t k = 0; k < count; k++)
+            printf(" %8.0f",
+                   json_number_value(json_array_get(json_array_get(confusion, truth), k)));
+        printf("  ");
+        print_text(json_string_value(json_array_get(classes, truth)), 0);
+    }
+    putchar('\n');
+}
+
 static void show(const invocation *call, const json_t *scores)
 {
     (void)call;
-    static const char *const metrics[] = {"log_loss", "accuracy", "auc", "rmse", "mae", "r2", NULL};
-    printf("%-9s %.0f\n", "rows", number_at(scores, "rows"));
-    for (const char *const *metric = metrics; *metric; metric++) {
-        if (!json_object_get(scores, *metric))
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)scores, name, value) {
+        if (json_is_array(value))
             continue;
-        printf("%-9s ", *metric);
-        print_number(json_object_get(scores, *metric), 0, 6);
+        printf("%-17s ", name);
+        print_number(value, 0, json_is_integer(value) ? 17 : 6);
         putchar('\n');
     }
+    show_quantiles(json_object_get(scores, "quantiles"));
+    show_confusion(json_object_get(scores, "classes"), json_object_get(scores, "confusion"));
 }
 
 const command eval_command = {

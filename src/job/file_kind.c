@@ -55,7 +55,8 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* The header has any kept columns, then "prediction", and then only those of the classes. */
+/* The header has any kept columns, then "prediction", and then only those of classes or quantiles.
+ */
 static bool heads_predictions(const char *head)
 {
     bool is_quoted = false, has_prediction = false;
@@ -63,7 +64,8 @@ static bool heads_predictions(const char *head)
         is_quoted ^= *at == '"';
         if (is_quoted || (*at != ',' && *at != '\n'))
             continue;
-        if (has_prediction && !starts_with(field + (*field == '"'), "p_"))
+        if (has_prediction && !starts_with(field + (*field == '"'), "p_") &&
+            !starts_with(field, "q_0."))
             return false;
         has_prediction |= starts_with(field, "prediction") && field + strlen("prediction") == at;
         if (*at == '\n')

@@ -6,9 +6,10 @@
 #include "src/base/files.h"
 
 /* A pattern could match a user's files, so every ending that jobs use is listed. */
-#define SCRATCH_ENDINGS                                                                            \
-    ".table.scratch", ".hold-out.scratch", ".labels.scratch", ".features.scratch", ".results.scratch", ".rows.scratch", \
-        ".a.scratch", ".b.scratch", ".c.scratch", ".probe.scratch"
+#define SCRATCH_ENDINGS                                                                \
+    ".table.scratch", ".hold-out.scratch", ".labels.scratch", ".features.scratch",     \
+        ".results.scratch", ".rows.scratch", ".a.scratch", ".b.scratch", ".c.scratch", \
+        ".probe.scratch"
 #define SIGNPOST_ENDING ".scratch-link"
 
 /* The path of each scratch file that a job may have under `stem`. NULL past the last, or if

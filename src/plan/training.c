@@ -12,9 +12,7 @@ static const double WORTHWHILE_GAIN = 1.1;
 /* Room in the request to Slurm. The job script may stop 90 s before its limit, to requeue. */
 static const double HEADROOM = 1.25, CLOSING_MINUTES = 2;
 
-static const double PAUSE_BETWEEN_PROBES = 0.04;
-
-enum { PROBES = 20, ROW_LIMIT = 66, MOST_DISTRIBUTED_RANKS = 64, MEBIBYTE = 1 << 20 };
+enum { ROW_LIMIT = 66, MOST_DISTRIBUTED_RANKS = 64, MEBIBYTE = 1 << 20 };
 
 typedef struct {
     covey_options options; /* borrows from the user's, without the outputs */
@@ -29,24 +27,6 @@ typedef struct {
     size_t row_count;
 } planning;
 
-/* A core's speed swings by a third as its other hardware thread gets busy and idle. A job sees the
- * mean, and a single probe only one of the two. */
-static void predict_at_sustained_speed(member_list *list)
-{
-    speed_probe mean = {0};
-    for (size_t i = 0; i < PROBES; i++) {
-        speed_probe probe = probe_measure();
-        mean.histogram_speed += probe.histogram_speed / PROBES;
-        mean.product_speed += probe.product_speed / PROBES;
-        clock_sleep(PAUSE_BETWEEN_PROBES);
-    }
-    for (size_t i = 0; i < list->fit_count; i++) {
-        listed_fit *fit = &list->fits[i];
-        const learner_kind *kind = list->members[fit->member].spec->kind;
-        fit->predicted_seconds = fit->estimate.seconds / probe_speed(&mean, kind);
-    }
-}
-
 /* The job starts with these same steps, so their time here is their time there. */
 static covey_status study_job(planning *self, covey_error *error)
 {
@@ -59,10 +39,11 @@ static covey_status study_job(planning *self, covey_error *error)
     TRY(member_list_make(&self->list, &self->data, &members, error));
     TRY(fit_forecast_make(&self->forecast, &self->list, &self->data, &self->options, error));
     double reading_seconds = clock_now() - start - effort.total_seconds;
-    predict_at_sustained_speed(&self->list);
     TRY(training_workload_make(&self->data, &self->list, &self->options, reading_seconds,
                                &self->memory, &self->work, error));
     self->work.features = effort;
+    self->work.searches = members.spaces.count > 0 && self->list.fits->shape.held_out_rows > 0;
+    self->work.refits = training_data_refits(&self->data);
     return memory_check(&self->work.needs, &self->list, &self->options, self->options.ranks, error);
 }
 

@@ -3,6 +3,7 @@
 #include "ensembles/combiner.h"
 #include "predictor/schedule/makespan.h"
 #include "src/base/sizes.h"
+#include "src/train/search.h"
 
 #include <math.h>
 #include <string.h>
@@ -145,7 +146,14 @@ covey_status training_cost_on(const training_workload *work, size_t ranks, train
     TRY(makespan_expect(rules, is_held_back ? slots : work->threads, &fitting, error));
     for (size_t i = work->pooled_count; i < work->list->fit_count; i++)
         fitting += distributed_seconds(work, &work->list->fits[i], ranks);
-    fitting += fmax(work->features.total_seconds / (double)(ranks * work->threads), work->features.critical_seconds);
+    double waves = work->searches ? SEARCH_WAVES : 0, spread = 0;
+    for (size_t i = 0; i < work->pooled_count; i++)
+        spread += work->pooled[i].seconds / (double)(ranks * work->threads);
+    fitting +=
+        waves * fmax(WAVE_COST * spread, (work->pooled_count > 0 ? 1 : WAVE_COST) * fitting) +
+        (work->refits ? fitting : 0);
+    fitting += fmax(work->features.total_seconds / (double)(ranks * work->threads),
+                    work->features.critical_seconds);
     double starting = LAUNCH_SECONDS + LAUNCH_SECONDS_PER_DOUBLING * log2((double)ranks);
     double overhead = starting + work->reading_seconds + work->ending_seconds;
     *cost = (training_cost){.ranks = ranks,

@@ -15,6 +15,7 @@ typedef struct {
     double low_factor, high_factor; /* from the time of the fits to the ends of its interval */
     double reading_seconds, ending_seconds;
     feature_effort features;
+    bool searches, refits;
     memory_needs needs;
     double result_bytes;
 } training_workload;

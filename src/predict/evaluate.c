@@ -24,7 +24,8 @@ static void score_values(evaluation *job, double cell, const double *predicted)
     for (size_t k = 0; k <= target->quantile_count; k++) {
         objective goal = target_goal_of(target, k);
         double scaled = (predicted[k] - target->mean) / target->deviation;
-        job->losses[k] += goal.kind->blend_loss(goal, &scaled, (cell - target->mean) / target->deviation, 1);
+        job->losses[k] +=
+            goal.kind->blend_loss(goal, &scaled, (cell - target->mean) / target->deviation, 1);
         job->covered[k] += cell <= predicted[k];
     }
 }
@@ -33,7 +34,8 @@ static json_t *loss_of_output(const evaluation *job, size_t output)
 {
     const target_encoding *target = &job->model->target;
     objective goal = target_goal_of(target, output);
-    return json_finite(goal.kind->score(goal, job->losses[output] / (double)job->tally.rows, target->deviation));
+    return json_finite(
+        goal.kind->score(goal, job->losses[output] / (double)job->tally.rows, target->deviation));
 }
 
 /* What only this model has, beside the metrics. NULL without memory. */
@@ -44,9 +46,11 @@ static json_t *describe_own_scores(const evaluation *job)
         return json_pack("{so}", "classes", target_list_classes(target));
     json_t *quantiles = target->quantile_count > 0 ? json_array() : NULL;
     for (size_t k = 1; k <= target->quantile_count; k++)
-        json_push(&quantiles, json_pack("{sf so sf}", "quantile", target->quantiles[k - 1], "pinball", loss_of_output(job, k),
-                                        "covered", job->covered[k] / (double)job->tally.rows));
-    return json_pack("{so so*}", target->goal.kind->metric, loss_of_output(job, 0), "quantiles", quantiles);
+        json_push(&quantiles, json_pack("{sf so sf}", "quantile", target->quantiles[k - 1],
+                                        "pinball", loss_of_output(job, k), "covered",
+                                        job->covered[k] / (double)job->tally.rows));
+    return json_pack("{so so*}", target->goal.kind->metric, loss_of_output(job, 0), "quantiles",
+                     quantiles);
 }
 
 static json_t *describe_scores(const evaluation *job)

@@ -33,7 +33,8 @@ size_t footprint_fixed(const covey_model *model, size_t threads)
     size_t outline = 3 * model->generated.stored.left; /* with the indices of its keys */
     size_t row = inference_sum_width(model) * (sizeof(int64_t) + sizeof(float));
     for (size_t level = 0; level < model->level_count; level++) {
-        const schema *features = level == 0 ? &model->generated.columns : &model->levels[level].features;
+        const schema *features =
+            level == 0 ? &model->generated.columns : &model->levels[level].features;
         row += features->count * CELL_BYTES + inference_fed_width(model, level) * sizeof(double);
         for (size_t i = 0; i < features->count; i++)
             outline += COLUMN_BYTES + (size_t)features->columns[i].level_count * LEVEL_BYTES;

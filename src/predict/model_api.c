@@ -113,7 +113,8 @@ covey_status covey_model_predict(const covey_model *model, const covey_table *ta
         return BAD_INPUT(error, "covey_model_predict needs a model, a table and room for results");
     size_t width = inference_width(model);
     prediction_array array = {model, predictions, capacity / width, 0};
-    TRY(model_read_rows(model, table, options_reading(options), NULL, predict_chunk, &array, error));
+    TRY(model_read_rows(model, table, options_reading(options), NULL, predict_chunk, &array,
+                        error));
     if (array.rows > array.row_capacity)
         return BAD_INPUT(error, "the %zu rows of %s need room for %zu predictions, not %zu",
                          array.rows, source_name(table), array.rows * width, capacity);

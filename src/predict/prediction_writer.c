@@ -32,7 +32,8 @@ static const char *title_of(const target_encoding *target, size_t index, arena *
 {
     if (index == 0)
         return "prediction";
-    return target->class_count > 0 ? arena_printf(memory, "p_%s", target->labels[index - 1])
+    return target->class_count > 0
+               ? arena_printf(memory, "p_%s", target->labels[index - 1])
                : arena_printf(memory, "q_%s", text_from_number(target->quantiles[index - 1]).text);
 }
 
@@ -43,7 +44,8 @@ covey_status prediction_writer_create(prediction_writer *writer, const predictio
     *writer = (prediction_writer){.encoder = encoder, .target = target, .audience = audience};
     const target_encoding *classes = &encoder->model->target;
     size_t count = 1 + classes->class_count + classes->quantile_count;
-    const char **titles = ARENA_ARRAY(&writer->memory, const char *, count + COUNT_OF(taken_in_hdf5));
+    const char **titles =
+        ARENA_ARRAY(&writer->memory, const char *, count + COUNT_OF(taken_in_hdf5));
     for (size_t i = 0; titles && i < count; i++)
         titles[i] = title_of(classes, i, &writer->memory);
     if (writer->memory.failed)
@@ -56,7 +58,8 @@ covey_status prediction_writer_create(prediction_writer *writer, const predictio
     for (size_t i = 0; is_hdf5 && i < COUNT_OF(taken_in_hdf5); i++)
         titles[taken.count++] = taken_in_hdf5[i];
     if (is_hdf5) /* where the classes' probabilities have no titles */
-        taken = (text_list){titles + 1 + classes->class_count, taken.count - 1 - classes->class_count};
+        taken =
+            (text_list){titles + 1 + classes->class_count, taken.count - 1 - classes->class_count};
     return kept_begin(&writer->kept, keep, taken, is_hdf5, audience, &writer->memory, error);
 }
 
@@ -123,7 +126,8 @@ static covey_status begin_hdf5(prediction_writer *writer, uint64_t rows, covey_e
     const archive_array *classes = &writer->encoder->classes;
     bool classifies = writer->encoder->class_size > 0;
     size_t kept = writer->kept.names.count;
-    archive_array *arrays = ARENA_ARRAY(&writer->memory, archive_array, kept + OWN_DATASETS + QUANTILE_LIMIT);
+    archive_array *arrays =
+        ARENA_ARRAY(&writer->memory, archive_array, kept + OWN_DATASETS + QUANTILE_LIMIT);
     writer->kept_offsets = ARENA_ARRAY(&writer->memory, uint64_t, kept);
     if (writer->memory.failed)
         return NO_MEMORY(error);
@@ -144,7 +148,8 @@ static covey_status begin_hdf5(prediction_writer *writer, uint64_t rows, covey_e
     own[2] = *classes;
     size_t count = classifies ? OWN_DATASETS : writer->csv_titles.count;
     for (size_t i = 1; !classifies && i < count; i++)
-        own[i] = (archive_array){.name = writer->csv_titles.items[i], .type = ITEM_F64, .shape = {rows}};
+        own[i] =
+            (archive_array){.name = writer->csv_titles.items[i], .type = ITEM_F64, .shape = {rows}};
     TRY(archive_write(writer->target, &predictions_format, NULL, arrays, kept + count, error));
     for (size_t i = 0; !classifies && i < count; i++)
         writer->column_offsets[i] = own[i].offset;
@@ -208,7 +213,8 @@ static covey_status append_hdf5(prediction_writer *writer, const buffer *block, 
         TRY(write_at(writer, &writer->value_offset, block->data, rows * value_size, error));
     for (size_t i = 0; encoder->class_size == 0 && i < writer->csv_titles.count; i++) {
         for (size_t row = 0; row < rows; row++)
-            buffer_put(&writer->joined, block->data + row * value_size + i * sizeof(double), 1, sizeof(double));
+            buffer_put(&writer->joined, block->data + row * value_size + i * sizeof(double), 1,
+                       sizeof(double));
         TRY(flush_joined(writer, &writer->column_offsets[i], error));
     }
     TRY(write_at(writer, &writer->label_offset, block->data + rows * value_size,

@@ -299,7 +299,8 @@ void executor_report(executor *threads, buffer *progress, buffer *spans)
 {
     pthread_mutex_lock(&threads->lock);
     for (queued_task *task = TAILQ_FIRST(&threads->running); task; task = TAILQ_NEXT(task, link)) {
-        task_progress reached = {task->assigned.ticket, atomic_load(&task->control.steps)};
+        task_progress reached = {task->assigned.ticket, atomic_load(&task->control.steps),
+                                 atomic_load(&task->control.foreseen_steps)};
         buffer_put(progress, &reached, 1, sizeof reached);
         if (TAILQ_EMPTY(&threads->ended)) /* or its thread's earlier spans may be among those */
             hand_over_pieces(task, spans);

@@ -35,6 +35,7 @@ typedef struct {
     const char *node; /* a joining rank's, valid throughout the stage; NULL for one of its own */
     size_t task;
     uint64_t steps;
+    uint64_t foreseen_steps; /* with NEWS_PROGRESS: in all, by the task's own reckoning; or 0 */
     double seconds;
 } pool_news;
 

@@ -131,7 +131,8 @@ static void relay_progress(const pool *self, const worker_event *heartbeat)
             tell_policy(self, (pool_news){.kind = NEWS_PROGRESS,
                                           .rank = heartbeat->rank,
                                           .task = running->task,
-                                          .steps = reached[i].steps});
+                                          .steps = reached[i].steps,
+                                          .foreseen_steps = reached[i].foreseen_steps});
     }
 }
 

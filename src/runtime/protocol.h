@@ -88,7 +88,7 @@ typedef struct {
 } result_trailer;
 
 typedef struct {
-    uint64_t ticket, steps;
+    uint64_t ticket, steps, foreseen_steps;
 } task_progress;
 
 /* Takes `payload`, which may be NULL. */

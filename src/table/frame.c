@@ -94,6 +94,17 @@ covey_status frame_gather(const frame *rows, const uint32_t *chosen, size_t coun
     return frame_copy_rows(rows, chosen, count, gathered, 0, error);
 }
 
+covey_status frame_add_row_bins(frame *rows, arena *memory, covey_error *error)
+{
+    uint8_t *bins =
+        ARENA_ARRAY(memory, uint8_t, size_product(rows->rows, rows->width) + FRAME_PADDING);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    bins_transpose(rows->column_bins, rows->column_stride, rows->rows, rows->width, bins);
+    rows->row_bins = bins;
+    return COVEY_OK;
+}
+
 static void bin_rows(const schema *features, const void *stored, cell_type type, size_t rows,
                      size_t width, uint8_t *bins)
 {

@@ -50,6 +50,9 @@ covey_status frame_make_room(const frame *like, size_t count, arena *memory, fra
 covey_status frame_copy_rows(const frame *rows, const uint32_t *chosen, size_t count,
                              const frame *room, size_t first, covey_error *error);
 
+/* Makes a frame for predicting, whose rows hold just its features, fit to learn from. */
+covey_status frame_add_row_bins(frame *rows, arena *memory, covey_error *error);
+
 /* Makes a frame for predicting from rows of `width` doubles, which it borrows. The first
  * features->count cells of each row are its features. Their bins live in `memory`. */
 covey_status frame_from_values(const schema *features, const double *values, size_t rows,

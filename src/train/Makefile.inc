@@ -67,6 +67,7 @@ system_tests += \
 	tests/system/distributed.sh \
 	tests/system/memory.sh \
 	tests/system/resume.sh \
+	tests/system/search.sh \
 	tests/system/shard_cache.sh \
 	tests/system/stacking.sh \
 	tests/system/time_limit.sh

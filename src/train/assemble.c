@@ -77,10 +77,17 @@ static covey_status combine(const training_data *data, const member_list *list,
         TRY(training_data_join_labels(data, memory, &truth, error));
     const target_encoding *target = &data->design.target;
     size_t output = candidates[0]->output;
-    held_out_predictions held_out = {target_goal_of(target, output), truth.rows.rows, truth.targets,
-                                     truth.weights,           count,           outputs, output == 0 ? target->metric : NULL};
+    held_out_predictions held_out = {target_goal_of(target, output),
+                                     truth.rows.rows,
+                                     truth.targets,
+                                     truth.weights,
+                                     count,
+                                     outputs,
+                                     output == 0 ? target->metric : NULL};
     TRY(combine_members(&held_out, memory, combined, error));
-    return output > 0 ? combination_offset(&held_out, combined, held_out.goal.parameter, offset, error) : COVEY_OK;
+    return output > 0
+               ? combination_offset(&held_out, combined, held_out.goal.parameter, offset, error)
+               : COVEY_OK;
 }
 
 static void adopt_combination(member_list *list, const combination *combined, size_t classes)
@@ -105,7 +112,8 @@ static covey_status run_heat(const training_data *data, member_list *list,
 {
     combination combined;
     size_t output = candidates[0]->output;
-    TRY(combine(data, list, candidates, *count, memory, &combined, output > 0 ? &list->offsets[output - 1] : NULL, error));
+    TRY(combine(data, list, candidates, *count, memory, &combined,
+                output > 0 ? &list->offsets[output - 1] : NULL, error));
     if (output == 0)
         adopt_combination(list, &combined, data->design.target.class_count);
     size_t kept = 0;
@@ -119,7 +127,8 @@ static covey_status run_heat(const training_data *data, member_list *list,
     return COVEY_OK;
 }
 
-static covey_status weigh_output(training_data *data, member_list *list, size_t output, covey_error *error)
+static covey_status weigh_output(training_data *data, member_list *list, size_t output,
+                                 covey_error *error)
 {
     size_t heat_size = assemble_heat_size(data, list), count = 0;
     listed_member **candidates = calloc(heat_size, sizeof(listed_member *));
@@ -197,7 +206,8 @@ static covey_status join_folds(const member_list *list, const listed_member *mem
                                const problem *posed, trained_member *members, size_t place,
                                arena *memory, covey_error *error)
 {
-    size_t inputs = list->fits[member->first_fit].outcome.parts[RESULT_IMPORTANCE].size / sizeof(double);
+    size_t inputs =
+        list->fits[member->first_fit].outcome.parts[RESULT_IMPORTANCE].size / sizeof(double);
     cursor *fitted = ARENA_ARRAY(memory, cursor, member->fit_count);
     double *importance = ARENA_ARRAY(memory, double, inputs);
     if (memory->failed)
@@ -215,7 +225,7 @@ static covey_status join_folds(const member_list *list, const listed_member *mem
                     importance);
     members[place] = (trained_member){.spec = member->spec->text,
                                       .level = member->level,
-.output = member->output,
+                                      .output = member->output,
                                       .weight = member->weight,
                                       .loss = member->loss,
                                       .fold_count = member->fit_count,
@@ -248,9 +258,9 @@ static covey_status build(training_data *data, member_list *list, const schema *
                          .temperature = list->temperature,
                          .loss = list->loss,
                          .stacked_features = stacked,
-.generated = &data->generated.set,
-.factors = list->has_factors ? list->factors : NULL,
-.offsets = list->offsets};
+                         .generated = &data->generated.set,
+                         .factors = list->has_factors ? list->factors : NULL,
+                         .offsets = list->offsets};
     return model_build(&parts, model, error);
 }
 

@@ -1,6 +1,7 @@
 /* Calibration: timing fits of varied members on varied tables, for the history. */
 #include "predictor/model/forecast.h"
 #include "predictor/model/history.h"
+#include "predictor/model/pilot.h"
 #include "predictor/model/practice_table.h"
 #include "src/base/blas_room.h"
 #include "src/base/clock.h"
@@ -41,6 +42,7 @@ typedef struct {
     fit_request request;
     labelled_frame held_out;
     table_traits traits;
+    pilot_rows pilot;
 } exercise;
 
 static double time_left(const calibration *run)
@@ -81,7 +83,15 @@ static covey_status set_exercise(calibration *run, const problem *posed, labelle
                                  .held_out = counts[1] > 0 ? &set->held_out : NULL,
                                  .threads = 1};
     TRY(labels_gather(&shard, sides[1], counts[1], memory, &set->held_out, error));
-    return traits_measure(posed, &shard, &set->traits, error);
+    TRY(traits_measure(posed, &shard, &set->traits, error));
+    uint32_t *chosen = ARENA_ARRAY(memory, uint32_t, PILOT_ROW_LIMIT);
+    labelled_frame gathered;
+    TRY(chosen ? labels_gather(&shard, chosen,
+                               pilot_choose_rows(&shard, posed->features.count, chosen), memory,
+                               &gathered, error)
+               : NO_MEMORY(error));
+    TRY(pilot_rows_make(&set->pilot, posed, gathered, memory, error));
+    return pilot_rounds(&set->pilot, &set->traits.values[TRAIT_PILOT_ROUNDS], error);
 }
 
 static fit_case case_of(const exercise *set, const member_spec *spec)
@@ -107,15 +117,17 @@ static covey_status time_fit(calibration *run, exercise *set, const member_spec 
     arena memory = {0};
     buffer result = {0};
     fit_result made = {.fitted = &result};
-    speed_probe probe = probe_measure();
+    double speed = pilot_speed(&set->pilot, spec, set->traits.values[TRAIT_LANDMARK_LEAVES]);
     double start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    covey_status status = fit_result_make((fit_method){.kind = spec->kind}, &set->request, &made, &memory, error);
+    covey_status status =
+        fit_result_make((fit_method){.kind = spec->kind}, &set->request, &made, &memory, error);
     arena_release(&memory);
     double seconds = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     buffer_release(&result);
     TRY(status);
 
-    fit_record record = record_make(&fit, &probe, made.rounds, seconds);
+    fit_record record = record_make(&fit, speed > 0 ? speed : probe_speed(&run->probe, spec->kind),
+                                    made.rounds, seconds);
     buffer_put(&run->unsaved, &record, 1, sizeof record);
     listener_progress(&run->options->reading.audience, "calibrating",
                       fmin(1 - time_left(run) / run->seconds, 1));

@@ -96,7 +96,8 @@ static covey_status run_here(generation *self, size_t task, covey_error *error)
 {
     buffer result = {0};
     task_control control = {0};
-    task_call call = {.order = cursor_over(&self->orders[task]), .result = &result, .control = &control};
+    task_call call = {
+        .order = cursor_over(&self->orders[task]), .result = &result, .control = &control};
     span timing = {.start = clock_now()};
     covey_status status = feature_task_run(self->data, self->values, &call, error);
     timing.end = clock_now();
@@ -119,7 +120,8 @@ static covey_status run_wave(generation *self, covey_error *error)
                       .accept = accept_result,
                       .user = self};
     TRY(queue_policy_create((queue_rules){.task_count = self->task_count},
-                            (size_t)self->job->root.context->size, &self->memory, &plan.policy, error));
+                            (size_t)self->job->root.context->size, &self->memory, &plan.policy,
+                            error));
     return pool_run(&self->job->root, &plan, error);
 }
 
@@ -146,8 +148,10 @@ static covey_status screen(generation *self, size_t screened, covey_error *error
     const schema *own = &self->data->design.posed.features;
     double seconds = INFINITY;
     if (self->job && self->job->options->time_limit > 0) {
-        size_t slots = (size_t)self->job->root.context->size * coordinator_threads(&self->job->root);
-        seconds = SCREENING_SHARE * self->job->options->time_limit / (double)divide_up(screened, slots);
+        size_t slots =
+            (size_t)self->job->root.context->size * coordinator_threads(&self->job->root);
+        seconds =
+            SCREENING_SHARE * self->job->options->time_limit / (double)divide_up(screened, slots);
     }
     TRY(begin_wave(self, screened, error));
     for (size_t fold = 0; fold < screened; fold++)
@@ -173,8 +177,9 @@ static covey_status make(generation *self, covey_error *error)
     uint64_t size = 0;
     TRY(begin_wave(self, BUFFER_COUNT(&self->recipes, feature_recipe), error));
     for (size_t i = 0; i < self->task_count; i++) {
-        feature_order_making(&recipes[i], size, BUFFER_ITEMS(&self->wanted, bool) + i * layout->folds,
-                             layout->folds, &self->orders[i]);
+        feature_order_making(&recipes[i], size,
+                             BUFFER_ITEMS(&self->wanted, bool) + i * layout->folds, layout->folds,
+                             &self->orders[i]);
         size += value_layout_size(layout, &recipes[i],
                                   recipe_width(&recipes[i], self->data->design.posed.goal));
     }
@@ -229,7 +234,8 @@ static bool any_member_has(const preset *members, feature_level level)
         if (members->members[i].features == level)
             return true;
     for (size_t i = 0; i < members->spaces.count; i++)
-        if (level == FEATURES_BASIC || spec_space_offers(members->spaces.items[i], "features", "all"))
+        if (level == FEATURES_BASIC ||
+            spec_space_offers(members->spaces.items[i], "features", "all"))
             return true;
     return false;
 }
@@ -269,7 +275,8 @@ static covey_status generate(generation *self, training_input *input, const pres
 covey_status features_generate(job_lead *job, training_input *input, training_data *data,
                                const preset *members, feature_effort *effort, covey_error *error)
 {
-    generation self = {.job = job, .data = data, .values = &input->feature_scratch, .effort = effort};
+    generation self = {
+        .job = job, .data = data, .values = &input->feature_scratch, .effort = effort};
     *effort = (feature_effort){0};
     covey_status status = generate(&self, input, members, error);
     end_wave(&self);

@@ -144,7 +144,8 @@ static covey_status gather_lesson(making *self, covey_error *error)
     double most = fmin(LESSON_ROWS, LESSON_TEXT_BYTES / fmax(text_bytes, 1));
     self->share = self->recipe.kind->study ? most / (double)data->design.rows : 0;
     size_t capacity = self->share > 0 ? size_min((size_t)(1.05 * most), data->design.rows) : 0;
-    TRY(pass_gate(self->task, capacity * (LESSON_ROW_BYTES + (size_t)(TERM_BYTES * text_bytes)), error));
+    TRY(pass_gate(self->task, capacity * (LESSON_ROW_BYTES + (size_t)(TERM_BYTES * text_bytes)),
+                  error));
     self->lesson = lesson_rows_make(data->design.posed.goal, capacity, memory);
     self->lesson_folds = ARENA_ARRAY(memory, uint16_t, capacity);
     if (memory->failed)
@@ -152,11 +153,13 @@ static covey_status gather_lesson(making *self, covey_error *error)
     for (size_t index = 0; capacity > 0 && index < data->table.shard_count; index++) {
         training_shard shard;
         TRY(training_data_borrow_shard(data, index, &shard, error));
-        for (size_t row = 0; row < shard.labels.rows && self->lesson.lesson.count < capacity; row++) {
+        for (size_t row = 0; row < shard.labels.rows && self->lesson.lesson.count < capacity;
+             row++) {
             if (!is_in_lesson(self, &shard, index, row))
                 continue;
             self->lesson_folds[self->lesson.lesson.count] = shard.folds.fold[row];
-            lesson_rows_add(&self->lesson, source_row_of(&self->recipe, &self->stored, &shard.rows.rows, row),
+            lesson_rows_add(&self->lesson,
+                            source_row_of(&self->recipe, &self->stored, &shard.rows.rows, row),
                             shard.labels.targets[row], shard.labels.weights[row], shard.marks[row]);
         }
         training_data_drop_pages(data);
@@ -194,7 +197,8 @@ static covey_status write_values(making *self, value_run run, covey_error *error
         for (size_t i = 0, row = first; i < count; i++, row++) {
             float features[GENERATED_WIDTH_LIMIT];
             source_row cells = source_row_of(&self->recipe, stored, rows, row);
-            if (!self->recipe.kind->apply(&self->recipe, table_for(self, run, row), &cells, features))
+            if (!self->recipe.kind->apply(&self->recipe, table_for(self, run, row), &cells,
+                                          features))
                 return NO_MEMORY(error);
             bool is_sampled = run.is_sampled && self->sampled_count < BINNED_ROWS &&
                               random_derive(run.index, row) % self->sampling_step == 0;
@@ -207,7 +211,9 @@ static covey_status write_values(making *self, value_run run, covey_error *error
         }
         uint64_t start = self->offset + (run.index * layout->shard_rows + first) * sizeof(float);
         for (size_t k = 0; k < self->width; k++)
-            TRY(file_write(self->values, start + value_layout_offset(layout, &self->recipe, self->width, run.fold, k),
+            TRY(file_write(self->values,
+                           start +
+                               value_layout_offset(layout, &self->recipe, self->width, run.fold, k),
                            self->written + k * WRITTEN_ROWS, count * sizeof(float), error));
         TRY(control_check(self->task->call->control, error));
     }
@@ -256,8 +262,8 @@ static covey_status make_recipe(feature_task *task, const file *values, cursor o
     self.width = recipe_width(&self.recipe, data->design.posed.goal);
     self.stored = stored_features(task, &data->table);
     self.stored_hold_out = stored_features(task, &data->hold_out_table);
-    self.written = ARENA_ARRAY(&task->memory, float, self.width * WRITTEN_ROWS);
-    self.sampled = ARENA_ARRAY(&task->memory, double, self.width * BINNED_ROWS);
+    self.written = ARENA_ARRAY(&task->memory, float, self.width *WRITTEN_ROWS);
+    self.sampled = ARENA_ARRAY(&task->memory, double, self.width *BINNED_ROWS);
     self.sampling_step = divide_up(data->table.rows, BINNED_ROWS);
     if (task->memory.failed)
         return NO_MEMORY(error);
@@ -276,8 +282,9 @@ covey_status feature_task_run(training_data *data, const file *values, const tas
 {
     feature_task task = {.data = data, .call = call};
     cursor order = call->order;
-    covey_status status = cursor_u64(&order) == SCREENING ? screen_fold(&task, order, error)
-                                                          : make_recipe(&task, values, order, error);
+    covey_status status = cursor_u64(&order) == SCREENING
+                              ? screen_fold(&task, order, error)
+                              : make_recipe(&task, values, order, error);
     arena_release(&task.memory);
     fit_gate_leave(&data->gate, task.admitted_bytes, 1);
     TRY(status);

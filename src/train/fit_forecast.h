@@ -6,6 +6,13 @@
 #include "src/job/options.h"
 #include "src/train/member_list.h"
 
+enum { PILOT_LIMIT = 12 };
+
+typedef struct {
+    const learner_kind *kind;
+    double speed;
+} piloted_kind;
+
 /* A zeroed forecast is empty. */
 typedef struct {
     arena memory;
@@ -13,11 +20,13 @@ typedef struct {
     time_model *model;
     table_traits traits;
     speed_probe probe; /* of this process */
-    buffer records;    /* of fit_record */
+    piloted_kind pilots[PILOT_LIMIT];
+    size_t pilot_count;
+    buffer records; /* of fit_record */
 } fit_forecast;
 
-/* Sets `estimate`, `predicted_seconds` and `order.working_bytes` in every fit. A family is the
- * members of one spec. */
+/* Sets `estimate`, `speed`, `predicted_seconds` and `order.working_bytes` in every fit. A family is
+ * the members of one spec. */
 covey_status fit_forecast_make(fit_forecast *forecast, member_list *list, training_data *data,
                                const covey_options *options, covey_error *error);
 

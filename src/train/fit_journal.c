@@ -63,6 +63,15 @@ static earlier_fit *find_earlier(const fit_journal *journal, fit_key key)
     return bsearch(&key, journal->earlier.data, count, sizeof(earlier_fit), compare_keys);
 }
 
+/* A fit on the table's own features, as release 0.1.0 journalled them all, serves for one that
+ * would see generated ones too. */
+static fit_key earlier_key(const fit_journal *journal, fit_order order)
+{
+    if (journal && !find_earlier(journal, fit_key_of(&order)))
+        order.view_hash = 0;
+    return fit_key_of(&order);
+}
+
 static covey_status read_fits(fit_journal *journal, journal_reader *reader, covey_error *error)
 {
     buffer record = {0};
@@ -117,7 +126,7 @@ static covey_status read_earlier_run(fit_journal *journal, journal_reader *reade
         return COVEY_OK;
     qsort(journal->earlier.data, count, sizeof(earlier_fit), compare_keys);
     for (const listed_fit *fit = list->fits; fit < list->fits + list->fit_count; fit++) {
-        journal->kept_count += find_earlier(journal, fit_key_of(&fit->order)) != NULL;
+        journal->kept_count += find_earlier(journal, earlier_key(journal, fit->order)) != NULL;
         for (size_t number = 0; find_earlier(journal, checkpoint_key(fit, number)); number++)
             journal->checkpoint_count++;
     }
@@ -245,7 +254,7 @@ static const fit_trailer *recall(fit_journal *journal, fit_key key, buffer *resu
 
 bool fit_journal_recall(fit_journal *journal, listed_fit *fit, buffer *result)
 {
-    const fit_trailer *about = recall(journal, fit_key_of(&fit->order), result);
+    const fit_trailer *about = recall(journal, earlier_key(journal, fit->order), result);
     if (!about)
         return false;
     fit->rank = (int)about->rank;

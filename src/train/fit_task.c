@@ -36,8 +36,10 @@ static covey_status choose_rows(const fit_view *view, const training_shard *shar
     request->chosen = split.training;
     request->chosen_count = split.training_count;
     if (view->data->holding_out == HOLD_OUT_BY_FOLD && split.held_out_count > 0) {
-        TRY(fit_view_make_room(view, &request->shard, split.held_out_count, memory, held_out, error));
-        TRY(fit_view_copy(view, origin, &request->shard, split.held_out, split.held_out_count, held_out, 0, error));
+        TRY(fit_view_make_room(view, &request->shard, split.held_out_count, memory, held_out,
+                               error));
+        TRY(fit_view_copy(view, origin, &request->shard, split.held_out, split.held_out_count,
+                          held_out, 0, error));
     }
     return fit_view_apply(view, origin, memory, &request->shard, error);
 }
@@ -67,7 +69,8 @@ static covey_status predict_held_out(const learner_kind *kind, const fit_request
 }
 
 /* Puts the view before the fit's bytes, and gives the importance to the table's own features. */
-static covey_status add_view(const fit_view *view, fit_result *fit, arena *memory, covey_error *error)
+static covey_status add_view(const fit_view *view, fit_result *fit, arena *memory,
+                             covey_error *error)
 {
     const feature_set *set = &view->data->generated.set;
     double *importance = ARENA_ARRAY(memory, double, set->own_count);
@@ -92,13 +95,15 @@ covey_status fit_result_make(fit_method method, const fit_request *request, fit_
 {
     static const uint8_t padding[8] = {0};
     size_t features = request->posed->features.count;
-    size_t output_count = request->held_out ? request->held_out->rows.rows * request->posed->goal.width : 0;
+    size_t output_count =
+        request->held_out ? request->held_out->rows.rows * request->posed->goal.width : 0;
     buffer *result = fit->fitted;
     fit->importance = ARENA_ARRAY(memory, double, features);
     float *outputs = ARENA_ARRAY(memory, float, output_count);
     if (memory->failed)
         return NO_MEMORY(error);
-    TRY(method.fit ? method.fit(method.user, request, fit, error) : method.kind->fit(request, fit, error));
+    TRY(method.fit ? method.fit(method.user, request, fit, error)
+                   : method.kind->fit(request, fit, error));
     control_set_aside(request->control);
     TRY(buffer_status(result, error));
     if (request->held_out)
@@ -119,8 +124,9 @@ covey_status fit_result_make(fit_method method, const fit_request *request, fit_
 }
 
 /* `shard` is NULL for a fit on all of them. */
-static covey_status fit_in_view(const fit_view *view, const training_shard *shard, const fit_order *order,
-                                const learner_kind *kind, fit_request request, buffer *result, arena *memory,
+static covey_status fit_in_view(const fit_view *view, const training_shard *shard,
+                                const fit_order *order, const learner_kind *kind,
+                                fit_request request, buffer *result, arena *memory,
                                 covey_error *error)
 {
     labelled_frame held_out;
@@ -129,7 +135,8 @@ static covey_status fit_in_view(const fit_view *view, const training_shard *shar
     TRY(shard ? choose_rows(view, shard, order->shard, memory, &request, &held_out, error)
               : stream_rows(&rows, memory, &request, &held_out, error));
     request.held_out = held_out.rows.rows > 0 ? &held_out : NULL;
-    return fit_result_make((fit_method){.kind = kind, .view = view}, &request, &(fit_result){.fitted = result}, memory, error);
+    return fit_result_make((fit_method){.kind = kind, .view = view}, &request,
+                           &(fit_result){.fitted = result}, memory, error);
 }
 
 static covey_status carry_out(training_data *data, const training_shard *shard,
@@ -154,7 +161,8 @@ static covey_status carry_out(training_data *data, const training_shard *shard,
     TRY(fit_gate_enter(&data->gate, order->working_bytes, call->control, &request.threads, error));
     call->control->threads = request.threads;
     arena memory = {0};
-    covey_status status = fit_in_view(&view, shard, order, spec.kind, request, call->result, &memory, error);
+    covey_status status =
+        fit_in_view(&view, shard, order, spec.kind, request, call->result, &memory, error);
     arena_release(&memory);
     fit_gate_leave(&data->gate, order->working_bytes, request.threads);
     return status;

@@ -28,7 +28,8 @@ covey_status fit_task_run(training_data *data, const stacked_table *stacked, con
 /* How a model comes of a request: by its kind's fit(), or on all ranks. */
 typedef struct {
     const learner_kind *kind;
-    covey_status (*fit)(void *user, const fit_request *request, fit_result *result, covey_error *error); /* or NULL */
+    covey_status (*fit)(void *user, const fit_request *request, fit_result *result,
+                        covey_error *error); /* or NULL */
     void *user;
     const fit_view *view; /* of the request; NULL if that has all the features of its level */
 } fit_method;

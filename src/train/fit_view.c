@@ -22,7 +22,8 @@ static cell_type type_of_copy(const fit_view *view)
 size_t fit_view_row_bytes(const fit_view *view)
 {
     size_t cell_bytes = 1 + (view->reads_bins ? 1 : cell_size(type_of_copy(view)));
-    return view->seen.position ? view->seen.posed.features.count * cell_bytes + 2 * sizeof(float) : 0;
+    return view->seen.position ? view->seen.posed.features.count * cell_bytes + 2 * sizeof(float)
+                               : 0;
 }
 
 /* A kind that reads bins gets a byte for each value, which it never looks at. */
@@ -56,8 +57,9 @@ static void copy_own(const tile *part, size_t feature, size_t index)
     for (size_t i = 0; part->view->reads_bins && i < part->count; i++)
         bins[i] = frame_feature_bins(own, index)[part->rows[i]];
     for (size_t i = 0; !part->view->reads_bins && i < part->count; i++)
-        put_value(part->room, part->first + i, feature,
-                  cell_at(own->values, own->type, part->rows[i] * own->width + own->position[index]));
+        put_value(
+            part->room, part->first + i, feature,
+            cell_at(own->values, own->type, part->rows[i] * own->width + own->position[index]));
 }
 
 static void copy_generated(const tile *part, size_t feature, const float *all)
@@ -93,7 +95,9 @@ covey_status fit_view_copy(const fit_view *view, row_origin origin, const labell
             if (index < generated->set.own_count)
                 copy_own(&part, f, index);
             else
-                copy_generated(&part, f, generated_values(generated, index, view->fold, origin.shard) + origin.first);
+                copy_generated(&part, f,
+                               generated_values(generated, index, view->fold, origin.shard) +
+                                   origin.first);
         }
     }
     window_drop_pages(&generated->mapped);
@@ -108,15 +112,7 @@ covey_status fit_view_apply(const fit_view *view, row_origin origin, arena *memo
     labelled_frame own = *rows;
     TRY(fit_view_make_room(view, &own, own.rows.rows, memory, rows, error));
     TRY(fit_view_copy(view, origin, &own, NULL, own.rows.rows, rows, 0, error));
-    if (!view->reads_bins)
-        return COVEY_OK;
-    frame *made = &rows->rows;
-    uint8_t *row_bins = ARENA_ARRAY(memory, uint8_t, made->rows * made->width + FRAME_PADDING);
-    if (!row_bins)
-        return NO_MEMORY(error);
-    bins_transpose(made->column_bins, made->column_stride, made->rows, made->width, row_bins);
-    made->row_bins = row_bins;
-    return COVEY_OK;
+    return view->reads_bins ? frame_add_row_bins(&rows->rows, memory, error) : COVEY_OK;
 }
 
 covey_status fit_view_hold_out(const fit_view *view, arena *memory, labelled_frame *held_out,

@@ -92,8 +92,8 @@ static covey_status accept_task(void *user, size_t task, buffer *result, const s
     const fitting *work = &self->work;
     const listed_fit *fit = &work->list->fits[self->pending[task]];
     TRY(accept_fit(self, self->pending[task], result, timing, error));
-    if (!fit->outcome.cut_short && !work->list->stacked && timing->threads == 1 && !fit->shape.streamed_rows &&
-        timing->cpu_seconds >= UNDISTURBED_SHARE * fit->seconds) {
+    if (!fit->outcome.cut_short && !work->list->stacked && timing->threads == 1 &&
+        !fit->shape.streamed_rows && timing->cpu_seconds >= UNDISTURBED_SHARE * fit->seconds) {
         speed_probe probe = probe_in(cursor_over(&work->job->root.workers[fit->rank].reply));
         fit_forecast_observe(work->forecast, work->list, fit, &probe);
     }

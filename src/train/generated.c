@@ -71,7 +71,8 @@ covey_status generated_open(generated_features *self, const problem *posed, curs
         return NO_MEMORY(error);
     for (size_t i = 0; i < self->set.entry_count; i++) {
         const generated_entry *entry = &self->set.entries[i];
-        offsets[i + 1] = offsets[i] + value_layout_size(&self->layout, &entry->recipe, entry->width);
+        offsets[i + 1] =
+            offsets[i] + value_layout_size(&self->layout, &entry->recipe, entry->width);
     }
     self->offsets = offsets;
     uint64_t size = offsets[self->set.entry_count];
@@ -93,9 +94,11 @@ void generated_write_setup(generated_features *self, buffer *setup)
     setup->failed |= entries.failed;
     buffer_put(setup, &self->layout, 1, sizeof self->layout);
     buffer_put_u64(setup, self->basic_columns);
-    buffer_put_sized(setup, self->is_seen, self->is_seen ? self->layout.folds * set->columns.count : 0);
+    buffer_put_sized(setup, self->is_seen,
+                     self->is_seen ? self->layout.folds * set->columns.count : 0);
     buffer_put_sized(setup, entries.data, entries.size);
-    buffer_put_string(setup, self->values.path ? path_for_other_ranks(self->values.path, &self->memory) : "");
+    buffer_put_string(
+        setup, self->values.path ? path_for_other_ranks(self->values.path, &self->memory) : "");
     buffer_release(&entries);
 }
 
@@ -135,9 +138,9 @@ const float *generated_values(const generated_features *self, size_t index, size
                               size_t shard)
 {
     const generated_entry *entry = feature_set_entry_of(&self->set, index);
-    uint64_t offset =
-        self->offsets[entry - self->set.entries] +
-        value_layout_offset(&self->layout, &entry->recipe, entry->width, fold, index - entry->first);
+    uint64_t offset = self->offsets[entry - self->set.entries] +
+                      value_layout_offset(&self->layout, &entry->recipe, entry->width, fold,
+                                          index - entry->first);
     return (const float *)(const void *)(self->mapped.bytes + offset) +
            shard * self->layout.shard_rows;
 }

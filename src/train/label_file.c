@@ -14,7 +14,8 @@ typedef struct {
 size_t label_record_size(const prepared_table *table)
 {
     size_t most_rows = divide_up(table->rows, table->shard_count);
-    return round_up(sizeof(record_head) + most_rows * (2 * sizeof(float) + 2 * sizeof(uint16_t)) + 1,
+    return round_up(sizeof(record_head) + most_rows * (2 * sizeof(float) + 2 * sizeof(uint16_t)) +
+                        1,
                     RECORD_ALIGNMENT);
 }
 
@@ -32,7 +33,7 @@ covey_status label_record_write(const file *target, const prepared_table *table,
                       {.next = (const void *)labels->targets, .left = labels->rows * sizeof(float)},
                       {.next = (const void *)labels->weights, .left = labels->rows * sizeof(float)},
                       {.next = (const void *)folds->fold, .left = labels->rows * sizeof(uint16_t)},
-{.next = (const void *)marks, .left = labels->rows * sizeof *marks}};
+                      {.next = (const void *)marks, .left = labels->rows * sizeof *marks}};
     uint64_t offset = shard * label_record_size(table);
     covey_status status = COVEY_OK;
     for (size_t i = 0; status == COVEY_OK && i < COUNT_OF(parts); offset += parts[i++].left)

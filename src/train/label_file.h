@@ -13,7 +13,8 @@ covey_status label_record_write(const file *target, const prepared_table *table,
                                 const shard_labels *labels, const fold_plan *folds,
                                 covey_error *error);
 
-/* Views of the shard's `record`. The labels have no `units`: a row's mark is a few bits of its own. */
+/* Views of the shard's `record`. The labels have no `units`: a row's mark is a few bits of its own.
+ */
 void label_record_view(const uint8_t *record, const prepared_table *table, size_t shard,
                        shard_labels *labels, fold_plan *folds, const uint16_t **marks);
 

@@ -38,7 +38,8 @@ static covey_status check_outputs(const target_encoding *target, const buffer *s
     for (size_t i = 0; i < BUFFER_COUNT(specs, member_spec); i++) {
         const member_spec *spec = BUFFER_ITEMS(specs, member_spec) + i;
         if (spec->quantile > 0 && target_output_of(target, spec->quantile) == 0)
-            return BAD_INPUT(error, "member \"%s\": its quantile is not among --quantiles", spec->text);
+            return BAD_INPUT(error, "member \"%s\": its quantile is not among --quantiles",
+                             spec->text);
         has_member[target_output_of(target, spec->quantile)] = true;
     }
     if (has_member[0])
@@ -58,7 +59,8 @@ static covey_status add_quantiles(const target_encoding *target, const buffer *s
         for (size_t k = 0; i < most && spec->quantile == 0 && k < target->quantile_count; k++) {
             member_spec changed;
             char setting[64];
-            snprintf(setting, sizeof setting, "quantile=%s", text_from_number(target->quantiles[k]).text);
+            snprintf(setting, sizeof setting, "quantile=%s",
+                     text_from_number(target->quantiles[k]).text);
             TRY(spec_change(spec, setting, &changed, error));
             if (!has_member[k + 1])
                 buffer_put(all, &changed, 1, sizeof changed);
@@ -73,7 +75,8 @@ static void tell_of_blind_members(const covey_options *options, const buffer *sp
         const member_spec *spec = BUFFER_ITEMS(specs, member_spec) + i;
         if (!spec->kind->keeps_directions)
             listener_note(&options->reading.audience,
-                          "%s can't keep to --monotone, so it does without those columns", spec->text);
+                          "%s can't keep to --monotone, so it does without those columns",
+                          spec->text);
     }
 }
 

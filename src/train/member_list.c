@@ -41,7 +41,8 @@ static void view_lists(member_list *list)
 }
 
 covey_status member_list_add(member_list *list, const training_data *data, listed_member member,
-                             size_t first_fold, uint64_t seed, const fit_shape *shapes, covey_error *error)
+                             size_t first_fold, uint64_t seed, const fit_shape *shapes,
+                             covey_error *error)
 {
     member.first_fit = list->fit_count;
     member.level = list->stacked != NULL;
@@ -50,13 +51,18 @@ covey_status member_list_add(member_list *list, const training_data *data, liste
     for (size_t i = 0, fold = first_fold; i < member.fit_count; i++, fold++) {
         const feature_view *view = generated_view(&data->generated, member.spec, fold);
         listed_fit fit = {.member = list->member_count,
-                          .order = {.shard = member.shard, .fold = fold, .seed = random_derive(seed, fold),
-                                    .spec = member.spec->text, .view_hash = generated_view_hash(view)},
+                          .order = {.shard = member.shard,
+                                    .fold = fold,
+                                    .seed = random_derive(seed, fold),
+                                    .spec = member.spec->text,
+                                    .view_hash = generated_view_hash(view)},
                           .shape = shapes[i]};
         fit.shape.posed = list->stacked ? list->stacked : &view->posed;
         if (fit.shape.posed->features.count == 0)
-            return BAD_INPUT(error, "member \"%s\" would see no column, since %s", member.spec->text,
-                             member.spec->features == FEATURES_NONE ? "text needs generated features" : "only gbt sees those of --monotone");
+            return BAD_INPUT(
+                error, "member \"%s\" would see no column, since %s", member.spec->text,
+                member.spec->features == FEATURES_NONE ? "text needs generated features"
+                                                       : "only gbt sees those of --monotone");
         buffer_put(&list->fit_store, &fit, 1, sizeof fit);
     }
     buffer_put(&list->member_store, &member, 1, sizeof member);
@@ -136,7 +142,8 @@ static covey_status add_members(member_list *list, const training_data *data, co
                                 .fit_count = place->folds,
                                 .is_distributed = place->is_distributed};
         for (uint64_t copy = first; copy < ordinal; copy++)
-            TRY(member_list_add(list, data, member, 0, random_derive(shard_seed, copy), place->shapes, error));
+            TRY(member_list_add(list, data, member, 0, random_derive(shard_seed, copy),
+                                place->shapes, error));
     }
     return COVEY_OK;
 }
@@ -242,8 +249,7 @@ covey_status member_list_accept(member_list *list, size_t fit, buffer *result, c
 {
     listed_fit *entry = &list->fits[fit];
     entry->result = buffer_take(result);
-    if (!fit_outcome_view(&entry->result, list->posed, entry->shape.held_out_rows,
-                          &entry->outcome))
+    if (!fit_outcome_view(&entry->result, list->posed, entry->shape.held_out_rows, &entry->outcome))
         return FAIL(error, COVEY_FAILED,
                     "the result of %s does not fit the table. Did the table change during the job?",
                     entry->order.spec);
@@ -291,8 +297,9 @@ static json_t *describe_member(const member_list *list, const listed_member *mem
         member->shard == ALL_SHARDS ? json_null() : json_integer((json_int_t)member->shard);
     return json_pack("{ss ss so so sf sf sI so*}", "member", member->spec->text, "kind",
                      member->spec->kind->name, "shard", shard, "score",
-                     json_finite(target_score(target, member->output, member->loss)), "weight", member->weight,
-                     "seconds", seconds, "level", (json_int_t)member->level, "quantile", member->output > 0 ? json_real(member->spec->quantile) : NULL);
+                     json_finite(target_score(target, member->output, member->loss)), "weight",
+                     member->weight, "seconds", seconds, "level", (json_int_t)member->level,
+                     "quantile", member->output > 0 ? json_real(member->spec->quantile) : NULL);
 }
 
 static json_t *describe_fit(const member_list *list, const listed_fit *fit)

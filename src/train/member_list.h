@@ -24,6 +24,7 @@ typedef struct {
     fit_order order;
     fit_shape shape;
     task_estimate estimate;
+    double speed;             /* of the root at this fit, as the time model takes it */
     double predicted_seconds; /* at the root's speed, before any task ran */
 
     buffer result;
@@ -41,7 +42,7 @@ typedef struct {
     listed_member *members;
     listed_fit *fits;
     size_t member_count, fit_count;
-    size_t pooled_fit_count;  /* the first fits, which are tasks; the rest are distributed */
+    size_t pooled_fit_count; /* the first fits, which are tasks; the rest are distributed */
 
     /* Set these before member_list_make(), or leave them zero. */
     const problem *stacked; /* what the members see if they are stackers */
@@ -70,7 +71,8 @@ void member_list_keep(member_list *list, const bool *kept);
 
 /* Appends a member with a fit for each shape. Those that are distributed must come last. */
 covey_status member_list_add(member_list *list, const training_data *data, listed_member member,
-                             size_t first_fold, uint64_t seed, const fit_shape *shapes, covey_error *error);
+                             size_t first_fold, uint64_t seed, const fit_shape *shapes,
+                             covey_error *error);
 
 /* Appends the members of `more`, and takes the results of their fits. The list is then only for
  * weighing. */

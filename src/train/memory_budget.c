@@ -54,7 +54,10 @@ size_t memory_of_fit(const training_data *data, const member_list *list, const l
     fit_view view = fit_view_of(data, spec, fit->order.fold);
     if (!list->stacked) /* the generated values are resident while they are copied */
         bytes += (double)(rows + shape->held_out_rows) *
-                 (double)(fit_view_row_bytes(&view) + sizeof(float) * (size_max(view.seen.posed.features.count, data->generated.set.own_count) - data->generated.set.own_count));
+                 (double)(fit_view_row_bytes(&view) +
+                          sizeof(float) * (size_max(view.seen.posed.features.count,
+                                                    data->generated.set.own_count) -
+                                           data->generated.set.own_count));
     if (data->holding_out == HOLD_OUT_BY_FOLD)
         bytes += gathered_bytes(data, shape->posed->features.count, shape->held_out_rows);
     return (size_t)fmin(FIT_MARGIN * bytes + FIT_SUNDRIES, 0x1p50);

@@ -12,7 +12,8 @@ static covey_status list_refit(const fitting *first, const listed_member *member
 {
     const listed_fit *fit = &first->list->fits[member->first_fit];
     double most = fit->outcome.cut_short ? 0 : member_list_cost(first->list, fit).rounds;
-    TRY(spec_without_stopping(member->spec, (double)size_max(fit->outcome.rounds, 1), most, spec, error));
+    TRY(spec_without_stopping(member->spec, (double)size_max(fit->outcome.rounds, 1), most, spec,
+                              error));
     listed_member again = *member;
     fit_shape shape = fit->shape;
     again.spec = spec;

@@ -71,7 +71,8 @@ static void book_weights(search *self)
     const member_list *list = self->first->list;
     for (size_t k = 0; k < KIND_LIMIT; k++)
         self->kinds[k].weight = 0;
-    for (const listed_member *each = list->members; each < list->members + list->member_count; each++)
+    for (const listed_member *each = list->members; each < list->members + list->member_count;
+         each++)
         account_of(self, each->spec->kind)->weight += each->output == 0 ? each->weight : 0;
 }
 
@@ -80,19 +81,22 @@ static const member_spec *draw_parent(search *self, const learner_kind *kind)
 {
     const member_list *list = self->first->list;
     double left = random_uniform(&self->random) * account_of(self, kind)->weight;
-    for (const listed_member *each = list->members; each < list->members + list->member_count; each++)
+    for (const listed_member *each = list->members; each < list->members + list->member_count;
+         each++)
         if (each->spec->kind == kind && each->output == 0 && (left -= each->weight) < 0)
             return each->spec;
     return NULL;
 }
 
-static covey_status draw_candidates(search *self, member_spec *specs, size_t count, covey_error *error)
+static covey_status draw_candidates(search *self, member_spec *specs, size_t count,
+                                    covey_error *error)
 {
     for (size_t i = 0; i < count; i++) {
         const char *space = self->spaces.items[i % self->spaces.count];
         TRY(spec_space_draw(space, NULL, &self->random, &specs[i], error));
         if (random_uniform(&self->random) >= FRESH_SHARE)
-            TRY(spec_space_draw(space, draw_parent(self, specs[i].kind), &self->random, &specs[i], error));
+            TRY(spec_space_draw(space, draw_parent(self, specs[i].kind), &self->random, &specs[i],
+                                error));
         specs[i].count = 1;
     }
     return COVEY_OK;
@@ -126,7 +130,8 @@ typedef struct {
     double wanted, most, longest;
 } wave_room;
 
-/* Only a kind's next candidate competes, or else the cheapest would crowd out all that are large. */
+/* Only a kind's next candidate competes, or else the cheapest would crowd out all that are large.
+ */
 static void take_candidates(search *self, wave_room room, const member_spec *specs,
                             candidate *candidates, size_t count, bool *is_taken)
 {
@@ -138,10 +143,12 @@ static void take_candidates(search *self, wave_room room, const member_spec *spe
         for (size_t i = 0; i < count; i++) {
             const candidate *each = &candidates[i];
             size_t k = (size_t)(account_of(self, specs[i].kind) - self->kinds);
-            if (each->is_closed || has_competed[k] || each->longest > room.longest || total + each->work > room.most)
+            if (each->is_closed || has_competed[k] || each->longest > room.longest ||
+                total + each->work > room.most)
                 continue;
             has_competed[k] = true;
-            double gain = (self->kinds[k].weight + CURIOSITY) / (self->kinds[k].spent + planned[k] + each->work);
+            double gain = (self->kinds[k].weight + CURIOSITY) /
+                          (self->kinds[k].spent + planned[k] + each->work);
             if (gain > best_gain) {
                 best = i;
                 best_kind = k;
@@ -159,7 +166,8 @@ static void take_candidates(search *self, wave_room room, const member_spec *spe
 static wave_room room_for_wave(const search *self)
 {
     if (!self->is_timed)
-        return (wave_room){WAVE_COST * self->first_seconds, 2 * WAVE_COST * self->first_seconds, INFINITY};
+        return (wave_room){WAVE_COST * self->first_seconds, 2 * WAVE_COST * self->first_seconds,
+                           INFINITY};
     double left = self->budget.deadline - lead_now(self->first->job);
     double most = left * time_budget_slots(self->first->job);
     return (wave_room){fmax(WAVE_SHARE * most, self->first_seconds), most, left};
@@ -178,7 +186,8 @@ static covey_status plan_wave(search *self, member_list *wave, arena *memory, co
         return memory->failed ? NO_MEMORY(error) : COVEY_OK;
     book_weights(self);
     TRY(draw_candidates(self, specs, count, error));
-    TRY(member_list_make(wave, first->data, &(preset){.members = specs, .member_count = count}, error));
+    TRY(member_list_make(wave, first->data, &(preset){.members = specs, .member_count = count},
+                         error));
     TRY(fit_forecast_estimate(first->forecast, wave, first->data, error));
     price_candidates(self, wave, specs, candidates);
     take_candidates(self, room, specs, candidates, count, is_taken);
@@ -229,7 +238,8 @@ covey_status search_run(const fitting *first, const preset *members, arena *memo
                    .budget = first->budget,
                    .random = {random_derive(first->data->design.seed, SEARCH_STREAM)}};
     if (self.is_timed && stacking_is_wanted(first->job->options))
-        self.budget.deadline -= STACKING_SHARE * fmax(self.budget.deadline - lead_now(first->job), 0);
+        self.budget.deadline -=
+            STACKING_SHARE * fmax(self.budget.deadline - lead_now(first->job), 0);
     self.budget.pooled_deadline = self.budget.deadline;
     self.first_seconds = book_fits(&self, first->list);
     for (uint64_t batch = 1; self.is_timed || batch <= SEARCH_WAVES; batch++) {

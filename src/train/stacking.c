@@ -116,7 +116,8 @@ static covey_status fit_level(const fitting *first, stacked_table *table, second
     job_lead *job = first->job;
     if (first->list->members[0].fit_count == 1)
         return go_without(first, "that needs folds");
-    if (design_has_directions(&first->data->design) || first->data->design.target.quantile_count > 0)
+    if (design_has_directions(&first->data->design) ||
+        first->data->design.target.quantile_count > 0)
         return go_without(first, "stackers would not keep to --monotone or --quantiles");
     if (first->data->table.shard_count > 1)
         return go_without(first, "the table has several shards");

@@ -39,7 +39,8 @@ static covey_status open_range(const shard_stream *stream, row_range range, aren
             chosen[lent->count++] = row;
     if (range.only_labels)
         return COVEY_OK;
-    covey_status status = fit_view_apply(self->view, (row_origin){range.shard, range.first}, memory, &lent->all, error);
+    covey_status status = fit_view_apply(self->view, (row_origin){range.shard, range.first}, memory,
+                                         &lent->all, error);
     if (status != COVEY_OK)
         close_range(stream, range);
     return status;
@@ -77,7 +78,8 @@ static covey_status gather_from_shard(const table_stream *rows, size_t index, ar
     fold_rows split;
     TRY(training_data_borrow_shard(rows->data, index, &shard, error));
     TRY(folds_split(&shard.folds, &shard.labels, rows->fold, passing, &split, error));
-    TRY(fit_view_copy(rows->view, (row_origin){index, 0}, &shard.rows, split.held_out, split.held_out_count, gathered, *filled, error));
+    TRY(fit_view_copy(rows->view, (row_origin){index, 0}, &shard.rows, split.held_out,
+                      split.held_out_count, gathered, *filled, error));
     *filled += split.held_out_count;
     return COVEY_OK;
 }

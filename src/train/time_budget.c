@@ -113,8 +113,10 @@ time_budget time_budget_of(const job_lead *job, const member_list *list, double 
     double limit = job->options->time_limit, now = lead_now(job), distributed = 0, total = 0;
     if (limit == 0)
         return (time_budget){INFINITY, INFINITY};
-    double left = share * (job->root.record.origin + limit * (1 - RESERVED_SHARE) - RESERVED_SECONDS - now);
-    for (const listed_member *each = list->members; each < list->members + list->member_count; each++) {
+    double left =
+        share * (job->root.record.origin + limit * (1 - RESERVED_SHARE) - RESERVED_SECONDS - now);
+    for (const listed_member *each = list->members; each < list->members + list->member_count;
+         each++) {
         double work = cost_of(list, each, time_budget_slots(job)).work;
         distributed += each->is_distributed ? work : 0;
         total += work;
@@ -122,8 +124,8 @@ time_budget time_budget_of(const job_lead *job, const member_list *list, double 
     return (time_budget){now + left * (1 - distributed / fmax(total, 1e-9)), now + left};
 }
 
-covey_status time_budget_choose_members(time_budget *budget, const job_lead *job, member_list *list, double share,
-                                        covey_error *error)
+covey_status time_budget_choose_members(time_budget *budget, const job_lead *job, member_list *list,
+                                        double share, covey_error *error)
 {
     double limit = job->options->time_limit;
     *budget = time_budget_of(job, list, share);

@@ -20,8 +20,8 @@ time_budget time_budget_of(const job_lead *job, const member_list *list, double 
 
 /* The same, after dropping the members that don't fit, the least useful first. The first of each
  * output always stays, and its estimates shrink to the time that it will get. */
-covey_status time_budget_choose_members(time_budget *budget, const job_lead *job, member_list *list, double share,
-                                        covey_error *error);
+covey_status time_budget_choose_members(time_budget *budget, const job_lead *job, member_list *list,
+                                        double share, covey_error *error);
 
 /* The seconds that a task of `predicted` seconds may take, when `left` remain until the deadline
  * and all unfinished tasks are expected to end in `needed`. */

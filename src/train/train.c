@@ -145,7 +145,8 @@ static covey_status prepare(training *self, covey_error *error)
     TRY(training_input_claim(&self->input, error));
     TRY(training_input_prepare(&self->input, &self->data, members, error));
     TRY(distributed_check(self->job, &self->data, members, error));
-    TRY(features_generate(self->job, &self->input, &self->data, members, &(feature_effort){0}, error));
+    TRY(features_generate(self->job, &self->input, &self->data, members, &(feature_effort){0},
+                          error));
     TRY(member_list_make(&self->list, &self->data, members, error));
     explain_missing_folds(self);
     TRY(fit_forecast_make(&self->forecast, &self->list, &self->data, self->job->options, error));
@@ -184,10 +185,17 @@ static covey_status train_and_save(training *self, covey_error *error)
 {
     job_lead *job = self->job;
     TRY(prepare(self, error));
-    TRY(fit_journal_open(&self->journal, &job->files.output, &self->data, &self->list, job->audience, error));
-    fitting work = {.job = job, .data = &self->data, .list = &self->list, .forecast = &self->forecast, .journal = self->journal};
+    TRY(fit_journal_open(&self->journal, &job->files.output, &self->data, &self->list,
+                         job->audience, error));
+    fitting work = {.job = job,
+                    .data = &self->data,
+                    .list = &self->list,
+                    .forecast = &self->forecast,
+                    .journal = self->journal};
     TRY(fitting_resume(&work, error));
-    TRY(time_budget_choose_members(&work.budget, job, &self->list, training_data_refits(&self->data) ? SHARE_BEFORE_REFIT : 1, error));
+    TRY(time_budget_choose_members(&work.budget, job, &self->list,
+                                   training_data_refits(&self->data) ? SHARE_BEFORE_REFIT : 1,
+                                   error));
     TRY(fitting_run(&work, "training", error));
 
     coordinator_start_span(&job->root, PHASE_COMBINE);
@@ -228,8 +236,8 @@ covey_status covey_train(covey_context *context, const covey_table *table,
     self.stacking =
         (stacking_rank){.data = &self.data, .probe = &self.probe, .is_root = context->rank == ROOT};
     self.features = (feature_rank){.context = context, .data = &self.data};
-    job_stage stages[3 + DISTRIBUTED_STAGE_COUNT + 1] = {{&feature_stage, &self.features}, {&fit_stage, &self},
-                                                         {&stacking_stage, &self.stacking}};
+    job_stage stages[3 + DISTRIBUTED_STAGE_COUNT + 1] = {
+        {&feature_stage, &self.features}, {&fit_stage, &self}, {&stacking_stage, &self.stacking}};
     distributed_list_stages(&self.distributed, stages + 3);
     job_plan plan = {"train", stages, lead_training, &self};
     covey_status status = job_run(context, &plan, options, error);

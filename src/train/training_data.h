@@ -74,7 +74,8 @@ static inline bool training_data_refits(const training_data *data)
     return data->design.newest_bin > 0 && data->holding_out == HOLD_OUT_SAMPLED;
 }
 
-/* All but the generated features. It ends a set-up, and a rank that has it already passes over it. */
+/* All but the generated features. It ends a set-up, and a rank that has it already passes over it.
+ */
 void training_data_write_setup(training_data *data, buffer *setup);
 covey_status training_data_read_setup(training_data *data, cursor *setup, covey_error *error);
 

@@ -36,7 +36,8 @@ static covey_status add_categorical(read_options *reading, text_list more, arena
     if (memory->failed)
         return NO_MEMORY(error);
     for (size_t i = 0; i < count; i++)
-        reading->categorical.items[i] = i < given.count ? given.items[i] : more.items[i - given.count];
+        reading->categorical.items[i] =
+            i < given.count ? given.items[i] : more.items[i - given.count];
     return COVEY_OK;
 }
 
@@ -78,7 +79,8 @@ static covey_status keep_units_of_classes(training_input *input, training_data *
         (options->task ? strcmp(options->task, "classify") != 0 : target->edge_count > 1))
         return COVEY_OK;
     read_options again = input->reading;
-    TRY(add_categorical(&again, (text_list){&(const char *){options->target}, 1}, &data->memory, error));
+    TRY(add_categorical(&again, (text_list){&(const char *){options->target}, 1}, &data->memory,
+                        error));
     again.audience = (listener){0};
     return prepare_table(input, &again, data->table.shard_limit, &data->table, error);
 }
@@ -140,8 +142,8 @@ static covey_status write_supplied_hold_out(training_input *input, training_data
     labelled.target = data->design.target.name;
     if (data->design.weight_column != NO_COLUMN)
         labelled.weight = data->table.columns.columns[data->design.weight_column].name;
-    return table_prepare_like(input->validation, &labelled, &like, needed,
-                              &input->hold_out_scratch, error);
+    return table_prepare_like(input->validation, &labelled, &like, needed, &input->hold_out_scratch,
+                              error);
 }
 
 static covey_status write_sampled_hold_out(training_input *input, training_data *data,
@@ -245,8 +247,8 @@ covey_status training_input_prepare(training_input *input, training_data *data, 
     TRY(member_choice_make(options, data, members, error));
     tell_of_sharded_members(input, data, members);
 
-    bool shared =
-        input->validation || (options->folds != 1 && (options->time || !allows_folds(options, data, members)));
+    bool shared = input->validation ||
+                  (options->folds != 1 && (options->time || !allows_folds(options, data, members)));
     size_t folds = options->folds ? options->folds : members->folds;
     data->holding_out = HOLD_OUT_BY_FOLD;
     data->folds_wanted = shared ? 1 : folds;

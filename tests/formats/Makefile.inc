@@ -28,6 +28,33 @@ EXTRA_DIST += \
 	tests/formats/model-1-stacked.h5 \
 	tests/formats/model-1-tree.csv \
 	tests/formats/model-1-tree.h5 \
+	tests/formats/model-2-binary.csv \
+	tests/formats/model-2-binary.h5 \
+	tests/formats/model-2-extra.csv \
+	tests/formats/model-2-extra.h5 \
+	tests/formats/model-2-forest.csv \
+	tests/formats/model-2-forest.h5 \
+	tests/formats/model-2-gbt.csv \
+	tests/formats/model-2-gbt.h5 \
+	tests/formats/model-2-generated.csv \
+	tests/formats/model-2-generated.h5 \
+	tests/formats/model-2-generated.rows \
+	tests/formats/model-2-linear.csv \
+	tests/formats/model-2-linear.h5 \
+	tests/formats/model-2-mlp.csv \
+	tests/formats/model-2-mlp.h5 \
+	tests/formats/model-2-quantiles.csv \
+	tests/formats/model-2-quantiles.h5 \
+	tests/formats/model-2-spanning-linear.csv \
+	tests/formats/model-2-spanning-linear.h5 \
+	tests/formats/model-2-spanning-mlp.csv \
+	tests/formats/model-2-spanning-mlp.h5 \
+	tests/formats/model-2-stacked.csv \
+	tests/formats/model-2-stacked.h5 \
+	tests/formats/model-2-text.csv \
+	tests/formats/model-2-text.h5 \
+	tests/formats/model-2-tree.csv \
+	tests/formats/model-2-tree.h5 \
 	tests/formats/predictions-1.h5 \
 	tests/formats/rows.csv \
 	tests/formats/table-1-float32.csv \

@@ -34,10 +34,13 @@ def tensor(kind, cells):
 def differences(facts, outputs, table, expected):
     if facts["task"] == "regression":
         deviation = np.nanstd(tensor("number", table[facts["target"]]))
-        return abs(outputs[0] - tensor("number", expected["prediction"])) / deviation
+        titles = ["prediction", *(f"q_{share}" for share in facts.get("quantiles", []))]
+        wanted = np.column_stack([tensor("number", expected[title]) for title in titles])
+        return abs(np.column_stack(outputs) - wanted).max(axis=1) / deviation
     labels, probabilities = outputs
     classes = np.array(facts["classes"], dtype=labels.dtype)
-    assert (labels == classes[probabilities.argmax(axis=1)]).all()
+    assert np.isin(labels, classes).all()
+    assert np.mean(labels == np.array(expected["prediction"], dtype=labels.dtype)) > 0.995
     wanted = np.array([expected[f"p_{label}"] for label in facts["classes"]], dtype=float).T
     return abs(probabilities - wanted).max(axis=1)
 
@@ -48,6 +51,7 @@ def main(model, data, predictions, tolerance="1e-4"):
     table = read_columns(data)
     feed = {each["input"]: tensor(each["kind"], table[each["column"]]) for each in facts["inputs"]}
     names = ["prediction"] + ["probability"] * (facts["task"] != "regression")
+    names += ["predicted_quantiles"] * ("quantiles" in facts)
     assert [output.name for output in session.get_outputs()] == names
 
     for rows in 0, 1:

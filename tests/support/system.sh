@@ -15,6 +15,9 @@ sleeping_calls=$(${CC:-cc} -E -P -include sys/syscall.h - <<<'SYS_futex SYS_cloc
 small_ensemble=(--folds 3 --member tree:depth=4 --member forest:trees=8 --member extra:trees=8
     --member gbt:trees=40 --member 'mlp:hidden=16,epochs=5' --member linear)
 
+# For awk programs, since each awk has a rand() of its own. They set `state` first.
+uniform='function uniform() { return (state = state * 48271 % 2147483647) / 2147483647 }'
+
 fail() {
     echo "$*" >&2
     exit 1
@@ -111,6 +114,14 @@ make_table() {
 make_tables() {
     make_table "$1" 1500 1 >train.csv
     make_table "$1" 500 2 >test.csv
+}
+
+# untidy_tables SIGNAL: writes train.csv and test.csv; see untidy-table.awk.
+untidy_tables() {
+    local program
+    program=$uniform$'\n'$(<"$COVEY_SOURCE/tests/support/untidy-table.awk")
+    awk -v signal="$1" -v rows=4000 -v seed=1 "$program" >train.csv
+    awk -v signal="$1" -v rows=1000 -v seed=2 "$program" >test.csv
 }
 
 # fit_and_predict NAME RANKS DATA [TRAIN-OPTION...]: trains NAME.h5, with its summary in NAME.json,

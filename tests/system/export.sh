@@ -47,6 +47,28 @@ test_every_kind_agrees_on_awkward_tables() {
     done
 }
 
+test_generated_features_agree() {
+    local signal
+    for signal in level pair date ratio gap; do
+        untidy_tables "$signal"
+        awk -F, -v OFS=, 'NR > 1 && NR % 9 == 0 { $2 = "" } NR > 1 && NR % 13 == 0 { sub(/^[sfp]/, "new", $2); sub(/^20/, "19", $2) } 1' test.csv >gaps.csv
+        mv gaps.csv test.csv
+        expect_agreement --folds 2 --member gbt:trees=40,features=all
+        expect_agreement --folds 1 --member mlp:hidden=8,epochs=2,features=all --member linear
+    done
+}
+
+test_losses_quantiles_and_thresholds_agree() {
+    make_tables regression
+    expect_agreement "${every_kind[@]}" --quantiles 0.1,0.5,0.52,0.9 --loss absolute
+    awk -F, -v OFS=, 'NR > 1 { $NF = $NF < 0 ? 0 : $NF } 1' train.csv >amounts.csv
+    mv amounts.csv train.csv
+    expect_agreement "${every_kind[@]}" --loss tweedie
+    expect_agreement --folds 2 --member linear --quantiles 0.2
+    make_tables multiclass
+    expect_agreement --folds 2 --member tree:depth=1 --metric balanced_accuracy
+}
+
 test_columns_with_infinities_in_training_agree() {
     make_table regression 500 1 | awk -F, -v OFS=, 'NR % 50 == 0 { $1 = "-inf"; $4 = "3e38" } 1' |
         tee test.csv >train.csv

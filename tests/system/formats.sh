@@ -50,11 +50,13 @@ test_every_kind_of_learner_is_kept() {
 }
 
 test_models_give_their_predictions() {
-    local model
+    local model rows
     for model in "$kept"/model-*.h5; do
-        covey predict "$model" "$kept/rows.csv" -o - >predicted.csv
+        rows=${model%.h5}.rows
+        [[ -e $rows ]] || rows=$kept/rows.csv
+        covey predict "$model" "$rows" -o - >predicted.csv
         expect_close "${model%.h5}.csv" predicted.csv
-        covey export "$model" -o model.onnx
+        [[ $model == *-text.h5 ]] || covey export "$model" -o model.onnx
     done
     covey_on 2 predict "$kept/model-1-stacked.h5" "$kept/rows.csv" --mode model -o predicted.csv
     expect_close "$kept/model-1-stacked.csv" predicted.csv

@@ -17,7 +17,7 @@ static combination combine(size_t class_count, size_t rows, size_t members, aren
     for (size_t member = 0; member < MEMBERS; member++)
         columns[member] = outputs[member];
     held_out_predictions held_out = {
-        objective_for(class_count), rows, targets, weights, members, columns};
+        objective_for(class_count), rows, targets, weights, members, columns, NULL};
     combination combined;
     assert_int_equal(combine_members(&held_out, memory, &combined, NULL), COVEY_OK);
     double total = 0;

@@ -176,7 +176,7 @@ static void a_validation_table_skips_unseen_classes(void **state)
     design_fixture valid = {.prepared = fixture_scratch_file()};
     fixture_open(&valid, "y,x\nc,1\nb,2\na,3\n");
     bool needed[2] = {0};
-    design_mark_needed(design, needed);
+    design_mark_needed(design, (column[2]){0}, needed);
     assert_int_equal(table_prepare_like(valid.source, &(read_options){0}, &fixture.table.columns,
                                         needed, &valid.prepared, NULL),
                      COVEY_OK);

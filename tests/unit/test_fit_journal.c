@@ -39,8 +39,8 @@ static void hear(void *user, covey_event event, const char *text, double fractio
 
 static void begin(job *self, const char *csv, uint64_t seed)
 {
-    *self = (job){.fits = {{.order = {0, 0, 11, "tree", 0}},
-                           {.order = {0, 1, 12, "tree", 0}},
+    *self = (job){.fits = {{.order = {0, 0, 11, "tree", 0, 0}},
+                           {.order = {0, 1, 12, "tree", 0, 0}},
                            {.order = {0, 0, 13, "gbt:trees=5", 0}}}};
     assert_int_equal(fixture_design(&self->fixture, csv, 100, (design_request){.seed = seed}),
                      COVEY_OK);
@@ -139,10 +139,10 @@ static void fits_gather_over_runs_and_are_stored_once(void **unused)
 static void a_fit_is_known_by_its_order_and_not_its_place(void **unused)
 {
     (void)unused;
-    const fit_order others[] = {{1, 0, 11, "tree", 0},
-                                {0, 1, 11, "tree", 0},
-                                {0, 0, 12, "tree", 0},
-                                {0, 0, 11, "tree:depth=2", 0}};
+    const fit_order others[] = {{1, 0, 11, "tree", 0, 0},
+                                {0, 1, 11, "tree", 0, 0},
+                                {0, 0, 12, "tree", 0, 0},
+                                {0, 0, 11, "tree:depth=2", 0, 0}};
     job self;
     begin_usual(&self);
     run(&self, ALL);

@@ -88,12 +88,13 @@ static void train(size_t index, const char *text, const problem *posed, labelled
         for (size_t i = 0; i < ROWS * posed->goal.width; i++)
             made.outputs[index][i] += (double)outputs[i] / FOLDS;
     }
-    made.members[index] = (trained_member){text, 0, 0, 0.25, FOLDS, fitted, importance};
+    made.members[index] = (trained_member){text, 0, 0, 0, 0.25, FOLDS, fitted, importance};
 }
 
 static void build(size_t member_count, double temperature, const schema *stacked)
 {
-    model_parts parts = {&made.fixture.design, made.members, member_count, temperature, 4, stacked};
+    model_parts parts = {&made.fixture.design,       made.members, member_count, temperature, 4,
+                         .stacked_features = stacked};
     model_free(made.model);
     assert_int_equal(model_build(&parts, &made.model, NULL), COVEY_OK);
 }

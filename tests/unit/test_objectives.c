@@ -45,6 +45,10 @@ static void for_each_objective(void (*check)(sample *drawn))
         }
         draw_scores(&drawn, 2);
         check(&drawn);
+        drawn.goal.parameter = fmax(kind->lowest_parameter, 0.8 * kind->usual_parameter);
+        draw_scores(&drawn, 2);
+        drawn.targets[0] = 0;
+        check(&drawn);
     }
 }
 
@@ -88,7 +92,7 @@ static void check_derivatives(sample *drawn)
             assert_true(below.loss >= 0 && hessians[r] > 0);
             expect_near(drawn, point_at(drawn, r, k, 0).gradient, slope, 1e-7);
             expect_near(drawn, gradients[r], slope, 1e-5);
-            if (curvature > 1e-6) /* where the loss is straight, any hessian will do */
+            if (goal.kind->rounding == 0)
                 expect_near(drawn, hessians[r], damping * curvature, 1e-5);
         }
     }
@@ -147,7 +151,7 @@ static void check_losses(sample *drawn)
             objective_loss(drawn->goal, drawn->outputs, drawn->targets, drawn->weights, ROWS), loss,
             1e-6);
     }
-    expect_near(drawn, multiples[0], multiples[1], 1e-5);
+    expect_near(drawn, multiples[0], multiples[1], 1e-5 + drawn->goal.kind->rounding);
 
     drawn->weights[0] = 0;
     double without_first = blend_loss(drawn);

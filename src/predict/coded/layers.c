@@ -64,7 +64,8 @@ covey_status coded_layers_create(coded_layers *self, const covey_context *contex
     for (size_t m = 0; m < model->member_count; m++) {
         const model_member *member = &model->members[m];
         for (size_t f = 0; self->is_coded[m] && f < member->fold_count; f++)
-            TRY(add_fold(self, context, member->loaded[f]->model, tolerance, &self->folds[m][f], error));
+            TRY(add_fold(self, context, member->loaded[f]->model, tolerance, &self->folds[m][f],
+                         error));
     }
     return COVEY_OK;
 }

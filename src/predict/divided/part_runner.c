@@ -100,8 +100,7 @@ static covey_status run_chunk(const part_pass *pass, const spill_entry *entry, a
             continue;
         size_t member = division->pieces[i].member;
         TRY(control_step(pass->control, error));
-        TRY(fold_predict(pass->loaded->folds[i], &seen, outputs + place,
-                                                 error));
+        TRY(fold_predict(pass->loaded->folds[i], &seen, outputs + place, error));
         inference_add_fold(model, member, outputs + place, rows.rows, pass->sums);
         place += pass->outputs ? pass->block_rows * width : 0;
     }

@@ -34,7 +34,9 @@ static covey_status check_member(const job_lead *job, const training_data *data,
     if (spec->kind->distributes_stream)
         return COVEY_OK;
     if (spec->quantile > 0 || design_has_directions(&data->design) || training_data_refits(data))
-        return BAD_INPUT(error, "with span=all, it can't keep to --quantiles, --monotone or --time. Drop span=all.");
+        return BAD_INPUT(
+            error,
+            "with span=all, it can't keep to --quantiles, --monotone or --time. Drop span=all.");
     if (data->table.rows > INT32_MAX)
         return BAD_INPUT(error,
                          "span=all takes at most %d rows, and the table has %" PRIu64
