@@ -111,9 +111,11 @@ static char role_of(const column *candidate, uint64_t rows, char asked)
     return use == TEXT_ALONE ? ROLE_TEXT_ALONE : use == NOT_TEXT ? ROLE_PLAIN : ROLE_TEXT;
 }
 
-/* Leaves the features' roles at the start of `asked`. */
+/* Leaves the features' roles at the start of `asked`. A running number is no identifier if the user
+ * gave its order a meaning. */
 static size_t choose_features(const prepared_table *table, const column_roles *roles,
-                              const listener *audience, char *asked, uint32_t *position)
+                              const listener *audience, size_t time, char *asked,
+                              uint32_t *position)
 {
     size_t count = 0, omitted = 0;
     for (uint32_t i = 0; i < table->columns.count; i++) {
@@ -121,8 +123,10 @@ static size_t choose_features(const prepared_table *table, const column_roles *r
         if (roles->claimed_by[i])
             continue;
         char role = role_of(candidate, table->rows, asked[i]);
+        column judged = *candidate;
+        judged.identifies_rows &= i != time && role != ROLE_RISING && role != ROLE_FALLING;
         const char *flaw =
-            role == ROLE_TEXT_ALONE ? NULL : column_uselessness(candidate, table->rows);
+            role == ROLE_TEXT_ALONE ? NULL : column_uselessness(&judged, table->rows);
         if (flaw && omitted++ < NAMED_OMISSION_LIMIT)
             listener_note(audience, "column \"%s\" is left out: it %s", candidate->name, flaw);
         if (flaw)
@@ -151,7 +155,9 @@ covey_status design_choose_columns(training_design *design, const prepared_table
         return NO_MEMORY(error);
     TRY(assign_roles(design, request, table->rows, &roles, error));
     TRY(read_wishes(&roles, request, &design->memory, asked, error));
-    size_t count = choose_features(table, &roles, &request->audience, asked, position);
+    size_t count =
+        choose_features(table, &roles, &request->audience,
+                        request->time ? design->time_column : NO_COLUMN, asked, position);
     if (count == 0)
         return BAD_INPUT(error,
                          "%s has no column to predict \"%s\" from: the others are ignored, empty, "

@@ -138,8 +138,10 @@ static covey_status read_adjustments(model_reader *reader)
         return COVEY_OK;
     double *read = ARENA_ARRAY(&model->memory, double, model->target.class_count);
     model->factors = read;
-    return check(reader, read && json_to_numbers(factors, read, model->target.class_count),
-                 "factors");
+    bool is_sound = read && json_to_numbers(factors, read, model->target.class_count);
+    for (size_t k = 0; is_sound && k < model->target.class_count; k++)
+        is_sound = read[k] >= 0;
+    return check(reader, is_sound, "factors");
 }
 
 /* Version 1 has none. */

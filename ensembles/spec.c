@@ -109,6 +109,14 @@ static covey_status refuse_setting(const learner_kind *kind, const char *name, c
                      known.nearest.hint);
 }
 
+const setting *spec_find_setting(const learner_kind *kind, const char *name)
+{
+    for (size_t i = 0; kind && i < kind->setting_count; i++)
+        if (strcmp(kind->settings[i].name, name) == 0)
+            return &kind->settings[i];
+    return NULL;
+}
+
 static covey_status apply_setting(member_spec *spec, char *assignment, covey_error *error)
 {
     const char *name = strsep(&assignment, "=");
@@ -125,12 +133,9 @@ static covey_status apply_setting(member_spec *spec, char *assignment, covey_err
         if (strcmp(name, common[i]->name) == 0)
             return read_value(common[i], assignment, spec, error);
 
-    for (size_t i = 0; i < spec->kind->setting_count; i++) {
-        const setting *candidate = &spec->kind->settings[i];
-        if (strcmp(candidate->name, name) == 0)
-            return read_value(candidate, assignment, spec->settings, error);
-    }
-    return refuse_setting(spec->kind, name, error);
+    const setting *own = spec_find_setting(spec->kind, name);
+    return own ? read_value(own, assignment, spec->settings, error)
+               : refuse_setting(spec->kind, name, error);
 }
 
 static bool can_span(const learner_kind *kind, member_span span)

@@ -24,6 +24,9 @@ typedef struct {
 
 covey_status spec_parse(const char *text, member_spec *spec, covey_error *error);
 
+/* NULL if there is no such kind, or it has no such setting of its own. */
+const setting *spec_find_setting(const learner_kind *kind, const char *name);
+
 /* The same member with more settings, such as "trees=5", which replace its own of those names. */
 covey_status spec_change(const member_spec *spec, const char *settings, member_spec *changed,
                          covey_error *error);

@@ -23,9 +23,11 @@ static setting_text value_in(const char *spec, const char *name)
     size_t length = strlen(name);
     for (const char *next = strchr(spec, ':'); next; next = strchr(next, ',')) {
         next += 1 + strspn(next + 1, " ");
-        if (strncmp(next, name, length) == 0 && next[length] == '=')
-            snprintf(value.text, sizeof value.text, "%.*s", (int)strcspn(next + length + 1, ","),
-                     next + length + 1);
+        if (strncmp(next, name, length) != 0)
+            continue;
+        const char *sign = next + length + strspn(next + length, " ");
+        if (*sign == '=')
+            snprintf(value.text, sizeof value.text, "%.*s", (int)strcspn(sign + 1, ","), sign + 1);
     }
     return value;
 }
@@ -73,8 +75,8 @@ static double pick_number(const picker *how, double low, double high, bool is_wh
     return fmin(fmax(round(value * scale) / scale, low), high);
 }
 
-static covey_status put_setting(const picker *how, char *assignment, buffer *spec,
-                                covey_error *error)
+static covey_status put_setting(const picker *how, const learner_kind *kind, char *assignment,
+                                buffer *spec, covey_error *error)
 {
     const char *name = strsep(&assignment, "=");
     buffer_append(spec, name);
@@ -97,7 +99,8 @@ static covey_status put_setting(const picker *how, char *assignment, buffer *spe
                          "the range of %s must be two numbers in order, as in 8..256; for words "
                          "and layers, list choices as in a|b",
                          name);
-    bool is_whole = !strpbrk(assignment, ".eE") && !strpbrk(dots + 2, ".eE");
+    const setting *drawn = spec_find_setting(kind, name);
+    bool is_whole = drawn && drawn->type != SETTING_REAL;
     buffer_append(spec, text_from_number(pick_number(how, low, high, is_whole, nears.text)).text);
     return COVEY_OK;
 }
@@ -115,9 +118,10 @@ static covey_status pick(const picker *how, const char *text, member_spec *picke
     covey_error cause = {0};
     covey_status status = COVEY_OK;
     buffer_append(&spec, strsep(&rest, ":"));
+    const learner_kind *kind = learner_kind_named(compact);
     for (const char *joint = ":"; status == COVEY_OK && rest; joint = ",") {
         buffer_append(&spec, joint);
-        status = put_setting(how, strsep(&rest, ","), &spec, &cause);
+        status = put_setting(how, kind, strsep(&rest, ","), &spec, &cause);
     }
     buffer_put(&spec, "", 1, 1);
     if (status != COVEY_OK)

@@ -123,16 +123,21 @@ typedef struct {
     lesson_rows lesson;
     uint16_t *lesson_folds;
     cross_fit fit;
+    const shard_row *origins; /* of a hold-out that was sampled from the table, where they matter */
 
     float *written;  /* WRITTEN_ROWS of each feature */
     double *sampled; /* BINNED_ROWS likewise, for their bins */
     size_t sampled_count, sampling_step;
 } making;
 
+static bool is_drawn(const making *self, size_t shard, size_t row)
+{
+    return self->share >= 1 || random_fraction(random_derive(shard, row)) < self->share;
+}
+
 static bool is_in_lesson(const making *self, const training_shard *shard, size_t index, size_t row)
 {
-    return shard->labels.weights[row] > 0 &&
-           (self->share >= 1 || random_fraction(random_derive(index, row)) < self->share);
+    return shard->labels.weights[row] > 0 && is_drawn(self, index, row);
 }
 
 static covey_status gather_lesson(making *self, covey_error *error)
@@ -168,6 +173,21 @@ static covey_status gather_lesson(making *self, covey_error *error)
     return COVEY_OK;
 }
 
+/* Held-out rows that are in the lesson must no more count themselves than the others. */
+static covey_status find_origins(making *self, covey_error *error)
+{
+    training_data *data = self->task->data;
+    if (data->holding_out != HOLD_OUT_SAMPLED || !self->recipe.kind->learn_without_self)
+        return COVEY_OK;
+    buffer chosen = {0};
+    covey_status status =
+        folds_list_hold_out(&data->design, &data->table, data->source, &chosen, error);
+    self->origins = arena_copy(&self->task->memory, chosen.data, chosen.size, 1);
+    buffer_release(&chosen);
+    TRY(status);
+    return self->origins ? COVEY_OK : NO_MEMORY(error);
+}
+
 /* Rows of a shard, or with no `shard` of the shared hold-out. */
 typedef struct {
     const training_shard *shard;
@@ -178,6 +198,9 @@ typedef struct {
 static const key_table *table_for(const making *self, value_run run, size_t row)
 {
     bool takes_targets = self->recipe.kind->parts > 0;
+    if (!run.shard && self->origins)
+        return cross_fit_table(&self->fit, 0,
+                               is_drawn(self, self->origins[row].shard, self->origins[row].row));
     if (!run.shard)
         return &self->fit.whole;
     if (takes_targets && run.shard->folds.fold[row] == run.fold)
@@ -235,6 +258,22 @@ static covey_status write_fold(making *self, size_t fold, covey_error *error)
     return write_values(self, (value_run){NULL, data->table.shard_count, fold, false}, error);
 }
 
+/* An edge lies at the last value of its bin. The model's values differ a little from those of any
+ * fold, and must go to the nearer bin. */
+static void centre_edges(column *made, const column_sample *sample)
+{
+    double *edges = (double *)made->edges, next[EDGE_LIMIT];
+    for (size_t e = 0; e < made->edge_count; e++)
+        next[e] = INFINITY;
+    for (size_t i = 0; i < sample->count; i++) {
+        size_t below = count_below(edges, made->edge_count, sample->cells[i]);
+        if (below > 0)
+            next[below - 1] = fmin(next[below - 1], sample->cells[i]);
+    }
+    for (size_t e = 0; e < made->edge_count; e++)
+        edges[e] = isfinite(next[e]) ? (edges[e] + next[e]) / 2 : edges[e];
+}
+
 static covey_status put_entry(making *self, covey_error *error)
 {
     column made[GENERATED_WIDTH_LIMIT];
@@ -244,6 +283,7 @@ static covey_status put_entry(making *self, covey_error *error)
         for (size_t i = 0; i < sample.count; i++)
             made[k].missing_count += isnan(sample.cells[i]) != 0;
         TRY(column_fit_bins(&made[k], &sample, &self->task->memory, error));
+        centre_edges(&made[k], &sample);
     }
     TRY(cross_fit_learn(&self->fit, NULL, 0, true, self->task->call->control, error));
     feature_set_put(&self->recipe, &(schema){made, self->width}, &self->fit.whole,
@@ -268,6 +308,7 @@ static covey_status make_recipe(feature_task *task, const file *values, cursor o
     if (task->memory.failed)
         return NO_MEMORY(error);
     TRY(gather_lesson(&self, error));
+    TRY(find_origins(&self, error));
     TRY(cross_fit_begin(&self.fit, &self.recipe, &self.lesson, &task->memory, error));
     bool differs_by_fold = self.recipe.kind->parts > 0;
     for (size_t fold = 0; fold < (differs_by_fold ? folds.left : 1); fold++)

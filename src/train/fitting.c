@@ -245,6 +245,7 @@ covey_status fitting_run_more(const fitting *first, member_list *more, time_budg
     more->spill_size = first->list->spill_size;
     more->result_room = first->list->result_room;
     TRY(fitting_resume(&work, error));
+    TRY(coordinator_set_up(&work.job->root, work.stage, NULL, error));
     TRY(fitting_run(&work, activity, error));
     first->list->spill_size = more->spill_size;
     first->list->result_room = more->result_room;

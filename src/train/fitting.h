@@ -14,6 +14,7 @@ typedef struct {
     fit_forecast *forecast;
     fit_journal *journal; /* may be NULL */
     time_budget budget;
+    const stage_kind *stage; /* that they are in, which an empty set-up brings them back to */
 } fitting;
 
 /* Gives every fit of the member list a result, if it has none yet. `activity`, such as "training",

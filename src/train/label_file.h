@@ -10,7 +10,7 @@
 size_t label_record_size(const prepared_table *table);
 
 covey_status label_record_write(const file *target, const prepared_table *table, size_t shard,
-                                const shard_labels *labels, const fold_plan *folds,
+                                const shard_labels *labels, const fold_plan *folds, arena *scratch,
                                 covey_error *error);
 
 /* Views of the shard's `record`. The labels have no `units`: a row's mark is a few bits of its own.

@@ -134,7 +134,8 @@ static covey_status fit_level(const fitting *first, stacked_table *table, second
         return go_without(first, no_time);
 
     TRY(coordinator_set_up(&job->root, &stacking_stage, &level->setup, error));
-    fitting second = {job, first->data, &level->stackers, first->forecast, NULL, first->budget};
+    fitting second = {job,  first->data,   &level->stackers, first->forecast,
+                      NULL, first->budget, &stacking_stage};
     TRY(fitting_run(&second, "stacking", error));
     return member_list_join(first->list, &level->stackers, error);
 }

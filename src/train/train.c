@@ -72,9 +72,12 @@ static covey_status adopt_budget(training_data *data, memory_budget budget, cove
 static covey_status learn_of_data(void *state, cursor setup, buffer *reply, covey_error *error)
 {
     training *self = state;
-    self->probe = self->job ? self->forecast.probe : probe_measure();
+    if (setup.left > 0)
+        self->probe = self->job ? self->forecast.probe : probe_measure();
+    else
+        shard_cache_resize(self->data.cache, self->data.cache_bytes);
     buffer_put(reply, &self->probe, 1, sizeof self->probe);
-    if (self->job)
+    if (self->job || setup.left == 0)
         return COVEY_OK;
     memory_terms terms;
     cursor_copy(&setup, &terms, sizeof terms);
@@ -191,7 +194,8 @@ static covey_status train_and_save(training *self, covey_error *error)
                     .data = &self->data,
                     .list = &self->list,
                     .forecast = &self->forecast,
-                    .journal = self->journal};
+                    .journal = self->journal,
+                    .stage = &fit_stage};
     TRY(fitting_resume(&work, error));
     TRY(time_budget_choose_members(&work.budget, job, &self->list,
                                    training_data_refits(&self->data) ? SHARE_BEFORE_REFIT : 1,

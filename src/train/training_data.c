@@ -98,7 +98,7 @@ static covey_status label_shard(const training_data *data, size_t index, const f
     TRY(data->holding_out == HOLD_OUT_SAMPLED
             ? folds_around_hold_out(design, &labels, memory, &folds, error)
             : folds_assign(&labels, design->posed.goal, data->folds_wanted, memory, &folds, error));
-    return label_record_write(scratch, &data->table, index, &labels, &folds, error);
+    return label_record_write(scratch, &data->table, index, &labels, &folds, memory, error);
 }
 
 /* Folds are dealt over all shards at once, since a group or a row's copies may lie in several. */
@@ -123,7 +123,7 @@ static covey_status label_together(const training_data *data, const file *scratc
     fold_plan folds;
     TRY(folds_assign(&all, data->design.posed.goal, data->folds_wanted, memory, &folds, error));
     for (size_t index = 0; index < shards; folds.fold += each[index++].rows)
-        TRY(label_record_write(scratch, &data->table, index, &each[index], &folds, error));
+        TRY(label_record_write(scratch, &data->table, index, &each[index], &folds, memory, error));
     return COVEY_OK;
 }
 
@@ -232,7 +232,8 @@ covey_status training_data_start_cache(training_data *data, size_t capacity, cov
 {
     shard_source source = {data->table.shard_count, measure_shard, load_shard, evict_shard, data};
     size_t most = size_product(MOST_CACHED_SHARDS, training_data_shard_bytes(data));
-    return shard_cache_create(source, size_min(capacity, most), &data->cache, error);
+    data->cache_bytes = size_min(capacity, most);
+    return shard_cache_create(source, data->cache_bytes, &data->cache, error);
 }
 
 covey_status training_data_join_labels(const training_data *data, arena *memory,

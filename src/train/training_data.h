@@ -49,6 +49,7 @@ typedef struct {
     unsigned forms; /* of shard_form: those that the job's fits read */
 
     shard_cache *cache; /* lends a training_shard to each fit */
+    size_t cache_bytes; /* its capacity while fits run */
     fit_gate gate;
     bool may_copy;              /* fits may copy their shard */
     double room;                /* all the memory that this rank has for fitting */

@@ -56,7 +56,7 @@ test_a_hundred_thousand_levels_and_unseen_ones() {
     awk 'BEGIN { print "x,y"; for (i = 0; i < 200000; i++)
         print (i % 2 ? "rare" i : "common" i % 4) "," (i % 2 ? "other" : "class" i % 4) }' >train.csv
     printf '%s\n' x,y common0,class0 common2,class2 rare1,other rare199999,other >test.csv
-    local kinds=(gbt:trees=5 forest:trees=2 'mlp:hidden=8,epochs=1' linear)
+    local kinds=(gbt:trees=5 forest:trees=2 'mlp:hidden=8,epochs=1,features=none' mlp:epochs=2 linear)
     expect_of_every_kind '.accuracy == 1'
     printf '%s\n' x novel >new.csv
     expect_status 0 covey predict model.h5 new.csv -o -

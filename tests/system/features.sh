@@ -12,11 +12,12 @@ test_each_generator_finds_what_the_columns_alone_hide() {
         untidy_tables "$signal"
         fit_and_predict model 1 train.csv "${quick[@]}"
         expect_scores model.h5 test.csv '.rmse < 0.42'
+        mv scores.json found.json
         covey info model.h5 --json >info.json
         expect_json info.json "any(.generated[]; .generator == \"$generator\")"
         expect_json info.json '(.features[0].importance < 0.05) and ([.features[].importance] | add > 0.999)'
         fit_and_predict plain 1 train.csv --folds 3 --member "$booster,features=none"
-        expect_scores plain.h5 test.csv '.rmse > 0.45'
+        expect_scores plain.h5 test.csv ".rmse > 1.08 * $(jq .rmse found.json)"
     done <<END
 level target mean
 pair target mean
@@ -43,6 +44,26 @@ test_a_target_of_noise_is_predicted_no_better_than_by_a_constant() {
     { cat train.csv && tail -n +2 train.csv; } >twice.csv
     fit_and_predict model 1 twice.csv "${quick[@]}"
     expect_json model.json ".score > 0.997 * $constant"
+}
+
+test_a_few_years_or_groups_leave_rows_to_learn_features_from() {
+    untidy_tables text
+    local part way
+    for part in train test; do
+        awk -v OFS=, '{ print NR == 1 ? "year" : 2020 + NR % 4, $0 }' "$part.csv" >dated.csv
+        mv dated.csv "$part.csv"
+    done
+    for way in --time --group; do
+        fit_and_predict model 1 train.csv "$way" year --member "$booster"
+        expect_json model.json '.score < 0.42'
+    done
+}
+
+test_held_out_rows_do_not_count_themselves() {
+    awk 'BEGIN { print "t,level,y"; for (r = 0; r < 1000; r++) { alone = r >= 800 || r % 4 < 2
+        print r / 2 "," (alone ? "s" r : "p" int(r / 4)) "," alone + r % 7 / 100 } }' | tee train.csv >test.csv
+    fit_and_predict model 1 train.csv --time t --categorical level --member "$booster"
+    expect_json model.json '.score < 0.1'
 }
 
 # Every signal at once.

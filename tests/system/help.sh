@@ -82,7 +82,7 @@ test_slips_get_a_suggestion() {
     suggests predict pred
     suggests --version --verison
     suggests --folds "${train[@]}" --flods=3
-    suggests --time-limit "${train[@]}" --time 5m
+    suggests --time-limit "${train[@]}" --timelimit 5m
     suggests --seed "${train[@]}" -seed 1
     suggests regress "${train[@]}" --task regres
     suggests fast "${train[@]}" --preset FAST

@@ -69,14 +69,15 @@ test_counts_and_amounts_at_zero_are_never_predicted_below_it() {
 # shellcheck disable=SC2016 # for awk
 test_quantiles_follow_the_spread_cover_their_share_and_never_cross() {
     tables 'truth = 0.2 + 4 * z; y = x + truth * (u - 0.5)'
-    local learner
+    local learner slack
     for learner in "${learners[@]}"; do
         fit_and_predict model 2 train.csv --ignore truth --quantiles 0.9,0.1,0.5,0.51 --member "$learner"
         [[ $(head -n 1 model.csv) == prediction,q_0.1,q_0.5,q_0.51,q_0.9 ]]
         expect_rows model '$6 > $7 || $7 > $8 || $8 > $9 { exit 1 }'
-        expect_rows model '{ side = $2 < 0.5; rows[side]++; inside[side] += $6 <= $4 && $4 <= $9 }
-            END { for (side in rows) { share = inside[side] / rows[side]; print share; if (share < 0.73 || share > 0.87) exit 1 } }'
-        expect_scores model.h5 test.csv 'all(.quantiles[]; (.covered - .quantile | fabs) < 0.045)'
+        expect_rows model '{ width[$2 < 0.5] += $9 - $6 } END { exit width[0] < 1.7 * width[1] }'
+        # Three standard errors: span=all is calibrated on a hold-out of 400 rows.
+        [[ $learner == *span=all* ]] && slack=0.075 || slack=0.045
+        expect_scores model.h5 test.csv "all(.quantiles[]; (.covered - .quantile | fabs) < $slack)"
     done
     covey_on 3 predict model.h5 test.csv --mode model -o divided.csv
     cmp model.csv divided.csv
@@ -136,6 +137,16 @@ test_time_is_validated_forward_and_the_newest_rows_are_still_learned() {
     done
     fit_and_predict random 1 train.csv --ignore truth --member "$booster"
     expect_json random.json '.score < 0.2'
+}
+
+test_a_running_number_whose_order_matters_is_a_feature() {
+    awk 'BEGIN { print "day,z,y"; for (r = 0; r < 600; r++) print r "," r % 7 "," 3 * (r > 200) + r % 5 / 50 }' |
+        tee train.csv >test.csv
+    local way
+    for way in --time=day --monotone=day:+; do
+        fit_and_predict model 1 train.csv "$way" --member "$booster"
+        expect_scores model.h5 test.csv '.rmse < 0.4'
+    done
 }
 
 test_what_cannot_be_done_is_refused() {

@@ -15,6 +15,14 @@ test_ranges_are_searched_alike_on_any_ranks() {
     expect_json one.json '.score < 0.9 * ([.members[:2][].score] | min)'
 }
 
+test_waves_may_mix_tasks_with_members_on_all_ranks() {
+    make_tables regression
+    local spaces=(--shard-rows 800 --member 'gbt:span=all,trees=2..4' --member 'tree:depth=1..4')
+    fit_and_predict one 1 train.csv "${spaces[@]}"
+    fit_and_predict two 2 train.csv "${spaces[@]}"
+    cmp one.h5 two.h5
+}
+
 test_best_first_finishes_the_members_of_default() {
     make_table regression 150 1 >train.csv
     covey_on 2 train train.csv --target y --folds 2 -o default.h5 --json >default.json
@@ -29,6 +37,12 @@ test_a_time_limit_is_spent_on_the_search() {
     fit_and_predict model 2 train.csv --folds 2 --time-limit 8 --member gbt:trees=5..20 2>stderr
     expect_text stderr 'searching with'
     expect_json model.json '.members | length > 1'
+}
+
+test_a_range_is_whole_where_the_setting_is() {
+    make_tables regression
+    fit_and_predict model 1 train.csv --folds 2 --member 'gbt:trees=5,leaves=2..1e2,l2=1..2,count=3'
+    expect_json model.json 'any(.members[].member; test("l2=1[.]"))'
 }
 
 test_bad_ranges_are_refused() {

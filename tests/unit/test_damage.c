@@ -179,8 +179,10 @@ static covey_status use_model(outcome *got)
     char *description;
     TRY(covey_model_load(COPY, &model, &got->error));
     assert_int_equal(covey_model_describe(model, &description, NULL), COVEY_OK);
+    bool has_own_rows = strstr(description, "\"assets\"") != NULL;
     add_text(got, description);
-    covey_status status = predict(model, kept("rows.csv"), got);
+    covey_status status =
+        predict(model, kept(has_own_rows ? "model-2-generated.rows" : "rows.csv"), got);
     covey_model_free(model);
     return status;
 }
