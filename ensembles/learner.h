@@ -206,6 +206,10 @@ typedef struct {
     /* The setting that bounds the rounds, if "patience" can end them sooner. */
     const char *rounds_setting;
 
+    /* About when it stops, if it goes by how far boosting gets on the table: that is the best round
+     * of a booster, times its rate and the square root of its leaves. */
+    double (*likely_rounds)(const void *settings, double reach);
+
     bool streams; /* fit() and cost() take a stream, as span=table gives them */
 
     /* For span=all: the defaults, and the name of a method in src/train/distributed that takes

@@ -78,6 +78,13 @@ static fit_cost boosting_cost(const void *given, const fit_shape *shape)
     return shape->streamed_rows ? on_blocks(cost, settings, shape, (size_t)leaves) : cost;
 }
 
+/* The factor is from the shipped records, where the pilot's high rate made it stop sooner. */
+static double likely_rounds(const void *given, double reach)
+{
+    const boosting_settings *settings = given;
+    return 2 * reach / (settings->rate * sqrt(settings->leaves)) + settings->patience;
+}
+
 static member_cost prediction_cost(const void *given, const problem *posed, double fitted_bytes)
 {
     const boosting_settings *settings = given;
@@ -174,6 +181,7 @@ const learner_kind boosted_trees_kind = {
     .onnx = onnx_trees,
     .keeps_directions = true,
     .rounds_setting = "trees",
+    .likely_rounds = likely_rounds,
     .streams = true,
     .distributed_defaults = &defaults,
     .distributed_method = distributed_method,

@@ -1,5 +1,6 @@
 #include "predictor/model/example.h"
 
+#include "predictor/model/pilot.h"
 #include "src/base/archive.h"
 #include "src/base/random.h"
 
@@ -8,8 +9,6 @@
 /* Folds of one member fall into one of these many steps of the share of rows that they learn from.
  * No common number of folds lies on a border. */
 enum { SHARE_STEPS = 24 };
-
-static const double USUAL_PILOT_ROUNDS = 25;
 
 /* Traits that span orders of magnitude enter as logarithms, after this is added. */
 static const double TRAIT_OFFSETS[TRAIT_COUNT] = {
@@ -75,8 +74,7 @@ size_t example_inputs(const fit_record *record, const member_spec *spec, bool is
     inputs[count++] = log(fmax(cost->rounds, 1));
     inputs[count++] = log(cost->round_seconds / rows + 1e-12);
     inputs[count++] = traits[TRAIT_CLASSES] == 0;
-    double pilot = traits[TRAIT_PILOT_ROUNDS] > 0 ? traits[TRAIT_PILOT_ROUNDS] : USUAL_PILOT_ROUNDS;
-    inputs[count++] = log(pilot + 2);
+    inputs[count++] = log(pilot_reach(&record->traits) + 3);
     for (size_t t = 0; t < TRAIT_PILOT_ROUNDS; t++)
         inputs[count++] = TRAIT_OFFSETS[t] > 0 ? log(traits[t] + TRAIT_OFFSETS[t]) : traits[t];
     for (size_t s = 0; s < spec->kind->setting_count && count + 2 <= INPUT_LIMIT; s++)

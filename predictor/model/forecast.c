@@ -3,6 +3,7 @@
 #include "predictor/model/history.h"
 #include "predictor/model/kind_model.h"
 #include "predictor/model/shipped.h"
+#include "src/base/random.h"
 
 #include <stdlib.h>
 
@@ -85,7 +86,9 @@ static const kind_model *model_of_kind(time_model *model, const learner_kind *ki
 task_estimate time_model_estimate_record(time_model *model, const fit_record *asked,
                                          const member_spec *spec)
 {
-    uint64_t key = record_case_key(asked);
+    /* A case is asked about both before and after its pilot. */
+    uint64_t key =
+        random_derive(record_case_key(asked), (uint64_t)asked->traits.values[TRAIT_PILOT_ROUNDS]);
     size_t place = key % REMEMBERED_CASES;
     if (model->remembered[place].key != key) {
         model->remembered[place].key = key;

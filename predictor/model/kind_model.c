@@ -1,5 +1,6 @@
 #include "predictor/model/kind_model.h"
 
+#include "predictor/model/pilot.h"
 #include "predictor/model/residual.h"
 #include "src/base/order.h"
 
@@ -33,6 +34,7 @@ typedef struct {
     double inputs[INPUT_LIMIT];
     double fits, pace, round_share; /* the last two are means of logarithms */
     double total, total_squares;    /* of the two added, for how its fits differ */
+    double likely_share;
 } known_case;
 
 struct kind_model {
@@ -65,6 +67,15 @@ static bool is_usable(const fit_record *record, const learner_kind *kind)
            record->cost.round_seconds > 0 && fabs(pace_of(record)) < PACE_LIMIT;
 }
 
+/* The round share that the pilot suggests. The regressions learn what that leaves. */
+static double likely_share(const fit_record *record, const member_spec *spec)
+{
+    if (!spec->kind->likely_rounds)
+        return 0;
+    double rounds = spec->kind->likely_rounds(spec->settings, pilot_reach(&record->traits));
+    return log(fmin(rounds / fmax(record->cost.rounds, 1), 1));
+}
+
 static known_case *open_case(kind_model *model, const fit_record *record, bool is_local)
 {
     member_spec spec;
@@ -75,7 +86,8 @@ static known_case *open_case(kind_model *model, const fit_record *record, bool i
     *opened = (known_case){.key = record_case_key(record),
                            .table = record_table_key(record),
                            .is_local = is_local,
-                           .may_stop_early = record->cost.may_stop_early};
+                           .may_stop_early = record->cost.may_stop_early,
+                           .likely_share = likely_share(record, &spec)};
     model->width = example_inputs(record, &spec, is_local, opened->inputs);
     model->has_local |= is_local;
     return opened;
@@ -114,7 +126,7 @@ static covey_status learn(kind_model *model, bool of_rounds, arena *memory, doub
         if (of_rounds && !known->may_stop_early)
             continue;
         memcpy(inputs + rows.count * rows.width, known->inputs, rows.width * sizeof *inputs);
-        targets[rows.count] = of_rounds ? known->round_share : known->pace;
+        targets[rows.count] = of_rounds ? known->round_share - known->likely_share : known->pace;
         tables[rows.count] = known->table;
         places[rows.count++] = i;
     }
@@ -184,7 +196,8 @@ correction kind_model_correct(const kind_model *model, const fit_record *asked,
     correction general = {.pace = residual_predict(&model->pace, inputs),
                           .spread = model->spreads[asked->cost.may_stop_early]};
     if (asked->cost.may_stop_early)
-        general.round_share = fmin(residual_predict(&model->round_share, inputs), 0);
+        general.round_share =
+            fmin(likely_share(asked, spec) + residual_predict(&model->round_share, inputs), 0);
     const known_case *known = find_case(model, record_case_key(asked));
     return known && known->is_local ? sharpened(general, known) : general;
 }

@@ -13,7 +13,11 @@ enum { FEWEST_STEPS = 3, FEWEST_ROUNDS = 12, MOST_ROUNDS = 400, PILOT_BYTES = 24
 /* What is timed, and the most that the first steps and the booster should take. */
 static const double TIMED_SECONDS = 0.02, FIRST_STEPS_SECONDS = 0.3, BOOSTER_SECONDS = 0.16;
 
+/* Of the longest that a fit could take, what the booster may if that is more. */
+static const double BOOSTER_SHARE = 0.02;
+
 static const char BOOSTER[] = "gbt:rate=0.3,patience=6,leaves=24,min_leaf=10,columns=0.5";
+static const double BOOSTER_RATE = 0.3, BOOSTER_LEAVES = 24, USUAL_ROUNDS = 25;
 
 size_t pilot_choose_rows(const labelled_frame *shard, size_t features, uint32_t *chosen)
 {
@@ -102,13 +106,21 @@ double pilot_speed(const pilot_rows *rows, const member_spec *spec, double leave
     return is_timed ? step_seconds * (double)(timer.steps - 1) / (timer.last - timer.first) : 0;
 }
 
-covey_status pilot_rounds(const pilot_rows *rows, float *rounds, covey_error *error)
+double pilot_reach(const table_traits *traits)
+{
+    double rounds = traits->values[TRAIT_PILOT_ROUNDS];
+    return (rounds > 0 ? rounds : USUAL_ROUNDS) * BOOSTER_RATE * sqrt(BOOSTER_LEAVES);
+}
+
+covey_status pilot_rounds(const pilot_rows *rows, double fit_seconds, float *rounds,
+                          covey_error *error)
 {
     member_spec booster;
     TRY(spec_parse(BOOSTER, &booster, error));
     if (!rows->request.held_out || rows->request.chosen_count == 0)
         return COVEY_OK;
-    double most = fmin(BOOSTER_SECONDS / cost_on(rows, &booster, 0).round_seconds, MOST_ROUNDS);
+    double seconds = fmax(BOOSTER_SECONDS, BOOSTER_SHARE * fit_seconds);
+    double most = fmin(seconds / cost_on(rows, &booster, 0).round_seconds, MOST_ROUNDS);
     if (most < FEWEST_ROUNDS)
         return COVEY_OK;
     char member[SPEC_TEXT_LIMIT];

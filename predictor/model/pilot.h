@@ -4,6 +4,7 @@
 #define COVEY_PREDICTOR_MODEL_PILOT_H
 
 #include "ensembles/spec.h"
+#include "predictor/model/traits.h"
 
 enum { PILOT_ROW_LIMIT = 1 << 16 };
 
@@ -24,8 +25,12 @@ covey_status pilot_rows_make(pilot_rows *made, const problem *posed, labelled_fr
  * a few steps would take far longer, or fail. */
 double pilot_speed(const pilot_rows *rows, const member_spec *spec, double leaves_per_row);
 
-/* The rounds after which a hasty booster stops gaining, or has had about a sixth of a second. The
- * same rows always give the same number. */
-covey_status pilot_rounds(const pilot_rows *rows, float *rounds, covey_error *error);
+/* The rounds after which a hasty booster stops gaining, or has had its time, which is more for a
+ * fit that may take long. The same rows always give the same number. */
+covey_status pilot_rounds(const pilot_rows *rows, double fit_seconds, float *rounds,
+                          covey_error *error);
+
+/* What a learner's likely_rounds() takes. A table without a pilot is taken to be a usual one. */
+double pilot_reach(const table_traits *traits);
 
 #endif

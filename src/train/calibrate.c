@@ -91,7 +91,7 @@ static covey_status set_exercise(calibration *run, const problem *posed, labelle
                                &gathered, error)
                : NO_MEMORY(error));
     TRY(pilot_rows_make(&set->pilot, posed, gathered, memory, error));
-    return pilot_rounds(&set->pilot, &set->traits.values[TRAIT_PILOT_ROUNDS], error);
+    return pilot_rounds(&set->pilot, 0, &set->traits.values[TRAIT_PILOT_ROUNDS], error);
 }
 
 static fit_case case_of(const exercise *set, const member_spec *spec)

@@ -1,5 +1,6 @@
 #include "src/train/fit_forecast.h"
 
+#include "predictor/model/example.h"
 #include "predictor/model/history.h"
 #include "predictor/model/pilot.h"
 #include "src/base/blas_room.h"
@@ -61,9 +62,11 @@ static covey_status run_pilot(fit_forecast *forecast, const training_data *data,
     covey_status status = gather_pilot_rows(data, fit, &view, &memory, &rows, error);
     if (status == COVEY_OK)
         *speed = pilot_speed(&rows, spec, traits[TRAIT_LANDMARK_LEAVES]);
+    fit_cost cost = member_list_cost(list, fit);
     if (status == COVEY_OK && view.reads_bins && traits[TRAIT_PILOT_ROUNDS] == 0 &&
-        member_list_cost(list, fit).may_stop_early)
-        status = pilot_rounds(&rows, &traits[TRAIT_PILOT_ROUNDS], error);
+        cost.may_stop_early)
+        status = pilot_rounds(&rows, cost_seconds(&cost, cost.rounds), &traits[TRAIT_PILOT_ROUNDS],
+                              error);
     arena_release(&memory);
     return status;
 }

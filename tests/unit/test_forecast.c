@@ -193,6 +193,7 @@ static void other_versions_of_a_learner_are_ignored(void **state)
     fit_record *records = made_up_records(&spec, &random);
     for (size_t i = 0; i < RECORDS; i++)
         records[i].version++;
+    records[0].cost.may_stop_early = false;
     time_model *model = model_of(records, RECORDS);
     assert_within(time_model_estimate_record(model, &records[0], &spec).seconds,
                   cost_seconds(&records[0].cost, 500), 1.0001);
@@ -214,6 +215,21 @@ static void absurd_records_are_ignored(void **state)
                   time_model_estimate_record(without, &asked, &spec).high, 1.001);
     time_model_free(with);
     time_model_free(without);
+}
+
+static void a_longer_pilot_means_more_rounds_even_of_a_case_asked_before(void **state)
+{
+    (void)state;
+    member_spec spec = parsed("gbt:trees=5000,rate=0.02,patience=100");
+    fit_record asked = made_up_record(&spec, &(random_stream){1});
+    asked.cost.rounds = 5000;
+    asked.cost.may_stop_early = true;
+    time_model *model = model_of(&asked, 0);
+    asked.traits.values[TRAIT_PILOT_ROUNDS] = 10;
+    double few = time_model_estimate_record(model, &asked, &spec).rounds;
+    asked.traits.values[TRAIT_PILOT_ROUNDS] = 100;
+    assert_true(time_model_estimate_record(model, &asked, &spec).rounds > 3 * few);
+    time_model_free(model);
 }
 
 static void every_kind_has_current_shipped_records(void **state)
@@ -244,6 +260,7 @@ int main(void)
         cmocka_unit_test(a_repeated_case_gets_sharp),
         cmocka_unit_test(other_versions_of_a_learner_are_ignored),
         cmocka_unit_test(absurd_records_are_ignored),
+        cmocka_unit_test(a_longer_pilot_means_more_rounds_even_of_a_case_asked_before),
         cmocka_unit_test(every_kind_has_current_shipped_records),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
