@@ -274,7 +274,13 @@ static size_t list_default(const table_profile *table, spec_list *list)
 static size_t list_best(const table_profile *table, spec_list *list)
 {
     size_t folds = list_default(table, list);
-    const char *features = table->is_narrowed && table->is_short ? "all" : "all|basic";
+    /* Screening comes first, so for candidates alone it would delay the default members. */
+    bool screens = false;
+    for (size_t i = 0; i < BUFFER_COUNT(&list->specs, member_spec); i++)
+        screens |= BUFFER_ITEMS(&list->specs, member_spec)[i].features == FEATURES_ALL;
+    const char *features = table->is_narrowed && table->is_short ? "all"
+                           : screens                             ? "all|basic"
+                                                                 : "basic";
     add(list,
         "gbt:%strees=%.0f,rate=%s..%s,patience=%.0f,leaves=4..%.0f,min_leaf=2..50,l2=0.03..20,"
         "columns=0.15..1,rows=0.6..1,random=0|1,features=%s",

@@ -19,6 +19,9 @@ static const double CURIOSITY = 0.05, FRESH_SHARE = 0.3;
 /* Of the time left: for one wave, unless that is less than the first took; and for stackers. */
 static const double WAVE_SHARE = 0.3, STACKING_SHARE = 0.12;
 
+/* Of the first members' time. With less left, one that they left out would be cut too short. */
+static const double LEFTOVER_SHARE = 0.1;
+
 /* Seconds of one core. Without a time limit they are nominal, so that no clock has a say. */
 typedef struct {
     const learner_kind *kind;
@@ -27,7 +30,7 @@ typedef struct {
 
 typedef struct {
     const fitting *first;
-    text_list spaces;
+    const preset *wanted;
     bool is_timed;
     time_budget budget;
     random_stream random;
@@ -92,7 +95,7 @@ static covey_status draw_candidates(search *self, member_spec *specs, size_t cou
                                     covey_error *error)
 {
     for (size_t i = 0; i < count; i++) {
-        const char *space = self->spaces.items[i % self->spaces.count];
+        const char *space = self->wanted->spaces.items[i % self->wanted->spaces.count];
         TRY(spec_space_draw(space, NULL, &self->random, &specs[i], error));
         if (random_uniform(&self->random) >= FRESH_SHARE)
             TRY(spec_space_draw(space, draw_parent(self, specs[i].kind), &self->random, &specs[i],
@@ -200,14 +203,44 @@ static covey_status plan_wave(search *self, member_list *wave, arena *memory, co
     return COVEY_OK;
 }
 
+/* First members that the forecasts left out come before any candidate, even if they are cut short.
+ */
+static covey_status plan_leftovers(search *self, member_list *wave, time_budget *budget,
+                                   arena *memory, covey_error *error)
+{
+    const fitting *first = self->first;
+    const preset *wanted = self->wanted;
+    member_spec *specs = ARENA_ARRAY(memory, member_spec, wanted->member_count);
+    if (!specs)
+        return NO_MEMORY(error);
+    size_t count = 0;
+    for (size_t s = 0; s < wanted->member_count; s++) {
+        bool is_fitted = false;
+        for (size_t i = 0; i < first->list->member_count; i++)
+            is_fitted |= first->list->members[i].spec == &wanted->members[s];
+        if (!is_fitted)
+            specs[count++] = wanted->members[s];
+    }
+    if (count == 0 || room_for_wave(self).most < LEFTOVER_SHARE * self->first_seconds)
+        return COVEY_OK;
+    TRY(member_list_make(wave, first->data, &(preset){.members = specs, .member_count = count},
+                         error));
+    TRY(fit_forecast_estimate(first->forecast, wave, first->data, error));
+    return time_budget_choose_members(budget, first->job, wave, 1, error);
+}
+
 static covey_status run_wave(search *self, member_list *wave, arena *memory, covey_error *error)
 {
     const fitting *first = self->first;
     member_list *list = first->list;
-    TRY(plan_wave(self, wave, memory, error));
+    time_budget budget = self->budget;
+    if (wave->batch == 1 && self->is_timed)
+        TRY(plan_leftovers(self, wave, &budget, memory, error));
+    if (wave->member_count == 0)
+        TRY(plan_wave(self, wave, memory, error));
     if (wave->member_count == 0)
         return COVEY_OK;
-    TRY(fitting_run_more(first, wave, self->budget, "searching with", error));
+    TRY(fitting_run_more(first, wave, budget, "searching with", error));
     book_fits(self, wave);
     TRY(member_list_join(list, wave, error));
     coordinator_start_span(&first->job->root, PHASE_COMBINE);
@@ -233,7 +266,7 @@ covey_status search_run(const fitting *first, const preset *members, arena *memo
         return COVEY_OK;
     }
     search self = {.first = first,
-                   .spaces = members->spaces,
+                   .wanted = members,
                    .is_timed = isfinite(first->budget.deadline),
                    .budget = first->budget,
                    .random = {random_derive(first->data->design.seed, SEARCH_STREAM)}};

@@ -22,11 +22,18 @@ static double cell_for(const column *feature, size_t turn)
 
 static void predict(const covey_model *model, arena *memory)
 {
-    const schema *features = &model->levels[0].features;
+    const schema *features = &model->generated.columns;
+    size_t own = model->generated.own_count;
+    const char **texts = ARENA_ARRAY(memory, const char *, own);
     double *cells = ARENA_ARRAY(memory, double, ROWS * features->count);
-    for (size_t r = 0; r < ROWS; r++)
-        for (size_t f = 0; f < features->count; f++)
-            cells[r * features->count + f] = cell_for(&features->columns[f], r + f);
+    for (size_t r = 0; r < ROWS; r++) {
+        double *row = cells + r * features->count;
+        for (size_t f = 0; f < own; f++) {
+            row[f] = cell_for(&features->columns[f], r + f);
+            texts[f] = r % 3 ? "good a b" : "";
+        }
+        REQUIRE(feature_set_extend(&model->generated, texts, row));
+    }
     chunk rows = {.rows = ROWS, .width = features->count, .cells = cells};
     size_t count = ROWS * inference_width(model);
     double *predictions = ARENA_ARRAY(memory, double, count);

@@ -39,6 +39,14 @@ test_a_time_limit_is_spent_on_the_search() {
     expect_json model.json '.members | length > 1'
 }
 
+test_a_member_that_the_limit_left_out_comes_before_the_candidates() {
+    make_tables regression
+    fit_and_predict model 2 train.csv --folds 2 --time-limit 8 --member gbt:trees=5..20 \
+        --member linear --member mlp:epochs=100000,patience=0 2>stderr
+    expect_text stderr 'leaves time for 2 of the 3 members'
+    expect_json model.json '.members[2].kind == "mlp"'
+}
+
 test_a_range_is_whole_where_the_setting_is() {
     make_tables regression
     fit_and_predict model 1 train.csv --folds 2 --member 'gbt:trees=5,leaves=2..1e2,l2=1..2,count=3'
