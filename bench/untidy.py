@@ -19,6 +19,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -129,8 +130,9 @@ def lightgbm_predictions(case: Case, **settings: object) -> tuple[Any, Any]:
     truth, count = table.pop(case.target).to_numpy(), len(known)
     table = table.astype({name: "category" for name in table.select_dtypes(exclude="number")})
     folds = np.arange(count) % 5
+    settings.update(learning_rate=0.05, verbose=-1)
     models = lightgbm.cv(
-        {"learning_rate": 0.05, "verbose": -1, **settings},
+        settings,
         lightgbm.Dataset(table[:count], truth[:count]),
         2000,
         [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(5)],
@@ -146,7 +148,7 @@ def measure_losses(arguments: argparse.Namespace, cases: list[Case]) -> bool:
     judges: dict[str, Callable[[Any, Any], float]] = {
         "absolute": metrics.mean_absolute_error,
         "poisson": metrics.mean_poisson_deviance,
-        "tweedie": lambda truth, means: metrics.mean_tweedie_deviance(truth, means, power=1.5),
+        "tweedie": partial(metrics.mean_tweedie_deviance, power=1.5),
     }
     member = ("--folds", 5, "--member", "gbt:trees=2000,features=none")
     print_head("Table", "Loss", "Covey", "LightGBM", "Ratio")

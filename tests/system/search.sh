@@ -27,6 +27,7 @@ test_best_first_finishes_the_members_of_default() {
     make_table regression 150 1 >train.csv
     covey_on 2 train train.csv --target y --folds 2 -o default.h5 --json >default.json
     covey_on 2 train train.csv --target y --folds 2 -o best.h5 --json --preset best >best.json
+    # shellcheck disable=SC2016 # the variables are jq's
     expect_json best.json '($usual[0].members | map([.member, .score])) as $first |
         (.members[:$first | length] | map([.member, .score])) == $first and
         (.members | length) > 2 * ($first | length) and .score <= $usual[0].score' --slurpfile usual default.json
@@ -44,7 +45,8 @@ test_a_member_that_the_limit_left_out_comes_before_the_candidates() {
     fit_and_predict model 2 train.csv --folds 2 --time-limit 8 --member gbt:trees=5..20 \
         --member linear --member mlp:epochs=100000,patience=0 2>stderr
     expect_text stderr 'leaves time for 2 of the 3 members'
-    expect_json model.json '.members[2].kind == "mlp"'
+    grep -m 1 'searching with' stderr >first
+    expect_text first 'with 1 member in 2 tasks'
 }
 
 test_a_range_is_whole_where_the_setting_is() {
