@@ -5,7 +5,7 @@
 
 enum { MEAN_FEATURES = 8 };
 
-/* A group's mean is shrunk as if it had from so few to so many more rows at the overall mean. */
+/* A group's mean is shrunk as if it had from so few to so many more rows at the usual mean. */
 static const double LEAST_SHRINKAGE = 1, MOST_SHRINKAGE = 50;
 
 typedef struct {
@@ -99,6 +99,18 @@ static double shrinkage_for(const grouping *groups, size_t count, double varianc
                : fmax((variance - between) / between, LEAST_SHRINKAGE);
 }
 
+/* What to expect of a group that has no rows yet. That is the mean of the groups, each counting by
+ * how well it is known, and not that of the rows, which one common group or the blanks can set. */
+static double usual_group_mean(const grouping *groups, size_t count, double shrinkage)
+{
+    double sum = 0, total = 0;
+    for (size_t group = 0; group < count; group++) {
+        sum += groups->sums[group] / (groups->weights[group] + shrinkage);
+        total += groups->weights[group] / (groups->weights[group] + shrinkage);
+    }
+    return sum / total;
+}
+
 static void learn_mean(const feature_study *study, const float *weights, size_t k, float *values)
 {
     const feature_lesson *lesson = study->lesson;
@@ -118,12 +130,15 @@ static void learn_mean(const feature_study *study, const float *weights, size_t 
     for (size_t group = 0; group < study->keys.count; group++)
         groups->sums[group] -= mean * groups->weights[group];
     double shrinkage = shrinkage_for(groups, study->keys.count, squares / total - mean * mean);
-    for (size_t group = 0; group < study->keys.count; group++)
+    double usual = usual_group_mean(groups, study->keys.count, shrinkage);
+    for (size_t group = 0; group < study->keys.count; group++) {
+        double weight = groups->weights[group];
         values[group * study->width + k] =
-            (float)(groups->sums[group] / (groups->weights[group] + shrinkage));
+            (float)((groups->sums[group] - usual * weight) / (weight + shrinkage));
+    }
 }
 
-/* Less the overall mean, so that an unseen group gets 0. */
+/* Less the usual group's mean, so that an unseen group gets 0. */
 static void learn_means(const feature_study *study, const float *weights, float *values)
 {
     for (size_t k = 0; k < study->width; k++)

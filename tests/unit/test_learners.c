@@ -34,7 +34,8 @@ static void expect_sane_forecasts(const member_spec *spec, const problem *posed)
     time_model_free(unschooled);
     fit_cost cost = spec->kind->cost(spec->settings, &fit.shape);
     double analytic = cost.fixed_seconds + cost.rounds * cost.round_seconds;
-    assert_true(analytic > 0 && fabs(estimate.seconds / analytic - 1) < 1e-9);
+    assert_true(estimate.seconds > 0 && estimate.seconds < analytic * (1 + 1e-9));
+    assert_true(cost.may_stop_early || estimate.seconds > analytic * (1 - 1e-9));
     assert_true(estimate.low < estimate.seconds && estimate.seconds < estimate.high);
 
     model_member member = {
