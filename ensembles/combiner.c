@@ -225,7 +225,7 @@ covey_status combination_offset(const held_out_predictions *held_out, const comb
     for (size_t row = 0; row < held_out->rows; row++) {
         if (held_out->weights[row] == 0)
             continue;
-        double blend;
+        double blend = 0;
         blend_row(held_out, combined, row, &blend);
         rows[count].gap = held_out->targets[row] - blend;
         total += rows[count++].weight = held_out->weights[row];

@@ -108,7 +108,9 @@ static char role_of(const column *candidate, uint64_t rows, char asked)
     if (asked && asked != ROLE_TEXT)
         return asked;
     text_use use = text_use_of(candidate, rows, asked == ROLE_TEXT);
-    return use == TEXT_ALONE ? ROLE_TEXT_ALONE : use == NOT_TEXT ? ROLE_PLAIN : ROLE_TEXT;
+    if (use == TEXT_ALONE)
+        return ROLE_TEXT_ALONE;
+    return use == NOT_TEXT ? ROLE_PLAIN : ROLE_TEXT;
 }
 
 /* Leaves the features' roles at the start of `asked`. A running number is no identifier if the user

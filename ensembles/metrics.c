@@ -190,7 +190,6 @@ static size_t decision_of_row(const metric_tally *tally, const double *factors, 
 
 static void count_outcomes(const metric_tally *tally, const double *factors, class_outcome *classes)
 {
-    memset(classes, 0, tally->class_count * sizeof *classes);
     for (size_t row = 0; row < tally->rows; row++) {
         row_truth truth = BUFFER_ITEMS(&tally->truths, row_truth)[row];
         size_t decided = decision_of_row(tally, factors, row);
@@ -201,26 +200,30 @@ static void count_outcomes(const metric_tally *tally, const double *factors, cla
     }
 }
 
+static double measure_decisions(const metric_kind *metric, const metric_tally *tally,
+                                const double *factors)
+{
+    class_outcome classes[CLASS_LIMIT] = {0};
+    count_outcomes(tally, factors, classes);
+    return metric->of_decisions(classes, tally->class_count, tally->weight);
+}
+
 static double measure(const metric_kind *metric, const metric_tally *tally, const double *factors,
                       ranked_row *ranked)
 {
-    if (metric->of_tally)
-        return metric->of_tally(tally);
-    if (metric->of_ranking)
-        return mean_over_classes(metric, tally, ranked);
-    class_outcome classes[CLASS_LIMIT];
-    count_outcomes(tally, factors, classes);
-    return metric->of_decisions(classes, tally->class_count, tally->weight);
+    if (metric->of_decisions)
+        return measure_decisions(metric, tally, factors);
+    return metric->of_ranking ? mean_over_classes(metric, tally, ranked) : metric->of_tally(tally);
 }
 
 /* Halfway between two rows. It starts with every row decided for the first class. */
 static void choose_threshold(const metric_kind *metric, const metric_tally *tally,
                              ranked_row *ranked, double *factors)
 {
-    class_outcome classes[2];
+    class_outcome classes[2] = {0};
     count_outcomes(tally, (double[]){1, 0}, classes);
     rank_rows(tally, 1, ranked);
-    double best = measure(metric, tally, NULL, ranked), threshold = 0.5;
+    double best = measure_decisions(metric, tally, NULL), threshold = 0.5;
     for (size_t next = 0; next < tally->rows;) {
         row_weights tied = take_ties(ranked, tally->rows, &next);
         classes[0].decided -= tied.positives + tied.negatives;
@@ -249,7 +252,7 @@ static void choose_power(const metric_kind *metric, const metric_tally *tally, d
     for (size_t step = 0; step <= STEPS; step++) {
         for (size_t k = 0; k < tally->class_count; k++)
             tried[k] = pow(1 + classes[k].actual / row_weight, -(double)step / STEPS);
-        double value = measure(metric, tally, tried, NULL);
+        double value = measure_decisions(metric, tally, tried);
         if (step == 0 || value > best) {
             best = value;
             memcpy(factors, tried, tally->class_count * sizeof *factors);

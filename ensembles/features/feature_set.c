@@ -115,8 +115,8 @@ const generated_entry *feature_set_entry_of(const feature_set *set, size_t index
 
 bool feature_set_extend(const feature_set *set, const char *const *texts, double *cells)
 {
-    for (const generated_entry *entry = set->entries; entry < set->entries + set->entry_count;
-         entry++) {
+    for (size_t e = 0; e < set->entry_count; e++) {
+        const generated_entry *entry = &set->entries[e];
         const feature_recipe *recipe = &entry->recipe;
         source_row row = {0};
         for (size_t s = 0; s < recipe->source_count; s++)

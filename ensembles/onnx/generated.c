@@ -19,8 +19,8 @@ covey_status onnx_generate(onnx_graph *graph, const feature_set *set, const onnx
         return NO_MEMORY(error);
     memcpy((void *)all, (const void *)own->cells, set->own_count * sizeof *all);
     *cells = all;
-    for (const generated_entry *entry = set->entries; entry < set->entries + set->entry_count;
-         entry++) {
+    for (size_t e = 0; e < set->entry_count; e++) {
+        const generated_entry *entry = &set->entries[e];
         const feature_recipe *recipe = &entry->recipe;
         if (!recipe->kind->onnx)
             return refuse(&set->columns.columns[recipe->sources[0].feature], error);

@@ -138,7 +138,8 @@ static covey_status weigh_output(training_data *data, member_list *list, size_t 
             if (list->members[next].output == output)
                 candidates[count++] = &list->members[next];
         arena memory = {0};
-        status = run_heat(data, list, candidates, &count, &memory, error);
+        if (count > 0)
+            status = run_heat(data, list, candidates, &count, &memory, error);
         arena_release(&memory);
     }
     free(candidates);

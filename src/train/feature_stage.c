@@ -158,7 +158,8 @@ static covey_status screen(generation *self, size_t screened, covey_error *error
         feature_order_screening(fold, seconds, &self->orders[fold]);
     TRY(run_wave(self, error));
     for (size_t fold = 0; fold < self->data->generated.layout.folds; fold++) {
-        cursor found = cursor_over(&self->results[fold % screened]), dropped = cursor_sized(&found);
+        cursor found = cursor_over(&self->results[fold % size_max(screened, 1)]);
+        cursor dropped = cursor_sized(&found);
         cursor_copy(&dropped, self->is_dropped + fold * own->count, own->count);
         for (feature_recipe recipe; found.left > 0 && recipe_read(&found, own, &recipe);) {
             bool *folds = folds_of(self, &recipe);

@@ -88,9 +88,11 @@ void generated_write_setup(generated_features *self, buffer *setup)
 {
     const feature_set *set = &self->set;
     buffer entries = {0};
-    for (const generated_entry *each = set->entries; each < set->entries + set->entry_count; each++)
+    for (size_t i = 0; i < set->entry_count; i++) {
+        const generated_entry *each = &set->entries[i];
         feature_set_put(&each->recipe, &(schema){set->columns.columns + each->first, each->width},
                         NULL, &entries);
+    }
     setup->failed |= entries.failed;
     buffer_put(setup, &self->layout, 1, sizeof self->layout);
     buffer_put_u64(setup, self->basic_columns);

@@ -30,13 +30,14 @@ static covey_status refit(const fitting *first, member_list *refits, arena *memo
     size_t *origins = ARENA_ARRAY(memory, size_t, list->member_count);
     if (memory->failed)
         return NO_MEMORY(error);
-    for (size_t i = 0; i < 2 * list->member_count; i++) {
-        const listed_member *member = &list->members[i % list->member_count];
-        if (member->weight == 0 || member->is_distributed != (i >= list->member_count))
-            continue;
-        origins[refits->member_count] = i % list->member_count;
-        TRY(list_refit(first, member, &specs[refits->member_count], refits, error));
-    }
+    for (int distributed = 0; distributed < 2; distributed++)
+        for (size_t i = 0; i < list->member_count; i++) {
+            const listed_member *member = &list->members[i];
+            if (member->weight == 0 || member->is_distributed != distributed)
+                continue;
+            origins[refits->member_count] = i;
+            TRY(list_refit(first, member, &specs[refits->member_count], refits, error));
+        }
     TRY(fit_forecast_estimate(first->forecast, refits, first->data, error));
     TRY(fitting_run_more(first, refits, time_budget_of(first->job, refits, 1), "refitting", error));
     for (size_t i = 0; i < refits->member_count; i++) {

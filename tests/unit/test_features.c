@@ -144,7 +144,8 @@ static size_t shared_terms(const char *one, const char *other, term_style style)
 {
     arena memory = {0};
     key_index first, second;
-    assert_true(terms_of(one, style, &memory, &first) && terms_of(other, style, &memory, &second));
+    assert_true(terms_of(one, style, &memory, &first));
+    assert_true(terms_of(other, style, &memory, &second));
     size_t shared = 0;
     for (size_t i = 0; i < first.count; i++)
         shared += key_index_find(&second, first.keys[i]) < second.count;

@@ -39,9 +39,9 @@ static void hear(void *user, covey_event event, const char *text, double fractio
 
 static void begin(job *self, const char *csv, uint64_t seed)
 {
-    *self = (job){.fits = {{.order = {0, 0, 11, "tree", 0, 0}},
-                           {.order = {0, 1, 12, "tree", 0, 0}},
-                           {.order = {0, 0, 13, "gbt:trees=5", 0}}}};
+    *self = (job){.fits = {{.order = {.seed = 11, .spec = "tree"}},
+                           {.order = {.fold = 1, .seed = 12, .spec = "tree"}},
+                           {.order = {.seed = 13, .spec = "gbt:trees=5"}}}};
     assert_int_equal(fixture_design(&self->fixture, csv, 100, (design_request){.seed = seed}),
                      COVEY_OK);
     self->data = (training_data){
