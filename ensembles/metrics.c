@@ -246,7 +246,7 @@ static void choose_threshold(const metric_kind *metric, const metric_tally *tall
 static void choose_power(const metric_kind *metric, const metric_tally *tally, double *factors)
 {
     enum { STEPS = 4 };
-    class_outcome classes[CLASS_LIMIT];
+    class_outcome classes[CLASS_LIMIT] = {0};
     count_outcomes(tally, NULL, classes);
     double best = -INFINITY, tried[CLASS_LIMIT], row_weight = tally->weight / (double)tally->rows;
     for (size_t step = 0; step <= STEPS; step++) {

@@ -19,7 +19,7 @@ typedef struct {
 
 static bool list_terms(const feature_study *study, key_index *met, size_t *starts, buffer *terms)
 {
-    bool has_room = true;
+    bool has_room = buffer_grow(terms, study->lesson->count);
     for (size_t row = 0; has_room && row < study->lesson->count; row++) {
         const char *text = study->lesson->rows[row].text;
         arena scratch = {0};
@@ -77,7 +77,7 @@ static bool build_corpus(feature_study *study, buffer *met_terms, arena *scratch
     uint32_t *rows_with = ARENA_ARRAY(scratch, uint32_t, met.count + 1);
     if (!rows_with)
         return false;
-    for (size_t i = 0; met_terms->data && i < starts[rows]; i++)
+    for (size_t i = 0; i < starts[rows]; i++)
         rows_with[BUFFER_ITEMS(met_terms, uint32_t)[i]]++;
     uint32_t fewest =
         fewest_rows_to_keep(rows_with, met.count, KEPT_VALUE_LIMIT / (study->width + 1), &kept);
