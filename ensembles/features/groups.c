@@ -3,9 +3,9 @@
 #include "ensembles/features/arithmetic.h"
 #include "ensembles/features/lookup.h"
 
-enum { MEAN_FEATURES = 8 };
+enum { MEAN_FEATURES = 8, RARE_WEIGHT = 2 };
 
-/* A group's mean is shrunk as if it had from so few to so many more rows at the usual mean. */
+/* A group's mean is shrunk as if it had from so few to so many more rows at the overall mean. */
 static const double LEAST_SHRINKAGE = 1, MOST_SHRINKAGE = 50;
 
 typedef struct {
@@ -99,16 +99,20 @@ static double shrinkage_for(const grouping *groups, size_t count, double varianc
                : fmax((variance - between) / between, LEAST_SHRINKAGE);
 }
 
-/* What to expect of a group that has no rows yet. That is the mean of the groups, each counting by
- * how well it is known, and not that of the rows, which one common group or the blanks can set. */
-static double usual_group_mean(const grouping *groups, size_t count, double shrinkage)
+/* Learners find out what 0 means from rare groups, which some parts have not seen. Without those it
+ * may lie nearest to the blanks or to one common group, so a new group is taken for an average one.
+ */
+static float unseen_mean(const grouping *groups, size_t count, double shrinkage)
 {
-    double sum = 0, total = 0;
+    double sum = 0, known = 0;
     for (size_t group = 0; group < count; group++) {
-        sum += groups->sums[group] / (groups->weights[group] + shrinkage);
-        total += groups->weights[group] / (groups->weights[group] + shrinkage);
+        double weight = groups->weights[group];
+        if (weight > 0 && weight <= RARE_WEIGHT)
+            return 0;
+        sum += groups->sums[group] / (weight + shrinkage);
+        known += weight > 0;
     }
-    return sum / total;
+    return (float)(sum / known);
 }
 
 static void learn_mean(const feature_study *study, const float *weights, size_t k, float *values)
@@ -130,15 +134,14 @@ static void learn_mean(const feature_study *study, const float *weights, size_t 
     for (size_t group = 0; group < study->keys.count; group++)
         groups->sums[group] -= mean * groups->weights[group];
     double shrinkage = shrinkage_for(groups, study->keys.count, squares / total - mean * mean);
-    double usual = usual_group_mean(groups, study->keys.count, shrinkage);
-    for (size_t group = 0; group < study->keys.count; group++) {
-        double weight = groups->weights[group];
+    for (size_t group = 0; group < study->keys.count; group++)
         values[group * study->width + k] =
-            (float)((groups->sums[group] - usual * weight) / (weight + shrinkage));
-    }
+            (float)(groups->sums[group] / (groups->weights[group] + shrinkage));
+    values[study->keys.count * study->width + k] =
+        unseen_mean(groups, study->keys.count, shrinkage);
 }
 
-/* Less the usual group's mean, so that an unseen group gets 0. */
+/* Less the overall mean, so that a group without rows gets 0. */
 static void learn_means(const feature_study *study, const float *weights, float *values)
 {
     for (size_t k = 0; k < study->width; k++)
