@@ -270,14 +270,26 @@ static size_t list_default(const table_profile *table, spec_list *list)
     return table->rows > LARGE_ROWS ? 3 : 5;
 }
 
+bool preset_has_features(const preset *members, feature_level level)
+{
+    for (size_t i = 0; i < members->member_count; i++)
+        if (members->members[i].features == level)
+            return true;
+    for (size_t i = 0; i < members->spaces.count; i++)
+        if (level == FEATURES_BASIC ||
+            spec_space_offers(members->spaces.items[i], "features", "all"))
+            return true;
+    return false;
+}
+
 /* The default members, and the spaces that are searched once those are fitted. */
 static size_t list_best(const table_profile *table, spec_list *list)
 {
     size_t folds = list_default(table, list);
     /* Screening comes first, so for candidates alone it would delay the default members. */
-    bool screens = false;
-    for (size_t i = 0; i < BUFFER_COUNT(&list->specs, member_spec); i++)
-        screens |= BUFFER_ITEMS(&list->specs, member_spec)[i].features == FEATURES_ALL;
+    preset usual = {.members = BUFFER_ITEMS(&list->specs, member_spec),
+                    .member_count = BUFFER_COUNT(&list->specs, member_spec)};
+    bool screens = preset_has_features(&usual, FEATURES_ALL);
     const char *features = table->is_narrowed && table->is_short ? "all"
                            : screens                             ? "all|basic"
                                                                  : "basic";

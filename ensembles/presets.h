@@ -17,6 +17,9 @@ typedef struct {
     text_list spaces; /* to search once the members are fitted; see spec_space.h */
 } preset;
 
+/* Whether a member, or one that a search may draw, sees this level of generated features. */
+bool preset_has_features(const preset *members, feature_level level);
+
 /* NULL past the last. */
 const char *preset_name_at(size_t index);
 

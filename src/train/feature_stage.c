@@ -1,7 +1,6 @@
 #include "src/train/feature_stage.h"
 
 #include "ensembles/features/proposals.h"
-#include "ensembles/spec_space.h"
 #include "src/runtime/pool.h"
 #include "src/runtime/queue_policy.h"
 #include "src/train/feature_task.h"
@@ -229,25 +228,13 @@ static covey_status set_up_ranks(generation *self, covey_error *error)
     return coordinator_set_up(&self->job->root, &feature_stage, &setup, error);
 }
 
-static bool any_member_has(const preset *members, feature_level level)
-{
-    for (size_t i = 0; i < members->member_count; i++)
-        if (members->members[i].features == level)
-            return true;
-    for (size_t i = 0; i < members->spaces.count; i++)
-        if (level == FEATURES_BASIC ||
-            spec_space_offers(members->spaces.items[i], "features", "all"))
-            return true;
-    return false;
-}
-
 static covey_status generate(generation *self, training_input *input, const preset *members,
                              covey_error *error)
 {
     training_data *data = self->data;
     const problem *posed = &data->design.posed;
-    bool screens = any_member_has(members, FEATURES_ALL);
-    if (screens || any_member_has(members, FEATURES_BASIC))
+    bool screens = preset_has_features(members, FEATURES_ALL);
+    if (screens || preset_has_features(members, FEATURES_BASIC))
         features_propose(&posed->features, &self->recipes);
     TRY(buffer_status(&self->recipes, error));
     self->basic_count = BUFFER_COUNT(&self->recipes, feature_recipe);
