@@ -3,6 +3,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(srcdir) -I$(srcdir)/include \
+	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	$(DEPENDENCY_CFLAGS) $(POPT_CFLAGS) $(CMOCKA_CFLAGS)
 
 # Without fused multiply-adds, plain and vector code give the same bits. The other two floating
@@ -115,6 +116,7 @@ include ensembles/features/Makefile.inc
 include ensembles/trees/Makefile.inc
 include ensembles/dense/Makefile.inc
 include ensembles/onnx/Makefile.inc
+include ensembles/explain/Makefile.inc
 include coding/algebra/Makefile.inc
 include coding/matrix/Makefile.inc
 include coding/product/Makefile.inc
@@ -131,6 +133,7 @@ include src/matmul/Makefile.inc
 include src/import/Makefile.inc
 include src/plan/Makefile.inc
 include src/report/Makefile.inc
+include src/parquet/Makefile.inc
 include src/cli/Makefile.inc
 include src/cli/shell/Makefile.inc
 include jobs/slurm/Makefile.inc

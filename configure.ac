@@ -12,6 +12,7 @@ dnl Tools
 : "${CFLAGS=-O3 -g}" "${ARFLAGS=cr}" "${AR_FLAGS=cr}"
 AC_SUBST([ARFLAGS])
 AC_PROG_CC
+AC_PROG_CXX
 AC_USE_SYSTEM_EXTENSIONS
 AM_PROG_AR
 LT_INIT([pic-only])
@@ -34,6 +35,7 @@ COVEY_SCALAPACK
 COVEY_HDF5
 COVEY_PAPI
 COVEY_PROTOBUF_C
+COVEY_PARQUET
 COVEY_REQUIRE_LIBRARY([CSV], [libcsv], [libcsv], [csv],
   [COVEY_CALL([csv.h], [csv_parse])], [libcsv-dev])
 COVEY_REQUIRE_LIBRARY([UTF8PROC], [utf8proc], [utf8proc], [libutf8proc utf8proc],
@@ -87,4 +89,5 @@ AC_MSG_NOTICE([Covey $VERSION is ready to build.
   ScaLAPACK    $SCALAPACK_LIBS
   HDF5         $HDF5_LIBS
   PAPI         ${PAPI_LIBS:-left out}
+  Parquet      ${PARQUET_LIBS:-left out; --with-parquet=PREFIX adds it}
 ])

@@ -127,7 +127,10 @@ covey_status inference_run_level(const inference_pass *pass, size_t level, const
     if (pass->memory->failed)
         return NO_MEMORY(error);
     frame seen;
-    TRY(inference_frame(model, level, pass->rows, fed, pass->memory, &seen, error));
+    if (level == 0 && pass->binned)
+        seen = *pass->binned;
+    else
+        TRY(inference_frame(model, level, pass->rows, fed, pass->memory, &seen, error));
     for (size_t i = 0; i < model->member_count; i++) {
         const model_member *member = &model->members[i];
         if (member->level != level || (pass->skipped && pass->skipped[i]) ||
@@ -170,10 +173,17 @@ static void finish_values(const covey_model *model, double *values)
         qsort(values + 1, target->quantile_count, sizeof *values, doubles_ascending);
 }
 
+void inference_finish_row(const covey_model *model, double *predicted)
+{
+    if (model->target.class_count == 0)
+        finish_values(model, predicted);
+    else
+        calibration_finish(model->levels[0].goal, model->temperature, predicted);
+}
+
 void inference_finish(const covey_model *model, const int64_t *sums, size_t rows,
                       double *predictions)
 {
-    objective goal = model->levels[0].goal;
     size_t width = inference_sum_width(model);
     double unit = fixed_point_for(model).unit;
     for (size_t row = 0; row < rows; row++) {
@@ -181,15 +191,12 @@ void inference_finish(const covey_model *model, const int64_t *sums, size_t rows
         double *outputs = predicted + inference_width(model) - width;
         for (size_t k = 0; k < width; k++)
             outputs[k] = (double)sums[row * width + k] / unit;
-        if (goal.classes == 0)
-            finish_values(model, predicted);
-        else
-            calibration_finish(goal, model->temperature, predicted);
+        inference_finish_row(model, predicted);
     }
 }
 
-covey_status inference_predict(const covey_model *model, const chunk *rows, task_control *control,
-                               double *predictions, covey_error *error)
+static covey_status predict(const covey_model *model, const chunk *rows, const frame *binned,
+                            task_control *control, double *predictions, covey_error *error)
 {
     TRY(blas_make_room(0, error));
     arena scratch = {0};
@@ -198,7 +205,7 @@ covey_status inference_predict(const covey_model *model, const chunk *rows, task
         ARENA_ARRAY(&scratch, int64_t, size_product(rows->rows, inference_sum_width(model)));
     double *fed =
         ARENA_ARRAY(&scratch, double, size_product(rows->rows, inference_fed_width(model, last)));
-    inference_pass pass = {model, rows, NULL, control, &scratch, sums};
+    inference_pass pass = {model, rows, NULL, control, &scratch, sums, binned};
     blas_enter_serial();
     covey_status status = inference_run_feeders(&pass, fed, error);
     if (status == COVEY_OK)
@@ -208,6 +215,20 @@ covey_status inference_predict(const covey_model *model, const chunk *rows, task
         inference_finish(model, sums, rows->rows, predictions);
     arena_release(&scratch);
     return status;
+}
+
+covey_status inference_predict(const covey_model *model, const chunk *rows, task_control *control,
+                               double *predictions, covey_error *error)
+{
+    return predict(model, rows, NULL, control, predictions, error);
+}
+
+covey_status inference_predict_binned(const covey_model *model, const frame *rows,
+                                      task_control *control, double *predictions,
+                                      covey_error *error)
+{
+    chunk cells = {.rows = rows->rows, .width = rows->width, .cells = rows->values};
+    return predict(model, &cells, rows, control, predictions, error);
 }
 
 size_t inference_best_class(const covey_model *model, const double *predictions)

@@ -22,6 +22,11 @@ size_t inference_width(const covey_model *model);
 covey_status inference_predict(const covey_model *model, const chunk *rows, task_control *control,
                                double *predictions, covey_error *error);
 
+/* The same for rows that are binned already, as inference_frame() gives them for level 0. */
+covey_status inference_predict_binned(const covey_model *model, const frame *rows,
+                                      task_control *control, double *predictions,
+                                      covey_error *error);
+
 /* The class that the model decides on, from one row's predictions. */
 size_t inference_best_class(const covey_model *model, const double *predictions);
 
@@ -65,6 +70,7 @@ typedef struct {
     task_control *control;
     arena *memory; /* work space; once it has failed, so does the pass */
     int64_t *sums;
+    const frame *binned; /* what level 0 sees, if that is at hand; or NULL */
 } inference_pass;
 
 /* Adds a level's members to the sums, and to `feeding`, which is NULL on the last level. */
@@ -74,6 +80,9 @@ covey_status inference_run_level(const inference_pass *pass, size_t level, const
 /* Runs all levels before the last, and adds to what that is fed. */
 covey_status inference_run_feeders(const inference_pass *pass, double *last_fed,
                                    covey_error *error);
+
+/* Turns the weighted outputs at the end of a row of inference_width() into its predictions. */
+void inference_finish_row(const covey_model *model, double *predicted);
 
 /* Turns sums that hold every member once into predictions. */
 void inference_finish(const covey_model *model, const int64_t *sums, size_t rows,

@@ -8,7 +8,7 @@
 
 #include <covey/model.h>
 
-enum { LEVEL_LIMIT = 4 };
+enum { LEVEL_LIMIT = 4, REFERENCE_ROW_LIMIT = 32 };
 
 typedef struct {
     const char *spec;
@@ -45,6 +45,7 @@ struct covey_model {
     double score;                   /* held out, as users see it; NaN if unknown */
     uint64_t rows;                  /* that it was trained on */
     double *importance;             /* for each feature; they sum to 1, or are all 0 */
+    chunk reference;                /* see explain/reference.h; no rows in a model of version 1 */
 
     readership readers; /* of the files that it was read from or trained on */
     file_stamp stamp;   /* of the file that it was read from */

@@ -37,9 +37,10 @@ static json_t *make_manifest(const covey_model *model, buffer *edges)
     }
     size_t quantiles = model->target.quantile_count;
     return json_pack(
-        "{so sI so sf so so so* so*}", "target", target_to_json(&model->target), "rows",
-        (json_int_t)model->rows, "score", json_finite(model->score), "temperature",
-        model->temperature, "levels", levels, "members", model_describe_members(model), "factors",
+        "{so sI sI so sf so so so* so*}", "target", target_to_json(&model->target),
+        "reference_rows", (json_int_t)model->reference.rows, "rows", (json_int_t)model->rows,
+        "score", json_finite(model->score), "temperature", model->temperature, "levels", levels,
+        "members", model_describe_members(model), "factors",
         model->factors ? json_of_numbers(model->factors, model->target.class_count) : NULL,
         "offsets", quantiles > 0 ? json_of_numbers(model->offsets, quantiles) : NULL);
 }
@@ -55,13 +56,16 @@ static covey_status write_arrays(const covey_model *model, const json_t *manifes
 {
     size_t count = 0;
     archive_array *arrays =
-        ARENA_ARRAY(scratch, archive_array, 2 + model->level_count + model->member_count);
+        ARENA_ARRAY(scratch, archive_array, 3 + model->level_count + model->member_count);
     if (!arrays || !manifest)
         return NO_MEMORY(error);
     arrays[count++] =
         flat_array("importance", ITEM_F64, model->importance, model->levels[0].features.count);
     cursor generated = model->generated.stored;
     arrays[count++] = flat_array("generated", ITEM_U8, generated.next, generated.left);
+    if (model->reference.rows > 0)
+        arrays[count++] = flat_array("reference", ITEM_F64, model->reference.cells,
+                                     model->reference.rows * model->reference.width);
     for (size_t i = 0; i < model->level_count; i++) {
         TRY(buffer_status(&edges[i], error));
         arrays[count++] = flat_array(edges_name(scratch, i), ITEM_F64, edges[i].data,
@@ -190,6 +194,30 @@ static covey_status read_importance(model_reader *reader)
     return check(reader, is_intact, "importance");
 }
 
+static bool is_cell_of(const column *described, double cell)
+{
+    return described->kind != COLUMN_CATEGORY || isnan(cell) ||
+           (cell == floor(cell) && cell >= UNSEEN_LEVEL && cell < (double)described->level_count);
+}
+
+static covey_status read_reference(model_reader *reader)
+{
+    covey_model *model = reader->model;
+    const schema *columns = &model->generated.columns;
+    size_t rows =
+        (size_t)json_integer_value(json_object_get(reader->stored.manifest, "reference_rows"));
+    if (rows == 0)
+        return COVEY_OK;
+    TRY(read_array(reader, "reference"));
+    const double *cells = arena_copy(&model->memory, reader->bytes.data, reader->bytes.size, 1);
+    model->reference = (chunk){.rows = rows, .width = columns->count, .cells = cells};
+    bool is_intact = cells && rows <= REFERENCE_ROW_LIMIT &&
+                     reader->bytes.size == rows * columns->count * sizeof *cells;
+    for (size_t i = 0; is_intact && i < rows * columns->count; i++)
+        is_intact = is_cell_of(&columns->columns[i % columns->count], cells[i]);
+    return check(reader, is_intact, "reference");
+}
+
 static covey_status read_member(model_reader *reader, json_t *described, size_t index,
                                 model_member *member)
 {
@@ -273,6 +301,7 @@ static covey_status read_outline(model_reader *reader, const char *path)
     TRY(read_adjustments(reader));
     TRY(read_generated(reader));
     TRY(read_importance(reader));
+    TRY(read_reference(reader));
     return read_members(reader);
 }
 

@@ -8,6 +8,10 @@ enum { THREAD_BYTES = 64 << 20 };
 covey_status lockstep_begin(lockstep *ranks, const covey_context *context, covey_error *error)
 {
     *ranks = (lockstep){MPI_COMM_NULL, context->rank, context->size, 0};
+    if (context->communicator == MPI_COMM_NULL)
+        return BAD_INPUT(
+            error,
+            "this job needs ScaLAPACK, and so MPI. Give it a communicator, such as MPI_COMM_SELF.");
     MPI_Request request;
     TRY(mpi_status(MPI_Comm_idup(context->communicator, &ranks->communicator, &request),
                    "MPI_Comm_idup", error));

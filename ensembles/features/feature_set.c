@@ -113,6 +113,15 @@ const generated_entry *feature_set_entry_of(const feature_set *set, size_t index
     return entry;
 }
 
+bool feature_entry_apply(const generated_entry *entry, const source_row *sources, double *cells)
+{
+    float features[GENERATED_WIDTH_LIMIT];
+    if (!entry->recipe.kind->apply(&entry->recipe, &entry->table, sources, features))
+        return false;
+    cells_widen(features, CELL_F32, entry->width, cells + entry->first);
+    return true;
+}
+
 bool feature_set_extend(const feature_set *set, const char *const *texts, double *cells)
 {
     for (size_t e = 0; e < set->entry_count; e++) {
@@ -123,10 +132,8 @@ bool feature_set_extend(const feature_set *set, const char *const *texts, double
             row.cells[s] = cells[recipe->sources[s].feature];
         if (recipe->kind->reads_text && !isnan(row.cells[0]))
             row.text = texts[recipe->sources[0].feature];
-        float features[GENERATED_WIDTH_LIMIT];
-        if (!recipe->kind->apply(recipe, &entry->table, &row, features))
+        if (!feature_entry_apply(entry, &row, cells))
             return false;
-        cells_widen(features, CELL_F32, entry->width, cells + entry->first);
     }
     return true;
 }

@@ -35,6 +35,9 @@ covey_status feature_set_read(const problem *posed, cursor stored, arena *memory
 /* The entry that a generated column comes from. */
 const generated_entry *feature_set_entry_of(const feature_set *set, size_t index);
 
+/* Writes the cells of one entry, at their place in the row `cells`. False without memory. */
+bool feature_entry_apply(const generated_entry *entry, const source_row *sources, double *cells);
+
 /* Writes the generated cells of a row after its own. `texts` has one for each own feature that an
  * entry reads as text, at that feature's index. False without memory. Safe from several threads. */
 bool feature_set_extend(const feature_set *set, const char *const *texts, double *cells);

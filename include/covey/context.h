@@ -21,6 +21,15 @@ typedef struct covey_context covey_context;
 COVEY_API covey_status covey_context_create(MPI_Comm communicator, covey_context **context,
                                             covey_error *error);
 
+/* The same from a communicator's Fortran handle, as mpi4py's py2f() gives it. */
+COVEY_API covey_status covey_context_create_from_handle(MPI_Fint communicator,
+                                                        covey_context **context,
+                                                        covey_error *error);
+
+/* A context of this process alone, on all its cores. It needs no MPI_Init, and any thread may use
+ * it. ScaLAPACK can't run on it. */
+COVEY_API covey_status covey_context_create_alone(covey_context **context, covey_error *error);
+
 /* Whether a launcher started this process as a rank. It did not if the command was typed into the
  * shell of `srun --pty`, whatever variables that has. Needs no MPI_Init. */
 COVEY_API int covey_was_launched(void);

@@ -79,6 +79,20 @@ typedef void (*covey_listener)(void *user, covey_event event, const char *text, 
 COVEY_API void covey_options_set_listener(covey_options *options, covey_listener listener,
                                           void *user);
 
+/* Takes the next `rows` rows of a result, of `width` numbers each, on the thread that called the
+ * library. They are borrowed for the call. */
+typedef void (*covey_receiver)(void *user, const double *numbers, size_t rows, size_t width);
+
+/* Has covey_train() give the root its out-of-fold predictions, in input order and as
+ * covey_model_predict() lays them out. A row that was never held out is NaN, and nothing comes if
+ * none was. */
+COVEY_API void covey_options_set_oof_receiver(covey_options *options, covey_receiver receive,
+                                              void *user);
+
+/* Makes calls that read a table with these options and without a context end with COVEY_STOPPED,
+ * now and from now on. Safe from any thread and from a signal handler. */
+COVEY_API void covey_options_stop(covey_options *options);
+
 /* Accepts NULL. */
 COVEY_API void covey_options_free(covey_options *options);
 

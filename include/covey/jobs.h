@@ -20,7 +20,8 @@ COVEY_API covey_status covey_train(covey_context *context, const covey_table *ta
                                    covey_error *error);
 
 /* Predicts every row of `table` with the model in the file `model_path`, into the file named by the
- * option "output": HDF5 if that ends in .h5 or .hdf5, and CSV otherwise. Collective.
+ * option "output": HDF5 if that ends in .h5 or .hdf5, Parquet if in .parquet, and CSV otherwise.
+ * Collective.
  *
  * The option "mode" says how the ranks share the work, "memory" what each may hold, and "keep"
  * which columns are copied to the output. On a context of one rank, the output "-" is CSV on file
@@ -33,8 +34,16 @@ COVEY_API covey_status covey_predict(covey_context *context, const char *model_p
                                      const covey_table *table, const covey_options *options,
                                      covey_error *error);
 
+/* As covey_predict(), but writes the values of covey_model_explain(). Each rank holds the whole
+ * model.
+ */
+COVEY_API covey_status covey_explain(covey_context *context, const char *model_path,
+                                     const covey_table *table, const covey_options *options,
+                                     covey_error *error);
+
 /* Writes the file that covey_table_import() would, byte for byte. Collective over the ranks of
- * `context`, which share the parsing of a large CSV file that is neither compressed nor converted.
+ * `context`, which share the parsing of each large CSV file that is neither compressed nor
+ * converted.
  *
  * Only the root's `table` and `options` count. The summary has the keys of covey_table_describe().
  */

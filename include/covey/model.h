@@ -42,15 +42,30 @@ COVEY_API size_t covey_model_decide(const covey_model *model, const double *prob
 COVEY_API size_t covey_model_quantile_count(const covey_model *model);
 COVEY_API double covey_model_quantile(const covey_model *model, size_t index);
 
-/* Predicts on the calling thread, matching columns by name. For each row in turn, `predictions`
- * gets the probability of every class, or the value of a regression and then its quantiles.
- * `capacity` counts the doubles that it has room for, and `*rows`, unless NULL, gets the number of
- * rows predicted. */
+/* Predicts on the calling thread, or on as many as the option "threads" says, matching columns by
+ * name. For each row in turn, `predictions` gets the probability of every class, or the value of a
+ * regression and then its quantiles. `capacity` counts the doubles that it has room for, and
+ * `*rows`, unless NULL, gets the number of rows predicted. */
 COVEY_API covey_status covey_model_predict(const covey_model *model, const covey_table *table,
                                            const covey_options *options, double *predictions,
                                            size_t capacity, size_t *rows, covey_error *error);
 
-/* Scores the model on a table that has its target column. The caller owns the JSON object in
+/* The same for a table whose length is not known. */
+COVEY_API covey_status covey_model_predict_to(const covey_model *model, const covey_table *table,
+                                              const covey_options *options, covey_receiver receive,
+                                              void *user, covey_error *error);
+
+/* Likewise gives each row's Shapley values. A row has the index of the class that is explained (0
+ * in a regression), the base, and a value for each feature of covey_model_describe(). The base and
+ * the values add up to the prediction, or to that class's probability. It reads the option "class".
+ * `background` may be NULL, for the model's reference rows. */
+COVEY_API covey_status covey_model_explain(const covey_model *model, const covey_table *table,
+                                           const covey_table *background,
+                                           const covey_options *options, covey_receiver receive,
+                                           void *user, covey_error *error);
+
+/* Scores the model on a table that has its target column, and writes an HTML page about it if the
+ * option "output" names one. The caller owns the JSON object in
  * `*scores` and frees it with covey_free(). */
 COVEY_API covey_status covey_model_evaluate(const covey_model *model, const covey_table *table,
                                             const covey_options *options, char **scores,

@@ -11,13 +11,25 @@ extern "C" {
 /* Says where rows are. They are read by the calls that use the table, with those calls' options. */
 typedef struct covey_table covey_table;
 
-/* A CSV or TSV file (gzip too), the output of covey_table_import(), or a plain HDF5 file, whose
- * path may end in ":/group". The path "-" is CSV on standard input, which one call may read, to
- * predict or to evaluate. Copies `path`. */
+/* A CSV or TSV file (gzip too), a Parquet file, the output of covey_table_import(), a plain HDF5
+ * file, whose path may end in ":/group", or a folder of such parts, which are listed now. The path
+ * "-" is CSV on standard input, which one call may read, to predict or to evaluate. Copies `path`.
+ */
 COVEY_API covey_status covey_table_open(const char *path, covey_table **table, covey_error *error);
 
 /* A table of `rows` rows in memory, with no columns yet. */
 COVEY_API covey_status covey_table_create(size_t rows, covey_table **table, covey_error *error);
+
+struct ArrowArrayStream;
+
+/* A table in memory from a stream of record batches, by Apache Arrow's C stream interface. It reads
+ * the stream to its end and releases it, on failure too. The batches are kept, and not copied,
+ * until the table is freed. Further columns may be added. */
+COVEY_API covey_status covey_table_from_arrow(struct ArrowArrayStream *stream, covey_table **table,
+                                              covey_error *error);
+
+/* Of a table in memory; 0 for any other. */
+COVEY_API size_t covey_table_rows(const covey_table *table);
 
 /* Adds a numeric column whose row r is values[r * stride]; NaN is a missing value.
  * Copies `name`, and borrows `values` until the table is freed. */

@@ -32,6 +32,9 @@ libinternal_la_SOURCES += \
 	src/base/memory_limit.c \
 	src/base/memory_limit.h \
 	src/base/order.h \
+	src/base/parquet_link.c \
+	src/base/parquet_link.h \
+	src/base/parquet_protocol.h \
 	src/base/permissions.c \
 	src/base/permissions.h \
 	src/base/quantity.c \

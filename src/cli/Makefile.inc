@@ -9,6 +9,7 @@ covey_SOURCES += \
 	src/cli/ending.c \
 	src/cli/ending.h \
 	src/cli/eval.c \
+	src/cli/explain.c \
 	src/cli/export.c \
 	src/cli/import.c \
 	src/cli/info.c \

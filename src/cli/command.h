@@ -35,7 +35,7 @@ typedef struct {
     void (*show)(const invocation *call, const json_t *result);
 } command;
 
-extern const command train_command, plan_command, predict_command, eval_command, matmul_command,
-    import_command, info_command, export_command, calibrate_command, report_command;
+extern const command train_command, plan_command, predict_command, explain_command, eval_command,
+    matmul_command, import_command, info_command, export_command, calibrate_command, report_command;
 
 #endif

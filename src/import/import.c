@@ -47,7 +47,7 @@ static covey_status lead_import(job_lead *job, void *user, covey_error *error)
     import_job *self = user;
     if (!self->table)
         return BAD_INPUT(error, "importing takes a table");
-    read_options helped = shared_parsing_offer(&self->parsing, job, self->table);
+    read_options helped = shared_parsing_offer(&self->parsing, job);
     TRY(import_into(&job->files, self->table, job->options, helped, error));
     json_t *described = NULL;
     TRY(prepared_describe(job->files.output.target, false, &described, error));

@@ -14,6 +14,18 @@ libinternal_la_SOURCES += \
 	src/job/options.h \
 	src/job/path_guard.c \
 	src/job/path_guard.h \
+	src/job/results/csv_field.c \
+	src/job/results/csv_field.h \
+	src/job/results/csv_layout.c \
+	src/job/results/hdf5_layout.c \
+	src/job/results/kept_columns.c \
+	src/job/results/kept_columns.h \
+	src/job/results/layout.h \
+	src/job/results/parquet_layout.c \
+	src/job/results/prediction_file.c \
+	src/job/results/prediction_file.h \
+	src/job/results/prediction_writer.c \
+	src/job/results/prediction_writer.h \
 	src/job/shared_parsing.c \
 	src/job/shared_parsing.h
 

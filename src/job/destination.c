@@ -19,17 +19,19 @@ static void note_temporaries(const destination *claimed, const char *path)
 static const char *const beside_output[] = {".partial", ".partial.spill", ".table.scratch.spill",
                                             ".journal", SIGNPOST_ENDING,  SCRATCH_ENDINGS,
                                             NULL};
+static const char *const beside_oof[] = {".partial", NULL};
 static const char *const beside_trace[] = {".partial", TRACE_LOG_ENDING, NULL};
 static const char *const beside_metrics[] = {".partial", PUBLISHER_ENDING, NULL};
 
 /* Each is NULL if it is not wanted. */
 typedef struct {
-    const char *output, *trace, *metrics;
+    const char *output, *oof, *trace, *metrics;
 } job_paths;
 
 static job_paths paths_with_telemetry(destination *claimed, const covey_options *options)
 {
     job_paths paths = {.output = options->output,
+                       .oof = claimed->kind == FILE_MODEL ? options->oof : NULL,
                        .metrics = claimed->eye ? options->prometheus : NULL};
     if (!options->no_trace && options->trace)
         paths.trace = options->trace;
@@ -64,14 +66,22 @@ static covey_status claim_paths(destination *claimed, job_paths paths, covey_err
         return NO_MEMORY(error);
     if (paths.output && strcmp(paths.output, "-") == 0)
         return BAD_INPUT(error, "--output needs a path: only predictions go to standard output");
+    if (paths.oof && strcmp(paths.oof, "-") == 0)
+        return BAD_INPUT(error, "--oof needs a path");
     const planned_output planned[] = {{"output", claimed->kind, paths.output, beside_output},
+                                      {"oof", FILE_PREDICTIONS, paths.oof, beside_oof},
                                       {"trace", FILE_TRACE, paths.trace, beside_trace},
                                       {"prometheus", FILE_METRICS, paths.metrics, beside_metrics}};
     TRY(paths_check(planned, COUNT_OF(planned), &claimed->inputs, error));
-    claimed->output.allowed = claimed->trace.allowed = &claimed->inputs.readers;
+    claimed->output.allowed = claimed->oof.allowed = claimed->trace.allowed =
+        &claimed->inputs.readers;
     if (paths.output) {
         TRY(output_claim(&claimed->output, paths.output, error));
         leftovers_reclaim(&claimed->output, &claimed->memory);
+    }
+    if (paths.oof) {
+        TRY(output_claim(&claimed->oof, paths.oof, error));
+        note_temporaries(claimed, claimed->oof.partial.path);
     }
     if (paths.trace)
         TRY(claim_trace(claimed, paths.trace, error));
@@ -141,6 +151,8 @@ covey_status destination_commit(destination *claimed, covey_error *error)
 {
     TRY(destination_check_mapped(claimed, error));
     TRY(inputs_check_complete(&claimed->inputs, error));
+    if (claimed->oof.target)
+        TRY(output_commit(&claimed->oof, error));
     return claimed->output.target ? output_commit(&claimed->output, error) : COVEY_OK;
 }
 
@@ -154,6 +166,7 @@ void destination_release(destination *claimed)
     claimed->signpost = NULL;
     output_release(&claimed->metrics);
     output_release(&claimed->trace);
+    output_release(&claimed->oof);
     output_release(&claimed->output);
     inputs_release(&claimed->inputs);
     arena_release(&claimed->memory);

@@ -22,7 +22,8 @@ typedef struct {
     input_set inputs;      /* none may be written to, and nothing is more readable than they are */
     const file *mapped[2]; /* inputs that ranks read until the end; borrowed, and may be NULL */
 
-    output_file output, trace, metrics; /* `target` is NULL in one that the options don't ask for */
+    output_file output, oof, trace,
+        metrics;         /* `target` is NULL in one that the options don't ask for */
     file scratch_anchor; /* reserves a name for scratch files that aren't beside the output */
     const char *scratch_stem;
     const char *signpost; /* leads from the output to the anchor; may be NULL */
@@ -45,7 +46,8 @@ covey_status destination_scratch(const destination *claimed, const char *ending,
 /* Fails if a mapped input has changed. */
 covey_status destination_check_mapped(const destination *claimed, covey_error *error);
 
-/* Puts the output in place, if there is one, unless the inputs prove not to have been at rest. */
+/* Puts the output and the file of --oof in place, where there are any, unless the inputs prove not
+ * to have been at rest. */
 covey_status destination_commit(destination *claimed, covey_error *error);
 
 void destination_release(destination *claimed);

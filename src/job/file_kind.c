@@ -1,13 +1,16 @@
 #include "src/job/file_kind.h"
 
 #include "src/base/archive.h"
+#include "src/base/parquet_protocol.h"
 #include "src/base/text.h"
 #include "src/telemetry/tracefile/log.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { HEAD_BYTES = 1 << 20, MARK_BYTES = 1 << 10, BLANK_BYTES = 1 << 9, PLACEHOLDER_BYTES = 64 };
+enum { FEWEST_BASE_DIGITS = 14 };
 
 static const struct {
     const char *phrase;
@@ -25,6 +28,8 @@ static const struct {
     [FILE_ONNX] = {"an exported model", NULL, "\010", "\022\005covey\032",
                    ".onnx"}, /* its producer */
     [FILE_PAGE] = {"a report", NULL, "<!DOCTYPE html>", "<title>Covey report</title>", ".html"},
+    [FILE_MODEL_PAGE] = {"a page about a model", NULL, "<!DOCTYPE html>",
+                         "<title>Covey model</title>", ".html"},
     [FILE_CHROME] = {"a Chrome trace", NULL, "{\"traceEvents\":[", "\"findings\"", ".json"},
     [FILE_METRICS] = {"a file of metrics", NULL, "# HELP covey_", "", ".prom"},
     [FILE_DATABASE] = {"a database", NULL, "SQLite format 3", "", NULL},
@@ -55,24 +60,78 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* The end of a field of CSV: a comma, a line break or the final zero. */
+static const char *field_end(const char *at)
+{
+    for (bool is_quoted = false; *at && (is_quoted || (*at != ',' && *at != '\n')); at++)
+        is_quoted ^= *at == '"';
+    return at;
+}
+
+/* Field `index` of the record at `at`, or "" if it has fewer. */
+static const char *field_at(const char *at, size_t index)
+{
+    for (; index > 0; index--, at++)
+        if (*(at = field_end(at)) != ',')
+            return "";
+    return at;
+}
+
+static const char *next_record(const char *at)
+{
+    while (*(at = field_end(at)) == ',')
+        at++;
+    return *at ? at + 1 : at;
+}
+
+static bool field_is(const char *field, const char *text)
+{
+    return starts_with(field, text) && field + strlen(text) == field_end(field);
+}
+
 /* The header has any kept columns, then "prediction", and then only those of classes or quantiles.
  */
 static bool heads_predictions(const char *head)
 {
-    bool is_quoted = false, has_prediction = false;
-    for (const char *field = head, *at = head; *at; at++) {
-        is_quoted ^= *at == '"';
-        if (is_quoted || (*at != ',' && *at != '\n'))
-            continue;
+    bool has_prediction = false;
+    for (const char *field = head; *field; field = field_at(field, 1)) {
         if (has_prediction && !starts_with(field + (*field == '"'), "p_") &&
             !starts_with(field, "q_0."))
             return false;
-        has_prediction |= starts_with(field, "prediction") && field + strlen("prediction") == at;
-        if (*at == '\n')
-            break;
-        field = at + 1;
+        has_prediction |= field_is(field, "prediction");
     }
     return has_prediction;
+}
+
+/* A user's table may have a column "base" too, but hardly with one number of 17 digits in its rows.
+ */
+static bool heads_explanations(const char *head)
+{
+    bool has_class = false;
+    size_t index = 0;
+    const char *field = head;
+    for (; *field && !field_is(field, "base") && !field_is(field, "base_");
+         field = field_at(field, 1), index++)
+        has_class = starts_with(field, "class");
+    const char *row = next_record(head), *base = field_at(row, index);
+    if (!*field || !*row)
+        return *field && *field_end(field) == ',';
+    number_text spelled;
+    double value;
+    int length =
+        snprintf(spelled.text, sizeof spelled.text, "%.*s", (int)(field_end(base) - base), base);
+    row = next_record(row);
+    return length >= FEWEST_BASE_DIGITS && text_to_number(spelled.text, &value) &&
+           field_is(base, text_from_number_in_full(value).text) &&
+           (has_class || !*row || field_is(field_at(row, index), spelled.text));
+}
+
+/* The footer names its writer. */
+static bool ends_as_own_parquet(const file *source, char *room)
+{
+    size_t size = size_min(source->stamp.size, HEAD_BYTES);
+    return file_read(source, source->stamp.size - size, room, size, NULL) == COVEY_OK &&
+           memmem(room, size, PARQUET_WRITER_NAME, strlen(PARQUET_WRITER_NAME));
 }
 
 /* `head` is followed by zeros. */
@@ -83,7 +142,7 @@ static file_kind kind_of_head(const char *head)
         if (kinds[kind].start && starts_with(head, kinds[kind].start) &&
             memmem(head, MARK_BYTES, kinds[kind].mark, strlen(kinds[kind].mark)))
             return (file_kind)kind;
-    if (heads_predictions(head))
+    if (heads_predictions(head) || heads_explanations(head))
         return FILE_PREDICTIONS;
     return memcmp(head, zeros, sizeof zeros) == 0 ? FILE_BLANK : FILE_OTHER;
 }
@@ -102,6 +161,8 @@ file_kind file_kind_of(const char *path)
         head && file_open(&source, path, NULL) == COVEY_OK &&
         file_read(&source, 0, head, size_min(source.stamp.size, HEAD_BYTES), NULL) == COVEY_OK;
     file_kind kind = was_read ? kind_of_head(head) : FILE_OTHER;
+    if (was_read && starts_with(head, "PAR1") && ends_as_own_parquet(&source, head))
+        kind = FILE_PREDICTIONS;
     file_release(&source);
     free(head);
     return kind;

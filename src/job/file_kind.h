@@ -8,12 +8,13 @@ typedef enum {
     FILE_NOTHING, /* absent, empty, or not a regular file */
     FILE_MODEL,
     FILE_TABLE,
-    FILE_PREDICTIONS, /* as CSV or HDF5 */
+    FILE_PREDICTIONS, /* or explanations, in any layout */
     FILE_MATRIX,
     FILE_TRACE,
     FILE_LIVE_LOG,
     FILE_ONNX,
     FILE_PAGE,
+    FILE_MODEL_PAGE,
     FILE_CHROME,
     FILE_METRICS,
     FILE_DATABASE,     /* of any program */

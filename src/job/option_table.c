@@ -49,16 +49,38 @@ static const char *mode_name_at(size_t index)
 static const option_row rows[] = {
     {HEADING("Output", "train")},
     {"output", "MODEL.h5", "where the model goes", SETS(OUTPUT, output)},
+    {"oof", "FILE", "write each row's prediction from the fits that held it out, in input order",
+     SETS(PATH, oof)},
+    {"raw-text", AGAIN},
 
     {HEADING("Output", "predict")},
     {"output", "FILE",
-     "where the predictions go: HDF5 if it ends in .h5, else CSV; - for standard output", AGAIN},
+     "where the predictions go: HDF5 for .h5, Parquet for .parquet, else CSV; - for standard "
+     "output",
+     AGAIN},
     {"keep", "COL", "copy this column into the output, as text; repeatable", SETS(LIST, keep)},
     {"mode", NULL, "how the ranks share the work; auto by default", SETS(TEXT, mode),
      .choices = "auto", .name_at = mode_name_at},
     {"tolerate", "S", "slow ranks that a coded layer never waits for (1, or 0 on one rank)", AGAIN},
     {"raw-text", NULL, "keep text exact, even where a spreadsheet would run it as a formula",
      SETS(SWITCH, raw_text)},
+
+    {HEADING("Output", "explain")},
+    {"output", "FILE",
+     "where the values go: HDF5 for .h5, Parquet for .parquet, else CSV; - for standard output",
+     AGAIN},
+    {"keep", AGAIN},
+    {"raw-text", AGAIN},
+    {HEADING("Explaining", "explain")},
+    {"class", "LABEL",
+     "whose probability to explain; the second of two, or else each row's predicted one",
+     SETS(TEXT, explained_class)},
+    {"background", "DATA",
+     "compare with up to 100 rows of this table, in place of the model's reference rows",
+     SETS(PATH, background)},
+
+    {HEADING("Output", "eval")},
+    {"output", "PAGE.html", "also write a page about the model, which needs no network", AGAIN},
 
     {HEADING("Output", "import")},
     {"output", "DATA.h5", "where the prepared table goes", AGAIN},
@@ -158,7 +180,7 @@ static const option_row rows[] = {
      SETS(TEXT, history)},
     {"no-history", NULL, "neither read nor add to that history", SETS(SWITCH, no_history)},
 
-    {HEADING("Reading tables", "train predict eval plan import info calibrate")},
+    {HEADING("Reading tables", "train predict explain eval plan import info calibrate")},
     {"delimiter", "CHAR", "what separates fields; found from the file by default",
      SETS(TEXT, reading.delimiter)},
     {"decimal", "CHAR", "the decimal mark, such as ',', where the numbers don't show it",
@@ -174,7 +196,7 @@ static const option_row rows[] = {
      SETS(LIST, reading.categorical)},
     {"ignore", "COL", "leave this column out; repeatable", SETS(LIST, reading.ignore)},
 
-    {HEADING("Running", "train predict matmul plan")},
+    {HEADING("Running", "train predict explain matmul plan")},
     {"threads", "N", "compute threads on each rank; its share of the cores by default",
      SETS(WHOLE, threads), .range = {1, 4096}},
     {"memory", "SIZE",

@@ -2,10 +2,30 @@
 
 #include <stdlib.h>
 
+static covey_status ask_flag(void *is_stopped, covey_error *error)
+{
+    return atomic_load((atomic_bool *)is_stopped) ? FAIL(error, COVEY_STOPPED, "stopped on request")
+                                                  : COVEY_OK;
+}
+
 covey_status covey_options_create(covey_options **options, covey_error *error)
 {
     *options = calloc(1, sizeof **options);
-    return *options ? COVEY_OK : NO_MEMORY(error);
+    if (!*options)
+        return NO_MEMORY(error);
+    (*options)->reading.stop = (stop_source){ask_flag, &(*options)->is_stopped};
+    return COVEY_OK;
+}
+
+void covey_options_stop(covey_options *options)
+{
+    atomic_store(&options->is_stopped, true);
+}
+
+void covey_options_set_oof_receiver(covey_options *options, covey_receiver receive, void *user)
+{
+    options->oof_receiver = receive;
+    options->oof_user = user;
 }
 
 void covey_options_set_listener(covey_options *options, covey_listener function, void *user)

@@ -13,6 +13,7 @@ typedef struct {
 struct covey_options {
     arena memory;
     read_options reading;
+    atomic_bool is_stopped; /* what `reading.stop` asks, outside a job */
     const char *output, *scratch, *trace;
     bool no_trace, raw_text;
     uint64_t threads;
@@ -23,7 +24,12 @@ struct covey_options {
     uint64_t folds, shard_rows, seed;
     bool stack;
 
-    const char *mode, *predict;
+    const char *oof;
+    covey_receiver oof_receiver;
+    void *oof_user;
+
+    const char *mode, *predict, *background;
+    const char *explained_class; /* "class" */
     text_list keep;
 
     const char *counters, *prometheus, *chrome, *database;

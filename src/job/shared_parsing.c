@@ -82,16 +82,17 @@ static size_t window_for(const job_lead *job, const range_pass *pass)
     return size_min(spare / (2 * pass->result_bytes), useful);
 }
 
-static covey_status set_up_ranks(const shared_parsing *self, arena *memory, covey_error *error)
+static covey_status set_up_ranks(const shared_parsing *self, const char *path, arena *memory,
+                                 covey_error *error)
 {
     buffer setup = {0};
-    file_stamp stamp = stamp_of_path(self->path);
+    file_stamp stamp = stamp_of_path(path);
     buffer_put(&setup, &stamp, 1, sizeof stamp);
-    buffer_put_string(&setup, path_for_other_ranks(self->path, memory));
+    buffer_put_string(&setup, path_for_other_ranks(path, memory));
     return coordinator_set_up(&self->job->root, &shared_parsing_stage, &setup, error);
 }
 
-static void note_blind_rank(const shared_parsing *self)
+static void note_blind_rank(const shared_parsing *self, const char *path)
 {
     const coordinator *root = &self->job->root;
     int rank = 0;
@@ -102,7 +103,7 @@ static void note_blind_rank(const shared_parsing *self)
         listener_note(self->job->audience,
                       "rank %d does not see the same %s, so the root parsed its share. A file "
                       "system that all nodes share would be faster.",
-                      rank, self->path);
+                      rank, path);
 }
 
 static covey_status run_stage(const shared_parsing *self, ordered_results *results, arena *memory,
@@ -117,9 +118,9 @@ static covey_status run_stage(const shared_parsing *self, ordered_results *resul
                       .user = results};
     queue_rules rules = {.task_count = plan.task_count, .window = results->window};
     TRY(queue_policy_create(rules, (size_t)root->context->size, memory, &plan.policy, error));
-    TRY(set_up_ranks(self, memory, error));
+    TRY(set_up_ranks(self, results->pass->path, memory, error));
     TRY(pool_run(root, &plan, error));
-    note_blind_rank(self);
+    note_blind_rank(self, results->pass->path);
     return COVEY_OK;
 }
 
@@ -140,14 +141,13 @@ static covey_status run_pass(void *user, const range_pass *pass, covey_error *er
     return status;
 }
 
-read_options shared_parsing_offer(shared_parsing *self, job_lead *job, const covey_table *table)
+read_options shared_parsing_offer(shared_parsing *self, job_lead *job)
 {
     read_options reading = job->options->reading;
     self->job = job;
-    self->path = source_file(table);
     self->helpers.run = run_pass;
     self->helpers.user = self;
-    if (self->path && thread_count(&job->root) > 1)
+    if (thread_count(&job->root) > 1)
         reading.helpers = &self->helpers;
     return reading;
 }

@@ -12,15 +12,14 @@ typedef struct {
 
     /* The root's. */
     job_lead *job;
-    const char *path;
     range_helpers helpers;
 } shared_parsing;
 
 /* For the job's table, with a shared_parsing as its state. */
 extern const stage_kind shared_parsing_stage;
 
-/* On the root: the job's options for reading, with its ranks as helpers for `table`. Preparing a
- * large CSV file with them sets the ranks up. */
-read_options shared_parsing_offer(shared_parsing *self, job_lead *job, const covey_table *table);
+/* On the root: the job's options for reading, with its ranks as helpers. Preparing a table with
+ * them sets the ranks up, once for each large CSV file. */
+read_options shared_parsing_offer(shared_parsing *self, job_lead *job);
 
 #endif

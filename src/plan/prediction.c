@@ -41,7 +41,7 @@ static covey_status study_job(planning *self, const covey_table *table, covey_er
     self->choice.model = self->model;
     self->choice.reading_seconds = clock_now() - start + parked_bytes / PARKING_RATE;
     self->choice.work =
-        workload_of(self->model, self->rows, self->chunk_rows, layout != LAYOUT_HDF5);
+        workload_of(self->model, self->rows, self->chunk_rows, layout_is_text(layout));
     return COVEY_OK;
 }
 

@@ -14,8 +14,6 @@ libinternal_la_SOURCES += \
 	src/predict/coded/mode.c \
 	src/predict/coded/others.c \
 	src/predict/coded/others.h \
-	src/predict/csv_field.c \
-	src/predict/csv_field.h \
 	src/predict/data_mode.c \
 	src/predict/divided/division.c \
 	src/predict/divided/division.h \
@@ -25,10 +23,11 @@ libinternal_la_SOURCES += \
 	src/predict/divided/part_runner.c \
 	src/predict/divided/part_runner.h \
 	src/predict/evaluate.c \
+	src/predict/explanation.c \
+	src/predict/explanation.h \
+	src/predict/local.c \
 	src/predict/footprint.c \
 	src/predict/footprint.h \
-	src/predict/kept_columns.c \
-	src/predict/kept_columns.h \
 	src/predict/mode_choice.c \
 	src/predict/mode_choice.h \
 	src/predict/model_api.c \
@@ -37,10 +36,6 @@ libinternal_la_SOURCES += \
 	src/predict/predict.c \
 	src/predict/prediction.c \
 	src/predict/prediction.h \
-	src/predict/prediction_file.c \
-	src/predict/prediction_file.h \
-	src/predict/prediction_writer.c \
-	src/predict/prediction_writer.h \
 	src/predict/stream.c \
 	src/predict/stream.h
 

@@ -18,7 +18,11 @@ static covey_status load_model(void *state, cursor setup, buffer *reply, covey_e
     (void)setup;
     (void)reply;
     prediction *self = state;
-    return model_read_members(self->model, self->model_path, NULL, error);
+    TRY(model_read_members(self->model, self->model_path, NULL, error));
+    return self->explains
+               ? explainer_make(self->model, &self->asked.background, self->asked.explained_class,
+                                &self->memory, &self->explaining, error)
+               : COVEY_OK;
 }
 
 static covey_status predict_chunk(const prediction *self, const spill_entry *entry,
@@ -28,7 +32,9 @@ static covey_status predict_chunk(const prediction *self, const spill_entry *ent
     chunk rows;
     covey_status status = prediction_read_chunk(self, entry, &memory, &rows, error);
     if (status == COVEY_OK)
-        status = inference_predict(self->model, &rows, control, predictions, error);
+        status = self->explains
+                     ? explain_rows(&self->explaining, &rows, control, predictions, error)
+                     : inference_predict(self->model, &rows, control, predictions, error);
     if (status == COVEY_OK)
         control_count_work(control, entry->rows);
     arena_release(&memory);
@@ -40,7 +46,7 @@ static covey_status predict_block(void *state, const task_call *call, covey_erro
     const prediction *self = state;
     cursor order = call->order;
     block_chunks block = prediction_ordered_block(&order);
-    size_t width = inference_width(self->model);
+    size_t width = self->encoder.width;
     arena memory = {0};
     double *predictions = ARENA_ARRAY(&memory, double, block.rows *width);
     covey_status status = predictions ? COVEY_OK : NO_MEMORY(error);

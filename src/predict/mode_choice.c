@@ -17,7 +17,7 @@ static covey_status outline_job(prediction *self, node_speed *ranks, mode_choice
     *choice = (mode_choice){
         .model = self->model,
         .work = workload_of(self->model, self->parked.rows, first ? first->rows : 0,
-                            self->encoder.layout != LAYOUT_HDF5),
+                            layout_is_text(self->encoder.layout)),
         .cluster = {.ranks = ranks, .rank_count = (size_t)context->size, .link = LINK_NOMINAL},
         .threads = prediction_threads(self),
         .limit = context_memory_limit(context, self->job->options->memory_limit),

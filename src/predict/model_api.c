@@ -1,9 +1,7 @@
-/* The public calls on a trained model, but for evaluation. */
+/* The public calls on a trained model, but for those that read a table. */
 #include "ensembles/inference.h"
-#include "ensembles/model_rows.h"
 #include "ensembles/onnx/export.h"
 #include "src/base/json.h"
-#include "src/job/options.h"
 #include "src/job/path_guard.h"
 
 #include <string.h>
@@ -86,41 +84,6 @@ double covey_model_quantile(const covey_model *model, size_t index)
 size_t covey_model_decide(const covey_model *model, const double *probabilities)
 {
     return model && probabilities ? inference_best_class(model, probabilities) : 0;
-}
-
-typedef struct {
-    const covey_model *model;
-    double *predictions;
-    size_t row_capacity;
-    size_t rows; /* counted on past the capacity, so that the caller learns what is needed */
-} prediction_array;
-
-static covey_status predict_chunk(void *user, const chunk *rows, covey_error *error)
-{
-    prediction_array *array = user;
-    size_t start = array->rows * inference_width(array->model);
-    array->rows += rows->rows;
-    if (array->rows > array->row_capacity)
-        return COVEY_OK;
-    return inference_predict(array->model, rows, NULL, array->predictions + start, error);
-}
-
-covey_status covey_model_predict(const covey_model *model, const covey_table *table,
-                                 const covey_options *options, double *predictions, size_t capacity,
-                                 size_t *rows, covey_error *error)
-{
-    if (!model || !table || (!predictions && capacity > 0))
-        return BAD_INPUT(error, "covey_model_predict needs a model, a table and room for results");
-    size_t width = inference_width(model);
-    prediction_array array = {model, predictions, capacity / width, 0};
-    TRY(model_read_rows(model, table, options_reading(options), NULL, predict_chunk, &array,
-                        error));
-    if (array.rows > array.row_capacity)
-        return BAD_INPUT(error, "the %zu rows of %s need room for %zu predictions, not %zu",
-                         array.rows, source_name(table), array.rows * width, capacity);
-    if (rows)
-        *rows = array.rows;
-    return COVEY_OK;
 }
 
 covey_status covey_model_describe(const covey_model *model, char **description, covey_error *error)

@@ -1,4 +1,4 @@
-/* The prediction job, from the options to the finished output. */
+/* The jobs that predict and explain, from the options to the finished output. */
 #include "src/job/path_guard.h"
 #include "src/predict/choice_probe.h"
 #include "src/predict/mode_choice.h"
@@ -8,11 +8,19 @@
 #include <covey/jobs.h>
 #include <string.h>
 
+/* A task that explains this many rows takes about as long as one that predicts a few chunks. */
+enum { EXPLAINED_CHUNK_ROWS = 4 };
+
 static covey_status park_chunk(void *user, const chunk *rows, covey_error *error)
 {
     prediction *self = user;
-    TRY(spill_append(&self->parked, rows, error));
-    return kept_park(&self->writer.kept, rows, &self->parked, error);
+    size_t most = self->explains ? EXPLAINED_CHUNK_ROWS : rows->rows;
+    for (size_t first = 0; first < rows->rows; first += most) {
+        chunk slice = chunk_slice(rows, first, most, self->writer.kept.names.count);
+        TRY(spill_append(&self->parked, &slice, error));
+        TRY(kept_park(&self->writer.kept, &slice, &self->parked, error));
+    }
+    return COVEY_OK;
 }
 
 static covey_status park_rows(prediction *self, covey_error *error)
@@ -74,7 +82,7 @@ static covey_status check_request(const prediction *self, const prediction_mode 
 {
     const covey_options *options = self->job->options;
     if (!self->model_path || !self->table)
-        return BAD_INPUT(error, "predicting takes a model file and a table");
+        return BAD_INPUT(error, "the job takes a model file and a table");
     if (!options->output)
         return BAD_INPUT(error, "say where the predictions go, with -o FILE.csv or -o FILE.h5");
     if (uses_standard_streams(self) && prediction_ranks(self) > 1)
@@ -82,8 +90,34 @@ static covey_status check_request(const prediction *self, const prediction_mode 
                          "standard input and output (\"-\") work on one rank, and this job has "
                          "%zu. Name files, or run covey without a launcher.",
                          prediction_ranks(self));
+    if (self->explains) {
+        *mode = &data_mode;
+        return COVEY_OK;
+    }
     bool is_auto = !options->mode || strcmp(options->mode, "auto") == 0;
     return is_auto ? COVEY_OK : mode_named(options->mode, mode, error);
+}
+
+static covey_status ask_for_explanations(prediction *self, prediction_content *content,
+                                         covey_error *error)
+{
+    job_lead *job = self->job;
+    if (job->options->background)
+        TRY(covey_table_open(job->options->background, &self->background, error));
+    TRY(source_find_files(self->background, &job->files.inputs, error));
+    TRY(explanation_request_make(self->model, self->table, self->background, job->options,
+                                 &self->memory, &self->asked, error));
+    const target_encoding *target = &self->model->target;
+    size_t chosen = self->asked.explained_class;
+    *content = chosen == PREDICTED_CLASS ? CONTENT_EXPLANATIONS_WITH_CLASS : CONTENT_EXPLANATIONS;
+    json_t *explained = target->class_count == 0 ? json_string("the prediction")
+                        : chosen == PREDICTED_CLASS
+                            ? json_string("the probability of its predicted class")
+                            : json_sprintf("the probability of \"%s\"", target->labels[chosen]);
+    return lead_report(job,
+                       json_pack("{so sI}", "explained", explained, "background_rows",
+                                 (json_int_t)self->asked.background.rows),
+                       error);
 }
 
 static covey_status read_outline(prediction *self, covey_error *error)
@@ -93,13 +127,17 @@ static covey_status read_outline(prediction *self, covey_error *error)
     TRY(prediction_layout_for(options->output, options->raw_text, &layout, error));
     TRY(model_read_outline(self->model_path, &self->model, error));
     self->limit = context_memory_limit(self->job->root.context, options->memory_limit);
-    return prediction_encoder_create(self->model, layout, &self->memory, &self->encoder, error);
+    prediction_content content = CONTENT_PREDICTIONS;
+    if (self->explains)
+        TRY(ask_for_explanations(self, &content, error));
+    return prediction_encoder_create(self->model, layout, content, &self->memory, &self->encoder,
+                                     error);
 }
 
 /* HDF5 is laid out for a known number of rows, and the other modes pass over rows several times. */
 static bool can_stream(const prediction *self, const prediction_mode *mode)
 {
-    return uses_standard_streams(self) && self->encoder.layout != LAYOUT_HDF5 &&
+    return uses_standard_streams(self) && layout_is_text(self->encoder.layout) && !self->explains &&
            (mode ? mode == &data_mode : mode_fits(self, &data_mode));
 }
 
@@ -127,6 +165,7 @@ static covey_status commit_output(prediction *self, covey_error *error)
     if (writes_standard_output(self))
         return COVEY_OK;
     coordinator_start_span(&self->job->root, PHASE_WRITE);
+    TRY(prediction_writer_finish(&self->writer, error));
     TRY(destination_commit(&self->job->files, error));
     coordinator_end_span(&self->job->root);
     return COVEY_OK;
@@ -146,14 +185,27 @@ static covey_status lead_prediction(job_lead *job, void *user, covey_error *erro
     return commit_output(self, error);
 }
 
+static covey_status run_job(prediction *self, const covey_options *options, covey_error *error)
+{
+    job_stage stages[2 + MODE_COUNT + 1] = {{&prediction_join_stage, self}, {&probe_stage, NULL}};
+    mode_list_stages(self, stages + 2);
+    job_plan plan = {self->explains ? "explain" : "predict", stages, lead_prediction, self};
+    covey_status status = job_run(self->context, &plan, options, error);
+    prediction_release(self);
+    return status;
+}
+
 covey_status covey_predict(covey_context *context, const char *model_path, const covey_table *table,
                            const covey_options *options, covey_error *error)
 {
     prediction self = {.context = context, .model_path = model_path, .table = table};
-    job_stage stages[2 + MODE_COUNT + 1] = {{&prediction_join_stage, &self}, {&probe_stage, NULL}};
-    mode_list_stages(&self, stages + 2);
-    job_plan plan = {"predict", stages, lead_prediction, &self};
-    covey_status status = job_run(context, &plan, options, error);
-    prediction_release(&self);
-    return status;
+    return run_job(&self, options, error);
+}
+
+covey_status covey_explain(covey_context *context, const char *model_path, const covey_table *table,
+                           const covey_options *options, covey_error *error)
+{
+    prediction self = {
+        .context = context, .model_path = model_path, .table = table, .explains = true};
+    return run_job(&self, options, error);
 }

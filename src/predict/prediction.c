@@ -9,6 +9,7 @@ void prediction_release(prediction *self)
     prediction_writer_release(&self->writer);
     spill_release(&self->parked);
     file_release(&self->scratch);
+    covey_table_free(self->background);
     model_free(self->model);
     arena_release(&self->memory);
 }
@@ -43,7 +44,12 @@ covey_status prediction_share(prediction *self, covey_error *error)
     buffer_put_string(&setup, path_for_other_ranks(self->model_path, &self->memory));
     buffer_put_string(&setup, path_for_other_ranks(self->scratch.path, &self->memory));
     buffer_put_u64(&setup, self->encoder.layout);
+    buffer_put_u64(&setup, self->encoder.content);
     buffer_put(&setup, &self->model->stamp, 1, sizeof(file_stamp));
+    const chunk *background = &self->asked.background;
+    buffer_put_u64(&setup, self->asked.explained_class);
+    buffer_put_sized(&setup, background->cells,
+                     background->rows * background->width * sizeof(double));
     return coordinator_set_up(&self->job->root, &prediction_join_stage, &setup, error);
 }
 
@@ -55,6 +61,7 @@ static covey_status join_job(void *state, cursor setup, buffer *reply, covey_err
         return COVEY_OK;
     const char *model = cursor_string(&setup), *scratch = cursor_string(&setup);
     prediction_layout layout = (prediction_layout)cursor_u64(&setup);
+    prediction_content content = (prediction_content)cursor_u64(&setup);
     self->model_path = arena_printf(&self->memory, "%s", model);
     TRY(file_check_shared(model, error));
     TRY(file_check_shared(scratch, error));
@@ -63,7 +70,14 @@ static covey_status join_job(void *state, cursor setup, buffer *reply, covey_err
     cursor_copy(&setup, &version, sizeof version);
     if (!stamps_agree(version, self->model->stamp))
         return FILE_DIFFERS(model, error);
-    TRY(prediction_encoder_create(self->model, layout, &self->memory, &self->encoder, error));
+    self->asked.explained_class = cursor_u64(&setup);
+    cursor cells = cursor_sized(&setup);
+    size_t width = inference_cell_count(self->model);
+    self->asked.background = (chunk){.rows = cells.left / sizeof(double) / width,
+                                     .width = width,
+                                     .cells = arena_copy(&self->memory, cells.next, cells.left, 1)};
+    TRY(prediction_encoder_create(self->model, layout, content, &self->memory, &self->encoder,
+                                  error));
     return file_open(&self->scratch, scratch, error);
 }
 
@@ -129,7 +143,7 @@ covey_status prediction_deliver(prediction *self, size_t block, buffer *encoded,
         TRY(prediction_writer_append(&self->writer, next, error));
         buffer_release(next);
     }
-    listener_progress(self->job->audience, "predicting",
+    listener_progress(self->job->audience, self->explains ? "explaining" : "predicting",
                       (double)blocks->written / (double)blocks->count);
     return COVEY_OK;
 }

@@ -4,7 +4,8 @@
 #define COVEY_PREDICT_PREDICTION_H
 
 #include "src/job/job.h"
-#include "src/predict/prediction_writer.h"
+#include "src/job/results/prediction_writer.h"
+#include "src/predict/explanation.h"
 #include "src/table/store/spill.h"
 
 /* A block is a run of chunks. Predictions depend on the chunks alone, so blocks may suit the ranks.
@@ -21,12 +22,16 @@ typedef struct {
     const char *model_path;
     covey_model *model; /* an outline, into which the mode loads what this rank needs */
     prediction_encoder encoder;
+    bool explains; /* in place of predicting; the next two are set only then */
+    explanation_request asked;
+    explainer explaining; /* once the members are loaded */
     file scratch;
     void *state; /* of the stage in force on this rank */
 
     job_lead *job; /* NULL on other ranks */
     const covey_table *table;
-    memory_limit limit; /* of each rank */
+    covey_table *background; /* or NULL */
+    memory_limit limit;      /* of each rank */
     spill parked;
     block_list blocks;
     prediction_writer writer;

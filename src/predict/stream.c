@@ -26,9 +26,7 @@ static void predict_slice(void *context, size_t index, size_t member)
     stream *self = context;
     slice *own = &self->slices[index];
     size_t first = index * self->slice_rows;
-    chunk rows = {.rows = size_min(self->slice_rows, self->rows->rows - first),
-                  .width = self->rows->width,
-                  .cells = self->rows->cells + first * self->rows->width};
+    chunk rows = chunk_slice(self->rows, first, self->slice_rows, 0);
     own->predictions.size = own->encoded.size = 0;
     double *predictions = buffer_extend(
         &own->predictions, rows.rows * inference_width(self->job->model), sizeof *predictions);

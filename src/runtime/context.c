@@ -45,6 +45,19 @@ static void share_node(covey_context *context, const seat *all, size_t cores_in_
         context->cores = size_clamp(strtoul(granted, NULL, 10), 1, context->cores);
 }
 
+static covey_status gather_seats(const covey_context *context, const seat *mine, seat *all,
+                                 covey_error *error)
+{
+    *all = *mine;
+    if (context->communicator == MPI_COMM_NULL)
+        return COVEY_OK;
+    MPI_Request request;
+    TRY(mpi_status(MPI_Iallgather(mine, 2, MPI_UINT64_T, all, 2, MPI_UINT64_T,
+                                  context->communicator, &request),
+                   "MPI_Iallgather", error));
+    return mpi_wait(&request, error);
+}
+
 static covey_status meet_neighbours(covey_context *context, covey_error *error)
 {
     char host[256] = {0};
@@ -56,12 +69,7 @@ static covey_status meet_neighbours(covey_context *context, covey_error *error)
     seat *all = context->node_of ? calloc((size_t)context->size, sizeof *all) : NULL;
     if (!all)
         return NO_MEMORY(error);
-    MPI_Request request;
-    covey_status status = mpi_status(MPI_Iallgather(&mine, 2, MPI_UINT64_T, all, 2, MPI_UINT64_T,
-                                                    context->communicator, &request),
-                                     "MPI_Iallgather", error);
-    if (status == COVEY_OK)
-        status = mpi_wait(&request, error);
+    covey_status status = gather_seats(context, &mine, all, error);
     context->epoch = clock_now();
     if (status == COVEY_OK)
         share_node(context, all, (size_t)CPU_COUNT_S(sizeof mask, mask));
@@ -108,7 +116,7 @@ static void ration_neighbours(covey_context *context)
             mailbox_ration(&context->mail, rank);
 }
 
-static covey_status join(covey_context *context, MPI_Comm communicator, covey_error *error)
+static covey_status duplicate(covey_context *context, MPI_Comm communicator, covey_error *error)
 {
     MPI_Request request;
     TRY(mpi_status(MPI_Comm_idup(communicator, &context->communicator, &request), "MPI_Comm_idup",
@@ -117,6 +125,14 @@ static covey_status join(covey_context *context, MPI_Comm communicator, covey_er
     MPI_Comm_set_errhandler(context->communicator, MPI_ERRORS_RETURN);
     MPI_Comm_rank(context->communicator, &context->rank);
     MPI_Comm_size(context->communicator, &context->size);
+    return COVEY_OK;
+}
+
+static covey_status join(covey_context *context, MPI_Comm communicator, covey_error *error)
+{
+    context->size = 1;
+    if (communicator != MPI_COMM_NULL)
+        TRY(duplicate(context, communicator, error));
     TRY(meet_neighbours(context, error));
     context->goodbyes_owed = calloc((size_t)context->size, sizeof *context->goodbyes_owed);
     if (!context->goodbyes_owed)
@@ -126,12 +142,8 @@ static covey_status join(covey_context *context, MPI_Comm communicator, covey_er
     return COVEY_OK;
 }
 
-covey_status covey_context_create(MPI_Comm communicator, covey_context **context,
-                                  covey_error *error)
+static covey_status create(MPI_Comm communicator, covey_context **context, covey_error *error)
 {
-    *context = NULL;
-    TRY(check_mpi_is_ready(error));
-    TRY(check_communicator(communicator, error));
     covey_context *made = calloc(1, sizeof *made);
     if (!made)
         return NO_MEMORY(error);
@@ -143,6 +155,29 @@ covey_status covey_context_create(MPI_Comm communicator, covey_context **context
     else
         covey_context_free(made);
     return status;
+}
+
+covey_status covey_context_create(MPI_Comm communicator, covey_context **context,
+                                  covey_error *error)
+{
+    *context = NULL;
+    TRY(check_mpi_is_ready(error));
+    TRY(check_communicator(communicator, error));
+    return create(communicator, context, error);
+}
+
+covey_status covey_context_create_from_handle(MPI_Fint communicator, covey_context **context,
+                                              covey_error *error)
+{
+    *context = NULL;
+    TRY(check_mpi_is_ready(error));
+    return covey_context_create(MPI_Comm_f2c(communicator), context, error);
+}
+
+covey_status covey_context_create_alone(covey_context **context, covey_error *error)
+{
+    *context = NULL;
+    return create(MPI_COMM_NULL, context, error);
 }
 
 const char *covey_context_summary(const covey_context *context)

@@ -13,7 +13,7 @@
 enum { ROOT = 0 };
 
 struct covey_context {
-    MPI_Comm communicator;
+    MPI_Comm communicator; /* MPI_COMM_NULL in a context of one rank that makes no call of MPI */
     int rank, size;
     size_t cores;                    /* this rank's share of its mask, as far as it can use it */
     size_t mask_cores, mask_sharers; /* the cores in that mask, and the ranks that have it */

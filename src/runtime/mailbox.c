@@ -59,10 +59,12 @@ covey_status mpi_wait(MPI_Request *request, covey_error *error)
 
 covey_status mailbox_open(mailbox *mail, MPI_Comm communicator, covey_error *error)
 {
-    int size;
+    int size = 1;
     *mail = (mailbox){.communicator = communicator, .last_activity = clock_now()};
-    MPI_Comm_rank(communicator, &mail->rank);
-    MPI_Comm_size(communicator, &size);
+    if (communicator != MPI_COMM_NULL) {
+        MPI_Comm_rank(communicator, &mail->rank);
+        MPI_Comm_size(communicator, &size);
+    }
     mail->peers = calloc((size_t)size, sizeof *mail->peers);
     return mail->peers ? COVEY_OK : NO_MEMORY(error);
 }
@@ -242,7 +244,7 @@ bool mailbox_receive(mailbox *mail, message *received)
         return true;
     advance_outgoing(mail);
     /* A probe that finds nothing makes progress only afterwards, so it takes two to be sure. */
-    for (int misses = 0; misses < 2;)
+    for (int misses = 0; misses < 2 && mail->communicator != MPI_COMM_NULL;)
         misses += !begin_one_receive(mail);
     return mail->failure.status == COVEY_OK && deliver(mail, received);
 }

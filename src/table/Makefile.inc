@@ -29,6 +29,11 @@ libinternal_la_SOURCES += \
 	src/table/parse/units.c \
 	src/table/parse/units.h \
 	src/table/read/array_feed.c \
+	src/table/read/arrow_abi.h \
+	src/table/read/arrow_feed.c \
+	src/table/read/arrow_feed.h \
+	src/table/read/arrow_type.c \
+	src/table/read/arrow_type.h \
 	src/table/read/collector.c \
 	src/table/read/collector.h \
 	src/table/read/csv_delimiter.c \
@@ -46,6 +51,7 @@ libinternal_la_SOURCES += \
 	src/table/read/csv_rows.h \
 	src/table/read/describe.c \
 	src/table/read/describe.h \
+	src/table/read/folder_feed.c \
 	src/table/read/footprint.c \
 	src/table/read/footprint.h \
 	src/table/read/foreign_formats.c \
@@ -57,6 +63,7 @@ libinternal_la_SOURCES += \
 	src/table/read/keeper.h \
 	src/table/read/matching.c \
 	src/table/read/matching.h \
+	src/table/read/parquet_feed.c \
 	src/table/read/prepare.c \
 	src/table/read/prepare.h \
 	src/table/read/prepared_feed.c \
@@ -72,6 +79,8 @@ libinternal_la_SOURCES += \
 	src/table/read/text_stream.h \
 	src/table/read/totals.c \
 	src/table/read/totals.h \
+	src/table/sample.c \
+	src/table/sample.h \
 	src/table/schema.c \
 	src/table/schema.h \
 	src/table/store/dealing.c \

@@ -22,6 +22,13 @@ typedef struct {
     const char *const *texts; /* likewise, one for each column that the reading keeps */
 } chunk;
 
+/* Up to `most` rows from `first` on. Each has `kept` texts. */
+static inline chunk chunk_slice(const chunk *rows, size_t first, size_t most, size_t kept)
+{
+    return (chunk){rows->first_row + first, size_min(most, rows->rows - first), rows->width,
+                   rows->cells + first * rows->width, kept > 0 ? rows->texts + first * kept : NULL};
+}
+
 /* Rows of a source that were skipped, and that predictions must make room for. */
 typedef struct {
     uint64_t before_row, rows;

@@ -5,6 +5,7 @@
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Every cell is a double: a number, a date in Unix seconds, or the index of a level. NaN is a
@@ -85,6 +86,14 @@ typedef struct {
 static inline bool column_is_text_alone(const column *described)
 {
     return described->is_text && described->level_count == 0;
+}
+
+/* The text that reads back as this cell of a category. */
+static inline const char *column_level_text(const column *described, double cell)
+{
+    if (cell >= 0 && cell < (double)described->level_count)
+        return described->levels[(size_t)cell];
+    return isnan(cell) ? "" : "\ufffd"; /* a level beyond those that were kept */
 }
 
 /* "number", "date" or "category". */

@@ -39,6 +39,8 @@ libinternal_la_SOURCES += \
 	src/train/member_list.h \
 	src/train/memory_budget.c \
 	src/train/memory_budget.h \
+	src/train/out_of_fold.c \
+	src/train/out_of_fold.h \
 	src/train/refit.c \
 	src/train/refit.h \
 	src/train/search.c \

@@ -1,6 +1,7 @@
 #include "src/train/assemble.h"
 
 #include "ensembles/combiner.h"
+#include "ensembles/explain/reference.h"
 #include "src/base/sizes.h"
 
 #include <stdlib.h>
@@ -36,6 +37,9 @@ covey_status assemble_out_of_fold(const training_data *data, const member_list *
                                   const listed_member *member, arena *memory, const float **outputs,
                                   covey_error *error)
 {
+    if (list->members[0].fit_count == 1)
+        return member_list_read(list, &list->fits[member->first_fit], RESULT_OUTPUTS, memory,
+                                (const void **)outputs, error);
     float *all = ARENA_ARRAY(memory, float, data->table.rows * data->design.posed.goal.width);
     covey_status status = all ? COVEY_OK : NO_MEMORY(error);
     for (size_t fold = 0; status == COVEY_OK && fold < member->fit_count; fold++) {
@@ -62,16 +66,8 @@ static covey_status combine(const training_data *data, const member_list *list,
     if (!outputs)
         return NO_MEMORY(error);
     bool folded = list->members[0].fit_count > 1;
-    for (size_t i = 0; i < count; i++) {
-        if (folded) {
-            TRY(assemble_out_of_fold(data, list, candidates[i], memory, &outputs[i], error));
-            continue;
-        }
-        const void *of_fit = NULL;
-        TRY(member_list_read(list, &list->fits[candidates[i]->first_fit], RESULT_OUTPUTS, memory,
-                             &of_fit, error));
-        outputs[i] = of_fit;
-    }
+    for (size_t i = 0; i < count; i++)
+        TRY(assemble_out_of_fold(data, list, candidates[i], memory, &outputs[i], error));
     labelled_frame truth = data->hold_out;
     if (folded)
         TRY(training_data_join_labels(data, memory, &truth, error));
@@ -262,7 +258,8 @@ static covey_status build(training_data *data, member_list *list, const schema *
                          .generated = &data->generated.set,
                          .factors = list->has_factors ? list->factors : NULL,
                          .offsets = list->offsets};
-    return model_build(&parts, model, error);
+    TRY(model_build(&parts, model, error));
+    return reference_make(*model, &data->design, &data->table, error);
 }
 
 covey_status assemble_model(training_data *data, member_list *list, const schema *stacked,

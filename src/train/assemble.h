@@ -5,8 +5,8 @@
 #include "ensembles/model.h"
 #include "src/train/member_list.h"
 
-/* Gives each row of the table's one shard the outputs of the member's fit that held it out. They
- * live in `memory`. */
+/* Gives the outputs of the member's fits for the rows that they held out: with folds those of all
+ * shards, one after another, and otherwise those of the hold-out. They may live in `memory`. */
 covey_status assemble_out_of_fold(const training_data *data, const member_list *list,
                                   const listed_member *member, arena *memory, const float **outputs,
                                   covey_error *error);

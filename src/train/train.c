@@ -6,6 +6,7 @@
 #include "src/train/feature_stage.h"
 #include "src/train/fitting.h"
 #include "src/train/memory_budget.h"
+#include "src/train/out_of_fold.h"
 #include "src/train/refit.h"
 #include "src/train/search.h"
 #include "src/train/stacking.h"
@@ -41,6 +42,7 @@ typedef struct {
     file result_scratch;
     fit_forecast forecast;
     fit_journal *journal;
+    out_of_fold held_out;
     covey_model *model;
 } training;
 
@@ -152,6 +154,7 @@ static covey_status prepare(training *self, covey_error *error)
                           error));
     TRY(member_list_make(&self->list, &self->data, members, error));
     explain_missing_folds(self);
+    TRY(out_of_fold_check(self->job, &self->data, &self->list, error));
     TRY(fit_forecast_make(&self->forecast, &self->list, &self->data, self->job->options, error));
     TRY(set_up_data(self, error));
     coordinator_end_span(&self->job->root);
@@ -207,12 +210,16 @@ static covey_status train_and_save(training *self, covey_error *error)
     TRY(assemble_weigh(&self->data, &self->list, error));
     coordinator_end_span(&job->root);
     TRY(search_run(&work, &self->members, &self->memory, error));
+    if (training_data_refits(&self->data)) /* which replaces the held-out outputs */
+        TRY(out_of_fold_gather(&self->held_out, job, &self->data, &self->list, error));
     TRY(refit_run(&work, &self->memory, error));
     TRY(stacking_run(&work, &self->stacking.table, error));
 
     coordinator_start_span(&job->root, PHASE_COMBINE);
     TRY(assemble_model(&self->data, &self->list, &self->stacking.table.posed.features, &self->model,
                        error));
+    TRY(out_of_fold_gather(&self->held_out, job, &self->data, &self->list, error));
+    TRY(out_of_fold_deliver(&self->held_out, job, &self->data, self->model, error));
     coordinator_end_span(&job->root);
     TRY(report(self, error));
     TRY(save(self, error));
@@ -249,6 +256,7 @@ covey_status covey_train(covey_context *context, const covey_table *table,
         *model = status == COVEY_OK ? self.model : NULL;
     if (!model || status != COVEY_OK)
         model_free(self.model);
+    out_of_fold_release(&self.held_out);
     fit_forecast_release(&self.forecast);
     member_list_release(&self.list);
     arena_release(&self.memory);

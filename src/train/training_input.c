@@ -3,6 +3,7 @@
 #include "ensembles/design_make.h"
 #include "src/base/memory_limit.h"
 #include "src/base/sizes.h"
+#include "src/job/results/prediction_file.h"
 #include "src/table/read/prepare.h"
 #include "src/train/member_choice.h"
 
@@ -21,6 +22,8 @@ covey_status training_input_claim(training_input *input, covey_error *error)
         return BAD_INPUT(error, "say which column to predict, with --target COLUMN");
     if (options->valid)
         TRY(covey_table_open(options->valid, &input->validation, error));
+    if (options->oof)
+        TRY(prediction_layout_for(options->oof, options->raw_text, &(prediction_layout){0}, error));
     input->files->kind = FILE_MODEL;
     TRY(source_find_files(input->table, &input->files->inputs, error));
     TRY(source_find_files(input->validation, &input->files->inputs, error));

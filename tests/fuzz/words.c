@@ -5,7 +5,7 @@
 #include "ensembles/spec.h"
 #include "src/base/quantity.h"
 #include "src/base/text.h"
-#include "src/predict/csv_field.h"
+#include "src/job/results/csv_field.h"
 #include "src/table/parse/dates.h"
 #include "src/table/parse/numerals.h"
 #include "src/table/parse/units.h"

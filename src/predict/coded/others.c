@@ -54,8 +54,8 @@ covey_status others_run(const prediction *job, const coded_layers *layers, const
     for (const spill_entry *entry = block.entries; entry < block.entries + block.count; entry++) {
         arena memory = {0};
         chunk rows;
-        inference_pass pass = {job->model,    &rows,   layers->is_coded,
-                               call->control, &memory, place.sums};
+        inference_pass pass = {job->model, &rows, layers->is_coded, call->control, &memory,
+                               place.sums, NULL};
         covey_status status = prediction_read_chunk(job, entry, &memory, &rows, error);
         if (status == COVEY_OK)
             status = step == STEP_LAST ? inference_run_level(&pass, last, place.fed, NULL, error)

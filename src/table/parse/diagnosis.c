@@ -90,7 +90,8 @@ covey_status diagnose_guess(interpreter *reader, const reading *context,
     bool is_guessed = reader->certainty == KIND_GUESSED && reader->kind != COLUMN_CATEGORY;
     if (reader->seen.strays.count > 0 ||
         (is_guessed && may_be_chance(reader) && has_few_values(sample))) {
-        if (!may_be_chance(reader) && are_slips(reader->seen.strays.count, reader->seen.fitting))
+        if (reader->certainty == KIND_GIVEN || /* by another part of a folder */
+            (!may_be_chance(reader) && are_slips(reader->seen.strays.count, reader->seen.fitting)))
             return refuse(reader, context, reader->kind, &reader->seen.strays, error);
         reader->kind = COLUMN_CATEGORY;
         *rescan = true;

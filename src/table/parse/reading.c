@@ -6,11 +6,23 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Above these, a lasting position has `has_lines` and then its part, counting from 1. */
+enum { POSITION_BITS = 44 };
+
+uint64_t lasting_position(const reading *context, uint64_t position)
+{
+    uint64_t origin = context->parts.count > 0 ? 2 * (context->part + 1) + context->has_lines : 0;
+    return origin << POSITION_BITS | position;
+}
+
 place place_in(const reading *context, uint64_t position)
 {
+    uint64_t origin = position >> POSITION_BITS;
+    bool has_lines = origin ? origin % 2 : context->has_lines;
     place where;
-    snprintf(where.text, sizeof where.text, "%.360s%s%" PRIu64, context->source,
-             context->has_lines ? ":" : ", row ", position);
+    snprintf(where.text, sizeof where.text, "%.360s%s%" PRIu64,
+             origin ? context->parts.items[origin / 2 - 1] : context->source,
+             has_lines ? ":" : ", row ", position - (origin << POSITION_BITS));
     return where;
 }
 

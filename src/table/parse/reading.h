@@ -11,7 +11,12 @@ typedef struct {
     bool keeps_every_row; /* as for predictions, which must line up with the rows */
     notation spelling;
     listener audience;
+    text_list parts; /* the names of a folder's; `source` and `has_lines` are of the one at hand */
+    size_t part;
 } reading;
+
+/* A position in the part at hand, in a form that place_in() still knows during later parts. */
+uint64_t lasting_position(const reading *context, uint64_t position);
 
 typedef struct {
     char text[400];

@@ -7,7 +7,7 @@
 
 covey_status collector_start_pass(collector *into, const char *name, covey_error *error)
 {
-    into->rows = into->gaps.size = 0;
+    into->rows = into->rows_before_part = into->gaps.size = 0;
     if (into->totals)
         memset(into->totals, 0, into->width * sizeof *into->totals);
     into->context =
@@ -15,6 +15,24 @@ covey_status collector_start_pass(collector *into, const char *name, covey_error
     if (!into->cells) /* a source's notes are the same each time */
         into->context.audience = into->options->audience;
     return notation_from_options(into->options, &into->context.spelling, error);
+}
+
+void collector_start_part(collector *into, size_t index, const partition_key *keys,
+                          size_t key_count)
+{
+    into->context.source = into->context.parts.items[index];
+    into->context.part = index;
+    into->context.has_lines = false;
+    into->keys = keys;
+    into->key_count = key_count;
+    into->rows_before_part = into->rows + into->filled;
+    /* A part's totals are of its own rows, so those that still wait in the chunk must cancel out.
+     */
+    for (size_t c = 0; into->totals && c < into->width; c++) {
+        column_total waiting = {0};
+        totals_accumulate(&waiting, into->cells + c, into->filled, 1, into->width);
+        into->totals[c] = (column_total){-waiting.sum, -waiting.magnitude};
+    }
 }
 
 covey_status collector_begin(collector *into, covey_error *error)
@@ -29,9 +47,10 @@ covey_status collector_begin(collector *into, covey_error *error)
     return into->memory.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
-static uint64_t row_position(const collector *into, size_t row)
+uint64_t collector_position(const collector *into, size_t row)
 {
-    return into->rows + into->filled + row + 1;
+    return lasting_position(&into->context,
+                            into->rows + into->filled - into->rows_before_part + row + 1);
 }
 
 static inline covey_status put_text(collector *into, size_t source, double *cells, const char *text,
@@ -53,19 +72,22 @@ covey_status collector_put_text(collector *into, size_t source, size_t row, cons
                                 covey_error *error)
 {
     if (keeper_wants(&into->kept, source))
-        TRY(keep_text(into, source, row, text, row_position(into, row), error));
-    return put_text(into, source, collector_cells(into, row), text, row_position(into, row), error);
+        TRY(keep_text(into, source, row, text, collector_position(into, row), error));
+    return put_text(into, source, collector_cells(into, row), text, collector_position(into, row),
+                    error);
 }
 
 covey_status collector_add_line(collector *into, const char *const *texts, uint64_t line,
                                 covey_error *error)
 {
     double *cells = collector_cells(into, 0);
+    line = lasting_position(&into->context, line);
     for (size_t source = 0; source < into->source_count; source++)
         TRY(put_text(into, source, cells, texts[source], line, error));
     for (size_t k = 0; k < into->kept.names.count; k++) {
         size_t source = into->kept.sources[k];
-        TRY(keep_text(into, source, 0, texts[source], line, error));
+        if (source < into->source_count)
+            TRY(keep_text(into, source, 0, texts[source], line, error));
     }
     return collector_advance(into, 1, error);
 }
@@ -90,7 +112,7 @@ covey_status collector_add_gap(collector *into, uint64_t rows, covey_error *erro
 
 totals_evidence collector_weigh_totals(const collector *into, const char *const *texts)
 {
-    totals_evidence evidence = {.rows = into->rows + into->filled};
+    totals_evidence evidence = {.rows = into->rows + into->filled - into->rows_before_part};
     for (size_t source = 0; source < into->source_count; source++) {
         size_t c = into->first_cell[source];
         double number;
@@ -123,7 +145,7 @@ static covey_status interpret_numbers(collector *into, size_t source, const void
     for (size_t c = into->first_cell[source]; c < into->width; c = into->next_cell[c])
         for (size_t r = 0; r < rows; r++)
             TRY(interpret_number(&into->readers[c], &into->context,
-                                 cell_at(stored, type, r * stride), row_position(into, r),
+                                 cell_at(stored, type, r * stride), collector_position(into, r),
                                  &collector_cells(into, r)[c], error));
     return COVEY_OK;
 }
@@ -159,7 +181,8 @@ covey_status collector_put_numbers(collector *into, size_t first, size_t count, 
 
 static bool is_fed(const collector *into, size_t cell)
 {
-    return into->wanted ? into->readers[cell].conforms : collector_wants(into, cell);
+    return into->wanted ? into->readers[cell].conforms
+                        : into->first_routes.first_cell[cell] < into->width;
 }
 
 covey_status collector_flush(collector *into, covey_error *error)
@@ -182,6 +205,9 @@ covey_status collector_flush(collector *into, covey_error *error)
 
 covey_status collector_advance(collector *into, size_t rows, covey_error *error)
 {
+    for (size_t k = 0; k < into->key_count; k++)
+        for (size_t r = 0; collector_wants(into, into->source_count + k) && r < rows; r++)
+            TRY(collector_put_text(into, into->source_count + k, r, into->keys[k].value, error));
     into->filled += rows;
     return into->filled == into->chunk_rows ? collector_flush(into, error) : COVEY_OK;
 }
@@ -189,7 +215,9 @@ covey_status collector_advance(collector *into, size_t rows, covey_error *error)
 void collector_progress(const collector *into, double fraction)
 {
     if (!into->wanted) /* otherwise reading is only a part of the caller's stage */
-        listener_progress(&into->options->audience, "reading", fraction);
+        listener_progress(&into->options->audience, "reading",
+                          ((double)into->context.part + fraction) /
+                              (double)size_max(into->context.parts.count, 1));
 }
 
 void collector_release(collector *into)
@@ -199,5 +227,7 @@ void collector_release(collector *into)
     buffer_release(&into->kept.spelled);
     buffer_release(&into->gaps);
     inputs_release(&into->files);
+    parquet_link_close(&into->parquet);
+    arena_release(&into->part_memory);
     arena_release(&into->memory);
 }

@@ -5,12 +5,25 @@
 #define COVEY_TABLE_READ_COLLECTOR_H
 
 #include "src/base/inputs.h"
+#include "src/base/parquet_link.h"
 #include "src/table/cells.h"
 #include "src/table/chunk.h"
 #include "src/table/parse/interpreter.h"
 #include "src/table/read/keeper.h"
 #include "src/table/read/read_options.h"
 #include "src/table/read/totals.h"
+
+/* A column whose one value for a whole part is in the name of a folder: "name=value". */
+typedef struct {
+    const char *name, *value;
+} partition_key;
+
+/* Where the columns of a source go. Those of a part are its own, and then its keys. */
+typedef struct {
+    size_t count;
+    const char *const *names; /* neither empty nor repeated */
+    size_t *first_cell, *kept_sources;
+} column_routes;
 
 /* Set the first group of fields, and zero the rest. */
 typedef struct {
@@ -25,7 +38,8 @@ typedef struct {
     input_set files; /* every pass must find them as the first did */
     arena memory;
     interpreter *readers; /* one for each cell of a row */
-    size_t source_count;
+    size_t source_count;  /* without the keys */
+    const char *const *source_names;
     size_t *first_cell; /* that each source column feeds, or `width` for none */
     size_t *next_cell;  /* that the same source column feeds, likewise */
     double *cells;
@@ -33,10 +47,23 @@ typedef struct {
     uint64_t rows;        /* handed to the sink */
     column_total *totals; /* of those, for each cell; NULL where no row can be one of totals */
     buffer gaps;          /* of row_gap */
+    parquet_link parquet; /* serves all parts and passes */
+
+    /* In a folder. The routes above are then those of the part at hand. */
+    column_routes first_routes;
+    const char *first_part; /* that had any columns */
+    const partition_key *keys;
+    size_t key_count;
+    uint64_t rows_before_part;
+    arena part_memory;
 } collector;
 
 /* Before each pass over the source called `name`. */
 covey_status collector_start_pass(collector *into, const char *name, covey_error *error);
+
+/* Before each of context.parts is fed as a source of its own. Borrows the keys. */
+void collector_start_part(collector *into, size_t index, const partition_key *keys,
+                          size_t key_count);
 
 /* Makes room for a chunk, once the columns are matched. */
 covey_status collector_begin(collector *into, covey_error *error);
@@ -49,8 +76,20 @@ static inline bool collector_wants(const collector *into, size_t source)
     return into->first_cell[source] < into->width || keeper_wants(&into->kept, source);
 }
 
-/* `row` counts from the first that has not been advanced over, and is below `chunk_rows - filled`.
- */
+static inline const char *collector_source_name(const collector *into, size_t source)
+{
+    return into->source_names[source];
+}
+
+/* The rows that may be put before the next advance. */
+static inline size_t collector_room(const collector *into)
+{
+    return into->chunk_rows - into->filled;
+}
+
+/* For place_in(). Here and below, `row` counts from the first that has not been advanced over. */
+uint64_t collector_position(const collector *into, size_t row);
+
 covey_status collector_put_text(collector *into, size_t source, size_t row, const char *text,
                                 covey_error *error);
 

@@ -34,8 +34,9 @@ static void order_range(void *user, size_t range, buffer *order)
     range_order head = {.from = range_start(self, range),
                         .to = range_start(self, range + 1),
                         .file_bytes = reader->file_bytes,
-                        .field_count = (uint32_t)(reader->rows.layout.first_field + into->width),
-                        .column_count = (uint32_t)into->width,
+                        .field_count =
+                            (uint32_t)(reader->rows.layout.first_field + into->source_count),
+                        .column_count = (uint32_t)into->source_count,
                         .name_count = (uint32_t)reader->rows.names.count,
                         .spelling = *spelling,
                         .totals_are_data = reader->rows.totals_are_data};
@@ -46,10 +47,11 @@ static void order_range(void *user, size_t range, buffer *order)
         buffer_put_string(order, name);
     for (size_t i = 0; i < spelling->na.count; i++)
         buffer_put_string(order, spelling->na.items[i]);
-    shortcut *shortcuts = buffer_extend(order, into->width, sizeof *shortcuts);
-    for (size_t c = 0; shortcuts && c < into->width; c++)
-        shortcuts[c] = collector_wants(into, c) ? interpreter_shortcut(&into->readers[c])
-                                                : (shortcut){.ignored = true};
+    shortcut *shortcuts = buffer_extend(order, into->source_count, sizeof *shortcuts);
+    for (size_t c = 0; shortcuts && c < into->source_count; c++)
+        shortcuts[c] = collector_wants(into, c)
+                           ? interpreter_shortcut(&into->readers[into->first_cell[c]])
+                           : (shortcut){.ignored = true};
 }
 
 /* The last byte goes alone, so that the splitter can tell whether it ended a record. */
@@ -78,16 +80,23 @@ static covey_status feed_rows(csv_reader *reader, parsed_rows *parsed, size_t fi
                               covey_error *error)
 {
     collector *into = reader->rows.into;
-    size_t width = into->width, skipped = first * width;
-    double *cells = collector_cells(into, 0);
-    memcpy(cells, parsed->cells + skipped, rows * width * sizeof *cells);
+    size_t width = into->source_count;
+    for (size_t row = 0; row < rows; row++) {
+        const double *given = parsed->cells + (first + row) * width;
+        double *cells = collector_cells(into, row);
+        for (size_t source = 0; source < width; source++)
+            if (into->first_cell[source] < into->width)
+                cells[into->first_cell[source]] = given[source];
+    }
     for (;
-         parsed->deferred < parsed->deferred_end && parsed->deferred->cell < skipped + rows * width;
+         parsed->deferred < parsed->deferred_end && parsed->deferred->cell < (first + rows) * width;
          parsed->deferred++) {
-        uint32_t cell = parsed->deferred->cell;
-        TRY(interpret_text(&into->readers[cell % (uint32_t)width], &into->context, parsed->texts,
-                           reader->rows.splitter.line + parsed->deferred->line,
-                           &cells[cell - skipped], error));
+        uint32_t row = parsed->deferred->cell / (uint32_t)width;
+        size_t cell = into->first_cell[parsed->deferred->cell % (uint32_t)width];
+        uint64_t line = reader->rows.splitter.line + parsed->deferred->line;
+        TRY(interpret_text(&into->readers[cell], &into->context, parsed->texts,
+                           lasting_position(&into->context, line),
+                           &collector_cells(into, row - first)[cell], error));
         parsed->texts += strlen(parsed->texts) + 1;
     }
     return collector_advance(into, rows, error);
@@ -98,8 +107,8 @@ static covey_status feed_range(csv_reader *reader, const range_summary *summary,
 {
     collector *into = reader->rows.into;
     parsed_rows parsed;
-    parsed.cells = cursor_take(&body, summary->rows * into->width, sizeof(double));
-    parsed.fitting = cursor_take(&body, into->width, sizeof(uint32_t));
+    parsed.cells = cursor_take(&body, summary->rows * into->source_count, sizeof(double));
+    parsed.fitting = cursor_take(&body, into->source_count, sizeof(uint32_t));
     parsed.deferred = cursor_take(&body, summary->deferred_count, sizeof(deferred_cell));
     if (body.failed)
         return FAIL(error, COVEY_FAILED, "a parsed part of %s is damaged", into->context.source);
@@ -111,11 +120,12 @@ static covey_status feed_range(csv_reader *reader, const range_summary *summary,
     if (reader->rows.is_reordered) /* by the header that was waiting, or an earlier one */
         return COVEY_OK;
     for (size_t first = 0, rows; first < summary->rows; first += rows) {
-        rows = size_min(summary->rows - first, into->chunk_rows - into->filled);
+        rows = size_min(summary->rows - first, collector_room(into));
         TRY(feed_rows(reader, &parsed, first, rows, error));
     }
-    for (size_t c = 0; c < into->width; c++)
-        into->readers[c].seen.fitting += parsed.fitting[c];
+    for (size_t source = 0; source < into->source_count; source++)
+        if (collector_wants(into, source))
+            into->readers[into->first_cell[source]].seen.fitting += parsed.fitting[source];
     splitter_skip(&reader->rows.splitter, summary->lines);
     text_stream_skip_to(&reader->stream, summary->end);
     return COVEY_OK;
@@ -139,7 +149,7 @@ static covey_status take_range(void *user, size_t range, cursor result, covey_er
 }
 
 /* Reads on to the end of the file or to a fault, or does nothing where helpers are of no use. */
-static covey_status read_shared(csv_reader *reader, covey_error *error)
+static covey_status read_shared(csv_reader *reader, const char *path, covey_error *error)
 {
     const collector *into = reader->rows.into;
     const range_helpers *helpers = into->options->helpers;
@@ -150,7 +160,8 @@ static covey_status read_shared(csv_reader *reader, covey_error *error)
                     helpers->range_bytes ? helpers->range_bytes : suitable};
     if (self.origin + FEWEST_RANGES * self.range_bytes > reader->file_bytes)
         return COVEY_OK;
-    range_pass pass = {.count = divide_up(reader->file_bytes - self.origin, self.range_bytes),
+    range_pass pass = {.path = path,
+                       .count = divide_up(reader->file_bytes - self.origin, self.range_bytes),
                        .reader_bytes = preparation_bytes(into->width),
                        .result_bytes = self.range_bytes * RESULT_BYTES_PER_BYTE,
                        .order = order_range,
@@ -159,10 +170,10 @@ static covey_status read_shared(csv_reader *reader, covey_error *error)
     return helpers->run(helpers->user, &pass, error);
 }
 
-static covey_status read_rows(csv_reader *reader, covey_error *error)
+static covey_status read_rows(csv_reader *reader, const char *path, covey_error *error)
 {
     TRY(csv_read_head(reader, error));
-    TRY(read_shared(reader, error));
+    TRY(read_shared(reader, path, error));
     while (!csv_has_ended(reader)) {
         TRY(csv_read_on(reader, SIZE_MAX, error));
         collector_progress(reader->rows.into,
@@ -183,7 +194,7 @@ static covey_status feed(const covey_table *table, collector *into, covey_error 
     covey_status status =
         text_stream_open(&reader.stream, opened.descriptor, into->options->encoding, error);
     if (status == COVEY_OK)
-        status = read_rows(&reader, error);
+        status = read_rows(&reader, table->file, error);
     csv_reader_release(&reader);
     file_release(&opened);
     return status;

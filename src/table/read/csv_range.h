@@ -44,6 +44,7 @@ covey_status csv_range_parse(const file *source, cursor order, buffer *result, c
 
 /* The ranges of one pass over a file. */
 typedef struct {
+    const char *path;
     size_t count;
     size_t reader_bytes; /* the memory that the reader's process needs without them */
     size_t result_bytes; /* about the most that a result takes, unless rows outgrow the ranges */

@@ -125,6 +125,9 @@ covey_status csv_read_head(csv_reader *reader, covey_error *error)
         if (!reader->stream.ended)
             TRY(can_start_early(reader, &is_early, error));
     } while (!is_early && !reader->stream.ended && !holds_head(&reader->block));
+    if (reader->block.size == 0 && !reader->stream.fault &&
+        reader->rows.into->context.parts.count > 0)
+        return COVEY_OK; /* Spark compresses its empty parts too */
     TRY(refuse_foreign_format(cursor_over(&reader->block), reader->rows.into->context.source,
                               error));
     TRY(split_block(reader, error));

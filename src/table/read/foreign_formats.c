@@ -15,7 +15,7 @@ typedef struct {
 
 /* A sign is the first bytes of a file that is not text. */
 static const foreign_format binary_formats[] = {
-    {"PAR1\x15", "a Parquet file", WITH_PANDAS("read_parquet")},
+    {"PAR1\x15", "a Parquet file", "Name the file itself: it can't come through a pipe or gzip."},
     {"ARROW1", "an Arrow or Feather file", WITH_PANDAS("read_feather")},
     {"PK\x03\x04", "a zip archive, such as an Excel workbook (xlsx) or NumPy's npz",
      "Save a workbook's sheet as CSV, save arrays as HDF5 with h5py, or unzip it."},
@@ -75,6 +75,6 @@ covey_status refuse_foreign_format(cursor start, const char *source, covey_error
     const foreign_format *found = identify(text);
     if (!found)
         return COVEY_OK;
-    return BAD_INPUT(error, "%s is %s, and Covey reads CSV and HDF5. %s", source, found->name,
-                     found->way_out);
+    return BAD_INPUT(error, "%s is %s, and Covey reads CSV, HDF5 and Parquet. %s", source,
+                     found->name, found->way_out);
 }

@@ -247,8 +247,8 @@ static covey_status feed_slabs(hdf5_reader *reader, covey_error *error)
     TRY(match_columns(into, BUFFER_ITEMS(&found->columns, source_column),
                       BUFFER_COUNT(&found->columns, source_column), error));
     TRY(count_rows(into, slabs, count, &total, error));
-    for (uint64_t first = 0; first < total; first += into->chunk_rows) {
-        size_t rows = size_min(into->chunk_rows, total - first);
+    for (uint64_t first = 0, rows; first < total; first += rows) {
+        rows = size_min(collector_room(into), total - first);
         for (size_t i = 0; i < count; i++)
             if (is_wanted(into, &slabs[i]))
                 TRY(feed_slab(reader, &slabs[i], first, rows, error));
@@ -293,10 +293,7 @@ static covey_status check_path(const covey_table *table, covey_error *error)
 static covey_status check_options(const covey_table *table, const read_options *options,
                                   covey_error *error)
 {
-    const char *given = csv_option_given(options);
-    return given ? BAD_INPUT(error, "%s is an HDF5 file, and %s is for CSV. Drop it.", table->name,
-                             given)
-                 : COVEY_OK;
+    return source_refuse_csv_options(table, "an HDF5 file", options, error);
 }
 
 static covey_status find_files(const covey_table *table, input_set *files, covey_error *error)

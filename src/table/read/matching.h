@@ -13,7 +13,8 @@ typedef struct {
 } source_column;
 
 /* Announces a source's columns, before any of its rows, and begins the collector. On a later pass
- * it only checks them. */
+ * it only checks them, and for a later part of a folder it matches them by name with the first's.
+ */
 covey_status match_columns(collector *into, const source_column *columns, size_t count,
                            covey_error *error);
 

@@ -57,13 +57,9 @@ static covey_status feed_column(const schema *columns, size_t index, const doubl
     if (stored->kind != COLUMN_CATEGORY)
         return collector_put_numbers(into, index, 1, cells + index, CELL_F64, columns->count, rows,
                                      error);
-    for (size_t r = 0; r < rows; r++) {
-        double cell = cells[r * columns->count + index];
-        bool has_level = cell >= 0 && cell < (double)stored->level_count;
-        const char *lost = isnan(cell) ? "" : "\ufffd"; /* a level beyond those that were kept */
-        TRY(collector_put_text(into, index, r, has_level ? stored->levels[(size_t)cell] : lost,
-                               error));
-    }
+    for (size_t r = 0; r < rows; r++)
+        TRY(collector_put_text(
+            into, index, r, column_level_text(stored, cells[r * columns->count + index]), error));
     return COVEY_OK;
 }
 
@@ -81,8 +77,8 @@ static covey_status replay(const prepared_table *table, arena *memory, collector
     for (uint64_t first = 0, rows;; first += rows) {
         for (; gap < no_gap && gap->before_row == first; gap++)
             TRY(collector_add_gap(into, gap->rows, error));
-        rows = size_min(into->chunk_rows - into->filled,
-                        (gap < no_gap ? gap->before_row : table->rows) - first);
+        rows =
+            size_min(collector_room(into), (gap < no_gap ? gap->before_row : table->rows) - first);
         if (rows == 0)
             return COVEY_OK;
         for (size_t r = 0; r < rows; r++)

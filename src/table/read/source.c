@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static covey_status locate(covey_table *table, const char *path, covey_error *error)
 {
@@ -24,14 +25,30 @@ static covey_status locate(covey_table *table, const char *path, covey_error *er
         return NO_MEMORY(error);
     table->object = hdf5_split_path(parts);
     table->file = table->origin = parts;
-    const source_kind *kind = source_kind_of(table);
-    return kind->check_path ? kind->check_path(table, error) : COVEY_OK;
+    return COVEY_OK;
+}
+
+static covey_status open_located(covey_table **table, covey_error *error)
+{
+    covey_table *located = *table;
+    struct stat found;
+    if (located->is_stream)
+        return COVEY_OK;
+    if (stat(located->file, &found) != 0 || !S_ISDIR(found.st_mode)) {
+        const source_kind *kind = source_kind_of(located);
+        return kind->check_path ? kind->check_path(located, error) : COVEY_OK;
+    }
+    covey_status status = folder_open(located, table, error);
+    covey_table_free(located);
+    return status;
 }
 
 covey_status covey_table_open(const char *path, covey_table **table, covey_error *error)
 {
     TRY(source_create(NULL, "", 0, table, error));
     covey_status status = locate(*table, path, error);
+    if (status == COVEY_OK)
+        status = open_located(table, error);
     if (status != COVEY_OK) {
         covey_table_free(*table);
         *table = NULL;

@@ -12,8 +12,8 @@
 /* The table's path, or a phrase for one in memory: for messages. */
 const char *source_name(const covey_table *table);
 
-/* The file that the table is read from, without any ":/group"; NULL for one in memory, and for
- * standard input. */
+/* The file that the table is read from, without any ":/group"; NULL for one in memory, a
+ * folder and standard input. */
 const char *source_file(const covey_table *table);
 
 /* Adds the files that the table is read from, of which an HDF5 table may have many. Accepts a NULL

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* The first that claims a file reads it. Whatever is left is CSV. */
-static const source_kind *const file_kinds[] = {&prepared_source, &hdf5_source};
+static const source_kind *const file_kinds[] = {&prepared_source, &hdf5_source, &parquet_source};
 
 covey_status source_create(const source_kind *kind, const void *content, size_t size,
                            covey_table **table, covey_error *error)
@@ -35,6 +35,15 @@ covey_status source_check_readable(const covey_table *table, covey_error *error)
     TRY(file_open(&readable, table->file, error));
     file_release(&readable);
     return COVEY_OK;
+}
+
+covey_status source_refuse_csv_options(const covey_table *table, const char *phrase,
+                                       const read_options *options, covey_error *error)
+{
+    const char *given = csv_option_given(options);
+    return given ? BAD_INPUT(error, "%s is %s, and %s is for CSV. Drop it.", table->name, phrase,
+                             given)
+                 : COVEY_OK;
 }
 
 covey_status source_collect(const covey_table *table, collector *into, covey_error *error)

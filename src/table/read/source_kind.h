@@ -28,7 +28,7 @@ typedef struct {
     void (*release)(void *content);
 } source_kind;
 
-extern const source_kind prepared_source, hdf5_source, csv_source;
+extern const source_kind prepared_source, hdf5_source, parquet_source, csv_source;
 
 struct covey_table {
     arena memory;
@@ -51,6 +51,13 @@ const source_kind *source_kind_of(const covey_table *table);
 
 /* A `check_path` for a kind that is one file. */
 covey_status source_check_readable(const covey_table *table, covey_error *error);
+
+/* A `check_options` for a kind that is no text. `phrase` is such as "an HDF5 file". */
+covey_status source_refuse_csv_options(const covey_table *table, const char *phrase,
+                                       const read_options *options, covey_error *error);
+
+/* The table of the parts in the folder that `located` names. Free it on failure too. */
+covey_status folder_open(const covey_table *located, covey_table **table, covey_error *error);
 
 /* Reads all of `table`. It may be called again, after interpreter_rewind() on every reader. */
 covey_status source_collect(const covey_table *table, collector *into, covey_error *error);

@@ -2,31 +2,29 @@
 
 #include "src/base/cpu.h"
 #include "src/base/order.h"
-#include "src/base/random.h"
 #include "src/base/text.h"
 #include "src/table/parse/diagnosis.h"
 #include "src/table/read/footprint.h"
 #include "src/table/read/source_kind.h"
+#include "src/table/sample.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-/* What one scan gathers. The sample is a reservoir: which rows it holds depends on the numbers of
- * rows and columns alone. */
+/* What one scan gathers. */
 typedef struct {
     spill *parked;
     arena memory;
-    double *sample;
-    size_t capacity, sampled;
+    row_reservoir sample;
     double *lowest, *highest;
     uint64_t *missing;
 } scan;
 
 static covey_status start_scan(scan *seen, size_t width, covey_error *error)
 {
-    seen->capacity = sample_rows_for(width);
-    seen->sample = ARENA_ARRAY(&seen->memory, double, seen->capacity *width);
+    seen->sample = (row_reservoir){.capacity = sample_rows_for(width), .memory = &seen->memory};
+    seen->sample.rows.cells = ARENA_ARRAY(&seen->memory, double, seen->sample.capacity *width);
     seen->lowest = ARENA_ARRAY(&seen->memory, double, width);
     seen->highest = ARENA_ARRAY(&seen->memory, double, width);
     seen->missing = ARENA_ARRAY(&seen->memory, uint64_t, width);
@@ -56,25 +54,18 @@ VECTORISED static void tally_columns(const chunk *rows, double *restrict lowest,
 static covey_status scan_chunk(void *user, const chunk *rows, covey_error *error)
 {
     scan *seen = user;
-    if (!seen->sample)
+    if (!seen->lowest)
         TRY(start_scan(seen, rows->width, error));
     tally_columns(rows, seen->lowest, seen->highest, seen->missing);
-    for (size_t r = 0; r < rows->rows; r++) {
-        uint64_t row = rows->first_row + r;
-        size_t slot =
-            row < seen->capacity ? seen->sampled++ : random_below(&(random_stream){row}, row + 1);
-        if (slot < seen->capacity)
-            memcpy(seen->sample + slot * rows->width, rows->cells + r * rows->width,
-                   rows->width * sizeof *rows->cells);
-    }
+    TRY(reservoir_add(&seen->sample, rows, error));
     return seen->parked ? spill_append(seen->parked, rows, error) : COVEY_OK;
 }
 
 static column_sample sample_of(const collector *into, size_t index)
 {
     const scan *seen = into->user;
-    return (column_sample){seen->sample + index, seen->sampled, into->width, seen->lowest[index],
-                           seen->highest[index]};
+    return (column_sample){seen->sample.rows.cells + index, seen->sample.rows.rows, into->width,
+                           seen->lowest[index], seen->highest[index]};
 }
 
 /* Scans once more if a guess was wrong. `strays` gets what showed that, for each column. */

@@ -1,4 +1,4 @@
-#include "src/predict/csv_field.h"
+#include "src/job/results/csv_field.h"
 
 #include "src/base/text.h"
 #include "src/table/parse/notation.h"

@@ -1,5 +1,5 @@
-#ifndef COVEY_PREDICT_CSV_FIELD_H
-#define COVEY_PREDICT_CSV_FIELD_H
+#ifndef COVEY_JOB_RESULTS_CSV_FIELD_H
+#define COVEY_JOB_RESULTS_CSV_FIELD_H
 
 #include "src/base/arena.h"
 #include "src/base/buffer.h"

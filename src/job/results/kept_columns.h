@@ -1,7 +1,7 @@
 /* The columns that --keep carries from the table to the output. Their text never leaves the root.
  */
-#ifndef COVEY_PREDICT_KEPT_COLUMNS_H
-#define COVEY_PREDICT_KEPT_COLUMNS_H
+#ifndef COVEY_JOB_RESULTS_KEPT_COLUMNS_H
+#define COVEY_JOB_RESULTS_KEPT_COLUMNS_H
 
 #include "src/table/column.h"
 #include "src/table/store/spill.h"
@@ -14,6 +14,9 @@ typedef struct {
     buffer texts;        /* of the rows at hand: row after row, each ending in a zero */
     buffer parked;       /* where each chunk's texts are in the scratch file */
 } kept_columns;
+
+/* The name without the slashes that would make it a path. NULL without memory. */
+const char *dataset_name(const char *name, arena *memory);
 
 /* A title is the name, unless that is among `taken`, or `for_hdf5` and no dataset can have it. The
  * audience hears of those that differ. The lists live in `memory`. */

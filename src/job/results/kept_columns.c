@@ -1,4 +1,4 @@
-#include "src/predict/kept_columns.h"
+#include "src/job/results/kept_columns.h"
 
 #include <string.h>
 
@@ -6,14 +6,20 @@ typedef struct {
     uint64_t offset, size;
 } parked_texts;
 
+const char *dataset_name(const char *name, arena *memory)
+{
+    char *title = arena_printf(memory, "%s", name);
+    for (char *slash = title; slash && (slash = strchr(slash, '/'));)
+        *slash = '_';
+    return title;
+}
+
 /* NULL without memory. */
 static const char *title_for(const kept_columns *kept, size_t index, text_list taken, bool for_hdf5,
                              arena *memory)
 {
     const char *name = kept->names.items[index];
-    char *title = arena_printf(memory, "%s", name);
-    for (char *slash = title; for_hdf5 && slash && (slash = strchr(slash, '/'));)
-        *slash = '_';
+    const char *title = for_hdf5 ? dataset_name(name, memory) : name;
     while (title &&
            (text_list_has(taken, title) || text_list_has((text_list){kept->titles, index}, title) ||
             (strcmp(title, name) != 0 && text_list_has(kept->names, title))))

@@ -1,0 +1,15 @@
+/* The background that a model carries, so that a single row can be explained.
+ *
+ * Its rows are made up, since a model may go to people who must not see the table. Each column has
+ * evenly spaced quantiles of the table's, and each row is pieced together from different rows with
+ * similar targets. */
+#ifndef COVEY_ENSEMBLES_EXPLAIN_REFERENCE_H
+#define COVEY_ENSEMBLES_EXPLAIN_REFERENCE_H
+
+#include "ensembles/model.h"
+
+/* Sets the reference of a model that was just built from this design and table. */
+covey_status reference_make(covey_model *model, const training_design *design,
+                            const prepared_table *table, covey_error *error);
+
+#endif

@@ -1,0 +1,21 @@
+/* What the options ask of an explanation. */
+#ifndef COVEY_PREDICT_EXPLANATION_H
+#define COVEY_PREDICT_EXPLANATION_H
+
+#include "ensembles/explain/shapley.h"
+#include "src/job/options.h"
+
+typedef struct {
+    size_t explained_class; /* as explainer_make() takes it */
+    chunk background;
+} explanation_request;
+
+/* `model` may be an outline. `table` is the one to explain, which lends its rows to a model that
+ * has no reference. `background` may be NULL. The request borrows from the model and from `memory`.
+ */
+covey_status explanation_request_make(const covey_model *model, const covey_table *table,
+                                      const covey_table *background, const covey_options *options,
+                                      arena *memory, explanation_request *request,
+                                      covey_error *error);
+
+#endif

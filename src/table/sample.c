@@ -1,0 +1,24 @@
+#include "src/table/sample.h"
+
+#include "src/base/random.h"
+
+#include <string.h>
+
+covey_status reservoir_add(void *user, const chunk *rows, covey_error *error)
+{
+    row_reservoir *self = user;
+    size_t width = self->rows.width = rows->width;
+    if (!self->rows.cells)
+        self->rows.cells = ARENA_ARRAY(self->memory, double, self->capacity *width);
+    if (!self->rows.cells)
+        return NO_MEMORY(error);
+    for (size_t r = 0; r < rows->rows; r++) {
+        uint64_t row = self->seen++;
+        size_t slot =
+            row < self->capacity ? self->rows.rows++ : random_below(&(random_stream){row}, row + 1);
+        if (slot < self->capacity)
+            memcpy((double *)self->rows.cells + slot * width, rows->cells + r * width,
+                   width * sizeof *rows->cells);
+    }
+    return COVEY_OK;
+}
