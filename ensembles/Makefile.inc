@@ -1,4 +1,5 @@
 libinternal_la_SOURCES += \
+	ensembles/attribution.h \
 	ensembles/calibration.c \
 	ensembles/calibration.h \
 	ensembles/combiner.c \

@@ -3,6 +3,7 @@
 #ifndef COVEY_ENSEMBLES_LEARNER_H
 #define COVEY_ENSEMBLES_LEARNER_H
 
+#include "ensembles/attribution.h"
 #include "ensembles/onnx/level.h"
 #include "ensembles/practice.h"
 #include "src/base/control.h"
@@ -200,8 +201,14 @@ typedef struct {
     /* Gives, as float [rows, goal.width], what predict() does. Without it, export is refused. */
     onnx_value (*onnx)(onnx_level *level, const void *model);
 
-    bool
-        keeps_directions; /* of its columns; a kind that doesn't is not shown those that have one */
+    /* Exact Shapley values of a regression, which are otherwise sampled through predict(). The
+     * first gives what the second takes, in `memory`, or NULL if it can't be done for this model.
+     */
+    const void *(*prepare_attribution)(const void *model, arena *memory);
+    void (*attribute)(const void *prepared, const attribution *task);
+
+    /* Of its columns; a kind that doesn't is not shown those that have one. */
+    bool keeps_directions;
 
     /* The setting that bounds the rounds, if "patience" can end them sooner. */
     const char *rounds_setting;

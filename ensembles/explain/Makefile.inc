@@ -1,4 +1,6 @@
 libinternal_la_SOURCES += \
+	ensembles/explain/games.c \
+	ensembles/explain/games.h \
 	ensembles/explain/hybrids.c \
 	ensembles/explain/hybrids.h \
 	ensembles/explain/reference.c \

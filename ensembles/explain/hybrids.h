@@ -8,14 +8,10 @@
 #include "ensembles/inference.h"
 
 typedef struct {
-    uint32_t count, features[SOURCE_LIMIT];
-} column_sources;
-
-typedef struct {
     const covey_model *model;
     chunk background;
     const column_sources *sources; /* of each cell of a row */
-    size_t variant_count;          /* bit s of a variant says that source s is the row's own */
+    size_t variant_count;          /* as in an attribution */
     bool needs_values;             /* and not just bins */
 } hybrid_plan;
 

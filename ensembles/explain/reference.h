@@ -1,8 +1,8 @@
 /* The background that a model carries, so that a single row can be explained.
  *
- * Its rows are made up, since a model may go to people who must not see the table. Each column has
- * evenly spaced quantiles of the table's, and each row is pieced together from different rows with
- * similar targets. */
+ * Its rows are made up, since a model may go to people who must not see the table. They lie
+ * around rows that are spread over the target and the features as the table's are. Each is pieced
+ * together from several neighbours, so that the columns still go together. */
 #ifndef COVEY_ENSEMBLES_EXPLAIN_REFERENCE_H
 #define COVEY_ENSEMBLES_EXPLAIN_REFERENCE_H
 

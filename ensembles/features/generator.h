@@ -6,7 +6,7 @@
 #include "ensembles/features/key_table.h"
 #include "ensembles/learner.h"
 
-enum { SOURCE_LIMIT = 3, GENERATED_WIDTH_LIMIT = 32, PART_LIMIT = 8 };
+enum { GENERATED_WIDTH_LIMIT = 32, PART_LIMIT = 8 };
 
 /* How a cell becomes a code: as it is, or as a part of a date. Models store these numbers. */
 typedef enum {

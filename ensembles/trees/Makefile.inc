@@ -46,6 +46,8 @@ libinternal_la_SOURCES += \
 	ensembles/trees/tree.c \
 	ensembles/trees/tree.h \
 	ensembles/trees/tree_model.c \
+	ensembles/trees/tree_shapley.c \
+	ensembles/trees/tree_shapley.h \
 	ensembles/trees/tree_model.h
 
 libtestsupport_la_SOURCES += \

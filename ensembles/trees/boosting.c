@@ -5,7 +5,7 @@
 #include "ensembles/trees/newton_tree.h"
 #include "ensembles/trees/packed_sum.h"
 #include "ensembles/trees/shard_boosting.h"
-#include "ensembles/trees/tree_model.h"
+#include "ensembles/trees/tree_shapley.h"
 
 /* From about here on, sums over all rows are wide. */
 enum { WIDE_ROWS = 1 << 27 };
@@ -175,6 +175,8 @@ const learner_kind boosted_trees_kind = {
     .fit = fit_boosted,
     .load = tree_model_load,
     .predict = tree_model_predict,
+    .prepare_attribution = tree_model_prepare_attribution,
+    .attribute = tree_model_attribute,
     .cost = boosting_cost,
     .prediction_cost = prediction_cost,
     .practice = {draw_fixed_booster, draw_patient_booster, draw_patient_booster},

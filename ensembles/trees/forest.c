@@ -1,7 +1,7 @@
 /* Decision trees, random forests and extra trees: one method with three sets of defaults. */
 #include "ensembles/onnx/trees.h"
 #include "ensembles/trees/impurity.h"
-#include "ensembles/trees/tree_model.h"
+#include "ensembles/trees/tree_shapley.h"
 #include "src/base/sizes.h"
 
 /* Trees per thread that grow before any is collected; several, to even out their times. */
@@ -285,10 +285,11 @@ static const setting setting_table[] = {
     {"trees", SETTING_WHOLE, offsetof(forest_settings, trees), 1, 1e6, NULL},
 };
 
-#define SHARED_FIELDS                                                                       \
-    .version = 2, .reads_bins = true, .settings = setting_table,                            \
-    .settings_size = sizeof(forest_settings), .fit = fit_forest, .load = tree_model_load,   \
-    .predict = tree_model_predict, .cost = forest_cost, .prediction_cost = prediction_cost, \
+#define SHARED_FIELDS                                                                         \
+    .version = 2, .reads_bins = true, .settings = setting_table,                              \
+    .settings_size = sizeof(forest_settings), .fit = fit_forest, .load = tree_model_load,     \
+    .predict = tree_model_predict, .cost = forest_cost, .prediction_cost = prediction_cost,   \
+    .prepare_attribution = tree_model_prepare_attribution, .attribute = tree_model_attribute, \
     .onnx = onnx_trees
 
 const learner_kind decision_tree_kind = {

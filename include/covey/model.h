@@ -57,8 +57,8 @@ COVEY_API covey_status covey_model_predict_to(const covey_model *model, const co
 
 /* Likewise gives each row's Shapley values. A row has the index of the class that is explained (0
  * in a regression), the base, and a value for each feature of covey_model_describe(). The base and
- * the values add up to the prediction, or to that class's probability. It reads the option "class".
- * `background` may be NULL, for the model's reference rows. */
+ * the values add up to the prediction, or to that class's probability. It reads the options "class"
+ * and "samples". `background` may be NULL, for the model's reference rows. */
 COVEY_API covey_status covey_model_explain(const covey_model *model, const covey_table *table,
                                            const covey_table *background,
                                            const covey_options *options, covey_receiver receive,

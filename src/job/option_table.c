@@ -78,6 +78,9 @@ static const option_row rows[] = {
     {"background", "DATA",
      "compare with up to 100 rows of this table, in place of the model's reference rows",
      SETS(PATH, background)},
+    {"samples", "N",
+     "the most predictions to spend on a row (2500, or with up to 10 features all that it takes)",
+     SETS(WHOLE, samples), .range = {1, 1 << 24}},
 
     {HEADING("Output", "eval")},
     {"output", "PAGE.html", "also write a page about the model, which needs no network", AGAIN},

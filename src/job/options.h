@@ -30,6 +30,7 @@ struct covey_options {
 
     const char *mode, *predict, *background;
     const char *explained_class; /* "class" */
+    uint64_t samples;
     text_list keep;
 
     const char *counters, *prometheus, *chrome, *database;

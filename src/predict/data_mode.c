@@ -20,8 +20,7 @@ static covey_status load_model(void *state, cursor setup, buffer *reply, covey_e
     prediction *self = state;
     TRY(model_read_members(self->model, self->model_path, NULL, error));
     return self->explains
-               ? explainer_make(self->model, &self->asked.background, self->asked.explained_class,
-                                &self->memory, &self->explaining, error)
+               ? explainer_make(self->model, &self->asked, &self->memory, &self->explaining, error)
                : COVEY_OK;
 }
 

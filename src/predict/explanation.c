@@ -54,6 +54,7 @@ covey_status explanation_request_make(const covey_model *model, const covey_tabl
                                       covey_error *error)
 {
     TRY(choose_class(&model->target, options->explained_class, &request->explained_class, error));
+    request->samples = options->samples;
     request->background = model->reference;
     if (background) {
         read_options reading = options->reading;

@@ -5,11 +5,6 @@
 #include "ensembles/explain/shapley.h"
 #include "src/job/options.h"
 
-typedef struct {
-    size_t explained_class; /* as explainer_make() takes it */
-    chunk background;
-} explanation_request;
-
 /* `model` may be an outline. `table` is the one to explain, which lends its rows to a model that
  * has no reference. `background` may be NULL. The request borrows from the model and from `memory`.
  */

@@ -106,8 +106,7 @@ covey_status covey_model_explain(const covey_model *model, const covey_table *ta
     covey_status status =
         explanation_request_make(model, table, background, job.options, &memory, &request, error);
     if (status == COVEY_OK)
-        status = explainer_make(model, &request.background, request.explained_class, &memory, &made,
-                                error);
+        status = explainer_make(model, &request, &memory, &made, error);
     if (status == COVEY_OK)
         status = run_table(&job, table, error);
     arena_release(&memory);

@@ -48,6 +48,7 @@ covey_status prediction_share(prediction *self, covey_error *error)
     buffer_put(&setup, &self->model->stamp, 1, sizeof(file_stamp));
     const chunk *background = &self->asked.background;
     buffer_put_u64(&setup, self->asked.explained_class);
+    buffer_put_u64(&setup, self->asked.samples);
     buffer_put_sized(&setup, background->cells,
                      background->rows * background->width * sizeof(double));
     return coordinator_set_up(&self->job->root, &prediction_join_stage, &setup, error);
@@ -71,6 +72,7 @@ static covey_status join_job(void *state, cursor setup, buffer *reply, covey_err
     if (!stamps_agree(version, self->model->stamp))
         return FILE_DIFFERS(model, error);
     self->asked.explained_class = cursor_u64(&setup);
+    self->asked.samples = cursor_u64(&setup);
     cursor cells = cursor_sized(&setup);
     size_t width = inference_cell_count(self->model);
     self->asked.background = (chunk){.rows = cells.left / sizeof(double) / width,
