@@ -129,6 +129,7 @@ include predictor/inference/Makefile.inc
 include src/job/Makefile.inc
 include src/train/Makefile.inc
 include src/predict/Makefile.inc
+include src/predict/page/Makefile.inc
 include src/matmul/Makefile.inc
 include src/import/Makefile.inc
 include src/plan/Makefile.inc
@@ -136,6 +137,7 @@ include src/report/Makefile.inc
 include src/parquet/Makefile.inc
 include src/cli/Makefile.inc
 include src/cli/shell/Makefile.inc
+include python/Makefile.inc
 include jobs/slurm/Makefile.inc
 include tests/support/Makefile.inc
 include tests/system/Makefile.inc

@@ -3,7 +3,9 @@ EXTRA_DIST += \
 	bench/capped.py \
 	bench/command.py \
 	bench/compare.py \
+	bench/explain.py \
 	bench/findings \
+	bench/frames.py \
 	bench/measure.py \
 	bench/memory.py \
 	bench/peers.py \

@@ -192,7 +192,7 @@ static covey_status encode_classes(const target_survey *survey, const char *sour
     if (target->class_count == 1)
         return BAD_INPUT(error,
                          "%s: the target \"%s\" is \"%s\" in every usable row, so there is nothing "
-                         "to learn. Check --target, or add rows with another value.",
+                         "to learn. Check --target, or add rows with another class or value.",
                          source, target->name, target->labels[0]);
     return COVEY_OK;
 }

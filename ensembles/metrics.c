@@ -157,8 +157,7 @@ const metric_kind *metric_named(const char *name)
     return NULL;
 }
 
-/* The most probable of that class first. */
-static void rank_rows(const metric_tally *tally, size_t class, ranked_row *ranked)
+void metrics_rank(const metric_tally *tally, size_t class, ranked_row *ranked)
 {
     const row_truth *truths = BUFFER_ITEMS(&tally->truths, row_truth);
     const double *probabilities = BUFFER_ITEMS(&tally->probabilities, double);
@@ -174,7 +173,7 @@ static double mean_over_classes(const metric_kind *metric, const metric_tally *t
 {
     double total = 0, defined = 0;
     for (size_t k = tally->class_count == 2; k < tally->class_count; k++) {
-        rank_rows(tally, k, ranked);
+        metrics_rank(tally, k, ranked);
         double value = metric->of_ranking(ranked, tally->rows);
         total += isnan(value) ? 0 : value;
         defined += !isnan(value);
@@ -222,7 +221,7 @@ static void choose_threshold(const metric_kind *metric, const metric_tally *tall
 {
     class_outcome classes[2] = {0};
     count_outcomes(tally, (double[]){1, 0}, classes);
-    rank_rows(tally, 1, ranked);
+    metrics_rank(tally, 1, ranked);
     double best = measure_decisions(metric, tally, NULL), threshold = 0.5;
     for (size_t next = 0; next < tally->rows;) {
         row_weights tied = take_ties(ranked, tally->rows, &next);

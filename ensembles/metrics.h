@@ -34,6 +34,9 @@ typedef struct {
     bool is_positive;
 } ranked_row;
 
+/* Fills one for each row, the most probable of that class first. */
+void metrics_rank(const metric_tally *tally, size_t class, ranked_row *ranked);
+
 /* Weights of rows, for each class. */
 typedef struct {
     double actual, decided, correct;

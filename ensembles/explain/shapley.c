@@ -4,7 +4,7 @@
 
 /* By default, a model with few features is sampled until the error is as wanted. Any other gets as
  * many hybrids as take the time of LightGBM's TreeSHAP, for the same trees. */
-enum { FEW_FEATURES = 10, USUAL_SAMPLES = 2500 };
+enum { FEW_FEATURES = 10, USUAL_SAMPLES = 2000 };
 
 /* As shares of the predictions' deviation: the standard error that ends sampling, and what the
  * rounding of predictions may leave unexplained. */

@@ -64,12 +64,17 @@ COVEY_API covey_status covey_model_explain(const covey_model *model, const covey
                                            const covey_options *options, covey_receiver receive,
                                            void *user, covey_error *error);
 
-/* Scores the model on a table that has its target column, and writes an HTML page about it if the
- * option "output" names one. The caller owns the JSON object in
+/* Scores the model on a table that has its target column. The caller owns the JSON object in
  * `*scores` and frees it with covey_free(). */
 COVEY_API covey_status covey_model_evaluate(const covey_model *model, const covey_table *table,
                                             const covey_options *options, char **scores,
                                             covey_error *error);
+
+/* The same, and unless `page` is NULL it writes an HTML page about the model there, under the rules
+ * of covey_model_save(). */
+COVEY_API covey_status covey_model_write_page(const covey_model *model, const covey_table *table,
+                                              const covey_options *options, const char *page,
+                                              char **scores, covey_error *error);
 
 /* Describes the task, the members and the features' importances. The caller owns the JSON object in
  * `*description` and frees it with covey_free(). */

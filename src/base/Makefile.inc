@@ -45,6 +45,8 @@ libinternal_la_SOURCES += \
 	src/base/spill_arena.h \
 	src/base/stamp.c \
 	src/base/stamp.h \
+	src/base/synonyms.c \
+	src/base/synonyms.h \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/thread_pool.c \

@@ -1,6 +1,7 @@
 #include "src/base/text.h"
 
 #include "src/base/sizes.h"
+#include "src/base/synonyms.h"
 
 #include <covey/core.h>
 #include <ctype.h>
@@ -209,6 +210,8 @@ void suggestion_offer(suggestion *best, const char *candidate)
         length >= SHORTEST_ABBREVIATION && strncasecmp(best->typed, candidate, length) == 0;
     if (abbreviates) /* as likely as one slip, however much is left off */
         distance = size_min(distance, 1);
+    if (is_synonym(best->typed, candidate))
+        distance = 0;
     bool plausible = distance <= (length + 1) / 3 + (length == 4);
     if (plausible && (!best->hint[0] || distance < best->distance)) {
         best->nearest = candidate;

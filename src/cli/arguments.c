@@ -121,7 +121,8 @@ static covey_status check_combination(const arguments *parsed, covey_error *erro
     return COVEY_OK;
 }
 
-static covey_status refuse_flag(const arguments *parsed, int code, covey_error *error)
+static covey_status refuse_flag(const arguments *parsed, const invocation *call, int code,
+                                covey_error *error)
 {
     const char *typed = poptBadOption(parsed->parser, POPT_BADOPTION_NOALIAS);
     const char *names[FLAG_LIMIT];
@@ -132,6 +133,11 @@ static covey_status refuse_flag(const arguments *parsed, int code, covey_error *
     char name[64];
     const char *bare = typed + strspn(typed, "-");
     snprintf(name, sizeof name, "%.*s", (int)strcspn(bare, "="), bare);
+    /* The library knows the names that belong in a member's settings. */
+    if (code == POPT_ERROR_BADOPT && json_object_get(parsed->known, "member") &&
+        covey_options_set(call->options, name, NULL, error) != COVEY_OK &&
+        strstr(error->message, " --member "))
+        return COVEY_BAD_INPUT;
     const char *meant = code == POPT_ERROR_BADOPT ? covey_nearest_name(name, names, count) : NULL;
     if (meant)
         return usage_error(error, "%s: %s. Did you mean --%s?", typed, poptStrerror(code), meant);
@@ -146,7 +152,7 @@ static covey_status read_flags(arguments *parsed, invocation *call, covey_error 
     covey_error later;
     for (int code; (code = poptGetNextOpt(parsed->parser)) != -1;) {
         covey_error *report = first == COVEY_OK ? error : &later;
-        covey_status status = code < 0 ? refuse_flag(parsed, code, report)
+        covey_status status = code < 0 ? refuse_flag(parsed, call, code, report)
                                        : apply_flag(parsed, (size_t)code - 1, call, report);
         first = first == COVEY_OK ? status : first;
     }

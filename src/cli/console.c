@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -11,6 +12,7 @@ enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_RESUMABLE = 75 }
 enum { BAR_WIDTH = 30 };
 
 static const double BAR_INTERVAL = 0.1, LOG_INTERVAL = 10;
+static const double LARGEST_IN_FULL = 1e15;
 
 static struct {
     bool quiet, on_terminal, bar_showing;
@@ -150,8 +152,22 @@ int widest_text(const json_t *rows, const char *key, const char *heading)
 
 void print_number(const json_t *value, int width, int digits)
 {
-    if (json_is_number(value))
-        printf("%*.*g", width, digits, json_number_value(value));
-    else
+    double number = json_number_value(value);
+    if (!json_is_number(value))
         printf("%*s", width, "-");
+    else if (fabs(number) >= pow(10, digits - 1) && fabs(number) < LARGEST_IN_FULL)
+        printf("%*.0f", width, number);
+    else
+        printf("%*.*g", width, digits, number);
+}
+
+void print_date(const json_t *seconds, int width)
+{
+    char text[32] = "-";
+    struct tm parts;
+    double number = json_number_value(seconds);
+    if (json_is_number(seconds) && fabs(number) < LARGEST_IN_FULL &&
+        gmtime_r(&(time_t){(time_t)floor(number)}, &parts))
+        strftime(text, sizeof text, parts.tm_hour || parts.tm_min ? "%F %R" : "%F", &parts);
+    printf("%*s", width, text);
 }

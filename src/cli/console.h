@@ -26,9 +26,12 @@ void print_text(const char *text, int width);
 /* The columns that the widest `key` among the objects in `rows` needs, and at least `heading`. */
 int widest_text(const json_t *rows, const char *key, const char *heading);
 
-/* Prints a number right-aligned in `width` columns, with `digits` significant ones; "-" for null.
- */
+/* Prints a number right-aligned in `width` columns, with `digits` significant ones or else all
+ * before the point; "-" for null. */
 void print_number(const json_t *value, int width, int digits);
+
+/* Likewise for Unix seconds, in UTC. */
+void print_date(const json_t *seconds, int width);
 
 static inline const char *text_at(const json_t *object, const char *key)
 {

@@ -12,7 +12,7 @@ static covey_status run(const invocation *call, char **result, covey_error *erro
     if (status == COVEY_OK)
         status = covey_table_open(call->operands[1], &table, error);
     if (status == COVEY_OK)
-        status = covey_model_evaluate(model, table, call->options, result, error);
+        status = covey_model_write_page(model, table, call->options, call->output, result, error);
     covey_table_free(table);
     covey_model_free(model);
     return status;
@@ -24,8 +24,9 @@ static void show_quantiles(const json_t *quantiles)
         printf("\n%8s  %12s  %s\n", "quantile", "pinball", "share of rows at or below");
     for (size_t i = 0; i < json_array_size(quantiles); i++) {
         const json_t *each = json_array_get(quantiles, i);
-        printf("%8g  %12.6g  %.3f\n", number_at(each, "quantile"), number_at(each, "pinball"),
-               number_at(each, "covered"));
+        printf("%8g  ", number_at(each, "quantile"));
+        print_number(json_object_get(each, "pinball"), 12, 6);
+        printf("  %.3f\n", number_at(each, "covered"));
     }
 }
 
@@ -51,7 +52,6 @@ static void show_confusion(const json_t *classes, const json_t *confusion)
 
 static void show(const invocation *call, const json_t *scores)
 {
-    (void)call;
     const char *name;
     json_t *value;
     json_object_foreach ((json_t *)scores, name, value) {
@@ -63,13 +63,18 @@ static void show(const invocation *call, const json_t *scores)
     }
     show_quantiles(json_object_get(scores, "quantiles"));
     show_confusion(json_object_get(scores, "classes"), json_object_get(scores, "confusion"));
+    if (call->output) {
+        printf("\nWrote ");
+        print_text(call->output, 0);
+        puts(".");
+    }
 }
 
 const command eval_command = {
     .name = "eval",
     .operands = "MODEL.h5 DATA",
     .purpose = "Score a model on a table that has its target",
-    .examples = "  covey eval model.h5 test.csv\n"
+    .examples = "  covey eval model.h5 test.csv -o model.html\n"
                 "  covey eval model.h5 test.csv --json | jq .log_loss\n",
     .fewest_operands = 2,
     .most_operands = 2,

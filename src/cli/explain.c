@@ -24,8 +24,8 @@ const command explain_command = {
     .name = "explain",
     .operands = "MODEL.h5 DATA -o OUT.csv",
     .purpose = "Say what each column adds to each row's prediction",
-    .examples = "  covey explain model.h5 declined.csv -o reasons.csv --keep id\n"
-                "  mpiexec -n 4 covey explain model.h5 new.parquet -o reasons.parquet\n",
+    .examples = "  covey explain model.h5 new.csv -o reasons.csv --keep id\n"
+                "  mpiexec -n 4 covey explain model.h5 test.csv -o reasons.h5 --samples 10000\n",
     .fewest_operands = 2,
     .most_operands = 2,
     .table_operand = 2,

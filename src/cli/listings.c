@@ -3,6 +3,7 @@
 #include "src/cli/console.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { UNWEIGHTED_MEMBERS_SHOWN = 20 };
 
@@ -42,14 +43,17 @@ void show_table(const invocation *call, const json_t *described)
     const json_t *columns = json_object_get(described, "columns");
     int width = widest_text(columns, "name", "column");
     printf("%.0f rows, %zu columns\n", number_at(described, "rows"), json_array_size(columns));
-    printf("%-*s  %-8s  %10s  %8s  %12s\n", width, "column", "kind", "missing", "levels", "median");
+    printf("%-*s  %-8s  %10s  %8s  %16s\n", width, "column", "kind", "missing", "levels", "median");
     for (size_t i = 0; i < json_array_size(columns); i++) {
         const json_t *column = json_array_get(columns, i);
         print_text(text_at(column, "name"), width);
         printf("  %-8s  %10.0f  ", text_at(column, "kind"), number_at(column, "missing"));
         print_number(json_object_get(column, "levels"), 8, 10);
         printf("  ");
-        print_number(json_object_get(column, "median"), 12, 10);
+        if (strcmp(text_at(column, "kind"), "date") == 0)
+            print_date(json_object_get(column, "median"), 16);
+        else
+            print_number(json_object_get(column, "median"), 16, 10);
         putchar('\n');
     }
 }

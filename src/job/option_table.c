@@ -5,6 +5,7 @@
 #include "ensembles/presets.h"
 #include "predictor/inference/mode_cost.h"
 #include "src/base/json.h"
+#include "src/base/synonyms.h"
 #include "src/base/text.h"
 #include "src/job/option_row.h"
 #include "src/table/store/prepared.h"
@@ -79,7 +80,7 @@ static const option_row rows[] = {
      "compare with up to 100 rows of this table, in place of the model's reference rows",
      SETS(PATH, background)},
     {"samples", "N",
-     "the most predictions to spend on a row (2500, or with up to 10 features all that it takes)",
+     "the most predictions to spend on a row (2000, or with up to 10 features all that it takes)",
      SETS(WHOLE, samples), .range = {1, 1 << 24}},
 
     {HEADING("Output", "eval")},
@@ -240,13 +241,28 @@ static const option_row *find_option(const char *name, suggestion *nearest)
     return NULL;
 }
 
+/* Boosting first, since that is what other tools' names are mostly meant for. */
+static covey_status refuse_option(const char *name, const suggestion *nearest, covey_error *error)
+{
+    const learner_kind *kind = learner_kind_named("gbt");
+    for (size_t next = 0; kind; kind = learner_kind_at(next++))
+        for (const setting *each = kind->settings; each < kind->settings + kind->setting_count;
+             each++)
+            if (is_synonym(name, each->name) || strcmp(name, each->name) == 0)
+                return BAD_INPUT(error,
+                                 "there is no option \"%s\". It is a setting of a member, as in "
+                                 "--member %s:%s=VALUE.",
+                                 name, kind->name, each->name);
+    return BAD_INPUT(error, "there is no option \"%s\".%s", name, nearest->hint);
+}
+
 covey_status covey_options_set(covey_options *options, const char *name, const char *value,
                                covey_error *error)
 {
     suggestion nearest = {.typed = name};
     const option_row *row = find_option(name, &nearest);
     if (!row)
-        return BAD_INPUT(error, "there is no option \"%s\".%s", name, nearest.hint);
+        return refuse_option(name, &nearest, error);
     if (!value)
         return BAD_INPUT(error, "--%s needs a value", name);
     const char *copy = arena_printf(&options->memory, "%s", value);

@@ -3,6 +3,8 @@
 #include "ensembles/model_rows.h"
 #include "src/base/json.h"
 #include "src/job/options.h"
+#include "src/job/path_guard.h"
+#include "src/predict/page/model_page.h"
 
 #include <inttypes.h>
 
@@ -15,6 +17,10 @@ typedef struct {
 
     /* Sums over the rows, for each of the model's outputs. */
     double losses[1 + QUANTILE_LIMIT], covered[1 + QUANTILE_LIMIT];
+
+    output_file page; /* unclaimed if none is wanted */
+    input_set inputs;
+    row_reservoir rows, outcomes; /* for that */
 } evaluation;
 
 static void score_values(evaluation *job, double cell, const double *predicted)
@@ -86,9 +92,14 @@ static covey_status score_chunk(void *user, const chunk *rows, covey_error *erro
         double cell = rows->cells[(row + 1) * rows->width - 1];
         TRY(target_check_cell(job->model->target.name, cell, job->source, rows->first_row + row,
                               error));
-        score_row(job, cell, job->predictions + row * inference_width(job->model));
+        const double *predicted = job->predictions + row * inference_width(job->model);
+        score_row(job, cell, predicted);
+        if (job->page.target && job->model->target.class_count == 0 && !isnan(cell))
+            TRY(reservoir_add(
+                &job->outcomes,
+                &(chunk){.rows = 1, .width = 2, .cells = (double[]){cell, *predicted}}, error));
     }
-    return COVEY_OK;
+    return job->page.target ? reservoir_add(&job->rows, rows, error) : COVEY_OK;
 }
 
 static covey_status account_for_rows(const evaluation *job, const listener *audience,
@@ -127,20 +138,63 @@ static covey_status score_table(evaluation *job, const covey_table *table,
     return account_for_rows(job, &reading->audience, error);
 }
 
-covey_status covey_model_evaluate(const covey_model *model, const covey_table *table,
-                                  const covey_options *options, char **scores, covey_error *error)
+static covey_status claim_page(evaluation *job, const covey_table *table, const char *path,
+                               covey_error *error)
+{
+    if (strcmp(path, "-") == 0)
+        return BAD_INPUT(error, "the page needs a path: only predictions go to standard output");
+    job->inputs.readers = job->model->readers;
+    job->page.allowed = &job->inputs.readers;
+    TRY(source_find_files(table, &job->inputs, error));
+    planned_output planned = {"output", FILE_MODEL_PAGE, path, (const char *[]){".partial", NULL}};
+    TRY(paths_check(&planned, 1, &job->inputs, error));
+    return output_claim(&job->page, path, error);
+}
+
+static covey_status evaluate(evaluation *job, const covey_table *table,
+                             const covey_options *options, const char *page, arena *scratch,
+                             json_t **scores, covey_error *error)
+{
+    if (page)
+        TRY(claim_page(job, table, page, error));
+    TRY(score_table(job, table, &options->reading, scratch, error));
+    *scores = describe_scores(job);
+    if (!page)
+        return COVEY_OK;
+    model_evidence evidence = {job->model,  job->source,    *scores,
+                               &job->tally, job->rows.rows, job->outcomes.rows};
+    TRY(model_page_write(&evidence, &job->page.partial, error));
+    return output_commit(&job->page, error);
+}
+
+covey_status covey_model_write_page(const covey_model *model, const covey_table *table,
+                                    const covey_options *options, const char *page, char **scores,
+                                    covey_error *error)
 {
     if (!model || !table || !scores)
-        return BAD_INPUT(error, "covey_model_evaluate needs a model, a table and a place for text");
+        return BAD_INPUT(error, "evaluating needs a model, a table and a place for text");
     *scores = NULL;
+    arena scratch = {0};
     evaluation job = {.model = model,
                       .source = source_name(table),
-                      .tally.class_count = model->target.class_count};
-    arena scratch = {0};
-    covey_status status = score_table(&job, table, options_reading(options), &scratch, error);
+                      .tally.class_count = model->target.class_count,
+                      .rows = {.capacity = EFFECT_ROWS, .memory = &scratch},
+                      .outcomes = {.capacity = SHOWN_OUTCOMES, .memory = &scratch}};
+    json_t *described = NULL;
+    covey_status status =
+        evaluate(&job, table, options_or_defaults(options), page, &scratch, &described, error);
     if (status == COVEY_OK)
-        status = json_hand_over(describe_scores(&job), scores, error);
+        status = json_hand_over(json_incref(described), scores, error);
+    json_decref(described);
+    output_release(&job.page);
+    inputs_release(&job.inputs);
     metrics_release(&job.tally);
     arena_release(&scratch);
     return status;
+}
+
+covey_status covey_model_evaluate(const covey_model *model, const covey_table *table,
+                                  const covey_options *options, char **scores, covey_error *error)
+{
+    return covey_model_write_page(model, table, options, NULL, scores, error);
 }

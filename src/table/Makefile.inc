@@ -97,6 +97,7 @@ libinternal_la_SOURCES += \
 	src/table/store/storage_write.h
 
 unit_tests += \
+	tests/unit/test_table_arrow \
 	tests/unit/test_table_bins \
 	tests/unit/test_table_csv \
 	tests/unit/test_table_kept \

@@ -3,6 +3,7 @@ system_tests += \
 	tests/system/awkward_values.sh \
 	tests/system/configure.sh \
 	tests/system/defaults.sh \
+	tests/system/folders.sh \
 	tests/system/h5py_files.sh \
 	tests/system/inputs.sh \
 	tests/system/install.sh \

@@ -140,7 +140,7 @@ test_other_files_are_named() {
     : >empty.h5
     mkdir folder.h5
     cat "$rows" >text.h5
-    for name in 'empty.h5 is empty' 'folder.h5: it is a folder' 'text.h5 is not an HDF5 file'; do
+    for name in 'empty.h5 is empty' 'folder.h5:? (it )?is a folder' 'text.h5 is not an HDF5 file'; do
         expect_refusal 2 "$name" covey info "${name%%[: ]*}"
         expect_refusal 2 "$name" covey report "${name%%[: ]*}"
         expect_refusal 2 "$name" covey eval "${name%%[: ]*}" "$rows"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The report's page in headless Chromium: see page.py.
+# The pages in headless Chromium: see page.py and model_page.py.
 # shellcheck source=tests/support/system.sh
 source "$COVEY_SOURCE/tests/support/system.sh"
 
@@ -11,6 +11,11 @@ test_page_in_a_browser() {
     make_factors 200 200 200
     PYTHONPATH=$COVEY_SOURCE/tests/support time_limit=280 \
         limited /usr/bin/python3 -B "$COVEY_SOURCE/tests/system/page.py"
+}
+
+test_page_about_a_model_in_a_browser() {
+    PYTHONPATH=$COVEY_SOURCE/tests/support time_limit=280 \
+        limited /usr/bin/python3 -B "$COVEY_SOURCE/tests/system/model_page.py"
 }
 
 run_tests

@@ -2,6 +2,8 @@
 # The job scripts, submitted to a real Slurm of four nodes.
 # shellcheck source=tests/support/system.sh
 source "$COVEY_SOURCE/tests/support/system.sh"
+# shellcheck source=tests/support/python.sh
+source "$COVEY_SOURCE/tests/support/python.sh"
 
 enter_slurm
 
@@ -297,6 +299,16 @@ test_commands_typed_into_srun_run_as_they_say() {
     ! uses_open_mpi || return 0
     expect_status 2 type_into_srun none "srun --overlap --mpi=none $job"
     expect_text terminal 'did not join them'
+}
+
+test_python_trains_on_all_ranks_under_srun() {
+    need_mpi4py
+    assemble_package
+    limited "$COVEY_PYTHON" -m on_ranks alone.h5
+    limited srun --mpi="$COVEY_SLURM_MPI" --nodes=4 "$COVEY_PYTHON" -m on_ranks four.h5 4
+    cmp alone.h5 four.h5
+    # A process that is given no communicator must not wait for the others.
+    limited srun --mpi="$COVEY_SLURM_MPI" --nodes=1 "$COVEY_PYTHON" -m on_ranks alone.h5
 }
 
 run_tests

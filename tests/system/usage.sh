@@ -75,8 +75,8 @@ test_predictions_are_what_their_name_says() {
     make_tables binary
     covey "${train[@]}"
     local name
-    for name in out.tsv out.csv.gz out.parquet; do
-        expect_refusal 2 "$name.*\.csv or \.h5" covey predict model.h5 test.csv -o "$name"
+    for name in out.tsv out.csv.gz out.xlsx; do
+        expect_refusal 2 "$name.*\.csv, \.h5 or \.parquet" covey predict model.h5 test.csv -o "$name"
     done
     [[ -z $(compgen -G 'out*') ]]
     covey predict model.h5 test.csv -o lower.h5

@@ -179,7 +179,7 @@ static void any_division_of_the_members_gives_the_same_bits(void **state)
             bool skipped[MEMBERS];
             for (size_t i = 0; i < MEMBERS; i++)
                 skipped[i] = (mask >> i & 1) == side;
-            inference_pass pass = {made.model, &all_rows, skipped, NULL, &made.memory, sums};
+            inference_pass pass = {made.model, &all_rows, skipped, NULL, &made.memory, sums, NULL};
             assert_int_equal(inference_run_level(&pass, 0, NULL, NULL, NULL), COVEY_OK);
         }
         double divided[ROWS * CLASSES];

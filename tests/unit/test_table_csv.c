@@ -401,7 +401,7 @@ static void other_formats_are_named(void **state)
          "is an ARFF file",
          {0}},
         {"+1 1:0.5 7:-2e-3\n-1 2:1\n", NULL, "LIBSVM", {0}},
-        {"PAR1\x15\x04", NULL, "is a Parquet file", {0}},
+        {"ARROW1\x01", NULL, "is an Arrow or Feather file", {0}},
         {"PK\x03\x04\x14", NULL, "(xlsx)", {0}},
         {"\x93NUMPY\x01", NULL, "(npy)", {0}},
         {"{\"a\": 1}\n{\"a\": 2}\n", NULL, "is JSON", {0}},

@@ -1,6 +1,7 @@
 libinternal_la_SOURCES += \
 	src/telemetry/page/digest.c \
 	src/telemetry/page/digest.h \
+	src/telemetry/page/frame.c \
 	src/telemetry/page/frame.h \
 	src/telemetry/page/heat_rows.c \
 	src/telemetry/page/heat_rows.h \
@@ -43,7 +44,8 @@ page_files = \
 
 generated/page_frame.c: $(srcdir)/src/telemetry/page/embed $(page_files)
 	$(AM_V_GEN)$(MKDIR_P) generated && \
-	$(SHELL) $(srcdir)/src/telemetry/page/embed $(page_files) >$@.partial && mv $@.partial $@
+	$(SHELL) $(srcdir)/src/telemetry/page/embed page_frame $(page_files) >$@.partial && \
+	mv $@.partial $@
 
 nodist_libinternal_la_SOURCES += generated/page_frame.c
 EXTRA_DIST += src/telemetry/page/embed $(page_files)

@@ -1,33 +1,15 @@
 #include "src/telemetry/page/page.h"
 
-#include "src/base/buffer.h"
 #include "src/telemetry/page/digest.h"
 #include "src/telemetry/page/frame.h"
-
-enum { SIGNIFICANT_DIGITS = 9 };
-
-/* Within a script element only "<" can begin markup, and in JSON it occurs only inside strings. */
-static int put_script_safe(const char *json, size_t size, void *page)
-{
-    for (const char *end = json + size; json < end; json++) {
-        if (*json == '<')
-            buffer_append(page, "\\u003c");
-        else
-            buffer_put(page, json, 1, 1);
-    }
-    return 0;
-}
 
 static covey_status put_run(buffer *page, const studied_run *studied, covey_error *error)
 {
     json_t *described = NULL;
     TRY(digest_run(studied, &described, error));
-    buffer_append(page, "<script type=\"application/json\" class=\"run\">");
-    int failed = json_dump_callback(described, put_script_safe, page,
-                                    JSON_COMPACT | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
-    buffer_append(page, "</script>\n");
+    covey_status status = frame_add_data(page, "run", described, error);
     json_decref(described);
-    return failed ? NO_MEMORY(error) : buffer_status(page, error);
+    return status;
 }
 
 covey_status page_write(const studied_run *runs, size_t count, file *target, covey_error *error)
