@@ -14,11 +14,13 @@ static void choose_cells(const column *described, const chunk *rows, size_t feat
         if (isfinite(rows->cells[row * rows->width + feature]))
             room[count++] = rows->cells[row * rows->width + feature];
     qsort(room, count, sizeof *room, doubles_ascending);
-    for (size_t i = 0; count > 0 && i < DEPENDENCE_POINTS; i++) {
-        double cell = room[(2 * i + 1) * count / DEPENDENCE_POINTS / 2];
-        if (found->count == 0 || cell > found->cells[found->count - 1])
-            found->cells[found->count++] = cell;
-    }
+    size_t distinct = 0; /* or a column that is mostly zeros would get hardly any other point */
+    for (size_t i = 0; i < count; i++)
+        if (distinct == 0 || room[i] > room[distinct - 1])
+            room[distinct++] = room[i];
+    for (size_t points = size_min(distinct, DEPENDENCE_POINTS); found->count < points;
+         found->count++)
+        found->cells[found->count] = room[(2 * found->count + 1) * distinct / points / 2];
 }
 
 static bool set_cell(const feature_set *set, size_t feature, double cell, double *row)

@@ -9,7 +9,7 @@ enum { DEPENDENCE_POINTS = 20, DEPENDENCE_LEVELS = 8 };
 
 typedef struct {
     size_t count;
-    double cells[DEPENDENCE_POINTS]; /* the most frequent levels, or quantiles of the rows */
+    double cells[DEPENDENCE_POINTS]; /* the most frequent levels, or some of the rows' values */
     const double *means;             /* inference_width() for each */
 } dependence;
 

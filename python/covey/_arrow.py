@@ -76,7 +76,8 @@ def _column(name: str, values: Any) -> _Column:
         return _Column(_FORMATS[codes.dtype.str[1:]], codes < 0, [codes], levels)
     if dtype.kind not in "biufmM":
         return _texts(name, values)
-    missing = np.asarray(values.isna()) if values.hasnans else None
+    is_own_marker = isinstance(dtype, np.dtype) and dtype.kind in "biuf"  # NaN is missing as it is
+    missing = None if is_own_marker else np.asarray(values.isna())
     if dtype.kind in "mM":
         times = values.to_numpy(dtype=f"{dtype.kind}8[us]")  # in UTC
         return _Column("tsu:" if dtype.kind == "M" else "tDu", missing, [times.view(np.int64)])

@@ -117,6 +117,10 @@ static covey_status put_numbers(const stretch *self, covey_error *error)
 {
     arrow_type type = self->field->values;
     const arrow_array *array = self->array;
+    if (type.family == ARROW_FLOAT && type.width >= sizeof(float) && !arrow_may_have_nulls(array))
+        return collector_put_numbers(
+            self->into, self->source, 1, (const char *)array->buffers[1] + self->first * type.width,
+            type.width == sizeof(float) ? CELL_F32 : CELL_F64, 1, self->rows, error);
     double numbers[CHUNK_ROW_LIMIT];
     for (size_t row = 0, at = self->first; row < self->rows; row++, at++)
         numbers[row] = arrow_is_null(type, array, at) ? NAN : arrow_number(type, array, at);

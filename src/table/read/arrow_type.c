@@ -89,9 +89,12 @@ static const uint8_t *value_at(arrow_type type, const arrow_array *array, size_t
 
 static uint64_t unsigned_at(arrow_type type, const arrow_array *array, size_t at)
 {
-    uint64_t value = 0;
-    memcpy(&value, value_at(type, array, at), type.width);
-    return value;
+    const void *values = array->buffers[1];
+    if (type.width > sizeof(uint16_t))
+        return type.width == sizeof(uint64_t) ? ((const uint64_t *)values)[at]
+                                              : ((const uint32_t *)values)[at];
+    return type.width == sizeof(uint16_t) ? ((const uint16_t *)values)[at]
+                                          : ((const uint8_t *)values)[at];
 }
 
 static int64_t signed_at(arrow_type type, const arrow_array *array, size_t at)

@@ -38,10 +38,15 @@ static inline bool arrow_bit(const void *bits, size_t at)
     return ((const uint8_t *)bits)[at / 8] >> (at % 8) & 1;
 }
 
+static inline bool arrow_may_have_nulls(const arrow_array *array)
+{
+    return array->null_count != 0 && array->buffers[0];
+}
+
 static inline bool arrow_is_null(arrow_type type, const arrow_array *array, size_t at)
 {
     return type.family == ARROW_NULL ||
-           (array->null_count != 0 && array->buffers[0] && !arrow_bit(array->buffers[0], at));
+           (arrow_may_have_nulls(array) && !arrow_bit(array->buffers[0], at));
 }
 
 /* Times are seconds: since 1970 in UTC, whatever a timestamp's zone, or since midnight. */

@@ -1,6 +1,6 @@
 // Points on two linear axes, as a line, dots or bars.
 
-const PLOT_HEIGHT = 200, PLOT_LEFT = 78, TICK_SPACING = 84;
+const PLOT_HEIGHT = 200, PLOT_LEFT = 78, TICK_GAP = 12;
 
 /**
  * @typedef {object} Axis
@@ -58,8 +58,9 @@ function plot(plan) {
             pen.fillStyle = COLOURS.muted;
             pen.fillText(plan.y.format(value), -6, y);
         }
-        drawAxis(pen, width, height,
-                 across.ticks(width / TICK_SPACING).map(x => [width * across.share(x), plan.x.format(x)]),
+        const widest = Math.max(0, ...across.ticks(8).map(x => pen.measureText(plan.x.format(x)).width));
+        const ticks = across.ticks(Math.min(width / (widest + TICK_GAP), 8));
+        drawAxis(pen, width, height, ticks.map(x => [width * across.share(x), plan.x.format(x)]),
                  shortened(pen, plan.x.title, width));
         pen.save();
         pen.rotate(-Math.PI / 2);

@@ -29,8 +29,8 @@ const formatShare = ifMeasured(value => `${Math.round(100 * value)}%`);
 const formatScore = ifMeasured(value => Math.abs(value) >= 1e4 && Math.abs(value) < 1e15
     ? formatInteger(value) : value.toPrecision(5));
 const formatPercent = ifMeasured(value => `${THREE_DIGITS.format(+(100 * value).toFixed(2))}%`);
-const formatAmount = ifMeasured(value => Math.abs(value) >= 1e4 ? formatScore(value)
-                                                                : String(+value.toPrecision(5)));
+const formatAmount = ifMeasured(value => Math.abs(value) >= 1e3 && Math.abs(value) < 1e15
+    ? formatInteger(value) : String(+value.toPrecision(5)));
 const formatCost = ifMeasured(value => `${value.toFixed(value > 0 && value < 10 ? 1 : 0)} s`);
 const formatSeconds = ifMeasured(value => {
     if (value >= 7200)
