@@ -31,26 +31,39 @@ def measure(path: Path, target: str) -> str:
     coded = table.astype({name: "category" for name in table.select_dtypes(exclude="number")})
     classifies = y.nunique() == 2
     peer = lightgbm.train(
-        {"objective": "binary" if classifies else "l2", "num_leaves": LEAVES,
-         "learning_rate": RATE, "verbose": -1},
-        lightgbm.Dataset(coded, pd.factorize(y)[0] if classifies else y), TREES)
+        {
+            "objective": "binary" if classifies else "l2",
+            "num_leaves": LEAVES,
+            "learning_rate": RATE,
+            "verbose": -1,
+        },
+        lightgbm.Dataset(coded, pd.factorize(y)[0] if classifies else y),
+        TREES,
+    )
     model = (covey.Classifier if classifies else covey.Regressor)(
         members=[f"gbt:trees={TREES},leaves={LEAVES},rate={RATE}"], folds=1, n_jobs=1, verbose=False
     ).fit(table, y)
     rows, peer_rows = (each.sample(ROWS, random_state=0) for each in (table, coded))
     ours, theirs = milliseconds_a_row(
-        lambda: model.explain(rows), lambda: peer.predict(peer_rows, pred_contrib=True, num_threads=1))
+        lambda: model.explain(rows),
+        lambda: peer.predict(peer_rows, pred_contrib=True, num_threads=1),
+    )
     deviation = model.explain(rows).sum(axis=1).std()
-    errors = (model.explain(rows[:CHECKED_ROWS]) - model.explain(rows[:CHECKED_ROWS], samples=200_000))
+    errors = model.explain(rows[:CHECKED_ROWS]) - model.explain(
+        rows[:CHECKED_ROWS], samples=200_000
+    )
     errors = errors.iloc[:, 1:].abs().to_numpy() / deviation
-    return (f"| {path.name.split('.')[0]} | {table.shape[1]} | {ours:.2f} | {theirs:.2f} | "
-            f"{ours / theirs:.2f} | {np.sqrt(np.mean(errors**2)):.1%} | {errors.max():.1%} |")
+    return (
+        f"| {path.name.split('.')[0]} | {table.shape[1]} | {ours:.2f} | {theirs:.2f} | "
+        f"{ours / theirs:.2f} | {np.sqrt(np.mean(errors**2)):.1%} | {errors.max():.1%} |"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="+", metavar="FILE.csv:TARGET",
-                        help="of a regression, or of two classes")
+    parser.add_argument(
+        "tables", nargs="+", metavar="FILE.csv:TARGET", help="of a regression, or of two classes"
+    )
     tables = parser.parse_args().tables
     print("| Table | Features | Covey, ms | LightGBM, ms | Ratio | Error, RMS | Largest |")
     for table in tables:

@@ -39,20 +39,39 @@ def fit(form: str) -> None:
     import polars
 
     columns, y = make_columns()
-    frame = (polars.DataFrame(columns) if form == "polars"
-             else np.column_stack(list(columns.values())) if form == "numpy"
-             else pandas.DataFrame(columns, dtype=np.float32 if "32" in form else None))
+    frame = (
+        polars.DataFrame(columns)
+        if form == "polars"
+        else np.column_stack(list(columns.values()))
+        if form == "numpy"
+        else pandas.DataFrame(columns, dtype=np.float32 if "32" in form else None)
+    )
     del columns
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before, started = megabytes("VmRSS"), time.perf_counter()
-    covey.Classifier(members=[MEMBER], folds=1, verbose=False, options={"no_history": True}).fit(frame, y)
+    covey.Classifier(members=[MEMBER], folds=1, verbose=False, options={"no_history": True}).fit(
+        frame, y
+    )
     print(json.dumps([time.perf_counter() - started, megabytes("VmHWM") - before]))
 
 
 def run_command(covey: Path, folder: Path) -> tuple[float, float]:
     imported = run(covey, "import", folder / "plain.h5", "-o", folder / "table.h5", "--quiet")
-    trained = run(covey, "train", folder / "table.h5", "--target", "y", "--member", MEMBER,
-                  "--folds", 1, "--no-history", "--quiet", "-o", folder / "model.h5")
+    trained = run(
+        covey,
+        "train",
+        folder / "table.h5",
+        "--target",
+        "y",
+        "--member",
+        MEMBER,
+        "--folds",
+        1,
+        "--no-history",
+        "--quiet",
+        "-o",
+        folder / "model.h5",
+    )
     return imported.seconds + trained.seconds, trained.peak_megabytes
 
 
@@ -67,11 +86,24 @@ def main() -> None:
         columns, y = make_columns()
         with h5py.File(Path(name, "plain.h5"), "w") as plain:
             plain.update(columns, y=y)
-        found = np.median([
-            [run_command(arguments.covey, Path(name)),
-             *(json.loads(run(sys.executable, __file__, arguments.covey, "--fit", form).output)
-               for form in FORMS)] for _ in range(TURNS)], axis=0)
-    print(f"One copy is {ROWS * COLUMNS * 8 / 2**20:.0f} MB.\n| From | Seconds | Ratio | MB added |")
+        found = np.median(
+            [
+                [
+                    run_command(arguments.covey, Path(name)),
+                    *(
+                        json.loads(
+                            run(sys.executable, __file__, arguments.covey, "--fit", form).output
+                        )
+                        for form in FORMS
+                    ),
+                ]
+                for _ in range(TURNS)
+            ],
+            axis=0,
+        )
+    print(
+        f"One copy is {ROWS * COLUMNS * 8 / 2**20:.0f} MB.\n| From | Seconds | Ratio | MB added |"
+    )
     for form, (seconds, added) in zip(("the command", *FORMS), found):
         print(f"| {form} | {seconds:.1f} | {seconds / found[0, 0]:.2f} | {added:.0f} |")
 

@@ -1,4 +1,5 @@
 """A pandas frame as an Arrow stream of one batch, which needs no pyarrow and shares the numbers."""
+
 from __future__ import annotations
 
 import ctypes
@@ -17,29 +18,61 @@ _Get = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
 
 
 class _Schema(ctypes.Structure):
-    _fields_ = [("format", c_char_p), ("name", c_char_p), ("metadata", c_char_p),
-                ("flags", c_int64), ("n_children", c_int64), ("children", POINTER(c_void_p)),
-                ("dictionary", c_void_p), ("release", _Release), ("private_data", c_void_p)]
+    _fields_ = [
+        ("format", c_char_p),
+        ("name", c_char_p),
+        ("metadata", c_char_p),
+        ("flags", c_int64),
+        ("n_children", c_int64),
+        ("children", POINTER(c_void_p)),
+        ("dictionary", c_void_p),
+        ("release", _Release),
+        ("private_data", c_void_p),
+    ]
 
 
 class _Array(ctypes.Structure):
-    _fields_ = [("length", c_int64), ("null_count", c_int64), ("offset", c_int64),
-                ("n_buffers", c_int64), ("n_children", c_int64), ("buffers", POINTER(c_void_p)),
-                ("children", POINTER(c_void_p)), ("dictionary", c_void_p), ("release", _Release),
-                ("private_data", c_void_p)]
+    _fields_ = [
+        ("length", c_int64),
+        ("null_count", c_int64),
+        ("offset", c_int64),
+        ("n_buffers", c_int64),
+        ("n_children", c_int64),
+        ("buffers", POINTER(c_void_p)),
+        ("children", POINTER(c_void_p)),
+        ("dictionary", c_void_p),
+        ("release", _Release),
+        ("private_data", c_void_p),
+    ]
 
 
 class _Stream(ctypes.Structure):
-    _fields_ = [("get_schema", _Get), ("get_next", _Get), ("get_last_error", c_void_p),
-                ("release", _Release), ("private_data", c_void_p)]
+    _fields_ = [
+        ("get_schema", _Get),
+        ("get_next", _Get),
+        ("get_last_error", c_void_p),
+        ("release", _Release),
+        ("private_data", c_void_p),
+    ]
 
 
 # The memory is Python's. A callback would fail while the interpreter shuts down, so releasing
 # calls a function of the C library that has no effect.
 _KEEP = ctypes.cast(ctypes.CDLL(None).getpid, _Release)
 
-_FORMATS = {"i1": "c", "u1": "C", "i2": "s", "u2": "S", "i4": "i", "u4": "I", "i8": "l", "u8": "L",
-            "f2": "e", "f4": "f", "f8": "g"}
+_FORMATS = {
+    "i1": "c",
+    "u1": "C",
+    "i2": "s",
+    "u2": "S",
+    "i4": "i",
+    "u4": "I",
+    "i8": "l",
+    "u8": "L",
+    "f2": "e",
+    "f4": "f",
+    "f8": "g",
+}
 _SCALARS = (str, numbers.Number, np.bool_, datetime.date, datetime.time, np.datetime64)
 
 
@@ -58,11 +91,17 @@ def _bits(flags: Any) -> Any:
 def _texts(name: str, values: Any) -> _Column:
     missing = np.asarray(values.isna())
     cells = values.to_numpy(dtype=object, na_value="")
-    if any(issubclass(kind, (dict, list, set, tuple, bytes, np.ndarray, complex))
-           for kind in set(map(type, cells))):
-        odd = next(cell for cell in cells if not isinstance(cell, _SCALARS) or type(cell) is complex)
-        raise TypeError(f'column "{name}" holds a {type(odd).__name__}, and each argument must be '
-                        "a string, a number or a date")
+    if any(
+        issubclass(kind, (dict, list, set, tuple, bytes, np.ndarray, complex))
+        for kind in set(map(type, cells))
+    ):
+        odd = next(
+            cell for cell in cells if not isinstance(cell, _SCALARS) or type(cell) is complex
+        )
+        raise TypeError(
+            f'column "{name}" holds a {type(odd).__name__}, and each argument must be '
+            "a string, a number or a date"
+        )
     encoded = [str(cell).encode() for cell in cells]
     ends = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
     return _Column("U", missing, [ends, np.frombuffer(b"".join(encoded) + b"\0", np.uint8)])
@@ -95,21 +134,42 @@ class FrameStream:
 
     def __init__(self, frame: Any, names: Sequence[str]) -> None:
         self._kept: list[Any] = []
-        children = [self._export(name, _column(name, frame.iloc[:, i]), len(frame))
-                    for i, name in enumerate(names)]
-        schema = _Schema(b"+s", b"", n_children=len(names), release=_KEEP,
-                         children=self._pointers([child[0] for child in children]))
-        batches = [_Array(), _Array(len(frame), n_buffers=1, buffers=self._pointers([None]),
-                                    n_children=len(names), release=_KEEP,
-                                    children=self._pointers([child[1] for child in children]))]
+        children = [
+            self._export(name, _column(name, frame.iloc[:, i]), len(frame))
+            for i, name in enumerate(names)
+        ]
+        schema = _Schema(
+            b"+s",
+            b"",
+            n_children=len(names),
+            release=_KEEP,
+            children=self._pointers([child[0] for child in children]),
+        )
+        batches = [
+            _Array(),
+            _Array(
+                len(frame),
+                n_buffers=1,
+                buffers=self._pointers([None]),
+                n_children=len(names),
+                release=_KEEP,
+                children=self._pointers([child[1] for child in children]),
+            ),
+        ]
 
         def give(target: int, struct: ctypes.Structure) -> int:
             ctypes.memmove(target, ctypes.addressof(struct), ctypes.sizeof(struct))
             return 0
 
-        self.address = c_void_p(self._keep(_Stream(
-            _Get(lambda _, target: give(target, schema)),
-            _Get(lambda _, target: give(target, batches.pop())), release=_KEEP)))
+        self.address = c_void_p(
+            self._keep(
+                _Stream(
+                    _Get(lambda _, target: give(target, schema)),
+                    _Get(lambda _, target: give(target, batches.pop())),
+                    release=_KEEP,
+                )
+            )
+        )
 
     def _keep(self, item: Any) -> int:
         if isinstance(item, np.ndarray):
@@ -127,7 +187,20 @@ class FrameStream:
         of_levels = self._export(name, levels, levels.length) if levels else (None, None)
         present = None if column.missing is None else self._keep(_bits(~column.missing))
         buffers = [present, *map(self._keep, column.buffers)]
-        return (self._keep(_Schema(column.format.encode(), c_text(name), dictionary=of_levels[0],
-                                   release=_KEEP)),
-                self._keep(_Array(length, -1, n_buffers=len(buffers), dictionary=of_levels[1],
-                                  buffers=self._pointers(buffers), release=_KEEP)))
+        return (
+            self._keep(
+                _Schema(
+                    column.format.encode(), c_text(name), dictionary=of_levels[0], release=_KEEP
+                )
+            ),
+            self._keep(
+                _Array(
+                    length,
+                    -1,
+                    n_buffers=len(buffers),
+                    dictionary=of_levels[1],
+                    buffers=self._pointers(buffers),
+                    release=_KEEP,
+                )
+            ),
+        )

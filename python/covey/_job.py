@@ -1,4 +1,5 @@
 """One call of the library, on a thread of its own, so that the caller's stays open to Ctrl-C."""
+
 from __future__ import annotations
 
 import contextlib
@@ -16,8 +17,17 @@ from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 
-from covey._library import (CoveyWarning, Error, Handle, Listener, Receiver, c_text, call, create,
-                            library)
+from covey._library import (
+    CoveyWarning,
+    Error,
+    Handle,
+    Listener,
+    Receiver,
+    c_text,
+    call,
+    create,
+    library,
+)
 
 _NOTE, _WARNING, _PROGRESS, _REPLY, _END = range(5)
 
@@ -66,10 +76,13 @@ def _spell(value: Any) -> bytes:
 def _check_same_mpi() -> None:
     """A handle of one MPI library would crash another."""
     from mpi4py import MPI
+
     version = ctypes.create_string_buffer(1 << 16)
     library.MPI_Get_library_version(version, ctypes.byref(c_int()))
-    ours, theirs = (" ".join(text.splitlines()[0].split())
-                    for text in (version.value.decode(), MPI.Get_library_version().strip("\0")))
+    ours, theirs = (
+        " ".join(text.splitlines()[0].split())
+        for text in (version.value.decode(), MPI.Get_library_version().strip("\0"))
+    )
     if ours != theirs:
         raise Error(f'mpi4py uses "{theirs}", and Covey "{ours}". Build both with one MPI.')
 
@@ -77,7 +90,7 @@ def _check_same_mpi() -> None:
 class Job:
     """Use it in a `with`, which stops a call that still runs, and waits for it.
 
-    `settings` are the command's options, with "_" or "-". A list repeats one, and None leaves it out.
+    `settings` are the command's options, with "_" or "-". A list repeats one, and None omits it.
     """
 
     def __init__(self, settings: Mapping[str, Any], verbose: bool | None = None) -> None:
@@ -87,14 +100,20 @@ class Job:
         self._display = _Display(verbose)
         self._ended = threading.Event()
         self._ended.set()
-        self._settings = {name.replace("_", "-"): value for name, value in settings.items()
-                          if value is not None}
+        self._settings = {
+            name.replace("_", "-"): value for name, value in settings.items() if value is not None
+        }
         for name, value in self._settings.items():
             for each in value if np.iterable(value) and not isinstance(value, str) else [value]:
                 call("options_set", self.options, c_text(name), _spell(each))
         events = self._events
-        self._listener = Listener(lambda _, event, text, fraction: events.put(
-            (event, (text.decode(errors="replace"), fraction))) if event <= _PROGRESS else None)
+        self._listener = Listener(
+            lambda _, event, text, fraction: (
+                events.put((event, (text.decode(errors="replace"), fraction)))
+                if event <= _PROGRESS
+                else None
+            )
+        )
         library.covey_options_set_listener(self.options, self._listener, None)
 
     def join_ranks(self, comm: Any) -> None:
@@ -158,8 +177,12 @@ class Job:
         lost = library.covey_context_lost_ranks(self.context, None)
         sends = [comm.isend(lost == 0, dest=rank) for rank in range(1, comm.size)]
         if lost > 0:
-            warnings.warn(f"{lost} of the ranks never answered. Save the result, and end the job "
-                          "with comm.Abort().", CoveyWarning, stacklevel=4)
+            warnings.warn(
+                f"{lost} of the ranks never answered. Save the result, and end the job "
+                "with comm.Abort().",
+                CoveyWarning,
+                stacklevel=4,
+            )
             return result()
         for send in sends:
             send.wait()

@@ -1,4 +1,5 @@
 """Between a user's classes and the text that a model keeps of them."""
+
 from __future__ import annotations
 
 import re
@@ -29,8 +30,10 @@ def spell(classes: Any) -> list[str]:
         if not label:
             raise InputError("a class is empty text. Name it, or drop its rows.")
         if seen.setdefault(_key(label), label) != label:
-            raise InputError(f"the classes {seen[_key(label)]!r} and {label!r} are two spellings "
-                             "of one. Rename either.")
+            raise InputError(
+                f"the classes {seen[_key(label)]!r} and {label!r} are two spellings "
+                "of one. Rename either."
+            )
     return labels
 
 

@@ -1,4 +1,5 @@
 """libcovey's public interface, through ctypes, which lets go of the GIL for each call."""
+
 from __future__ import annotations
 
 import ctypes

@@ -1,4 +1,5 @@
 """A trained covey_model, which pickles as the bytes of its file."""
+
 from __future__ import annotations
 
 import os

@@ -1,4 +1,5 @@
 """Whatever a user calls a table, as a covey_table that copies as little as it can."""
+
 from __future__ import annotations
 
 import ctypes
@@ -15,7 +16,8 @@ from covey._arrow import FrameStream
 from covey._library import Handle, InputError, c_text, call, create, library
 
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi))
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
 class Table:
@@ -41,8 +43,9 @@ class Table:
 
     def _take_stream(self, data: Any) -> None:
         capsule = data.__arrow_c_stream__()
-        self.handle = create("table", "table_from_arrow",
-                             c_void_p(_capsule_pointer(capsule, b"arrow_array_stream")))
+        self.handle = create(
+            "table", "table_from_arrow", c_void_p(_capsule_pointer(capsule, b"arrow_array_stream"))
+        )
         schema = getattr(data, "schema", None)
         names = getattr(schema, "names", None)
         self.names = None if names is None else list(names() if callable(names) else names)
@@ -53,8 +56,11 @@ class Table:
             return data
         if np.ma.isMaskedArray(data):
             return pd.DataFrame(data)
-        unchecked = next(name for name in inspect.signature(check_array).parameters
-                         if name.endswith("_all_finite"))  # renamed in scikit-learn 1.6
+        unchecked = next(
+            name
+            for name in inspect.signature(check_array).parameters
+            if name.endswith("_all_finite")
+        )  # renamed in scikit-learn 1.6
         if isinstance(data, (list, tuple)):  # NumPy would spell numbers that stand beside text
             data = np.array(data, dtype=object)
         array = check_array(data, dtype=None, **{unchecked: False})
@@ -69,10 +75,14 @@ class Table:
         elif expected is None or len(expected) == width:
             self.names = list(expected or (f"x{i}" for i in range(width)))
         else:
-            raise InputError(f"X has {width} features, but {owner} is expecting {len(expected)} "
-                             "features as input")
-        is_plain = all(name and name == name.strip() and not name.startswith("__")
-                       for name in self.names) and len(set(self.names)) == width
+            raise InputError(
+                f"X has {width} features, but {owner} is expecting {len(expected)} "
+                "features as input"
+            )
+        is_plain = (
+            all(name and name == name.strip() and not name.startswith("__") for name in self.names)
+            and len(set(self.names)) == width
+        )
         if is_plain and all(dtype == np.dtype(np.float64) for dtype in frame.dtypes):
             self.handle = create("table", "table_create", c_size_t(len(frame)))
             for name, (_, values) in zip(self.names, frame.items()):
@@ -85,11 +95,20 @@ class Table:
     def add_numbers(self, name: str, values: Any) -> None:
         """Doubles stay where they are, even as a column of a row-major array."""
         values = np.asarray(values, dtype=np.float64)
-        if values.strides[0] <= 0 or values.strides[0] % values.itemsize or not values.flags.aligned:
+        if (
+            values.strides[0] <= 0
+            or values.strides[0] % values.itemsize
+            or not values.flags.aligned
+        ):
             values = values.copy()
         self.handle.borrowed.append(values)
-        call("table_add_numbers", self.handle, c_text(name), c_void_p(values.ctypes.data),
-             c_size_t(max(values.strides[0] // values.itemsize, 1)))
+        call(
+            "table_add_numbers",
+            self.handle,
+            c_text(name),
+            c_void_p(values.ctypes.data),
+            c_size_t(max(values.strides[0] // values.itemsize, 1)),
+        )
 
     def add_labels(self, name: str, labels: Sequence[str], codes: Any) -> None:
         texts = (c_char_p * len(labels))(*map(c_text, labels))
@@ -98,7 +117,7 @@ class Table:
         call("table_add_strings", self.handle, c_text(name), c_void_p(pointers.ctypes.data))
 
     def name_for(self, values: Any, usual: str) -> str:
-        """A free name for a column that is about to be added, which must have a cell for each row."""
+        """A free name for a column that is about to be added, which needs a cell for each row."""
         if self.rows is None:
             raise InputError(f"with a path, the {usual} is a column of that table: pass its name")
         if len(values) != self.rows:

@@ -1,4 +1,5 @@
 """Covey's ensembles as scikit-learn estimators. docs/python.md describes them."""
+
 from __future__ import annotations
 
 import ctypes
@@ -63,32 +64,48 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if seed is not None and not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31)
         return {
-            "task": self._task, "preset": self.preset, "member": self.members, "seed": seed,
-            "time-limit": self.time_limit, "folds": self.folds, "metric": self.metric,
-            "stack": self.stack, "categorical": self.categorical, "text": self.text,
-            "ignore": self.ignore, "group": self.group, "time": self.time,
-            "monotone": [f"{name}:{'+' if sign > 0 else '-'}"
-                         for name, sign in (self.monotone or {}).items() if sign != 0],
+            "task": self._task,
+            "preset": self.preset,
+            "member": self.members,
+            "seed": seed,
+            "time-limit": self.time_limit,
+            "folds": self.folds,
+            "metric": self.metric,
+            "stack": self.stack,
+            "categorical": self.categorical,
+            "text": self.text,
+            "ignore": self.ignore,
+            "group": self.group,
+            "time": self.time,
+            "monotone": [
+                f"{name}:{'+' if sign > 0 else '-'}"
+                for name, sign in (self.monotone or {}).items()
+                if sign != 0
+            ],
             "threads": None if self.n_jobs in (None, -1) else self._threads(),
-            **(self.options or {})}
+            **(self.options or {}),
+        }
 
     def _add_target(self, table: Table, name: str, values: Any) -> Any:
         """Returns the classes, if there are any."""
         raise NotImplementedError
 
     def _label(self, table: Table, y: Any, weights: Any) -> tuple[dict[str, Any], Any]:
-        """Adds the target and the weights, unless they are names. Gives settings, and any classes."""
+        """Adds the target and the weights, unless they are names. Gives settings and classes."""
         if y is None:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is "
-                             "None. Pass its values, or the name of its column.")
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is "
+                "None. Pass its values, or the name of its column."
+            )
         if table.rows is not None and table.rows < 2:
             raise InputError(f"there is nothing to learn from {table.rows} sample(s)")
         settings, classes = {"target": y, "weight": weights}, None
         if not isinstance(y, str):
             values = column_or_1d(np.asarray(y), warn=True)
             if isinstance(getattr(y, "name", None), str) and y.name in (table.names or ()):
-                raise InputError(f'X holds the target "{y.name}" too. Drop that column, or pass '
-                                 "its name as y.")
+                raise InputError(
+                    f'X holds the target "{y.name}" too. Drop that column, or pass its name as y.'
+                )
             settings["target"] = table.name_for(y if hasattr(y, "name") else values, "target")
             classes = self._add_target(table, settings["target"], values)
         if weights is not None and not isinstance(weights, str):
@@ -124,8 +141,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             self.summary_ = job.summary()
             self.leaderboard_ = _leaderboard(self.summary_["members"])
             if comm is not None:
-                job.share(comm, lambda: {name: value for name, value in vars(self).items()
-                                         if name.endswith("_")})
+                job.share(
+                    comm,
+                    lambda: {
+                        name: value for name, value in vars(self).items() if name.endswith("_")
+                    },
+                )
         if held_out:
             self.oof_predictions_ = self._frame(held_out.array(self.model_.width), table.index)
         return self
@@ -139,7 +160,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if are_given:
             self.feature_names_in_ = np.array(self.columns_, dtype=object)
         shares = {each["name"]: each["importance"] for each in model.description["features"]}
-        self.feature_importances_ = np.array([shares.get(name.strip(), 0) for name in self.columns_])
+        self.feature_importances_ = np.array(
+            [shares.get(name.strip(), 0) for name in self.columns_]
+        )
         self.leaderboard_ = _leaderboard(model.description["members"])
 
     def _frame(self, predictions: Any, index: Any) -> Any:
@@ -162,8 +185,14 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _predict(self, table: Table) -> Any:
         rows = Rows()
         with self._job() as job:
-            job.run("model_predict_to", self.model_.handle, table.handle, job.options,
-                    rows.receiver, None)
+            job.run(
+                "model_predict_to",
+                self.model_.handle,
+                table.handle,
+                job.options,
+                rows.receiver,
+                None,
+            )
         return rows.array(self.model_.width)
 
     def predict_frame(self, X: Any) -> Any:
@@ -175,12 +204,20 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         table, rows = self._table(X), Rows()
         others = None if background is None else self._table(background).handle
         with self._job(**settings) as job:
-            job.run("model_explain", self.model_.handle, table.handle, others, job.options,
-                    rows.receiver, None)
+            job.run(
+                "model_explain",
+                self.model_.handle,
+                table.handle,
+                others,
+                job.options,
+                rows.receiver,
+                None,
+            )
         features = self.model_.features
         values = rows.array(2 + len(features))
         return values[:, 0].astype(int), pd.DataFrame(
-            values[:, 1:], table.index, [_free_name("base", features), *features])
+            values[:, 1:], table.index, [_free_name("base", features), *features]
+        )
 
     def evaluate(self, X: Any, y: Any = None, *, page: Any = None) -> dict[str, Any]:
         """The scores of `covey eval`, and its HTML page if `page` is a path.
@@ -194,8 +231,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             self._add_target(table, self.model_.description["target"], values)
         path = None if page is None else c_text(os.fsdecode(page))
         with self._job() as job:
-            job.start(lambda: call_for_json("model_write_page", self.model_.handle, table.handle,
-                                            job.options, path))
+            job.start(
+                lambda: call_for_json(
+                    "model_write_page", self.model_.handle, table.handle, job.options, path
+                )
+            )
             return dict(job.wait())
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -251,8 +291,9 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         probabilities[:, self.places_] = known
         return probabilities
 
-    def explain(self, X: Any, *, label: Any = None, background: Any = None,
-                samples: int | None = None) -> Any:
+    def explain(
+        self, X: Any, *, label: Any = None, background: Any = None, samples: int | None = None
+    ) -> Any:
         """Shapley values, which with "base" add up to the probability of `label`.
 
         By default that is the second of two classes, or else each row's predicted one, which the
@@ -262,10 +303,13 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         spellings = dict(zip(self.classes_[self.places_].tolist(), self.model_.labels))
         if label is None and len(spellings) == 2:
             label = self.classes_[self.places_.max()]
-        explained, frame = self._explain(X, background, samples=samples,
-                                         **{"class": spellings.get(label, label)})
+        explained, frame = self._explain(
+            X, background, samples=samples, **{"class": spellings.get(label, label)}
+        )
         if label is None:
-            frame.insert(0, _free_name("class", frame.columns), self.classes_[self.places_[explained]])
+            frame.insert(
+                0, _free_name("class", frame.columns), self.classes_[self.places_[explained]]
+            )
         return frame
 
 

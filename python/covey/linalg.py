@@ -1,4 +1,5 @@
 """Matrix products over MPI ranks that don't wait for slow ones. docs/matmul.md has the options."""
+
 from __future__ import annotations
 
 import contextlib
@@ -23,11 +24,19 @@ def _matrix(data: Any) -> Handle:
     array = np.asarray(data)
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise InputError("a matrix must be a dense array of real numbers, with two dimensions")
-    array = np.require(array, np.float32 if array.dtype == np.float32 else np.float64,
-                       ["A", "F" if np.isfortran(array) else "C"])
-    matrix = create("matrix", "matrix_wrap", c_void_p(array.ctypes.data),
-                    c_int(array.dtype == np.float32), c_int(not array.flags.c_contiguous),
-                    *map(c_size_t, (*array.shape, 0)))
+    array = np.require(
+        array,
+        np.float32 if array.dtype == np.float32 else np.float64,
+        ["A", "F" if np.isfortran(array) else "C"],
+    )
+    matrix = create(
+        "matrix",
+        "matrix_wrap",
+        c_void_p(array.ctypes.data),
+        c_int(array.dtype == np.float32),
+        c_int(not array.flags.c_contiguous),
+        *map(c_size_t, (*array.shape, 0)),
+    )
     matrix.borrowed.append(array)
     return matrix
 
@@ -106,8 +115,9 @@ class _Resident(LinearOperator):  # type: ignore[misc]
 
 
 @contextlib.contextmanager
-def resident(a: Any, *, comm: Any = None, verbose: bool | None = None,
-             **options: Any) -> Iterator[Any]:
+def resident(
+    a: Any, *, comm: Any = None, verbose: bool | None = None, **options: Any
+) -> Iterator[Any]:
     """Encodes a matrix over the ranks once, and gives it as a SciPy LinearOperator.
 
     Ranks other than 0 serve it until rank 0 leaves the `with`, and then enter theirs with None.

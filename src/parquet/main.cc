@@ -19,10 +19,8 @@ static bool send_all(std::string_view bytes)
     return true;
 }
 
-static void serve(uint64_t message, Request request, Answer &answer)
+static void serve(Reader &reader, Writer &writer, uint64_t message, Request request, Answer &answer)
 {
-    static Reader reader;
-    static Writer writer;
     switch (message) {
     case PARQUET_OPEN:
         return reader.open(request, answer);
@@ -41,6 +39,8 @@ static void serve(uint64_t message, Request request, Answer &answer)
 
 int main()
 {
+    Reader reader;
+    Writer writer;
     std::string body;
     Answer answer;
     for (parquet_header header; receive(&header, sizeof header);) {
@@ -49,7 +49,7 @@ int main()
             break;
         try {
             answer.body.clear();
-            serve(header.message, Request(body), answer);
+            serve(reader, writer, header.message, Request(body), answer);
             header.message = PARQUET_DONE;
         } catch (const std::exception &cause) {
             answer.body.clear();
@@ -59,6 +59,7 @@ int main()
         header.body_bytes = answer.body.size();
         if (!send_all({reinterpret_cast<char *>(&header), sizeof header}) || !send_all(answer.body))
             break;
+        reader.read_ahead();
     }
     _exit(0); // an unfinished file must not get its footer from a destructor
 }

@@ -50,6 +50,7 @@ void Reader::select(Request request)
                          BATCH_CELLS / std::max<int64_t>(std::ssize(leaves), 8));
     batches = start(leaves);
     rows_read = 0;
+    ahead = std::async(std::launch::deferred, &Reader::encode_batch, this);
 }
 
 std::shared_ptr<arrow::RecordBatch> Reader::next(arrow::RecordBatchReader &from)
@@ -88,8 +89,9 @@ static void put_array(const arrow::ArrayData &array, Answer &answer)
         answer.put_sized(buffer ? std::string_view(*buffer) : "");
 }
 
-void Reader::read(Answer &answer)
+Answer Reader::encode_batch()
 {
+    Answer answer;
     std::shared_ptr<arrow::RecordBatch> batch;
     int64_t all_rows = file->parquet_reader()->metadata()->num_rows();
     try {
@@ -100,7 +102,7 @@ void Reader::read(Answer &answer)
         throw std::runtime_error(find_damaged_column() + cause.what());
     }
     if (!batch)
-        return;
+        return answer;
     rows_read += batch->num_rows();
     answer.put_word(std::bit_cast<uint64_t>(double(rows_read) / double(all_rows)));
     answer.put_word(batch->num_rows());
@@ -109,4 +111,18 @@ void Reader::read(Answer &answer)
         if (array->dictionary)
             put_array(*array->dictionary, answer);
     }
+    return answer;
+}
+
+void Reader::read(Answer &answer)
+{
+    answer = ahead.get();
+    if (!answer.body.empty())
+        ahead = std::async(std::launch::deferred, &Reader::encode_batch, this);
+}
+
+void Reader::read_ahead()
+{
+    if (ahead.valid())
+        ahead.wait();
 }

@@ -1,4 +1,5 @@
 """The estimators, as scikit-learn and its users expect them."""
+
 import contextlib
 import io
 import os
@@ -39,25 +40,37 @@ class ScikitLearn(InFolder):
             self.assertEqual([name for name in failed if name not in manual], [])
 
     def test_a_pipeline_in_a_search_on_two_processes(self):
-        scale = make_column_transformer((StandardScaler(), ["price", "count"]),
-                                        remainder="passthrough")
-        search = GridSearchCV(make_pipeline(scale, covey.Classifier(folds=2)), cv=2, n_jobs=2,
-                              param_grid={"classifier__members": [["tree:depth=1"], ["linear"]]},
-                              error_score="raise").fit(self.X, self.outcome)
+        scale = make_column_transformer(
+            (StandardScaler(), ["price", "count"]), remainder="passthrough"
+        )
+        search = GridSearchCV(
+            make_pipeline(scale, covey.Classifier(folds=2)),
+            cv=2,
+            n_jobs=2,
+            param_grid={"classifier__members": [["tree:depth=1"], ["linear"]]},
+            error_score="raise",
+        ).fit(self.X, self.outcome)
         self.assertEqual(search.best_params_, {"classifier__members": ["linear"]})
         self.assertGreater(search.score(self.X, self.outcome), 0.88)
 
     def test_classes_come_back_as_they_went_in(self):
         won = (self.outcome == "won").to_numpy()
-        for names in ([False, True], [10, 2], [-1.0, 3.0], ["NA", "1.0"], [" x", "=x"],
-                      [2**62 + 1, 2**62]):
+        for names in (
+            [False, True],
+            [10, 2],
+            [-1.0, 3.0],
+            ["NA", "1.0"],
+            [" x", "=x"],
+            [2**62 + 1, 2**62],
+        ):
             y = np.array(names)[won.astype(int)]
             model = covey.Classifier(members=["gbt:trees=30"]).fit(self.X, y)
             assert_array_equal(model.classes_, sorted(names))
             self.assertEqual(model.predict(self.X).dtype, y.dtype)
             self.assertGreater(model.score(self.X, y), 0.85)
-            assert_array_equal(model.classes_[model.predict_proba(self.X).argmax(1)],
-                               model.predict(self.X))
+            assert_array_equal(
+                model.classes_[model.predict_proba(self.X).argmax(1)], model.predict(self.X)
+            )
 
     def test_columns_match_by_name_and_arrays_by_place(self):
         numbers = self.X[["price", "count"]].assign(constant=1.0)
@@ -66,22 +79,36 @@ class ScikitLearn(InFolder):
         assert_array_equal(model.predict(self.X.iloc[:, ::-1]), expected)
         for array in (numbers.to_numpy(), np.asfortranarray(numbers), numbers.to_numpy().tolist()):
             assert_array_equal(model.predict(array), expected)
-        assert_array_equal(model.predict(numbers.to_numpy()[::-1]).round(4), expected[::-1].round(4))
+        assert_array_equal(
+            model.predict(numbers.to_numpy()[::-1]).round(4), expected[::-1].round(4)
+        )
         self.assertEqual(model.feature_importances_[2], 0)
 
 
 class Models(InFolder):
     def test_they_pass_both_ways_and_through_pickle(self):
         self.X.assign(outcome=self.outcome).to_csv("sales.csv", index=False)
-        command("train", "sales.csv", "--target", "outcome", "-o", "theirs.h5", "--metric", "f1",
-                "--oof", "oof.csv", *QUICK_FLAGS)
+        command(
+            "train",
+            "sales.csv",
+            "--target",
+            "outcome",
+            "-o",
+            "theirs.h5",
+            "--metric",
+            "f1",
+            "--oof",
+            "oof.csv",
+            *QUICK_FLAGS,
+        )
         ours = covey.Classifier(metric="f1", **QUICK).fit(self.X, self.outcome)
         ours.save("ours.h5")
         command("predict", "ours.h5", "sales.csv", "-o", "predicted.csv")
         expected = read_csv("predicted.csv")
         for model in ours, covey.load("theirs.h5"), pickle.loads(pickle.dumps(ours)):
-            pd.testing.assert_frame_equal(model.predict_frame(self.X), expected, check_exact=True,
-                                          check_dtype=False)
+            pd.testing.assert_frame_equal(
+                model.predict_frame(self.X), expected, check_exact=True, check_dtype=False
+            )
         pd.testing.assert_frame_equal(ours.oof_predictions_, read_csv("oof.csv"), check_dtype=False)
         self.assertAlmostEqual(ours.leaderboard_["weight"].sum(), 1)
 
@@ -90,7 +117,9 @@ class Models(InFolder):
         for path in samples.glob("model-1-*.h5"):
             expected = read_csv(path.with_suffix(".csv"))
             found = covey.load(path).predict_frame(samples / "rows.csv")
-            assert_allclose(found.select_dtypes("number"), expected.select_dtypes("number"), 1e-4, 1e-5)
+            assert_allclose(
+                found.select_dtypes("number"), expected.select_dtypes("number"), 1e-4, 1e-5
+            )
 
     def test_explanations_are_the_commands_and_keep_the_index(self):
         grade = pd.cut(self.amount, 3, labels=["low", "fair", "high"])
@@ -99,17 +128,26 @@ class Models(InFolder):
         model.save("model.h5")
         rows.to_csv("rows.csv", index=False)
         command("explain", "model.h5", "rows.csv", "-o", "why.csv")
-        pd.testing.assert_frame_equal(model.explain(rows), read_csv("why.csv").set_axis(rows.index),
-                                      check_exact=True, check_dtype=False)
+        pd.testing.assert_frame_equal(
+            model.explain(rows),
+            read_csv("why.csv").set_axis(rows.index),
+            check_exact=True,
+            check_dtype=False,
+        )
         why = model.explain(rows, label="low", background=self.X.iloc[:5])
         assert_allclose(why.sum(axis=1), model.predict_frame(rows)["p_low"], atol=1e-6)
-        assert_allclose(why["base"], model.predict_frame(self.X.iloc[:5])["p_low"].mean(), atol=1e-6)
+        assert_allclose(
+            why["base"], model.predict_frame(self.X.iloc[:5])["p_low"].mean(), atol=1e-6
+        )
 
     def test_quantiles_directions_scores_and_the_page(self):
-        model = covey.Regressor(members=["gbt:trees=60"], quantiles=[0.1, 0.9],
-                                monotone={"price": -1}).fit(self.X, self.amount)
+        model = covey.Regressor(
+            members=["gbt:trees=60"], quantiles=[0.1, 0.9], monotone={"price": -1}
+        ).fit(self.X, self.amount)
         self.assertEqual(list(model.oof_predictions_), ["prediction", "q_0.1", "q_0.9"])
-        self.assertTrue(all(model.predict(self.X.assign(price=1)) <= model.predict(self.X.assign(price=0))))
+        self.assertTrue(
+            all(model.predict(self.X.assign(price=1)) <= model.predict(self.X.assign(price=0)))
+        )
         scores = model.evaluate(self.X, self.amount, page="model.html")
         self.assertAlmostEqual(scores["r2"], model.score(self.X, self.amount))
         self.assertIn("Covey model", Path("model.html").read_text())
@@ -126,7 +164,9 @@ class Manners(InFolder):
             "900 rows, but the target has 5": lambda: fit(self.X, self.amount[:5]),
             'holds the target "amount" too': lambda: fit(make_sales(), self.amount),
             "missing.csv": lambda: fit("missing.csv", "y"),
-            "gbt:leaves=": lambda: covey.Regressor(options={"num_leaves": 3}).fit(self.X, self.amount),
+            "gbt:leaves=": lambda: covey.Regressor(options={"num_leaves": 3}).fit(
+                self.X, self.amount
+            ),
             "two spellings": lambda: covey.Classifier().fit(self.X, ["1", "1.0"] * 450),
         }.items():
             with self.assertRaisesRegex(covey.InputError, cause):
@@ -142,8 +182,16 @@ class Manners(InFolder):
 
     def test_fits_run_side_by_side_on_threads(self):
         found = []
-        threads = [threading.Thread(target=lambda: found.append(pickle.loads(pickle.dumps(
-            covey.Regressor(**QUICK).fit(self.X, self.amount))).predict(self.X))) for _ in range(3)]
+        threads = [
+            threading.Thread(
+                target=lambda: found.append(
+                    pickle.loads(
+                        pickle.dumps(covey.Regressor(**QUICK).fit(self.X, self.amount))
+                    ).predict(self.X)
+                )
+            )
+            for _ in range(3)
+        ]
         for act in threading.Thread.start, threading.Thread.join:
             for thread in threads:
                 act(thread)
@@ -151,8 +199,11 @@ class Manners(InFolder):
 
     def test_a_notebook_sees_progress(self):
         shown = io.StringIO()
-        with mock.patch.dict(sys.modules, ipykernel=types.ModuleType("ipykernel")), \
-                mock.patch("covey._job._Display.QUIET_SECONDS", 0), contextlib.redirect_stdout(shown):
+        with (
+            mock.patch.dict(sys.modules, ipykernel=types.ModuleType("ipykernel")),
+            mock.patch("covey._job._Display.QUIET_SECONDS", 0),
+            contextlib.redirect_stdout(shown),
+        ):
             covey.Regressor(**QUICK).fit(self.X.assign(same=1), self.amount)
         self.assertRegex(shown.getvalue(), r"\r\w+ \[[#.]{30}\] +\d+%")
         self.assertRegex(shown.getvalue(), r'covey: .*"same"')
@@ -171,9 +222,14 @@ class Manners(InFolder):
                     print("stopped", os.listdir("temporary"), len(model.predict(X)))
         """
         os.mkdir("temporary")
-        with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True,
-                              stderr=subprocess.PIPE, env={**os.environ, "TMPDIR": "temporary"},
-                              preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as child:
+        with subprocess.Popen(
+            [sys.executable, "-c", script],
+            stdout=subprocess.PIPE,
+            text=True,
+            stderr=subprocess.PIPE,
+            env={**os.environ, "TMPDIR": "temporary"},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as child:
             for stage in "training [", "explaining [":
                 next(line for line in child.stderr if stage in line)
                 child.send_signal(signal.SIGINT)

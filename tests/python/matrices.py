@@ -1,4 +1,5 @@
 """Products and the resident operator, in one process."""
+
 import unittest
 
 import covey
@@ -18,8 +19,11 @@ class Matrices(unittest.TestCase):
         self.assertEqual(covey.matmul(np.float32(A), np.float32(B)).dtype, np.float32)
 
     def test_refusals(self):
-        for cause, b, options in (("70", A, {}), ("real numbers", B * 1j, {}),
-                                  ("communicator", B, {"code": "scalapack"})):
+        for cause, b, options in (
+            ("70", A, {}),
+            ("real numbers", B * 1j, {}),
+            ("communicator", B, {"code": "scalapack"}),
+        ):
             with self.assertRaisesRegex(covey.InputError, cause):
                 covey.matmul(A, b, **options)
 
@@ -28,7 +32,9 @@ class Matrices(unittest.TestCase):
             with self.assertRaisesRegex(covey.InputError, "NaN"):
                 operator @ np.full(40, np.nan)
             assert_allclose(operator @ B, A @ B, atol=1e-10)
-            assert_allclose(lsqr(operator, A @ B[:, 0], atol=1e-12, btol=1e-12)[0], B[:, 0], atol=1e-7)
+            assert_allclose(
+                lsqr(operator, A @ B[:, 0], atol=1e-12, btol=1e-12)[0], B[:, 0], atol=1e-7
+            )
         with self.assertRaisesRegex(covey.Error, "within"):
             operator @ B
 

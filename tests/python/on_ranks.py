@@ -1,4 +1,5 @@
 """on_ranks MODEL [RANKS]: one script, without MPI or with mpi4py on that many ranks."""
+
 import sys
 import unittest
 
@@ -10,6 +11,7 @@ from matrices import A, B
 check, comm = unittest.TestCase(), None
 if len(sys.argv) > 2:
     from mpi4py import MPI
+
     comm = MPI.COMM_WORLD
 is_root = comm is None or comm.rank == 0
 

@@ -1,4 +1,5 @@
 """Frames, Arrow, Parquet and folders of parts, written by pandas, Polars and pyarrow."""
+
 import datetime
 import decimal
 import os
@@ -23,12 +24,18 @@ class SameData(InFolder):
     def forms_of(self, frame):
         frame.to_csv("t.csv", index=False)
         frame.set_axis(frame.index * 2 % 7).to_parquet("t.parquet", row_group_size=100)
-        pyarrow.dataset.write_dataset(pa.Table.from_pandas(frame), "hive", format="parquet",
-                                      partitioning=["region"], partitioning_flavor="hive",
-                                      use_threads=False)
+        pyarrow.dataset.write_dataset(
+            pa.Table.from_pandas(frame),
+            "hive",
+            format="parquet",
+            partitioning=["region"],
+            partitioning_flavor="hive",
+            use_threads=False,
+        )
         os.mkdir("dask")
         for i, first in enumerate(range(0, len(frame), 75)):
-            part = frame.iloc[first:first + 75, ::-1 if i % 3 == 1 else 1]
+            part = frame.iloc[first:][:75]
+            part = part.iloc[:, ::-1] if i % 3 == 1 else part
             if i % 2:
                 part.to_csv(f"dask/part.{i}.csv.gz", index=False)
             else:
@@ -36,10 +43,21 @@ class SameData(InFolder):
         for marker in "_SUCCESS", "_metadata", ".part.0.parquet.crc":
             Path("dask", marker).write_text("no table")
         chunked = pa.Table.from_batches(pa.Table.from_pandas(frame).to_batches(101))
-        return ["t.csv", Path("t.parquet"), "hive", "dask", frame, read_csv("t.csv"),
-                frame.convert_dtypes(), frame.convert_dtypes(dtype_backend="pyarrow"),
-                frame.astype({"shop": "category", "count": "uint8"}), frame.astype(object),
-                pl.from_pandas(frame), pl.read_csv("t.csv", try_parse_dates=True), chunked]
+        return [
+            "t.csv",
+            Path("t.parquet"),
+            "hive",
+            "dask",
+            frame,
+            read_csv("t.csv"),
+            frame.convert_dtypes(),
+            frame.convert_dtypes(dtype_backend="pyarrow"),
+            frame.astype({"shop": "category", "count": "uint8"}),
+            frame.astype(object),
+            pl.from_pandas(frame),
+            pl.read_csv("t.csv", try_parse_dates=True),
+            chunked,
+        ]
 
     def test_every_form_trains_and_predicts_alike(self):
         region = np.repeat(["a/b", "east=1", "west"], 300)
@@ -49,11 +67,15 @@ class SameData(InFolder):
         for i, form in enumerate(forms):
             with self.subTest(i):
                 assert_array_equal(first.predict(form), expected)
-                assert_array_equal(covey.Regressor(**QUICK).fit(form, "amount").predict(form), expected)
+                assert_array_equal(
+                    covey.Regressor(**QUICK).fit(form, "amount").predict(form), expected
+                )
 
     def test_a_target_beside_a_polars_frame(self):
         frame, weights = pl.from_pandas(self.X), np.arange(900) % 3
-        ours = covey.Classifier(**QUICK).fit(frame, pl.Series("outcome", self.outcome.tolist()), weights)
+        ours = covey.Classifier(**QUICK).fit(
+            frame, pl.Series("outcome", self.outcome.tolist()), weights
+        )
         theirs = covey.Classifier(**QUICK).fit(self.X.assign(y=self.outcome, w=weights), "y", "w")
         assert_array_equal(ours.predict_proba(frame), theirs.predict_proba(self.X))
         self.assertEqual(list(ours.feature_names_in_), list(self.X))
@@ -75,41 +97,79 @@ class SameData(InFolder):
         arrays = [
             *(column(int, kind) for kind in (pa.int8(), pa.int16(), pa.int32(), pa.int64())),
             *(column(lambda n: 200 + n, kind) for kind in (pa.uint8(), pa.uint16(), pa.uint64())),
-            *(column(lambda n: n / 8, pa.float32()).cast(kind) for kind in (pa.float16(), pa.float32())),
-            *(column(lambda n: decimal.Decimal(n * 1001) / 1000, kind)
-              for kind in (pa.decimal32(9, 3), pa.decimal128(30, 20), pa.decimal256(70, 60))),
+            *(
+                column(lambda n: n / 8, pa.float32()).cast(kind)
+                for kind in (pa.float16(), pa.float32())
+            ),
+            *(
+                column(lambda n: decimal.Decimal(n * 1001) / 1000, kind)
+                for kind in (pa.decimal32(9, 3), pa.decimal128(30, 20), pa.decimal256(70, 60))
+            ),
             *(column(word, kind) for kind in (pa.string(), pa.large_string(), pa.string_view())),
-            column(word, pa.string()).dictionary_encode(), column(lambda n: n > 0, pa.bool_()),
-            *(column(moment, pa.timestamp(unit, zone))
-              for unit, zone in (("ms", "UTC"), ("us", "Asia/Tokyo"), ("ns", "-03:30"))),
-            *(column(lambda n: moment(n).date(), kind) for kind in (pa.date32(), pa.date64()))]
+            column(word, pa.string()).dictionary_encode(),
+            column(lambda n: n > 0, pa.bool_()),
+            *(
+                column(moment, pa.timestamp(unit, zone))
+                for unit, zone in (("ms", "UTC"), ("us", "Asia/Tokyo"), ("ns", "-03:30"))
+            ),
+            *(column(lambda n: moment(n).date(), kind) for kind in (pa.date32(), pa.date64())),
+        ]
         for array in arrays:
             with self.subTest(str(array.type)):
-                table = pa.table({"x": array, "y": [n or 0 for n in draws], "no": pa.nulls(400)})[3:]
+                table = pa.table({"x": array, "y": [n or 0 for n in draws], "no": pa.nulls(400)})[
+                    3:
+                ]
                 texts = table.to_pydict()
-                pd.DataFrame({"x": ["" if x is None else str(x) for x in texts["x"]],
-                              "y": texts["y"]}).to_csv("t.csv", index=False)
+                pd.DataFrame(
+                    {"x": ["" if x is None else str(x) for x in texts["x"]], "y": texts["y"]}
+                ).to_csv("t.csv", index=False)
                 pq.write_table(table, "t.parquet")
                 model = covey.Regressor(members=["linear", "tree"], folds=1).fit("t.csv", "y")
                 expected = model.predict("t.csv")
                 self.assertGreater(len(set(expected)), 2)
                 for form in table, "t.parquet":
                     assert_array_equal(model.predict(form), expected)
-                    assert_array_equal(covey.Regressor(**model.get_params()).fit(form, "y").predict(form), expected)
+                    assert_array_equal(
+                        covey.Regressor(**model.get_params()).fit(form, "y").predict(form), expected
+                    )
 
 
 class Outputs(InFolder):
     def test_parquet_has_what_csv_has(self):
-        self.X.assign(y=(self.amount // 4).astype(int).clip(0, 1), id=np.arange(900) + 2**60
-                      ).to_parquet("t.parquet")
+        self.X.assign(
+            y=(self.amount // 4).astype(int).clip(0, 1), id=np.arange(900) + 2**60
+        ).to_parquet("t.parquet")
         for ending in "csv", "parquet", "parquet":  # which may replace its like
-            command("train", "t.parquet", "--target", "y", "-o", "m.h5", "--oof", f"oof.{ending}",
-                    "--time", "day", *QUICK_FLAGS)
+            command(
+                "train",
+                "t.parquet",
+                "--target",
+                "y",
+                "-o",
+                "m.h5",
+                "--oof",
+                f"oof.{ending}",
+                "--time",
+                "day",
+                *QUICK_FLAGS,
+            )
             for job in "predict", "explain":
-                command(job, "m.h5", "t.parquet", "-o", f"{job}.{ending}", "--keep", "id", "--keep", "day")
+                command(
+                    job,
+                    "m.h5",
+                    "t.parquet",
+                    "-o",
+                    f"{job}.{ending}",
+                    "--keep",
+                    "id",
+                    "--keep",
+                    "day",
+                )
         for name in "oof", "predict", "explain":
             expected = read_csv(f"{name}.csv", dtype={"id": str, "kept_id": str})
-            pd.testing.assert_frame_equal(pd.read_parquet(f"{name}.parquet"), expected, check_exact=True)
+            pd.testing.assert_frame_equal(
+                pd.read_parquet(f"{name}.parquet"), expected, check_exact=True
+            )
         self.assertEqual(list(expected.iloc[1, :2]), [str(2**60 + 1), str(self.X["day"][1])])
         self.X.to_parquet("mine.parquet")
         self.assertIn("mine.parquet", refusal("predict", "m.h5", "t.parquet", "-o", "mine.parquet"))
@@ -121,8 +181,12 @@ class Faults(InFolder):
         whole = Path("good.parquet").read_bytes()
         for i, name in enumerate(self.X):
             chunk = pq.read_metadata("good.parquet").row_group(0).column(i)
-            at = (chunk.dictionary_page_offset or chunk.data_page_offset) + chunk.total_compressed_size - 9
-            Path("bad.parquet").write_bytes(whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1:])
+            at = (
+                (chunk.dictionary_page_offset or chunk.data_page_offset)
+                + chunk.total_compressed_size
+                - 9
+            )
+            Path("bad.parquet").write_bytes(whole[:at] + bytes([whole[at] ^ 4]) + whole[at:][1:])
             self.assertRegex(refusal("info", "bad.parquet"), f'bad.parquet.*column "{name}"')
         for size in 0, 3, 100, len(whole) - 1:
             Path("cut.parquet").write_bytes(whole[:size])
@@ -158,7 +222,9 @@ class Faults(InFolder):
         for first in kinds:
             for second in set(kinds) - {first}:
                 for i, kind in enumerate((first, second)):
-                    pd.DataFrame({"y": self.amount, "x": kinds[kind]}).to_parquet(f"parts/{i}.parquet")
+                    pd.DataFrame({"y": self.amount, "x": kinds[kind]}).to_parquet(
+                        f"parts/{i}.parquet"
+                    )
                 self.assertRegex(refusal("info", "parts"), r'parts/1.parquet.*column "x" holds')
         pq.write_table(pa.table({"x": pa.nulls(2), "y": [1, 2]}), "parts/0.parquet")
         self.assertIn("902 rows", command("info", "parts"))
@@ -169,5 +235,6 @@ class Faults(InFolder):
             raise OSError("the well ran dry")
 
         with self.assertRaisesRegex(covey.InputError, "the well ran dry"):
-            covey.Regressor().fit(pa.RecordBatchReader.from_batches(
-                pa.schema({"x": pa.float64()}), batches()), "x")
+            covey.Regressor().fit(
+                pa.RecordBatchReader.from_batches(pa.schema({"x": pa.float64()}), batches()), "x"
+            )

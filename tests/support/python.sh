@@ -9,7 +9,7 @@ has_python() {
 }
 
 need_mpi4py() {
-    if uses_open_mpi || ! has_python; then
+    if uses_open_mpi || ! has_python || ! "$COVEY_PYTHON" -c 'import mpi4py'; then
         not_run "this needs the Python package, and the MPICH that its mpi4py is for"
     fi
 }

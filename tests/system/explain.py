@@ -1,4 +1,5 @@
 """Explanations against Shapley's formula, and out-of-fold predictions against their own score."""
+
 import json
 import math
 import os
@@ -9,31 +10,56 @@ import h5py
 import numpy as np
 import pandas as pd
 
-MEMBERS = ["tree:depth=7", "forest:trees=10", "extra:trees=10", "gbt:trees=60,leaves=12",
-           "mlp:hidden=24x24,epochs=15", "linear"]
+MEMBERS = [
+    "tree:depth=7",
+    "forest:trees=10",
+    "extra:trees=10",
+    "gbt:trees=60,leaves=12",
+    "mlp:hidden=24x24,epochs=15",
+    "linear",
+]
 
 
 def covey(*words):
-    return json.loads(subprocess.run([os.environ["COVEY"], *map(str, words), "--json", "--quiet"],
-                                     check=True, stdout=subprocess.PIPE).stdout)
+    return json.loads(
+        subprocess.run(
+            [os.environ["COVEY"], *map(str, words), "--json", "--quiet"],
+            check=True,
+            stdout=subprocess.PIPE,
+        ).stdout
+    )
 
 
 def make_table(task, extra_columns=0, rows=1200):
     """Three columns act together, so that no short cut for pairs is exact."""
     random = np.random.default_rng(3)
-    table = pd.DataFrame({
-        "a": random.normal(size=rows), "b": random.normal(size=rows), "c": random.random(rows) + 0.5,
-        "shop": random.integers(0, 60, rows).astype(str), "kind": random.choice(list("pqr"), rows),
-        "day": pd.Timestamp("2023-01-01") + pd.to_timedelta(random.integers(0, 700, rows), "D"),
-        **{f"n{i}": random.normal(size=rows) for i in range(extra_columns)}}).round(3)
-    score = (table.a * (1 + (table.kind == "p") * np.sign(table.b)) + table.b / table.c
-             + np.sin(table.shop.astype(int)) + (table.day.dt.weekday > 4)
-             + table.iloc[:, 6:].sum(axis=1) / 2)
+    table = pd.DataFrame(
+        {
+            "a": random.normal(size=rows),
+            "b": random.normal(size=rows),
+            "c": random.random(rows) + 0.5,
+            "shop": random.integers(0, 60, rows).astype(str),
+            "kind": random.choice(list("pqr"), rows),
+            "day": pd.Timestamp("2023-01-01") + pd.to_timedelta(random.integers(0, 700, rows), "D"),
+            **{f"n{i}": random.normal(size=rows) for i in range(extra_columns)},
+        }
+    ).round(3)
+    score = (
+        table.a * (1 + (table.kind == "p") * np.sign(table.b))
+        + table.b / table.c
+        + np.sin(table.shop.astype(int))
+        + (table.day.dt.weekday > 4)
+        + table.iloc[:, 6:].sum(axis=1) / 2
+    )
     table["shop"] = "s" + table.shop
     table.loc[::11, "b"] = None
-    table["y"] = {"number": score, "amount": np.exp(score / 3), "clipped": score.clip(0),
-                  "binary": np.where(score > 0, "yes", "no"),
-                  "classes": pd.cut(score, [-99, -1, 1, 99], labels=["low", "fair", "high"])}[task]
+    table["y"] = {
+        "number": score,
+        "amount": np.exp(score / 3),
+        "clipped": score.clip(0),
+        "binary": np.where(score > 0, "yes", "no"),
+        "classes": pd.cut(score, [-99, -1, 1, 99], labels=["low", "fair", "high"]),
+    }[task]
     return table
 
 
@@ -51,13 +77,28 @@ def run_on(job, rows, *options):
 def brute_force(rows, background, titles):
     """From the predictions for every coalition, as the command gives them for plain tables."""
     count = rows.shape[1]
-    coalition, row, other = np.meshgrid(range(2**count), range(len(rows)), range(len(background)),
-                                        indexing="ij")
-    predicted = run_on("predict", pd.DataFrame({
-        name: np.where(coalition >> f & 1, rows[name].to_numpy()[row],
-                       background[name].to_numpy()[other]).ravel() for f, name in enumerate(rows)}))
-    worth = np.stack([predicted[title].to_numpy().reshape(row.shape)[:, i].mean(axis=1)
-                      for i, title in enumerate(titles)])
+    coalition, row, other = np.meshgrid(
+        range(2**count), range(len(rows)), range(len(background)), indexing="ij"
+    )
+    predicted = run_on(
+        "predict",
+        pd.DataFrame(
+            {
+                name: np.where(
+                    coalition >> f & 1,
+                    rows[name].to_numpy()[row],
+                    background[name].to_numpy()[other],
+                ).ravel()
+                for f, name in enumerate(rows)
+            }
+        ),
+    )
+    worth = np.stack(
+        [
+            predicted[title].to_numpy().reshape(row.shape)[:, i].mean(axis=1)
+            for i, title in enumerate(titles)
+        ]
+    )
     values = np.zeros(rows.shape)
     for joined in range(2**count - 1):
         weight = 1 / count / math.comb(count - 1, bin(joined).count("1"))
@@ -74,8 +115,11 @@ class Explanations(unittest.TestCase):
         background.to_csv("background.csv", index=False)
         found = run_on("explain", rows, "--background", "background.csv", *explaining)
         predicted = run_on("predict", features)
-        titles = ("p_" + found.pop("class") if "class" in found
-                  else ["p_yes" if "p_yes" in predicted else "prediction"] * len(rows))
+        titles = (
+            "p_" + found.pop("class")
+            if "class" in found
+            else ["p_yes" if "p_yes" in predicted else "prediction"] * len(rows)
+        )
         self.assertEqual(list(found), ["base", *features])
         base, values = brute_force(rows, background, titles)
         deviation = predicted[titles[0]].std()
@@ -94,9 +138,15 @@ class Explanations(unittest.TestCase):
                     self.compare(make_table(task), "--folds=2", "--member", member)
 
     def test_trees_that_regress_are_exact_with_generated_features(self):
-        worst = self.compare(make_table("number", rows=4000), "--folds=2", "--quantiles=0.9",
-                             "--member=gbt:trees=80,features=all", "--member=forest:trees=4",
-                             explaining=["--samples=1"], others=70)
+        worst = self.compare(
+            make_table("number", rows=4000),
+            "--folds=2",
+            "--quantiles=0.9",
+            "--member=gbt:trees=80,features=all",
+            "--member=forest:trees=4",
+            explaining=["--samples=1"],
+            others=70,
+        )
         self.assertLess(worst, 1e-4)
         generated = covey("info", "model.h5")["generated"]
         self.assertGreater(max(len(each["columns"]) for each in generated), 1)
@@ -111,13 +161,21 @@ class Explanations(unittest.TestCase):
     def test_text_is_one_feature(self):
         table = make_table("number")[["a", "kind", "y"]]
         words = np.random.default_rng(0).choice([f"word{i}" for i in range(300)], (len(table), 5))
-        table["review"] = [" ".join([*some, "fine" if y > 0 else "awful"]) for some, y in zip(words, table.y)]
+        table["review"] = [
+            " ".join([*some, "fine" if y > 0 else "awful"]) for some, y in zip(words, table.y)
+        ]
         self.compare(table, "--folds=2", "--text=review", "--member", MEMBERS[3], "--member=linear")
         self.assertGreater(run_on("explain", table[:20]).review.abs().mean(), 0.5)
 
     def test_more_samples_bring_a_wide_model_closer(self):
-        self.compare(make_table("binary", 6), "--folds=1", "--member", MEMBERS[3], others=4,
-                     explaining=["--samples=100000"])
+        self.compare(
+            make_table("binary", 6),
+            "--folds=1",
+            "--member",
+            MEMBERS[3],
+            others=4,
+            explaining=["--samples=100000"],
+        )
 
     def test_the_reference_rows_are_usual_but_not_real(self):
         table = make_table("number", 4)
@@ -137,27 +195,33 @@ class Explanations(unittest.TestCase):
         self.assertEqual(list(found)[:6], ["kept_kind", "class_", "base_", "base", "class", "km/h"])
         covey("explain", "model.h5", "rows.csv", "-o", "out.h5")
         with h5py.File("out.h5") as stored:
-            np.testing.assert_allclose([stored["km_h"], stored["base_"]], found[["km/h", "base_"]].T)
+            np.testing.assert_allclose(
+                [stored["km_h"], stored["base_"]], found[["km/h", "base_"]].T
+            )
             self.assertEqual(list(stored["class_"].asstr()), list(found["class_"]))
 
 
 class OutOfFold(unittest.TestCase):
     def check(self, table, *options):
-        """Gives the rows that have a prediction. Those must line up, and give the held-out score."""
+        """Gives the rows with a prediction. Those must line up, and give the held-out score."""
         summary = train(table, "--oof=oof.csv", *options)
         found = pd.read_csv("oof.csv")
         self.assertEqual(len(found), len(table))
         held_out = found.prediction.notna()
         truth, found = table.y[held_out], found[held_out]
         if summary["metric"] == "rmse":
-            score = np.sqrt(np.mean((truth - found.prediction)**2))
+            score = np.sqrt(np.mean((truth - found.prediction) ** 2))
         else:
             score = -np.mean([np.log(found[f"p_{y}"][i]) for i, y in truth.items()])
         self.assertAlmostEqual(score / summary["score"], 1, 3)
         return held_out
 
     def test_folds_of_every_task_with_rows_left_out(self):
-        for task, more in ("number", "--quantiles=0.2"), ("binary", "--stack"), ("classes", "--stack"):
+        for task, more in (
+            ("number", "--quantiles=0.2"),
+            ("binary", "--stack"),
+            ("classes", "--stack"),
+        ):
             table = make_table(task)
             table.loc[5::50, "y"] = None
             table.loc[[7, 1199]] = None

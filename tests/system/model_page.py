@@ -1,4 +1,5 @@
 """The page about a model, in a browser. page.sh runs this in an empty folder."""
+
 import json
 import os
 import subprocess
@@ -14,16 +15,27 @@ PLOT_COLOUR = "0072b2"
 MARKUP = "</script><img src=x onerror=alert(1)>é"
 
 random = np.random.default_rng(0)
-TABLE = pd.DataFrame({
-    "size": random.normal(size=1500), MARKUP: random.choice(["plain", MARKUP], 1500),
-    "day": pd.Timestamp("2021-01-01") + pd.to_timedelta(random.integers(0, 900, 1500), "D")})
-SCORE = (2 * TABLE["size"] + (TABLE[MARKUP] == MARKUP) + (TABLE.day.dt.year == 2022)
-         + random.normal(0, 0.5, 1500))
+TABLE = pd.DataFrame(
+    {
+        "size": random.normal(size=1500),
+        MARKUP: random.choice(["plain", MARKUP], 1500),
+        "day": pd.Timestamp("2021-01-01") + pd.to_timedelta(random.integers(0, 900, 1500), "D"),
+    }
+)
+SCORE = (
+    2 * TABLE["size"]
+    + (TABLE[MARKUP] == MARKUP)
+    + (TABLE.day.dt.year == 2022)
+    + random.normal(0, 0.5, 1500)
+)
 
 
 def covey(*words):
-    return json.loads(subprocess.run([os.environ["COVEY"], *words, "--json", "--quiet"], check=True,
-                                     stdout=subprocess.PIPE).stdout)
+    return json.loads(
+        subprocess.run(
+            [os.environ["COVEY"], *words, "--json", "--quiet"], check=True, stdout=subprocess.PIPE
+        ).stdout
+    )
 
 
 class ModelPageTest(unittest.TestCase):
@@ -40,8 +52,17 @@ class ModelPageTest(unittest.TestCase):
     def show(self, y, *options, rows=slice(1000, None)):
         TABLE.assign(y=y)[:1000].to_csv("train.csv", index=False)
         TABLE.assign(y=y)[rows].to_csv("test.csv", index=False)
-        covey("train", "train.csv", "--target=y", "-o", "model.h5", "--member=gbt:trees=50",
-              "--member=linear", "--folds=2", *options)
+        covey(
+            "train",
+            "train.csv",
+            "--target=y",
+            "-o",
+            "model.h5",
+            "--member=gbt:trees=50",
+            "--member=linear",
+            "--folds=2",
+            *options,
+        )
         scores = covey("eval", "model.h5", "test.csv", "-o", "model.html")
         self.page.open("model.html")
         return scores
@@ -50,8 +71,10 @@ class ModelPageTest(unittest.TestCase):
         return json.loads(self.page.texts("script.evidence")[0])
 
     def assert_plots(self, within, count):
-        canvases = [f'{within} canvas[aria-label="{each.get_attribute("aria-label")}"]'
-                    for each in self.page.all(f"{within} canvas")]
+        canvases = [
+            f'{within} canvas[aria-label="{each.get_attribute("aria-label")}"]'
+            for each in self.page.all(f"{within} canvas")
+        ]
         self.assertEqual(len(canvases), count)
         for canvas in canvases:
             self.assertGreater(self.page.stripes(canvas, PLOT_COLOUR), 0, canvas)
@@ -60,7 +83,9 @@ class ModelPageTest(unittest.TestCase):
         scores = self.show(np.where(SCORE > 1, "yes", MARKUP))
         self.assertIn(f"{scores['auc']:.5f}auc", self.page.texts("#scores li"))
         self.assertEqual(self.page.table("#importances")[0]["Feature"], "size")
-        self.assertEqual(self.page.texts("#confusion td"), [str(n) for n in np.ravel(scores["confusion"])])
+        self.assertEqual(
+            self.page.texts("#confusion td"), [str(n) for n in np.ravel(scores["confusion"])]
+        )
         self.assertIn(MARKUP, self.page.texts("#effects h3"))
         self.assert_plots("#curves", 3)
         self.assert_plots("#effects", 2)
@@ -90,10 +115,15 @@ class ModelPageTest(unittest.TestCase):
         self.assertIn(f"{scores['rmse']:,.0f}rmse", self.page.texts("#scores li"))
         self.assertEqual(len(self.page.table("#quantiles")), 2)
         self.assertEqual(len(self.page.all("#residuals canvas")), 3)
-        self.assertTrue(self.page.driver.execute_script(
-            "return document.documentElement.scrollWidth <= innerWidth"))
+        self.assertTrue(
+            self.page.driver.execute_script(
+                "return document.documentElement.scrollWidth <= innerWidth"
+            )
+        )
         size = self.data()["effects"][0]
-        self.assertAlmostEqual(np.polyfit(size["cells"], np.array(size["means"])[:, 0], 1)[0] / 2e5, 1, delta=0.1)
+        self.assertAlmostEqual(
+            np.polyfit(size["cells"], np.array(size["means"])[:, 0], 1)[0] / 2e5, 1, delta=0.1
+        )
 
 
 if __name__ == "__main__":

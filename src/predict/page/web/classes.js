@@ -37,13 +37,14 @@ function curvesSection({ model, curves }, shown) {
         panel("ROC curve", plot({
             label: "ROC curve", marks: ["line"], guide: DIAGONAL, more: i => more(i - 1),
             x: shareAxis("false alarms"), y: shareAxis("recall"),
-            points: [[0, 0], ...thresholds.map(([, hits, misses]) => [misses / allMisses, hits / allHits])],
+            points: [[0, 0], ...thresholds.map(
+                ([, hits, misses]) => [misses / allMisses, hits / allHits])],
         }), note("The diagonal is chance.")),
         panel("Precision and recall", plot({
             label: "Precision-recall curve", marks: ["line"], guide: [[0, usual], [1, usual]], more,
             x: shareAxis("recall"), y: shareAxis("precision"),
             points: thresholds.map(([, hits, misses]) => [hits / allHits, hits / (hits + misses)]),
-        }), note(`The flat line is chance: ${formatPercent(usual)} of the rows have this class.`))));
+        }), note(`The flat line is chance: ${formatPercent(usual)} of rows have this class.`))));
 }
 
 /** @param {string[]} classes @param {number[][]} confusion */

@@ -35,7 +35,8 @@ function effectView({ name, kind, cells }, means, y) {
     const { share } = scaleOf(y, means);
     return table([...cells.keys()].sort((a, b) => means[b] - means[a]), [
         { title: "Level", show: i => String(cells[i]) },
-        numberColumn(y.title, i => means[i], mean => meter(share(Number(mean)), y.format(Number(mean)))),
+        numberColumn(y.title, i => means[i],
+                     mean => meter(share(Number(mean)), y.format(Number(mean)))),
     ]);
 }
 

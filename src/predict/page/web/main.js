@@ -28,7 +28,8 @@ function leaderboardSection({ members, metric, score }) {
 /** @param {Evidence} evidence */
 function classView(evidence) {
     const { classes } = evidence.model, view = element("div");
-    const list = element("select", {}, ...evidence.curves.map((_, k) => element("option", {}, classes[k])));
+    const list = element("select", {},
+                         ...evidence.curves.map((_, k) => element("option", {}, classes[k])));
     const show = () => view.replaceChildren(curvesSection(evidence, list.selectedIndex),
                                             effectsSection(evidence, list.selectedIndex));
     list.selectedIndex = classes.length === 2 ? 1 : 0;
@@ -41,15 +42,17 @@ function start() {
     /** @type {Evidence} */
     const evidence = JSON.parse(String(document.querySelector("script.evidence")?.textContent));
     const { model, scores } = evidence;
+    const subject =
+        `A ${model.task} model of “${model.target}”, trained on ${counted(model.rows, "row")}`;
     document.title = `${model.target} · Covey model`;
     document.querySelector("main")?.replaceChildren(
-        element("header", {}, element("h1", {}, "Covey model"), element("p", {},
-            `A ${model.task} model of “${model.target}”, trained on ${counted(model.rows, "row")}`)),
+        element("header", {}, element("h1", {}, "Covey model"), element("p", {}, subject)),
         scoresSection(evidence),
         element("div", { class: "pair" }, leaderboardSection(model), importancesSection(model)),
         ...scores.confusion
             ? [...classView(evidence), confusionSection(model.classes, scores.confusion)]
-            : [residualsSection(evidence), scores.quantiles ? quantilesSection(scores.quantiles) : "",
+            : [residualsSection(evidence),
+               scores.quantiles ? quantilesSection(scores.quantiles) : "",
                effectsSection(evidence, 0)]);
 }
 

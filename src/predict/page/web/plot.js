@@ -58,8 +58,8 @@ function plot(plan) {
             pen.fillStyle = COLOURS.muted;
             pen.fillText(plan.y.format(value), -6, y);
         }
-        const widest = Math.max(0, ...across.ticks(8).map(x => pen.measureText(plan.x.format(x)).width));
-        const ticks = across.ticks(Math.min(width / (widest + TICK_GAP), 8));
+        const widths = across.ticks(8).map(x => pen.measureText(plan.x.format(x)).width);
+        const ticks = across.ticks(Math.min(width / (Math.max(0, ...widths) + TICK_GAP), 8));
         drawAxis(pen, width, height, ticks.map(x => [width * across.share(x), plan.x.format(x)]),
                  shortened(pen, plan.x.title, width));
         pen.save();

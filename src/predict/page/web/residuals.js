@@ -7,8 +7,8 @@ function errorHistogram(errors) {
     const sizes = errors.map(Math.abs).sort((a, b) => a - b);
     const reach = sizes[Math.floor(0.99 * sizes.length)] || 1, step = 2 * reach / RESIDUAL_BARS;
     const points = Array.from({ length: RESIDUAL_BARS }, (_, i) => [(i + 0.5) * step - reach, 0]);
-    for (const error of errors)
-        points[clamp(Math.floor((error + reach) / step), 0, RESIDUAL_BARS - 1)][1] += 1 / errors.length;
+    for (const bar of errors.map(error => Math.floor((error + reach) / step)))
+        points[clamp(bar, 0, RESIDUAL_BARS - 1)][1] += 1 / errors.length;
     return plot({
         label: "Distribution of the residuals", marks: ["bars"], points,
         x: { title: "true less predicted", format: formatAmount, range: [-reach, reach] },
