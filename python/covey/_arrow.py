@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import datetime
-import numbers
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
 from typing import Any, NamedTuple, Sequence
 
@@ -73,7 +71,7 @@ _FORMATS = {
     "f4": "f",
     "f8": "g",
 }
-_SCALARS = (str, numbers.Number, np.bool_, datetime.date, datetime.time, np.datetime64)
+_UNREADABLE = (dict, list, set, tuple, bytes, np.ndarray, complex)
 
 
 class _Column(NamedTuple):
@@ -91,17 +89,12 @@ def _bits(flags: Any) -> Any:
 def _texts(name: str, values: Any) -> _Column:
     missing = np.asarray(values.isna())
     cells = values.to_numpy(dtype=object, na_value="")
-    if any(
-        issubclass(kind, (dict, list, set, tuple, bytes, np.ndarray, complex))
-        for kind in set(map(type, cells))
-    ):
-        odd = next(
-            cell for cell in cells if not isinstance(cell, _SCALARS) or type(cell) is complex
-        )
-        raise TypeError(
-            f'column "{name}" holds a {type(odd).__name__}, and each argument must be '
-            "a string, a number or a date"
-        )
+    for kind in set(map(type, cells)):
+        if issubclass(kind, _UNREADABLE):
+            raise TypeError(
+                f'column "{name}" holds a {kind.__name__}, and each argument must be a string, '
+                "a number or a date"
+            )
     encoded = [str(cell).encode() for cell in cells]
     ends = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
     return _Column("U", missing, [ends, np.frombuffer(b"".join(encoded) + b"\0", np.uint8)])

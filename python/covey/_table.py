@@ -54,7 +54,7 @@ class Table:
         if isinstance(data, pd.DataFrame):
             self.index = data.index
             return data
-        if np.ma.isMaskedArray(data):
+        if isinstance(data, np.ma.MaskedArray):
             return pd.DataFrame(data)
         unchecked = next(
             name
@@ -112,7 +112,7 @@ class Table:
 
     def add_labels(self, name: str, labels: Sequence[str], codes: Any) -> None:
         texts = (c_char_p * len(labels))(*map(c_text, labels))
-        pointers = np.frombuffer(texts, np.uintp)[codes]
+        pointers = np.frombuffer(bytes(texts), np.uintp)[codes]
         self.handle.borrowed += [texts, pointers]
         call("table_add_strings", self.handle, c_text(name), c_void_p(pointers.ctypes.data))
 

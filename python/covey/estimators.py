@@ -125,7 +125,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         rank gets the model.
         """
         if comm is not None and comm.rank > 0:
-            vars(self).update(serve(comm, "train"))
+            self.__dict__.update(serve(comm, "train"))
             return self
         with leading(comm, "train"):
             table = Table(X)
