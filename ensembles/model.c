@@ -258,9 +258,10 @@ json_t *model_describe(const covey_model *model)
 {
     const target_encoding *target = &model->target;
     return json_pack(
-        "{ss ss so sI ss so sf so so so so so* so*}", "task", target_task_name(target), "target",
-        target->name, "classes", target_list_classes(target), "rows", (json_int_t)model->rows,
-        "metric", target_metric_name(target), "score", json_finite(model->score), "temperature",
+        "{ss ss ss so sI ss so sf so so so so so* so*}", "task", target_task_name(target),
+        "target_kind", column_kind_name(target->kind), "target", target->name, "classes",
+        target_list_classes(target), "rows", (json_int_t)model->rows, "metric",
+        target_metric_name(target), "score", json_finite(model->score), "temperature",
         model->temperature, "members", model_describe_members(model), "features",
         describe_features(model), "generated", describe_generated(&model->generated), "quantiles",
         json_of_numbers(target->quantiles, target->quantile_count), "threshold",

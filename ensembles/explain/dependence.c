@@ -23,6 +23,17 @@ static void choose_cells(const column *described, const chunk *rows, size_t feat
         found->cells[found->count] = room[(2 * found->count + 1) * distinct / points / 2];
 }
 
+/* Rows move along a date in whole weeks or days, so that they keep their weekday and hour. Or the
+ * course of each day would make noise of the trend. Gives 0 for no such steps. */
+static double step_of(const column *described, const dependence *found)
+{
+    const double day = 86400, week = 7 * day;
+    if (described->kind != COLUMN_DATE || found->count < 2)
+        return 0;
+    double spacing = (found->cells[found->count - 1] - found->cells[0]) / (double)found->count;
+    return spacing >= week ? week : spacing >= day ? day : 0;
+}
+
 static bool set_cell(const feature_set *set, size_t feature, double cell, double *row)
 {
     row[feature] = cell;
@@ -53,11 +64,15 @@ covey_status dependence_measure(const covey_model *model, const chunk *rows, siz
     choose_cells(&model->levels[0].features.columns[feature], rows, feature, predictions, found);
     changed.cells = cells;
     found->means = means;
+    double step = step_of(&model->levels[0].features.columns[feature], found);
     for (size_t point = 0; point < found->count; point++) {
-        for (size_t row = 0; row < rows->rows; row++)
-            if (!set_cell(&model->generated, feature, found->cells[point],
-                          cells + row * rows->width))
+        for (size_t row = 0; row < rows->rows; row++) {
+            double cell = found->cells[point], own = rows->cells[row * rows->width + feature];
+            if (step > 0 && isfinite(own))
+                cell = own + step * round((cell - own) / step);
+            if (!set_cell(&model->generated, feature, cell, cells + row * rows->width))
                 return NO_MEMORY(error);
+        }
         TRY(inference_predict(model, &changed, NULL, predictions, error));
         for (size_t i = 0; i < rows->rows * width; i++)
             means[point * width + i % width] += predictions[i] / (double)rows->rows;

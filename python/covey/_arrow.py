@@ -125,26 +125,23 @@ def _column(name: str, values: Any) -> _Column:
 class FrameStream:
     """Must outlive the table that is made from `address`."""
 
-    def __init__(self, frame: Any, names: Sequence[str]) -> None:
+    def __init__(self, columns: Sequence[tuple[str, Any]], rows: int) -> None:
         self._kept: list[Any] = []
-        children = [
-            self._export(name, _column(name, frame.iloc[:, i]), len(frame))
-            for i, name in enumerate(names)
-        ]
+        children = [self._export(name, _column(name, values), rows) for name, values in columns]
         schema = _Schema(
             b"+s",
             b"",
-            n_children=len(names),
+            n_children=len(columns),
             release=_KEEP,
             children=self._pointers([child[0] for child in children]),
         )
         batches = [
             _Array(),
             _Array(
-                len(frame),
+                rows,
                 n_buffers=1,
                 buffers=self._pointers([None]),
-                n_children=len(names),
+                n_children=len(columns),
                 release=_KEEP,
                 children=self._pointers([child[1] for child in children]),
             ),

@@ -96,6 +96,7 @@ class Job:
     def __init__(self, settings: Mapping[str, Any], verbose: bool | None = None) -> None:
         self.options = create("options", "options_create")
         self.context = Handle("context")
+        self._comm: Any = None
         self._events: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
         self._display = _Display(verbose)
         self._ended = threading.Event()
@@ -120,6 +121,7 @@ class Job:
         """Makes the context, of an mpi4py communicator or of this process alone."""
         if comm is not None:
             _check_same_mpi()
+            self._comm = comm.Dup()  # so that no message of the user's can be taken for ours
             self.context = create("context", "context_create_from_handle", c_int(comm.py2f()))
             return
         self.context = create("context", "context_create_alone")
@@ -168,8 +170,9 @@ class Job:
     def summary(self) -> Any:
         return json.loads(library.covey_context_summary(self.context))
 
-    def share(self, comm: Any, result: Callable[[], Any]) -> Any:
+    def share(self, result: Any) -> Any:
         """Gives every rank the root's result. A broadcast would wait for a rank that is lost."""
+        comm = self._comm
         if comm.rank > 0:
             if not comm.recv(source=0):
                 raise Error("a rank was lost, so only rank 0 has the result")
@@ -183,10 +186,10 @@ class Job:
                 CoveyWarning,
                 stacklevel=4,
             )
-            return result()
+            return result
         for send in sends:
             send.wait()
-        return comm.bcast(result())
+        return comm.bcast(result)
 
     def __enter__(self) -> Job:
         return self
@@ -201,6 +204,8 @@ class Job:
                 self._ended.wait()
         self._display.erase()
         self.context.close()
+        if self._comm is not None:
+            self._comm.Free()
 
 
 # Of each collective function, after its context. Only the root's count.
@@ -212,7 +217,7 @@ def serve(comm: Any, name: str, gets_result: bool = True) -> Any:
     with Job({}) as job:
         job.join_ranks(comm)
         job.run(name, job.context, *[None] * _ARGUMENT_COUNTS[name])
-        return job.share(comm, dict) if gets_result else None
+        return job.share(None) if gets_result else None
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ def are_numbers(classes: Any) -> bool:
 
 def _key(label: str) -> str:
     """Equal for the spellings that Covey reads as one level."""
-    label = unicodedata.normalize("NFC", label)
+    label = unicodedata.normalize("NFC", label.strip())
     if label.lower() in ("true", "false"):
         return label.lower()
     return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", label)
@@ -27,14 +27,14 @@ def spell(classes: Any) -> list[str]:
     labels = [str(each) for each in classes]
     seen: dict[str, str] = {}
     for label in labels:
-        if not label:
+        if not label.strip():
             raise InputError("a class is empty text. Name it, or drop its rows.")
         if seen.setdefault(_key(label), label) != label:
             raise InputError(
                 f"the classes {seen[_key(label)]!r} and {label!r} are two spellings "
                 "of one. Rename either."
             )
-    return labels
+    return [label.strip() for label in labels]  # as they would be read from a file
 
 
 def places(labels: Sequence[str], classes: Any) -> Any:
@@ -45,12 +45,11 @@ def places(labels: Sequence[str], classes: Any) -> Any:
     return np.array([known[_key(label)] for label in labels])
 
 
-def parse(labels: Sequence[str]) -> Any:
-    """The classes that pandas would read from a file with these labels."""
+def parse(labels: Sequence[str], are_text: bool) -> Any:
+    """The classes of a model that was loaded, or trained on a file."""
     if sorted(map(_key, labels)) == ["false", "true"]:
         return np.array([_key(label) == "true" for label in labels])
-    if all(re.fullmatch(r"-?(0|[1-9][0-9]{0,14})", label) for label in labels):
-        return np.array([int(label) for label in labels])
-    if all(re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?", label) for label in labels):
-        return np.array([float(label) for label in labels])
-    return np.array(labels, dtype=object)
+    if are_text:
+        return np.array(labels, dtype=object)
+    numbers = np.array([float(label) for label in labels])
+    return numbers.astype(int) if are_numbers(numbers) and not any(numbers % 1) else numbers

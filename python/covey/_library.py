@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import json
+import os
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -85,3 +86,7 @@ def c_text(text: str) -> bytes:
     if "\0" in text:
         raise InputError(f"{text!r} holds a zero character")
     return text.encode(errors="surrogateescape")
+
+
+def path_of(path: str | os.PathLike[str]) -> bytes:
+    return c_text(os.path.expanduser(os.fsdecode(path)))

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, Callable
 
-from covey._library import Handle, c_text, call, call_for_json, create
+from covey._library import Handle, call, call_for_json, create, path_of
 
 
 class Model:
@@ -15,15 +15,16 @@ class Model:
         self.handle = handle
         self.description: dict[str, Any] = call_for_json("model_describe", handle)
         self.features = [feature["name"] for feature in self.description["features"]]
+        self.has_dates = any(each["kind"] == "date" for each in self.description["features"])
         self.labels: list[str] = self.description["classes"] or []
         self.width = len(self.labels) or 1 + len(self.description["quantiles"])
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Model:
-        return cls(create("model", "model_load", c_text(os.fsdecode(path))))
+        return cls(create("model", "model_load", path_of(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        call("model_save", self.handle, c_text(os.fsdecode(path)))
+        call("model_save", self.handle, path_of(path))
 
     def __reduce__(self) -> tuple[Callable[[bytes], Model], tuple[bytes]]:
         with tempfile.TemporaryDirectory() as folder:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import numbers
 import os
+import re
 from dataclasses import dataclass
 from typing import Any, ClassVar, Mapping, Sequence, TypeVar
 
@@ -17,11 +18,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from covey import _labels
 from covey._job import Job, Rows, leading, serve
-from covey._library import Handle, InputError, c_text, call_for_json, library
+from covey._library import Handle, InputError, call_for_json, library, path_of
 from covey._model import Model
-from covey._table import Table
+from covey._table import Table, column_of
 
 Fitted = TypeVar("Fitted", bound="_Estimator")
+
+_CSV_OPTIONS = ("delimiter", "decimal", "thousands", "encoding", "no-header")
 
 
 @dataclass(repr=False, eq=False)
@@ -90,33 +93,32 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """Returns the classes, if there are any."""
         raise NotImplementedError
 
-    def _label(self, table: Table, y: Any, weights: Any) -> tuple[dict[str, Any], Any]:
-        """Adds the target and the weights, unless they are names. Gives settings and classes."""
+    def _split(self, X: Any, y: Any) -> tuple[Table, str, Any]:
+        """Gives the table with its target, the target's name, and any classes."""
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is "
                 "None. Pass its values, or the name of its column."
             )
+        if isinstance(y, (str, int)):
+            # Classes are handed over as values, so that they come back as the frame has them.
+            values = column_of(X, y) if self._task == "classify" else None
+            if values is None:
+                return Table(X), str(y), None
+            table, name = Table(X, without=str(y)), str(y)
+        else:
+            table, name = Table(X), getattr(y, "name", None)
+            values = column_or_1d(np.asarray(y), warn=True)
+            if pd.isna(values).any():
+                raise InputError("y contains NaN or another missing value. Drop those rows.")
+            if name is not None and np.array_equal(column_of(X, name), values):
+                raise InputError(
+                    f'X holds the target "{name}" too. Drop that column, or pass its name as y.'
+                )
         if table.rows is not None and table.rows < 2:
             raise InputError(f"there is nothing to learn from {table.rows} sample(s)")
-        settings, classes = {"target": y, "weight": weights}, None
-        if not isinstance(y, str):
-            values = column_or_1d(np.asarray(y), warn=True)
-            if isinstance(getattr(y, "name", None), str) and y.name in (table.names or ()):
-                raise InputError(
-                    f'X holds the target "{y.name}" too. Drop that column, or pass its name as y.'
-                )
-            settings["target"] = table.name_for(y if hasattr(y, "name") else values, "target")
-            classes = self._add_target(table, settings["target"], values)
-        if weights is not None and not isinstance(weights, str):
-            values = np.asarray(weights, dtype=np.float64)
-            if values.ndim != 1:
-                raise InputError("sample_weight must have one number for each row")
-            if not values.any():
-                raise InputError("sample_weight must have a weight that is not zero")
-            settings["weight"] = table.name_for(values, "sample_weight")
-            table.add_numbers(settings["weight"], values)
-        return settings, classes
+        name = table.name_for(values, "target", name)
+        return table, name, self._add_target(table, name, values)
 
     def fit(self: Fitted, X: Any, y: Any, sample_weight: Any = None, *, comm: Any = None) -> Fitted:
         """Trains on a frame, an array or a path. `y` and `sample_weight` may be names of columns.
@@ -128,25 +130,22 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             self.__dict__.update(serve(comm, "train"))
             return self
         with leading(comm, "train"):
-            table = Table(X)
-            settings, classes = self._label(table, y, sample_weight)
+            table, target, classes = self._split(X, y)
+            settings = {"target": target, "weight": _add_weights(table, sample_weight)}
             job = Job({**self._settings(), **settings}, self.verbose)
         with job:
             job.join_ranks(comm)
             trained, held_out = Handle("model"), Rows()
             library.covey_options_set_oof_receiver(job.options, held_out.receiver, None)
             job.run("train", job.context, table.handle, job.options, ctypes.byref(trained))
-            names = table.names and [name for name in table.names if name not in settings.values()]
-            self._adopt(Model(trained), names, table.has_names, classes)
+            model = Model(trained)
+            others = (model.description["target"], *settings.values())
+            names = table.names and [name for name in table.names if name not in others]
+            self._adopt(model, names, table.has_names, classes)
             self.summary_ = job.summary()
             self.leaderboard_ = _leaderboard(self.summary_["members"])
             if comm is not None:
-                job.share(
-                    comm,
-                    lambda: {
-                        name: value for name, value in vars(self).items() if name.endswith("_")
-                    },
-                )
+                job.share({name: value for name, value in vars(self).items() if name[-1] == "_"})
         if held_out:
             self.oof_predictions_ = self._frame(held_out.array(self.model_.width), table.index)
         return self
@@ -169,22 +168,30 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """With the columns that `covey predict` writes."""
         raise NotImplementedError
 
-    def _table(self, X: Any) -> Table:
+    def _table(self, X: Any, without: str | None = None) -> Table:
         check_is_fitted(self, "model_")
-        is_by_place = isinstance(X, pd.DataFrame) and not hasattr(self, "feature_names_in_")
-        if is_by_place and not set(self.model_.features) <= set(X.columns):
-            X = X.set_axis(range(X.shape[1]), axis=1)
-        return Table(X, self.columns_, type(self).__name__)
+        model, is_by_place = self.model_, not hasattr(self, "feature_names_in_")
+        if (
+            is_by_place
+            and isinstance(X, pd.DataFrame)
+            and not set(model.features) <= set(X.columns)
+        ):
+            X = X.to_numpy()
+        # A file doesn't say how wide the arrays were, but a column's name tells its place.
+        expected = None if is_by_place and not hasattr(self, "summary_") else self.columns_
+        return Table(X, expected, type(self).__name__, without=without, has_dates=model.has_dates)
 
-    def _job(self, **settings: Any) -> Job:
-        """Of the user's options, those that say how a file is written apply to later files too."""
-        kept = ("delimiter", "decimal", "thousands", "encoding", "no-header", "no_header")
-        reading = {name: value for name, value in (self.options or {}).items() if name in kept}
-        return Job({"threads": self._threads(), **reading, **settings}, self.verbose)
+    def _job(self, table: Table, **settings: Any) -> Job:
+        """Of the user's options, those that say how CSV is written apply to later CSV too."""
+        is_csv = table.path and not table.path.endswith((b".parquet", b".h5", b".hdf5"))
+        for name, value in (self.options or {}).items():
+            if is_csv and name.replace("_", "-") in _CSV_OPTIONS:
+                settings[name] = value
+        return Job({"threads": self._threads(), **settings}, self.verbose)
 
     def _predict(self, table: Table) -> Any:
         rows = Rows()
-        with self._job() as job:
+        with self._job(table) as job:
             job.run(
                 "model_predict_to",
                 self.model_.handle,
@@ -203,7 +210,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _explain(self, X: Any, background: Any, **settings: Any) -> tuple[Any, Any]:
         table, rows = self._table(X), Rows()
         others = None if background is None else self._table(background).handle
-        with self._job(**settings) as job:
+        with self._job(table, **settings) as job:
             job.run(
                 "model_explain",
                 self.model_.handle,
@@ -222,15 +229,20 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def evaluate(self, X: Any, y: Any = None, *, page: Any = None) -> dict[str, Any]:
         """The scores of `covey eval`, and its HTML page if `page` is a path.
 
-        Without `y`, the table must have the target's column.
+        Without `y`, the table must have the target's column. `y` may name a frame's column too.
         """
-        table = self._table(X)
+        check_is_fitted(self, "model_")
+        target = self.model_.description["target"]
+        if isinstance(y, (str, int)):
+            y = None if str(y) == target else X[y]
+        is_replaced = y is not None and column_of(X, target) is not None
+        table = self._table(X, target if is_replaced else None)
         if y is not None:
             values = column_or_1d(np.asarray(y), warn=True)
             table.name_for(values, "target")
-            self._add_target(table, self.model_.description["target"], values)
-        path = None if page is None else c_text(os.fsdecode(page))
-        with self._job() as job:
+            self._add_target(table, target, values)
+        path = None if page is None else path_of(page)
+        with self._job(table) as job:
             job.start(
                 lambda: call_for_json(
                     "model_write_page", self.model_.handle, table.handle, job.options, path
@@ -251,14 +263,14 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     _task: ClassVar[str] = "classify"
 
     def _add_target(self, table: Table, name: str, values: Any) -> Any:
-        if pd.isna(values).any():
-            raise InputError("y contains NaN or None. Drop those rows.")
-        assert_all_finite(values, input_name="y")
-        check_classification_targets(values)
         codes, classes = pd.factorize(values, sort=True)
         classes = np.asarray(classes, dtype=values.dtype)
+        if codes.min() < 0:  # the blanks may have made objects of the rest
+            classes = pd.Series(classes).infer_objects().to_numpy()
+        assert_all_finite(classes, input_name="y")
+        check_classification_targets(classes[codes[codes >= 0]])
         if _labels.are_numbers(classes):
-            table.add_numbers(name, values)
+            table.add_numbers(name, np.where(codes < 0, np.nan, classes[codes]))
         else:
             table.add_labels(name, _labels.spell(classes), codes)
         return classes
@@ -266,7 +278,10 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def _adopt(self, model: Model, names: list[str] | None, are_given: bool, classes: Any) -> None:
         super()._adopt(model, names, are_given, classes)
         if classes is None:
-            classes, self.places_ = np.unique(_labels.parse(model.labels), return_inverse=True)
+            are_text = model.description["target_kind"] == "category"
+            classes, self.places_ = np.unique(
+                _labels.parse(model.labels, are_text), return_inverse=True
+            )
         else:
             self.places_ = _labels.places(model.labels, classes)
         self.classes_ = classes
@@ -327,6 +342,8 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return {"loss": self.loss, "quantiles": quantiles, **super()._settings()}
 
     def _add_target(self, table: Table, name: str, values: Any) -> None:
+        if values.dtype.kind in "mM":  # as seconds, like any column
+            values = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
         values = np.asarray(values, dtype=np.float64)
         assert_all_finite(values, input_name="y")
         table.add_numbers(name, values)
@@ -343,6 +360,20 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return self._explain(X, background, samples=samples)[1]
 
 
+def _add_weights(table: Table, weights: Any) -> str | None:
+    """Gives the name of their column."""
+    if weights is None or isinstance(weights, str):
+        return weights
+    values = np.asarray(weights, dtype=np.float64)
+    if values.ndim != 1:
+        raise InputError("sample_weight must have one number for each row")
+    if not values.any():
+        raise InputError("sample_weight must have a weight that is not zero")
+    name = table.name_for(values, "sample_weight")
+    table.add_numbers(name, values)
+    return name
+
+
 def _free_name(name: str, taken: Any) -> str:
     return _free_name(name + "_", taken) if name in taken else name
 
@@ -356,5 +387,6 @@ def load(path: str | os.PathLike[str]) -> Classifier | Regressor:
     """Opens any model file, whether Python or the command trained it."""
     model = Model.load(path)
     estimator = Classifier() if model.labels else Regressor()
-    estimator._adopt(model, None, True, None)
+    has_names = not all(re.fullmatch(r"x\d+", name) for name in model.features)
+    estimator._adopt(model, None, has_names, None)
     return estimator

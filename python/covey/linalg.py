@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from covey._job import Job, leading, serve
-from covey._library import Error, Handle, InputError, OperatorFunction, c_text, call, create
+from covey._library import Error, Handle, InputError, OperatorFunction, call, create, path_of
 
 _PRECISIONS = (np.float64, np.float32)
 
@@ -20,7 +20,7 @@ _PRECISIONS = (np.float64, np.float32)
 def _matrix(data: Any) -> Handle:
     """Of an array, which is borrowed if its layout allows, or of "FILE.h5:/dataset"."""
     if isinstance(data, (str, os.PathLike)):
-        return create("matrix", "matrix_open", c_text(os.fsdecode(data)))
+        return create("matrix", "matrix_open", path_of(data))
     array = np.asarray(data)
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise InputError("a matrix must be a dense array of real numbers, with two dimensions")

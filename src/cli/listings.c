@@ -15,7 +15,9 @@ static void show_member(const json_t *member, bool timed)
         printf("  %8.2f", number_at(member, "seconds"));
     printf("  ");
     print_text(text_at(member, "member"), 0);
-    puts(number_at(member, "level") > 0 ? " (stacked)" : "");
+    puts(number_at(member, "level") > 0      ? " (stacked)"
+         : number_at(member, "quantile") > 0 ? " (pinball loss)"
+                                             : "");
 }
 
 void show_members(const json_t *result)

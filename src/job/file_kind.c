@@ -5,6 +5,7 @@
 #include "src/base/text.h"
 #include "src/telemetry/tracefile/log.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,8 +104,19 @@ static bool heads_predictions(const char *head)
     return has_prediction;
 }
 
-/* A user's table may have a column "base" too, but hardly with one number of 17 digits in its rows.
- */
+/* NaN unless the field is a number just as Covey would write it. */
+static double own_number(const char *field)
+{
+    number_text spelled;
+    double value;
+    snprintf(spelled.text, sizeof spelled.text, "%.*s", (int)(field_end(field) - field), field);
+    bool is_own = text_to_number(spelled.text, &value) &&
+                  field_is(field, text_from_number_in_full(value).text);
+    return is_own ? value : NAN;
+}
+
+/* A user's table may have a column "base" too. But its rows won't all go on with numbers of 17
+ * digits, and have one base, or else a class and add up to a probability. */
 static bool heads_explanations(const char *head)
 {
     bool has_class = false;
@@ -112,18 +124,22 @@ static bool heads_explanations(const char *head)
     const char *field = head;
     for (; *field && !field_is(field, "base") && !field_is(field, "base_");
          field = field_at(field, 1), index++)
-        has_class = starts_with(field, "class");
-    const char *row = next_record(head), *base = field_at(row, index);
-    if (!*field || !*row)
-        return *field && *field_end(field) == ',';
-    number_text spelled;
-    double value;
-    int length =
-        snprintf(spelled.text, sizeof spelled.text, "%.*s", (int)(field_end(base) - base), base);
-    row = next_record(row);
-    return length >= FEWEST_BASE_DIGITS && text_to_number(spelled.text, &value) &&
-           field_is(base, text_from_number_in_full(value).text) &&
-           (has_class || !*row || field_is(field_at(row, index), spelled.text));
+        has_class = field_is(field, "class") || field_is(field, "class_");
+    const char *first = next_record(head);
+    if (!*field || *field_end(field) != ',' || memchr(field, '\r', (size_t)(first - field)))
+        return false;
+    bool is_whole = strlen(head) < HEAD_BYTES;
+    double first_base = own_number(field_at(first, index));
+    for (const char *row = first; *row && (is_whole || *next_record(row)); row = next_record(row)) {
+        double base = own_number(field = field_at(row, index)), sum = 0;
+        bool is_long = field_end(field) - field >= FEWEST_BASE_DIGITS && base != floor(base);
+        for (; *field; field = field_at(field, 1))
+            sum += own_number(field);
+        if (!is_long ||
+            !(has_class ? sum > 0 && sum < 1 + 1e-6 : base == first_base && !isnan(sum)))
+            return false;
+    }
+    return true;
 }
 
 /* The footer names its writer. */

@@ -25,10 +25,11 @@ static covey_status choose_class(const target_encoding *target, const char *labe
         suggestion_offer(&nearest, target->labels[i]);
     }
     *chosen = (size_t)found;
-    return found >= 0 ? COVEY_OK
-                      : BAD_INPUT(error, "the model has no class \"%s\". It has such as \"%s\".%s",
-                                  excerpt_of(label).text, excerpt_of(target->labels[0]).text,
-                                  nearest.hint);
+    return found >= 0
+               ? COVEY_OK
+               : BAD_INPUT(
+                     error, "the model has no class \"%s\". Its classes are spelled like \"%s\".%s",
+                     excerpt_of(label).text, excerpt_of(target->labels[0]).text, nearest.hint);
 }
 
 static covey_status sample_background(const covey_model *model, const covey_table *table,

@@ -16,6 +16,7 @@ from unittest import mock
 import covey
 import numpy as np
 import pandas as pd
+import polars as pl
 from common import QUICK, QUICK_FLAGS, InFolder, command, make_sales, read_csv
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
@@ -71,6 +72,40 @@ class ScikitLearn(InFolder):
             assert_array_equal(
                 model.classes_[model.predict_proba(self.X).argmax(1)], model.predict(self.X)
             )
+
+    def test_a_named_column_keeps_its_classes_too(self):
+        for names in (
+            ["10", "9"],
+            [" a", " b"],
+            ["1.1", "1.10"],
+            [True, False],
+            ["2020-01-01", "2021-01-01"],
+        ):
+            y = pd.Series(np.array(names, dtype=object)[(self.outcome == "won").astype(int)])
+            frame = self.X.assign(y=y.mask(y.index == 3))
+            for form in frame, pl.from_pandas(frame):
+                model = covey.Classifier(members=["gbt:trees=30"]).fit(form, "y")
+                self.assertGreater(np.mean(model.predict(form) == y), 0.85)
+                self.assertEqual(model.evaluate(form, "y")["rows"], 899)
+            model.save("model.h5")
+            assert_array_equal(
+                covey.load("model.h5").classes_, model.classes_ if names[0] != " a" else ["a", "b"]
+            )
+
+    def test_numbered_columns_are_names_and_durations_are_seconds(self):
+        frame = self.X.set_axis(range(5), axis=1)
+        waits = pd.to_timedelta(self.amount, "s")
+        model = covey.Regressor(**QUICK).fit(frame, waits)
+        assert_array_equal(model.predict(frame.iloc[:, ::-1]), model.predict(frame))
+        self.assertGreater(model.evaluate(frame, self.amount)["r2"], 0.8)
+        with self.assertRaisesRegex(covey.InputError, "missing value"):
+            model.fit(frame, waits.mask(waits.index == 3))
+
+    def test_a_saved_model_takes_the_arrays_that_it_was_trained_on(self):
+        array = np.column_stack([np.ones(900), self.X["price"], np.ones(900)])
+        model = covey.Regressor(**QUICK).fit(array, self.amount)
+        model.save("model.h5")
+        assert_array_equal(covey.load("model.h5").predict(array), model.predict(array))
 
     def test_columns_match_by_name_and_arrays_by_place(self):
         numbers = self.X[["price", "count"]].assign(constant=1.0)
@@ -161,6 +196,8 @@ class Manners(InFolder):
             'no column "price"': lambda: fitted.predict(self.X.drop(columns="price")),
             '"count" holds numbers.*"many"': lambda: fitted.predict(self.X.assign(count="many")),
             '"count" holds dates': lambda: fitted.predict(self.X.assign(count=self.X["day"])),
+            '"day" holds numbers': lambda: fitted.predict(self.X.assign(day=20230101)),
+            '"day" holds numbers,': lambda: fitted.predict(np.ones((2, 5))),
             "900 rows, but the target has 5": lambda: fit(self.X, self.amount[:5]),
             'holds the target "amount" too': lambda: fit(make_sales(), self.amount),
             "missing.csv": lambda: fit("missing.csv", "y"),

@@ -20,7 +20,12 @@ for wrong in {"y": [1, 2]}, {"y": "nothing"}:  # found in Python, and by the lib
     with check.assertRaises(covey.InputError):
         covey.Classifier(**QUICK).fit(sales, comm=comm, **wrong)
 
+letter = comm.isend(0, dest=1) if comm and is_root else None  # which must not get mixed up
 model = covey.Classifier(**QUICK).fit(sales if is_root else None, "outcome", comm=comm)
+if letter:
+    letter.wait()
+elif comm and comm.rank == 1:
+    check.assertEqual(comm.recv(source=0), 0)
 check.assertGreater(model.score(sales, sales["outcome"]), 0.88)
 check.assertEqual(model.summary_["ranks"], int(sys.argv[2]) if comm else 1)
 

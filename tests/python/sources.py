@@ -71,6 +71,12 @@ class SameData(InFolder):
                     covey.Regressor(**QUICK).fit(form, "amount").predict(form), expected
                 )
 
+    def test_float32_levels_are_spelled_as_in_a_file(self):
+        frame = pd.DataFrame({"dose": np.float32(self.X["count"] / 10), "y": self.amount})
+        frame.to_csv("t.csv", index=False)
+        model = covey.Regressor(categorical=["dose"], members=["tree"]).fit(frame, "y")
+        assert_array_equal(model.predict("t.csv"), model.predict(frame))
+
     def test_a_target_beside_a_polars_frame(self):
         frame, weights = pl.from_pandas(self.X), np.arange(900) % 3
         ours = covey.Classifier(**QUICK).fit(
@@ -108,6 +114,8 @@ class SameData(InFolder):
             *(column(word, kind) for kind in (pa.string(), pa.large_string(), pa.string_view())),
             column(word, pa.string()).dictionary_encode(),
             column(lambda n: n > 0, pa.bool_()),
+            column(lambda n: moment(n).date(), pa.date32()).dictionary_encode(),
+            column(lambda n: datetime.time(n % 24, 30), pa.time64("us")),
             *(
                 column(moment, pa.timestamp(unit, zone))
                 for unit, zone in (("ms", "UTC"), ("us", "Asia/Tokyo"), ("ns", "-03:30"))
@@ -149,8 +157,8 @@ class Outputs(InFolder):
                 "m.h5",
                 "--oof",
                 f"oof.{ending}",
-                "--time",
-                "day",
+                "--time=day",
+                "--ignore=id",
                 *QUICK_FLAGS,
             )
             for job in "predict", "explain":
@@ -166,7 +174,7 @@ class Outputs(InFolder):
                     "day",
                 )
         for name in "oof", "predict", "explain":
-            expected = read_csv(f"{name}.csv", dtype={"id": str, "kept_id": str})
+            expected = read_csv(f"{name}.csv", dtype={"id": str})
             pd.testing.assert_frame_equal(
                 pd.read_parquet(f"{name}.parquet"), expected, check_exact=True
             )

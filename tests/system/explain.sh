@@ -15,6 +15,7 @@ test_any_ranks_give_the_same_bytes_and_a_row_needs_no_others() {
     covey_on 3 train train.csv --target y -o model.h5 "${small_ensemble[@]}" --oof three.csv
     cmp alone.csv three.csv
     covey explain model.h5 test.csv -o one.csv --threads 1
+    cp one.csv three.csv # to be replaced
     covey_on 3 explain model.h5 test.csv -o three.csv
     cmp one.csv three.csv
     covey report three.csv.trace.h5 --json >report.json
@@ -36,6 +37,11 @@ test_an_output_replaces_only_its_like() {
     expect_refusal 2 mine.csv covey eval model.h5 test.csv -o mine.csv
     expect_refusal 2 model.h5 covey eval model.h5 test.csv -o model.h5
     cmp mine.csv before.csv
+    local text third=0.33333333333333331
+    for text in "class,base,v\\na,$third,1\\n" 'base,v\r1,2\r3,4\r' "base,v\\n$third,1\\n$third,2\\n17,3\\n"; do
+        printf %b "$text" >mine.txt
+        expect_refusal 2 mine.txt covey explain model.h5 test.csv -o mine.txt
+    done
 }
 
 test_refusals() {

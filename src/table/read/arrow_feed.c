@@ -11,13 +11,17 @@ static bool is_nameless_index(const char *name)
             text_ends_with(name, "__"));
 }
 
+/* Times of day are text, as a CSV file has them. Dates stay dates in a dictionary, by way of text.
+ */
 static source_column announce(const arrow_field *field)
 {
     arrow_family family = field->values.family;
-    if (field->indices.family != ARROW_NULL || family == ARROW_BOOLEAN)
+    bool is_coded = field->indices.family != ARROW_NULL;
+    if (family == ARROW_BOOLEAN || (is_coded && family < ARROW_DATE))
         return (source_column){.is_typed = true, .kind = COLUMN_CATEGORY};
-    return (source_column){.is_typed = family >= ARROW_SIGNED,
-                           .kind = family >= ARROW_DATE ? COLUMN_DATE : COLUMN_NUMBER};
+    return (source_column){.is_typed = family >= ARROW_SIGNED && family != ARROW_TIME && !is_coded,
+                           .kind = family >= ARROW_DATE && !is_coded ? COLUMN_DATE : COLUMN_NUMBER,
+                           .is_never_seconds = true};
 }
 
 covey_status arrow_fields_add(arrow_fields *list, size_t child, const char *name,

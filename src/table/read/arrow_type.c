@@ -2,6 +2,7 @@
 
 #include "src/base/text.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -230,6 +231,20 @@ static void spell_string(arrow_type type, const arrow_array *array, size_t at, b
                view.length, 1);
 }
 
+/* The float32 nearest to 0.1 is written as 0.1. */
+static double shorten(arrow_type type, double value)
+{
+    for (int digits = FLT_DIG;
+         type.family == ARROW_FLOAT && type.width == sizeof(float) && digits <= FLT_DECIMAL_DIG;
+         digits++) {
+        number_text rounded;
+        snprintf(rounded.text, sizeof rounded.text, "%.*g", digits, value);
+        if (strtof(rounded.text, NULL) == value)
+            return strtod(rounded.text, NULL);
+    }
+    return value;
+}
+
 void arrow_spell(arrow_type type, const arrow_array *array, size_t at, buffer *text)
 {
     number_text number = {""};
@@ -257,7 +272,7 @@ void arrow_spell(arrow_type type, const arrow_array *array, size_t at, buffer *t
         break;
     default:
         if (!isnan(arrow_number(type, array, at)))
-            number = text_from_number(arrow_number(type, array, at));
+            number = text_from_number(shorten(type, arrow_number(type, array, at)));
     }
     buffer_append(text, number.text);
 }

@@ -102,11 +102,12 @@ static covey_status check_as_known(const collector *into, const column *known,
                                    const source_column *given, covey_error *error)
 {
     const column *origin = given->origin;
-    if (given->is_typed && given->kind == COLUMN_DATE && known->kind == COLUMN_NUMBER)
-        return BAD_INPUT(error,
-                         "%s: column \"%s\" holds dates, but held numbers in training. Give it as "
-                         "it was then.",
-                         into->context.source, excerpt_of(known->name).text);
+    if (given->is_typed && given->kind != known->kind && known->kind != COLUMN_CATEGORY &&
+        (given->kind == COLUMN_DATE || given->is_never_seconds))
+        return BAD_INPUT(
+            error, "%s: column \"%s\" holds %ss, but held %ss in training. Give it as it was then.",
+            into->context.source, excerpt_of(known->name).text, column_kind_name(given->kind),
+            column_kind_name(known->kind));
     if (known->kind != COLUMN_CATEGORY && text_list_has(into->options->categorical, known->name))
         return BAD_INPUT(error,
                          "column \"%s\" held %ss in training, so --categorical can't apply. Pass "

@@ -10,6 +10,7 @@ typedef struct {
     column_kind kind; /* if so. Levels are text, whatever it spells, and dates are Unix seconds. */
     const column *origin;    /* in a table that was prepared before; otherwise NULL */
     const char *array_shape; /* as in a column */
+    bool is_never_seconds;   /* numbers, from a source that has a type for dates */
 } source_column;
 
 /* Announces a source's columns, before any of its rows, and begins the collector. On a later pass

@@ -12,7 +12,8 @@ static covey_status announce_columns(const prepared_table *table, arena *memory,
         return NO_MEMORY(error);
     for (size_t c = 0; c < table->columns.count; c++) {
         const column *stored = &table->columns.columns[c];
-        columns[c] = (source_column){stored->name, true, stored->kind, stored, stored->array_shape};
+        columns[c] =
+            (source_column){stored->name, true, stored->kind, stored, stored->array_shape, false};
     }
     return match_columns(into, columns, table->columns.count, error);
 }

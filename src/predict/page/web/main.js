@@ -14,8 +14,9 @@ function scoresSection({ scores, table }) {
 function leaderboardSection({ members, metric, score }) {
     const ranked = [...members].sort(
         (a, b) => (a.quantile || 0) - (b.quantile || 0) || b.weight - a.weight);
-    const name = (/** @type {ModelMember} */ { member, level }) =>
-        member.replace(/,/g, ", ") + (level > 0 ? " (stacked)" : "");
+    const name = (/** @type {ModelMember} */ { member, level, quantile }) =>
+        member.replace(/,/g, ", ") + (level > 0 ? " (stacked)" : "") +
+        (quantile ? " (scored by pinball loss)" : "");
     return section("leaderboard", "Leaderboard", table(ranked, [
         { title: "Member", show: name },
         numberColumn(metric, member => member.score, formatScore),
