@@ -16,7 +16,7 @@ import numpy as np
 from command import find_command
 from measure import run
 
-ROWS, COLUMNS, TURNS = 1_000_000, 28, 3
+ROWS, COLUMNS, TURNS = 1_000_000, 28, 7
 MEMBER = "gbt:trees=100"
 FORMS = ("pandas", "pandas-float32", "polars", "numpy")
 

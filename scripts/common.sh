@@ -4,6 +4,7 @@
 source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # for the scripts that source this one
 build_root=${COVEY_BUILD_ROOT:-$source_dir/build}
+python_prefix=$build_root/python
 cores=$(nproc)
 # shellcheck source=scripts/open-mpi.sh
 source "$source_dir/scripts/open-mpi.sh"
@@ -48,6 +49,22 @@ install_packages() {
     echo "Installing ${offered[*]}"
     as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --no-install-recommends "${offered[@]}" >/dev/null
+}
+
+# This build of mpi4py is for MPICH. It is to use the system's, so it must not bring its own.
+create_python() {
+    local conda=(--yes --quiet --prefix "$1" --override-channels --channel conda-forge)
+    micromamba create "${conda[@]}" python=3.11 libparquet pyarrow polars pandas 'scikit-learn>=1.6' &&
+        ln -s "/usr/lib/$(uname -m)-linux-gnu/libmpich.so.12" "$1/lib/libmpi.so.12" &&
+        micromamba install "${conda[@]}" --no-deps mpi4py=4.1.1=py311h6c43bbb_103
+}
+
+# Debian has no libparquet, pyarrow or Polars. Without them, the tests of Python say what they lack.
+provide_python() {
+    export COVEY_PYTHON=${COVEY_PYTHON:-$python_prefix/bin/python}
+    if ! "$COVEY_PYTHON" -c 'import mpi4py, polars' 2>/dev/null && command -v micromamba >/dev/null; then
+        create_python "$python_prefix" || true
+    fi
 }
 
 # configure_in FOLDER [CONFIGURE-ARGUMENT...]: unless the arguments choose an MPI or a launcher, it

@@ -45,6 +45,9 @@ EXTRA_DIST += \
 	tests/formats/model-2-mlp.h5 \
 	tests/formats/model-2-quantiles.csv \
 	tests/formats/model-2-quantiles.h5 \
+	tests/formats/model-2-reference.csv \
+	tests/formats/model-2-reference.explained \
+	tests/formats/model-2-reference.h5 \
 	tests/formats/model-2-spanning-linear.csv \
 	tests/formats/model-2-spanning-linear.h5 \
 	tests/formats/model-2-spanning-mlp.csv \

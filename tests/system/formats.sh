@@ -49,6 +49,11 @@ test_every_kind_of_learner_is_kept() {
     expect_json info.json 'any(.members[]; .level == 1) and any(.features[]; .kind == "date")'
 }
 
+test_a_model_keeps_its_reference_rows() {
+    covey explain "$kept/model-2-reference.h5" "$kept/rows.csv" -o - >explained.csv
+    expect_close "$kept/model-2-reference.explained" explained.csv
+}
+
 test_models_give_their_predictions() {
     local model rows
     for model in "$kept"/model-*.h5; do

@@ -130,7 +130,6 @@ static covey_status check_is_plain(const char *path, arena *memory, covey_error 
 
 static covey_status list_folder(descent walk, const char *path, covey_error *error);
 
-// NOLINTNEXTLINE(misc-no-recursion): to DEPTH_LIMIT
 static covey_status list_entry(descent walk, const char *parent, const char *name,
                                covey_error *error)
 {
@@ -151,7 +150,6 @@ static covey_status list_entry(descent walk, const char *parent, const char *nam
 }
 
 /* In the order of their names, with part.2 before part.10. */
-// NOLINTNEXTLINE(misc-no-recursion)
 static covey_status list_folder(descent walk, const char *path, covey_error *error)
 {
     TRY(check_is_plain(path, &walk.table->memory, error));
