@@ -169,7 +169,8 @@ static covey_status play(tournament *work, const game_terms *terms, covey_error 
             rounds < 2 ? FIRST_ROUNDS - rounds : rounds * (error_ratio * error_ratio - 1);
         work->rounds_to_come = fmin(needed, affordable);
         TRY(play_round(work, error));
-        spent += (double)BUFFER_COUNT(&work->hybrids->results, double);
+        size_t hybrids = BUFFER_COUNT(&work->hybrids->results, double);
+        spent += (double)hybrids;
         rounds++;
         error_ratio = standard_error(work) / terms->wanted_error;
     }

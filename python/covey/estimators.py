@@ -100,6 +100,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 f"{type(self).__name__} requires y to be passed, but the target y is "
                 "None. Pass its values, or the name of its column."
             )
+        name: Any
         if isinstance(y, (str, int)):
             # Classes are handed over as values, so that they come back as the frame has them.
             values = column_of(X, y) if self._task == "classify" else None
@@ -174,11 +175,16 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if (
             is_by_place
             and isinstance(X, pd.DataFrame)
-            and not set(model.features) <= set(X.columns)
+            and set(model.features).isdisjoint(X.columns)
         ):
             X = X.to_numpy()
         # A file doesn't say how wide the arrays were, but a column's name tells its place.
-        expected = None if is_by_place and not hasattr(self, "summary_") else self.columns_
+        is_wider = (
+            is_by_place
+            and not hasattr(self, "summary_")
+            and np.shape(X)[1:] != (self.n_features_in_,)
+        )
+        expected = None if is_wider else self.columns_
         return Table(X, expected, type(self).__name__, without=without, has_dates=model.has_dates)
 
     def _job(self, table: Table, **settings: Any) -> Job:

@@ -181,7 +181,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t range_bytes = take_options(&in, options, &memory);
     file text = scratch_file("table.csv");
     write_table(in, range_bytes > 0, &text);
-    if (!hdf5_has_signature(text.path))
+    if (!hdf5_has_signature(text.path) && !parquet_is_file(text.path))
         try_table(&text, &options->reading, range_bytes, &memory);
     file_release(&text);
     covey_options_free(options);

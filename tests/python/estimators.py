@@ -107,6 +107,15 @@ class ScikitLearn(InFolder):
         model.save("model.h5")
         assert_array_equal(covey.load("model.h5").predict(array), model.predict(array))
 
+    def test_a_loaded_model_whose_names_look_like_places(self):
+        frame = self.X[["price", "count"]].set_axis(["x1", "x2"], axis=1)
+        model = covey.Regressor(**QUICK).fit(frame, self.amount)
+        model.save("model.h5")
+        loaded = covey.load("model.h5")
+        assert_array_equal(loaded.predict(frame.to_numpy()), model.predict(frame))
+        with self.assertRaisesRegex(covey.InputError, 'no column "x2"'):
+            loaded.predict(frame.rename(columns={"x2": "other"}))
+
     def test_columns_match_by_name_and_arrays_by_place(self):
         numbers = self.X[["price", "count"]].assign(constant=1.0)
         model = covey.Regressor(**QUICK).fit(numbers, self.amount)

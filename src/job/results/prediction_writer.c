@@ -55,9 +55,11 @@ covey_status prediction_writer_create(prediction_writer *writer, const predictio
     size_t count = encoder->has_class + encoder->width - encoder->first_shown;
     text_list taken = writer->titles =
         (text_list){ARENA_ARRAY(memory, const char *, count + COUNT_OF(reserved_in_hdf5)), count};
-    if (taken.items && encoder->content >= CONTENT_EXPLANATIONS)
+    if (!taken.items)
+        return NO_MEMORY(error);
+    if (encoder->content >= CONTENT_EXPLANATIONS)
         title_explanations(encoder, taken, memory);
-    else if (taken.items)
+    else
         title_predictions(&encoder->model->target, taken, memory);
     if (memory->failed)
         return NO_MEMORY(error);
