@@ -27,6 +27,6 @@ AC_DEFUN([COVEY_PARQUET], [
   AS_IF([test $covey_found = no], [PARQUET_CFLAGS= PARQUET_LIBS=])
   AS_IF([test $covey_found = no && test -n "$with_parquet" && test "$with_parquet" != no],
     [AC_MSG_ERROR([found no usable libparquet${covey_prefix:+ in $covey_prefix} (config.log has the details).
-It needs release 21 or later, as from conda-forge or Spack, and a compiler for C++20.])])
+It needs a recent one (25 works), as from conda-forge or Spack, and a compiler for C++20.])])
   AM_CONDITIONAL([HAVE_PARQUET], [test $covey_found = yes])
 ])

@@ -29,7 +29,7 @@ from covey._library import (
     library,
 )
 
-_NOTE, _WARNING, _PROGRESS, _REPLY, _END = range(5)
+_NOTE, _WARNING, _PROGRESS, _REPLY = range(4)
 
 
 class _Display:
@@ -131,9 +131,9 @@ class Job:
     def start(self, work: Callable[[], Any]) -> None:
         def run() -> None:
             try:
-                self._events.put((_END, work()))
+                self.reply(work())
             except BaseException as failure:
-                self._events.put((_END, failure))
+                self.reply(failure)
             finally:
                 self._ended.set()
 
@@ -141,7 +141,7 @@ class Job:
         threading.Thread(target=run, name="covey").start()
 
     def reply(self, value: Any) -> None:
-        """For the work to give `wait` a value, or an exception to raise, before it ends."""
+        """Gives `wait` a value, or an exception to raise. The work may do so before it ends."""
         self._events.put((_REPLY, value))
 
     def wait(self) -> Any:

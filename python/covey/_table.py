@@ -20,6 +20,12 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
 )
 
 
+def free_name(name: str, taken: Any) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
 def is_frame(data: Any) -> bool:
     """Of pandas, Polars or pyarrow."""
     return hasattr(data, "columns") and hasattr(data, "drop")
@@ -153,6 +159,4 @@ class Table:
         if len(values) != self.rows:
             raise InputError(f"the table has {self.rows} rows, but the {role} has {len(values)}")
         name = (wanted.strip() if isinstance(wanted, str) else "") or role
-        while name in (self.names or ()):
-            name += "_"
-        return name
+        return free_name(name, self.names or ())

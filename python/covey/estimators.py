@@ -20,7 +20,7 @@ from covey import _labels
 from covey._job import Job, Rows, leading, serve
 from covey._library import Handle, InputError, call_for_json, library, path_of
 from covey._model import Model
-from covey._table import Table, column_of
+from covey._table import Table, column_of, free_name
 
 Fitted = TypeVar("Fitted", bound="_Estimator")
 
@@ -229,7 +229,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         features = self.model_.features
         values = rows.array(2 + len(features))
         return values[:, 0].astype(int), pd.DataFrame(
-            values[:, 1:], table.index, [_free_name("base", features), *features]
+            values[:, 1:], table.index, [free_name("base", features), *features]
         )
 
     def evaluate(self, X: Any, y: Any = None, *, page: Any = None) -> dict[str, Any]:
@@ -329,7 +329,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         )
         if label is None:
             frame.insert(
-                0, _free_name("class", frame.columns), self.classes_[self.places_[explained]]
+                0, free_name("class", frame.columns), self.classes_[self.places_[explained]]
             )
         return frame
 
@@ -378,10 +378,6 @@ def _add_weights(table: Table, weights: Any) -> str | None:
     name = table.name_for(values, "sample_weight")
     table.add_numbers(name, values)
     return name
-
-
-def _free_name(name: str, taken: Any) -> str:
-    return _free_name(name + "_", taken) if name in taken else name
 
 
 def _leaderboard(members: list[dict[str, Any]]) -> Any:

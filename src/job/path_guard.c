@@ -1,6 +1,5 @@
 #include "src/job/path_guard.h"
 
-#include "src/base/files.h"
 #include "src/telemetry/trace.h"
 
 #include <limits.h>
@@ -134,6 +133,14 @@ covey_status paths_check(const planned_output *outputs, size_t count, const inpu
     buffer_release(&files);
     arena_release(&memory);
     return status;
+}
+
+covey_status path_claim(output_file *output, file_kind kind, const char *path,
+                        const input_set *inputs, covey_error *error)
+{
+    planned_output planned = {"output", kind, path, (const char *[]){".partial", NULL}};
+    TRY(paths_check(&planned, 1, inputs, error));
+    return output_claim(output, path, error);
 }
 
 covey_status path_check_standard_output(const input_set *inputs, covey_error *error)

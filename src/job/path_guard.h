@@ -2,6 +2,7 @@
 #ifndef COVEY_JOB_PATH_GUARD_H
 #define COVEY_JOB_PATH_GUARD_H
 
+#include "src/base/files.h"
 #include "src/base/inputs.h"
 #include "src/job/file_kind.h"
 
@@ -20,6 +21,10 @@ const char *path_beside(const char *path, const char *ending, arena *memory);
  * whatever name or link, or holds something of another kind. It touches no file. */
 covey_status paths_check(const planned_output *outputs, size_t count, const input_set *inputs,
                          covey_error *error);
+
+/* paths_check() and then output_claim(), for a command whose only output is `path`. */
+covey_status path_claim(output_file *output, file_kind kind, const char *path,
+                        const input_set *inputs, covey_error *error);
 
 /* Refuses standard output if it is redirected to one of `inputs`, as by `>>`. */
 covey_status path_check_standard_output(const input_set *inputs, covey_error *error);

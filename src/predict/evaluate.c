@@ -146,9 +146,7 @@ static covey_status claim_page(evaluation *job, const covey_table *table, const 
     job->inputs.readers = job->model->readers;
     job->page.allowed = &job->inputs.readers;
     TRY(source_find_files(table, &job->inputs, error));
-    planned_output planned = {"output", FILE_MODEL_PAGE, path, (const char *[]){".partial", NULL}};
-    TRY(paths_check(&planned, 1, &job->inputs, error));
-    return output_claim(&job->page, path, error);
+    return path_claim(&job->page, FILE_MODEL_PAGE, path, &job->inputs, error);
 }
 
 static covey_status evaluate(evaluation *job, const covey_table *table,

@@ -18,19 +18,12 @@ covey_status covey_model_load(const char *path, covey_model **model, covey_error
     return model_read(path, model, error);
 }
 
-static covey_status claim(output_file *output, file_kind kind, const char *path, covey_error *error)
-{
-    planned_output planned = {"output", kind, path, (const char *[]){".partial", NULL}};
-    TRY(paths_check(&planned, 1, &(input_set){0}, error));
-    return output_claim(output, path, error);
-}
-
 covey_status covey_model_save(const covey_model *model, const char *path, covey_error *error)
 {
     if (!model || !path)
         return BAD_INPUT(error, "covey_model_save needs a model and a path");
     output_file output = {.allowed = &model->readers};
-    covey_status status = claim(&output, FILE_MODEL, path, error);
+    covey_status status = path_claim(&output, FILE_MODEL, path, &(input_set){0}, error);
     if (status == COVEY_OK)
         status = model_write(model, &output.partial, error);
     if (status == COVEY_OK)
@@ -48,7 +41,7 @@ covey_status covey_model_export_onnx(const covey_model *model, const char *path,
         return BAD_INPUT(error, "the export needs a path: only predictions go to standard output");
     output_file output = {.allowed = &model->readers};
     char *metadata = NULL;
-    covey_status status = claim(&output, FILE_ONNX, path, error);
+    covey_status status = path_claim(&output, FILE_ONNX, path, &(input_set){0}, error);
     if (status == COVEY_OK)
         status = onnx_export(model, &output.partial, &metadata, error);
     if (status == COVEY_OK)

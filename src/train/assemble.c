@@ -37,7 +37,7 @@ covey_status assemble_out_of_fold(const training_data *data, const member_list *
                                   const listed_member *member, arena *memory, const float **outputs,
                                   covey_error *error)
 {
-    if (list->members[0].fit_count == 1)
+    if (!member_list_has_folds(list))
         return member_list_read(list, &list->fits[member->first_fit], RESULT_OUTPUTS, memory,
                                 (const void **)outputs, error);
     float *all = ARENA_ARRAY(memory, float, data->table.rows * data->design.posed.goal.width);
@@ -65,7 +65,7 @@ static covey_status combine(const training_data *data, const member_list *list,
     const float **outputs = ARENA_ARRAY(memory, const float *, count);
     if (!outputs)
         return NO_MEMORY(error);
-    bool folded = list->members[0].fit_count > 1;
+    bool folded = member_list_has_folds(list);
     for (size_t i = 0; i < count; i++)
         TRY(assemble_out_of_fold(data, list, candidates[i], memory, &outputs[i], error));
     labelled_frame truth = data->hold_out;

@@ -78,6 +78,12 @@ covey_status member_list_add(member_list *list, const training_data *data, liste
  * weighing. */
 covey_status member_list_join(member_list *list, member_list *more, covey_error *error);
 
+/* Otherwise each member has one fit, and they share a hold-out. */
+static inline bool member_list_has_folds(const member_list *list)
+{
+    return list->members[0].fit_count > 1;
+}
+
 static inline bool listed_fit_is_finished(const listed_fit *fit)
 {
     return fit->result.size > 0 || fit->is_spilled;

@@ -123,7 +123,7 @@ memory_needs memory_needs_of(const training_data *data, const member_list *list,
     needs.standing += needs.levels;
     needs.shards = needs.shard * (double)shards;
     add_fits(data, list, &needs);
-    if (stacking_is_wanted(options) && list->members->fit_count > 1 && shards == 1)
+    if (stacking_is_wanted(options) && member_list_has_folds(list) && shards == 1)
         needs.stacked = stacked_bytes(data, list);
     return needs;
 }

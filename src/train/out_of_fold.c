@@ -6,14 +6,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static bool has_folds(const member_list *list)
-{
-    return list->members[0].fit_count > 1;
-}
-
 static bool holds_own_rows_out(const training_data *data, const member_list *list)
 {
-    return has_folds(list) || data->holding_out == HOLD_OUT_SAMPLED;
+    return member_list_has_folds(list) || data->holding_out == HOLD_OUT_SAMPLED;
 }
 
 covey_status out_of_fold_check(const job_lead *job, const training_data *data,
@@ -27,7 +22,7 @@ covey_status out_of_fold_check(const job_lead *job, const training_data *data,
                          : job->options->folds == 1
                              ? "--folds 1 holds none out. Drop one of the two."
                              : "it has too few for that");
-    if (!has_folds(list))
+    if (!member_list_has_folds(list))
         listener_note(job->audience,
                       "this job has one hold-out in place of folds, so --oof has predictions for "
                       "%zu of the %" PRIu64 " rows, and blanks for the others",
@@ -58,9 +53,9 @@ covey_status out_of_fold_gather(out_of_fold *self, const job_lead *job, const tr
     if (self->outputs || !(job->options->oof || job->options->oof_receiver) ||
         !holds_own_rows_out(data, list))
         return COVEY_OK;
-    if (!has_folds(list))
+    if (!member_list_has_folds(list))
         TRY(folds_list_hold_out(&data->design, &data->table, data->source, &self->hold_out, error));
-    size_t rows = has_folds(list) ? data->table.rows : data->hold_out.rows.rows;
+    size_t rows = member_list_has_folds(list) ? data->table.rows : data->hold_out.rows.rows;
     self->outputs = ARENA_ARRAY(&self->memory, double, rows *sum_width(data));
     covey_status status = self->outputs ? COVEY_OK : NO_MEMORY(error);
     for (size_t i = 0; status == COVEY_OK && i < list->member_count; i++) {

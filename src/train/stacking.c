@@ -114,7 +114,7 @@ static covey_status fit_level(const fitting *first, stacked_table *table, second
 {
     static const char no_time[] = "--time-limit leaves no time for it";
     job_lead *job = first->job;
-    if (first->list->members[0].fit_count == 1)
+    if (!member_list_has_folds(first->list))
         return go_without(first, "that needs folds");
     if (design_has_directions(&first->data->design) ||
         first->data->design.target.quantile_count > 0)

@@ -1,6 +1,7 @@
 """A report's page in headless Chromium, opened from its file and used as a reader would."""
 import json
 import shutil
+import unittest
 from pathlib import Path
 
 from selenium import webdriver
@@ -89,3 +90,15 @@ class Browser:
                      and event["params"]["documentURL"].startswith("file:")
                      and event["params"]["type"] != "Document"]
         return self.driver.get_log("browser") + [one for one in addresses if one != "data:,"]
+
+
+class BrowserTest(unittest.TestCase):
+    """Tests that share one browser, `page`, and fail if it has any complaint."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.page = Browser()
+        cls.addClassCleanup(cls.page.driver.quit)
+
+    def tearDown(self):
+        self.assertEqual(self.page.complaints(), [])

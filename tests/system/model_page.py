@@ -7,7 +7,7 @@ import unittest
 
 import numpy as np
 import pandas as pd
-from browser import Browser
+from browser import BrowserTest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.support.ui import Select
 
@@ -38,14 +38,9 @@ def covey(*words):
     )
 
 
-class ModelPageTest(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.page = Browser()
-        cls.addClassCleanup(cls.page.driver.quit)
-
+class ModelPageTest(BrowserTest):
     def tearDown(self):
-        self.assertEqual(self.page.complaints(), [])
+        super().tearDown()
         self.assertEqual(self.page.all("img"), [])
         self.assertNotRegex(self.page.one("main").text, r"NaN|undefined|e\+0?\d")
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 import unittest
 
-from browser import Browser
+from browser import BrowserTest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select
 
@@ -26,15 +26,7 @@ def make_trace(path, *settings):
     return path
 
 
-class PageTest(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.page = Browser()
-        cls.addClassCleanup(cls.page.driver.quit)
-
-    def tearDown(self):
-        self.assertEqual(self.page.complaints(), [])
-
+class PageTest(BrowserTest):
     def show(self, *traces):
         """Opens the page of some traces, and returns what --json says of them."""
         self.path = f"{self.id()}.html"

@@ -44,7 +44,7 @@ static inline bool classes_are_whole(const target_encoding *target)
 /* Predictions of classes have one dataset for all their probabilities. */
 static inline bool hdf5_has_probabilities(const prediction_encoder *encoder)
 {
-    return encoder->has_class && encoder->content < CONTENT_EXPLANATIONS;
+    return encoder->has_class && !content_explains(encoder->content);
 }
 
 #endif

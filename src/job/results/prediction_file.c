@@ -34,7 +34,7 @@ covey_status prediction_encoder_create(const covey_model *model, prediction_layo
                                        prediction_encoder *encoder, covey_error *error)
 {
     const target_encoding *target = &model->target;
-    bool explains = content >= CONTENT_EXPLANATIONS;
+    bool explains = content_explains(content);
     const char **labels = ARENA_ARRAY(memory, const char *, target->class_count + 1);
     *encoder = (prediction_encoder){
         .model = model,
@@ -53,7 +53,7 @@ covey_status prediction_encoder_create(const covey_model *model, prediction_layo
 
 size_t prediction_class_of(const prediction_encoder *encoder, const double *row)
 {
-    if (encoder->content >= CONTENT_EXPLANATIONS)
+    if (content_explains(encoder->content))
         return (size_t)row[EXPLAINED_CLASS];
     return isnan(row[0]) ? encoder->model->target.class_count
                          : inference_best_class(encoder->model, row);

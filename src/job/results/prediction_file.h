@@ -1,7 +1,7 @@
 /* Predictions and explanations as users get them, in CSV, HDF5 or Parquet.
  *
  * Any rank encodes a block of rows, since formatting costs as much as a small model does. The root
- * only puts the encoded blocks in place.
+ * puts the encoded blocks in place, and names the classes where the layout is not text.
  */
 #ifndef COVEY_JOB_RESULTS_PREDICTION_FILE_H
 #define COVEY_JOB_RESULTS_PREDICTION_FILE_H
@@ -26,6 +26,11 @@ typedef enum {
     CONTENT_EXPLANATIONS, /* as explain_rows() gives them; the class is not written */
     CONTENT_EXPLANATIONS_WITH_CLASS
 } prediction_content;
+
+static inline bool content_explains(prediction_content content)
+{
+    return content >= CONTENT_EXPLANATIONS;
+}
 
 typedef struct {
     const covey_model *model; /* borrowed */

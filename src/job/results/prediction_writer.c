@@ -57,7 +57,7 @@ covey_status prediction_writer_create(prediction_writer *writer, const predictio
         (text_list){ARENA_ARRAY(memory, const char *, count + COUNT_OF(reserved_in_hdf5)), count};
     if (!taken.items)
         return NO_MEMORY(error);
-    if (encoder->content >= CONTENT_EXPLANATIONS)
+    if (content_explains(encoder->content))
         title_explanations(encoder, taken, memory);
     else
         title_predictions(&encoder->model->target, taken, memory);

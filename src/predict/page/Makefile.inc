@@ -4,6 +4,7 @@ libinternal_la_SOURCES += \
 
 # In the order in which they are joined.
 model_page_files = \
+	$(srcdir)/src/telemetry/page/web/head.html \
 	$(srcdir)/src/predict/page/web/page.html \
 	$(srcdir)/src/telemetry/page/web/page.css \
 	$(srcdir)/src/telemetry/page/web/format.js \

@@ -161,7 +161,7 @@ static covey_status take_batches(array_table *self, arrow_stream *stream, int64_
             batch.release(&batch);
             return NO_MEMORY(error);
         }
-        bool is_whole = batch.n_children == columns && (batch.null_count == 0 || !batch.buffers[0]);
+        bool is_whole = batch.n_children == columns && !arrow_may_have_nulls(&batch);
         for (int64_t i = 0; is_whole && i < columns; i++)
             is_whole = batch.children[i]->length >= batch.offset + batch.length;
         if (!is_whole)

@@ -81,7 +81,7 @@ static covey_status refuse_cell(const stretch *self, size_t row, const char *fau
     const collector *into = self->into;
     return BAD_INPUT(error, "%s: column \"%s\" %s",
                      place_in(&into->context, collector_position(into, row)).text,
-                     excerpt_of(collector_source_name(into, self->source)).text, fault);
+                     excerpt_of(into->source_names[self->source]).text, fault);
 }
 
 /* `*text` is valid until the next call. */

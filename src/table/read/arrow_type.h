@@ -49,7 +49,7 @@ static inline bool arrow_is_null(arrow_type type, const arrow_array *array, size
            (arrow_may_have_nulls(array) && !arrow_bit(array->buffers[0], at));
 }
 
-/* Times are seconds: since 1970 in UTC, whatever a timestamp's zone, or since midnight. */
+/* Dates and timestamps are seconds since 1970 in UTC, whatever a timestamp's zone. */
 double arrow_number(arrow_type type, const arrow_array *array, size_t at);
 
 /* Appends the value as a CSV file would have it, without a final zero. */

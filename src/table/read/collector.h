@@ -76,11 +76,6 @@ static inline bool collector_wants(const collector *into, size_t source)
     return into->first_cell[source] < into->width || keeper_wants(&into->kept, source);
 }
 
-static inline const char *collector_source_name(const collector *into, size_t source)
-{
-    return into->source_names[source];
-}
-
 /* The rows that may be put before the next advance. */
 static inline size_t collector_room(const collector *into)
 {

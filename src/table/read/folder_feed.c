@@ -1,5 +1,6 @@
 /* A folder of parts as a source, as Spark, Dask and pyarrow write them. */
 #include "src/base/text.h"
+#include "src/table/read/source.h"
 #include "src/table/read/source_kind.h"
 
 #include <ctype.h>
@@ -178,20 +179,13 @@ static covey_status refuse_as_empty(const covey_table *table, covey_error *error
 static covey_status check_options(const covey_table *table, const read_options *options,
                                   covey_error *error)
 {
-    const covey_table *first = part_at(table, 0)->table;
-    const source_kind *kind = source_kind_of(first);
-    return kind->check_options ? kind->check_options(first, options, error) : COVEY_OK;
+    return source_check_options(part_at(table, 0)->table, options, error);
 }
 
 static covey_status find_files(const covey_table *table, input_set *files, covey_error *error)
 {
-    for (size_t i = 0; i < part_count(table); i++) {
-        const covey_table *part = part_at(table, i)->table;
-        const source_kind *kind = source_kind_of(part);
-        TRY(inputs_add(files, part->origin, error));
-        if (kind->find_files)
-            TRY(kind->find_files(part, files, error));
-    }
+    for (size_t i = 0; i < part_count(table); i++)
+        TRY(source_find_files(part_at(table, i)->table, files, error));
     return COVEY_OK;
 }
 

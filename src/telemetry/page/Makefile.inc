@@ -24,6 +24,7 @@ libinternal_la_SOURCES += \
 
 # In the order in which they are joined.
 page_files = \
+	$(srcdir)/src/telemetry/page/web/head.html \
 	$(srcdir)/src/telemetry/page/web/page.html \
 	$(srcdir)/src/telemetry/page/web/page.css \
 	$(srcdir)/src/telemetry/page/web/unpack.js \
