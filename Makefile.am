@@ -25,6 +25,7 @@ pkginclude_HEADERS = \
 	include/covey/covey.h \
 	include/covey/jobs.h \
 	include/covey/model.h \
+	include/covey/predictor.h \
 	include/covey/table.h
 
 pkgconfigdir = $(libdir)/pkgconfig

@@ -12,6 +12,8 @@ libinternal_la_SOURCES += \
 	ensembles/design_columns.h \
 	ensembles/design_make.c \
 	ensembles/design_make.h \
+	ensembles/drift.c \
+	ensembles/drift.h \
 	ensembles/fast_exp.h \
 	ensembles/fold_file.c \
 	ensembles/fold_file.h \
@@ -35,6 +37,8 @@ libinternal_la_SOURCES += \
 	ensembles/practice.h \
 	ensembles/presets.c \
 	ensembles/presets.h \
+	ensembles/row_predictor.c \
+	ensembles/row_predictor.h \
 	ensembles/selection.c \
 	ensembles/selection.h \
 	ensembles/small_fit.c \

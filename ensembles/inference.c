@@ -131,6 +131,7 @@ covey_status inference_run_level(const inference_pass *pass, size_t level, const
         seen = *pass->binned;
     else
         TRY(inference_frame(model, level, pass->rows, fed, pass->memory, &seen, error));
+    seen.work = arena_within(pass->memory);
     for (size_t i = 0; i < model->member_count; i++) {
         const model_member *member = &model->members[i];
         if (member->level != level || (pass->skipped && pass->skipped[i]) ||
@@ -196,10 +197,11 @@ void inference_finish(const covey_model *model, const int64_t *sums, size_t rows
 }
 
 static covey_status predict(const covey_model *model, const chunk *rows, const frame *binned,
-                            task_control *control, double *predictions, covey_error *error)
+                            arena_reserve *reserve, task_control *control, double *predictions,
+                            covey_error *error)
 {
     TRY(blas_make_room(0, error));
-    arena scratch = {0};
+    arena scratch = {.reserve = reserve};
     size_t last = inference_last_level(model);
     int64_t *sums =
         ARENA_ARRAY(&scratch, int64_t, size_product(rows->rows, inference_sum_width(model)));
@@ -220,7 +222,14 @@ static covey_status predict(const covey_model *model, const chunk *rows, const f
 covey_status inference_predict(const covey_model *model, const chunk *rows, task_control *control,
                                double *predictions, covey_error *error)
 {
-    return predict(model, rows, NULL, control, predictions, error);
+    return predict(model, rows, NULL, NULL, control, predictions, error);
+}
+
+covey_status inference_predict_within(const covey_model *model, const chunk *rows,
+                                      arena_reserve *reserve, double *predictions,
+                                      covey_error *error)
+{
+    return predict(model, rows, NULL, reserve, NULL, predictions, error);
 }
 
 covey_status inference_predict_binned(const covey_model *model, const frame *rows,
@@ -228,7 +237,7 @@ covey_status inference_predict_binned(const covey_model *model, const frame *row
                                       covey_error *error)
 {
     chunk cells = {.rows = rows->rows, .width = rows->width, .cells = rows->values};
-    return predict(model, &cells, rows, control, predictions, error);
+    return predict(model, &cells, rows, NULL, control, predictions, error);
 }
 
 size_t inference_best_class(const covey_model *model, const double *predictions)

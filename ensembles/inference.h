@@ -22,6 +22,11 @@ size_t inference_width(const covey_model *model);
 covey_status inference_predict(const covey_model *model, const chunk *rows, task_control *control,
                                double *predictions, covey_error *error);
 
+/* The same without the heap, once the reserve is large enough. One thread uses that at a time. */
+covey_status inference_predict_within(const covey_model *model, const chunk *rows,
+                                      arena_reserve *reserve, double *predictions,
+                                      covey_error *error);
+
 /* The same for rows that are binned already, as inference_frame() gives them for level 0. */
 covey_status inference_predict_binned(const covey_model *model, const frame *rows,
                                       task_control *control, double *predictions,

@@ -203,6 +203,14 @@ covey_status model_build(const model_parts *parts, covey_model **model, covey_er
     return status;
 }
 
+size_t profile_size(const schema *features)
+{
+    size_t size = 0;
+    for (size_t f = 0; f < features->count; f++)
+        size += profile_bins(&features->columns[f]) + 1;
+    return size;
+}
+
 void model_free(covey_model *model)
 {
     if (model)

@@ -46,9 +46,11 @@ struct covey_model {
     uint64_t rows;                  /* that it was trained on */
     double *importance;             /* for each feature; they sum to 1, or are all 0 */
     chunk reference;                /* see explain/reference.h; no rows in a model of version 1 */
+    const float *profile;           /* see drift.h; NULL in a model of version 1 */
 
     readership readers; /* of the files that it was read from or trained on */
     file_stamp stamp;   /* of the file that it was read from */
+    uint64_t digest;    /* of that file's content, so that copies can be told from other models */
 };
 
 /* A member on its way into a model. */
@@ -78,6 +80,15 @@ typedef struct {
 covey_status model_build(const model_parts *parts, covey_model **model, covey_error *error);
 
 void model_free(covey_model *model);
+
+/* Those of a column in a profile, where unseen levels have one too. */
+static inline size_t profile_bins(const column *feature)
+{
+    return size_min(column_bin_count(feature) + (feature->kind == COLUMN_CATEGORY), BIN_LIMIT);
+}
+
+/* The numbers in the profile of a model with these features. */
+size_t profile_size(const schema *features);
 
 /* As fold_load(), for one of that member's folds. */
 covey_status model_load_fold(const covey_model *model, const model_member *member, cursor fitted,

@@ -5,6 +5,7 @@
 #include "ensembles/folds.h"
 #include "src/base/archive.h"
 #include "src/base/json.h"
+#include "src/base/random.h"
 
 #include <stdlib.h>
 
@@ -37,10 +38,10 @@ static json_t *make_manifest(const covey_model *model, buffer *edges)
     }
     size_t quantiles = model->target.quantile_count;
     return json_pack(
-        "{so sI sI so sf so so so* so*}", "target", target_to_json(&model->target),
-        "reference_rows", (json_int_t)model->reference.rows, "rows", (json_int_t)model->rows,
-        "score", json_finite(model->score), "temperature", model->temperature, "levels", levels,
-        "members", model_describe_members(model), "factors",
+        "{so sb sI sI so sf so so so* so*}", "target", target_to_json(&model->target),
+        "has_profile", model->profile != NULL, "reference_rows", (json_int_t)model->reference.rows,
+        "rows", (json_int_t)model->rows, "score", json_finite(model->score), "temperature",
+        model->temperature, "levels", levels, "members", model_describe_members(model), "factors",
         model->factors ? json_of_numbers(model->factors, model->target.class_count) : NULL,
         "offsets", quantiles > 0 ? json_of_numbers(model->offsets, quantiles) : NULL);
 }
@@ -56,7 +57,7 @@ static covey_status write_arrays(const covey_model *model, const json_t *manifes
 {
     size_t count = 0;
     archive_array *arrays =
-        ARENA_ARRAY(scratch, archive_array, 3 + model->level_count + model->member_count);
+        ARENA_ARRAY(scratch, archive_array, 4 + model->level_count + model->member_count);
     if (!arrays || !manifest)
         return NO_MEMORY(error);
     arrays[count++] =
@@ -66,6 +67,9 @@ static covey_status write_arrays(const covey_model *model, const json_t *manifes
     if (model->reference.rows > 0)
         arrays[count++] = flat_array("reference", ITEM_F64, model->reference.cells,
                                      model->reference.rows * model->reference.width);
+    if (model->profile)
+        arrays[count++] = flat_array("profile", ITEM_F32, model->profile,
+                                     profile_size(&model->levels[0].features));
     for (size_t i = 0; i < model->level_count; i++) {
         TRY(buffer_status(&edges[i], error));
         arrays[count++] = flat_array(edges_name(scratch, i), ITEM_F64, edges[i].data,
@@ -107,11 +111,18 @@ static covey_status check(const model_reader *reader, bool is_intact, const char
     return is_intact ? COVEY_OK : ARCHIVE_DAMAGED(reader->stored.path, part, reader->error);
 }
 
+static void add_to_digest(covey_model *model, uint32_t checksum)
+{
+    model->digest = random_derive(model->digest, checksum);
+}
+
 static covey_status read_array(model_reader *reader, const char *name)
 {
     if (!name)
         return NO_MEMORY(reader->error);
-    return archive_read(&reader->stored, name, &reader->bytes, reader->error);
+    TRY(archive_read(&reader->stored, name, &reader->bytes, reader->error));
+    add_to_digest(reader->model, archive_checksum(0, reader->bytes.data, reader->bytes.size));
+    return COVEY_OK;
 }
 
 static covey_status read_summary(model_reader *reader)
@@ -194,6 +205,17 @@ static covey_status read_importance(model_reader *reader)
     return check(reader, is_intact, "importance");
 }
 
+static covey_status read_profile(model_reader *reader)
+{
+    covey_model *model = reader->model;
+    if (!json_is_true(json_object_get(reader->stored.manifest, "has_profile")))
+        return COVEY_OK;
+    TRY(read_array(reader, "profile"));
+    model->profile = arena_copy(&model->memory, reader->bytes.data, reader->bytes.size, 1);
+    size_t count = profile_size(&model->levels[0].features);
+    return check(reader, reader->bytes.size == count * sizeof(float), "profile");
+}
+
 static bool is_cell_of(const column *described, double cell)
 {
     return described->kind != COLUMN_CATEGORY || isnan(cell) ||
@@ -243,7 +265,9 @@ static covey_status read_member(model_reader *reader, json_t *described, size_t 
                          "%s has a member of the kind \"%s\", which this Covey doesn't know. "
                          "Use a newer Covey.",
                          reader->stored.path, kind);
-    return archive_survey(&reader->stored, name, &member->stored, reader->error);
+    TRY(archive_survey(&reader->stored, name, &member->stored, reader->error));
+    add_to_digest(model, member->stored.checksum);
+    return COVEY_OK;
 }
 
 /* Whether `level` sees the model's features and then numbers, one for each of `outputs`. */
@@ -295,12 +319,14 @@ static covey_status read_outline(model_reader *reader, const char *path)
 {
     TRY(archive_open(&reader->stored, path, &model_format, reader->error));
     reader->model->stamp = reader->stored.source.stamp;
+    add_to_digest(reader->model, reader->stored.manifest_checksum);
     readership_limit(&reader->model->readers, path);
     TRY(read_summary(reader));
     TRY(read_levels(reader));
     TRY(read_adjustments(reader));
     TRY(read_generated(reader));
     TRY(read_importance(reader));
+    TRY(read_profile(reader));
     TRY(read_reference(reader));
     return read_members(reader);
 }

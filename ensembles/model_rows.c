@@ -1,5 +1,7 @@
 #include "ensembles/model_rows.h"
 
+#include "ensembles/drift.h"
+
 typedef struct {
     const feature_set *set;
     chunk_sink sink;
@@ -75,5 +77,35 @@ covey_status model_read_rows(const covey_model *model, const covey_table *table,
     buffer_release(&self.cells);
     buffer_release(&self.users_texts);
     arena_release(&self.memory);
+    return status;
+}
+
+typedef struct {
+    drift_tally tally;
+    chunk_sink sink;
+    void *user;
+} watching;
+
+static covey_status watch_chunk(void *user, const chunk *rows, covey_error *error)
+{
+    watching *self = user;
+    drift_tally_add(&self->tally, rows);
+    return self->sink(self->user, rows, error);
+}
+
+covey_status model_watch_rows(const covey_model *model, const covey_table *table,
+                              const read_options *options, const column *extra, chunk_sink sink,
+                              void *user, covey_error *error)
+{
+    if (!options->audience.function)
+        return model_read_rows(model, table, options, extra, sink, user, error);
+    arena memory = {0};
+    watching self = {drift_tally_make(model, &memory), sink, user};
+    covey_status status =
+        memory.failed ? NO_MEMORY(error)
+                      : model_read_rows(model, table, options, extra, watch_chunk, &self, error);
+    if (status == COVEY_OK)
+        drift_report(model, &self.tally, source_name(table), &options->audience);
+    arena_release(&memory);
     return status;
 }

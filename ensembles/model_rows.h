@@ -11,4 +11,9 @@ covey_status model_read_rows(const covey_model *model, const covey_table *table,
                              const read_options *options, const column *extra, chunk_sink sink,
                              void *user, covey_error *error);
 
+/* The same, and at the end the options' audience is warned of the columns that have drifted. */
+covey_status model_watch_rows(const covey_model *model, const covey_table *table,
+                              const read_options *options, const column *extra, chunk_sink sink,
+                              void *user, covey_error *error);
+
 #endif

@@ -225,7 +225,7 @@ static covey_status predict_blocks(const network *model, const dense_product *pr
 covey_status network_predict(const network *model, const dense_product *product, const frame *rows,
                              float *outputs, covey_error *error)
 {
-    arena memory = {0};
+    arena memory = rows->work;
     uint64_t mode = cpu_flush_subnormals();
     covey_status status = predict_blocks(model, product, rows, &memory, outputs, error);
     cpu_restore_mode(mode);

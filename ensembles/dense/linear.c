@@ -145,7 +145,7 @@ static covey_status predict(const void *loaded, const frame *rows, float *output
     const linear_model *model = loaded;
     covey_status status = COVEY_OK;
     for (size_t first = 0; first < rows->rows && status == COVEY_OK; first += PREDICTED_ROWS) {
-        arena memory = {0};
+        arena memory = rows->work;
         frame slice = frame_slice(rows, first, size_min(rows->rows - first, PREDICTED_ROWS));
         status = predict_slice(model, &slice, &memory, outputs + first * model->goal.width, error);
         arena_release(&memory);

@@ -58,19 +58,10 @@ static covey_status draw_rows(row_sample *self, covey_error *error)
     size_t width = table->columns.count;
     size_t count = size_min(
         table->rows, size_clamp(SAMPLE_CELLS / features->count, FEWEST_SAMPLED, MOST_SAMPLED));
-    shard_row *chosen = ARENA_ARRAY(&self->memory, shard_row, count);
-    void *stored = arena_alloc(&self->memory, count * width, cell_size(table->layout.type));
-    double *cells = ARENA_ARRAY(&self->memory, double, count *width);
+    double *cells;
     self->by_target = ARENA_ARRAY(&self->memory, keyed_row, count);
-    if (self->memory.failed)
-        return NO_MEMORY(error);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t first = i * table->rows / count, end = (i + 1) * table->rows / count;
-        chosen[i] = dealing_destination(&table->layout.plan,
-                                        first + random_below(&self->random, end - first));
-    }
-    TRY(prepared_read_rows(table, chosen, count, stored, error));
-    cells_widen(stored, table->layout.type, count * width, cells);
+    TRY(prepared_sample_rows(table, 0, table->rows, count, &self->random, &self->memory, &cells,
+                             error));
     rank_by_target(self, cells, count, width);
     for (size_t row = 0; row < count; row++) /* positions ascend, so this works in place */
         for (size_t f = 0; f < features->count; f++)

@@ -11,6 +11,9 @@
 
 enum { BLOCK_ROWS = 2048, VECTOR_ROWS = 32 };
 
+/* A sweep costs as much for one row as for VECTOR_ROWS, and a walk less for up to these. */
+enum { WALKED_ROWS = 4, WALKED_TREES = 64 };
+
 void move_by_set_plain(const bin_set *set, const uint8_t *bins, size_t count, uint8_t from,
                        uint8_t to, uint8_t *leaves)
 {
@@ -122,7 +125,58 @@ static void add_values(const tree *added, const uint32_t *leaves, size_t count, 
     }
 }
 
-void trees_add(const tree *trees, size_t tree_count, const frame *rows, size_t width, float *sums)
+/* As descend(), but one row goes down many trees at once. Each of them has nodes or turns. */
+static void walk(const tree *trees, size_t tree_count, const frame *row, uint32_t *restrict found)
+{
+    uint8_t under_way[WALKED_TREES];
+    size_t count = 0;
+    for (size_t t = 0; t < tree_count; t++) {
+        found[t] = 0;
+        under_way[count] = (uint8_t)t;
+        count += trees[t].split_count > 0;
+    }
+    while (count > 0) {
+        size_t kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            uint8_t t = under_way[i];
+            const tree *walked = &trees[t];
+            under_way[kept] = t;
+            if (walked->turns) {
+                const tree_split *split = &walked->splits[found[t]];
+                uint8_t bin = *frame_feature_bins(row, split->feature);
+                uint16_t next =
+                    walked->turns[2 * found[t] + rule_goes_right(split->rule, walked->sets, bin)];
+                found[t] = next % SMALL_TREE_LEAVES;
+                kept += next < SMALL_TREE_LEAVES;
+            } else {
+                const tree_node *node = &walked->nodes[found[t]];
+                uint8_t bin = *frame_feature_bins(row, node->feature);
+                uint32_t child = node->children[rule_goes_right(node->rule, walked->sets, bin)];
+                found[t] = child & ~LEAF_MARK;
+                kept += child < LEAF_MARK;
+            }
+        }
+        count = kept;
+    }
+}
+
+static void add_to_few_rows(const tree *trees, size_t tree_count, const frame *rows, size_t width,
+                            float *sums)
+{
+    uint32_t leaves[WALKED_TREES];
+    for (size_t r = 0; r < rows->rows; r++) {
+        frame row = frame_slice(rows, r, 1);
+        for (size_t first = 0; first < tree_count; first += WALKED_TREES) {
+            size_t count = size_min(WALKED_TREES, tree_count - first);
+            walk(trees + first, count, &row, leaves);
+            for (size_t t = 0; t < count; t++)
+                add_values(&trees[first + t], &leaves[t], 1, width, &sums[r * width]);
+        }
+    }
+}
+
+static void add_to_many_rows(const tree *trees, size_t tree_count, const frame *rows, size_t width,
+                             float *sums)
 {
     uint32_t leaves[BLOCK_ROWS] = {0};
     for (size_t first = 0; first < rows->rows; first += BLOCK_ROWS) {
@@ -135,4 +189,12 @@ void trees_add(const tree *trees, size_t tree_count, const frame *rows, size_t w
             add_values(&trees[t], leaves, block.rows, width, &sums[first * width]);
         }
     }
+}
+
+void trees_add(const tree *trees, size_t tree_count, const frame *rows, size_t width, float *sums)
+{
+    bool walks = rows->rows <= WALKED_ROWS;
+    for (size_t t = 0; walks && t < tree_count; t++)
+        walks = trees[t].turns || trees[t].nodes;
+    (walks ? add_to_few_rows : add_to_many_rows)(trees, tree_count, rows, width, sums);
 }

@@ -102,3 +102,15 @@ const tree_node *tree_link(const tree *linked, arena *memory)
     arena_release(&scratch);
     return memory->failed ? NULL : nodes;
 }
+
+void tree_find_turns(const tree *small, uint16_t *turns)
+{
+    uint16_t fates[SMALL_TREE_LEAVES];
+    for (size_t leaf = 0; leaf <= small->split_count; leaf++)
+        fates[leaf] = (uint16_t)(SMALL_TREE_LEAVES + leaf);
+    for (size_t i = small->split_count; i-- > 0;) {
+        turns[2 * i] = fates[small->splits[i].leaf];
+        turns[2 * i + 1] = fates[i + 1];
+        fates[small->splits[i].leaf] = (uint16_t)i;
+    }
+}

@@ -33,7 +33,9 @@ typedef struct {
     const float *values;
     const uint32_t *value_starts, *value_outputs;
 
-    const tree_node *nodes; /* not stored, and NULL in small trees */
+    /* Not stored. */
+    const tree_node *nodes; /* NULL in small trees */
+    const uint16_t *turns;  /* NULL but in the small trees of a loaded model */
 } tree;
 
 void tree_write(const tree *written, buffer *out);
@@ -46,5 +48,10 @@ bool tree_read(cursor *in, const problem *posed, arena *memory, tree *read);
 
 /* Makes the `split_count` nodes of a tree; NULL without memory. */
 const tree_node *tree_link(const tree *linked, arena *memory);
+
+/* The links of a small tree in a quarter of the bytes, for few rows. A row that goes left at split
+ * i goes on to split turns[2 * i], or right to turns[2 * i + 1]; or to SMALL_TREE_LEAVES + a leaf.
+ */
+void tree_find_turns(const tree *small, uint16_t *turns);
 
 #endif

@@ -27,6 +27,22 @@ static bool holds_probabilities(const tree *checked)
     return sound;
 }
 
+static bool add_turns(tree *trees, size_t tree_count, arena *memory)
+{
+    size_t splits = 0;
+    for (size_t t = 0; t < tree_count; t++)
+        splits += trees[t].nodes ? 0 : trees[t].split_count;
+    uint16_t *turns = ARENA_ARRAY(memory, uint16_t, 2 * splits);
+    for (tree *each = trees; turns && each < trees + tree_count; each++) {
+        if (each->nodes)
+            continue;
+        tree_find_turns(each, turns);
+        each->turns = turns;
+        turns += 2 * (size_t)each->split_count;
+    }
+    return turns != NULL;
+}
+
 covey_status tree_model_load(const problem *posed, cursor fitted, arena *memory, const void **model)
 {
     uint32_t version = cursor_u32(&fitted);
@@ -43,7 +59,7 @@ covey_status tree_model_load(const problem *posed, cursor fitted, arena *memory,
     for (size_t t = 0; sound && t < tree_count; t++)
         sound = tree_read(&fitted, posed, memory, &trees[t]) &&
                 (!votes || holds_probabilities(&trees[t]));
-    if (!sound || !cursor_finished(&fitted))
+    if (!sound || !cursor_finished(&fitted) || !add_turns(trees, tree_count, memory))
         return memory->failed ? COVEY_NO_MEMORY : COVEY_BAD_INPUT;
 
     *loaded = (tree_model){posed->goal, (tree_combination)combination, trees, tree_count};
@@ -74,7 +90,8 @@ member_cost tree_model_cost(double trees, double leaf_bytes, double fitted_bytes
 {
     double leaves = fmax(fitted_bytes / (leaf_bytes * trees), 2);
     if (leaves <= SMALL_TREE_LEAVES)
-        return (member_cost){.sweeps = trees * (SMALL_TREE_SECONDS + leaves * SPLIT_SECONDS)};
+        return (member_cost){.sweeps = trees * (SMALL_TREE_SECONDS + leaves * SPLIT_SECONDS),
+                             .loaded_bytes = trees * leaves * 2 * sizeof(uint16_t)};
     double level = LEVEL_SECONDS + MISS_SECONDS * log2(fmax(leaves / CACHED_LEAVES, 1));
     return (member_cost){.descents = trees * 1.2 * log2(leaves) * level,
                          .loaded_bytes = trees * leaves * sizeof(tree_node)};

@@ -11,6 +11,7 @@
 #include <covey/model.h>
 #include <covey/operator.h>
 #include <covey/plan.h>
+#include <covey/predictor.h>
 #include <covey/report.h>
 #include <covey/scalapack.h>
 #include <covey/table.h>

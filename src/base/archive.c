@@ -243,8 +243,10 @@ static covey_status read_manifest(archive *opened, covey_error *error)
 {
     buffer text = {0};
     covey_status status = archive_read(opened, "manifest", &text, error);
-    if (status == COVEY_OK)
+    if (status == COVEY_OK) {
         opened->manifest = json_loadb((const char *)text.data, text.size, 0, NULL);
+        opened->manifest_checksum = archive_checksum(0, text.data, text.size);
+    }
     buffer_release(&text);
     if (status == COVEY_OK && !json_is_object(opened->manifest))
         return ARCHIVE_DAMAGED(opened->path, "manifest", error);

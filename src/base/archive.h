@@ -54,6 +54,7 @@ typedef struct {
     hid_t handle;
     int version;
     json_t *manifest;
+    uint32_t manifest_checksum;
 } archive;
 
 /* Call archive_close() afterwards, on failure too. */

@@ -29,8 +29,29 @@ static void ask_for_huge_pages(char *start, size_t bytes)
         madvise(start + lead, (bytes - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
+/* NULL if it doesn't fit. */
+static void *take_reserved(arena *memory, size_t bytes)
+{
+    arena_reserve *reserve = memory->reserve;
+    size_t start = memory->taken;
+    if (!reserve || bytes > PTRDIFF_MAX - start)
+        return NULL;
+    memory->taken += round_up(size_max(bytes, 1), CACHE_LINE);
+    reserve->wanted = size_max(reserve->wanted, memory->taken);
+    return memory->taken <= reserve->size ? memset(reserve->bytes + start, 0, bytes) : NULL;
+}
+
+void arena_fill_reserve(arena_reserve *reserve, arena *memory)
+{
+    reserve->bytes = ARENA_ARRAY(memory, char, reserve->wanted);
+    reserve->size = reserve->bytes ? reserve->wanted : 0;
+}
+
 void *arena_alloc(arena *memory, size_t count, size_t size)
 {
+    void *reserved = take_reserved(memory, size_product(count, size));
+    if (reserved)
+        return reserved;
     /* calloc, unlike aligned_alloc with memset, leaves pages that are never used untouched. */
     size_t bytes = size_product(count, size), slack = sizeof(struct arena_block) + CACHE_LINE;
     struct arena_block *block = bytes < PTRDIFF_MAX - slack ? calloc(1, bytes + slack) : NULL;

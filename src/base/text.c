@@ -5,7 +5,6 @@
 
 #include <covey/core.h>
 #include <ctype.h>
-#include <jansson.h>
 #include <locale.h>
 #include <math.h>
 #include <stdio.h>
@@ -110,10 +109,7 @@ number_text text_from_number_in_full(double value)
 
 bool text_is_utf8(const char *text)
 {
-    json_t *string = json_string(text);
-    bool valid = string != NULL;
-    json_decref(string);
-    return valid;
+    return utf8proc_decompose((const utf8proc_uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0;
 }
 
 void text_make_utf8(char *text)
@@ -156,6 +152,17 @@ char *text_in_form(const char *text, text_form form)
         if ((at == folded || at[-1] == ' ') && *at >= 'a' && *at <= 'z')
             *at = (char)(*at - 'a' + 'A');
     return folded;
+}
+
+bool text_in_short_form(const char *text, text_form form, short_text *made)
+{
+    utf8proc_option_t options = UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE;
+    if (form == TEXT_FOLDED)
+        options |= UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;
+    utf8proc_ssize_t room = COUNT_OF(made->points) - 1;
+    utf8proc_ssize_t length =
+        utf8proc_decompose((const utf8proc_uint8_t *)text, 0, made->points, room, options);
+    return length >= 0 && length <= room && utf8proc_reencode(made->points, length, options) >= 0;
 }
 
 bool text_same_folded(const char *one, const char *other)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Reads the whole of `text` as a decimal number or an infinity, correctly rounded. */
 bool text_to_number(const char *text, double *value);
@@ -38,6 +39,14 @@ typedef enum {
 
 /* A copy for free(); NULL without memory, or for invalid UTF-8. */
 char *text_in_form(const char *text, text_form form);
+
+typedef union {
+    int32_t points[256];
+    char text[256 * sizeof(int32_t)];
+} short_text;
+
+/* The composed or folded form without the heap. False if it has more characters than fit. */
+bool text_in_short_form(const char *text, text_form form, short_text *made);
 
 /* True when both are folded alike. */
 bool text_same_folded(const char *one, const char *other);

@@ -134,7 +134,7 @@ static covey_status score_table(evaluation *job, const covey_table *table,
     column target = target_as_column(&model->target);
     read_options labelled = *reading;
     labelled.target = target.name;
-    TRY(model_read_rows(model, table, &labelled, &target, score_chunk, job, error));
+    TRY(model_watch_rows(model, table, &labelled, &target, score_chunk, job, error));
     return account_for_rows(job, &reading->audience, error);
 }
 

@@ -69,8 +69,8 @@ static covey_status run_table(local_job *self, const covey_table *table, covey_e
     self->threads = thread_pool_start(size_clamp(self->options->threads, 1, SLICE_LIMIT));
     self->outcomes = ARENA_ARRAY(&memory, covey_error, thread_pool_size(self->threads));
     covey_status status = self->outcomes
-                              ? model_read_rows(self->model, table, &self->options->reading, NULL,
-                                                run_chunk, self, error)
+                              ? model_watch_rows(self->model, table, &self->options->reading, NULL,
+                                                 run_chunk, self, error)
                               : NO_MEMORY(error);
     thread_pool_stop(self->threads);
     buffer_release(&self->results);

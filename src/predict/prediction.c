@@ -35,7 +35,7 @@ covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink 
     read_options reading = self->job->options->reading;
     reading.is_prompt = is_prompt;
     reading.kept = self->writer.kept.names;
-    return model_read_rows(self->model, self->table, &reading, NULL, sink, user, error);
+    return model_watch_rows(self->model, self->table, &reading, NULL, sink, user, error);
 }
 
 covey_status prediction_share(prediction *self, covey_error *error)

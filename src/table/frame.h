@@ -23,6 +23,8 @@ typedef struct {
 
     const file *mapped_file; /* NULL unless the values are mapped from a file */
     uintptr_t mapped_origin; /* a value's address, less its offset in that file */
+
+    arena work; /* empty; whoever predicts the rows works in a copy, and so in its reserve */
 } frame;
 
 static inline const uint8_t *frame_feature_bins(const frame *rows, size_t feature)

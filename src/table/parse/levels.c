@@ -56,23 +56,34 @@ static covey_status add_unicode_aliases(level_set *levels, uint32_t index, covey
     return status;
 }
 
-static covey_status match_unicode(level_set *levels, const char *text, double *cell,
-                                  covey_error *error)
+static void match_forms(level_set *levels, const char *composed, const char *folded, double *cell)
 {
-    char *composed = text_in_form(text, TEXT_COMPOSED), *folded = text_in_form(text, TEXT_FOLDED);
-    covey_status status = composed && folded ? COVEY_OK : NO_MEMORY(error);
     uint32_t index;
-    if (status == COVEY_OK && !levels_find(levels, composed, cell) &&
+    if (!levels_find(levels, composed, cell) &&
         !lexicon_find(&levels->shared_folds, folded, &index) &&
         lexicon_find(&levels->folded, folded, &index))
         *cell = index;
+}
+
+static covey_status match_unicode(level_set *levels, const char *text, double *cell,
+                                  covey_error *error)
+{
+    short_text forms[2];
+    if (text_in_short_form(text, TEXT_COMPOSED, &forms[0]) &&
+        text_in_short_form(text, TEXT_FOLDED, &forms[1])) {
+        match_forms(levels, forms[0].text, forms[1].text, cell);
+        return COVEY_OK;
+    }
+    char *composed = text_in_form(text, TEXT_COMPOSED), *folded = text_in_form(text, TEXT_FOLDED);
+    covey_status status = composed && folded ? COVEY_OK : NO_MEMORY(error);
+    if (status == COVEY_OK)
+        match_forms(levels, composed, folded, cell);
     free(composed);
     free(folded);
     return status;
 }
 
-/* Added on the first miss, since most tables spell their levels as the known ones are. */
-static covey_status add_aliases(level_set *levels, covey_error *error)
+covey_status levels_add_aliases(level_set *levels, covey_error *error)
 {
     levels->has_aliases = true;
     for (uint32_t i = 0; i < levels->known->level_count; i++) {
@@ -95,7 +106,7 @@ static covey_status match_known(level_set *levels, const notation *spelling, con
                                 double *cell, covey_error *error)
 {
     if (!levels->has_aliases)
-        TRY(add_aliases(levels, error));
+        TRY(levels_add_aliases(levels, error));
     int truth = notation_truth(text);
     number_text number;
     if (truth >= 0 && !levels_find(levels, truth_words[truth], cell))

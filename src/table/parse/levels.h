@@ -24,6 +24,10 @@ typedef struct {
 
 covey_status levels_adopt(level_set *levels, const column *known, covey_error *error);
 
+/* Works out the other spellings of adopted levels. Otherwise the first miss does, since most tables
+ * spell their levels as the known ones are. */
+covey_status levels_add_aliases(level_set *levels, covey_error *error);
+
 /* Finds a level by a spelling that has been met, and counts the cell. */
 bool levels_find(level_set *levels, const char *text, double *cell);
 

@@ -3,6 +3,7 @@
 #ifndef COVEY_TABLE_STORE_PREPARED_H
 #define COVEY_TABLE_STORE_PREPARED_H
 
+#include "src/base/random.h"
 #include "src/base/window.h"
 #include "src/table/chunk.h"
 #include "src/table/frame.h"
@@ -78,5 +79,11 @@ covey_status prepared_read_column(const prepared_table *table, size_t shard, siz
 /* Copies the chosen rows whole and as they are stored, without touching the mapping. */
 covey_status prepared_read_rows(const prepared_table *table, const shard_row *chosen, size_t count,
                                 void *stored, covey_error *error);
+
+/* Draws one row from each of `count` even stretches of the `rows` input rows from `first` on. The
+ * cells live in `memory`. */
+covey_status prepared_sample_rows(const prepared_table *table, uint64_t first, uint64_t rows,
+                                  size_t count, random_stream *random, arena *memory,
+                                  double **cells, covey_error *error);
 
 #endif
