@@ -110,6 +110,7 @@ include src/telemetry/analysis/Makefile.inc
 include src/telemetry/page/Makefile.inc
 include src/telemetry/export/Makefile.inc
 include src/telemetry/live/Makefile.inc
+include src/protocol/Makefile.inc
 include src/runtime/Makefile.inc
 include ensembles/Makefile.inc
 include ensembles/objectives/Makefile.inc
@@ -135,6 +136,7 @@ include src/matmul/Makefile.inc
 include src/import/Makefile.inc
 include src/plan/Makefile.inc
 include src/report/Makefile.inc
+include src/serve/Makefile.inc
 include src/parquet/Makefile.inc
 include src/cli/Makefile.inc
 include src/cli/shell/Makefile.inc

@@ -36,6 +36,7 @@ COVEY_HDF5
 COVEY_PAPI
 COVEY_PROTOBUF_C
 COVEY_PARQUET
+COVEY_SERVING
 COVEY_REQUIRE_LIBRARY([CSV], [libcsv], [libcsv], [csv],
   [COVEY_CALL([csv.h], [csv_parse])], [libcsv-dev])
 COVEY_REQUIRE_LIBRARY([UTF8PROC], [utf8proc], [utf8proc], [libutf8proc utf8proc],
@@ -58,7 +59,7 @@ AM_CONDITIONAL([HAVE_CMOCKA], [test "$with_cmocka" != no])
 
 AC_SUBST([DEPENDENCY_CFLAGS], ["$MPI_CFLAGS $HDF5_CFLAGS $OPENBLAS_CFLAGS $LAPACKE_CFLAGS \
 $SCALAPACK_CFLAGS $PAPI_CFLAGS $CSV_CFLAGS $ZLIB_CFLAGS $JANSSON_CFLAGS $PROTOBUF_C_CFLAGS \
-$SQLITE_CFLAGS $UTF8PROC_CFLAGS"])
+$SQLITE_CFLAGS $UTF8PROC_CFLAGS $SERVING_CFLAGS"])
 
 dnl The C library has iconv, but a prefix above may bring GNU libiconv, whose header renames it.
 COVEY_LINK_IFELSE([$DEPENDENCY_CFLAGS], [], [COVEY_CALL([iconv.h], [iconv_open])],
@@ -70,7 +71,7 @@ COVEY_LINK_IFELSE([], [], [COVEY_CALL([dlfcn.h], [dlsym])], [DL_LIBS=], [DL_LIBS
 dnl MPI is part of the public interface. The rest of what libcovey uses is private to it.
 AC_SUBST([PRIVATE_LIBS], ["$HDF5_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS $SCALAPACK_LIBS $PAPI_LIBS \
 $CSV_LIBS $ZLIB_LIBS $JANSSON_LIBS $PROTOBUF_C_LIBS $SQLITE_LIBS $UTF8PROC_LIBS $ICONV_LIBS \
-$DL_LIBS -lm -pthread"])
+$SERVING_LIBS $DL_LIBS -lm -pthread"])
 AC_SUBST([DEPENDENCY_LIBS], ["$PRIVATE_LIBS $MPI_LIBS"])
 
 AC_CONFIG_FILES([Makefile covey.pc])
@@ -90,4 +91,5 @@ AC_MSG_NOTICE([Covey $VERSION is ready to build.
   HDF5         $HDF5_LIBS
   PAPI         ${PAPI_LIBS:-left out}
   Parquet      ${PARQUET_LIBS:-left out; --with-parquet=PREFIX adds it}
+  Serving      ${SERVING_LIBS:-left out; --enable-serving says what it needs}
 ])

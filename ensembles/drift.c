@@ -202,7 +202,7 @@ static void compare_numbers(const comparison *both)
         tell_pile(both, pile);
 }
 
-/* Dates are expected to move on. */
+/* Dates are expected to move on, and texts to be new. */
 static void compare(comparison *both)
 {
     const distribution *then = &both->then, *now = &both->now;
@@ -212,7 +212,7 @@ static void compare(comparison *both)
                  100 * now->missing, 100 * then->missing);
     else if (then->values == 0 || now->values == 0)
         return;
-    else if (both->feature->kind == COLUMN_CATEGORY)
+    else if (both->feature->kind == COLUMN_CATEGORY && !both->feature->is_text)
         compare_levels(both);
     else if (both->feature->kind == COLUMN_NUMBER)
         compare_numbers(both);

@@ -99,6 +99,13 @@ covey_status model_load_fold(const covey_model *model, const model_member *membe
 covey_status model_load_member(covey_model *model, model_member *member, cursor fitted,
                                covey_error *error);
 
+typedef struct {
+    char text[17];
+} model_version;
+
+/* The digest, as a server and its clients name it. */
+model_version model_version_of(const covey_model *model);
+
 bool model_is_file(const char *path);
 
 /* `target` is usually the partial file of an output_file. Equal models give equal files. */

@@ -7,6 +7,7 @@
 #include "src/base/json.h"
 #include "src/base/random.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define WEIGHT_TOLERANCE 1e-6
@@ -21,6 +22,13 @@ static const char *edges_name(arena *memory, size_t level)
 static const char *member_name(arena *memory, size_t index)
 {
     return arena_printf(memory, "members/%zu", index);
+}
+
+model_version model_version_of(const covey_model *model)
+{
+    model_version version;
+    snprintf(version.text, sizeof version.text, "%016" PRIx64, model->digest);
+    return version;
 }
 
 bool model_is_file(const char *path)

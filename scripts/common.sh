@@ -14,6 +14,7 @@ build_packages=(
     mpich libmpich-dev libopenblas-dev liblapacke-dev libscalapack-mpich-dev libhdf5-mpich-dev
     libpapi-dev libcsv-dev zlib1g-dev libjansson-dev libpopt-dev libcmocka-dev
     libprotobuf-c-dev protobuf-c-compiler libsqlite3-dev libutf8proc-dev
+    libnghttp2-dev libevent-dev libssl-dev libcurl4-openssl-dev libhttp-parser-dev
 )
 
 open_mpi_packages=(openmpi-bin libopenmpi-dev libscalapack-openmpi-dev libhdf5-openmpi-dev)

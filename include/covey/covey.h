@@ -14,6 +14,7 @@
 #include <covey/predictor.h>
 #include <covey/report.h>
 #include <covey/scalapack.h>
+#include <covey/serve.h>
 #include <covey/table.h>
 
 #endif

@@ -5,6 +5,8 @@ libinternal_la_SOURCES += \
 	predictor/inference/mode_forecast.h \
 	predictor/inference/node_speed.c \
 	predictor/inference/node_speed.h \
+	predictor/inference/offload_plan.c \
+	predictor/inference/offload_plan.h \
 	predictor/inference/shipped_jobs.inc \
 	predictor/inference/workload.c \
 	predictor/inference/workload.h

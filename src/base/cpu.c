@@ -3,6 +3,7 @@
 #include <cblas.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -113,4 +114,11 @@ void blas_leave_serial(void)
         openblas_set_num_threads(callers_blas_threads);
     pthread_mutex_unlock(&blas_lock);
     swap_openmp_threads(own_openmp_threads);
+}
+
+size_t cpu_count(void)
+{
+    cpu_set_t mask[8] = {0}; /* room for 8192 */
+    return sched_getaffinity(0, sizeof mask, mask) == 0 ? (size_t)CPU_COUNT_S(sizeof mask, mask)
+                                                        : 1;
 }

@@ -3,6 +3,7 @@
 #define COVEY_BASE_CPU_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Marks a static function whose loops the compiler vectorises. It is compiled for the baseline and
@@ -15,6 +16,9 @@
 #endif
 
 bool cpu_has_avx2(void);
+
+/* The cores that this thread may run on: at least 1. */
+size_t cpu_count(void);
 
 /* Makes this thread treat subnormal numbers as zero, since they cost a hundred cycles each.
  * Returns the mode to restore. */

@@ -269,3 +269,11 @@ void output_release(output_file *output)
     free(output->target);
     output->target = NULL;
 }
+
+const char *path_stem(const char *path, arena *memory)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path,
+               *dot = strrchr(name, '.');
+    return arena_printf(memory, "%.*s",
+                        (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)), name);
+}

@@ -58,6 +58,9 @@ const char *path_for_other_ranks(const char *path, arena *memory);
 /* For ranks other than the root: explains why a file of the root's is not there. */
 covey_status file_check_shared(const char *path, covey_error *error);
 
+/* The file's name without its folder and its last ending. NULL without memory. */
+const char *path_stem(const char *path, arena *memory);
+
 /* True when both paths exist and lead to one file. */
 bool file_is_same(const char *path, const char *other);
 

@@ -28,6 +28,7 @@ covey_SOURCES += \
 	src/cli/plan.c \
 	src/cli/predict.c \
 	src/cli/report.c \
+	src/cli/serve.c \
 	src/cli/session.c \
 	src/cli/session.h \
 	src/cli/status_file.c \

@@ -36,6 +36,7 @@ typedef struct {
 } command;
 
 extern const command train_command, plan_command, predict_command, explain_command, eval_command,
-    matmul_command, import_command, info_command, export_command, calibrate_command, report_command;
+    matmul_command, import_command, info_command, export_command, calibrate_command, report_command,
+    serve_command;
 
 #endif

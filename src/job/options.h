@@ -33,6 +33,16 @@ struct covey_options {
     uint64_t samples;
     text_list keep;
 
+    text_list servers;
+    bool no_local;
+    const char *token_file, *tls_ca;
+
+    const char *host, *tls_certificate /* "tls-cert" */, *tls_key;
+    optional_whole port;
+    bool no_token, no_tls;
+    uint64_t max_rows, max_connections;
+    double max_body, idle_timeout; /* bytes; seconds */
+
     const char *counters, *prometheus, *chrome, *database;
 
     const char *history, *schedule;

@@ -33,11 +33,25 @@ libinternal_la_SOURCES += \
 	src/predict/model_api.c \
 	src/predict/modes.c \
 	src/predict/modes.h \
+	src/predict/offload/offload.h \
 	src/predict/predict.c \
 	src/predict/prediction.c \
 	src/predict/prediction.h \
 	src/predict/stream.c \
 	src/predict/stream.h
+
+if HAVE_SERVING
+libinternal_la_SOURCES += \
+	src/predict/offload/client.c \
+	src/predict/offload/client.h \
+	src/predict/offload/home.c \
+	src/predict/offload/home.h \
+	src/predict/offload/offload.c \
+	src/predict/offload/slices.c \
+	src/predict/offload/slices.h
+else
+libinternal_la_SOURCES += src/predict/offload/absent.c
+endif
 
 unit_tests += tests/unit/test_coded_feed tests/unit/test_csv_field
 system_tests += \

@@ -2,6 +2,7 @@
 #include "src/job/path_guard.h"
 #include "src/predict/choice_probe.h"
 #include "src/predict/mode_choice.h"
+#include "src/predict/offload/offload.h"
 #include "src/predict/stream.h"
 #include "src/table/read/source.h"
 
@@ -26,18 +27,17 @@ static covey_status park_chunk(void *user, const chunk *rows, covey_error *error
 static covey_status park_rows(prediction *self, covey_error *error)
 {
     coordinator_start_span(&self->job->root, PHASE_READ);
-    TRY(destination_scratch(&self->job->files, ".rows.scratch", &self->scratch, error));
-    self->parked.scratch = &self->scratch;
+    TRY(prediction_open_scratch(self, error));
     TRY(prediction_read_table(self, false, park_chunk, self, error));
     coordinator_end_span(&self->job->root);
     return file_publish(&self->scratch, error);
 }
 
-static covey_status report(prediction *self, const prediction_mode *mode, uint64_t rows,
-                           double setup_ended, covey_error *error)
+static covey_status report(prediction *self, const char *mode, uint64_t rows, double setup_ended,
+                           covey_error *error)
 {
     return lead_report(self->job,
-                       json_pack("{sI ss sf}", "rows", (json_int_t)rows, "mode", mode->stage.name,
+                       json_pack("{sI ss sf}", "rows", (json_int_t)rows, "mode", mode,
                                  "setup_seconds", setup_ended - self->job->root.record.origin),
                        error);
 }
@@ -56,7 +56,7 @@ static covey_status predict_parked(prediction *self, const prediction_mode *mode
     double setup_ended = lead_now(self->job);
     if (self->parked.rows > 0)
         TRY(mode->lead(self, error));
-    return report(self, mode, self->parked.rows, setup_ended, error);
+    return report(self, mode->stage.name, self->parked.rows, setup_ended, error);
 }
 
 static covey_status predict_streaming(prediction *self, covey_error *error)
@@ -64,7 +64,30 @@ static covey_status predict_streaming(prediction *self, covey_error *error)
     double setup_ended = lead_now(self->job);
     uint64_t rows;
     TRY(stream_predictions(self, &rows, error));
-    return report(self, &data_mode, rows, setup_ended, error);
+    return report(self, data_mode.stage.name, rows, setup_ended, error);
+}
+
+static covey_status predict_offloading(prediction *self, covey_error *error)
+{
+    double setup_ended = lead_now(self->job);
+    TRY(offload_predictions(self, error));
+    return report(self, "offload", self->parked.rows, setup_ended, error);
+}
+
+static bool offloads(const prediction *self)
+{
+    return self->job->options->servers.count > 0 && !self->explains;
+}
+
+static covey_status check_offloading(const prediction *self, bool is_auto, covey_error *error)
+{
+    const covey_options *options = self->job->options;
+    if (!offloads(self) && (options->no_local || options->token_file || options->tls_ca))
+        return BAD_INPUT(error, "--no-local, --token-file and --tls-ca apply only with --server");
+    if (offloads(self) && (!is_auto || prediction_ranks(self) > 1))
+        return BAD_INPUT(error, "--server works on one rank, and without --mode. Drop that, or run "
+                                "covey without a launcher.");
+    return COVEY_OK;
 }
 
 static bool writes_standard_output(const prediction *self)
@@ -95,6 +118,7 @@ static covey_status check_request(const prediction *self, const prediction_mode 
         return COVEY_OK;
     }
     bool is_auto = !options->mode || strcmp(options->mode, "auto") == 0;
+    TRY(check_offloading(self, is_auto, error));
     return is_auto ? COVEY_OK : mode_named(options->mode, mode, error);
 }
 
@@ -178,6 +202,11 @@ static covey_status lead_prediction(job_lead *job, void *user, covey_error *erro
     const prediction_mode *mode = NULL;
     TRY(check_request(self, &mode, error));
     TRY(read_outline(self, error));
+    if (offloads(self)) {
+        TRY(claim_output(self, true, error));
+        TRY(predict_offloading(self, error));
+        return commit_output(self, error);
+    }
     TRY(mode_check_memory(self, mode, error));
     bool streams = can_stream(self, mode);
     TRY(claim_output(self, !streams, error));

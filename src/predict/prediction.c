@@ -29,6 +29,12 @@ size_t prediction_threads(const prediction *self)
     return coordinator_threads(&self->job->root);
 }
 
+covey_status prediction_open_scratch(prediction *self, covey_error *error)
+{
+    self->parked.scratch = &self->scratch;
+    return destination_scratch(&self->job->files, ".rows.scratch", &self->scratch, error);
+}
+
 covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink sink, void *user,
                                    covey_error *error)
 {

@@ -53,6 +53,9 @@ size_t prediction_spare_bytes(const prediction *self, size_t bytes);
 /* The compute threads that a rank is expected to have. */
 size_t prediction_threads(const prediction *self);
 
+/* Makes the file that the rows are parked in. */
+covey_status prediction_open_scratch(prediction *self, covey_error *error);
+
 /* Gives `sink` the table's chunks as the model sees them, with the kept columns' text. */
 covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink sink, void *user,
                                    covey_error *error);

@@ -13,7 +13,7 @@ typedef struct {
     const job_metrics *job;
 } series;
 
-static void put_label(FILE *out, char before, const char *name, const char *value)
+void prometheus_put_label(FILE *out, char before, const char *name, const char *value)
 {
     fprintf(out, "%c%s=\"", before, name);
     for (const char *at = value; *at; at++) {
@@ -30,11 +30,12 @@ static void put_sample(const series *to, const char *label, const char *text, do
     if (!isfinite(value))
         return;
     fputs(to->metric, to->out);
-    put_label(to->out, '{', "run_id", to->job->run_id);
-    put_label(to->out, ',', "slurm_job", to->job->slurm_job);
-    put_label(to->out, ',', "command", to->job->job); /* "job" is Prometheus's own label */
+    prometheus_put_label(to->out, '{', "run_id", to->job->run_id);
+    prometheus_put_label(to->out, ',', "slurm_job", to->job->slurm_job);
+    prometheus_put_label(to->out, ',', "command",
+                         to->job->job); /* "job" is Prometheus's own label */
     if (label)
-        put_label(to->out, ',', label, text);
+        prometheus_put_label(to->out, ',', label, text);
     fprintf(to->out, "} %s\n", text_from_number(value).text);
 }
 

@@ -5,6 +5,11 @@
 #include "src/base/files.h"
 #include "src/telemetry/export/metrics.h"
 
+#include <stdio.h>
+
+/* Writes `before`, and then name="value" with its escapes. */
+void prometheus_put_label(FILE *out, char before, const char *name, const char *value);
+
 /* The jobs must be different runs. Metrics hold nothing from a table, and node_exporter runs as
  * another user, so their output is public. */
 covey_status prometheus_write(const job_metrics *jobs, size_t count, const file *target,

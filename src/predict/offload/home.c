@@ -1,0 +1,108 @@
+#include "src/predict/offload/home.h"
+
+#include "predictor/inference/mode_forecast.h"
+
+/* A shorter job is not worth measuring for. */
+static const double SHORTEST_MEASURED_JOB = 0.5, PROBE_SECONDS = 0.016;
+
+enum { SLICES_PER_THREAD = 64 };
+
+covey_status home_forecast(const home_lane *self, offload_lane *lane, covey_error *error)
+{
+    const prediction *job = self->job;
+    size_t threads = prediction_threads(job);
+    node_speed speed = node_speed_nominal(threads);
+    inference_workload work = workload_of(job->model, job->parked.rows, SLICE_ROWS, false);
+    inference_cluster alone = {.ranks = &speed, .rank_count = 1, .link = LINK_NOMINAL};
+    mode_forecast modes[MODE_COUNT];
+    const mode_forecast *whole = &modes[MODE_DATA];
+    forecast_estimate_modes(&work, &alone, modes);
+    if (whole->seconds > SHORTEST_MEASURED_JOB) {
+        TRY(node_speed_measure(threads, PROBE_SECONDS, &speed, error));
+        forecast_estimate_modes(&work, &alone, modes);
+        TRY(forecast_correct_modes(shipped_jobs(), &work, &alone, modes, error));
+    }
+    double correction = whole->seconds / mode_parts_seconds(&whole->estimate);
+    *lane = (offload_lane){.latency = correction * whole->estimate.load,
+                           .slice_seconds =
+                               correction * whole->estimate.compute / (double)job->blocks.count,
+                           .most_slices = threads * SLICES_PER_THREAD};
+    return COVEY_OK;
+}
+
+static void predict_slice(void *context, size_t index, size_t thread)
+{
+    (void)thread;
+    home_lane *self = context;
+    const prediction *job = self->job;
+    covey_error *outcome = BUFFER_ITEMS(&self->outcomes, covey_error) + index;
+    double *predictions =
+        BUFFER_ITEMS(&self->predictions, double) + index * SLICE_ROWS * inference_width(job->model);
+    arena memory = {0};
+    chunk rows;
+    outcome->status = control_check(&self->control, outcome);
+    if (outcome->status == COVEY_OK)
+        outcome->status = prediction_read_chunk(
+            job, prediction_block(job, self->run.first + index).entries, &memory, &rows, outcome);
+    if (outcome->status == COVEY_OK)
+        outcome->status =
+            inference_predict(job->model, &rows, &self->control, predictions, outcome);
+    arena_release(&memory);
+}
+
+static covey_status predict_run(home_lane *self, covey_error *error)
+{
+    prediction *job = self->job;
+    if (self->seconds == 0) {
+        TRY(model_read_members(job->model, job->model_path, NULL, error));
+        self->threads = thread_pool_start(prediction_threads(job));
+    }
+    double start = clock_now();
+    self->predictions.size = self->outcomes.size = 0;
+    const covey_error *outcomes = buffer_extend(&self->outcomes, self->run.count, sizeof *outcomes);
+    if (!outcomes ||
+        !buffer_extend(&self->predictions,
+                       self->run.count * SLICE_ROWS * inference_width(job->model), sizeof(double)))
+        return NO_MEMORY(error);
+    thread_pool_run(self->threads, self->run.count, predict_slice, self);
+    self->seconds = fmax(clock_now() - start, 1e-6);
+    for (size_t i = 0; i < self->run.count; i++)
+        if (outcomes[i].status != COVEY_OK)
+            return FAIL(error, outcomes[i].status, "%s", outcomes[i].message);
+    return COVEY_OK;
+}
+
+static void *lead_run(void *user)
+{
+    home_lane *self = user;
+    self->outcome.status = predict_run(self, &self->outcome);
+    self->has_ended = true;
+    client_wake(self->waiting);
+    return NULL;
+}
+
+covey_status home_start(home_lane *self, slice_run run, covey_error *error)
+{
+    self->run = run;
+    self->is_running = pthread_create(&self->leader, NULL, lead_run, self) == 0;
+    return self->is_running ? COVEY_OK : FAIL(error, COVEY_FAILED, "cannot start a thread");
+}
+
+covey_status home_finish(home_lane *self, covey_error *error)
+{
+    if (self->is_running)
+        pthread_join(self->leader, NULL);
+    self->is_running = self->has_ended = false;
+    return self->outcome.status == COVEY_OK
+               ? COVEY_OK
+               : FAIL(error, self->outcome.status, "%s", self->outcome.message);
+}
+
+void home_release(home_lane *self)
+{
+    self->control.cancelled = true;
+    home_finish(self, NULL);
+    thread_pool_stop(self->threads);
+    buffer_release(&self->predictions);
+    buffer_release(&self->outcomes);
+}
