@@ -26,11 +26,15 @@ libinternal_la_SOURCES += \
 	ensembles/learner.c \
 	ensembles/learner.h \
 	ensembles/learning_curve.h \
+	ensembles/lineage.c \
+	ensembles/lineage.h \
 	ensembles/metrics.c \
 	ensembles/metrics.h \
 	ensembles/model.c \
 	ensembles/model.h \
 	ensembles/model_file.c \
+	ensembles/model_join.c \
+	ensembles/model_join.h \
 	ensembles/model_rows.c \
 	ensembles/model_rows.h \
 	ensembles/practice.c \

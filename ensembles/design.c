@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+/* Updates may double the levels of a category, or append this many. Later ones stay unseen. */
+enum { APPENDED_LEVELS = 1024 };
+
 covey_status design_pose(training_design *design, const schema *columns, size_t count,
                          covey_error *error)
 {
@@ -18,8 +21,13 @@ covey_status design_pose(training_design *design, const schema *columns, size_t 
         features[i].is_text = role == ROLE_TEXT || role == ROLE_TEXT_ALONE;
         features[i].level_count = role == ROLE_TEXT_ALONE ? 0 : features[i].level_count;
         features[i].direction = (role == ROLE_RISING) - (role == ROLE_FALLING);
-        features[i].keeps_blanks_apart =
-            features[i].missing_count > 0 && features[i].level_count > OWN_SLOT_LIMIT;
+        size_t first_levels = features[i].first_level_count;
+        if (first_levels > 0)
+            features[i].level_count = size_min(
+                features[i].level_count, first_levels + size_max(first_levels, APPENDED_LEVELS));
+        else
+            features[i].keeps_blanks_apart =
+                features[i].missing_count > 0 && features[i].level_count > OWN_SLOT_LIMIT;
     }
     design->posed = (problem){{features, count}, design->target.goal};
     return COVEY_OK;
@@ -47,6 +55,10 @@ void design_write(const training_design *design, buffer *out)
                    json_object_set_new(described, "time",
                                        json_pack("[II]", (json_int_t)design->time_column,
                                                  (json_int_t)design->newest_bin)) != 0;
+    out->failed |= design->new_rows.count > 0 &&
+                   json_object_set_new(described, "new_rows",
+                                       json_pack("[II]", (json_int_t)design->new_rows.first,
+                                                 (json_int_t)design->new_rows.count)) != 0;
     out->failed |= design->has_copies && json_object_set_new(described, "copies", json_true()) != 0;
     if (json_hand_over(described, &target, NULL) == COVEY_OK)
         buffer_put_string(out, target);
@@ -90,6 +102,9 @@ covey_status design_read(training_design *design, const prepared_table *table, c
     const json_t *time = json_object_get(target, "time");
     design->time_column = (size_t)json_integer_value(json_array_get(time, 0));
     design->newest_bin = (size_t)json_integer_value(json_array_get(time, 1));
+    const json_t *new_rows = json_object_get(target, "new_rows");
+    design->new_rows = (row_stretch){(uint64_t)json_integer_value(json_array_get(new_rows, 0)),
+                                     (uint64_t)json_integer_value(json_array_get(new_rows, 1))};
     json_decref(target);
     if (design->memory.failed)
         return NO_MEMORY(error);

@@ -22,7 +22,22 @@ typedef struct {
     const char *metric, *quantiles; /* as their options take them; may be NULL */
     uint64_t seed;
     listener audience; /* hears of the task, and of columns and rows that are left out */
+
+    /* Of a model that is updated, or NULL. The table starts with its features, in their order. */
+    const schema *earlier_features;
+    const char *earlier_roles;
+    const target_encoding *earlier_target;
 } design_request;
+
+/* Of a table's rows, in input order. */
+typedef struct {
+    uint64_t first, count;
+} row_stretch;
+
+static inline bool stretch_has(row_stretch stretch, uint64_t row)
+{
+    return row - stretch.first < stretch.count;
+}
 
 #define NO_COLUMN SIZE_MAX
 
@@ -50,6 +65,10 @@ typedef struct {
 
     /* With --time, rows are held out from this bin of the column on. Otherwise it is 0. */
     size_t time_column, newest_bin;
+
+    /* For an update. */
+    row_stretch new_rows;  /* in a table that has earlier ones too */
+    size_t absent_classes; /* earlier ones, that no row has; only the root knows */
 } training_design;
 
 /* Sets `posed` from the target, and from the first `count` positions among the table's columns. */

@@ -145,6 +145,20 @@ static size_t choose_features(const prepared_table *table, const column_roles *r
     return count;
 }
 
+static size_t repeat_features(const design_request *request, char *asked, uint32_t *position)
+{
+    const schema *earlier = request->earlier_features;
+    for (uint32_t f = 0; f < earlier->count; f++) {
+        const column *feature = &earlier->columns[f];
+        asked[f] = (char)(request->earlier_roles ? request->earlier_roles[f] : ROLE_PLAIN);
+        if (feature->is_text)
+            asked[f] = column_is_text_alone(feature) ? ROLE_TEXT_ALONE : ROLE_TEXT;
+        position[f] = f;
+    }
+    asked[earlier->count] = '\0';
+    return earlier->count;
+}
+
 covey_status design_choose_columns(training_design *design, const prepared_table *table,
                                    const design_request *request, covey_error *error)
 {
@@ -158,8 +172,10 @@ covey_status design_choose_columns(training_design *design, const prepared_table
     TRY(assign_roles(design, request, table->rows, &roles, error));
     TRY(read_wishes(&roles, request, &design->memory, asked, error));
     size_t count =
-        choose_features(table, &roles, &request->audience,
-                        request->time ? design->time_column : NO_COLUMN, asked, position);
+        request->earlier_features
+            ? repeat_features(request, asked, position)
+            : choose_features(table, &roles, &request->audience,
+                              request->time ? design->time_column : NO_COLUMN, asked, position);
     if (count == 0)
         return BAD_INPUT(error,
                          "%s has no column to predict \"%s\" from: the others are ignored, empty, "

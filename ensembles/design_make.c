@@ -319,8 +319,15 @@ static covey_status settle_target(const target_survey *survey, const design_requ
         TRY(encode_classes(survey, request->source, &design->memory, target, error));
     else
         TRY(encode_scale(survey, request->source, target, error));
-    TRY(check_no_class_is_split(request, target, error));
+    if (!request->earlier_target)
+        TRY(check_no_class_is_split(request, target, error));
     TRY(choose_objective(survey, request, target, error));
+    if (request->earlier_target) {
+        target->mean = request->earlier_target->mean;
+        target->deviation = request->earlier_target->deviation;
+        target->is_never_negative =
+            request->earlier_target->is_never_negative && survey->lowest >= 0;
+    }
     TRY(choose_metric(request, target, error));
     TRY(choose_quantiles(request, &design->memory, target, error));
     announce(survey, request, target);
@@ -338,6 +345,15 @@ static covey_status survey_shard(training_design *design, const prepared_table *
                       : COVEY_OK;
 }
 
+/* Labels that are text are the first levels of the table's column. Returns how many it lacked. */
+static size_t add_earlier_classes(target_survey *survey, const target_encoding *earlier)
+{
+    size_t present = survey->distinct_count;
+    for (size_t k = 0; k < earlier->class_count; k++)
+        note_distinct(survey, earlier->class_values ? earlier->class_values[k] : (double)k);
+    return survey->distinct_count - present;
+}
+
 static covey_status survey_table(training_design *design, const prepared_table *table,
                                  const design_request *request, covey_error *error)
 {
@@ -349,6 +365,8 @@ static covey_status survey_table(training_design *design, const prepared_table *
         arena_release(&scratch);
         TRY(status);
     }
+    if (request->earlier_target)
+        design->absent_classes = add_earlier_classes(&survey, request->earlier_target);
     TRY(settle_target(&survey, request, table, design, error));
     design->posed.goal = design->target.goal;
     design->rows = survey.rows;

@@ -76,6 +76,40 @@ covey_status profile_make(covey_model *model, const training_design *design,
     return status;
 }
 
+static double rows_in(const covey_model *model)
+{
+    double rows = 0;
+    for (size_t bin = 0; bin < profile_bins(&model->levels[0].features.columns[0]); bin++)
+        rows += model->profile[bin];
+    return fmax(rows, 1);
+}
+
+covey_status profile_blend(covey_model *joined, const covey_model *earlier,
+                           const covey_model *added, double share, covey_error *error)
+{
+    const schema *features = &joined->levels[0].features;
+    float *blended = ARENA_ARRAY(&joined->memory, float, profile_size(features));
+    if (!blended)
+        return NO_MEMORY(error);
+    joined->profile = blended;
+    double rows[] = {rows_in(earlier), rows_in(added)},
+           total = fmin(1 / (pow(1 - share, 2) / rows[0] + share * share / rows[1]),
+                        fmax(rows[0], rows[1]));
+    const float *first = earlier->profile, *second = added->profile;
+    for (size_t f = 0; f < features->count; f++) {
+        size_t bins = profile_bins(&features->columns[f]),
+               first_bins = profile_bins(&earlier->levels[0].features.columns[f]);
+        for (size_t bin = 0; bin < bins; bin++)
+            *blended++ =
+                (float)(total * ((bin < first_bins ? (1 - share) * first[bin] / rows[0] : 0) +
+                                 share * second[bin] / rows[1]));
+        *blended++ = (float)((1 - share) * first[first_bins] + share * second[bins]);
+        first += first_bins + 1;
+        second += bins + 1;
+    }
+    return COVEY_OK;
+}
+
 drift_tally drift_tally_make(const covey_model *model, arena *memory)
 {
     const schema *features = &model->levels[0].features;
@@ -269,6 +303,6 @@ void drift_report(const covey_model *model, const drift_tally *tally, const char
                       count - NAMED_COLUMNS);
     if (count > 0)
         listener_note(audience,
-                      "predictions may be worse than in training. Check the source and units of "
-                      "what has drifted, or learn the change with covey train --update.");
+                      "predictions may be worse than in training. Check the source and the units "
+                      "of what has drifted, and if the change is real, train on such rows.");
 }

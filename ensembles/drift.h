@@ -13,6 +13,10 @@
 covey_status profile_make(covey_model *model, const training_design *design,
                           const prepared_table *table, covey_error *error);
 
+/* Sets the profile of a joined model to that of `earlier`, with this share of that of `added`. */
+covey_status profile_blend(covey_model *joined, const covey_model *earlier,
+                           const covey_model *added, double share, covey_error *error);
+
 /* The rows that a model has met. */
 typedef struct {
     const schema *features;

@@ -174,8 +174,24 @@ static void finish_values(const covey_model *model, double *values)
         qsort(values + 1, target->quantile_count, sizeof *values, doubles_ascending);
 }
 
+/* Members have no say on a class that they lack. So such a class gets the mean of those that have
+ * it, and the classes that all have share what is left. */
+static void cover_classes(const covey_model *model, double *probabilities)
+{
+    double late = 0, early = 0;
+    for (size_t k = 0; k < model->target.class_count; k++) {
+        probabilities[k] /= model->coverage[k];
+        *(model->coverage[k] == 1 ? &early : &late) += probabilities[k];
+    }
+    double scale = fmax(1 - late, 0) / fmax(early, SMALLEST_PROBABILITY);
+    for (size_t k = 0; k < model->target.class_count; k++)
+        probabilities[k] *= model->coverage[k] == 1 ? scale : 1;
+}
+
 void inference_finish_row(const covey_model *model, double *predicted)
 {
+    if (model->coverage)
+        cover_classes(model, predicted);
     if (model->target.class_count == 0)
         finish_values(model, predicted);
     else

@@ -102,6 +102,10 @@ static uint64_t bits_of(double value)
     return bits;
 }
 
+/* A hold-out takes the lowest units. An update judges the earlier model on new rows alone, so those
+ * are held out this many times as often. */
+enum { NEW_ROW_PREFERENCE = 3 };
+
 /* A row whose group is missing is a unit of its own, with its copies. */
 static covey_status hash_units(const training_design *design, const prepared_table *table,
                                size_t shard, arena *scratch, arena *memory, shard_labels *labels,
@@ -135,6 +139,8 @@ static covey_status hash_units(const training_design *design, const prepared_tab
         units[row] = grouped && !isnan(groups[row])
                          ? random_derive(group_seed, bits_of(groups[row]))
                          : random_derive(row_seed, own);
+        if (!grouped && !contents && stretch_has(design->new_rows, own))
+            units[row] /= NEW_ROW_PREFERENCE;
     }
     return COVEY_OK;
 }

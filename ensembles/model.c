@@ -10,8 +10,8 @@ covey_status model_load_fold(const covey_model *model, const model_member *membe
 {
     problem posed = {model->levels[member->level].features,
                      target_goal_of(&model->target, member->output)};
-    return fold_load(member->kind, &posed, member->level == 0 ? &model->generated : NULL, fitted,
-                     memory, fold);
+    return fold_load(member->kind, &posed, member->classes,
+                     member->level == 0 ? &model->generated : NULL, fitted, memory, fold);
 }
 
 covey_status model_load_member(covey_model *model, model_member *member, cursor fitted,
@@ -142,7 +142,10 @@ static covey_status copy_member(covey_model *model, const trained_member *traine
                              .output = trained->output,
                              .weight = trained->weight,
                              .score = target_score(&model->target, trained->output, trained->loss),
-                             .fold_count = trained->fold_count};
+                             .fold_count = trained->fold_count,
+                             .classes = {arena_copy(&model->memory, trained->classes.places,
+                                                    trained->classes.count, sizeof(uint32_t)),
+                                         trained->classes.count}};
     buffer stored = {0};
     for (size_t fold = 0; fold < trained->fold_count; fold++)
         buffer_put_sized(&stored, trained->fitted[fold].next, trained->fitted[fold].left);
@@ -167,6 +170,44 @@ static void add_shares(const double *amounts, size_t count, double weight, doubl
         shares[i] += weight * (amounts[i] / total);
 }
 
+size_t model_member_bytes(const covey_model *model)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < model->member_count; i++)
+        bytes += model->members[i].stored.size;
+    return bytes;
+}
+
+covey_status model_set_origin(covey_model *model, const lineage *origin, covey_error *error)
+{
+    json_t *described = lineage_to_json(origin);
+    bool copied = described && lineage_from_json(described, model->levels[0].features.count,
+                                                 &model->memory, &model->origin);
+    json_decref(described);
+    if (model->origin.usual_bytes == 0)
+        model->origin.usual_bytes = model_member_bytes(model);
+    return copied ? COVEY_OK : NO_MEMORY(error);
+}
+
+void model_find_coverage(covey_model *model)
+{
+    size_t classes = model->target.class_count, partial = 0;
+    double *coverage = ARENA_ARRAY(&model->memory, double, classes), whole = 0;
+    size_t holders[CLASS_LIMIT] = {0};
+    for (const model_member *each = model->members;
+         coverage && each < model->members + model->member_count; each++) {
+        partial += each->classes.count > 0;
+        whole += each->classes.count > 0 ? 0 : each->weight;
+        for (size_t k = 0; k < each->classes.count; k++) {
+            coverage[each->classes.places[k]] += each->weight;
+            holders[each->classes.places[k]]++;
+        }
+    }
+    for (size_t k = 0; partial > 0 && k < classes; k++)
+        coverage[k] = holders[k] == partial ? 1 : fmax(coverage[k] + whole, SMALLEST_PROBABILITY);
+    model->coverage = partial > 0 ? coverage : NULL;
+}
+
 static covey_status assemble(covey_model *model, const model_parts *parts, covey_error *error)
 {
     TRY(copy_design(model, parts, error));
@@ -189,7 +230,10 @@ static covey_status assemble(covey_model *model, const model_parts *parts, covey
             add_shares(trained->importance, features, trained->weight, importance);
     }
     add_shares(importance, features, 1, model->importance);
-    return COVEY_OK;
+    model_find_coverage(model);
+    if (parts->origin)
+        TRY(model_set_origin(model, parts->origin, error));
+    return model->memory.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
 covey_status model_build(const model_parts *parts, covey_model **model, covey_error *error)
@@ -218,18 +262,27 @@ void model_free(covey_model *model)
     free(model);
 }
 
+static json_t *list_classes(class_subset classes)
+{
+    json_t *listed = classes.count > 0 ? json_array() : NULL;
+    for (size_t k = 0; k < classes.count; k++)
+        json_push(&listed, json_integer(classes.places[k]));
+    return listed;
+}
+
 json_t *model_describe_members(const covey_model *model)
 {
     json_t *members = json_array();
     for (size_t i = 0; i < model->member_count; i++) {
         const model_member *member = &model->members[i];
-        json_push(&members, json_pack("{ss ss so sf sI sI so*}", "member", member->spec, "kind",
+        json_push(&members, json_pack("{ss ss so sf sI sI so* so*}", "member", member->spec, "kind",
                                       member->kind->name, "score", json_finite(member->score),
                                       "weight", member->weight, "level", (json_int_t)member->level,
                                       "folds", (json_int_t)member->fold_count, "quantile",
                                       member->output > 0
                                           ? json_real(model->target.quantiles[member->output - 1])
-                                          : NULL));
+                                          : NULL,
+                                      "classes", list_classes(member->classes)));
     }
     return members;
 }

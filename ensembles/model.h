@@ -2,8 +2,8 @@
 #ifndef COVEY_ENSEMBLES_MODEL_H
 #define COVEY_ENSEMBLES_MODEL_H
 
-#include "ensembles/design.h"
 #include "ensembles/features/view.h"
+#include "ensembles/lineage.h"
 #include "src/base/archive.h"
 
 #include <covey/model.h>
@@ -18,6 +18,7 @@ typedef struct {
     double weight; /* in that output; 0 for a member that only feeds the next level */
     double score;  /* held out, as users see it; NaN if unknown */
     size_t fold_count;
+    class_subset classes;
     archive_extent stored; /* in the file that it was read from; else only the size is set */
 
     /* Empty and NULL in an outline, until the member is loaded. */
@@ -39,6 +40,10 @@ struct covey_model {
     model_member *members; /* level after level */
     size_t member_count;
 
+    /* For each class, the weight of the members that have it, or 1 if all do. NULL if all have all.
+     */
+    const double *coverage;
+
     double temperature;
     const double *factors;          /* of the classes, for metrics_decide(); or NULL */
     double offsets[QUANTILE_LIMIT]; /* that calibrate the quantiles, in the learners' unit */
@@ -47,6 +52,7 @@ struct covey_model {
     double *importance;             /* for each feature; they sum to 1, or are all 0 */
     chunk reference;                /* see explain/reference.h; no rows in a model of version 1 */
     const float *profile;           /* see drift.h; NULL in a model of version 1 */
+    lineage origin;
 
     readership readers; /* of the files that it was read from or trained on */
     file_stamp stamp;   /* of the file that it was read from */
@@ -61,6 +67,7 @@ typedef struct {
     size_t fold_count;
     const cursor *fitted;     /* for each fold */
     const double *importance; /* for each feature, summed over the folds, on any scale */
+    class_subset classes;
 } trained_member;
 
 typedef struct {
@@ -72,6 +79,7 @@ typedef struct {
     const schema *stacked_features; /* all that each level after the first sees, if there are any */
     const feature_set *generated;   /* that the folds saw; may be NULL */
     const double *factors, *offsets; /* as in a model; may be NULL */
+    const lineage *origin;           /* may be NULL; its usual_bytes are the members' own if 0 */
 } model_parts;
 
 /* Copies what it needs. Members of the last level that have no weight are dropped, and their
@@ -80,6 +88,14 @@ typedef struct {
 covey_status model_build(const model_parts *parts, covey_model **model, covey_error *error);
 
 void model_free(covey_model *model);
+
+/* Copies it. */
+covey_status model_set_origin(covey_model *model, const lineage *origin, covey_error *error);
+
+/* Sets `coverage` from the members. Check model->memory.failed. */
+void model_find_coverage(covey_model *model);
+
+size_t model_member_bytes(const covey_model *model);
 
 /* Those of a column in a profile, where unseen levels have one too. */
 static inline size_t profile_bins(const column *feature)

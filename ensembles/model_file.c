@@ -46,12 +46,13 @@ static json_t *make_manifest(const covey_model *model, buffer *edges)
     }
     size_t quantiles = model->target.quantile_count;
     return json_pack(
-        "{so sb sI sI so sf so so so* so*}", "target", target_to_json(&model->target),
+        "{so sb sI sI so sf so so so* so* so*}", "target", target_to_json(&model->target),
         "has_profile", model->profile != NULL, "reference_rows", (json_int_t)model->reference.rows,
         "rows", (json_int_t)model->rows, "score", json_finite(model->score), "temperature",
         model->temperature, "levels", levels, "members", model_describe_members(model), "factors",
         model->factors ? json_of_numbers(model->factors, model->target.class_count) : NULL,
-        "offsets", quantiles > 0 ? json_of_numbers(model->offsets, quantiles) : NULL);
+        "offsets", quantiles > 0 ? json_of_numbers(model->offsets, quantiles) : NULL, "lineage",
+        model->origin.base.rows > 0 ? lineage_to_json(&model->origin) : NULL);
 }
 
 static archive_array flat_array(const char *name, item_type type, const void *data, size_t count)
@@ -248,6 +249,20 @@ static covey_status read_reference(model_reader *reader)
     return check(reader, is_intact, "reference");
 }
 
+static bool read_classes(covey_model *model, const json_t *listed, class_subset *classes)
+{
+    size_t count = json_array_size(listed);
+    uint32_t *places = ARENA_ARRAY(&model->memory, uint32_t, count);
+    *classes = (class_subset){places, count};
+    bool is_sound = places && (count == 0 || (count >= 2 && count < model->target.class_count &&
+                                              model->level_count == 1));
+    for (size_t k = 0; is_sound && k < count; k++) {
+        places[k] = (uint32_t)json_integer_value(json_array_get(listed, k));
+        is_sound = places[k] < model->target.class_count && (k == 0 || places[k] > places[k - 1]);
+    }
+    return is_sound;
+}
+
 static covey_status read_member(model_reader *reader, json_t *described, size_t index,
                                 model_member *member)
 {
@@ -266,7 +281,8 @@ static covey_status read_member(model_reader *reader, json_t *described, size_t 
     member->fold_count = (size_t)folds;
     TRY(check(reader,
               is_complete && member->weight >= 0 && member->level < model->level_count &&
-                  folds > 0 && folds <= FOLD_LIMIT,
+                  folds > 0 && folds <= FOLD_LIMIT &&
+                  read_classes(model, json_object_get(described, "classes"), &member->classes),
               name));
     if (!member->kind)
         return BAD_INPUT(reader->error,
@@ -320,6 +336,7 @@ static covey_status read_members(model_reader *reader)
     TRY(check(reader, members != NULL, "members"));
     for (size_t i = 0; i < model->member_count; i++)
         TRY(read_member(reader, json_array_get(described, i), i, &members[i]));
+    model_find_coverage(model);
     return check(reader, members_fit_together(model), "members");
 }
 
@@ -336,6 +353,11 @@ static covey_status read_outline(model_reader *reader, const char *path)
     TRY(read_importance(reader));
     TRY(read_profile(reader));
     TRY(read_reference(reader));
+    covey_model *model = reader->model;
+    TRY(check(reader,
+              lineage_from_json(json_object_get(reader->stored.manifest, "lineage"),
+                                model->levels[0].features.count, &model->memory, &model->origin),
+              "lineage"));
     return read_members(reader);
 }
 

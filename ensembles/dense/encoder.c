@@ -9,13 +9,13 @@
 
 static uint32_t own_slot_count(const column *category)
 {
-    return (uint32_t)size_min(category->level_count, OWN_SLOT_LIMIT);
+    return (uint32_t)size_min(column_first_levels(category), OWN_SLOT_LIMIT);
 }
 
 uint32_t encoder_slot_count(const column *category)
 {
     return own_slot_count(category) +
-           (category->missing_count > 0 || category->level_count > OWN_SLOT_LIMIT);
+           (category->missing_count > 0 || column_first_levels(category) > OWN_SLOT_LIMIT);
 }
 
 row_encoder encoder_sizes(const schema *features)
@@ -79,7 +79,7 @@ covey_status encoder_create(const schema *features, number_scaling scaling, aren
         if (feature->kind == COLUMN_CATEGORY) {
             *categories++ = (encoded_category){
                 f, own_slot_count(feature), encoder_slot_count(feature),
-                feature->level_count > OWN_SLOT_LIMIT && !feature->keeps_blanks_apart};
+                column_first_levels(feature) > OWN_SLOT_LIMIT && !feature->keeps_blanks_apart};
             continue;
         }
         centres[number] = robust ? feature->median : feature->mean;

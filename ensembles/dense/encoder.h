@@ -14,7 +14,8 @@ typedef enum { SCALE_BY_QUARTILES, SCALE_BY_MOMENTS } number_scaling;
 #define SCALED_LIMIT 100.0
 
 /* The most frequent levels have a slot each. One more slot takes the other levels, unseen ones too,
- * if the schema has any; and missing cells, if the table had any. Other cells get NO_SLOT. */
+ * if the schema has any; and missing cells, if the table had any. Other cells get NO_SLOT. Levels
+ * that an update appended count as unseen, so that earlier members keep their shapes. */
 enum { OWN_SLOT_LIMIT = 4096, NO_SLOT = -1 };
 
 typedef struct {

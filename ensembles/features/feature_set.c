@@ -68,8 +68,11 @@ static bool read_entry(const problem *posed, cursor in, arena *memory, generated
     covey_status status = schema_from_json(described, cursor_sized(&in), "", memory, &made, NULL);
     json_decref(described);
     entry->first = BUFFER_COUNT(columns, column);
-    entry->width = recipe_width(&entry->recipe, posed->goal);
-    if (status != COVEY_OK || made.count != entry->width)
+    size_t usual = recipe_width(&entry->recipe, posed->goal);
+    entry->width = status == COVEY_OK ? made.count : 0;
+    /* One that learned from targets is narrower if an update has added classes since. */
+    if (entry->width == 0 || entry->width > usual ||
+        (entry->width < usual && entry->recipe.kind->parts == 0))
         return false;
     for (size_t k = 0; k < made.count; k++)
         if (made.columns[k].kind != COLUMN_NUMBER)

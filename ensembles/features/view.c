@@ -53,13 +53,17 @@ const uint32_t *view_take(cursor *fitted, size_t *count)
     return position;
 }
 
-covey_status fold_load(const learner_kind *kind, const problem *posed, const feature_set *set,
-                       cursor fitted, arena *memory, const fitted_fold **fold)
+covey_status fold_load(const learner_kind *kind, const problem *posed, class_subset classes,
+                       const feature_set *set, cursor fitted, arena *memory,
+                       const fitted_fold **fold)
 {
     fitted_fold *made = ARENA_ARRAY(memory, fitted_fold, 1);
     if (!made)
         return COVEY_NO_MEMORY;
-    *made = (fitted_fold){.kind = kind, .view.posed = *posed};
+    *made = (fitted_fold){
+        .kind = kind, .view.posed = *posed, .classes = classes, .width = posed->goal.width};
+    if (classes.count > 0)
+        made->view.posed.goal = objective_for(classes.count);
     *fold = made;
     size_t count;
     const uint32_t *position = view_take(&fitted, &count);
@@ -68,7 +72,8 @@ covey_status fold_load(const learner_kind *kind, const problem *posed, const fea
     for (size_t f = 0; f < count; f++)
         if (position[f] >= set->columns.count || (f > 0 && position[f] <= position[f - 1]))
             return COVEY_BAD_INPUT;
-    if (position && !view_of_columns(set, posed->goal, position, count, memory, &made->view))
+    if (position &&
+        !view_of_columns(set, made->view.posed.goal, position, count, memory, &made->view))
         return COVEY_NO_MEMORY;
     return kind->load(&made->view.posed, fitted, memory, &made->model);
 }
@@ -83,9 +88,27 @@ frame fold_frame(const fitted_fold *fold, const frame *rows)
     return seen;
 }
 
+/* From the last row back, since the rows grow in place. */
+static void spread_classes(const fitted_fold *fold, size_t rows, float *outputs)
+{
+    size_t own_width = fold->view.posed.goal.width, first = fold->classes.count - own_width;
+    for (size_t row = rows; row-- > 0;) {
+        float own[CLASS_LIMIT], *spread = outputs + row * fold->width;
+        memcpy(own + first, outputs + row * own_width, own_width * sizeof *own);
+        if (first > 0)
+            own[0] = 1 - own[1];
+        memset(spread, 0, fold->width * sizeof *spread);
+        for (size_t k = 0; k < fold->classes.count; k++)
+            spread[fold->classes.places[k]] = own[k];
+    }
+}
+
 covey_status fold_predict(const fitted_fold *fold, const frame *rows, float *outputs,
                           covey_error *error)
 {
     frame seen = fold_frame(fold, rows);
-    return fold->kind->predict(fold->model, &seen, outputs, error);
+    TRY(fold->kind->predict(fold->model, &seen, outputs, error));
+    if (fold->classes.count > 0)
+        spread_classes(fold, rows->rows, outputs);
+    return COVEY_OK;
 }

@@ -24,15 +24,24 @@ void view_put(const feature_view *view, buffer *out);
 /* Takes them from `fitted`, unchecked. NULL if there are none. */
 const uint32_t *view_take(cursor *fitted, size_t *count);
 
+/* The classes of a member that has fewer than its model, which an update gave more. */
+typedef struct {
+    const uint32_t *places; /* among the model's; ascending */
+    size_t count;           /* 0 if it has them all */
+} class_subset;
+
 typedef struct {
     const learner_kind *kind;
     feature_view view;
     const void *model; /* what the kind's load() made */
+    class_subset classes;
+    size_t width; /* of the model's outputs */
 } fitted_fold;
 
 /* As learner_kind.load(). A fold without positions sees `posed`. */
-covey_status fold_load(const learner_kind *kind, const problem *posed, const feature_set *set,
-                       cursor fitted, arena *memory, const fitted_fold **fold);
+covey_status fold_load(const learner_kind *kind, const problem *posed, class_subset classes,
+                       const feature_set *set, cursor fitted, arena *memory,
+                       const fitted_fold **fold);
 
 /* `rows` stores a cell for each column of the set, and has the own ones as its features. */
 frame fold_frame(const fitted_fold *fold, const frame *rows);

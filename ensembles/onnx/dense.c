@@ -60,9 +60,14 @@ static onnx_value pick_by_slot(const onnx_level *level, const encoded_category *
     if (category->has_rare_levels)
         memcpy((char *)padded + (row_count - 1) * row_size,
                (const char *)rows + category->own_slots * row_size, row_size);
-    return ONNX_APPLY(level->graph, "Gather",
-                      onnx_matrix(level->graph, type, padded, row_count, width),
-                      level->columns.codes[category->feature]);
+    onnx_graph *graph = level->graph;
+    onnx_value codes = level->columns.codes[category->feature];
+    if (level->features->columns[category->feature].first_level_count > 0) {
+        onnx_value has_slot =
+            ONNX_APPLY(graph, "Less", codes, onnx_integer(graph, category->own_slots));
+        codes = ONNX_APPLY(graph, "Where", has_slot, codes, onnx_integer(graph, UNSEEN_CODE));
+    }
+    return ONNX_APPLY(graph, "Gather", onnx_matrix(graph, type, padded, row_count, width), codes);
 }
 
 onnx_value onnx_linear(onnx_level *level, const void *loaded)

@@ -52,6 +52,26 @@ static onnx_level *level_for(translation *self, const feature_view *view)
     return self->level.graph->memory.failed ? NULL : &added->level;
 }
 
+static onnx_value both_classes(onnx_graph *graph, onnx_value second)
+{
+    onnx_value both[] = {ONNX_APPLY(graph, "Sub", onnx_double(graph, 1), second), second};
+    return onnx_join(graph, both, COUNT_OF(both));
+}
+
+/* As fold_predict() does. */
+static onnx_value spread_classes(onnx_graph *graph, const fitted_fold *fold, onnx_value outputs)
+{
+    size_t count = fold->classes.count;
+    double *places = ARENA_ARRAY(&graph->memory, double, count * fold->width);
+    if (!places)
+        return NULL;
+    for (size_t k = 0; k < count; k++)
+        places[k * fold->width + fold->classes.places[k]] = 1;
+    outputs = count == 2 ? both_classes(graph, outputs) : outputs;
+    return ONNX_APPLY(graph, "MatMul", outputs,
+                      onnx_matrix(graph, ONNX_DOUBLE, places, count, fold->width));
+}
+
 /* Gives the mean of the member's folds, and adds their weighted outputs to the totals. */
 static onnx_value add_member(translation *self, const model_member *member)
 {
@@ -65,6 +85,8 @@ static onnx_value add_member(translation *self, const model_member *member)
         level->goal = member->loaded[fold]->view.posed.goal;
         onnx_value outputs = member->kind->onnx(level, member->loaded[fold]->model);
         outputs = onnx_cast(graph, outputs, ONNX_DOUBLE);
+        if (member->classes.count > 0)
+            outputs = spread_classes(graph, member->loaded[fold], outputs);
         if (level->feeds_another)
             mean = onnx_accumulate(graph, mean, times(graph, outputs, share));
         if (member->weight == 0)
@@ -126,13 +148,35 @@ static void give_values(onnx_graph *graph, const covey_model *model, onnx_value 
                     ONNX_DOUBLE, target->quantile_count);
 }
 
+/* As inference_finish_row() does. */
+static onnx_value cover_classes(onnx_graph *graph, const covey_model *model, onnx_value total)
+{
+    size_t count = model->target.class_count;
+    double factors[2][CLASS_LIMIT];
+    for (size_t k = 0; k < count; k++) {
+        factors[0][k] = model->coverage[k] == 1;
+        factors[1][k] = model->coverage[k] == 1 ? 0 : 1 / model->coverage[k];
+    }
+    onnx_value early =
+        ONNX_APPLY(graph, "Mul", total, onnx_vector(graph, ONNX_DOUBLE, factors[0], count));
+    onnx_value late =
+        ONNX_APPLY(graph, "Mul", total, onnx_vector(graph, ONNX_DOUBLE, factors[1], count));
+    onnx_value taken = ONNX_APPLY(graph, "ReduceSum", late, onnx_column_axis(graph));
+    onnx_value left =
+        held_within(graph, ONNX_APPLY(graph, "Sub", onnx_double(graph, 1), taken), 0, 1);
+    onnx_value had = ONNX_APPLY(graph, "ReduceSum", early, onnx_column_axis(graph));
+    onnx_value scale =
+        ONNX_APPLY(graph, "Div", left, held_within(graph, had, SMALLEST_PROBABILITY, 2));
+    return ONNX_APPLY(graph, "Add", late, ONNX_APPLY(graph, "Mul", early, scale));
+}
+
 /* As calibration_finish(). */
 static onnx_value calibrate(onnx_graph *graph, const covey_model *model, onnx_value total)
 {
-    if (model->target.goal.width < model->target.class_count) {
-        onnx_value both[] = {ONNX_APPLY(graph, "Sub", onnx_double(graph, 1), total), total};
-        total = onnx_join(graph, both, COUNT_OF(both));
-    }
+    if (model->target.goal.width < model->target.class_count)
+        total = both_classes(graph, total);
+    if (model->coverage)
+        total = cover_classes(graph, model, total);
     onnx_value shares = held_within(graph, total, SMALLEST_PROBABILITY, 1);
     if (model->temperature != 1)
         shares = ONNX_APPLY(graph, "Pow", shares, onnx_double(graph, 1 / model->temperature));

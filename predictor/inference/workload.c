@@ -32,7 +32,8 @@ bool member_is_coded(const covey_model *model, size_t member, network_shape *siz
     bool is_placed = candidate->level == last || last == 1;
     member_spec spec;
     if (!candidate->kind->outline_network || !inference_needs(model, member) || !is_placed ||
-        spec_parse(candidate->spec, &spec, NULL) != COVEY_OK || spec.kind != candidate->kind)
+        candidate->classes.count > 0 || spec_parse(candidate->spec, &spec, NULL) != COVEY_OK ||
+        spec.kind != candidate->kind)
         return false;
     const problem *posed = &model->levels[candidate->level];
     network_outline outline = spec.kind->outline_network(spec.settings, posed);

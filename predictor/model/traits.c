@@ -74,7 +74,7 @@ static covey_status take_sample(const problem *posed, const labelled_frame *shar
         position[c] = shard->rows.position[feature];
     }
     for (size_t r = 0; r < count; r++) {
-        TRY(frame_sample_row(&shard->rows, chosen[r], cells, error));
+        TRY(frame_read_rows(&shard->rows, chosen[r], 1, cells, error));
         for (size_t c = 0; c < width; c++)
             values[r * width + c] = cells[position[c]];
     }

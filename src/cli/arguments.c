@@ -83,7 +83,8 @@ static void build_tables(arguments *parsed)
 static bool takes_one_name(const char *name)
 {
     return strcmp(name, "target") == 0 || strcmp(name, "weight") == 0 ||
-           strcmp(name, "group") == 0 || strcmp(name, "valid") == 0 || strcmp(name, "time") == 0;
+           strcmp(name, "group") == 0 || strcmp(name, "valid") == 0 || strcmp(name, "time") == 0 ||
+           strcmp(name, "update") == 0;
 }
 
 static covey_status apply_flag(arguments *parsed, size_t row, invocation *call, covey_error *error)

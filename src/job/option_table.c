@@ -53,6 +53,10 @@ static const option_row rows[] = {
     {"oof", "FILE", "write each row's prediction from the fits that held it out, in input order",
      SETS(PATH, oof)},
     {"raw-text", AGAIN},
+    {HEADING("Updating", "train")},
+    {"update", "MODEL.h5",
+     "keep this model's members and settings, and add what DATA's new rows call for",
+     SETS(PATH, update)},
 
     {HEADING("Output", "predict")},
     {"output", "FILE",

@@ -18,7 +18,7 @@ struct covey_options {
     bool no_trace, raw_text;
     uint64_t threads;
 
-    const char *target, *task, *weight, *group, *valid, *preset;
+    const char *target, *task, *weight, *group, *valid, *preset, *update;
     const char *loss, *metric, *quantiles, *time;
     text_list members, text, monotone;
     uint64_t folds, shard_rows, seed;

@@ -62,6 +62,7 @@ typedef struct {
      * unseen level where the next would be. */
     const char *const *levels;
     size_t level_count;
+    size_t first_level_count;    /* before updates of a model appended any; 0 if there was none */
     const char *missing_word;    /* the first usual spelling of missing, such as NA, or NULL */
     uint64_t missing_word_count; /* of the cells that had any */
     bool is_text;                /* a model learns from its words */
@@ -86,6 +87,11 @@ typedef struct {
 static inline bool column_is_text_alone(const column *described)
 {
     return described->is_text && described->level_count == 0;
+}
+
+static inline size_t column_first_levels(const column *described)
+{
+    return described->first_level_count > 0 ? described->first_level_count : described->level_count;
 }
 
 /* The text that reads back as this cell of a category. */

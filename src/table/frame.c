@@ -21,13 +21,14 @@ void frame_row_values(const frame *rows, size_t row, double *values)
         values[f] = cell_at(stored, rows->type, rows->position[f]);
 }
 
-covey_status frame_sample_row(const frame *rows, size_t row, double *cells, covey_error *error)
+covey_status frame_read_rows(const frame *rows, size_t first, size_t count, double *cells,
+                             covey_error *error)
 {
-    const char *stored = (const char *)rows->values + row * rows->width * cell_size(rows->type);
+    const char *stored = (const char *)rows->values + first * rows->width * cell_size(rows->type);
     if (rows->mapped_file)
         return cells_read(rows->mapped_file, (uintptr_t)stored - rows->mapped_origin, rows->type,
-                          rows->width, cells, error);
-    cells_widen(stored, rows->type, rows->width, cells);
+                          count * rows->width, cells, error);
+    cells_widen(stored, rows->type, count * rows->width, cells);
     return COVEY_OK;
 }
 

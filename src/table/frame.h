@@ -35,9 +35,10 @@ static inline const uint8_t *frame_feature_bins(const frame *rows, size_t featur
 /* Copies the `feature_count` values of one row. */
 void frame_row_values(const frame *rows, size_t row, double *values);
 
-/* Copies all `width` cells of one row without touching a mapping. The kernel maps many pages for
+/* Copies all `width` cells of some rows without touching a mapping. The kernel maps many pages for
  * each that is touched, so a thin sample would make all the values resident. */
-covey_status frame_sample_row(const frame *rows, size_t row, double *cells, covey_error *error);
+covey_status frame_read_rows(const frame *rows, size_t first, size_t count, double *cells,
+                             covey_error *error);
 
 /* Rows [first, first + count), without copying. */
 frame frame_slice(const frame *rows, size_t first, size_t count);

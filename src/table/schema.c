@@ -93,6 +93,9 @@ static json_t *column_to_json(const column *described)
         failures += json_object_set_new(
             common, "missing_word",
             json_pack("[sI]", described->missing_word, (json_int_t)described->missing_word_count));
+    if (described->first_level_count > 0)
+        failures += json_object_set_new(common, "first_levels",
+                                        json_integer((json_int_t)described->first_level_count));
     if (described->had_leading_zeros)
         failures += json_object_set_new(common, "leading_zeros", json_true());
     if (described->is_text)
@@ -224,7 +227,10 @@ static bool read_column(json_t *described, cursor *edges, arena *memory, column 
     read->missing_word_count = (uint64_t)words;
     if (read->kind != COLUMN_CATEGORY)
         return read_distribution(described, edges, memory, read);
-    return read_levels(json_object_get(described, "levels"), memory, read);
+    read->first_level_count =
+        (size_t)json_integer_value(json_object_get(described, "first_levels"));
+    return read_levels(json_object_get(described, "levels"), memory, read) &&
+           read->first_level_count <= read->level_count;
 }
 
 covey_status schema_from_json(const json_t *described, cursor edges, const char *source,

@@ -55,6 +55,12 @@ libinternal_la_SOURCES += \
 	src/train/training_data.c \
 	src/train/training_data.h \
 	src/train/training_input.c \
+	src/train/update/blend.c \
+	src/train/update/blend.h \
+	src/train/update/trial.c \
+	src/train/update/trial.h \
+	src/train/update/update.c \
+	src/train/update/update.h \
 	src/train/training_input.h
 
 libtestsupport_la_SOURCES += tests/support/sharded_job.c tests/support/sharded_job.h

@@ -12,6 +12,7 @@
 #include "src/train/stacking.h"
 #include "src/train/time_budget.h"
 #include "src/train/training_input.h"
+#include "src/train/update/blend.h"
 
 #include <covey/jobs.h>
 #include <malloc.h>
@@ -43,6 +44,7 @@ typedef struct {
     fit_forecast forecast;
     fit_journal *journal;
     out_of_fold held_out;
+    update_blend blend;
     covey_model *model;
 } training;
 
@@ -148,6 +150,7 @@ static covey_status prepare(training *self, covey_error *error)
     preset *members = &self->members;
     return_freed_memory(self->job->options->memory_limit);
     TRY(training_input_claim(&self->input, error));
+    self->job->options = self->input.options;
     TRY(training_input_prepare(&self->input, &self->data, members, error));
     TRY(distributed_check(self->job, &self->data, members, error));
     TRY(features_generate(self->job, &self->input, &self->data, members, &(feature_effort){0},
@@ -159,6 +162,24 @@ static covey_status prepare(training *self, covey_error *error)
     TRY(set_up_data(self, error));
     coordinator_end_span(&self->job->root);
     return COVEY_OK;
+}
+
+static covey_status make_model(training *self, covey_error *error)
+{
+    const covey_options *options = self->job->options;
+    const model_update *update = &self->input.update;
+    const char *preset = options->preset ? options->preset : "default";
+    lineage origin;
+    TRY(assemble_model(&self->data, &self->list, &self->stacking.table.posed.features, &self->model,
+                       error));
+    TRY(lineage_make(&self->data.design, &self->data.table,
+                     options->members.count > 0 ? NULL : preset, &origin, error));
+    TRY(model_set_origin(self->model, &origin, error));
+    if (!update->earlier)
+        return COVEY_OK;
+    TRY(blend_join(update, &self->blend, &self->data, &self->model, error));
+    return lead_report(self->job, blend_describe(update, &self->blend, &self->data, self->model),
+                       error);
 }
 
 static covey_status save(training *self, covey_error *error)
@@ -212,12 +233,13 @@ static covey_status train_and_save(training *self, covey_error *error)
     TRY(search_run(&work, &self->members, &self->memory, error));
     if (training_data_refits(&self->data)) /* which replaces the held-out outputs */
         TRY(out_of_fold_gather(&self->held_out, job, &self->data, &self->list, error));
+    if (self->input.update.earlier)
+        TRY(blend_weigh(&self->input.update, &self->data, &self->list, &self->blend, error));
     TRY(refit_run(&work, &self->memory, error));
     TRY(stacking_run(&work, &self->stacking.table, error));
 
     coordinator_start_span(&job->root, PHASE_COMBINE);
-    TRY(assemble_model(&self->data, &self->list, &self->stacking.table.posed.features, &self->model,
-                       error));
+    TRY(make_model(self, error));
     TRY(out_of_fold_gather(&self->held_out, job, &self->data, &self->list, error));
     TRY(out_of_fold_deliver(&self->held_out, job, &self->data, self->model, error));
     coordinator_end_span(&job->root);

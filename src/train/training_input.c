@@ -13,11 +13,25 @@
 /* Beyond these, folds over several shards gain little, and each fit's copy of its fold is large. */
 enum { FOLDED_ROWS = DEFAULT_SHARD_ROWS, FOLDED_CELLS = 1 << 25 };
 
+/* The earlier model is read whole, so the output may replace it. */
+static covey_status begin_update(training_input *input, covey_error *error)
+{
+    const covey_options *asked = input->options;
+    TRY(update_begin(&input->update, asked, error));
+    input->options = &input->update.options;
+    if (!asked->output || !file_is_same(asked->update, asked->output))
+        return inputs_add(&input->files->inputs, asked->update, error);
+    readership_limit(&input->files->inputs.readers, asked->update);
+    return COVEY_OK;
+}
+
 covey_status training_input_claim(training_input *input, covey_error *error)
 {
-    const covey_options *options = input->options;
     if (!input->table)
         return BAD_INPUT(error, "there is no table to train on");
+    if (input->options->update)
+        TRY(begin_update(input, error));
+    const covey_options *options = input->options;
     if (!options->target)
         return BAD_INPUT(error, "say which column to predict, with --target COLUMN");
     if (options->valid)
@@ -64,7 +78,10 @@ static covey_status prepare_table(training_input *input, const read_options *rea
     prepared_close(table);
     file_release(scratch);
     TRY(destination_scratch(input->files, ".table.scratch", scratch, error));
-    TRY(table_prepare(input->table, reading, shard_limit, false, scratch, error));
+    TRY(input->update.earlier
+            ? update_prepare_table(&input->update, input->table, *reading, shard_limit, scratch,
+                                   error)
+            : table_prepare(input->table, reading, shard_limit, false, scratch, error));
     TRY(file_publish(scratch, error));
     return prepared_open(table, scratch->path, error);
 }
@@ -95,6 +112,8 @@ static covey_status open_table(training_input *input, training_data *data, covey
     const char *path = source_file(input->table);
     size_t shard_limit = options->shard_rows ? options->shard_rows : DEFAULT_SHARD_ROWS;
     TRY(check_reading(input, &data->memory, error));
+    if (input->update.earlier)
+        return prepare_table(input, &input->reading, shard_limit, table, error);
     if (!path || !prepared_is_file(path)) {
         TRY(prepare_table(input, &input->reading, shard_limit, table, error));
         return keep_units_of_classes(input, data, error);
@@ -108,9 +127,9 @@ static covey_status open_table(training_input *input, training_data *data, covey
     return prepare_table(input, &input->reading, shard_limit, table, error);
 }
 
-static covey_status make_design(const covey_options *options, training_data *data,
-                                covey_error *error)
+static covey_status make_design(training_input *input, training_data *data, covey_error *error)
 {
+    const covey_options *options = input->options;
     design_request request = {.source = data->source,
                               .target = options->target,
                               .weight = options->weight,
@@ -127,7 +146,10 @@ static covey_status make_design(const covey_options *options, training_data *dat
                               .audience = options->reading.audience};
     if (options->task)
         request.task = strcmp(options->task, "classify") == 0 ? TASK_CLASSIFY : TASK_REGRESS;
-    return design_make(&data->design, &data->table, &request, error);
+    if (input->update.earlier)
+        update_amend_request(&input->update, &request);
+    TRY(design_make(&data->design, &data->table, &request, error));
+    return input->update.earlier ? update_plan(&input->update, data, error) : COVEY_OK;
 }
 
 static covey_status write_supplied_hold_out(training_input *input, training_data *data,
@@ -246,11 +268,12 @@ covey_status training_input_prepare(training_input *input, training_data *data, 
     TRY(open_table(input, data, error));
     if (prepared_is_imported(&data->table))
         input->files->mapped[0] = &data->table.opened;
-    TRY(make_design(options, data, error));
+    TRY(make_design(input, data, error));
     TRY(member_choice_make(options, data, members, error));
     tell_of_sharded_members(input, data, members);
 
     bool shared = input->validation ||
+                  (input->update.earlier && update_shares_hold_out(&input->update, data)) ||
                   (options->folds != 1 && (options->time || !allows_folds(options, data, members)));
     size_t folds = options->folds ? options->folds : members->folds;
     data->holding_out = HOLD_OUT_BY_FOLD;
@@ -269,6 +292,7 @@ void training_input_release(training_input *input)
     file_release(&input->hold_out_scratch);
     file_release(&input->table_scratch);
     covey_table_free(input->validation);
+    update_release(&input->update);
 }
 
 bool stacking_is_wanted(const covey_options *options)

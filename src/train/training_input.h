@@ -4,7 +4,7 @@
 
 #include "ensembles/presets.h"
 #include "src/job/destination.h"
-#include "src/train/training_data.h"
+#include "src/train/update/update.h"
 
 /* Set the first three fields, which are borrowed, and zero the rest. */
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     const covey_options *options;
     destination *files;
 
+    model_update update; /* with --update, `options` become its own */
     covey_table *validation;
     file table_scratch, hold_out_scratch, label_scratch, feature_scratch;
     read_options reading; /* for both tables */

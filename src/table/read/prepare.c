@@ -1,5 +1,6 @@
 #include "src/table/read/prepare.h"
 
+#include "src/table/parse/levels.h"
 #include "src/table/read/survey.h"
 #include "src/table/store/storage_write.h"
 
@@ -134,11 +135,15 @@ static covey_status check_one_shard(const char *source, uint64_t rows, covey_err
 
 /* Rows on their way into a known schema. */
 typedef struct {
+    const bool *needed; /* NULL where all columns are, and all categories get new levels */
+    size_t shard_limit;
+
     first_pass pass;
     arena memory;
     column *columns;
-    buffer *levels; /* for each column of text, of const char * */
-    size_t *kept;   /* those columns */
+    notation spelling;
+    size_t *kept;     /* the columns that get new levels */
+    level_set *added; /* those levels, for each of them */
     size_t kept_count;
     buffer cells;
 } conformer;
@@ -157,61 +162,94 @@ static covey_status park_with_texts(void *user, const chunk *rows, covey_error *
             BUFFER_ITEMS(&self->cells, double) + i / self->kept_count * rows->width + self->kept[k];
         if (*cell != UNSEEN_LEVEL)
             continue;
-        size_t level = BUFFER_COUNT(&self->levels[k], const char *);
-        const char *text = arena_printf(&self->memory, "%s", rows->texts[i]);
-        buffer_put(&self->levels[k], (const void *)&text, 1, sizeof text);
-        *cell = (double)level;
-        if (!text || self->levels[k].failed)
-            return NO_MEMORY(error);
+        if (!levels_find(&self->added[k], rows->texts[i], cell))
+            TRY(levels_meet(&self->added[k], &self->spelling, rows->texts[i], 0, cell, error));
+        *cell += *cell >= 0 ? (double)self->columns[self->kept[k]].level_count : 0;
     }
     return spill_append(&self->pass.parked, &changed, error);
 }
 
+/* They follow the known levels, the most frequent first. */
+static covey_status append_levels(conformer *self, size_t k, const uint32_t **ranks,
+                                  covey_error *error)
+{
+    column *grown = &self->columns[self->kept[k]], found;
+    const uint32_t *found_ranks;
+    TRY(levels_rank(&self->added[k], &self->memory, &found, &found_ranks, error));
+    size_t known = grown->level_count, count = known + found.level_count;
+    const char **levels = ARENA_ARRAY(&self->memory, const char *, count);
+    uint32_t *rank_of = ARENA_ARRAY(&self->memory, uint32_t, count);
+    if (self->memory.failed)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++) {
+        levels[i] = i < known ? grown->levels[i] : found.levels[i - known];
+        rank_of[i] = (uint32_t)(i < known ? i : known + found_ranks[i - known]);
+    }
+    grown->levels = levels;
+    grown->level_count = count;
+    ranks[self->kept[k]] = rank_of;
+    return COVEY_OK;
+}
+
 static covey_status read_like(conformer *self, const covey_table *source, read_options options,
-                              const schema *like, const bool *needed, covey_error *error)
+                              const schema *like, covey_error *error)
 {
     const column **wanted = ARENA_ARRAY(&self->memory, const column *, like->count);
+    const uint32_t **ranks = ARENA_ARRAY(&self->memory, const uint32_t *, like->count);
     options.kept = (text_list){ARENA_ARRAY(&self->memory, const char *, like->count), 0};
+    options.takes_new_levels = !self->needed;
     self->columns = arena_copy(&self->memory, like->columns, like->count, sizeof(column));
-    self->levels = ARENA_ARRAY(&self->memory, buffer, like->count);
+    self->added = ARENA_ARRAY(&self->memory, level_set, like->count);
     self->kept = ARENA_ARRAY(&self->memory, size_t, like->count);
     if (self->memory.failed)
         return NO_MEMORY(error);
     for (size_t c = 0; c < like->count; c++) {
-        const column *known = wanted[c] = needed[c] ? &like->columns[c] : NULL;
-        if (!known || !known->is_text)
+        const column *known = wanted[c] =
+            !self->needed || self->needed[c] ? &like->columns[c] : NULL;
+        if (!known || known->kind != COLUMN_CATEGORY || (self->needed && !known->is_text))
             continue;
-        buffer_put(&self->levels[self->kept_count], (const void *)known->levels, known->level_count,
-                   sizeof *known->levels);
         self->kept[self->kept_count++] = c;
         options.kept.items[options.kept.count++] = known->name;
     }
+    TRY(notation_from_options(&options, &self->spelling, error));
     TRY(source_read_as(source, &options, wanted, like->count, park_with_texts, self, error));
-    for (size_t k = 0; k < self->kept_count; k++) {
-        TRY(buffer_status(&self->levels[k], error));
-        self->columns[self->kept[k]].levels = BUFFER_ITEMS(&self->levels[k], const char *);
-        self->columns[self->kept[k]].level_count = BUFFER_COUNT(&self->levels[k], const char *);
-    }
-    return check_one_shard(source_name(source), self->pass.parked.rows, error);
+    for (size_t k = 0; k < self->kept_count; k++)
+        TRY(append_levels(self, k, ranks, error));
+    self->pass.ranks = self->kept_count > 0 ? ranks : NULL;
+    return self->needed ? check_one_shard(source_name(source), self->pass.parked.rows, error)
+                        : COVEY_OK;
+}
+
+static covey_status conform(conformer *self, const covey_table *source, const read_options *options,
+                            const schema *like, const file *target, covey_error *error)
+{
+    covey_status status = start_first_pass(&self->pass, options, target, error);
+    if (status == COVEY_OK)
+        status = read_like(self, source, *options, like, error);
+    if (status == COVEY_OK)
+        status = write_parked(&self->pass, source, &(schema){self->columns, like->count},
+                              (gap_list){0}, self->shard_limit, false, target, error);
+    for (size_t k = 0; k < self->kept_count; k++)
+        levels_release(&self->added[k]);
+    buffer_release(&self->cells);
+    arena_release(&self->memory);
+    release_first_pass(&self->pass);
+    return status;
 }
 
 covey_status table_prepare_like(const covey_table *source, const read_options *options,
                                 const schema *like, const bool *needed, const file *target,
                                 covey_error *error)
 {
-    conformer self = {0};
-    covey_status status = start_first_pass(&self.pass, options, target, error);
-    if (status == COVEY_OK)
-        status = read_like(&self, source, *options, like, needed, error);
-    if (status == COVEY_OK)
-        status = write_parked(&self.pass, source, &(schema){self.columns, like->count},
-                              (gap_list){0}, SHARD_ROW_LIMIT, false, target, error);
-    for (size_t k = 0; k < self.kept_count; k++)
-        buffer_release(&self.levels[k]);
-    buffer_release(&self.cells);
-    arena_release(&self.memory);
-    release_first_pass(&self.pass);
-    return status;
+    return conform(&(conformer){.needed = needed, .shard_limit = SHARD_ROW_LIMIT}, source, options,
+                   like, target, error);
+}
+
+covey_status table_prepare_extending(const covey_table *source, const read_options *options,
+                                     const schema *like, size_t shard_limit, const file *target,
+                                     covey_error *error)
+{
+    return conform(&(conformer){.shard_limit = shard_limit}, source, options, like, target, error);
 }
 
 typedef struct {

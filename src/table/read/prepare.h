@@ -18,6 +18,11 @@ covey_status table_prepare_like(const covey_table *source, const read_options *o
                                 const schema *like, const bool *needed, const file *target,
                                 covey_error *error);
 
+/* The same in shards, with all columns needed and new levels appended to every category. */
+covey_status table_prepare_extending(const covey_table *source, const read_options *options,
+                                     const schema *like, size_t shard_limit, const file *target,
+                                     covey_error *error);
+
 /* Writes the chosen rows of `source` into the scratch file `target` as one shard with its schema.
  */
 covey_status table_prepare_subset(const prepared_table *source, const shard_row *chosen,

@@ -20,7 +20,8 @@ typedef struct {
     /* For reading with a known schema: its columns that are not features, for messages. Without a
      * target the reading is for predictions, and skips no row. */
     const char *target, *weight;
-    bool is_prompt; /* a chunk also ends where the writer of a pipe pauses */
+    bool takes_new_levels; /* so that nobody is warned of them */
+    bool is_prompt;        /* a chunk also ends where the writer of a pipe pauses */
 
     /* Likewise: columns whose text each chunk has too, wanted or not: a CSV's fields without their
      * quotes and outer spaces, HDF5's integers exactly, other numbers so that they read back the

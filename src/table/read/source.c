@@ -111,7 +111,7 @@ covey_status source_read_as(const covey_table *table, const read_options *option
                       .user = user,
                       .kept.names = options->kept};
     covey_status status = source_collect(table, &into, error);
-    if (status == COVEY_OK)
+    if (status == COVEY_OK && !options->takes_new_levels)
         diagnose_doubts(into.readers, width, &into.context);
     collector_release(&into);
     return status;
