@@ -137,6 +137,7 @@ include src/import/Makefile.inc
 include src/plan/Makefile.inc
 include src/report/Makefile.inc
 include src/serve/Makefile.inc
+include src/compact/Makefile.inc
 include src/parquet/Makefile.inc
 include src/cli/Makefile.inc
 include src/cli/shell/Makefile.inc

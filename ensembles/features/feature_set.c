@@ -131,6 +131,8 @@ bool feature_set_extend(const feature_set *set, const char *const *texts, double
         const generated_entry *entry = &set->entries[e];
         const feature_recipe *recipe = &entry->recipe;
         source_row row = {0};
+        if (recipe->kind->reads_text && !texts)
+            continue;
         for (size_t s = 0; s < recipe->source_count; s++)
             row.cells[s] = cells[recipe->sources[s].feature];
         if (recipe->kind->reads_text && !isnan(row.cells[0]))

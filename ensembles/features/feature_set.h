@@ -39,7 +39,8 @@ const generated_entry *feature_set_entry_of(const feature_set *set, size_t index
 bool feature_entry_apply(const generated_entry *entry, const source_row *sources, double *cells);
 
 /* Writes the generated cells of a row after its own. `texts` has one for each own feature that an
- * entry reads as text, at that feature's index. False without memory. Safe from several threads. */
+ * entry reads as text, at that feature's index; if it is NULL, those entries' cells stay. False
+ * without memory. Safe from several threads. */
 bool feature_set_extend(const feature_set *set, const char *const *texts, double *cells);
 
 #endif

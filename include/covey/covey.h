@@ -3,6 +3,7 @@
 #define COVEY_COVEY_H
 
 #include <covey/calibrate.h>
+#include <covey/compact.h>
 #include <covey/context.h>
 #include <covey/core.h>
 #include <covey/jobs.h>

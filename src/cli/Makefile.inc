@@ -4,6 +4,7 @@ covey_SOURCES += \
 	src/cli/blas_start.c \
 	src/cli/calibrate.c \
 	src/cli/command.h \
+	src/cli/compact.c \
 	src/cli/console.c \
 	src/cli/console.h \
 	src/cli/ending.c \

@@ -37,6 +37,6 @@ typedef struct {
 
 extern const command train_command, plan_command, predict_command, explain_command, eval_command,
     matmul_command, import_command, info_command, export_command, calibrate_command, report_command,
-    serve_command;
+    serve_command, compact_command;
 
 #endif

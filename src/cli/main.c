@@ -10,9 +10,9 @@
 #include <string.h>
 
 static const command *const commands[] = {
-    &train_command, &predict_command, &explain_command,   &eval_command,
-    &serve_command, &matmul_command,  &plan_command,      &import_command,
-    &info_command,  &export_command,  &calibrate_command, &report_command,
+    &train_command,   &predict_command,   &explain_command, &eval_command,   &serve_command,
+    &compact_command, &matmul_command,    &plan_command,    &import_command, &info_command,
+    &export_command,  &calibrate_command, &report_command,
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };

@@ -115,6 +115,16 @@ static const option_row rows[] = {
      "the most predictions to spend on a row (2000, or with up to 10 features all that it takes)",
      SETS(WHOLE, samples), .range = {1, 1 << 24}},
 
+    {HEADING("Distilling", "compact")},
+    {"output", "SMALL.h5", "where the small model goes", AGAIN},
+    {"size", "SIZE",
+     "what its file should take, such as 500K; a tenth of the ensemble's by default",
+     SETS(SIZE, size)},
+    {"valid", "DATA", "score both models on this table, which the ensemble has not learned from",
+     AGAIN},
+    {"seed", AGAIN},
+    {"threads", "N", "one for each core by default", AGAIN},
+
     {HEADING("Output", "eval")},
     {"output", "PAGE.html", "also write a page about the model, which needs no network", AGAIN},
 
@@ -216,7 +226,7 @@ static const option_row rows[] = {
      SETS(TEXT, history)},
     {"no-history", NULL, "neither read nor add to that history", SETS(SWITCH, no_history)},
 
-    {HEADING("Reading tables", "train predict explain eval plan import info calibrate")},
+    {HEADING("Reading tables", "train predict explain eval compact plan import info calibrate")},
     {"delimiter", "CHAR", "what separates fields; found from the file by default",
      SETS(TEXT, reading.delimiter)},
     {"decimal", "CHAR", "the decimal mark, such as ',', where the numbers don't show it",

@@ -33,6 +33,8 @@ struct covey_options {
     uint64_t samples;
     text_list keep;
 
+    double size; /* in bytes */
+
     text_list servers;
     bool no_local;
     const char *token_file, *tls_ca;
