@@ -5,6 +5,9 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -include config.h -I$(srcdir) -I$(srcdir)/include \
 	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	$(DEPENDENCY_CFLAGS) $(POPT_CFLAGS) $(CMOCKA_CFLAGS)
+if !HAVE_MPI
+AM_CPPFLAGS += -I$(srcdir)/src/runtime/without_mpi
+endif
 
 # Without fused multiply-adds, plain and vector code give the same bits. The other two floating
 # point flags change no result; they let the compiler vectorise square roots and comparisons.
@@ -58,7 +61,7 @@ covey-sealed.o: libinternal.la
 	$(OBJCOPY) --wildcard --keep-global-symbol='covey_*' $@.open $@ && rm $@.open
 
 exampledir = $(docdir)/examples
-dist_example_DATA = examples/in_memory.c
+dist_example_DATA = examples/in_memory.c examples/one_row.c
 
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(docdir)/images'
@@ -83,7 +86,7 @@ covey_LDADD = libcovey.a $(POPT_LIBS) $(DEPENDENCY_LIBS) -lrt
 unit_tests =
 mpi_tests =
 system_tests =
-check_DATA =
+test_helpers =
 
 if HAVE_CMOCKA
 check_LTLIBRARIES = libtestsupport.la
@@ -92,11 +95,17 @@ endif
 libtestsupport_la_SOURCES =
 LDADD = libtestsupport.la libinternal.la $(CMOCKA_LIBS) $(DEPENDENCY_LIBS)
 
+if HAVE_MPI
 TESTS = $(system_tests) $(check_PROGRAMS)
+check_DATA = $(test_helpers)
+else
+TESTS = tests/system/without_mpi.sh
+endif
 LOG_COMPILER = $(srcdir)/tests/support/run-test
 AM_TESTS_ENVIRONMENT = export COVEY_SOURCE='$(abs_srcdir)' COVEY_BUILD='$(abs_builddir)' \
 	MPIEXEC='$(MPIEXEC)' CC='$(CC)';
-EXTRA_DIST += tests/support/leaks.supp tests/support/run-test $(system_tests)
+EXTRA_DIST += tests/support/leaks.supp tests/support/run-test $(system_tests) \
+	tests/system/without_mpi.sh
 
 # For clang-tidy, which also reads the sources that no default target builds.
 .PHONY: print-compile-flags

@@ -29,9 +29,13 @@ AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
 
 dnl Libraries
 
-COVEY_MPI
+COVEY_LIBRARY_SEARCH
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi],
+  [build for one process, without MPI, ScaLAPACK and PAPI, as on a server or a device])])
+AM_CONDITIONAL([HAVE_MPI], [test "$with_mpi" != no])
+AS_IF([test "$with_mpi" = no], [covey_mpi=serial with_papi=no with_cmocka=no], [COVEY_MPI])
 COVEY_OPENBLAS
-COVEY_SCALAPACK
+AS_IF([test "$with_mpi" != no], [COVEY_SCALAPACK])
 COVEY_HDF5
 COVEY_PAPI
 COVEY_PROTOBUF_C
@@ -83,11 +87,11 @@ AC_MSG_NOTICE([Covey $VERSION is ready to build.
   Compiler     $CC $CFLAGS
   Libraries    shared: $enable_shared, static: $enable_static
   AVX2 clones  $covey_cv_target_clones
-  Launcher     $MPIEXEC
-  MPI          $covey_mpi_name $covey_mpi_version: $MPI_LIBS
+  Launcher     ${MPIEXEC:-none}
+  MPI          ${covey_mpi_name:-left out}${MPI_LIBS:+ $covey_mpi_version: $MPI_LIBS}
   OpenBLAS     $OPENBLAS_LIBS
   LAPACKE      ${LAPACKE_LIBS:-within OpenBLAS}
-  ScaLAPACK    $SCALAPACK_LIBS
+  ScaLAPACK    ${SCALAPACK_LIBS:-left out}
   HDF5         $HDF5_LIBS
   PAPI         ${PAPI_LIBS:-left out}
   Parquet      ${PARQUET_LIBS:-left out; --with-parquet=PREFIX adds it}

@@ -68,6 +68,7 @@ unit_tests += \
 	tests/unit/test_learners \
 	tests/unit/test_metrics \
 	tests/unit/test_model \
+	tests/unit/test_predictor \
 	tests/unit/test_presets \
 	tests/unit/test_target_order
 

@@ -41,6 +41,11 @@ covey_search_prefix () {
 }
 ])
 
+# COVEY_LIBRARY_SEARCH
+#
+# Defines those functions outside any condition.
+AC_DEFUN([COVEY_LIBRARY_SEARCH], [AC_REQUIRE([_COVEY_SEARCH_FUNCTIONS])])
+
 # COVEY_LINK_IFELSE(CFLAGS, LIBS, PROGRAM, IF-LINKED, IF-NOT)
 AC_DEFUN([COVEY_LINK_IFELSE], [
   covey_saved_cppflags=$CPPFLAGS covey_saved_libs=$LIBS

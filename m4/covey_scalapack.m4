@@ -1,8 +1,7 @@
 # COVEY_SCALAPACK
 #
-# Sets SCALAPACK_CFLAGS and SCALAPACK_LIBS. ScaLAPACK has no header to look for.
+# Sets SCALAPACK_CFLAGS and SCALAPACK_LIBS, after COVEY_MPI. ScaLAPACK has no header to look for.
 AC_DEFUN([COVEY_SCALAPACK], [
-  AC_REQUIRE([COVEY_MPI])
   COVEY_LIBRARY_OPTION([SCALAPACK], [scalapack], [ScaLAPACK])
   dnl Debian's .pc files add the flags of the default MPI, which may be the other one.
   AS_IF([test -z "$with_scalapack$SCALAPACK_LIBS"],

@@ -26,6 +26,6 @@ EXTRA_PROGRAMS += tests/support/matrices
 tests_support_matrices_SOURCES = tests/support/matrices.c tests/support/products.c
 tests_support_matrices_CPPFLAGS = $(AM_CPPFLAGS)
 tests_support_matrices_LDADD = libinternal.la $(DEPENDENCY_LIBS)
-check_DATA += tests/support/matrices$(EXEEXT)
+test_helpers += tests/support/matrices$(EXEEXT)
 
 EXTRA_DIST += bench/matmul.py

@@ -1,3 +1,4 @@
+if HAVE_MPI
 libinternal_la_SOURCES += \
 	coding/scalapack/cholesky.c \
 	coding/scalapack/cholesky.h \
@@ -14,6 +15,9 @@ libinternal_la_SOURCES += \
 	coding/scalapack/routines.h \
 	coding/scalapack/submatrix.c \
 	coding/scalapack/submatrix.h
+else
+libinternal_la_SOURCES += coding/scalapack/absent.c
+endif
 
 pkginclude_HEADERS += include/covey/matrix.h include/covey/scalapack.h
 dist_example_DATA += examples/pdgemm.c

@@ -8,7 +8,15 @@
 #define COVEY_CONTEXT_H
 
 #include <covey/core.h>
+
+#ifdef __has_include
+#if __has_include(<covey/without_mpi.h>)
+#include <covey/without_mpi.h>
+#endif
+#endif
+#ifndef COVEY_WITHOUT_MPI
 #include <mpi.h>
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,6 +24,7 @@ extern "C" {
 
 typedef struct covey_context covey_context;
 
+#ifndef COVEY_WITHOUT_MPI
 /* Collective over `communicator`, which it duplicates. MPI must have been started with at least
  * MPI_THREAD_FUNNELED. This is the one call that waits for every rank. */
 COVEY_API covey_status covey_context_create(MPI_Comm communicator, covey_context **context,
@@ -25,6 +34,7 @@ COVEY_API covey_status covey_context_create(MPI_Comm communicator, covey_context
 COVEY_API covey_status covey_context_create_from_handle(MPI_Fint communicator,
                                                         covey_context **context,
                                                         covey_error *error);
+#endif
 
 /* A context of this process alone, on all its cores. It needs no MPI_Init, and any thread may use
  * it. ScaLAPACK can't run on it. */

@@ -14,3 +14,4 @@ libinternal_la_SOURCES += \
 EXTRA_DIST += bench/inference_cases.py bench/inference_time.py
 unit_tests += tests/unit/test_inference_time
 system_tests += tests/system/predict_auto.sh
+unit_tests += tests/unit/test_offload_plan

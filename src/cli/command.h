@@ -5,6 +5,7 @@
 
 #include <covey/covey.h>
 #include <jansson.h>
+#include <mpi.h>
 #include <stdbool.h>
 
 typedef struct {

@@ -1,8 +1,16 @@
+#include "src/cli/arguments.h"
 #include "src/cli/console.h"
 #include "src/cli/listings.h"
 
 #include <stdio.h>
 
+#ifdef COVEY_WITHOUT_MPI
+static covey_status run(const invocation *call, char **result, covey_error *error)
+{
+    (void)call, (void)result;
+    return usage_error(error, "matmul runs on ranks, and this Covey was built without MPI");
+}
+#else
 enum { MATRICES = 3 };
 
 static covey_status run(const invocation *call, char **result, covey_error *error)
@@ -20,6 +28,7 @@ static covey_status run(const invocation *call, char **result, covey_error *erro
         covey_matrix_free(matrices[i]);
     return opened == COVEY_OK ? status : opened;
 }
+#endif
 
 static void show(const invocation *call, const json_t *summary)
 {

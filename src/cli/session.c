@@ -27,7 +27,11 @@ static bool launcher_would_hide(covey_status status)
 
 static covey_status run_job(const command *chosen, invocation *call, covey_error *error)
 {
+#ifdef COVEY_WITHOUT_MPI
+    covey_status status = covey_context_create_alone(&call->context, error);
+#else
     covey_status status = covey_context_create(MPI_COMM_WORLD, &call->context, error);
+#endif
     if (status != COVEY_OK)
         return status;
     lifeline_end_meeting();

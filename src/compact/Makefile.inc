@@ -8,3 +8,5 @@ libinternal_la_SOURCES += \
 	src/compact/student.h \
 	src/compact/transfer_set.c \
 	src/compact/transfer_set.h
+
+system_tests += tests/system/compact.sh

@@ -56,6 +56,7 @@ endif
 unit_tests += tests/unit/test_coded_feed tests/unit/test_csv_field
 system_tests += \
 	tests/system/coded_inference.sh \
+	tests/system/drift.sh \
 	tests/system/inference.sh \
 	tests/system/predict_io.sh
 EXTRA_DIST += bench/coded_inference.py

@@ -47,3 +47,8 @@ mpi_tests += tests/mpi/test_crew tests/mpi/test_pool tests/mpi/test_spans tests/
 system_tests += tests/system/mishaps.sh tests/system/openblas.sh tests/system/spans.sh
 EXTRA_DIST += tests/support/mishap.c
 libtestsupport_la_SOURCES += tests/support/ranks.c tests/support/ranks.h
+
+if !HAVE_MPI
+pkginclude_HEADERS += src/runtime/without_mpi/covey/without_mpi.h
+libinternal_la_SOURCES += src/runtime/without_mpi/mpi.h
+endif

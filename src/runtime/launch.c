@@ -3,6 +3,7 @@
 #include "src/base/sizes.h"
 
 #include <covey/context.h>
+#include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,10 +95,15 @@ covey_status covey_check_launch(int *speaker, covey_error *error)
         if (count <= 1)
             break;
         *speaker = number_in(launchers[i].rank_variable) == 0;
+#ifdef COVEY_WITHOUT_MPI
+        const char *advice = "This Covey was built without MPI, so start it once";
+#else
+        const char *advice = launchers[i].advice;
+#endif
         return BAD_INPUT(error,
                          "%s started %ld processes, but MPI did not join them, so each would run "
                          "the whole job alone. %s.",
-                         launchers[i].name, count, launchers[i].advice);
+                         launchers[i].name, count, advice);
     }
     return check_components(error);
 }

@@ -133,9 +133,11 @@ static void launch(mailbox *mail, transfer *entry)
     const message *content = &entry->content;
     int words = (int)(content->body.size / WORD);
     mail->peers[content->peer].launched++;
-    int code = (asks_receipt(mail, entry) ? MPI_Issend : MPI_Isend)(
-        content->body.data, words, MPI_UINT64_T, content->peer, entry->tag, mail->communicator,
-        &entry->request);
+    int code = asks_receipt(mail, entry)
+                   ? MPI_Issend(content->body.data, words, MPI_UINT64_T, content->peer, entry->tag,
+                                mail->communicator, &entry->request)
+                   : MPI_Isend(content->body.data, words, MPI_UINT64_T, content->peer, entry->tag,
+                               mail->communicator, &entry->request);
     succeeded(mail, code, "sending a message");
 }
 

@@ -81,3 +81,4 @@ system_tests += \
 	tests/system/time_limit.sh
 EXTRA_DIST += bench/all_rows.py bench/collective_peer.py bench/count-bytes.c
 EXTRA_DIST += bench/shard_cache.py bench/time_limit.py
+system_tests += tests/system/update.sh

@@ -58,6 +58,8 @@ EXTRA_DIST += \
 	tests/formats/model-2-text.h5 \
 	tests/formats/model-2-tree.csv \
 	tests/formats/model-2-tree.h5 \
+	tests/formats/model-2-updated.csv \
+	tests/formats/model-2-updated.h5 \
 	tests/formats/predictions-1.h5 \
 	tests/formats/rows.csv \
 	tests/formats/table-1-float32.csv \

@@ -28,3 +28,8 @@ EXTRA_PROGRAMS += tests/fuzz/records
 tests_fuzz_records_SOURCES = tests/fuzz/records.c tests/fuzz/mutator.c $(fuzz_harness)
 tests_fuzz_records_LDFLAGS = $(fuzz_ldflags)
 tests_fuzz_records_LDADD = $(fuzz_libs)
+
+EXTRA_PROGRAMS += tests/fuzz/request
+tests_fuzz_request_SOURCES = tests/fuzz/request.c tests/fuzz/harness.c tests/fuzz/harness.h
+tests_fuzz_request_LDFLAGS = $(fuzz_ldflags)
+tests_fuzz_request_LDADD = $(fuzz_libs)

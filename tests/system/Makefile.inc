@@ -31,7 +31,7 @@ dist_example_DATA += examples/predict.c
 EXTRA_PROGRAMS += examples/predict tests/support/predict-in-threads
 examples_predict_LDADD = libcovey.a $(DEPENDENCY_LIBS)
 tests_support_predict_in_threads_LDADD = libcovey.a $(DEPENDENCY_LIBS)
-check_DATA += examples/predict$(EXEEXT) tests/support/predict-in-threads$(EXEEXT)
+test_helpers += examples/predict$(EXEEXT) tests/support/predict-in-threads$(EXEEXT)
 
 system_tests += tests/system/counters.sh
 unit_tests += tests/unit/test_counters
@@ -42,4 +42,4 @@ tests_unit_test_counters_SOURCES = \
 EXTRA_DIST += tests/support/fake-pmu.c
 EXTRA_PROGRAMS += tests/support/papi-host
 tests_support_papi_host_LDADD = libcovey.a $(DEPENDENCY_LIBS)
-check_DATA += tests/support/papi-host$(EXEEXT)
+test_helpers += tests/support/papi-host$(EXEEXT)

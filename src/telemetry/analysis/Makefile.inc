@@ -39,7 +39,7 @@ EXTRA_PROGRAMS += tests/support/make-trace
 tests_support_make_trace_SOURCES = tests/support/make-trace.c tests/support/synthetic_trace.c
 tests_support_make_trace_CPPFLAGS = $(AM_CPPFLAGS)
 tests_support_make_trace_LDADD = libinternal.la $(DEPENDENCY_LIBS)
-check_DATA += tests/support/make-trace$(EXEEXT)
+test_helpers += tests/support/make-trace$(EXEEXT)
 
 unit_tests += tests/unit/test_findings tests/unit/test_odd_traces tests/unit/test_statistics
 unit_tests += tests/unit/test_small_traces
