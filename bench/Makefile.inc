@@ -15,3 +15,4 @@ EXTRA_DIST += \
 	bench/tables.py
 EXTRA_DIST += bench/run bench/scaling.py
 system_tests += tests/system/bench_command.sh
+EXTRA_DIST += bench/onnx_server.py bench/serving.py bench/upkeep.py

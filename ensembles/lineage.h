@@ -29,7 +29,7 @@ typedef struct {
     row_sketch latest;   /* the last table of any kind */
     uint64_t input_rows; /* of the base, and of those that came alone since */
     uint64_t updates;
-    uint64_t usual_bytes; /* of the members, before any were added */
+    uint64_t usual_bytes; /* what one training gives, by model_learned_bytes() */
 } lineage;
 
 /* That of a model which has learned from this table alone. It borrows the names. */

@@ -170,9 +170,9 @@ static void add_shares(const double *amounts, size_t count, double weight, doubl
         shares[i] += weight * (amounts[i] / total);
 }
 
-size_t model_member_bytes(const covey_model *model)
+size_t model_learned_bytes(const covey_model *model)
 {
-    size_t bytes = 0;
+    size_t bytes = model->generated.stored.left;
     for (size_t i = 0; i < model->member_count; i++)
         bytes += model->members[i].stored.size;
     return bytes;
@@ -185,7 +185,7 @@ covey_status model_set_origin(covey_model *model, const lineage *origin, covey_e
                                                  &model->memory, &model->origin);
     json_decref(described);
     if (model->origin.usual_bytes == 0)
-        model->origin.usual_bytes = model_member_bytes(model);
+        model->origin.usual_bytes = model_learned_bytes(model);
     return copied ? COVEY_OK : NO_MEMORY(error);
 }
 

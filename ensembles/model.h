@@ -95,7 +95,8 @@ covey_status model_set_origin(covey_model *model, const lineage *origin, covey_e
 /* Sets `coverage` from the members. Check model->memory.failed. */
 void model_find_coverage(covey_model *model);
 
-size_t model_member_bytes(const covey_model *model);
+/* Of its members and its generated features. */
+size_t model_learned_bytes(const covey_model *model);
 
 /* Those of a column in a profile, where unseen levels have one too. */
 static inline size_t profile_bins(const column *feature)

@@ -41,6 +41,8 @@ typedef struct {
     trained_member *members;
     const model_member **origins;
     size_t count, earlier_count;
+    feature_set generated; /* of both models */
+    bool *is_seen;         /* for each of its columns */
 } joining;
 
 static covey_status list_members(joining *self, const covey_model *source, covey_error *error)
@@ -98,13 +100,32 @@ static double worth_of(const joining *self, size_t index)
     return self->members[index].weight / (double)self->origins[index]->fitted.left;
 }
 
+/* Of the members that have a weight, and the generated features that they see. */
+static size_t kept_bytes(const joining *self)
+{
+    const feature_set *set = &self->generated;
+    size_t bytes = 0;
+    memset(self->is_seen, false, set->columns.count);
+    for (size_t i = 0; i < self->count; i++) {
+        const trained_member *each = &self->members[i];
+        bytes += each->weight > 0 ? self->origins[i]->fitted.left : 0;
+        for (size_t fold = 0, count; each->weight > 0 && fold < each->fold_count; fold++) {
+            cursor fitted = each->fitted[fold];
+            const uint32_t *position = view_take(&fitted, &count);
+            for (size_t f = 0; f < count; f++)
+                self->is_seen[position[f]] = true;
+        }
+    }
+    for (size_t e = 0; e < set->entry_count; e++)
+        bytes += self->is_seen[set->entries[e].first] ? set->entries[e].stored.left : 0;
+    return bytes;
+}
+
 static bool drop_one(joining *self)
 {
-    size_t bytes = 0, kept[1 + QUANTILE_LIMIT] = {0}, worst = SIZE_MAX;
-    for (size_t i = 0; i < self->count; i++) {
-        bytes += self->members[i].weight > 0 ? self->origins[i]->fitted.left : 0;
+    size_t bytes = kept_bytes(self), kept[1 + QUANTILE_LIMIT] = {0}, worst = SIZE_MAX;
+    for (size_t i = 0; i < self->count; i++)
         kept[self->members[i].output] += self->members[i].weight > 0;
-    }
     for (size_t i = 0; i < self->earlier_count; i++) {
         const trained_member *each = &self->members[i];
         bool is_too_much = bytes > self->request->byte_limit ||
@@ -140,17 +161,17 @@ static covey_status join(joining *self, model_parts parts, covey_model **joined,
     if (self->memory.failed)
         return NO_MEMORY(error);
     memcpy(mempcpy(entries, first.next, first.left), second.next, second.left);
-    feature_set generated;
     if (feature_set_read(&added->levels[0], (cursor){entries, first.left + second.left, false},
-                         &self->memory, &generated) != COVEY_OK)
+                         &self->memory, &self->generated) != COVEY_OK)
         return NO_MEMORY(error);
+    self->is_seen = ARENA_ARRAY(&self->memory, bool, self->generated.columns.count);
     TRY(list_members(self, earlier, error));
     self->earlier_count = self->count;
     TRY(list_members(self, added, error));
     prune(self);
     parts.members = self->members;
     parts.member_count = self->count;
-    parts.generated = &generated;
+    parts.generated = &self->generated;
     TRY(model_build(&parts, joined, error));
     for (size_t i = 0, kept = 0; i < self->count; i++)
         if (self->members[i].weight > 0)

@@ -15,7 +15,7 @@ typedef struct {
     const covey_model *earlier; /* flattened */
     const covey_model *added; /* of one level, and with its columns, its classes and perhaps more */
     double added_shares[1 + QUANTILE_LIMIT]; /* of each output's weight */
-    size_t byte_limit;                       /* for the members together */
+    size_t byte_limit;                       /* on model_learned_bytes() */
 } join_request;
 
 /* Drops the earlier members that earn the least for their size, as far as the limits ask. `parts`

@@ -115,8 +115,7 @@ static covey_status describe(const compaction *self, double teachers_score, uint
 static double student_bytes(const compaction *self)
 {
     double size = (double)self->teacher->stamp.size;
-    double fixed =
-        size - (double)(model_member_bytes(self->teacher) + self->teacher->generated.stored.left);
+    double fixed = size - (double)model_learned_bytes(self->teacher);
     double wanted = self->options->size > 0 ? self->options->size : USUAL_SHARE * size;
     return fmax(SAFETY * (wanted - fixed), FEWEST_BYTES);
 }

@@ -77,8 +77,8 @@ static void settle_with(size_t class_count)
     column *fed_columns = columns + DENSE_TABLE_WIDTH;
     for (size_t k = 0; k < width; k++)
         fed_columns[k] = column_on(plain + k, width, &memory);
-    const fitted_fold *fold =
-        &(fitted_fold){learner_kind_named("mlp"), {table.posed, NULL}, loaded};
+    const fitted_fold *fold = &(fitted_fold){
+        .kind = learner_kind_named("mlp"), .view.posed = table.posed, .model = loaded};
     model_member member = {.kind = learner_kind_named("mlp"), .fold_count = 1, .loaded = &fold};
     covey_model model = {
         .levels = {table.posed, {{columns, DENSE_TABLE_WIDTH + width}, table.posed.goal}},

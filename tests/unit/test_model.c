@@ -88,7 +88,7 @@ static void train(size_t index, const char *text, const problem *posed, labelled
         for (size_t i = 0; i < ROWS * posed->goal.width; i++)
             made.outputs[index][i] += (double)outputs[i] / FOLDS;
     }
-    made.members[index] = (trained_member){text, 0, 0, 0, 0.25, FOLDS, fitted, importance};
+    made.members[index] = (trained_member){text, 0, 0, 0, 0.25, FOLDS, fitted, importance, {0}};
 }
 
 static void build(size_t member_count, double temperature, const schema *stacked)

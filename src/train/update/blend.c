@@ -9,7 +9,8 @@
 #include "src/train/update/trial.h"
 
 /* A share that few rows chose is drawn towards what the sizes of the tables suggest, which counts
- * as this many rows. */
+ * as this many rows. In a grown table it counts for half at least, since the earlier rows matter
+ * too but can't judge. */
 static const double PRIOR_ROWS = 200;
 
 /* Members that have seen the earlier rows too are as good as those, but fewer. */
@@ -52,8 +53,9 @@ static covey_status choose_share(const model_update *update, const training_data
     double rows = (double)data->design.rows, judged = (double)trial->rows;
     double prior =
         update->kind == UPDATE_GROWN ? GROWN_SHARE : rows / (rows + (double)update->earlier->rows);
-    *share = fmin((judged * found.weights[1] + PRIOR_ROWS * prior) / (judged + PRIOR_ROWS),
-                  update->present_share);
+    double doubt = update->kind == UPDATE_GROWN ? fmax(judged, PRIOR_ROWS) : PRIOR_ROWS;
+    *share =
+        fmin((judged * found.weights[1] + doubt * prior) / (judged + doubt), update->present_share);
     if (data->design.target.class_count > update->earlier->target.class_count)
         *share = fmax(*share, LEAST_SHARE_FOR_CLASSES);
     *share = *share < LEAST_SHARE ? 0 : *share;
@@ -107,10 +109,10 @@ static covey_status weigh(model_update *update, const training_data *data, const
     combination before, after;
     TRY(judge(target, trial, 0, was.temperature, &before, error));
     TRY(judge(target, trial, blend->added_shares[0], temperature, &after, error));
-    blend->temperature =
-        fmin(fmax(temperature * after.temperature, LOWEST_TEMPERATURE), HIGHEST_TEMPERATURE);
+    temperature *= update->kind == UPDATE_ALONE ? after.temperature : 1;
+    blend->temperature = fmin(fmax(temperature, LOWEST_TEMPERATURE), HIGHEST_TEMPERATURE);
     blend->judged_rows = trial->rows;
-    blend->loss = after.loss;
+    blend->loss = update->kind == UPDATE_ALONE || target->metric ? after.loss : after.losses[0];
     blend->earlier_loss = has_same_classes ? before.losses[0] : NAN;
     bool keeps_factors =
         has_same_classes && was.target.metric == target->metric && trial->rows < ROWS_FOR_FACTORS;
@@ -142,7 +144,7 @@ static lineage descend(const model_update *update, const covey_model *added)
         return next;
     next.usual_bytes =
         size_max(next.usual_bytes, earlier->origin.usual_bytes ? earlier->origin.usual_bytes
-                                                               : model_member_bytes(earlier));
+                                                               : model_learned_bytes(earlier));
     if (update->kind == UPDATE_ALONE) {
         /* Without a sketch, no table will ever agree with the base. */
         next.base = earlier->origin.base.rows > 0 ? earlier->origin.base

@@ -13,6 +13,9 @@ enum { FEWEST_ROWS_FOR_ONE_FIT = 5000 };
  * growth of the table. The lightest never repay their time. */
 static const double WEIGHT_PER_GROWTH = 10, MOST_REFITTED_WEIGHT = 0.85;
 
+/* A member with this weight is fitted twice, where the table has grown enough for all of them. */
+static const double DOUBLED_WEIGHT = 0.33;
+
 static covey_status check_options(const covey_options *asked, const target_encoding *target,
                                   covey_error *error)
 {
@@ -181,7 +184,7 @@ static covey_status repeat_members(model_update *self, double share, covey_error
 {
     const covey_model *earlier = self->earlier;
     text_list *named = &self->options.members;
-    named->items = ARENA_ARRAY(&self->memory, const char *, earlier->member_count);
+    named->items = ARENA_ARRAY(&self->memory, const char *, 2 * earlier->member_count);
     if (!named->items)
         return NO_MEMORY(error);
     for (double taken = 0; taken < share;) {
@@ -203,6 +206,8 @@ static covey_status repeat_members(model_update *self, double share, covey_error
         if (!heaviest)
             break;
         named->items[named->count++] = heaviest;
+        if (most > DOUBLED_WEIGHT && share == MOST_REFITTED_WEIGHT)
+            named->items[named->count++] = heaviest;
         taken += most;
     }
     return COVEY_OK;
