@@ -61,7 +61,7 @@ class Setting:
     def arrays(self, first: int, count: int) -> dict[str, Any]:
         return {
             name: cells.to_numpy(float if cells.dtype.kind in "if" else object)
-            for name, cells in self.rows[first : first + count].items()
+            for name, cells in self.rows[first:][:count].items()
         }
 
 
@@ -224,7 +224,8 @@ def compare_form(setting: Setting, server: int, api: Any, count: int, is_json: b
         times.append(time.perf_counter() - started)
     size, ours, theirs = (counters(server) - before) / len(times)
     client.close()
-    return f"{1000 * statistics.median(times):.2f} | {size:,.0f} | {1000 * ours:.2f} | {1000 * theirs:.2f}"
+    latency = statistics.median(times)
+    return f"{1000 * latency:.2f} | {size:,.0f} | {1000 * ours:.2f} | {1000 * theirs:.2f}"
 
 
 def protocols(setting: Setting) -> None:

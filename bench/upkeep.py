@@ -48,7 +48,8 @@ class Trial:
     def part(self, table: Path, start: float, end: float) -> Path:
         header, *rows = table.read_text().splitlines(keepends=True)
         part = self.scratch / f"part-of-{table.name}"
-        part.write_text("".join([header, *rows[int(start * len(rows)) : int(end * len(rows))]]))
+        first, last = int(start * len(rows)), int(end * len(rows))
+        part.write_text("".join([header, *rows[first:last]]))
         return part
 
 

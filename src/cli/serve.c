@@ -1,4 +1,5 @@
 #include "src/cli/console.h"
+#include "src/cli/stopping.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -12,23 +13,16 @@ static void stop(int number)
     covey_options_stop(running);
 }
 
-static void handle_signals(void (*handler)(int))
-{
-    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGINT, &action, NULL);
-}
-
 static covey_status run(const invocation *call, char **result, covey_error *error)
 {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     running = call->options;
-    handle_signals(stop);
+    stopping_set_handler(stop);
     covey_status status =
         covey_serve(call->operands, call->operand_count, call->options, result, error);
-    handle_signals(SIG_IGN);
+    stopping_set_handler(SIG_IGN);
     return status;
 }
 

@@ -34,7 +34,7 @@ static void hear_signal(int number)
     errno = callers_errno;
 }
 
-static void handle_signals(void (*handler)(int))
+void stopping_set_handler(void (*handler)(int))
 {
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     sigaction(SIGTERM, &action, NULL);
@@ -44,7 +44,7 @@ static void handle_signals(void (*handler)(int))
 void stopping_catch_signals(void)
 {
     sem_init(&watch.news, 0, 0);
-    handle_signals(hear_signal);
+    stopping_set_handler(hear_signal);
 }
 
 static struct timespec from_now(time_t seconds, long nanoseconds)
@@ -100,7 +100,7 @@ void stopping_watch(const invocation *call)
     if (pthread_create(&watch.watcher, NULL, watch_signals, NULL) == 0)
         return;
     watch.call = NULL;
-    handle_signals(SIG_DFL);
+    stopping_set_handler(SIG_DFL);
 }
 
 void stopping_stand_down(void)

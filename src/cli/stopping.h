@@ -5,6 +5,9 @@
 
 #include "src/cli/command.h"
 
+/* Of both signals. */
+void stopping_set_handler(void (*handler)(int));
+
 /* Call it before MPI starts, so that an early signal is not lost. */
 void stopping_catch_signals(void);
 

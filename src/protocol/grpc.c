@@ -1,7 +1,7 @@
 #include "src/protocol/grpc.h"
 
-#include "generated/inference.pb-c.h"
 #include "src/base/text.h"
+#include <generated/inference.pb-c.h>
 
 #include <endian.h>
 #include <string.h>

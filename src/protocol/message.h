@@ -60,6 +60,8 @@ typedef struct {
     double compute_seconds; /* of a response: what the server spent on it, or 0 */
 } infer_message;
 
+#define MODELS_PATH "/v2/models/"
+
 #define OUTPUT_PREDICTION "prediction"
 #define OUTPUT_PROBABILITY "probability"
 #define OUTPUT_QUANTILES "predicted_quantiles"

@@ -9,7 +9,6 @@
 #include <event2/http.h>
 #include <stdlib.h>
 
-#define MODELS_PATH "/v2/models/"
 #define VERSIONS_PATH "/versions/"
 
 typedef struct {

@@ -3,7 +3,7 @@
 # shellcheck source=tests/support/system.sh
 source "$COVEY_SOURCE/tests/support/system.sh"
 
-members=(--member gbt:trees=80,rate=0.15 --member 'mlp:hidden=16,epochs=10' --member linear)
+members=(--member 'gbt:trees=80,rate=0.15' --member 'mlp:hidden=16,epochs=10' --member linear)
 
 score_of() {
     covey eval "$1" "${2:-test.csv}" --json 2>/dev/null | jq '.log_loss // .rmse'

@@ -7,8 +7,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define MODELS_PATH "/v2/models/"
-
 /* Backups make up for a slow server, so these matter only when it is the last one. */
 enum { CONNECT_SECONDS = 10, SILENT_SECONDS = 60 };
 
