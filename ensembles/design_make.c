@@ -387,5 +387,7 @@ covey_status design_make(training_design *design, const prepared_table *table,
         return BAD_INPUT(
             error, "--monotone needs a target of numbers or of two classes, and \"%s\" has %zu",
             design->target.name, design->target.class_count);
-    return request->time ? folds_find_newest(design, table, request->source, error) : COVEY_OK;
+    return request->time ? folds_find_newest(design, table, request->source,
+                                             request->earlier_features != NULL, error)
+                         : COVEY_OK;
 }

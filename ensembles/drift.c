@@ -228,7 +228,8 @@ static void compare_numbers(const comparison *both)
         widest = fabs(gap) > fabs(widest) ? gap : widest;
         pile = is_pile(both, bin) ? bin : pile;
     }
-    if (exceeds(widest, SHARE_CHANGE, then->values, now->values))
+    bool is_stuck = pile > MISSING_BIN + 1 && pile < both->bins - 1 && now->shares[pile] > 0.5;
+    if (!is_stuck && exceeds(widest, SHARE_CHANGE, then->values, now->values))
         snprintf(both->text, both->room,
                  "its values are %s, with a mean of %.5g against %.5g in training",
                  widest > 0 ? "lower" : "higher", now->mean, then->mean);

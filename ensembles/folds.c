@@ -110,7 +110,7 @@ covey_status folds_assign(const shard_labels *labels, objective goal, size_t wan
 }
 
 covey_status folds_find_newest(training_design *design, const prepared_table *table,
-                               const char *source, covey_error *error)
+                               const char *source, bool has_earlier_bins, covey_error *error)
 {
     uint64_t rows_in[BIN_LIMIT] = {0}, newer = 0;
     for (size_t shard = 0; shard < table->shard_count; shard++) {
@@ -128,12 +128,12 @@ covey_status folds_find_newest(training_design *design, const prepared_table *ta
     for (size_t bin = BIN_LIMIT - 1; bin > MISSING_BIN; bin--) {
         newer += rows_in[bin];
         double miss = fabs((double)newer - NEWEST_SHARE * dated);
-        if (newer > 0 && (double)newer < dated && miss < best) {
+        if (newer > 0 && (double)newer < (has_earlier_bins ? dated / 2 : dated) && miss < best) {
             best = miss;
             design->newest_bin = bin;
         }
     }
-    if (design->newest_bin > 0)
+    if (design->newest_bin > 0 || has_earlier_bins)
         return COVEY_OK;
     return BAD_INPUT(error, "%s: --time needs earlier and later rows, and \"%s\" doesn't vary",
                      source, table->columns.columns[design->time_column].name);

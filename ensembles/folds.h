@@ -20,9 +20,10 @@ typedef struct {
 covey_status folds_assign(const shard_labels *labels, objective goal, size_t wanted, arena *memory,
                           fold_plan *plan, covey_error *error);
 
-/* Sets `newest_bin` in a design that has its time column. */
+/* Sets `newest_bin` in a design that has its time column. An earlier model's bins put all later
+ * times into one. Where that has most of the rows, they are held out at random. */
 covey_status folds_find_newest(training_design *design, const prepared_table *table,
-                               const char *source, covey_error *error);
+                               const char *source, bool has_earlier_bins, covey_error *error);
 
 /* One fit, which holds out the shard's part of the global hold-out. That is about a tenth of the
  * table, up to about HOLD_OUT_ROWS; or with --time about the newest fifth. */

@@ -3,12 +3,16 @@
 #include "src/base/archive.h"
 #include "src/base/json.h"
 
-enum { READ_CELLS = 1 << 15 };
+enum { READ_CELLS = 1 << 15, COUNTER_SLOTS = 1 << 16 };
 
 /* Bytes agree by chance once in 255 times, so this many do about once in 70,000 pairs of tables. */
 enum { OVERLAPPING_BYTES = 6 };
 
 static const double AGREEING_SHARE = 0.75;
+
+/* Two samples of one source share up to twice the rows that repeat within one. This has a margin.
+ */
+static const double SHARED_PER_REPEATED = 2.5;
 
 typedef struct {
     const training_design *design;
@@ -19,6 +23,7 @@ typedef struct {
     const uint32_t **checksums; /* of each one's levels, whose order differs between tables */
     double *cells;
     uint64_t least[2][SKETCH_BYTES];
+    bool *is_hit; /* COUNTER_SLOTS, among about as many slots as there are rows */
 } sketcher;
 
 static covey_status begin(sketcher *self, covey_error *error)
@@ -27,6 +32,7 @@ static covey_status begin(sketcher *self, covey_error *error)
     self->columns = ARENA_ARRAY(&self->memory, uint32_t, features + 1);
     self->checksums = ARENA_ARRAY(&self->memory, const uint32_t *, features + 1);
     self->cells = ARENA_ARRAY(&self->memory, double, READ_CELLS + self->table->columns.count);
+    self->is_hit = ARENA_ARRAY(&self->memory, bool, COUNTER_SLOTS);
     for (size_t i = 0; !self->memory.failed && i <= features; i++) {
         self->columns[i] =
             i < features ? self->design->position[i] : (uint32_t)self->design->target_column;
@@ -59,6 +65,9 @@ static void add_row(sketcher *self, const double *cells, uint64_t place)
         uint64_t *least = &self->least[k][hashes[k] % SKETCH_BYTES];
         *least = hashes[k] < *least ? hashes[k] : *least;
     }
+    uint64_t slot = hashes[1] % size_max(self->rows, COUNTER_SLOTS);
+    if (slot < COUNTER_SLOTS)
+        self->is_hit[slot] = true;
 }
 
 static covey_status add_shard(sketcher *self, size_t shard, covey_error *error)
@@ -77,6 +86,16 @@ static covey_status add_shard(sketcher *self, size_t shard, covey_error *error)
     return COVEY_OK;
 }
 
+/* By linear counting (Whang, Vander-Zanden and Taylor, 1990). */
+static double repeated_share(const sketcher *self)
+{
+    double empty = 0;
+    for (size_t i = 0; i < COUNTER_SLOTS; i++)
+        empty += !self->is_hit[i];
+    double distinct = -(double)size_max(self->rows, COUNTER_SLOTS) * log(empty / COUNTER_SLOTS);
+    return fmax(1 - distinct / (double)self->rows, 0);
+}
+
 static uint8_t byte_of(uint64_t least)
 {
     return least == UINT64_MAX ? 0 : (uint8_t)(1 + least / SKETCH_BYTES % UINT8_MAX);
@@ -93,6 +112,7 @@ covey_status sketch_rows(const training_design *design, const prepared_table *ta
         sketch->in_order[i] = byte_of(self.least[0][i]);
         sketch->in_any_order[i] = byte_of(self.least[1][i]);
     }
+    sketch->repeated_share = status == COVEY_OK ? repeated_share(&self) : 0;
     arena_release(&self.memory);
     return status;
 }
@@ -107,12 +127,13 @@ bool sketches_agree(const row_sketch *one, const row_sketch *other)
     return one->rows == other->rows && equal > AGREEING_SHARE * used;
 }
 
-bool sketches_overlap(const row_sketch *one, const row_sketch *other)
+bool sketches_overlap(const row_sketch *one, const row_sketch *other, bool allows_repeats)
 {
     size_t equal = 0;
     for (size_t i = 0; i < SKETCH_BYTES; i++)
         equal += one->in_any_order[i] > 0 && one->in_any_order[i] == other->in_any_order[i];
-    return equal >= OVERLAPPING_BYTES;
+    double repeated = allows_repeats ? SHARED_PER_REPEATED * one->repeated_share * SKETCH_BYTES : 0;
+    return (double)equal >= OVERLAPPING_BYTES + repeated + 3 * sqrt(repeated);
 }
 
 covey_status lineage_make(const training_design *design, const prepared_table *table,

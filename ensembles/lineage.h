@@ -16,6 +16,7 @@ typedef struct {
     uint64_t rows;
     uint8_t in_order[SKETCH_BYTES]; /* of the rows with their places in the stretch */
     uint8_t in_any_order[SKETCH_BYTES];
+    double repeated_share; /* of the rows, that equal an earlier one; not stored */
 } row_sketch;
 
 /* Zeroed in a model that has none. Its texts may be NULL. */
@@ -49,7 +50,8 @@ covey_status sketch_rows(const training_design *design, const prepared_table *ta
 /* True for the same rows in the same order, but for a few corrections. */
 bool sketches_agree(const row_sketch *one, const row_sketch *other);
 
-/* True when they share clearly more rows than chance would have it. */
-bool sketches_overlap(const row_sketch *one, const row_sketch *other);
+/* True when they share clearly more rows than the bytes would by chance. If `allows_repeats`, also
+ * more than further rows of the same source would, going by the repeats within `one`. */
+bool sketches_overlap(const row_sketch *one, const row_sketch *other, bool allows_repeats);
 
 #endif

@@ -216,3 +216,33 @@ covey_status reference_make(covey_model *model, const training_design *design,
     arena_release(&sample.memory);
     return status;
 }
+
+bool reference_borrow_row(const covey_model *model, const covey_model *lender, size_t row,
+                          const char *const *texts, double *cells)
+{
+    memcpy(cells, lender->reference.cells + row * lender->reference.width,
+           model->generated.own_count * sizeof *cells);
+    return feature_set_extend(&model->generated, texts, cells);
+}
+
+/* A reference has no text, so what is generated from that stays as the model's own rows have it. */
+covey_status reference_blend(covey_model *model, const covey_model *earlier, double share,
+                             covey_error *error)
+{
+    const chunk own = model->reference;
+    size_t rows = earlier->reference.rows;
+    if (rows == 0)
+        return COVEY_OK;
+    double *cells = ARENA_ARRAY(&model->memory, double, rows *own.width);
+    if (!cells)
+        return NO_MEMORY(error);
+    for (size_t r = 0; r < rows; r++) {
+        double *row = cells + r * own.width;
+        memcpy(row, own.cells + r * own.rows / rows * own.width, own.width * sizeof *row);
+        bool stays = round(share * (double)(r + 1)) > round(share * (double)r);
+        if (!stays && !reference_borrow_row(model, earlier, r, NULL, row))
+            return NO_MEMORY(error);
+    }
+    model->reference = (chunk){.rows = rows, .width = own.width, .cells = cells};
+    return COVEY_OK;
+}

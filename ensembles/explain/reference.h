@@ -12,4 +12,13 @@
 covey_status reference_make(covey_model *model, const training_design *design,
                             const prepared_table *table, covey_error *error);
 
+/* Writes the features of the `lender`'s reference row into `cells`, and then the generated ones of
+ * `model`, which has the same features. See feature_set_extend() for `texts` and the result. */
+bool reference_borrow_row(const covey_model *model, const covey_model *lender, size_t row,
+                          const char *const *texts, double *cells);
+
+/* Puts rows of the `earlier` model in the place of all but this share of the model's own. */
+covey_status reference_blend(covey_model *model, const covey_model *earlier, double share,
+                             covey_error *error);
+
 #endif

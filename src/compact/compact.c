@@ -111,13 +111,18 @@ static covey_status describe(const compaction *self, double teachers_score, uint
     return *summary ? COVEY_OK : NO_MEMORY(error);
 }
 
+static double wanted_bytes(const compaction *self)
+{
+    return self->options->size > 0 ? self->options->size
+                                   : USUAL_SHARE * (double)self->teacher->stamp.size;
+}
+
 /* What the file has beside members and generated features stays as it is. */
 static double student_bytes(const compaction *self)
 {
     double size = (double)self->teacher->stamp.size;
     double fixed = size - (double)model_learned_bytes(self->teacher);
-    double wanted = self->options->size > 0 ? self->options->size : USUAL_SHARE * size;
-    return fmax(SAFETY * (wanted - fixed), FEWEST_BYTES);
+    return fmax(SAFETY * (wanted_bytes(self) - fixed), FEWEST_BYTES);
 }
 
 static covey_status compact(compaction *self, const char *model_path, const covey_table *table,
@@ -145,6 +150,11 @@ static covey_status compact(compaction *self, const char *model_path, const cove
         return BAD_INPUT(
             error, "%s is as small already as a distilled model would be, so nothing was written",
             model_path);
+    if ((double)bytes > wanted_bytes(self) / SAFETY)
+        listener_warn(&options->reading.audience,
+                      "the model has %.0f kB, not %.0f: its columns' bins and levels, and the "
+                      "smallest members, take that much",
+                      (double)bytes / 1e3, wanted_bytes(self) / 1e3);
     TRY(describe(self, teachers_score, bytes, summary, error));
     return output_commit(&self->output, error);
 }

@@ -234,7 +234,7 @@ static covey_status train_and_save(training *self, covey_error *error)
     if (training_data_refits(&self->data)) /* which replaces the held-out outputs */
         TRY(out_of_fold_gather(&self->held_out, job, &self->data, &self->list, error));
     if (self->input.update.earlier)
-        TRY(blend_weigh(&self->input.update, &self->data, &self->list, &self->blend, error));
+        TRY(blend_try(&self->input.update, &self->data, &self->list, &self->blend, error));
     TRY(refit_run(&work, &self->memory, error));
     TRY(stacking_run(&work, &self->stacking.table, error));
 
@@ -278,6 +278,7 @@ covey_status covey_train(covey_context *context, const covey_table *table,
         *model = status == COVEY_OK ? self.model : NULL;
     if (!model || status != COVEY_OK)
         model_free(self.model);
+    arena_release(&self.blend.trial.memory);
     out_of_fold_release(&self.held_out);
     fit_forecast_release(&self.forecast);
     member_list_release(&self.list);

@@ -48,7 +48,14 @@ test_a_grown_table_is_judged_on_its_new_rows_alone() {
     expect_json summary.json '.update | .table == "retrained" and .earlier_weight == 0'
     sed 2,4000d all.csv >window.csv
     expect_refusal 2 'only a part of the rows' covey train window.csv --update old.h5 -o new.h5
-    expect_refusal 2 'nothing to update' covey train early.csv --update old.h5 -o new.h5
+    { cat early.csv; tail -n 50 early.csv; } >copies.csv
+    first_model copies.csv --member linear
+    sed 2,1000d copies.csv >window.csv
+    expect_refusal 2 'only a part of the rows' covey train window.csv --update old.h5 -o new.h5
+    { head -n 1 all.csv; tail -n +2 copies.csv | sort; } >sorted.csv
+    update sorted.csv
+    expect_json summary.json '.update.table == "retrained"'
+    expect_refusal 2 'nothing to update' covey train copies.csv --update old.h5 -o new.h5
 }
 
 drifted() {
@@ -81,7 +88,50 @@ test_a_few_new_rows_do_no_harm() {
         make_table binary $rows 5 >few.csv
         update few.csv
         expect_below "$(score_of new.h5)" "1.03 * $(score_of old.h5)"
+        # shellcheck disable=SC2016 # for jq
+        expect_json summary.json '.score == $old' --argjson old "$(covey info old.h5 --json | jq .score)"
     done
+}
+
+test_rows_from_one_corner_do_no_harm() {
+    make_tables regression
+    first_model train.csv --member gbt
+    local seed
+    for seed in 5 6 7; do
+        make_table regression 6000 $seed | awk -F, 'NR == 1 || ($1 > 0.5 && $2 > 0.5)' >corner.csv
+        update corner.csv
+        expect_text stderr 'has drifted'
+        expect_below "$(score_of new.h5)" "1.1 * $(score_of old.h5)"
+        mv new.h5 old.h5
+    done
+}
+
+test_rows_of_one_class_do_no_harm() {
+    make_tables binary
+    first_model train.csv "${members[@]}"
+    make_table binary 200 5 | awk -F, 'NR == 2 { class = $5 } NR == 1 || $5 == class' >one.csv
+    update one.csv
+    expect_below "$(score_of new.h5)" "1.15 * $(score_of old.h5)"
+}
+
+test_a_target_in_other_units_is_followed_with_a_warning() {
+    make_tables regression
+    first_model train.csv --member gbt
+    make_table regression 800 5 | awk -F, -v OFS=, 'NR > 1 { $5 /= 100 } 1' >small.csv
+    update small.csv
+    expect_text stderr 'same units'
+    expect_below "$(score_of new.h5 small.csv)" "$(score_of old.h5) / 50"
+}
+
+test_fresh_rows_that_repeat_are_new() {
+    coarse() {
+        make_table binary "$@" | awk -F, -v OFS=, 'NR > 1 { $1 = int($1); $2 = int($2); $4 = 0 } 1'
+    }
+    coarse 2000 1 >early.csv
+    coarse 500 2 >later.csv
+    first_model early.csv --member gbt:trees=30
+    update later.csv
+    expect_json summary.json '.update.table == "new rows"'
 }
 
 # later_rows TASK ROWS SEED: the new level "gold" always has the new class "jackpot", which sorts
@@ -139,6 +189,13 @@ test_settings_carry_over() {
     first_model early.csv --member gbt --time noise
     update later.csv
     expect_json summary.json '.update.judged_rows | . > 120 and . < 200'
+    local day
+    for day in 100 101; do
+        with_roles $day | awk -F, -v OFS=, -v day=$day 'NR > 1 { $4 = day } 1' >later.csv
+        update later.csv
+        expect_json summary.json '.update.judged_rows > 50'
+        mv new.h5 old.h5
+    done
 }
 
 test_a_stacked_model_of_the_first_release() {

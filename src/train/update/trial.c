@@ -1,5 +1,7 @@
 #include "src/train/update/trial.h"
 
+#include "ensembles/drift.h"
+#include "ensembles/explain/reference.h"
 #include "ensembles/inference.h"
 #include "ensembles/model_join.h"
 #include "src/train/assemble.h"
@@ -144,6 +146,7 @@ static covey_status run_earlier(trial_maker *self, covey_error *error)
     double *cells = ARENA_ARRAY(&self->scratch, double, CHUNK_ROW_MULTIPLE *cell_count);
     double *predictions =
         ARENA_ARRAY(&self->scratch, double, CHUNK_ROW_MULTIPLE *inference_width(earlier));
+    drift_tally met = drift_tally_make(earlier, &self->scratch);
     if (self->scratch.failed)
         return NO_MEMORY(error);
     for (size_t first = 0; first < trial->rows; first += CHUNK_ROW_MULTIPLE) {
@@ -154,6 +157,7 @@ static covey_status run_earlier(trial_maker *self, covey_error *error)
         for (size_t r = 0; r < block.rows; r++)
             if (!read_row(self, first + r, texts, cells + r * cell_count))
                 return NO_MEMORY(error);
+        drift_tally_add(&met, &block);
         TRY(inference_predict(earlier, &block, NULL, predictions, error));
         for (size_t row = first; row < first + block.rows; row++) {
             const double *predicted = predictions + (row - first) * inference_width(earlier);
@@ -164,6 +168,7 @@ static covey_status run_earlier(trial_maker *self, covey_error *error)
                 trial->earlier[k][row] = (float)((predicted[k] - target->mean) / target->deviation);
         }
     }
+    drift_report(earlier, &met, "the new rows", &self->update->options.reading.audience);
     return COVEY_OK;
 }
 
@@ -181,4 +186,40 @@ covey_status trial_run(const model_update *update, const training_data *data,
     buffer_release(&self.rows);
     arena_release(&self.scratch);
     return status;
+}
+
+static covey_status predict_reference(const covey_model *model, const covey_model *lender,
+                                      arena *memory, double **predictions, covey_error *error)
+{
+    chunk block = {.rows = lender->reference.rows, .width = inference_cell_count(model)};
+    double *cells = ARENA_ARRAY(memory, double, block.rows *block.width);
+    const char **no_texts = ARENA_ARRAY(memory, const char *, inference_feature_count(model));
+    *predictions = ARENA_ARRAY(memory, double, block.rows *inference_width(model));
+    for (size_t r = 0; r < block.rows; r++)
+        if (memory->failed ||
+            !reference_borrow_row(model, lender, r, no_texts, cells + r * block.width))
+            return NO_MEMORY(error);
+    block.cells = cells;
+    return inference_predict(model, &block, NULL, *predictions, error);
+}
+
+covey_status trial_extrapolation(update_trial *trial, const covey_model *earlier,
+                                 const covey_model *added, double *ratio, covey_error *error)
+{
+    const target_encoding *target = &added->target;
+    size_t rows = earlier->reference.rows, width = target->goal.width;
+    *ratio = 1;
+    if (rows == 0 || trial->rows == 0)
+        return COVEY_OK;
+    double *first, *second, there = 0, here = 0;
+    TRY(predict_reference(earlier, earlier, &trial->memory, &first, error));
+    TRY(predict_reference(added, earlier, &trial->memory, &second, error));
+    double unit = target->class_count > 0 ? 1 : target->deviation;
+    for (size_t r = 0; r < rows; r++) /* one of two probabilities says as much as both */
+        for (size_t i = r * inference_width(added), end = i + width; i < end; i++)
+            there += pow((first[i] - second[i]) / unit, 2) / (double)rows;
+    for (size_t i = 0; i < trial->rows * width; i++)
+        here += pow(trial->earlier[0][i] - trial->added[0][i], 2) / (double)trial->rows;
+    *ratio = here > 0 ? there / here : 1;
+    return COVEY_OK;
 }

@@ -18,4 +18,10 @@ typedef struct {
 covey_status trial_run(const model_update *update, const training_data *data,
                        const member_list *list, update_trial *trial, covey_error *error);
 
+/* How many times as far apart the two models are on rows like the earlier ones as on the trial's,
+ * in mean squares. It is large where the added one has to guess, since the new rows cover only a
+ * corner of the earlier ones. The models have the same classes. It is 1 where it can't be told. */
+covey_status trial_extrapolation(update_trial *trial, const covey_model *earlier,
+                                 const covey_model *added, double *ratio, covey_error *error);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "ensembles/model_join.h"
 #include "src/base/text.h"
+#include "src/table/parse/reading.h"
 #include "src/table/read/prepare.h"
 
 #include <inttypes.h>
@@ -107,7 +108,8 @@ static covey_status refuse_known_rows(const model_update *self, const training_d
                                       covey_error *error)
 {
     return BAD_INPUT(error,
-                     "%s has no rows that %s has not learned from, so there is nothing to update",
+                     "%s has no rows that %s has not learned from, so there is nothing to update. "
+                     "For a few corrected rows, train without --update.",
                      data->source, self->options.update);
 }
 
@@ -121,7 +123,7 @@ static covey_status find_base(model_update *self, training_data *data, covey_err
         TRY(sketch_rows(&data->design, &data->table, at_end ? rows - part.rows : 0, &part, error));
         if (!sketches_agree(&part, &origin->base))
             continue;
-        if (rows == origin->base.rows || rows == origin->input_rows)
+        if (rows == origin->base.rows)
             return refuse_known_rows(self, data, error);
         self->kind = rows > origin->input_rows ? UPDATE_GROWN : UPDATE_ANEW;
         data->design.new_rows =
@@ -132,7 +134,8 @@ static covey_status find_base(model_update *self, training_data *data, covey_err
     return COVEY_OK;
 }
 
-/* In a table with many copies, new rows are like earlier ones by chance. */
+/* Where rows repeat, new ones equal earlier ones by chance. A table that may be the grown one gets
+ * no benefit of that doubt, since training afresh on it is safe. */
 static covey_status find_new_rows(model_update *self, training_data *data, covey_error *error)
 {
     const lineage *origin = &self->earlier->origin;
@@ -146,13 +149,13 @@ static covey_status find_new_rows(model_update *self, training_data *data, covey
     if (sketches_agree(&self->sketch, &origin->latest))
         return refuse_known_rows(self, data, error);
     TRY(find_base(self, data, error));
-    bool overlaps = sketches_overlap(&self->sketch, &origin->base) ||
-                    sketches_overlap(&self->sketch, &origin->latest);
-    if (self->kind != UPDATE_ALONE || !overlaps ||
-        (data->design.has_copies && rows <= origin->input_rows))
+    bool is_short = rows < origin->input_rows;
+    bool overlaps = sketches_overlap(&self->sketch, &origin->base, is_short) ||
+                    sketches_overlap(&self->sketch, &origin->latest, is_short);
+    if (self->kind != UPDATE_ALONE || !overlaps)
         return COVEY_OK;
     self->kind = UPDATE_ANEW;
-    if (rows > origin->input_rows)
+    if (!is_short)
         return COVEY_OK;
     return BAD_INPUT(error,
                      "%s has only a part of the rows that %s has learned from, which can't be told "
@@ -168,13 +171,26 @@ static covey_status check_classes(model_update *self, const training_data *data,
            added = data->design.target.class_count - earlier;
     self->present_share =
         earlier > 0 ? 1 - (double)data->design.absent_classes / (double)earlier : 1;
-    if (added > 0 && self->present_share < 0.5)
+    if (added == 0)
+        return COVEY_OK;
+    const target_encoding *now = &data->design.target;
+    const uint32_t *places = map_classes(&self->earlier->target, now, &self->memory);
+    if (!places)
+        return NO_MEMORY(error);
+    size_t first = 0;
+    while (first < earlier && places[first] == first)
+        first++;
+    excerpt label = excerpt_of(now->labels[first]), known = excerpt_of(now->labels[places[0]]);
+    if (self->present_share < 0.5)
         return BAD_INPUT(error,
-                         "%s has a new class, but rows of only %zu of the %zu earlier ones. Pass "
-                         "it together with the earlier rows.",
-                         data->source, earlier - data->design.absent_classes, earlier);
-    if (added > 0)
-        listener_note(&self->options.reading.audience, "classes that are new: %zu", added);
+                         "%s has the new class \"%s\", but rows of only %zu of the %zu earlier "
+                         "ones, such as \"%s\". Spell the classes as before, or pass the "
+                         "earlier rows too.",
+                         data->source, label.text, earlier - data->design.absent_classes, earlier,
+                         known.text);
+    listener_warn(&self->options.reading.audience,
+                  "the model gains the class \"%s\", and goes from %zu classes to %zu", label.text,
+                  earlier, now->class_count);
     return COVEY_OK;
 }
 
