@@ -170,6 +170,15 @@ static void drop_oldest(const char *folder, arena *memory)
     listing_release(&found);
 }
 
+bool history_is_writable(const char *folder)
+{
+    arena memory = {0};
+    bool is_writable =
+        make_folders(folder, &memory, NULL) == COVEY_OK && access(folder, W_OK | X_OK) == 0;
+    arena_release(&memory);
+    return is_writable;
+}
+
 bool history_append(const char *folder, const fit_record *records, size_t count,
                     const listener *audience)
 {

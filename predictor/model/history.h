@@ -20,6 +20,9 @@ void history_read(const char *folder, const listener *audience, buffer *records)
 /* The same for the text of one file. False if any line had to be skipped. */
 bool history_parse(const char *text, size_t size, buffer *records);
 
+/* Makes the folder if need be. */
+bool history_is_writable(const char *folder);
+
 /* Adds one job's records, or an even sample if they are many, and drops the oldest beyond the
  * history's size. Makes the folder if need be. False after a warning. */
 bool history_append(const char *folder, const fit_record *records, size_t count,

@@ -50,6 +50,11 @@ static double time_left(const calibration *run)
     return run->start + run->seconds - clock_now();
 }
 
+static covey_status refuse_history(const calibration *run, covey_error *error)
+{
+    return BAD_INPUT(error, "cannot write the history in %s. Pass --history DIR.", run->history);
+}
+
 static covey_status save_records(calibration *run, covey_error *error)
 {
     TRY(buffer_status(&run->unsaved, error));
@@ -58,7 +63,7 @@ static covey_status save_records(calibration *run, covey_error *error)
     if (history_append(run->history, BUFFER_ITEMS(&run->unsaved, fit_record), count,
                        &run->options->reading.audience))
         return COVEY_OK;
-    return BAD_INPUT(error, "cannot write the history in %s. Pass --history DIR.", run->history);
+    return refuse_history(run, error);
 }
 
 /* Takes the first `share` of the shard's rows. */
@@ -238,6 +243,8 @@ static covey_status calibrate(calibration *run, const covey_table *table, covey_
         return BAD_INPUT(error, "calibration needs a folder for its records. Pass --history DIR.");
     if (!table && options->target)
         return BAD_INPUT(error, "--target needs a table. Name one, or leave both out.");
+    if (!history_is_writable(run->history))
+        return refuse_history(run, error);
     run->probe = probe_measure();
     TRY(time_model_load(run->history, &options->reading.audience, &run->model, error));
     TRY(table ? practise_on_table(run, table, options, error) : practise_on_generated(run, error));
