@@ -209,7 +209,8 @@ def counters(server: int) -> Any:
 
 
 def compare_form(setting: Setting, server: int, api: Any, count: int, is_json: bool) -> str:
-    client, arrays, times = api.InferenceServerClient(ADDRESS), setting.arrays(0, count), []
+    client, arrays = api.InferenceServerClient(ADDRESS), setting.arrays(0, count)
+    times: list[float] = []
     names = [
         each["name"]
         for each in http.InferenceServerClient(ADDRESS).get_model_metadata("boosted")["outputs"]

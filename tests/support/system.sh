@@ -213,6 +213,10 @@ enter_slurm() {
     exec "${launch[@]}" bash "$test_script"
 }
 
+examples_of() {
+    covey "$1" --help | sed '1,/^Examples:/d; s/^ *//'
+}
+
 run_tests() {
     local name status verdict=0 started
     scratch=$(mktemp -d)

@@ -7,10 +7,6 @@ commands() {
     covey --help | awk '/^  [a-z]/ { print $1 }'
 }
 
-examples_of() {
-    covey "$1" --help | sed '1,/^Examples:/d; s/^ *//'
-}
-
 options_of() {
     covey "$1" --help | sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p'
 }
@@ -18,7 +14,7 @@ options_of() {
 make_the_files_of_the_examples() {
     make_table binary 300 1 >test.csv
     covey import test.csv -o data.h5
-    sed '1s/y$/income/' test.csv | tee adult.csv >clicks.csv
+    sed '1s/y$/income/' test.csv | tee adult.csv train.csv >clicks.csv
     head -n 6 test.csv | awk '{ print $0 "," (NR == 1 ? "id" : NR) }' >new.csv
     make_table regression 300 1 | sed '1s/y$/price/' >sales.csv
     tr ,. ';,' <sales.csv | sed 's/green/gr\xfcn/' >umsatz.csv
@@ -29,7 +25,8 @@ make_the_files_of_the_examples() {
     covey train test.csv --target y -o runs/first.h5 --member tree
 }
 
-# The examples run as they are printed, except that calibration is cut short.
+# The examples run as they are printed, except that calibration is cut short. Those with a
+# server are left to offload.sh.
 make_the_programs_of_the_examples() {
     mkdir bin
     cat >bin/covey <<'SCRIPT'
@@ -50,7 +47,7 @@ test_every_example_runs() {
         expect_text examples "covey $name"
         while read -r example; do
             PATH=$PWD/bin:$PATH expect_status 0 limited bash -o pipefail -c "$example"
-        done <examples
+        done < <(grep -vE 'covey serve |--server' examples)
     done
     expect_product
 }

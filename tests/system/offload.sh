@@ -116,4 +116,18 @@ test_a_connection_that_closed_while_the_table_was_read_is_made_again() {
     cmp local.csv out.csv
 }
 
+# They stay on loopback and take a free port, since the last of an option counts.
+test_the_examples_of_the_help_run() {
+    make_job 100
+    make_secrets
+    cp many.csv new.csv
+    local words
+    while read -ra words; do
+        [[ -z ${address:-} ]] || stop_server
+        start_server "server${#words[@]}" "${words[@]:2}" --host 127.0.0.1
+    done < <(examples_of serve | tac)
+    read -ra words < <(examples_of predict | sed -n "s/localhost:8000/$address/p")
+    expect_status 0 "${words[@]}" --no-local
+}
+
 run_tests
