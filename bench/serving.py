@@ -10,6 +10,7 @@ import argparse
 import contextlib
 import ctypes
 import json
+import math
 import os
 import re
 import socket
@@ -291,17 +292,13 @@ def offloading(setting: Setting) -> None:
             )
             remote = ("--server", f"grpc://{ADDRESS}")
             ways = [(), (*remote, "--no-local"), remote]
-            is_hopeless = count * 100 * 8 / (1e6 * megabits) > 30  # so it is timed once
-            runs = [
-                [
-                    json.loads(run(*job, *way))
-                    for _ in range(1 if is_hopeless and "--no-local" in way else 3)
-                ]
+            is_hopeless = count * 100 * 8 / (1e6 * megabits) > 30  # seconds on the link alone
+            runs: list[list[dict[str, Any]]] = [
+                [{"seconds": math.inf}]
+                if is_hopeless and "--no-local" in way
+                else [json.loads(run(*job, *way)) for _ in range(3)]
                 for way in ways
             ]
-            local, offloaded, chosen = (
-                statistics.median(each["seconds"] for each in way) for way in runs
-            )
             print(
                 f"| {model} | {count:,} | {share} | {megabits} | {local:.2f} | {offloaded:.2f} | "
                 f"{chosen:.2f} | {chosen / min(local, offloaded):.2f} | "

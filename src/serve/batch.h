@@ -17,7 +17,7 @@ typedef struct {
 } batch_worker;
 
 /* Answers every exchange in the queue, which has at most BATCH_REQUEST_LIMIT. */
-void batch_answer(batch_worker *self, exchange_queue *requests);
+void batch_answer(batch_worker *self, exchange_queue *asked);
 
 /* The "inputs" and "outputs" of the model's metadata; NULL without memory. */
 json_t *describe_inputs(const covey_model *model);

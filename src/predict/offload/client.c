@@ -121,6 +121,8 @@ static bool encode_request(infer_message *request, remote_call *call)
            add_header(call, "expect:");
 }
 
+enum { RESET_LIMIT = 3 };
+
 /* libcurl 7.88 fails on a connection that it reuses with prior knowledge of HTTP/2. So only a call
  * that makes its own says so, and the others just prefer HTTP/2, which finds that connection. */
 static void connect_for_grpc(remote_call *call)
@@ -130,12 +132,16 @@ static void connect_for_grpc(remote_call *call)
     call->has_own_connection = true;
 }
 
-/* True if the call goes out again, since that connection had closed and it went as HTTP/1.1. */
+/* True if the call goes out again: that connection had closed and it went as HTTP/1.1, or its
+ * stream was reset, which now and then befalls the first large upload of a connection in
+ * libcurl 7.88. */
 static bool reconnect_for_grpc(client *self, remote_call *call)
 {
     long version = 0;
     curl_easy_getinfo(call->transfer, CURLINFO_HTTP_VERSION, &version);
-    if (!call->server->is_grpc || call->has_own_connection || version != CURL_HTTP_VERSION_1_1)
+    bool is_misdirected = !call->has_own_connection && version == CURL_HTTP_VERSION_1_1;
+    bool is_reset = call->result == CURLE_HTTP2_STREAM && call->resets++ < RESET_LIMIT;
+    if (!call->server->is_grpc || !(is_misdirected || is_reset))
         return false;
     curl_multi_remove_handle(self->transfers, call->transfer);
     connect_for_grpc(call);

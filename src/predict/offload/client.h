@@ -31,6 +31,7 @@ typedef struct {
     char grpc_message[512], fault[CURL_ERROR_SIZE];
     bool had_connection; /* in an earlier use */
     bool has_own_connection, has_ended;
+    unsigned resets;
     CURLcode result;
 } remote_call;
 

@@ -5,7 +5,7 @@
 /* A shorter job is not worth measuring for. */
 static const double SHORTEST_MEASURED_JOB = 0.5, PROBE_SECONDS = 0.016;
 
-enum { SLICES_PER_THREAD = 64 };
+enum { SLICES_PER_THREAD = 64, GROUPED_SLICES = 8 };
 
 covey_status home_forecast(const home_lane *self, offload_lane *lane, covey_error *error)
 {
@@ -30,23 +30,45 @@ covey_status home_forecast(const home_lane *self, offload_lane *lane, covey_erro
     return COVEY_OK;
 }
 
-static void predict_slice(void *context, size_t index, size_t thread)
+/* Slices are predicted together, since a large model then passes through the cache less often. */
+static size_t group_size(const home_lane *self)
+{
+    return size_clamp(self->run.count / prediction_threads(self->job), 1, GROUPED_SLICES);
+}
+
+static covey_status predict_slices(home_lane *self, size_t first, size_t end, arena *memory,
+                                   covey_error *error)
+{
+    const prediction *job = self->job;
+    chunk rows = {.width = inference_cell_count(job->model)};
+    double *cells = ARENA_ARRAY(memory, double, (end - first) * SLICE_ROWS * rows.width);
+    if (!cells)
+        return NO_MEMORY(error);
+    TRY(control_check(&self->control, error));
+    for (size_t i = first; i < end; i++) {
+        chunk slice;
+        TRY(prediction_read_chunk(job, prediction_block(job, self->run.first + i).entries, memory,
+                                  &slice, error));
+        memcpy(cells + rows.rows * rows.width, slice.cells,
+               slice.rows * rows.width * sizeof *cells);
+        rows.rows += slice.rows;
+    }
+    rows.cells = cells;
+    return inference_predict(job->model, &rows, &self->control,
+                             BUFFER_ITEMS(&self->predictions, double) +
+                                 first * SLICE_ROWS * inference_width(job->model),
+                             error);
+}
+
+static void predict_group(void *context, size_t index, size_t thread)
 {
     (void)thread;
     home_lane *self = context;
-    const prediction *job = self->job;
     covey_error *outcome = BUFFER_ITEMS(&self->outcomes, covey_error) + index;
-    double *predictions =
-        BUFFER_ITEMS(&self->predictions, double) + index * SLICE_ROWS * inference_width(job->model);
+    size_t first = index * group_size(self);
     arena memory = {0};
-    chunk rows;
-    outcome->status = control_check(&self->control, outcome);
-    if (outcome->status == COVEY_OK)
-        outcome->status = prediction_read_chunk(
-            job, prediction_block(job, self->run.first + index).entries, &memory, &rows, outcome);
-    if (outcome->status == COVEY_OK)
-        outcome->status =
-            inference_predict(job->model, &rows, &self->control, predictions, outcome);
+    outcome->status = predict_slices(
+        self, first, size_min(first + group_size(self), self->run.count), &memory, outcome);
     arena_release(&memory);
 }
 
@@ -59,14 +81,15 @@ static covey_status predict_run(home_lane *self, covey_error *error)
     }
     double start = clock_now();
     self->predictions.size = self->outcomes.size = 0;
-    const covey_error *outcomes = buffer_extend(&self->outcomes, self->run.count, sizeof *outcomes);
+    size_t groups = divide_up(self->run.count, group_size(self));
+    const covey_error *outcomes = buffer_extend(&self->outcomes, groups, sizeof *outcomes);
     if (!outcomes ||
         !buffer_extend(&self->predictions,
                        self->run.count * SLICE_ROWS * inference_width(job->model), sizeof(double)))
         return NO_MEMORY(error);
-    thread_pool_run(self->threads, self->run.count, predict_slice, self);
+    thread_pool_run(self->threads, groups, predict_group, self);
     self->seconds = fmax(clock_now() - start, 1e-6);
-    for (size_t i = 0; i < self->run.count; i++)
+    for (size_t i = 0; i < groups; i++)
         if (outcomes[i].status != COVEY_OK)
             return FAIL(error, outcomes[i].status, "%s", outcomes[i].message);
     return COVEY_OK;
@@ -92,7 +115,8 @@ covey_status home_finish(home_lane *self, covey_error *error)
 {
     if (self->is_running)
         pthread_join(self->leader, NULL);
-    self->is_running = self->has_ended = false;
+    self->is_running = false;
+    self->has_ended = false;
     return self->outcome.status == COVEY_OK
                ? COVEY_OK
                : FAIL(error, self->outcome.status, "%s", self->outcome.message);

@@ -87,11 +87,11 @@ static covey_status add_member(trial_maker *self, const member_list *list,
     arena passing = {0};
     const float *outputs;
     covey_status status = assemble_out_of_fold(self->data, list, member, &passing, &outputs, error);
-    for (size_t i = 0; status == COVEY_OK && i < self->trial->rows; i++)
+    const trial_row *rows = BUFFER_ITEMS(&self->rows, trial_row);
+    for (size_t i = 0; status == COVEY_OK && rows && i < self->trial->rows; i++)
         for (size_t k = 0; k < width; k++)
             self->trial->added[member->output][i * width + k] +=
-                (float)member->weight *
-                outputs[BUFFER_ITEMS(&self->rows, trial_row)[i].place * width + k];
+                (float)member->weight * outputs[rows[i].place * width + k];
     arena_release(&passing);
     return status;
 }
