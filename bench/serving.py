@@ -299,6 +299,9 @@ def offloading(setting: Setting) -> None:
                 else [json.loads(run(*job, *way)) for _ in range(3)]
                 for way in ways
             ]
+            local, offloaded, chosen = (
+                statistics.median(each["seconds"] for each in way) for way in runs
+            )
             print(
                 f"| {model} | {count:,} | {share} | {megabits} | {local:.2f} | {offloaded:.2f} | "
                 f"{chosen:.2f} | {chosen / min(local, offloaded):.2f} | "
