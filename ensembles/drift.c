@@ -62,10 +62,9 @@ covey_status profile_make(covey_model *model, const training_design *design,
     drift_tally tally = {features, ARENA_ARRAY(&scratch, double, size), count, {design->seed}};
     float *profile = ARENA_ARRAY(&model->memory, float, size);
     double *cells = NULL;
-    covey_status status = profile && tally.sums
-                              ? prepared_sample_rows(table, 0, table->rows, count, &tally.random,
-                                                     &scratch, &cells, error)
-                              : NO_MEMORY(error);
+    covey_status status = profile && tally.sums ? prepared_sample_rows(table, count, &tally.random,
+                                                                       &scratch, &cells, error)
+                                                : NO_MEMORY(error);
     if (status == COVEY_OK) {
         for (size_t row = 0; row < count; row++)
             add_row(&tally, cells + row * width, design->position, 1);

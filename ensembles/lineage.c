@@ -137,7 +137,8 @@ bool sketches_overlap(const row_sketch *one, const row_sketch *other, bool allow
 }
 
 covey_status lineage_make(const training_design *design, const prepared_table *table,
-                          const char *preset, lineage *made, covey_error *error)
+                          const char *preset, const row_sketch *whole, lineage *made,
+                          covey_error *error)
 {
     const column *columns = table->columns.columns;
     *made = (lineage){
@@ -149,7 +150,10 @@ covey_status lineage_make(const training_design *design, const prepared_table *t
         .input_rows = table->rows};
     if (design->weight_column != NO_COLUMN)
         made->weight = columns[design->weight_column];
-    TRY(sketch_rows(design, table, 0, &made->base, error));
+    if (whole)
+        made->base = *whole;
+    else
+        TRY(sketch_rows(design, table, 0, &made->base, error));
     made->latest = made->base;
     return COVEY_OK;
 }

@@ -33,9 +33,11 @@ typedef struct {
     uint64_t usual_bytes; /* what one training gives, by model_learned_bytes() */
 } lineage;
 
-/* That of a model which has learned from this table alone. It borrows the names. */
+/* That of a model which has learned from this table alone. It borrows the names. `whole` is the
+ * sketch of all its rows, or NULL if none was made yet. */
 covey_status lineage_make(const training_design *design, const prepared_table *table,
-                          const char *preset, lineage *made, covey_error *error);
+                          const char *preset, const row_sketch *whole, lineage *made,
+                          covey_error *error);
 
 /* NULL without memory. */
 json_t *lineage_to_json(const lineage *known);

@@ -60,8 +60,7 @@ static covey_status draw_rows(row_sample *self, covey_error *error)
         table->rows, size_clamp(SAMPLE_CELLS / features->count, FEWEST_SAMPLED, MOST_SAMPLED));
     double *cells;
     self->by_target = ARENA_ARRAY(&self->memory, keyed_row, count);
-    TRY(prepared_sample_rows(table, 0, table->rows, count, &self->random, &self->memory, &cells,
-                             error));
+    TRY(prepared_sample_rows(table, count, &self->random, &self->memory, &cells, error));
     rank_by_target(self, cells, count, width);
     for (size_t row = 0; row < count; row++) /* positions ascend, so this works in place */
         for (size_t f = 0; f < features->count; f++)

@@ -1,14 +1,12 @@
 #include "predictor/inference/offload_plan.h"
 
 #include "src/base/sizes.h"
+#include "src/runtime/pace.h"
 
 #include <math.h>
 
 /* A run is long enough to hide its latency, and short enough to show a change of speed. */
 static const double RUN_SECONDS = 0.2, RUN_LATENCIES = 4;
-
-/* A run is late at this multiple of its expected time, and this long after it. */
-static const double LATE_FACTOR = 2.5, LATE_SECONDS = 0.1;
 
 enum { BISECTIONS = 40 };
 
@@ -19,8 +17,7 @@ static double seconds_for(const offload_lane *lane, size_t slices)
 
 static bool is_late(const offload_lane *lane, double now)
 {
-    return lane->run.count > 0 &&
-           now > lane->started + LATE_FACTOR * (lane->due - lane->started) + LATE_SECONDS;
+    return lane->run.count > 0 && pace_is_overdue(lane->due - lane->started, now - lane->started);
 }
 
 /* One that is overdue is expected to take as long again. */

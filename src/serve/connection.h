@@ -54,6 +54,11 @@ struct connection {
     size_t moved; /* bytes since that was set */
 };
 
+static inline service *service_of(const connection *self)
+{
+    return self->list->service;
+}
+
 /* Takes the socket. */
 void connection_accept(connection_list *list, struct bufferevent *socket);
 

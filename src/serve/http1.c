@@ -13,11 +13,6 @@ typedef struct {
     bool is_whole, is_sent; /* the request, and its answer */
 } http1_state;
 
-static service *service_of(const connection *self)
-{
-    return self->list->service;
-}
-
 static http1_state *state_of(const http_parser *parser)
 {
     return ((connection *)parser->data)->state;

@@ -16,11 +16,6 @@ typedef struct {
     LIST_HEAD(, exchange) streams;
 } http2_state;
 
-static service *service_of(const connection *self)
-{
-    return self->list->service;
-}
-
 static nghttp2_session *session_of(const connection *self)
 {
     return ((http2_state *)self->state)->session;

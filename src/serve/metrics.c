@@ -124,14 +124,9 @@ static const struct {
      put_drift},
 };
 
-static void put_heading(FILE *out, const char *name, const char *type, const char *help)
-{
-    fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
-}
-
 static void put_gauge(FILE *out, const char *name, const char *help, size_t value)
 {
-    put_heading(out, name, "gauge", help);
+    prometheus_put_heading(out, name, "gauge", help);
     fprintf(out, "%s %zu\n", name, value);
 }
 
@@ -141,7 +136,7 @@ static void put_all(const server_metrics *self, repository *models, FILE *out)
     put_gauge(out, "covey_serve_held_bytes", "Of the requests and answers that are under way.",
               self->held_bytes);
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        put_heading(out, families[i].name, families[i].type, families[i].help);
+        prometheus_put_heading(out, families[i].name, families[i].type, families[i].help);
         for (size_t m = 0; m < models->count; m++) {
             model_slot *slot = &models->slots[m];
             served_model *served = repository_borrow_current(models, slot);

@@ -173,7 +173,8 @@ static covey_status make_model(training *self, covey_error *error)
     TRY(assemble_model(&self->data, &self->list, &self->stacking.table.posed.features, &self->model,
                        error));
     TRY(lineage_make(&self->data.design, &self->data.table,
-                     options->members.count > 0 ? NULL : preset, &origin, error));
+                     options->members.count > 0 ? NULL : preset,
+                     update->earlier ? &update->sketch : NULL, &origin, error));
     TRY(model_set_origin(self->model, &origin, error));
     if (!update->earlier)
         return COVEY_OK;

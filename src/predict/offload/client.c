@@ -12,13 +12,7 @@ enum { CONNECT_SECONDS = 10, SILENT_SECONDS = 60 };
 
 enum { KEPT_CONNECTIONS = 256 };
 
-enum {
-
-    GRPC_NOT_FOUND = 5,
-    GRPC_DENIED = 7,
-    GRPC_UNIMPLEMENTED = 12,
-    GRPC_NO_TOKEN = 16
-};
+enum { GRPC_NOT_FOUND = 5, GRPC_DENIED = 7, GRPC_UNIMPLEMENTED = 12, GRPC_NO_TOKEN = 16 };
 
 covey_status client_start(client *self, covey_error *error)
 {
@@ -133,8 +127,8 @@ static void connect_for_grpc(remote_call *call)
 }
 
 /* True if the call goes out again: that connection had closed and it went as HTTP/1.1, or its
- * stream was reset, which now and then befalls the first large upload of a connection in
- * libcurl 7.88. */
+ * stream was reset, which now and then befalls the first large upload of a connection. That was
+ * seen with libcurl 7.88; its cause is not known. */
 static bool reconnect_for_grpc(client *self, remote_call *call)
 {
     long version = 0;

@@ -40,20 +40,9 @@ static covey_status predict_slices(home_lane *self, size_t first, size_t end, ar
                                    covey_error *error)
 {
     const prediction *job = self->job;
-    chunk rows = {.width = inference_cell_count(job->model)};
-    double *cells = ARENA_ARRAY(memory, double, (end - first) * SLICE_ROWS * rows.width);
-    if (!cells)
-        return NO_MEMORY(error);
+    chunk rows;
     TRY(control_check(&self->control, error));
-    for (size_t i = first; i < end; i++) {
-        chunk slice;
-        TRY(prediction_read_chunk(job, prediction_block(job, self->run.first + i).entries, memory,
-                                  &slice, error));
-        memcpy(cells + rows.rows * rows.width, slice.cells,
-               slice.rows * rows.width * sizeof *cells);
-        rows.rows += slice.rows;
-    }
-    rows.cells = cells;
+    TRY(slices_read(job, (slice_run){self->run.first + first, end - first}, memory, &rows, error));
     return inference_predict(job->model, &rows, &self->control,
                              BUFFER_ITEMS(&self->predictions, double) +
                                  first * SLICE_ROWS * inference_width(job->model),

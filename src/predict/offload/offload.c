@@ -171,8 +171,8 @@ static covey_status take_answer(offload *self, server *from, size_t index, arena
     double *predictions = NULL;
     covey_error cause;
     if (client_outcome(&self->client, call, memory, &response, &cause) != COVEY_OK ||
-        slices_from_response(self->job->model, &response, slices_rows(&self->slices, lane->run),
-                             memory, &predictions, &cause) != COVEY_OK)
+        slices_from_response(self->job->model, &response, slices_rows(self->job, lane->run), memory,
+                             &predictions, &cause) != COVEY_OK)
         return give_up_on(self, from, &cause, error);
     learn_speed(from, call, lane->run.count, response.compute_seconds);
     client_end_call(&self->client, call);

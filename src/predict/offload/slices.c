@@ -60,31 +60,42 @@ covey_status slices_park(parked_slices *self, void (*between)(void *user), void 
     return prediction_cut_blocks(job, 1, error);
 }
 
-size_t slices_rows(const parked_slices *self, slice_run run)
+size_t slices_rows(const prediction *job, slice_run run)
 {
     size_t rows = 0;
     for (size_t i = run.first; i < run.first + run.count; i++)
-        rows += prediction_block(self->job, i).rows;
+        rows += prediction_block(job, i).rows;
     return rows;
+}
+
+covey_status slices_read(const prediction *job, slice_run run, arena *memory, chunk *rows,
+                         covey_error *error)
+{
+    *rows = (chunk){.rows = slices_rows(job, run), .width = inference_cell_count(job->model)};
+    double *cells = ARENA_ARRAY(memory, double, rows->rows * rows->width);
+    if (!cells)
+        return NO_MEMORY(error);
+    rows->cells = cells;
+    for (size_t i = run.first; i < run.first + run.count; i++) {
+        block_chunks slice = prediction_block(job, i);
+        if (slice.entries->width != rows->width)
+            return FILE_CHANGED(job->model_path, error);
+        TRY(spill_read(&job->scratch, slice.entries, cells, error));
+        cells += slice.rows * rows->width;
+    }
+    return COVEY_OK;
 }
 
 static covey_status fetch(parked_slices *self, slice_run run, arena *memory, chunk *rows,
                           covey_error *error)
 {
     const prediction *job = self->job;
-    *rows = (chunk){.rows = slices_rows(self, run), .width = inference_cell_count(job->model)};
+    TRY(slices_read(job, run, memory, rows, error));
     size_t text_count = rows->rows * self->texts.names.count;
-    double *cells = ARENA_ARRAY(memory, double, rows->rows * rows->width);
     const char **texts = ARENA_ARRAY(memory, const char *, text_count);
-    if (memory->failed)
+    if (!texts)
         return NO_MEMORY(error);
-    rows->cells = cells;
     rows->texts = texts;
-    for (size_t i = run.first; i < run.first + run.count; i++) {
-        block_chunks slice = prediction_block(job, i);
-        TRY(spill_read(&job->scratch, slice.entries, cells, error));
-        cells += slice.rows * rows->width;
-    }
     TRY(kept_fetch(&self->texts, &job->scratch, run.first, run.count, error));
     const char *next = BUFFER_ITEMS(&self->texts.texts, char);
     for (size_t i = 0; i < text_count; next += strlen(next) + 1)

@@ -20,7 +20,11 @@ typedef struct {
 covey_status slices_park(parked_slices *self, void (*between)(void *user), void *user,
                          covey_error *error);
 
-size_t slices_rows(const parked_slices *self, slice_run run);
+size_t slices_rows(const prediction *job, slice_run run);
+
+/* The run's cells as one chunk in `memory`, without texts. Safe from several threads. */
+covey_status slices_read(const prediction *job, slice_run run, arena *memory, chunk *rows,
+                         covey_error *error);
 
 /* A tensor for each feature, in `memory`. The run may be empty. */
 covey_status slices_to_request(parked_slices *self, slice_run run, arena *memory,

@@ -248,9 +248,8 @@ covey_status prepared_read_rows(const prepared_table *table, const shard_row *ch
     return COVEY_OK;
 }
 
-covey_status prepared_sample_rows(const prepared_table *table, uint64_t first, uint64_t rows,
-                                  size_t count, random_stream *random, arena *memory,
-                                  double **cells, covey_error *error)
+covey_status prepared_sample_rows(const prepared_table *table, size_t count, random_stream *random,
+                                  arena *memory, double **cells, covey_error *error)
 {
     size_t cell_count = count * table->columns.count;
     shard_row *chosen = ARENA_ARRAY(memory, shard_row, count);
@@ -259,9 +258,9 @@ covey_status prepared_sample_rows(const prepared_table *table, uint64_t first, u
     if (memory->failed)
         return NO_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
-        uint64_t start = i * rows / count, end = (i + 1) * rows / count;
-        chosen[i] = dealing_destination(&table->layout.plan,
-                                        first + start + random_below(random, end - start));
+        uint64_t start = i * table->rows / count, end = (i + 1) * table->rows / count;
+        chosen[i] =
+            dealing_destination(&table->layout.plan, start + random_below(random, end - start));
     }
     TRY(prepared_read_rows(table, chosen, count, stored, error));
     cells_widen(stored, table->layout.type, cell_count, *cells);

@@ -80,10 +80,9 @@ covey_status prepared_read_column(const prepared_table *table, size_t shard, siz
 covey_status prepared_read_rows(const prepared_table *table, const shard_row *chosen, size_t count,
                                 void *stored, covey_error *error);
 
-/* Draws one row from each of `count` even stretches of the `rows` input rows from `first` on. The
+/* Draws one row from each of `count` even stretches of the input rows. The
  * cells live in `memory`. */
-covey_status prepared_sample_rows(const prepared_table *table, uint64_t first, uint64_t rows,
-                                  size_t count, random_stream *random, arena *memory,
-                                  double **cells, covey_error *error);
+covey_status prepared_sample_rows(const prepared_table *table, size_t count, random_stream *random,
+                                  arena *memory, double **cells, covey_error *error);
 
 #endif

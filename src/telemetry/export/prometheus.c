@@ -13,6 +13,11 @@ typedef struct {
     const job_metrics *job;
 } series;
 
+void prometheus_put_heading(FILE *out, const char *name, const char *type, const char *help)
+{
+    fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
 void prometheus_put_label(FILE *out, char before, const char *name, const char *value)
 {
     fprintf(out, "%c%s=\"", before, name);
@@ -166,8 +171,7 @@ static covey_status write_families(FILE *out, const void *subject, covey_error *
     const job_list *jobs = subject;
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         const char *name = families[i].name;
-        fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, families[i].help, name,
-                families[i].type);
+        prometheus_put_heading(out, name, families[i].type, families[i].help);
         for (size_t job = 0; job < jobs->count; job++)
             families[i].put(&(series){out, name, &jobs->items[job]});
     }

@@ -7,6 +7,9 @@
 
 #include <stdio.h>
 
+/* The lines that come before the samples of one metric. */
+void prometheus_put_heading(FILE *out, const char *name, const char *type, const char *help);
+
 /* Writes `before`, and then name="value" with its escapes. */
 void prometheus_put_label(FILE *out, char before, const char *name, const char *value);
 

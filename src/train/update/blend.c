@@ -160,10 +160,7 @@ static covey_status weigh(const model_update *update, const training_data *data,
                       "target and the columns have the same units and meaning as before.");
     bool keeps_factors = has_same_classes && was->target.metric == target->metric &&
                          (trial->rows < ROWS_FOR_FACTORS || is_picked_by_class(update));
-    const double *factors = keeps_factors ? was->factors : after.factors;
-    blend->has_factors = factors != NULL;
-    if (factors)
-        memcpy(blend->factors, factors, target->class_count * sizeof *factors);
+    blend->factors = keeps_factors ? was->factors : after.factors;
     return COVEY_OK;
 }
 
@@ -185,7 +182,7 @@ static lineage descend(const model_update *update, const covey_model *added)
 {
     const covey_model *earlier = update->earlier;
     lineage next = added->origin;
-    next.preset = earlier->origin.base.rows > 0 ? earlier->origin.preset : "default";
+    next.preset = update_earlier_preset(update);
     next.time = update->options.time;
     next.updates = earlier->origin.updates + 1;
     if (update->kind == UPDATE_ANEW)
@@ -218,7 +215,7 @@ static covey_status join(const model_update *update, const update_blend *blend,
                    (model_parts){.design = &design,
                                  .temperature = blend->temperature,
                                  .loss = blend->loss,
-                                 .factors = blend->has_factors ? blend->factors : NULL,
+                                 .factors = blend->factors,
                                  .offsets = blend->offsets,
                                  .origin = &origin},
                    joined, error));

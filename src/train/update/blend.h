@@ -9,8 +9,8 @@ typedef struct {
     update_trial trial;
     covey_model was; /* the earlier model before it was flattened; it borrows from that */
     double added_shares[1 + QUANTILE_LIMIT];
-    double temperature, offsets[QUANTILE_LIMIT], factors[CLASS_LIMIT];
-    bool has_factors;
+    double temperature, offsets[QUANTILE_LIMIT];
+    const double *factors;     /* the earlier model's or the trial's; may be NULL */
     double loss, earlier_loss; /* on the trial's rows; NaN without any */
 } update_blend;
 

@@ -229,11 +229,17 @@ static covey_status repeat_members(model_update *self, double share, covey_error
     return COVEY_OK;
 }
 
+const char *update_earlier_preset(const model_update *self)
+{
+    const lineage *origin = &self->earlier->origin;
+    return origin->base.rows > 0 ? origin->preset : "default";
+}
+
 static covey_status choose_members(model_update *self, const training_data *data,
                                    covey_error *error)
 {
     const covey_model *earlier = self->earlier;
-    const char *preset = earlier->origin.base.rows > 0 ? earlier->origin.preset : "default";
+    const char *preset = update_earlier_preset(self);
     if (self->options.members.count > 0 || self->options.preset)
         return COVEY_OK;
     bool has_new_classes = data->design.target.class_count > earlier->target.class_count;

@@ -40,6 +40,9 @@ void update_amend_request(const model_update *self, design_request *request);
 /* Once the design is made: finds the new rows, and sets the members to train in `options`. */
 covey_status update_plan(model_update *self, training_data *data, covey_error *error);
 
+/* NULL if its members were named. A model without a lineage is taken to have the default. */
+const char *update_earlier_preset(const model_update *self);
+
 /* True when each member is fitted once, and not once for each fold. */
 bool update_shares_hold_out(const model_update *self, const training_data *data);
 
