@@ -15,6 +15,9 @@ trap 'rm -f "$outcome"' EXIT
 # The codes can do without a rank that dies, but ScaLAPACK would wait for it until the time limit.
 [[ $* != *--code[\ =]scalapack* ]] || export SLURM_KILL_BAD_EXIT=1
 
+# In Slurm 22.05, PMIx's default barrier holds nobody in a small job, which can crash Open MPI.
+export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
+
 # Left to itself, srun would use only the first component of a heterogeneous job, and in Slurm
 # 22.05 to 23.02 it would not know --cpus-per-task.
 step=()

@@ -12,6 +12,9 @@ set -u
 outcome=$(mktemp) || exit
 trap 'rm -f "$outcome"' EXIT
 
+# In Slurm 22.05, PMIx's default barrier holds nobody in a small job, which can crash Open MPI.
+export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
+
 # Left to itself, srun would use only the first component of a heterogeneous job, and in Slurm
 # 22.05 to 23.02 it would not know --cpus-per-task.
 step=()

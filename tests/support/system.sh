@@ -201,7 +201,7 @@ completed() {
 
 # Restarts the script inside a private Slurm cluster: see slurm-cluster.
 enter_slurm() {
-    export COVEY_SLURM_MPI=pmi2
+    export COVEY_SLURM_MPI=pmi2 SLURM_PMIX_FENCE=ring # as docs/slurm.md advises
     ! uses_open_mpi || COVEY_SLURM_MPI=pmix
     [[ -z ${COVEY_IN_SLURM:-} ]] || return 0
     local tool launch=(env COVEY_IN_SLURM=1 "$COVEY_SOURCE/tests/support/slurm-cluster")
@@ -215,6 +215,15 @@ enter_slurm() {
 
 examples_of() {
     covey "$1" --help | sed '1,/^Examples:/d; s/^ *//'
+}
+
+# A wait in vain has its cause in what the job in the background said.
+explain_failure() {
+    local file
+    uniq "$scratch/log" | tail -n 40
+    for file in "$1"/{job.log,stderr}; do
+        [[ ! -s $file ]] || tail --verbose -n 15 "$file"
+    done
 }
 
 run_tests() {
@@ -239,7 +248,7 @@ run_tests() {
             echo "ok      $name ($((SECONDS - started)) s)"
         else
             echo "FAILED  $name"
-            tail -n 40 "$scratch/log" | sed 's/^/        /'
+            explain_failure "$scratch/$name" | sed 's/^/        /'
             verdict=1
         fi
     done

@@ -8,9 +8,10 @@ source "$COVEY_SOURCE/tests/support/python.sh"
 enter_slurm
 
 # enqueue SCRIPT ARGUMENT...: prints the job's number. Its output goes to job.log.
+# The scripts must choose their barrier themselves.
 enqueue() {
     rm -f job.log
-    sbatch --parsable --nodes=4 --cpus-per-task=2 --output=job.log \
+    env --unset=SLURM_PMIX_FENCE sbatch --parsable --nodes=4 --cpus-per-task=2 --output=job.log \
         "$COVEY_SOURCE/jobs/slurm/$1.sbatch" "${@:2}"
 }
 
@@ -217,6 +218,34 @@ SCRIPT
     uses_open_mpi || expect_text job.log 'have not all started'
 }
 
+# Rank 0 polls for a second at a point of MPI_Init where a message would crash it.
+test_no_rank_gets_ahead_of_one_that_starts_slowly() {
+    uses_open_mpi || not_run "only Open MPI relies on Slurm's barrier"
+    $CC -shared -fPIC -D_GNU_SOURCE -o linger.so -x c - -ldl <<'SOURCE'
+#include <dlfcn.h>
+#include <unistd.h>
+int opal_progress(void);
+int mca_pml_base_bsend_init(int threads)
+{
+    for (int naps = 0; naps < 1000; naps++, usleep(1000))
+        opal_progress();
+    unlink("to-linger");
+    return ((int (*)(int))dlsym(RTLD_NEXT, __func__))(threads);
+}
+SOURCE
+    cat >lingering <<SCRIPT
+#!/bin/sh
+[ "\$SLURM_PROCID" != 0 ] || export ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=./linger.so
+exec "$COVEY" "\$@"
+SCRIPT
+    chmod +x lingering
+    touch to-linger
+    make_tables binary
+    COVEY=$PWD/lingering SLURM_KILL_BAD_EXIT=1 submit train train.csv --target y -o model.h5 \
+        --member tree
+    [[ ! -e to-linger ]] || not_run "this Open MPI starts in another way"
+}
+
 # It is on a host of another name, and is silent for longer than the others would take to give up
 # on it. Then the whole job is suspended.
 test_rank_0_is_waited_for_until_it_dies() {
@@ -262,21 +291,26 @@ SCRIPT
     scancel "$job"
 }
 
-submit_in_components() {
-    local job
-    job=$(sbatch --parsable --output=job.log --cpus-per-task=2 : --nodes=3 "$@")
-    await_end "$job"
+enqueue_in_components() {
+    sbatch --parsable --output=job.log --cpus-per-task=2 : --nodes=3 "$@"
 }
 
 test_a_heterogeneous_job_uses_every_component() {
+    local job
     make_tables binary
-    submit_in_components "$COVEY_SOURCE/jobs/slurm/train.sbatch" \
-        train.csv --target y -o model.h5 --member tree
+    job=$(enqueue_in_components "$COVEY_SOURCE/jobs/slurm/train.sbatch" \
+        train.csv --target y -o model.h5 --member tree)
+    if uses_open_mpi; then # srun itself may not end: see docs/troubleshooting.md
+        await grep -qs '^Wrote model.h5' job.log
+        scancel "$job"
+    else
+        await_end "$job"
+    fi
     expect_text job.log 'on 4 ranks'
 
     printf '#!/bin/sh\nsrun --mpi=%s "$@"\n' "$COVEY_SLURM_MPI" >own.sbatch
-    expect_refusal 2 'het-group=0-1' submit_in_components own.sbatch \
-        "$COVEY" train train.csv --target y -o model.h5
+    job=$(enqueue_in_components own.sbatch "$COVEY" train train.csv --target y -o model.h5)
+    expect_refusal 2 'het-group=0-1' await_end "$job"
 }
 
 # type_into_srun PLUGIN LINE: the output goes to the file terminal.
