@@ -2,7 +2,6 @@
 
 #include "ensembles/combiner.h"
 #include "ensembles/drift.h"
-#include "ensembles/explain/reference.h"
 #include "src/base/sizes.h"
 
 #include <stdlib.h>
@@ -260,8 +259,7 @@ static covey_status build(training_data *data, member_list *list, const schema *
                          .factors = list->has_factors ? list->factors : NULL,
                          .offsets = list->offsets};
     TRY(model_build(&parts, model, error));
-    TRY(profile_make(*model, &data->design, &data->table, error));
-    return reference_make(*model, &data->design, &data->table, error);
+    return profile_make(*model, &data->design, &data->table, error);
 }
 
 covey_status assemble_model(training_data *data, member_list *list, const schema *stacked,

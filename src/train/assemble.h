@@ -19,7 +19,8 @@ size_t assemble_heat_size(const training_data *data, const member_list *list);
 covey_status assemble_weigh(training_data *data, member_list *list, covey_error *error);
 
 /* Follows that. Any stackers, which see `stacked`, are first weighed with the members that feed
- * them, and the new weights replace the old if they do better. Free `*model` with model_free(). */
+ * them, and the new weights replace the old if they do better. The model has no reference rows yet.
+ * Free it with model_free(). */
 covey_status assemble_model(training_data *data, member_list *list, const schema *stacked,
                             covey_model **model, covey_error *error);
 

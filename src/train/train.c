@@ -1,5 +1,6 @@
 /* The training job: prepare the table, fit the members over the ranks, weigh them, save the model.
  */
+#include "ensembles/explain/reference.h"
 #include "src/base/json.h"
 #include "src/train/assemble.h"
 #include "src/train/distributed/distributed.h"
@@ -176,9 +177,13 @@ static covey_status make_model(training *self, covey_error *error)
                      options->members.count > 0 ? NULL : preset,
                      update->earlier ? &update->sketch : NULL, &origin, error));
     TRY(model_set_origin(self->model, &origin, error));
+    if (update->earlier)
+        TRY(blend_join(update, &self->blend, &self->data, &self->model, error));
+    TRY(reference_make(self->model, &self->data.design, &self->data.table, error));
     if (!update->earlier)
         return COVEY_OK;
-    TRY(blend_join(update, &self->blend, &self->data, &self->model, error));
+    if (update->kind == UPDATE_ALONE)
+        TRY(reference_blend(self->model, update->earlier, self->blend.added_shares[0], error));
     return lead_report(self->job, blend_describe(update, &self->blend, &self->data, self->model),
                        error);
 }

@@ -3,7 +3,6 @@
 #include "ensembles/calibration.h"
 #include "ensembles/combiner.h"
 #include "ensembles/drift.h"
-#include "ensembles/explain/reference.h"
 #include "ensembles/model_join.h"
 #include "src/base/json.h"
 
@@ -224,8 +223,7 @@ static covey_status join(const model_update *update, const update_blend *blend,
     if ((blend->trial.rows < ROWS_FOR_SCORE || is_picked_by_class(update)) &&
         earlier->target.metric == added->target.metric)
         (*joined)->score = blend->was.score;
-    TRY(reference_make(*joined, &data->design, &data->table, error));
-    return is_alone ? reference_blend(*joined, earlier, blend->added_shares[0], error) : COVEY_OK;
+    return COVEY_OK;
 }
 
 covey_status blend_join(const model_update *update, update_blend *blend, const training_data *data,
