@@ -284,7 +284,8 @@ covey_status scheduler_create(schedule_rules rules, arena *memory, scheduler **m
 
 pool_policy scheduler_policy(scheduler *self)
 {
-    return (pool_policy){.next = next, .hear = hear, .self = self, .hint = hint};
+    return (pool_policy){
+        .next = next, .hear = hear, .self = self, .hint = hint, .speeds = self->book.paces};
 }
 
 double scheduler_task_seconds(const scheduler *self, size_t task)

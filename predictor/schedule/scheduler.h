@@ -19,7 +19,7 @@ typedef struct scheduler scheduler;
 covey_status scheduler_create(schedule_rules rules, arena *memory, scheduler **made,
                               covey_error *error);
 
-/* For a stage with nothing queued ahead. */
+/* It takes a task to start when it is handed out, so the plan must queue none ahead. */
 pool_policy scheduler_policy(scheduler *self);
 
 /* A task's corrected time on one thread of speed 1. */

@@ -5,6 +5,7 @@
 
 #include "src/base/buffer.h"
 #include "src/base/locality.h"
+#include "src/runtime/pace.h"
 
 #define NOTHING_TO_RUN SIZE_MAX
 
@@ -48,6 +49,9 @@ typedef struct {
 
     /* For the task that `next` has just given to `rank`. May be NULL. */
     shard_hint (*hint)(void *self, int rank);
+
+    /* How fast each rank runs its tasks. NULL if even a slow root must take its own. */
+    pace_estimator *speeds;
 } pool_policy;
 
 #endif

@@ -3,7 +3,16 @@
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
 
+#include <math.h>
+
 #define NO_COPY SIZE_MAX
+
+/* A slow root rests between tasks, for this many times as long as the last one took. */
+static const double REST_PER_TASK = 8, SHORTEST_REST = 2;
+
+/* It may take this long to answer a result, so the other ranks get that much work in advance. */
+static const double SLUGGISH_SECONDS = 0.3;
+enum { MOST_QUEUED_AHEAD = 15 };
 
 /* One run of a task. Copies are numbered as the stage's tickets are. */
 typedef struct {
@@ -29,7 +38,10 @@ typedef struct {
     buffer copies;
     task_state *tasks;
     rank_state *ranks;
-    size_t finished_count;
+    size_t finished_count, slot_count;
+    bool root_is_slow;
+    double root_rests_until;
+    double others_seconds, others_finished; /* the tasks of the ranks but the root */
     bool done;
 } pool;
 
@@ -57,10 +69,60 @@ static void start_copy(pool *self, size_t task, int rank)
         coordinator_assign(self->root, rank, &assigned) - self->first_ticket;
 }
 
+static bool is_slow(const pool *self, int rank)
+{
+    pace_estimator *speeds = self->plan->policy.speeds;
+    return speeds && pace_speed(speeds, rank) > 0 && pace_is_slow(speeds, pace_speed(speeds, rank));
+}
+
+static bool another_can_take_over(const pool *self)
+{
+    for (int rank = ROOT + 1; rank < self->root->context->size; rank++)
+        if (self->ranks[rank].slots > 0 && !self->ranks[rank].silent && !is_slow(self, rank))
+            return true;
+    return false;
+}
+
+static void rest_root(pool *self, double after_seconds)
+{
+    self->root_rests_until =
+        context_now(self->root->context) + fmax(REST_PER_TASK * after_seconds, SHORTEST_REST);
+}
+
+static void judge_root(pool *self)
+{
+    bool was_slow = self->root_is_slow;
+    self->root_is_slow = is_slow(self, ROOT) && another_can_take_over(self);
+    if (self->root_is_slow && !was_slow)
+        rest_root(self, 0);
+}
+
+/* Queues shrink towards the end, so that the ranks finish together. */
+static size_t queued_for_slow_root(const pool *self)
+{
+    if (self->others_seconds <= 0)
+        return 0;
+    double enough = SLUGGISH_SECONDS * self->others_finished / self->others_seconds;
+    size_t left_for_each = (self->plan->task_count - self->finished_count) / self->slot_count;
+    return size_min((size_t)fmin(round(enough), MOST_QUEUED_AHEAD), left_for_each);
+}
+
+/* The tasks that the rank may have in hand. */
+static size_t capacity_of(pool *self, int rank)
+{
+    size_t ahead = self->plan->queued_ahead;
+    judge_root(self);
+    if (self->root_is_slow && rank == ROOT)
+        return context_now(self->root->context) >= self->root_rests_until;
+    if (self->root_is_slow && !is_slow(self, rank))
+        ahead = size_max(ahead, queued_for_slow_root(self));
+    return self->ranks[rank].slots * (1 + ahead);
+}
+
 static void fill_slots(pool *self, int rank)
 {
     const pool_policy *policy = &self->plan->policy;
-    size_t capacity = self->ranks[rank].slots * (1 + self->plan->queued_ahead);
+    size_t capacity = capacity_of(self, rank);
     while (!self->ranks[rank].silent && self->root->workers[rank].unanswered < capacity) {
         size_t task = policy->next(policy->self, rank, context_now(self->root->context));
         if (task == NOTHING_TO_RUN)
@@ -75,6 +137,7 @@ static void admit(pool *self, int rank)
     size_t fair_share = divide_up(self->plan->task_count, (size_t)self->root->context->size);
     size_t slots = size_min(member->threads, fair_share);
     self->ranks[rank].slots = slots;
+    self->slot_count += slots;
     self->ranks[rank].threads_per_task = member->threads / slots;
     tell_policy(self, (pool_news){.kind = NEWS_JOINED,
                                   .rank = rank,
@@ -106,19 +169,26 @@ static void cancel_other_copies(pool *self, size_t task, size_t winner)
 static covey_status take_result(pool *self, worker_event *event, covey_error *error)
 {
     copy *ended = copy_of(self, event->ticket);
+    double seconds = event->timing.end - event->timing.start;
     if (ended)
         ended->answered = true;
+    if (ended && event->rank == ROOT)
+        rest_root(self, seconds);
     if (!ended || event->kind != EVENT_DONE || self->tasks[ended->task].finished)
         return COVEY_OK;
     size_t task = ended->task;
     self->tasks[task].finished = true;
     self->done = ++self->finished_count == self->plan->task_count;
+    if (event->rank != ROOT) {
+        self->others_seconds += seconds;
+        self->others_finished++;
+    }
     cancel_other_copies(self, task, event->ticket - self->first_ticket);
     tell_policy(self, (pool_news){.kind = NEWS_FINISHED,
                                   .rank = event->rank,
                                   .task = task,
                                   .steps = (uint64_t)event->timing.steps,
-                                  .seconds = event->timing.end - event->timing.start});
+                                  .seconds = seconds});
     return self->plan->accept(self->plan->user, task, &event->body, &event->timing, error);
 }
 

@@ -1,4 +1,8 @@
-/* Running a stage of independent tasks, wherever its policy says. */
+/* Running a stage of independent tasks, wherever its policy says.
+ *
+ * Every rank waits on the root, so a slow one only coordinates, as long as a faster rank answers.
+ * Now and then it gets one task, to show whether it has recovered.
+ */
 #ifndef COVEY_RUNTIME_POOL_H
 #define COVEY_RUNTIME_POOL_H
 
@@ -11,7 +15,7 @@ typedef struct {
     pool_policy policy;
 
     /* Tasks queued on a rank beyond those that it runs, for each thread: they hide the round trip
-     * between short tasks. */
+     * between short tasks. A slow root queues more. */
     size_t queued_ahead;
 
     /* Writes what a rank needs, beside the setup and the task's number. May be NULL. */

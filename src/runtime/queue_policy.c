@@ -1,7 +1,5 @@
 #include "src/runtime/queue_policy.h"
 
-#include "src/runtime/pace.h"
-
 #include <math.h>
 
 typedef struct {
@@ -14,7 +12,8 @@ typedef struct {
     queue_rules rules;
     task_state *tasks;
     size_t first_unfinished, first_unstarted;
-    pace_estimator *paces; /* in tasks, each timed from being handed out to its result */
+    pace_estimator *paces;  /* in tasks, each timed from being handed out to its result */
+    pace_estimator *speeds; /* timed by the ranks, so that a sluggish root makes none seem slow */
 } queue;
 
 static bool is_stuck(const queue *self, const task_state *task, double now)
@@ -40,9 +39,12 @@ static size_t choose(queue *self, int rank, double now)
 static size_t next(void *state, int rank, double now)
 {
     queue *self = state;
-    size_t task = choose(self, rank, now);
-    if (task != NOTHING_TO_RUN)
-        self->tasks[task] = (task_state){.rank = rank, .started = now};
+    size_t started = self->first_unstarted, task = choose(self, rank, now);
+    if (task == NOTHING_TO_RUN)
+        return task;
+    if (task < started) /* a rank whose every task is backed up has no other record */
+        pace_note(self->speeds, self->tasks[task].rank, 1, now - self->tasks[task].started, false);
+    self->tasks[task] = (task_state){.rank = rank, .started = now};
     return task;
 }
 
@@ -56,6 +58,7 @@ static void hear(void *state, const pool_news *news)
     self->tasks[news->task].finished = true;
     double since_latest_copy = news->now - self->tasks[news->task].started;
     pace_note(self->paces, news->rank, 1, fmax(since_latest_copy, news->seconds), true);
+    pace_note(self->speeds, news->rank, 1, news->seconds, true);
     while (self->first_unfinished < self->first_unstarted &&
            self->tasks[self->first_unfinished].finished)
         self->first_unfinished++;
@@ -66,8 +69,11 @@ covey_status queue_policy_create(queue_rules rules, size_t ranks, arena *memory,
 {
     queue made = {.rules = rules,
                   .tasks = ARENA_ARRAY(memory, task_state, rules.task_count),
-                  .paces = pace_create(ranks, memory)};
-    *policy = (pool_policy){
-        .next = next, .hear = hear, .self = arena_copy(memory, &made, 1, sizeof made)};
+                  .paces = pace_create(ranks, memory),
+                  .speeds = pace_create(ranks, memory)};
+    *policy = (pool_policy){.next = next,
+                            .hear = hear,
+                            .self = arena_copy(memory, &made, 1, sizeof made),
+                            .speeds = made.speeds};
     return memory->failed ? NO_MEMORY(error) : COVEY_OK;
 }

@@ -15,11 +15,13 @@ typedef struct {
     uint64_t salt; /* reaches the ranks through the setup alone */
     int failing_task, rank_that_refuses, rank_that_freezes;
     size_t stages;
-    bool copies_race;
+    bool copies_race, root_is_slow;
 
     size_t next_task[MOST_RANKS]; /* while copies race */
     size_t accepted[TASKS], recorded_as_done[TASKS];
     bool passed_over[MOST_RANKS];
+    const coordinator *root;
+    size_t done_by_root, most_in_hand;
 } trial;
 
 /* From nothing to 3 MB, so that results travel by every protocol that MPI has. */
@@ -79,6 +81,9 @@ static covey_status accept_result(void *user, size_t task, buffer *result, const
         CHECK(result->data[i] == result_byte(self->salt, task, i));
     CHECK(timing->task == (int64_t)task && timing->end - timing->start >= 0.005);
     self->accepted[task]++;
+    self->done_by_root += timing->rank == ROOT;
+    if (self->root->workers[timing->rank].unanswered >= self->most_in_hand)
+        self->most_in_hand = self->root->workers[timing->rank].unanswered + 1;
     if (self->copies_race && task % 10 == 9)
         clock_sleep(0.02); /* copies run on to their end while the root is away */
     return COVEY_OK;
@@ -135,6 +140,10 @@ static covey_status run_stage(trial *self, coordinator *root, uint64_t salt, are
                             &plan.policy, error));
     if (self->copies_race)
         plan.policy = (pool_policy){.next = next_copy, .hear = ignore_news, .self = self};
+    plan.policy.speeds = self->root_is_slow ? pace_create(MOST_RANKS, memory) : NULL;
+    for (int rank = 0; self->root_is_slow && rank < root->context->size; rank++)
+        pace_set_speed(plan.policy.speeds, rank, rank == ROOT ? 1 : 10);
+    self->root = root;
     return pool_run(root, &plan, error);
 }
 
@@ -192,6 +201,31 @@ static void a_task_is_done_once_however_many_copies_finish(covey_context *contex
     check_all_accepted(&self);
 }
 
+/* It gets a task on trial every two seconds at most, and the plan alone allows four in hand. */
+static void a_slow_root_computes_only_if_it_is_alone(covey_context *context)
+{
+    trial self = healthy(context);
+    self.root_is_slow = true;
+    double started = clock_now();
+    CHECK(run_job(&self).status == COVEY_OK);
+    check_all_accepted(&self);
+    if (context->rank == ROOT && context->size > 1)
+        CHECK((double)self.done_by_root <= (clock_now() - started) / 2 && self.most_in_hand > 4);
+}
+
+static void a_slow_root_stands_in_for_its_only_frozen_worker(covey_context *context)
+{
+    pid_t frozen = process_of_rank(1);
+    trial self = healthy(context);
+    self.root_is_slow = true;
+    self.rank_that_freezes = 1;
+    CHECK(run_job(&self).status == COVEY_OK);
+    check_all_accepted(&self);
+    if (context->rank == ROOT)
+        kill(frozen, SIGCONT);
+    each_stage_gets_each_result_once(context);
+}
+
 static void every_rank_learns_of_a_failed_task(covey_context *context)
 {
     trial self = healthy(context);
@@ -239,9 +273,12 @@ int main(void)
     covey_context *context = ranks_begin();
     each_stage_gets_each_result_once(context);
     a_task_is_done_once_however_many_copies_finish(context);
+    a_slow_root_computes_only_if_it_is_alone(context);
     every_rank_learns_of_a_failed_task(context);
     every_rank_learns_of_a_refused_setup(context);
     a_request_to_stop_is_spent_on_one_job(context);
+    if (context->size == 2)
+        a_slow_root_stands_in_for_its_only_frozen_worker(context);
     if (context->size > 2)
         a_frozen_rank_is_given_up_and_rejoins_later(context);
     return ranks_end(context);

@@ -61,12 +61,30 @@ static void a_late_task_is_backed_up_elsewhere(void **state)
     assert_int_equal(next(policy, 0, 4), 1);
 }
 
+static void a_rank_is_slow_by_its_own_times_or_by_being_backed_up(void **state)
+{
+    (void)state;
+    pool_policy policy = policy_for((queue_rules){.task_count = 3});
+    for (int rank = 0; rank < 3; rank++)
+        assert_int_equal(next(policy, rank, 0), rank);
+    pool_news heard_late = {.kind = NEWS_FINISHED, .rank = 1, .task = 1, .now = 1, .seconds = 0.1};
+    policy.hear(policy.self, &heard_late);
+    heard_late.task = (size_t)(heard_late.rank = 2);
+    heard_late.now = 3;
+    policy.hear(policy.self, &heard_late);
+    assert_int_equal(next(policy, 1, 3), 0);
+    assert_true(pace_speed(policy.speeds, 0) > 0);
+    assert_true(pace_is_slow(policy.speeds, pace_speed(policy.speeds, 0)));
+    assert_false(pace_is_slow(policy.speeds, pace_speed(policy.speeds, 2)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tasks_start_in_order_within_the_window),
         cmocka_unit_test(a_silent_ranks_task_is_backed_up_once),
         cmocka_unit_test(a_late_task_is_backed_up_elsewhere),
+        cmocka_unit_test(a_rank_is_slow_by_its_own_times_or_by_being_backed_up),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     arena_release(&memory);
