@@ -9,6 +9,8 @@ libinternal_la_SOURCES += \
 	src/runtime/crew.h \
 	src/runtime/crew_seat.c \
 	src/runtime/crew_seat.h \
+	src/runtime/depot.c \
+	src/runtime/depot.h \
 	src/runtime/exchange.c \
 	src/runtime/exchange.h \
 	src/runtime/executor.c \
@@ -42,7 +44,7 @@ libinternal_la_SOURCES += \
 
 unit_tests += tests/unit/test_clock_fit tests/unit/test_pace tests/unit/test_place
 unit_tests += tests/unit/test_queue_policy tests/unit/test_roster
-mpi_tests += tests/mpi/test_mailbox tests/mpi/test_backlog tests/mpi/test_context
+mpi_tests += tests/mpi/test_mailbox tests/mpi/test_backlog tests/mpi/test_context tests/mpi/test_depot
 mpi_tests += tests/mpi/test_crew tests/mpi/test_pool tests/mpi/test_spans tests/mpi/test_stages
 system_tests += tests/system/mishaps.sh tests/system/openblas.sh tests/system/spans.sh
 EXTRA_DIST += tests/support/mishap.c

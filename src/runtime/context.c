@@ -139,7 +139,8 @@ static covey_status join(covey_context *context, MPI_Comm communicator, covey_er
         return NO_MEMORY(error);
     TRY(mailbox_open(&context->mail, context->communicator, error));
     ration_neighbours(context);
-    return COVEY_OK;
+    context->depot = depot_create(&context->mail, (size_t)context->size);
+    return context->depot ? COVEY_OK : NO_MEMORY(error);
 }
 
 static covey_status create(MPI_Comm communicator, covey_context **context, covey_error *error)
@@ -227,6 +228,7 @@ void covey_context_free(covey_context *context)
 {
     if (!context)
         return;
+    depot_free(context->depot);
     mailbox_close(&context->mail);
     if (context->communicator != MPI_COMM_NULL)
         MPI_Comm_free(&context->communicator); /* collective in name, but local in MPICH */

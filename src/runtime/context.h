@@ -4,7 +4,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/memory_limit.h"
-#include "src/runtime/mailbox.h"
+#include "src/runtime/depot.h"
 
 #include <covey/context.h>
 #include <pthread.h>
@@ -21,13 +21,14 @@ struct covey_context {
     size_t ranks_on_node;            /* this one included */
     double epoch; /* when it left the one collective call, as all did at about that time */
     mailbox mail;
+    depot *depot;
     atomic_bool stop_requested;
 
     /* On the root. A rank that was given up on may still answer, during a later job: whatever it
      * sends is dropped until it has said goodbye to each of the jobs that it missed. */
     uint32_t *goodbyes_owed;
-    uint64_t sums;     /* between peers, likewise counted over all jobs */
-    buffer lost_ranks; /* of int */
+    uint64_t setups, sums; /* likewise counted over all jobs */
+    buffer lost_ranks;     /* of int */
     char *summary;
 
     pthread_mutex_t temporaries_lock;

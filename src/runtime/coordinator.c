@@ -38,6 +38,7 @@ static void post_setup(coordinator *root, uint64_t stage, const buffer *setup)
 {
     covey_context *context = root->context;
     setup_trailer trailer = {.number = ++root->setups,
+                             .serial = ++context->setups,
                              .stage = stage,
                              .threads = root->threads_wanted,
                              .counters = root->record.counters};
@@ -181,6 +182,8 @@ static covey_status read_message(coordinator *root, message *received, worker_ev
     uint32_t *owed = &root->context->goodbyes_owed[received->peer];
     note_heard(root, received->peer);
     event->rank = received->peer;
+    if (worker_hear_peer(&root->local, received))
+        return COVEY_OK;
     if (*owed > 0) {
         *owed -= received->kind == MESSAGE_GOODBYE;
         return COVEY_OK;
@@ -375,6 +378,7 @@ static void read_last_messages(coordinator *root)
         uint32_t *owed = &root->context->goodbyes_owed[received.peer];
         if (root->workers)
             note_heard(root, received.peer);
+        worker_hear_peer(&root->local, &received);
         if (root->workers && *owed <= 1)
             log_last_message(root, &received);
         *owed -= received.kind == MESSAGE_GOODBYE && received.peer != ROOT;
@@ -428,12 +432,17 @@ void coordinator_dismiss(coordinator *root, const covey_error *outcome)
         message_send(&context->mail, rank, MESSAGE_STOP, NULL, outcome, sizeof *outcome);
         context->goodbyes_owed[rank]++;
     }
+    worker_sign_off(&root->local);
     if (root->local.threads)
-        worker_sign_off(&root->local);
+        worker_say_goodbye(&root->local);
     worker_release(&root->local);
     double stopped_at = clock_now();
-    for (read_last_messages(root); awaits_goodbye(root, stopped_at); read_last_messages(root))
+    for (read_last_messages(root);
+         !worker_is_settled(&root->local) || awaits_goodbye(root, stopped_at);
+         read_last_messages(root))
         clock_sleep(mailbox_pause(&context->mail, LONGEST_PAUSE));
+    for (int rank = 1; rank < context->size; rank++)
+        mailbox_send(&context->mail, rank, MESSAGE_LEAVE, NULL);
     mailbox_flush(&context->mail); /* a lost rank that wakes later must find its dismissal */
     name_lost_ranks(root);
     close_logbook(root);

@@ -35,7 +35,7 @@ struct executor {
     pthread_cond_t submitted, ended_one;
     struct queued_task_list held /* until a sum comes */, waiting, running, ended;
     uint32_t threads_named;
-    bool stopping;
+    bool stopping, woken;
     size_t thread_count;
     pthread_t threads[];
 };
@@ -55,6 +55,7 @@ static covey_status call_stage(const job_stage *stage, queued_task *task, covey_
                       .result = &task->result,
                       .threads = task->assigned.threads,
                       .control = &task->control,
+                      .depot = task->pool->context->depot,
                       .posts = &task->posts,
                       .parcels = cursor_over(&task->parcels)};
     TRY(stage->kind->run(stage->state, &call, error));
@@ -252,6 +253,7 @@ static void cancel_matching(executor *pool, const uint64_t *ticket)
         for (queued_task *task = TAILQ_FIRST(lists[i]); task; task = TAILQ_NEXT(task, link))
             if (!ticket || task->assigned.ticket == *ticket)
                 atomic_store(&task->control.cancelled, true);
+    depot_rouse(pool->context->depot);
 }
 
 void executor_cancel(executor *threads, uint64_t ticket)
@@ -341,9 +343,19 @@ void executor_wait(executor *threads, double seconds)
 {
     struct timespec deadline = clock_timespec(clock_now() + seconds);
     pthread_mutex_lock(&threads->lock);
-    if (TAILQ_EMPTY(&threads->ended))
+    if (TAILQ_EMPTY(&threads->ended) && !threads->woken)
         pthread_cond_timedwait(&threads->ended_one, &threads->lock, &deadline);
+    threads->woken = false;
     pthread_mutex_unlock(&threads->lock);
+}
+
+void executor_wake(void *threads)
+{
+    executor *pool = threads;
+    pthread_mutex_lock(&pool->lock);
+    pool->woken = true;
+    pthread_cond_signal(&pool->ended_one);
+    pthread_mutex_unlock(&pool->lock);
 }
 
 void executor_stop(executor *threads)

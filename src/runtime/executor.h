@@ -45,6 +45,9 @@ void executor_abandon(executor *threads, buffer *spans);
 /* Sleeps, but wakes as soon as there is a task to collect. */
 void executor_wait(executor *threads, double seconds);
 
+/* Ends that sleep, or the next. This call is for any thread. */
+void executor_wake(void *threads);
+
 /* Accepts NULL. */
 void executor_stop(executor *threads);
 

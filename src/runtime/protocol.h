@@ -20,7 +20,10 @@ typedef enum {
     MESSAGE_CANCEL, /* a ticket */
     MESSAGE_CLOCK,  /* the time on the root's clock, a double */
     MESSAGE_STOP,   /* the job's outcome, a covey_error */
+    MESSAGE_LEAVE,  /* empty: the ranks have said goodbye, so no peer will ask for more */
     MESSAGE_PEER,   /* from any rank: see exchange.h */
+    MESSAGE_FETCH,  /* likewise, as is the answer to it: see depot.h */
+    MESSAGE_ITEM,
 
     /* To the root. */
     MESSAGE_READY,     /* the reply, and a ready_trailer */
@@ -38,6 +41,7 @@ typedef enum {
 
 typedef struct {
     uint64_t number;  /* counts the job's setups from 1 */
+    uint64_t serial;  /* and those of all the context's jobs */
     uint64_t stage;   /* its row in the job's table, or NO_STAGE */
     uint64_t threads; /* 0 for the rank's share of its cores */
     counter_choice counters;

@@ -3,8 +3,7 @@
 #ifndef COVEY_RUNTIME_STAGE_H
 #define COVEY_RUNTIME_STAGE_H
 
-#include "src/base/buffer.h"
-#include "src/base/control.h"
+#include "src/runtime/depot.h"
 
 typedef struct {
     size_t task;
@@ -12,6 +11,7 @@ typedef struct {
     buffer *result; /* empty; goes back to the root */
     size_t threads; /* that the task may use */
     task_control *control;
+    depot *depot;
 
     /* See exchange.h. The `order` of a task that awaited a sum is the total. */
     buffer *posts;

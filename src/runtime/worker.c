@@ -9,6 +9,9 @@ static const double LONGEST_PAUSE = 5e-3;
 /* A root that gave up on a rank never takes its last messages. */
 static const double GOODBYE_SECONDS = 5;
 
+/* Nor does a frozen peer answer the last requests. */
+static const double SETTLE_SECONDS = 0.4;
+
 static void report_failure(worker *self, const covey_error *error)
 {
     self->broken = true;
@@ -43,6 +46,7 @@ static rank_facts describe_rank(const worker *self)
 
 static void leave_stage(worker *self)
 {
+    depot_leave_stage(self->context->depot);
     if (self->in_force.kind && self->in_force.kind->release)
         self->in_force.kind->release(self->in_force.state);
     self->in_force = (job_stage){0};
@@ -62,6 +66,7 @@ static covey_status take_setup(worker *self, buffer *body, buffer *reply, covey_
                            &self->threads, error));
     }
     leave_stage(self);
+    depot_enter_stage(self->context->depot, setup.serial, executor_wake, self->threads);
     if (setup.stage != NO_STAGE)
         self->in_force = self->stages[setup.stage];
     if (self->in_force.kind && self->in_force.kind->set_up)
@@ -77,9 +82,17 @@ static void hand_over_total(worker *self)
         executor_deliver(self->threads, self->peers.number, &self->peers.total);
 }
 
+bool worker_hear_peer(worker *self, message *received)
+{
+    bool is_for_depot = received->kind == MESSAGE_FETCH || received->kind == MESSAGE_ITEM;
+    if (is_for_depot)
+        depot_hear(self->context->depot, received);
+    return is_for_depot;
+}
+
 void worker_obey(worker *self, message *received)
 {
-    if (self->broken)
+    if (worker_hear_peer(self, received) || self->broken || received->kind == MESSAGE_LEAVE)
         return;
     covey_error error = {0};
     if (received->kind == MESSAGE_SETUP) {
@@ -135,6 +148,7 @@ static void heartbeat_if_due(worker *self)
 
 void worker_report(worker *self)
 {
+    depot_serve(self->context->depot);
     if (!self->threads)
         return;
     result_trailer ended;
@@ -164,10 +178,21 @@ void worker_rest(worker *self, double longest)
 
 void worker_sign_off(worker *self)
 {
-    buffer goodbye = {0}, spans = {0};
-    if (self->threads) {
+    buffer spans = {0};
+    if (self->threads)
         executor_abandon(self->threads, &spans);
-        post_spans(self, &spans);
+    post_spans(self, &spans);
+}
+
+bool worker_is_settled(worker *self)
+{
+    return depot_settle(self->context->depot, SETTLE_SECONDS);
+}
+
+void worker_say_goodbye(worker *self)
+{
+    buffer goodbye = {0};
+    if (self->threads) {
         rank_vitals vitals = take_vitals(self);
         buffer_put(&goodbye, &vitals, 1, sizeof vitals);
     }
@@ -207,6 +232,31 @@ static covey_error work_until_stopped(worker *self)
     return failure;
 }
 
+/* A message that nobody takes can hang MPI_Finalize. So a rank says goodbye once its own requests
+ * are answered, and answers those of its peers until all have. */
+static void take_leave(worker *self)
+{
+    mailbox *mail = &self->context->mail;
+    bool said_goodbye = false, may_leave = false;
+    for (double deadline = clock_now() + GOODBYE_SECONDS;
+         clock_now() < deadline && mail->failure.status == COVEY_OK;) {
+        for (message received; !may_leave && mailbox_receive(mail, &received);) {
+            may_leave = received.kind == MESSAGE_LEAVE;
+            worker_hear_peer(self, &received);
+            buffer_release(&received.body);
+        }
+        if ((worker_is_settled(self) || may_leave) && !said_goodbye) {
+            worker_say_goodbye(self);
+            said_goodbye = true;
+        }
+        if (may_leave && mailbox_unsent(mail, ROOT) == 0)
+            return;
+        clock_sleep(mailbox_pause(mail, LONGEST_PAUSE));
+    }
+    if (!said_goodbye)
+        worker_say_goodbye(self);
+}
+
 covey_status worker_serve(covey_context *context, const job_stage *stages, covey_error *error)
 {
     worker self = worker_make(context, stages);
@@ -215,9 +265,7 @@ covey_status worker_serve(covey_context *context, const job_stage *stages, covey
     covey_error outcome = work_until_stopped(&self);
 
     worker_sign_off(&self);
-    double deadline = clock_now() + GOODBYE_SECONDS;
-    while (mailbox_unsent(mail, ROOT) > 0 && clock_now() < deadline)
-        clock_sleep(mailbox_pause(mail, LONGEST_PAUSE));
+    take_leave(&self);
     worker_release(&self);
     atomic_store(&context->stop_requested, false);
     if (error && outcome.status != COVEY_OK)

@@ -26,8 +26,11 @@ static inline worker worker_make(covey_context *context, const job_stage *stages
     return (worker){.context = context, .stages = stages, .peers.mail = &context->mail};
 }
 
-/* Acts on a SETUP, ASSIGN, CANCEL, CLOCK or PEER message, whose body it may take. */
+/* Acts on any message to a worker but STOP, and may take its body. */
 void worker_obey(worker *self, message *received);
+
+/* Likewise, but only on those that are for the depot. Says whether this was one. */
+bool worker_hear_peer(worker *self, message *received);
 
 /* Posts the results that are ready, and a heartbeat when one is due. */
 void worker_report(worker *self);
@@ -35,8 +38,11 @@ void worker_report(worker *self);
 /* Sleeps until it is time to look for messages again, or a task ends. */
 void worker_rest(worker *self, double longest);
 
-/* Ends the rank's part in the job. It posts the spans that the root lacks, and a goodbye. */
+/* The rank's part in the job ends in these steps. The first posts the spans that the root lacks.
+ * The second is repeated, between messages, until no peer's answer is worth waiting for. */
 void worker_sign_off(worker *self);
+bool worker_is_settled(worker *self);
+void worker_say_goodbye(worker *self);
 
 /* Waits for the tasks, and releases the stage in force. */
 void worker_release(worker *self);
