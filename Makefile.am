@@ -148,6 +148,7 @@ include src/report/Makefile.inc
 include src/serve/Makefile.inc
 include src/compact/Makefile.inc
 include src/parquet/Makefile.inc
+include src/pblas/Makefile.inc
 include src/cli/Makefile.inc
 include src/cli/shell/Makefile.inc
 include python/Makefile.inc

@@ -71,6 +71,7 @@ COVEY_LINK_IFELSE([$DEPENDENCY_CFLAGS], [], [COVEY_CALL([iconv.h], [iconv_open])
 
 dnl Before glibc 2.34, dlsym has a library of its own.
 COVEY_LINK_IFELSE([], [], [COVEY_CALL([dlfcn.h], [dlsym])], [DL_LIBS=], [DL_LIBS=-ldl])
+AC_SUBST([DL_LIBS])
 
 dnl MPI is part of the public interface. The rest of what libcovey uses is private to it.
 AC_SUBST([PRIVATE_LIBS], ["$HDF5_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS $SCALAPACK_LIBS $PAPI_LIBS \

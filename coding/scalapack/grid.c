@@ -49,6 +49,9 @@ process_grid grid_create(MPI_Comm communicator, int rows)
     int system = Csys2blacs_handle(communicator), handle = system;
     Cblacs_gridinit(&handle, "Column", rows, ranks / rows);
     Cfree_blacs_system_handle(system);
+    system = grid_system_handle(handle);
+    MPI_Comm_set_name(Cblacs2sys_handle(system), OWN_GRID_NAME);
+    Cfree_blacs_system_handle(system);
     MPI_Comm_set_errhandler(communicator, ours);
     MPI_Errhandler_free(&ours);
     return grid_of_handle(handle);
@@ -62,7 +65,7 @@ void grid_release(const process_grid *grid)
 static cyclic_axis make_axis(int block, int process, int first_process, int processes)
 {
     int turn = (process - first_process + processes) % processes;
-    return (cyclic_axis){(size_t)block, (size_t)processes, (size_t)turn};
+    return (cyclic_axis){(size_t)block, (size_t)block, (size_t)processes, (size_t)turn};
 }
 
 cyclic_axis axis_of_rows(const process_grid *grid, const array_descriptor *layout)
@@ -75,21 +78,41 @@ cyclic_axis axis_of_columns(const process_grid *grid, const array_descriptor *la
     return make_axis(layout->block_columns, grid->column, layout->first_grid_column, grid->columns);
 }
 
+/* The indices of the first block that are this rank's: all or none. */
+static size_t owned_of_first(cyclic_axis axis)
+{
+    return axis.turn == 0 ? axis.first_block : 0;
+}
+
+/* Among the blocks after the first, which are all of one size. */
+static size_t later_turn(cyclic_axis axis)
+{
+    return (axis.turn + axis.processes - 1) % axis.processes;
+}
+
 size_t axis_owned(cyclic_axis axis, size_t count)
 {
-    size_t cycle = axis.block * axis.processes, rest = count % cycle,
-           start = axis.turn * axis.block;
-    return count / cycle * axis.block + size_clamp(rest, start, start + axis.block) - start;
+    size_t later = count - size_min(count, axis.first_block);
+    size_t cycle = axis.block * axis.processes, start = later_turn(axis) * axis.block;
+    return size_min(count, owned_of_first(axis)) + later / cycle * axis.block +
+           size_clamp(later % cycle, start, start + axis.block) - start;
 }
 
 size_t axis_index(cyclic_axis axis, size_t local)
 {
-    return (local / axis.block * axis.processes + axis.turn) * axis.block + local % axis.block;
+    if (local < owned_of_first(axis))
+        return local;
+    size_t later = local - owned_of_first(axis);
+    return axis.first_block +
+           (later / axis.block * axis.processes + later_turn(axis)) * axis.block +
+           later % axis.block;
 }
 
 size_t axis_run(cyclic_axis axis, size_t local, size_t left)
 {
-    return axis.processes == 1 ? left : size_min(axis.block - local % axis.block, left);
+    size_t first = owned_of_first(axis);
+    size_t in_block = local < first ? first - local : axis.block - (local - first) % axis.block;
+    return axis.processes == 1 ? left : size_min(in_block, left);
 }
 
 covey_status spread_create(spread_matrix *made, const process_grid *grid, spread_shape shape,

@@ -23,7 +23,7 @@ void grid_release(const process_grid *grid);
 
 /* One dimension of a block-cyclic layout, as one rank sees it. */
 typedef struct {
-    size_t block;
+    size_t first_block, block;
     size_t processes;
     size_t turn; /* the first block that is this rank's */
 } cyclic_axis;

@@ -14,13 +14,28 @@ typedef struct {
     int leading;
 } array_descriptor;
 
-enum { DENSE_DESCRIPTOR = 1, NO_GRID = -1 };
+/* PBLAS also takes the second type, with the first block's rows and columns before `block_rows`. */
+enum { DENSE_DESCRIPTOR = 1, FIRST_BLOCK_DESCRIPTOR = 2, NO_GRID = -1 };
+
+/* The name of the communicators of Covey's own grids, by which libcovey-pblas knows them. */
+#define OWN_GRID_NAME "covey grid"
 
 int Csys2blacs_handle(MPI_Comm communicator);
+MPI_Comm Cblacs2sys_handle(int system);
+void Cblacs_get(int grid, int what, int *value);
 void Cfree_blacs_system_handle(int system);
 void Cblacs_gridinit(int *system_then_grid, const char *order, int rows, int columns);
 void Cblacs_gridinfo(int grid, int *rows, int *columns, int *row, int *column);
 void Cblacs_gridexit(int grid);
+
+/* Of the communicator that holds the grid's processes. */
+static inline int grid_system_handle(int grid)
+{
+    enum { SYSTEM_HANDLE_OF_GRID = 10 };
+    int system;
+    Cblacs_get(grid, SYSTEM_HANDLE_OF_GRID, &system);
+    return system;
+}
 
 void Cpdgemr2d(int rows, int columns, const double *from, int from_row, int from_column,
                const array_descriptor *from_layout, double *to, int to_row, int to_column,

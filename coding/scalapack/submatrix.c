@@ -3,15 +3,28 @@
 #include "src/base/sizes.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { TILE_ROWS = 4096, TILE_COLUMNS = 16 };
+typedef struct {
+    int rows, columns;
+} first_block;
 
-static covey_status check_layout(char name, const array_descriptor *layout,
+static array_descriptor read_descriptor(const int *numbers, first_block *first)
+{
+    array_descriptor layout;
+    memcpy(&layout, numbers, sizeof layout);
+    *first = (first_block){layout.block_rows, layout.block_columns};
+    size_t head = offsetof(array_descriptor, block_rows);
+    if (layout.type == FIRST_BLOCK_DESCRIPTOR)
+        memcpy((char *)&layout + head, (const char *)numbers + head + sizeof *first,
+               sizeof layout - head);
+    return layout;
+}
+
+static covey_status check_layout(char name, const array_descriptor *layout, first_block first,
                                  const process_grid *grid, covey_error *error)
 {
-    if (layout->type != DENSE_DESCRIPTOR)
+    if (layout->type != DENSE_DESCRIPTOR && layout->type != FIRST_BLOCK_DESCRIPTOR)
         return BAD_INPUT(error, "the descriptor of %c has type %d, where descinit() gives 1", name,
                          layout->type);
     if (grid->rows < 1)
@@ -21,6 +34,9 @@ static covey_status check_layout(char name, const array_descriptor *layout,
     if (layout->block_rows < 1 || layout->block_columns < 1)
         return BAD_INPUT(error, "%c has blocks of %d x %d, but they must be at least 1 x 1", name,
                          layout->block_rows, layout->block_columns);
+    if (first.rows < 1 || first.columns < 1)
+        return BAD_INPUT(error, "%c has a first block of %d x %d, but it must be at least 1 x 1",
+                         name, first.rows, first.columns);
     if (layout->first_grid_row < 0 || layout->first_grid_row >= grid->rows ||
         layout->first_grid_column < 0 || layout->first_grid_column >= grid->columns)
         return BAD_INPUT(error,
@@ -52,12 +68,13 @@ covey_status submatrix_locate(submatrix *found, const submatrix_arguments *given
 {
     *found = (submatrix){.place = {0, 0, (size_t)given->rows, (size_t)given->columns}};
     array_descriptor layout = {.grid = NO_GRID};
+    first_block first = {0};
     if (given->descriptor)
-        memcpy(&layout, given->descriptor, sizeof layout);
+        layout = read_descriptor(given->descriptor, &first);
     if (layout.grid == NO_GRID)
         return COVEY_OK;
     process_grid grid = grid_of_handle(layout.grid);
-    TRY(check_layout(given->name, &layout, &grid, error));
+    TRY(check_layout(given->name, &layout, first, &grid, error));
     TRY(check_bounds(given, &layout, error));
 
     matrix_block *place = &found->place, *owned = &found->owned;
@@ -65,6 +82,8 @@ covey_status submatrix_locate(submatrix *found, const submatrix_arguments *given
     place->column = (size_t)given->column - 1;
     found->down = axis_of_rows(&grid, &layout);
     found->across = axis_of_columns(&grid, &layout);
+    found->down.first_block = (size_t)first.rows;
+    found->across.first_block = (size_t)first.columns;
     owned->row = axis_owned(found->down, place->row);
     owned->column = axis_owned(found->across, place->column);
     owned->rows = axis_owned(found->down, place->row + place->rows) - owned->row;
@@ -93,53 +112,36 @@ submatrix submatrix_whole(const spread_matrix *of, const process_grid *grid)
                        .local = of->local};
 }
 
-typedef struct {
-    double alpha, beta;
-    const matrix_reader *source;
-    double *added, *kept; /* room for a tile each; `kept` stays zero if beta is */
-} update;
-
-/* `tile` is a transpose, and belongs at (`row`, `column`) of the file. */
-static covey_status update_tile(const update *sum, size_t row, size_t column, matrix tile,
-                                covey_error *error)
-{
-    matrix added = matrix_packed(sum->added, tile.rows, tile.columns, COVEY_FLOAT64);
-    if (sum->alpha != 0)
-        TRY(matrix_read(sum->source, row, column, added, error));
-    if (sum->beta != 0)
-        matrix_copy(matrix_packed(sum->kept, tile.rows, tile.columns, COVEY_FLOAT64), tile);
-    for (size_t i = 0; i < tile.rows * tile.columns; i++)
-        sum->added[i] =
-            (sum->alpha != 0 ? sum->alpha * sum->added[i] : 0) + sum->beta * sum->kept[i];
-    matrix_copy(tile, added);
-    return COVEY_OK;
-}
-
-static covey_status update_tiles(const submatrix *part, const update *sum, covey_error *error)
+covey_status submatrix_read(const submatrix *part, const matrix_reader *transpose, matrix target,
+                            covey_error *error)
 {
     const matrix_block *owned = &part->owned;
-    size_t bottom = owned->row + owned->rows, right = owned->column + owned->columns;
-    for (matrix_block tile = *owned; tile.column < right; tile.column += tile.columns) {
-        tile.columns =
-            axis_run(part->across, tile.column, size_min(right - tile.column, TILE_COLUMNS));
-        for (tile.row = owned->row; tile.row < bottom; tile.row += tile.rows) {
-            tile.rows = axis_run(part->down, tile.row, size_min(bottom - tile.row, TILE_ROWS));
-            TRY(update_tile(sum, axis_index(part->across, tile.column) - part->place.column,
-                            axis_index(part->down, tile.row) - part->place.row,
-                            matrix_transpose(matrix_window(part->local, tile)), error));
+    for (size_t column = 0, columns; column < owned->columns; column += columns) {
+        columns = axis_run(part->across, owned->column + column, owned->columns - column);
+        size_t file_row = axis_index(part->across, owned->column + column) - part->place.column;
+        for (size_t row = 0, rows; row < owned->rows; row += rows) {
+            rows = axis_run(part->down, owned->row + row, owned->rows - row);
+            TRY(matrix_read(transpose, file_row,
+                            axis_index(part->down, owned->row + row) - part->place.row,
+                            matrix_part(target, column, row, columns, rows), error));
         }
     }
     return COVEY_OK;
 }
 
-covey_status submatrix_update(const submatrix *part, double alpha, const matrix_reader *transpose,
-                              double beta, covey_error *error)
+void submatrix_update(const submatrix *part, double alpha, matrix added, double beta)
 {
-    double *room = calloc(2 * TILE_ROWS * TILE_COLUMNS, sizeof *room);
-    if (!room)
-        return NO_MEMORY(error);
-    update sum = {alpha, beta, transpose, room, room + TILE_ROWS * TILE_COLUMNS};
-    covey_status status = update_tiles(part, &sum, error);
-    free(room);
-    return status;
+    matrix own = matrix_transpose(matrix_window(part->local, part->owned));
+    double term[MATRIX_RUN] = {0}, kept[MATRIX_RUN] = {0}, sum[MATRIX_RUN];
+    for (size_t row = 0; row < own.rows; row++)
+        for (size_t column = 0; column < own.columns; column += MATRIX_RUN) {
+            size_t count = size_min(own.columns - column, MATRIX_RUN);
+            if (alpha != 0)
+                matrix_load(&added, row, column, count, term);
+            if (beta != 0)
+                matrix_load(&own, row, column, count, kept);
+            for (size_t i = 0; i < count; i++)
+                sum[i] = alpha * term[i] + beta * kept[i];
+            matrix_store(&own, row, column, count, sum);
+        }
 }

@@ -29,9 +29,12 @@ covey_status submatrix_locate(submatrix *found, const submatrix_arguments *given
 
 submatrix submatrix_whole(const spread_matrix *of, const process_grid *grid);
 
-/* Makes it alpha times what `transpose` holds, plus beta times itself. A term whose factor is zero
- * is not read, so that its NaNs don't spread. */
-covey_status submatrix_update(const submatrix *part, double alpha, const matrix_reader *transpose,
-                              double beta, covey_error *error);
+/* Fills `target`, which has the shape of the transpose of `owned`, with this rank's numbers. */
+covey_status submatrix_read(const submatrix *part, const matrix_reader *transpose, matrix target,
+                            covey_error *error);
+
+/* Makes it alpha times `added`, which is such a target, plus beta times itself. A term whose factor
+ * is zero is not read, so that its NaNs don't spread. */
+void submatrix_update(const submatrix *part, double alpha, matrix added, double beta);
 
 #endif

@@ -7,8 +7,9 @@
  * What it can't: a rank holds the only copy of its blocks of A and B, and only it can take in its
  * blocks of C. So the call waits for every rank at its start and at its end, and a rank that stays
  * frozen stops it, just as it stops pdgemm.
- * What it costs: A, B and C pass through a file system that all ranks share, and a code does
- * redundant arithmetic. Among healthy ranks, expect no gain over pdgemm.
+ * What it costs: A, B and C pass through a file system that all ranks share, a rank holds its part
+ * of C twice, and a code does redundant arithmetic. Among healthy ranks, expect no gain over
+ * pdgemm.
  */
 #ifndef COVEY_SCALAPACK_H
 #define COVEY_SCALAPACK_H
@@ -29,8 +30,7 @@ extern "C" {
  * The root's options are those of covey_matmul(), but for the transpositions. "scratch" names the
  * folder for the files, and is the working folder by default.
  *
- * On failure every rank gets the same status and message. C is then untouched, unless it was
- * reading the product back that failed.
+ * On failure every rank gets the same status and message. C is then untouched.
  */
 COVEY_API covey_status covey_pdgemm(covey_context *context, char transa, char transb, int m, int n,
                                     int k, double alpha, const double *a, int ia, int ja,

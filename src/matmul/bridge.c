@@ -6,6 +6,7 @@
 #include <covey/matmul.h>
 #include <covey/scalapack.h>
 #include <ctype.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { A, B, C, OPERAND_COUNT = C, MATRIX_COUNT };
@@ -28,6 +29,7 @@ typedef struct {
     lockstep ranks;
     submatrix parts[MATRIX_COUNT];
     matrix_reader product;
+    matrix own_product; /* this rank's numbers of it */
 
     /* The root's. */
     destination folder;
@@ -190,6 +192,17 @@ static covey_status compute_product(bridge *self, covey_error *error)
     return status;
 }
 
+static covey_status read_product(bridge *self, covey_error *error)
+{
+    const matrix_block *owned = &self->parts[C].owned;
+    covey_precision type = (covey_precision)self->scalars.precision;
+    void *room = calloc(owned->rows * owned->columns + 1, precision_bytes(type));
+    self->own_product = matrix_packed(room, owned->columns, owned->rows, type);
+    return room ? submatrix_read(&self->parts[C], &self->product, self->own_product, error)
+                : NO_MEMORY(error);
+}
+
+/* C changes only once nothing can fail on any rank, so a caller can still turn to pdgemm. */
 static covey_status multiply(bridge *self, covey_error *error)
 {
     const gemm_scalars *scalars = &self->scalars;
@@ -199,10 +212,10 @@ static covey_status multiply(bridge *self, covey_error *error)
     if (alpha != 0) {
         TRY(write_operands(self, error));
         TRY(compute_product(self, error));
+        TRY(lockstep_agree(&self->ranks, read_product(self, error), error));
     }
-    covey_status status =
-        submatrix_update(&self->parts[C], alpha, &self->product, scalars->beta, error);
-    return lockstep_agree(&self->ranks, status, error);
+    submatrix_update(&self->parts[C], alpha, self->own_product, scalars->beta);
+    return COVEY_OK;
 }
 
 /* 'N' or 'T', or 0 for a letter that PBLAS doesn't know. */
@@ -235,6 +248,7 @@ static covey_status run_bridge(bridge *self, const covey_options *options, covey
         *error = cause;
 
     lockstep_end(&self->ranks);
+    free(self->own_product.data);
     matrix_close(&self->product);
     if (self->product_path)
         unlink(self->product_path);
