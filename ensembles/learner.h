@@ -137,7 +137,6 @@ typedef struct {
     double copy_bytes;   /* of those, a private copy of the shard that only makes the fit faster */
     double fitted_bytes; /* of the result, if it doesn't stop early */
     bool has_fixed_size; /* the result is as large after any number of rounds */
-    double operator_bytes;  /* with span=all, of the matrices that the ranks share, before parity */
     double spillable_bytes; /* beyond the peak: what makes the fit faster if it stays in memory */
     fit_sharing sharing;
 } fit_cost;

@@ -1,30 +1,39 @@
 /* A code for sums: any workers - tolerate of the workers' partial sums give the whole.
  *
- * The workers form tolerate + 1 teams of nearly equal size, and each team shares out all the items,
- * so the stragglers always leave one team whole. Every coefficient is 0 or 1, and decoding is as
- * accurate as adding. A worker has (tolerate + 1) / workers of the items on average, and exactly
- * that when the teams are equal.
+ * The items are cut into parts, and each part goes to at least tolerate + 1 workers, so the
+ * stragglers leave one for each. Every coefficient is 0 or 1, and decoding is as accurate as
+ * adding. A part's workers are far apart, so that a slow node has few of them.
+ *
+ * The parts form a tree, with part 0 at the top, along which they are added.
  */
 #ifndef COVEY_ALGEBRA_GRADIENT_CODE_H
 #define COVEY_ALGEBRA_GRADIENT_CODE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
     size_t workers, tolerate; /* tolerate < workers */
 } gradient_code;
 
+/* Worker w has the part w modulo this. */
+static inline size_t gradient_code_parts(gradient_code code)
+{
+    return code.workers / (code.tolerate + 1);
+}
+
 typedef struct {
     size_t first, count;
 } item_range;
 
-/* The items, out of `item_count` rows or parts, whose plain sum is `worker`'s result. */
-item_range gradient_code_items(gradient_code code, size_t worker, size_t item_count);
+/* One of `pieces` nearly equal runs of `whole`. */
+item_range item_range_piece(item_range whole, size_t piece, size_t pieces);
 
-/* Given which workers' results have `arrived`, lists in `chosen` those that add up to the whole, in
- * the order of their items. Returns their number, or 0 if more must arrive. Both arrays have an
- * entry for each worker. */
-size_t gradient_code_decode(gradient_code code, const bool *arrived, size_t *chosen);
+enum { GRADIENT_FAN_IN = 2 };
+
+/* The parts whose totals are added to this one's own sum. */
+item_range gradient_code_children(gradient_code code, size_t part);
+
+/* The levels of the tree from this part down, its own included. */
+size_t gradient_code_height(gradient_code code, size_t part);
 
 #endif

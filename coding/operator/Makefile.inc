@@ -21,3 +21,5 @@ EXTRA_PROGRAMS += bench/resident_rounds examples/power_iteration
 bench_resident_rounds_LDADD = libinternal.la $(DEPENDENCY_LIBS)
 examples_power_iteration_LDADD = libcovey.a $(DEPENDENCY_LIBS)
 EXTRA_DIST += bench/resident.py
+
+include coding/sum/Makefile.inc

@@ -14,7 +14,8 @@ struct resident_operator {
     size_t ranks_encoded, recomputed_blocks;
 
     /* Of the application under way. */
-    matrix x; /* scaled */
+    buffer x; /* scaled, row by row */
+    size_t width;
     line_facts x_columns;
 };
 
@@ -98,7 +99,7 @@ static size_t name_own_blocks(const resident_operator *self, round_turn turn, bu
 static bool order_product(void *user, round_turn turn, buffer *order)
 {
     resident_operator *self = user;
-    order_head head = {.width = self->x.columns};
+    order_head head = {.width = self->width};
     buffer_put(order, &head, 1, sizeof head);
     head.block_count = name_own_blocks(self, turn, order);
     if (head.block_count == 0) {
@@ -108,7 +109,6 @@ static bool order_product(void *user, round_turn turn, buffer *order)
         buffer_put(order, &stand_in, 1, sizeof stand_in);
         head.block_count = 1;
     }
-    buffer_put(order, self->x.data, self->x.rows * self->x.columns, precision_bytes(self->x.type));
     if (!order->failed)
         memcpy(order->data, &head, sizeof head);
     return true;
@@ -137,24 +137,25 @@ static covey_status take_operand(resident_operator *self, matrix x, arena *memor
                                  covey_error *error)
 {
     covey_precision type = self->gathered.layout.code.type;
-    void *values = arena_alloc(memory, size_product(x.rows, x.columns), precision_bytes(type));
+    void *values = buffer_extend(&self->x, size_product(x.rows, x.columns), precision_bytes(type));
     double *peaks = ARENA_ARRAY(memory, double, x.columns);
     scale_exponent *exponents = ARENA_ARRAY(memory, scale_exponent, x.columns);
     line_kind *kinds = ARENA_ARRAY(memory, line_kind, x.columns);
-    if (memory->failed)
+    if (memory->failed || !values)
         return NO_MEMORY(error);
-    self->x = in_long_runs(matrix_packed(values, x.rows, x.columns, type));
-    matrix_copy(self->x, x);
+    matrix scaled = in_long_runs(matrix_packed(values, x.rows, x.columns, type));
+    matrix_copy(scaled, x);
+    self->width = x.columns;
 
     nonfinite_entry found;
-    if (!scale_survey(self->x, NULL, peaks, &found))
+    if (!scale_survey(scaled, NULL, peaks, &found))
         return BAD_INPUT(error,
                          "x, as %s, has %s in row %zu, column %zu (counting from 0). A coded "
                          "product needs finite numbers.",
                          precision_name(type), found.name, found.row, found.column);
-    whole_survey(matrix_transpose(self->x), kinds);
+    whole_survey(matrix_transpose(scaled), kinds);
     scale_exponents(peaks, x.columns, exponents);
-    scale_down(self->x, NULL, exponents);
+    scale_down(scaled, NULL, exponents);
     self->x_columns = (line_facts){exponents, kinds, 1};
     return COVEY_OK;
 }
@@ -167,6 +168,7 @@ static covey_status apply_in(resident_operator *self, matrix x, matrix y, arena 
     round_plan plan = {.phase = PHASE_MULTIPLY,
                        .task = self->task,
                        .family = self->family,
+                       .input = &self->x,
                        .quorum = self->gathered.layout.plain,
                        .order = order_product,
                        .accept = accept_product,
@@ -189,6 +191,7 @@ covey_status operator_apply(resident_operator *self, matrix x, matrix y, covey_e
         return COVEY_OK;
     arena memory = {0};
     covey_status status = apply_in(self, in_long_runs(x), in_long_runs(y), &memory, error);
+    buffer_release(&self->x);
     arena_release(&memory);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
 #include "src/base/thread_pool.h"
+#include "src/runtime/relay.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -207,7 +208,8 @@ static covey_status multiply_block(operator_share *self, block_name block, matri
     return run_pass(&pass, multiply_panel, error);
 }
 
-static covey_status obey(operator_share *self, const task_call *call, covey_error *error)
+static covey_status obey(operator_share *self, const task_call *call, cursor order,
+                         const buffer *input, covey_error *error)
 {
     if (!self->kept.data)
         TRY(make_room(self, call->threads, error));
@@ -215,11 +217,10 @@ static covey_status obey(operator_share *self, const task_call *call, covey_erro
         self->helpers = thread_pool_start(call->threads);
     TRY(finish_encoding(self, call->control, error));
 
-    cursor order = call->order;
     order_head head;
     cursor_copy(&order, &head, sizeof head);
     const block_name *blocks = cursor_take(&order, head.block_count, sizeof *blocks);
-    matrix x = matrix_packed((void *)order.next, self->kept.columns, head.width, self->kept.type);
+    matrix x = matrix_packed(input->data, self->kept.columns, head.width, self->kept.type);
     for (size_t i = 0; i < head.block_count; i++)
         TRY(multiply_block(self, blocks[i], x, call, error));
     return COVEY_OK;
@@ -227,9 +228,13 @@ static covey_status obey(operator_share *self, const task_call *call, covey_erro
 
 covey_status operator_share_run(operator_share *share, const task_call *call, covey_error *error)
 {
+    relayed_input x = {.order = call->order};
+    covey_status status = call->order.left > 0 ? relay_receive(call, &x, error) : COVEY_OK;
     pthread_mutex_lock(&share->lock);
-    covey_status status = obey(share, call, error);
+    if (status == COVEY_OK)
+        status = obey(share, call, x.order, &x.bytes, error);
     pthread_mutex_unlock(&share->lock);
+    buffer_release(&x.bytes);
     return status;
 }
 

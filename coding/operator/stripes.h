@@ -56,9 +56,10 @@ static inline row_notes notes_from(row_notes notes, size_t row)
 row_notes notes_create(size_t rows, arena *memory);
 void notes_copy(row_notes to, row_notes from, size_t rows);
 
-/* An order is this, the names of the blocks to multiply, and the scaled x, row by row. An empty
- * order asks only for the encoding. The result has, for each block, its name, its product, and the
- * exponents and the kinds of its source rows, each padded to ORDER_ALIGNMENT bytes. */
+/* An order is this and the names of the blocks to multiply, and the round's input is the scaled x,
+ * row by row. An empty order asks only for the encoding. The result has, for each block, its name,
+ * its product, and the exponents and the kinds of its source rows, each padded to ORDER_ALIGNMENT
+ * bytes. */
 typedef struct {
     uint64_t block_count, width;
 } order_head;

@@ -1,4 +1,4 @@
-/* The design matrix of a linear model, as an operator.
+/* The design matrix of a linear model.
  *
  * Its columns are the encoder's values, then a one-hot for each slot of each category, and last a
  * column of ones. Coefficients are a matrix with a row for each column and `width` outputs in it.
@@ -7,6 +7,7 @@
 #define COVEY_ENSEMBLES_DENSE_DESIGN_H
 
 #include "ensembles/dense/encoder.h"
+#include "ensembles/objectives/objective.h"
 
 typedef struct {
     row_encoder encoder;
@@ -18,34 +19,38 @@ typedef struct {
 covey_status design_layout_create(const schema *features, arena *memory, design_layout *layout,
                                   covey_error *error);
 
-/* A matrix A, known by its products with matrices of `width` columns, which hold row after row. */
-typedef struct {
-    size_t rows, columns;
-    covey_status (*apply)(void *context, const double *coefficients, size_t width, double *scores,
-                          covey_error *error);
-    covey_status (*apply_transposed)(void *context, const double *residuals, size_t width,
-                                     double *sums, covey_error *error);
-    void *context;
-} linear_operator;
+typedef struct design_matrix design_matrix;
 
-/* An operator keeps at most this much of its rows encoded, and encodes the rest at each use. */
+/* A matrix keeps at most this much of its rows encoded, and encodes the rest at each use. */
 enum { DESIGN_CACHE_BYTES = 64 << 20 };
 
-/* The operator of `count` chosen rows, or of the first `count` if `chosen` is NULL. It borrows its
- * arguments, lives in `memory`, serves one thread at a time, and never fails. */
-covey_status design_operator_create(const design_layout *layout, const frame *rows,
-                                    const uint32_t *chosen, size_t count, size_t cache_bytes,
-                                    arena *memory, linear_operator *design, covey_error *error);
-
-/* Column `first` + c of row r goes to [r * row_step + c * column_step]. */
 typedef struct {
-    size_t first, count;
-    size_t row_step, column_step;
-} design_columns;
+    const design_layout *layout;
+    objective goal;
+    const frame *rows;
+    const float *targets, *weights; /* of the frame's rows; for design_sum() alone */
+    const uint32_t *chosen;         /* NULL for the first `count` */
+    size_t count;
+} design_source;
 
-/* Writes some columns of `count` rows in full, for operators that hold the matrix themselves, at a
- * cost in proportion to their number. `chosen` is as above. */
-void design_write_columns(const design_layout *layout, const frame *rows, const uint32_t *chosen,
-                          size_t count, design_columns wanted, double *matrix);
+/* It borrows what `source` points to, lives in `memory`, and serves one thread at a time. */
+covey_status design_create(design_source source, size_t cache_bytes, arena *memory,
+                           design_matrix **design, covey_error *error);
+
+/* Gives goal.width scores for each row. */
+void design_score(design_matrix *design, const double *coefficients, double *scores);
+
+/* Gives the gradient of the rows' weighted loss, laid out like the coefficients, and then that
+ * loss. Without coefficients it gives each column's weighted sum, and then zeros. */
+void design_sum(design_matrix *design, const double *coefficients, double *sums);
+
+static inline size_t design_sum_count(const design_layout *layout, objective goal)
+{
+    return layout->column_count * goal.width + 1;
+}
+
+/* Writes `count` rows in full, one-hots included. `chosen` is as above. */
+void design_write_rows(const design_layout *layout, const frame *rows, const uint32_t *chosen,
+                       size_t count, double *matrix);
 
 #endif

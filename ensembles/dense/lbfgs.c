@@ -20,8 +20,7 @@ typedef struct {
     double *coefficients, *gradient, *direction;
     double *inverse_diagonal; /* of the Hessian, roughly: rare levels need far longer steps */
 
-    /* Scores are linear in the coefficients, so a line search needs no product with A. */
-    double *scores, *score_direction, *residuals;
+    double *tried, *tried_gradient; /* the latest point of the line search */
 
     past_step history[LBFGS_HISTORY];
     size_t remembered; /* steps so far; the history holds the latest */
@@ -32,47 +31,31 @@ static double dot(int size, const double *left, const double *right)
     return cblas_ddot(size, left, 1, right, 1);
 }
 
-/* The value at `step` along the direction. Leaves the weighted residuals there. */
-static double value_along(search *state, double step)
+static covey_status try_step(search *state, double step, double *value, covey_error *error)
 {
     const lbfgs_problem *posed = state->posed;
-    size_t rows = posed->design.rows, width = posed->goal.width;
-    for (size_t i = 0; i < rows * width; i++)
-        state->residuals[i] = state->scores[i] + step * state->score_direction[i];
-    double loss = posed->goal.kind->differentiate_precisely(posed->goal, posed->targets,
-                                                            posed->weights, rows, state->residuals);
-    for (size_t row = 0; row < rows; row++)
-        for (size_t k = 0; k < width; k++)
-            state->residuals[row * width + k] *= posed->weights[row];
-    double squares = 0;
-    for (int i = 0; i < state->penalised; i++) {
-        double moved = state->coefficients[i] + step * state->direction[i];
-        squares += moved * moved;
-    }
-    return loss + posed->settings->penalty * squares / 2;
-}
-
-static covey_status find_gradient(search *state, covey_error *error)
-{
-    const linear_operator *design = &state->posed->design;
-    TRY(design->apply_transposed(design->context, state->residuals, state->posed->goal.width,
-                                 state->gradient, error));
-    cblas_daxpy(state->penalised, state->posed->settings->penalty, state->coefficients, 1,
-                state->gradient, 1);
+    double penalty = posed->settings->penalty;
+    for (int i = 0; i < state->size; i++)
+        state->tried[i] = state->coefficients[i] + step * state->direction[i];
+    TRY(posed->rows.sum(posed->rows.context, state->tried, state->tried_gradient, error));
+    *value = state->tried_gradient[state->size] +
+             penalty * dot(state->penalised, state->tried, state->tried) / 2;
+    cblas_daxpy(state->penalised, penalty, state->tried, 1, state->tried_gradient, 1);
     return COVEY_OK;
 }
 
-/* A column of zeros and ones has its mean as its mean square, so one product gives the diagonal. */
+/* Numbers have a variance of about 1, and a column of zeros and ones has its mean as its mean
+ * square. So one pass gives the diagonal. */
 static covey_status find_diagonal(search *state, double *column_means, covey_error *error)
 {
     const lbfgs_problem *posed = state->posed;
-    for (size_t row = 0; row < posed->design.rows; row++)
-        state->total_weight += state->residuals[row] = posed->weights[row];
-    TRY(posed->design.apply_transposed(posed->design.context, state->residuals, 1, column_means,
-                                       error));
-    for (size_t c = 0; c < posed->design.columns; c++) {
-        column_means[c] /= state->total_weight;
-        double squares = state->total_weight * (c < posed->number_count ? 1 : column_means[c]);
+    const design_layout *layout = posed->layout;
+    double *sums = state->tried_gradient;
+    TRY(posed->rows.sum(posed->rows.context, NULL, sums, error));
+    state->total_weight = sums[layout->column_count - 1];
+    for (size_t c = 0; c < layout->column_count; c++) {
+        column_means[c] = sums[c] / state->total_weight;
+        double squares = c < layout->encoder.number_count ? state->total_weight : sums[c];
         for (size_t k = 0; k < posed->goal.width; k++)
             state->inverse_diagonal[c * posed->goal.width + k] =
                 1 / (posed->goal.kind->usual_hessian * squares + posed->settings->penalty);
@@ -123,46 +106,40 @@ static void find_direction(search *state)
     }
 }
 
-/* Backtracks until the value falls enough. Gives 0 when rounding hides any further gain. */
-static double search_line(search *state)
+/* Backtracks until the value falls enough. Finds nothing when rounding hides any further gain. */
+static covey_status search_line(search *state, bool *found, covey_error *error)
 {
-    double slope = dot(state->size, state->gradient, state->direction), step = 1;
-    while (-slope * step > 1e-15 * state->value) {
-        double value = value_along(state, step);
-        if (value <= state->value + 1e-4 * step * slope) {
-            state->value = value;
-            return step;
-        }
+    double slope = dot(state->size, state->gradient, state->direction), step = 1, value;
+    for (*found = false; !*found && -slope * step > 1e-15 * state->value;) {
+        TRY(try_step(state, step, &value, error));
+        *found = value <= state->value + 1e-4 * step * slope;
         double parabola_minimum =
             -slope * step * step / (2 * (value - state->value - slope * step));
         step = fmax(parabola_minimum, step / 10);
+        if (*found)
+            state->value = value;
     }
-    return 0;
+    return COVEY_OK;
 }
 
-static covey_status take_step(search *state, double step, covey_error *error)
+static void take_step(search *state)
 {
     past_step *past = &state->history[state->remembered++ % LBFGS_HISTORY];
     for (int i = 0; i < state->size; i++) {
-        past->move[i] = step * state->direction[i];
-        past->gradient_change[i] = -state->gradient[i];
-        state->coefficients[i] += past->move[i];
+        past->move[i] = state->tried[i] - state->coefficients[i];
+        past->gradient_change[i] = state->tried_gradient[i] - state->gradient[i];
+        state->coefficients[i] = state->tried[i];
+        state->gradient[i] = state->tried_gradient[i];
     }
-    for (size_t i = 0; i < state->posed->design.rows * state->posed->goal.width; i++)
-        state->scores[i] += step * state->score_direction[i];
-    TRY(find_gradient(state, error));
-    cblas_daxpy(state->size, 1, state->gradient, 1, past->gradient_change, 1);
     past->curvature = dot(state->size, past->move, past->gradient_change);
     if (!(past->curvature > 0)) /* only by rounding, as the value is convex: start afresh */
         state->remembered = 0;
-    return COVEY_OK;
 }
 
 static covey_status start_search(const lbfgs_problem *posed, arena *memory, search *state,
                                  covey_error *error)
 {
-    size_t size = posed->design.columns * posed->goal.width;
-    size_t score_count = posed->design.rows * posed->goal.width;
+    size_t size = posed->layout->column_count * posed->goal.width;
     if (size > INT32_MAX)
         return BAD_INPUT(
             error, "a linear model of %zu coefficients is too large. Ignore some columns.", size);
@@ -174,9 +151,8 @@ static covey_status start_search(const lbfgs_problem *posed, arena *memory, sear
         .gradient = ARENA_ARRAY(memory, double, size),
         .direction = ARENA_ARRAY(memory, double, size),
         .inverse_diagonal = ARENA_ARRAY(memory, double, size),
-        .scores = ARENA_ARRAY(memory, double, score_count),
-        .score_direction = ARENA_ARRAY(memory, double, score_count),
-        .residuals = ARENA_ARRAY(memory, double, score_count),
+        .tried = ARENA_ARRAY(memory, double, size),
+        .tried_gradient = ARENA_ARRAY(memory, double, design_sum_count(posed->layout, posed->goal)),
     };
     for (size_t i = 0; i < LBFGS_HISTORY; i++) {
         state->history[i].move = ARENA_ARRAY(memory, double, size);
@@ -190,22 +166,21 @@ covey_status lbfgs_solve(const lbfgs_problem *posed, arena *memory, lbfgs_soluti
 {
     search state;
     *solution =
-        (lbfgs_solution){.column_means = ARENA_ARRAY(memory, double, posed->design.columns)};
+        (lbfgs_solution){.column_means = ARENA_ARRAY(memory, double, posed->layout->column_count)};
     TRY(start_search(posed, memory, &state, error));
     solution->coefficients = state.coefficients;
     TRY(find_diagonal(&state, solution->column_means, error));
-    state.value = value_along(&state, 0);
-    TRY(find_gradient(&state, error));
+    TRY(try_step(&state, 0, &state.value, error));
+    cblas_dcopy(state.size, state.tried_gradient, 1, state.gradient, 1);
 
     while (solution->iterations < posed->settings->iterations && !has_converged(&state)) {
         TRY(control_check(posed->control, error));
         find_direction(&state);
-        TRY(posed->design.apply(posed->design.context, state.direction, posed->goal.width,
-                                state.score_direction, error));
-        double step = search_line(&state);
-        if (step == 0)
+        bool found;
+        TRY(search_line(&state, &found, error));
+        if (!found)
             break;
-        TRY(take_step(&state, step, error));
+        take_step(&state);
         solution->iterations++;
         TRY(control_step(posed->control, error));
         if (control_cuts_short(posed->control))

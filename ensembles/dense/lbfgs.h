@@ -1,5 +1,5 @@
-/* Fits a generalised linear model by L-BFGS, with one product by A and one by its transpose in each
- * iteration. It minimises
+/* Fits a generalised linear model by L-BFGS, with one pass over the rows for each step that it
+ * tries. It minimises
  *
  *     sum over rows of weight * loss(row of A * coefficients)  +  penalty / 2 * |coefficients|^2
  *
@@ -23,11 +23,17 @@ typedef struct {
     uint32_t solver; /* a linear_solver; only a member with span=all has the choice */
 } linear_settings;
 
+/* As design_sum(), over all the rows, wherever they are. */
+typedef struct {
+    covey_status (*sum)(void *context, const double *coefficients, double *sums,
+                        covey_error *error);
+    void *context;
+} row_summer;
+
 typedef struct {
     objective goal;
-    linear_operator design;
-    const float *targets, *weights; /* one for each row of the operator */
-    size_t number_count;            /* leading columns of variance about 1; the rest are 0 or 1 */
+    const design_layout *layout;
+    row_summer rows;
     const linear_settings *settings;
     task_control *control;
 } lbfgs_problem;

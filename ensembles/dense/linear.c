@@ -2,6 +2,7 @@
 
 #include "ensembles/onnx/dense.h"
 #include "src/base/sizes.h"
+#include "src/table/chunk.h"
 
 #include <math.h>
 
@@ -12,7 +13,7 @@ static const double COEFFICIENT_LIMIT = 1e20;
 
 static const linear_settings defaults = {.penalty = 1, .tolerance = 1e-5, .iterations = 200};
 
-/* Rounding changes the path of L-BFGS, so runs on coded products agree only near the optimum. */
+/* Rounding changes the path of L-BFGS, so runs on different ranks agree only near the optimum. */
 static const linear_settings distributed_defaults = {
     .penalty = 1, .tolerance = 1e-8, .iterations = 2000};
 
@@ -60,39 +61,33 @@ covey_status linear_store(objective goal, const design_layout *layout,
     return buffer_status(result->fitted, error);
 }
 
-covey_status linear_train(const fit_request *request, const design_layout *layout,
-                          linear_operator design, arena *memory, fit_result *result,
-                          covey_error *error)
+covey_status linear_train(const fit_request *request, const design_layout *layout, row_summer rows,
+                          arena *memory, fit_result *result, covey_error *error)
 {
-    float *targets = ARENA_ARRAY(memory, float, request->chosen_count);
-    float *weights = ARENA_ARRAY(memory, float, request->chosen_count);
-    if (memory->failed)
-        return NO_MEMORY(error);
-    for (size_t i = 0; i < request->chosen_count; i++) {
-        targets[i] = request->shard.targets[request->chosen[i]];
-        weights[i] = request->shard.weights[request->chosen[i]];
-    }
-    lbfgs_problem posed = {.goal = request->posed->goal,
-                           .design = design,
-                           .targets = targets,
-                           .weights = weights,
-                           .number_count = layout->encoder.number_count,
-                           .settings = request->settings,
-                           .control = request->control};
+    lbfgs_problem posed = {request->posed->goal, layout, rows, request->settings, request->control};
     lbfgs_solution solution;
     TRY(lbfgs_solve(&posed, memory, &solution, error));
     return linear_store(posed.goal, layout, &solution, result, error);
+}
+
+static covey_status sum_here(void *design, const double *coefficients, double *sums,
+                             covey_error *error)
+{
+    (void)error;
+    design_sum(design, coefficients, sums);
+    return COVEY_OK;
 }
 
 static covey_status fit_within(const fit_request *request, arena *memory, fit_result *result,
                                covey_error *error)
 {
     design_layout layout;
-    linear_operator design;
+    design_matrix *design;
     TRY(design_layout_create(&request->posed->features, memory, &layout, error));
-    TRY(design_operator_create(&layout, &request->shard.rows, request->chosen,
-                               request->chosen_count, DESIGN_CACHE_BYTES, memory, &design, error));
-    return linear_train(request, &layout, design, memory, result, error);
+    TRY(design_create(linear_source(&layout, request->posed->goal, &request->shard, request->chosen,
+                                    request->chosen_count),
+                      DESIGN_CACHE_BYTES, memory, &design, error));
+    return linear_train(request, &layout, (row_summer){sum_here, design}, memory, result, error);
 }
 
 static covey_status fit(const fit_request *request, fit_result *result, covey_error *error)
@@ -130,9 +125,10 @@ static covey_status predict_slice(const linear_model *model, const frame *rows, 
     double *scores = ARENA_ARRAY(memory, double, count);
     if (!scores)
         return NO_MEMORY(error);
-    linear_operator design;
-    TRY(design_operator_create(&model->layout, rows, NULL, rows->rows, 0, memory, &design, error));
-    TRY(design.apply(design.context, model->coefficients, model->goal.width, scores, error));
+    design_matrix *design;
+    design_source source = {&model->layout, model->goal, rows, .count = rows->rows};
+    TRY(design_create(source, 0, memory, &design, error));
+    design_score(design, model->coefficients, scores);
     for (size_t i = 0; i < count; i++)
         outputs[i] = (float)scores[i];
     objective_link(model->goal, outputs, rows->rows, outputs);
@@ -183,9 +179,7 @@ static fit_cost cost(const void *given, const fit_shape *sizes)
         .fitted_bytes = sizeof(double) * columns * width,
         .has_fixed_size = true,
         .peak_bytes = sizeof(double) *
-                      (cached + rows * (3 * width + 1) + columns * width * (2 * LBFGS_HISTORY + 5)),
-        /* L-BFGS keeps the design matrix and its transpose. */
-        .operator_bytes = chosen->solver == SOLVER_LBFGS ? 2 * rows * columns * sizeof(double) : 0,
+                      (cached + (CHUNK_ROW_MULTIPLE + columns * (2 * LBFGS_HISTORY + 7)) * width),
     };
 }
 

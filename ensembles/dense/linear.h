@@ -9,9 +9,17 @@
 covey_status linear_store(objective goal, const design_layout *layout,
                           const lbfgs_solution *solution, fit_result *result, covey_error *error);
 
-/* As learner_kind.fit(), by L-BFGS on `design`, an operator of the request's chosen rows. */
-covey_status linear_train(const fit_request *request, const design_layout *layout,
-                          linear_operator design, arena *memory, fit_result *result,
-                          covey_error *error);
+/* `count` of a shard's rows, for the design matrix. */
+static inline design_source linear_source(const design_layout *layout, objective goal,
+                                          const labelled_frame *shard, const uint32_t *chosen,
+                                          size_t count)
+{
+    return (design_source){layout,         goal,   &shard->rows, shard->targets,
+                           shard->weights, chosen, count};
+}
+
+/* As learner_kind.fit(), by L-BFGS on sums over the request's chosen rows. */
+covey_status linear_train(const fit_request *request, const design_layout *layout, row_summer rows,
+                          arena *memory, fit_result *result, covey_error *error);
 
 #endif

@@ -30,6 +30,8 @@ libinternal_la_SOURCES += \
 	src/runtime/protocol.h \
 	src/runtime/queue_policy.c \
 	src/runtime/queue_policy.h \
+	src/runtime/relay.c \
+	src/runtime/relay.h \
 	src/runtime/roster.c \
 	src/runtime/roster.h \
 	src/runtime/rounds.c \

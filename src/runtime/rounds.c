@@ -10,6 +10,9 @@ static const double REVIEW_SECONDS = 5e-3;
 /* A healthy rank may miss every round for a moment, while something else has its core. */
 static const double NOTABLE_ABSENCE_SECONDS = 0.5;
 
+/* In seconds. Later, a relay gets as long as a whole round has taken. */
+static const double FIRST_RELAY_PATIENCE = 0.25;
+
 enum { FEWEST_UNTHINNED_ROUNDS = 64 };
 
 typedef struct round_seat {
@@ -21,6 +24,7 @@ typedef struct round_seat {
 
 typedef struct round_record {
     double seconds_late; /* of the rounds that the rank missed by being slow */
+    bool missed_latest;
 
     /* A round that it missed, and by which its answer will be judged. */
     uint64_t ticket;
@@ -46,6 +50,7 @@ covey_status rounds_begin(rounds *series, coordinator *root, covey_error *error)
     series->paces = pace_create(ranks, &series->memory);
     series->records = ARENA_ARRAY(&series->memory, round_record, ranks);
     series->seats = ARENA_ARRAY(&series->memory, round_seat, ranks);
+    series->relays = relay_tree_create(ranks, &series->memory);
     return series->memory.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
@@ -55,6 +60,13 @@ static round_turn turn_of(const round_state *self, int rank)
                         .number = self->series->seats[rank].results,
                         .has_quorum = self->ranks_heard >= self->plan->quorum,
                         .stalled = self->stalled};
+}
+
+/* A healthy rank may still owe an answer to a cancelled order, or have missed the latest round. */
+static bool makes_a_good_relay(rounds *series, int rank)
+{
+    return pace_of(series->paces, rank, 0, 0) == PACE_PROMPT &&
+           !(series->records[rank].missed_latest && series->root->workers[rank].unanswered > 0);
 }
 
 static void offer_work(const round_state *self, int rank)
@@ -70,6 +82,9 @@ static void offer_work(const round_state *self, int rank)
         .phase = plan->phase, .task = plan->task, .threads = member->threads, .label = self->label};
     seat->declined = !plan->order(plan->user, turn_of(self, rank), &task.order);
     seat->ordered_at = context_now(root->context);
+    if (!seat->declined && plan->input)
+        relay_direct(&self->series->relays, rank, makes_a_good_relay(self->series, rank),
+                     &task.order);
     if (!seat->declined)
         seat->ticket = coordinator_assign(root, rank, &task);
     buffer_release(&task.order);
@@ -134,7 +149,7 @@ static covey_status hear(void *user, worker_event *event, covey_error *error)
     return COVEY_OK;
 }
 
-static void warn_once(rounds *series, int first, int count)
+void rounds_warn_of_laggards(rounds *series, int first, int count)
 {
     if (series->warned)
         return;
@@ -170,11 +185,11 @@ static covey_status review(void *user, covey_error *error)
     }
     if (awaited == 0 && self->stalled)
         return FAIL(error, COVEY_FAILED, "every rank has answered, yet a round is incomplete");
-    if (!self->stalled && stuck == awaited) {
+    if (!self->stalled && stuck == awaited && !self->plan->among_peers) {
         self->stalled = true;
         self->enough = self->plan->preparatory;
         if (awaited > 0 && !self->enough)
-            warn_once(self->series, first, awaited);
+            rounds_warn_of_laggards(self->series, first, awaited);
     }
     if (self->stalled && !self->enough)
         offer_work_to_all(self);
@@ -231,6 +246,7 @@ static void leave_the_rest_behind(const round_state *self)
             note_miss(self, rank, seconds);
         else
             pace_note(series->paces, rank, seconds, seconds, true);
+        series->records[rank].missed_latest = has_missed(seat);
     }
     series->count++;
     series->seconds += seconds;
@@ -255,8 +271,24 @@ static task_label label_round(const rounds *series, const round_plan *plan)
                         .untraced = !round_is_traced(series->count, series->root->context->size)};
 }
 
+/* The root's own set-up would empty its depot. */
+static covey_status offer_input(rounds *series, buffer *input, covey_error *error)
+{
+    coordinator *root = series->root;
+    double patience =
+        series->count > 0 ? series->seconds / (double)series->count : FIRST_RELAY_PATIENCE;
+    covey_status status = coordinator_await_ready(root, ROOT, error);
+    if (status == COVEY_OK)
+        status = relay_begin(&series->relays, root->context->depot, coordinator_new_sum(root),
+                             input, patience, error);
+    buffer_release(input);
+    return status;
+}
+
 covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *error)
 {
+    if (plan->input)
+        TRY(offer_input(series, plan->input, error));
     memset(series->seats, 0, (size_t)series->root->context->size * sizeof *series->seats);
     if (plan->preparatory) /* it would end at once without a rank that was stuck earlier */
         pace_forget(series->paces);
@@ -273,6 +305,7 @@ covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *err
 
 void rounds_release(rounds *series)
 {
+    buffer_release(&series->relays.input);
     arena_release(&series->memory);
     *series = (rounds){0};
 }

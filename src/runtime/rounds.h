@@ -8,6 +8,7 @@
 
 #include "src/runtime/coordinator.h"
 #include "src/runtime/pace.h"
+#include "src/runtime/relay.h"
 
 enum {
     ROUND_CREDIT = 2, /* with 1, a rank would idle until its cancelled order had been reported on */
@@ -26,6 +27,7 @@ typedef struct {
     pace_estimator *paces;
     struct round_record *records;
     struct round_seat *seats;
+    relay_tree relays;
     bool warned;
     arena memory;
 } rounds;
@@ -47,6 +49,13 @@ typedef struct {
     job_phase phase;
     size_t task; /* reaches the stage as call->task; it may use all of its rank's threads */
     uint32_t family;
+
+    /* What all the ranks need, or NULL. It is taken, and reaches them through each other: the stage
+     * gets it from relay_receive(). */
+    buffer *input;
+
+    /* The ranks wait for each other, and stand in for each other, so the round never stalls. */
+    bool among_peers;
 
     /* The round only gets the ranks ready for later ones: it cancels nothing, passes nobody over,
      * and ends when it stalls. */
@@ -70,6 +79,9 @@ typedef struct {
  * cancelled, so such a task may still run beside the next. A rank that gives no result is marked
  * as passed over if it is silent, or if it is late in far more than its share of the rounds. */
 covey_status rounds_run(rounds *series, const round_plan *plan, covey_error *error);
+
+/* Tells the user, once in a job, that more ranks lag than are tolerated. */
+void rounds_warn_of_laggards(rounds *series, int first, int count);
 
 /* Whether the trace has the round with this number, on all ranks. */
 bool round_is_traced(uint64_t round, int ranks);

@@ -1,5 +1,6 @@
 #include "src/train/memory_budget.h"
 
+#include "coding/algebra/gradient_code.h"
 #include "ensembles/combiner.h"
 #include "src/base/sizes.h"
 #include "src/table/read/footprint.h"
@@ -80,7 +81,6 @@ static void add_fits(const training_data *data, const member_list *list, memory_
             }
             needs->distributed = fmax(needs->distributed, working);
             needs->distributed_spillable = fmax(needs->distributed_spillable, cost.spillable_bytes);
-            needs->operators = fmax(needs->operators, cost.operator_bytes);
         } else if (working > needs->fit) {
             needs->fit = working;
             needs->hungriest = fit->member;
@@ -128,21 +128,16 @@ memory_needs memory_needs_of(const training_data *data, const member_list *list,
     return needs;
 }
 
-/* A gradient code gives each row to one rank more than it tolerates. */
 double memory_distributed_share(const covey_options *options, size_t ranks)
 {
-    optional_whole tolerate = options->tolerate;
-    return fmin(((tolerate.given ? (double)tolerate.value : 1) + 1) / (double)ranks, 1);
+    size_t tolerated = options->tolerate.given ? options->tolerate.value : 1;
+    return 1 / (double)gradient_code_parts((gradient_code){ranks, size_min(tolerated, ranks - 1)});
 }
 
 double memory_distributed_bytes(const memory_needs *needs, const covey_options *options,
                                 size_t ranks)
 {
-    size_t tolerated = options->tolerate.given ? options->tolerate.value : 1;
-    size_t holders = ranks - size_min(tolerated, ranks - 1);
-    return needs->distributed +
-           memory_distributed_share(options, ranks) * needs->distributed_table +
-           needs->operators / (double)holders;
+    return needs->distributed + memory_distributed_share(options, ranks) * needs->distributed_table;
 }
 
 covey_status memory_check(const memory_needs *needs, const member_list *list,

@@ -15,8 +15,7 @@ typedef struct {
     double fit;           /* the most that a fit works in, beside its shard */
     double copy;          /* the most that a fit adds if it copies its shard */
     double stacked;       /* the stackers' table */
-    double distributed, distributed_table; /* on every rank, and to be divided among them */
-    double operators; /* the coded matrices of linear:span=all, before parity */
+    double distributed, distributed_table;   /* on every rank, and to be divided among them */
     double spillable, distributed_spillable; /* of a pooled fit, and divided among the ranks */
 
     double leading;   /* on the root throughout: the member list, and results on their way in */

@@ -9,7 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-enum { ROWS = 500, LARGEST_BATCH = 97, STEPS = 24, MOST_FROZEN = 2 };
+enum { ROWS = 500, LARGEST_BATCH = 297, STEPS = 24, MOST_FROZEN = 2 };
 
 typedef struct {
     covey_context *context;
@@ -20,22 +20,29 @@ typedef struct {
     arena memory;
     dense_table table;
     network_shape shape;
-    gradient_share share;
+    sum_share *share;
     double worst_error;
 } trial;
+
+static covey_status sum_rows(void *user, const sum_piece *piece, void *gradient, covey_error *error)
+{
+    trial *self = user;
+    return gradient_sum_piece(&self->shape, &self->table.shard, piece, gradient, error);
+}
 
 static covey_status take_setup(void *state, cursor setup, buffer *reply, covey_error *error)
 {
     (void)setup;
     (void)reply;
     trial *self = state;
-    return gradient_share_create(&self->shape, LARGEST_BATCH, &self->memory, &self->share, error);
+    return sum_share_create(self->context, gradient_shape(&self->shape, self->tolerance), sum_rows,
+                            self, &self->share, error);
 }
 
 static covey_status run_task(void *state, const task_call *call, covey_error *error)
 {
     trial *self = state;
-    return gradient_share_run(&self->share, &self->table.shard, call, error);
+    return sum_share_run(self->share, call, error);
 }
 
 static const stage_kind trial_stage = {"trial", take_setup, run_task, NULL};
@@ -52,7 +59,7 @@ static double relative_error(const float *found, const float *expected, size_t c
 }
 
 /* The first batches have fewer rows than there are ranks. */
-static void compare_step(trial *self, coded_gradient *coded, size_t step)
+static void compare_step(trial *self, coded_sum *coded, size_t step)
 {
     size_t size = self->shape.parameter_count;
     arena memory = {0};
@@ -77,7 +84,7 @@ static void compare_step(trial *self, coded_gradient *coded, size_t step)
     arena_release(&memory);
 }
 
-/* As far apart as can be, so that two of them hold up two teams. */
+/* On four ranks that tolerate one, these two have the same part. */
 static int frozen_rank(const covey_context *context, int index)
 {
     return index == 0 ? 1 : context->size - 1;
@@ -85,18 +92,17 @@ static int frozen_rank(const covey_context *context, int index)
 
 static void compare_steps(trial *self, rounds *series)
 {
-    coded_gradient *coded;
-    CHECK(coded_gradient_create(series, self->tolerance, &self->memory, &coded, NULL) == COVEY_OK);
+    coded_sum coded = {.series = series, .shape = gradient_shape(&self->shape, self->tolerance)};
     for (size_t step = 0; step < STEPS; step++) {
         for (int i = 0; step == STEPS / 2 && i < self->frozen_count; i++)
             ranks_freeze(self->frozen[i]);
-        compare_step(self, coded, step);
+        compare_step(self, &coded, step);
     }
     for (int i = 0; i < self->frozen_count; i++)
         CHECK(kill(self->frozen[i], SIGCONT) == 0);
     bool too_many = (size_t)self->frozen_count > self->tolerance;
     /* Otherwise a busy machine may stall a step, but not every one that lacks the frozen ranks. */
-    size_t recomputed = coded_gradient_count(coded).recomputed_parts;
+    size_t recomputed = coded.recomputed_parts;
     CHECK(too_many ? recomputed > 0 : recomputed < STEPS / 2);
     for (int i = 0; i < self->frozen_count; i++)
         CHECK(series->missed[frozen_rank(self->context, i)] > 0);
@@ -133,6 +139,7 @@ static void run_trial(covey_context *context, size_t class_count, size_t toleran
         lead(&self, stages);
     else
         CHECK(worker_serve(context, stages, NULL) == COVEY_OK);
+    sum_share_free(self.share);
     arena_release(&self.memory);
 }
 

@@ -1,4 +1,4 @@
-/* The gradient code, for every set of survivors among few workers. */
+/* The gradient code, for every tolerance among few workers. */
 #include "coding/algebra/gradient_code.h"
 
 #include <stdint.h>
@@ -8,60 +8,57 @@
 
 #include <cmocka.h>
 
-enum { MOST_WORKERS = 13 };
+enum { MOST_WORKERS = 70, ITEMS = 1009 };
 
-static void check_survivors(gradient_code code, unsigned survivors, size_t items)
+/* Returns the levels below and with `part`. */
+static size_t cover(gradient_code code, size_t part, unsigned *times_added)
 {
-    bool arrived[MOST_WORKERS];
-    size_t chosen[MOST_WORKERS], absent = 0, covered = 0;
-    for (size_t w = 0; w < code.workers; w++) {
-        arrived[w] = survivors >> w & 1;
-        absent += !arrived[w];
+    item_range own = item_range_piece((item_range){0, ITEMS}, part, gradient_code_parts(code));
+    for (size_t i = 0; i < own.count; i++)
+        times_added[own.first + i]++;
+    item_range children = gradient_code_children(code, part);
+    size_t below = 0;
+    for (size_t i = 0; i < children.count; i++) {
+        size_t height = cover(code, children.first + i, times_added);
+        below = height > below ? height : below;
     }
-    size_t count = gradient_code_decode(code, arrived, chosen);
-    assert_true(count > 0 || absent > code.tolerate);
-    for (size_t c = 0; c < count; c++) {
-        item_range range = gradient_code_items(code, chosen[c], items);
-        assert_true(arrived[chosen[c]]);
-        assert_int_equal(range.first, covered);
-        covered += range.count;
-    }
-    assert_int_equal(covered, count > 0 ? items : 0);
+    assert_int_equal(gradient_code_height(code, part), below + 1);
+    return below + 1;
 }
 
-static void enough_survivors_hold_every_item_once(void **state)
+static void the_tree_adds_every_item_once_in_few_levels(void **state)
 {
     (void)state;
     for (size_t workers = 1; workers <= MOST_WORKERS; workers++)
-        for (size_t tolerate = 0; tolerate < workers; tolerate++)
-            for (unsigned survivors = 0; survivors < 1U << workers; survivors++) {
-                check_survivors((gradient_code){workers, tolerate}, survivors, 1009);
-                check_survivors((gradient_code){workers, tolerate}, survivors, 3);
-            }
+        for (size_t tolerate = 0; tolerate < workers; tolerate++) {
+            unsigned times_added[ITEMS] = {0};
+            size_t height = cover((gradient_code){workers, tolerate}, 0, times_added);
+            assert_true((size_t)1 << (height - 1) <= workers);
+            for (size_t i = 0; i < ITEMS; i++)
+                assert_int_equal(times_added[i], 1);
+        }
 }
 
-static void the_total_load_is_the_least_possible(void **state)
+static void there_are_as_many_parts_as_can_outlast_the_stragglers(void **state)
 {
     (void)state;
-    for (size_t workers = 1; workers <= 64; workers++)
+    for (size_t workers = 1; workers <= MOST_WORKERS; workers++)
         for (size_t tolerate = 0; tolerate < workers; tolerate++) {
-            size_t total = 0;
-            for (size_t w = 0; w < workers; w++) {
-                item_range parts =
-                    gradient_code_items((gradient_code){workers, tolerate}, w, workers);
-                if (workers % (tolerate + 1) == 0)
-                    assert_int_equal(parts.count, tolerate + 1);
-                total += parts.count;
-            }
-            assert_int_equal(total, workers * (tolerate + 1));
+            size_t parts = gradient_code_parts((gradient_code){workers, tolerate});
+            size_t holders[MOST_WORKERS] = {0};
+            for (size_t w = 0; w < workers; w++)
+                holders[w % parts]++;
+            for (size_t part = 0; part < parts; part++)
+                assert_true(holders[part] > tolerate);
+            assert_true((parts + 1) * (tolerate + 1) > workers);
         }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(enough_survivors_hold_every_item_once),
-        cmocka_unit_test(the_total_load_is_the_least_possible),
+        cmocka_unit_test(the_tree_adds_every_item_once_in_few_levels),
+        cmocka_unit_test(there_are_as_many_parts_as_can_outlast_the_stragglers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

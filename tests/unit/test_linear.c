@@ -1,5 +1,5 @@
 /* The design operator against its matrix, and L-BFGS against the optimum. */
-#include "ensembles/dense/lbfgs.h"
+#include "ensembles/dense/linear.h"
 #include "src/base/random.h"
 #include "tests/support/dense_table.h"
 
@@ -20,7 +20,7 @@ typedef struct {
     dense_table table;
     design_layout layout;
     double (*matrix)[COLUMNS];
-    linear_operator design;
+    design_matrix *design;
 } fixture;
 
 static void set_up(fixture *test, size_t class_count, size_t cache_bytes)
@@ -33,38 +33,25 @@ static void set_up(fixture *test, size_t class_count, size_t cache_bytes)
         design_layout_create(&test->table.posed.features, &test->memory, &test->layout, NULL),
         COVEY_OK);
     assert_int_equal(test->layout.column_count, COLUMNS);
-    design_write_columns(&test->layout, rows, NULL, ROWS, (design_columns){0, COLUMNS, COLUMNS, 1},
-                         *test->matrix);
-    assert_int_equal(design_operator_create(&test->layout, rows, NULL, ROWS, cache_bytes,
-                                            &test->memory, &test->design, NULL),
+    design_write_rows(&test->layout, rows, NULL, ROWS, *test->matrix);
+    design_source source =
+        linear_source(&test->layout, test->table.posed.goal, &test->table.shard, NULL, ROWS);
+    assert_int_equal(design_create(source, cache_bytes, &test->memory, &test->design, NULL),
                      COVEY_OK);
 }
 
-static void runs_of_columns_match_whole_rows(void **state)
+static covey_status sum_rows(void *design, const double *coefficients, double *sums,
+                             covey_error *error)
 {
-    (void)state;
-    fixture test;
-    set_up(&test, 0, 0);
-    double *transposed = ARENA_ARRAY(&test.memory, double, (size_t)ROWS *COLUMNS);
-    for (size_t first = 0; first < COLUMNS; first++) {
-        design_columns wanted = {first, 1 + first * 7 % (COLUMNS - first), 1, ROWS};
-        design_write_columns(&test.layout, &test.table.shard.rows, NULL, ROWS, wanted, transposed);
-        for (size_t c = 0; c < wanted.count; c++)
-            for (size_t row = 0; row < ROWS; row++)
-                assert_true(transposed[c * ROWS + row] == test.matrix[row][first + c]);
-    }
-    arena_release(&test.memory);
+    (void)error;
+    design_sum(design, coefficients, sums);
+    return COVEY_OK;
 }
 
 static double *solve(fixture *test)
 {
-    lbfgs_problem posed = {test->table.posed.goal,
-                           test->design,
-                           test->table.targets,
-                           test->table.weights,
-                           test->layout.encoder.number_count,
-                           &exact,
-                           NULL};
+    lbfgs_problem posed = {
+        test->table.posed.goal, &test->layout, {sum_rows, test->design}, &exact, NULL};
     lbfgs_solution solution;
     assert_int_equal(lbfgs_solve(&posed, &test->memory, &solution, NULL), COVEY_OK);
     assert_true(solution.iterations < exact.iterations);
@@ -81,20 +68,24 @@ static double score_of(const fixture *test, size_t row, const double *coefficien
 
 static void check_products(const fixture *test)
 {
-    double coefficients[COLUMNS * OUTPUTS], sums[COLUMNS * OUTPUTS], scores[ROWS * OUTPUTS];
+    double coefficients[COLUMNS], sums[COLUMNS + 1], totals[COLUMNS + 1], scores[ROWS];
     random_stream random = {1};
-    for (size_t i = 0; i < COLUMNS * OUTPUTS; i++)
+    for (size_t i = 0; i < COLUMNS; i++)
         coefficients[i] = random_normal(&random);
-    test->design.apply(test->design.context, coefficients, OUTPUTS, scores, NULL);
-    test->design.apply_transposed(test->design.context, scores, OUTPUTS, sums, NULL);
-    for (size_t i = 0; i < ROWS * OUTPUTS; i++) {
-        assert_true(fabs(scores[i] -
-                         score_of(test, i / OUTPUTS, coefficients + i % OUTPUTS, OUTPUTS)) < 1e-12);
-        for (size_t c = 0; c < COLUMNS; c++)
-            sums[c * OUTPUTS + i % OUTPUTS] -= test->matrix[i / OUTPUTS][c] * scores[i];
+    design_score(test->design, coefficients, scores);
+    design_sum(test->design, coefficients, sums);
+    design_sum(test->design, NULL, totals);
+    for (size_t r = 0; r < ROWS; r++) {
+        assert_true(fabs(scores[r] - score_of(test, r, coefficients, 1)) < 1e-12);
+        double weight = test->table.weights[r], residual = scores[r] - test->table.targets[r];
+        sums[COLUMNS] -= weight * residual * residual / 2;
+        for (size_t c = 0; c < COLUMNS; c++) {
+            sums[c] -= test->matrix[r][c] * weight * residual;
+            totals[c] -= test->matrix[r][c] * weight;
+        }
     }
-    for (size_t i = 0; i < COLUMNS * OUTPUTS; i++)
-        assert_true(fabs(sums[i]) < 1e-9);
+    for (size_t i = 0; i <= COLUMNS; i++)
+        assert_true(fabs(sums[i]) < 1e-9 && fabs(totals[i]) < 1e-9);
 }
 
 static void products_match_the_matrix_however_much_is_cached(void **state)
@@ -170,7 +161,6 @@ static void classifiers_end_where_finite_differences_vanish(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(runs_of_columns_match_whole_rows),
         cmocka_unit_test(products_match_the_matrix_however_much_is_cached),
         cmocka_unit_test(ridge_matches_its_closed_form),
         cmocka_unit_test(classifiers_end_where_finite_differences_vanish),

@@ -20,8 +20,7 @@ static covey_status supply(void *user, size_t first, size_t count, double *desig
     const ridge_part *part = user;
     const uint32_t *rows = part->own_rows + first;
     size_t columns = part->layout.column_count;
-    design_columns all = {.count = columns, .row_step = columns, .column_step = 1};
-    design_write_columns(&part->layout, &part->table->rows, rows, count, all, design);
+    design_write_rows(&part->layout, &part->table->rows, rows, count, design);
     for (size_t r = 0; r < count; r++) {
         double scale = sqrt((double)part->table->weights[rows[r]]);
         cblas_dscal((int)columns, scale, design + r * columns, 1);
@@ -90,15 +89,13 @@ static covey_status solve(distributed_root *lead, double **coefficients, covey_e
 static covey_status find_column_means(const fit_request *request, const design_layout *layout,
                                       arena *memory, double **means, covey_error *error)
 {
-    double *weights = ARENA_ARRAY(memory, double, request->chosen_count), total = 0;
-    *means = ARENA_ARRAY(memory, double, layout->column_count);
-    linear_operator design;
-    TRY(design_operator_create(layout, &request->shard.rows, request->chosen, request->chosen_count,
-                               0, memory, &design, error));
-    for (size_t i = 0; i < request->chosen_count; i++)
-        total += weights[i] = request->shard.weights[request->chosen[i]];
-    TRY(design.apply_transposed(design.context, weights, 1, *means, error));
-    cblas_dscal((int)layout->column_count, 1 / total, *means, 1);
+    design_source source = linear_source(layout, request->posed->goal, &request->shard,
+                                         request->chosen, request->chosen_count);
+    *means = ARENA_ARRAY(memory, double, design_sum_count(layout, source.goal));
+    design_matrix *design;
+    TRY(design_create(source, 0, memory, &design, error));
+    design_sum(design, NULL, *means);
+    cblas_dscal((int)layout->column_count, 1 / (*means)[layout->column_count - 1], *means, 1);
     return COVEY_OK;
 }
 

@@ -2,9 +2,9 @@
 #ifndef COVEY_TRAIN_DISTRIBUTED_METHOD_H
 #define COVEY_TRAIN_DISTRIBUTED_METHOD_H
 
+#include "coding/sum/coded_sum.h"
 #include "ensembles/spec.h"
 #include "src/job/job.h"
-#include "src/runtime/rounds.h"
 #include "src/train/fit_journal.h"
 
 /* The state of a method's stage, on every rank. Set the first two fields, and zero the rest. */
@@ -14,13 +14,22 @@ typedef struct {
 
     /* These last for one stage. */
     arena memory;
-    void *state; /* the method's own */
+    void *state;     /* the method's own */
+    sum_share *sums; /* if its rounds are coded sums */
 } distributed_rank;
+
+static inline covey_status distributed_rank_sum(void *state, const task_call *call,
+                                                covey_error *error)
+{
+    return sum_share_run(((distributed_rank *)state)->sums, call, error);
+}
 
 static inline void distributed_rank_release(void *state)
 {
     distributed_rank *self = state;
+    sum_share_free(self->sums);
     arena_release(&self->memory);
+    self->sums = NULL;
     self->state = NULL;
 }
 
@@ -41,6 +50,12 @@ typedef struct {
     double working_bytes; /* that a rank needs at least */
     arena memory;
 } distributed_root;
+
+static inline void distributed_count_parts(distributed_root *lead, const coded_sum *sums)
+{
+    lead->job->decoded_blocks += sums->decoded_parts;
+    lead->job->recomputed_blocks += sums->recomputed_parts;
+}
 
 typedef struct {
     stage_kind stage; /* kinds of learner know the method by its name */
