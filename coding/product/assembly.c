@@ -1,7 +1,6 @@
 #include "coding/product/assembly.h"
 
 #include "coding/algebra/trust.h"
-#include "src/base/arena.h"
 
 #include <float.h>
 #include <math.h>
@@ -16,42 +15,9 @@ static matrix_block block_at(const assembly *gathered, size_t index)
     return share_block(split, gathered->panel, index / split.n, index % split.n);
 }
 
-static covey_status store(const assembly *gathered, matrix_block block, matrix numbers,
-                          covey_error *error)
-{
-    const product_target *target = gathered->target;
-    if (block.rows == 0 || block.columns == 0)
-        return COVEY_OK;
-    block.row += gathered->panel.row;
-    block.column += gathered->panel.column;
-    if (target->file)
-        return matrix_write(target->file, block.row, block.column, numbers, error);
-    matrix_copy(matrix_window(target->array, block), numbers);
-    return COVEY_OK;
-}
-
 static share_result unpack(const assembly *gathered, size_t share)
 {
     return share_unpack(gathered->scheme, gathered->panel, share, &gathered->results[share]);
-}
-
-covey_status assembly_add(assembly *gathered, size_t share, buffer *result, bool *ready,
-                          covey_error *error)
-{
-    const code_scheme *scheme = gathered->scheme;
-    if (!gathered->solver)
-        TRY(decoder_create(scheme, scheme->shares, &gathered->solver, error));
-    if (!gathered->results && !(gathered->results = calloc(scheme->shares, sizeof(buffer))))
-        return NO_MEMORY(error);
-    gathered->results[share] = buffer_take(result);
-    matrix numbers = unpack(gathered, share).numbers;
-    *ready = decoder_offer(gathered->solver, share, numbers);
-
-    block_index which;
-    if (scheme->split.p > 1 || !code_share_is_plain(scheme, share, &which))
-        return COVEY_OK;
-    return store(gathered, share_block(scheme->split, gathered->panel, which.i, which.j), numbers,
-                 error);
 }
 
 typedef void scaler(matrix block, const scale_exponent *rows, const scale_exponent *columns);
@@ -123,64 +89,66 @@ static double restore(share_result scaled, matrix_block block, matrix numbers, d
     return scale_survey(numbers, NULL, NULL, &found) ? loss : INFINITY;
 }
 
-static covey_status decode_missing(assembly *gathered, double noise, arena *memory, double *loss,
-                                   covey_error *error)
+/* Copies the blocks that came as they are, and leaves in `blocks` those that did not. */
+static size_t place_plain_blocks(const assembly *gathered, matrix numbers, matrix *blocks)
 {
     const code_scheme *scheme = gathered->scheme;
-    size_t count = scheme->split.m * scheme->split.n, missing = 0;
-    matrix *blocks = ARENA_ARRAY(memory, matrix, count);
-    for (size_t i = 0; blocks && i < count; i++) {
-        if (scheme->split.p == 1 && decoder_has_plain(gathered->solver, i))
+    size_t missing = scheme->split.m * scheme->split.n;
+    for (size_t i = 0; i < missing; i++)
+        blocks[i] = matrix_window(numbers, block_at(gathered, i));
+    for (size_t share = 0; scheme->split.p == 1 && share < scheme->shares; share++) {
+        block_index which;
+        if (!gathered->results[share].data || !code_share_is_plain(scheme, share, &which))
             continue;
-        matrix_block block = block_at(gathered, i);
-        void *room = arena_alloc(memory, block.rows * block.columns, precision_bytes(scheme->type));
-        blocks[i] = matrix_packed(room, block.rows, block.columns, scheme->type);
-        missing++;
+        matrix *block = &blocks[which.i * scheme->split.n + which.j];
+        matrix_copy(*block, unpack(gathered, share).numbers);
+        block->data = NULL;
+        missing--;
     }
-    if (!blocks || memory->failed)
-        return NO_MEMORY(error);
-    if (missing == 0)
-        return COVEY_OK;
-    share_result scaled = match_scales(gathered);
-    decoder_decode(gathered->solver, blocks);
-    double level = level_of_shares(gathered);
-    if (may_underflow(gathered, scaled, level))
-        *loss = INFINITY;
-    for (size_t i = 0; i < count && isfinite(*loss); i++) {
-        if (!blocks[i].data)
-            continue;
-        *loss = fmax(*loss, restore(scaled, block_at(gathered, i), blocks[i], level, noise));
-        TRY(store(gathered, block_at(gathered, i), blocks[i], error));
-    }
-    return COVEY_OK;
+    return missing;
 }
 
-covey_status assembly_finish(assembly *gathered, size_t inner, decode_report *report,
+/* Returns the worst trust_loss(). */
+static double decode_missing(const assembly *gathered, decoder *solver, const matrix *blocks,
+                             double noise)
+{
+    share_result scaled = match_scales(gathered);
+    decoder_decode(solver, blocks);
+    double level = level_of_shares(gathered);
+    double loss = may_underflow(gathered, scaled, level) ? INFINITY : 1;
+    code_split split = gathered->scheme->split;
+    for (size_t i = 0; i < split.m * split.n && isfinite(loss); i++)
+        if (blocks[i].data)
+            loss = fmax(loss, restore(scaled, block_at(gathered, i), blocks[i], level, noise));
+    return loss;
+}
+
+static decode_report decode(const assembly *gathered, decoder *solver, matrix numbers,
+                            matrix *blocks)
+{
+    for (size_t share = 0; share < gathered->scheme->shares; share++)
+        if (gathered->results[share].data)
+            decoder_offer(solver, share, unpack(gathered, share).numbers);
+    if (!decoder_is_ready(solver)) /* by the root's rounding it was */
+        return (decode_report){.error_estimate = INFINITY};
+    decode_report report = decoder_report(solver, gathered->inner);
+    double noise = report.decoded_blocks > 0 ? whole_noise(report, gathered->inner) : 0;
+    if (place_plain_blocks(gathered, numbers, blocks) > 0)
+        report.error_estimate *= decode_missing(gathered, solver, blocks, noise);
+    return report;
+}
+
+covey_status assembly_decode(const assembly *gathered, matrix numbers, decode_report *report,
                              covey_error *error)
 {
-    *report = decoder_report(gathered->solver, inner);
-    arena memory = {0};
-    double loss = 1, noise = report->decoded_blocks > 0 ? whole_noise(*report, inner) : 0;
-    covey_status status = decode_missing(gathered, noise, &memory, &loss, error);
-    report->error_estimate *= loss;
-    arena_release(&memory);
+    const code_scheme *scheme = gathered->scheme;
+    decoder *solver;
+    TRY(decoder_create(scheme, scheme->shares, &solver, error));
+    matrix *blocks = calloc(scheme->split.m * scheme->split.n, sizeof *blocks);
+    covey_status status = blocks ? COVEY_OK : NO_MEMORY(error);
+    if (blocks)
+        *report = decode(gathered, solver, numbers, blocks);
+    free(blocks);
+    decoder_free(solver);
     return status;
-}
-
-covey_status assembly_replace(const assembly *gathered, const buffer *result, covey_error *error)
-{
-    matrix_block whole = {0, 0, gathered->panel.rows, gathered->panel.columns};
-    return store(gathered, whole,
-                 matrix_packed(result->data, whole.rows, whole.columns, gathered->scheme->type),
-                 error);
-}
-
-void assembly_release(assembly *gathered)
-{
-    for (size_t share = 0; gathered->results && share < gathered->scheme->shares; share++)
-        buffer_release(&gathered->results[share]);
-    free(gathered->results);
-    decoder_free(gathered->solver);
-    gathered->results = NULL;
-    gathered->solver = NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "src/base/sizes.h"
 
+#include <math.h>
 #include <string.h>
 
 /* The root, and its share. */
@@ -10,16 +11,21 @@ enum { LEAD = 0 };
 /* A rank helps the root out once the root is this many panels per thread behind it. */
 enum { LEAD_BACKLOG = 2 };
 
+/* A root that is late rests this many times as long as its last share took, and then tries again.
+ */
+static const double LEAD_REST = 4;
+
 #define NO_PANEL SIZE_MAX
 
 /* What can be expected of a share of a panel. Each is better than the one before. */
 typedef enum { SHARE_OPEN, SHARE_STUCK, SHARE_LATE, SHARE_COMING, SHARE_IN_HAND } prospect;
 
 typedef struct {
-    duty *duties; /* oldest first */
-    size_t duty_count, threads;
-    double busy_since; /* when it last ended a duty, or got one while idle */
+    duty *duties;                            /* oldest first */
+    size_t duty_count, chore_count, threads; /* the duties include the chores */
+    double busy_since;                       /* when it last ended a duty, or got one while idle */
     rank_pace pace;
+    bool overdue; /* with its oldest duty */
 } participant;
 
 typedef struct {
@@ -33,8 +39,9 @@ struct schedule {
     pace_estimator *paces;
     participant *ranks;
     panel_state *panels;
-    size_t first_incomplete;
-    uint8_t *prospects; /* a row of shares for each panel of the window, which is a ring */
+    size_t first_incomplete, open_end;
+    double lead_rests_until;
+    uint8_t *prospects; /* a row of shares for each panel */
     bool outdated;      /* the prospects are, but for the shares in hand */
     bool *reachable;    /* working memory, by share */
 };
@@ -50,7 +57,8 @@ covey_status schedule_create(product_rules rules, arena *memory, schedule **made
                        .paces = pace_create(rules.ranks, memory),
                        .ranks = ARENA_ARRAY(memory, participant, rules.ranks),
                        .panels = ARENA_ARRAY(memory, panel_state, rules.panels),
-                       .prospects = arena_alloc(memory, rules.window, rules.shares),
+                       .prospects = arena_alloc(memory, rules.panels, rules.shares),
+                       .open_end = rules.window,
                        .reachable = ARENA_ARRAY(memory, bool, rules.shares)};
     if (memory->failed)
         return NO_MEMORY(error);
@@ -63,7 +71,7 @@ covey_status schedule_create(product_rules rules, arena *memory, schedule **made
 covey_status schedule_join(schedule *plan, size_t rank, size_t threads, covey_error *error)
 {
     participant *joined = &plan->ranks[rank];
-    joined->duties = ARENA_ARRAY(plan->memory, duty, threads + 1);
+    joined->duties = ARENA_ARRAY(plan->memory, duty, 2 * (threads + 1));
     joined->threads = joined->duties ? threads : 0;
     return joined->duties ? COVEY_OK : NO_MEMORY(error);
 }
@@ -73,13 +81,19 @@ static double work_of(const schedule *plan, const duty *held)
     return plan->rules.work[held->panel] * (double)(held->whole ? plan->rules.needed : 1);
 }
 
+static double expected_of(const schedule *plan, const duty *held)
+{
+    return held->kind == DUTY_SHARE ? pace_expected_seconds(plan->paces, work_of(plan, held))
+                                    : held->expected_seconds;
+}
+
 void schedule_observe(schedule *plan, size_t rank, bool silent, double now)
 {
     participant *who = &plan->ranks[rank];
-    double work = who->duty_count > 0 ? work_of(plan, who->duties) : 0;
+    double expected = who->duty_count > 0 ? expected_of(plan, who->duties) : 0;
+    who->overdue = pace_is_overdue(expected, now - who->busy_since);
     pace_set_silent(plan->paces, (int)rank, silent);
-    rank_pace seen = pace_of(plan->paces, (int)rank, pace_expected_seconds(plan->paces, work),
-                             now - who->busy_since);
+    rank_pace seen = pace_of(plan->paces, (int)rank, expected, now - who->busy_since);
     /* A setup holds up heartbeats, so silence in it counts only once another rank has a result. */
     if (who->threads == 0 && (!silent || pace_typical_speed(plan->paces) == 0))
         seen = PACE_LATE;
@@ -87,23 +101,19 @@ void schedule_observe(schedule *plan, size_t rank, bool silent, double now)
     who->pace = seen;
 }
 
-rank_pace schedule_pace(const schedule *plan, size_t rank)
-{
-    return plan->ranks[rank].pace;
-}
-
 static uint8_t *prospects_of(const schedule *plan, size_t panel)
 {
-    return plan->prospects + panel % plan->rules.window * plan->rules.shares;
+    return plan->prospects + panel * plan->rules.shares;
 }
 
 static void expect(schedule *plan, const duty *running)
 {
     static const uint8_t by_pace[] = {
         [PACE_PROMPT] = SHARE_COMING, [PACE_LATE] = SHARE_LATE, [PACE_STUCK] = SHARE_STUCK};
+    if (running->kind != DUTY_SHARE || running->cancelled)
+        return;
     uint8_t *known = &prospects_of(plan, running->panel)[running->share];
-    if (!plan->panels[running->panel].complete && !running->cancelled)
-        *known = (uint8_t)size_max(*known, by_pace[plan->ranks[running->rank].pace]);
+    *known = (uint8_t)size_max(*known, by_pace[plan->ranks[running->rank].pace]);
 }
 
 /* Only prompt ranks recompute, so when there is none the root must count as one. */
@@ -117,14 +127,28 @@ static void keep_one_prompt(schedule *plan)
 
 static void update_prospects(schedule *plan)
 {
+    if (!plan->outdated)
+        return;
     keep_one_prompt(plan);
-    for (size_t i = 0; i < plan->rules.window * plan->rules.shares; i++)
+    size_t shares = plan->rules.shares;
+    for (size_t i = plan->first_incomplete * shares; i < plan->open_end * shares; i++)
         if (plan->prospects[i] != SHARE_IN_HAND)
             plan->prospects[i] = SHARE_OPEN;
     for (size_t rank = 0; rank < plan->rules.ranks; rank++)
         for (size_t i = 0; i < plan->ranks[rank].duty_count; i++)
             expect(plan, &plan->ranks[rank].duties[i]);
     plan->outdated = false;
+}
+
+rank_pace schedule_pace(schedule *plan, size_t rank)
+{
+    update_prospects(plan);
+    return plan->ranks[rank].pace;
+}
+
+void schedule_open_until(schedule *plan, size_t end)
+{
+    plan->open_end = size_clamp(end, plan->open_end, plan->rules.panels);
 }
 
 static size_t own_share(const schedule *plan, size_t rank, size_t panel)
@@ -169,17 +193,12 @@ static bool is_within_reach(const schedule *plan, size_t panel, rank_pace slowes
     return count >= plan->panels[panel].wanted;
 }
 
-static size_t window_end(const schedule *plan)
-{
-    return size_min(plan->first_incomplete + plan->rules.window, plan->rules.panels);
-}
-
 /* A rank that is behind takes the panel that will be wanted last, unless one depends on it. */
 static size_t panel_for_own_share(const schedule *plan, size_t rank)
 {
     rank_pace own = plan->ranks[rank].pace;
     size_t last = NO_PANEL;
-    for (size_t panel = plan->first_incomplete; panel < window_end(plan); panel++) {
+    for (size_t panel = plan->first_incomplete; panel < plan->open_end; panel++) {
         if (!is_free_for_owner(plan, rank, panel) || !is_short(plan, panel))
             continue;
         if (own == PACE_PROMPT || (own == PACE_LATE && !is_within_reach(plan, panel, PACE_PROMPT)))
@@ -216,7 +235,7 @@ static bool choose(const schedule *plan, size_t rank, duty *chosen)
     const participant *who = &plan->ranks[rank];
     size_t own = panel_for_own_share(plan, rank);
     size_t backlog = LEAD_BACKLOG * size_max(plan->ranks[LEAD].threads, 1);
-    size_t end = own == NO_PANEL ? window_end(plan) : own + 1 - size_min(own + 1, backlog);
+    size_t end = own == NO_PANEL ? plan->open_end : own + 1 - size_min(own + 1, backlog);
     chosen->rank = rank;
     if (who->pace == PACE_PROMPT && choose_foreign_share(plan, end, chosen))
         return true;
@@ -236,25 +255,44 @@ static bool may_queue(const schedule *plan, const duty *chosen)
            (plan->rules.panels - chosen->panel) * plan->rules.needed > plan->rules.ranks;
 }
 
+static duty *enqueue(schedule *plan, duty added, double now)
+{
+    participant *who = &plan->ranks[added.rank];
+    if (who->duty_count == 0)
+        who->busy_since = now;
+    who->chore_count += added.kind != DUTY_SHARE;
+    who->duties[who->duty_count] = added;
+    return &who->duties[who->duty_count++];
+}
+
 duty *schedule_next(schedule *plan, size_t rank, double now)
 {
     participant *who = &plan->ranks[rank];
-    if (who->threads == 0 || who->duty_count > who->threads)
+    size_t shares = who->duty_count - who->chore_count;
+    if (who->threads == 0 || shares > who->threads)
         return NULL;
-    if (plan->outdated)
-        update_prospects(plan);
+    if (schedule_pace(plan, rank) != PACE_PROMPT && rank == LEAD && now < plan->lead_rests_until)
+        return NULL;
     duty chosen;
-    if (!choose(plan, rank, &chosen) ||
-        (who->duty_count == who->threads && !may_queue(plan, &chosen)))
+    if (!choose(plan, rank, &chosen) || (shares == who->threads && !may_queue(plan, &chosen)))
         return NULL;
-    if (who->duty_count == 0)
-        who->busy_since = now;
-    duty *started = &who->duties[who->duty_count++];
-    *started = chosen;
+    duty *started = enqueue(plan, chosen, now);
     started->whole = plan->panels[chosen.panel].reopened;
-    started->expected_seconds = pace_expected_seconds(plan->paces, work_of(plan, started));
+    started->expected_seconds = expected_of(plan, started);
     expect(plan, started);
     return started;
+}
+
+double schedule_load(const schedule *plan, size_t rank)
+{
+    const participant *who = &plan->ranks[rank];
+    bool has_room = who->threads > 0 && who->chore_count <= who->threads;
+    return has_room ? (double)who->duty_count / (double)who->threads : INFINITY;
+}
+
+void schedule_add_chore(schedule *plan, duty chore, double now)
+{
+    enqueue(plan, chore, now);
 }
 
 bool schedule_end(schedule *plan, size_t rank, uint64_t ticket, bool finished, double seconds,
@@ -268,7 +306,13 @@ bool schedule_end(schedule *plan, size_t rank, uint64_t ticket, bool finished, d
     who->duty_count--;
     memmove(who->duties + index, who->duties + index + 1, (who->duty_count - index) * sizeof(duty));
     who->busy_since = now;
+    who->overdue = false;
+    who->chore_count -= ended->kind != DUTY_SHARE;
+    if (ended->kind != DUTY_SHARE)
+        return false;
     pace_note(plan->paces, (int)rank, work_of(plan, ended), seconds, finished);
+    if (rank == LEAD)
+        plan->lead_rests_until = now + LEAD_REST * seconds;
 
     uint8_t *known = &prospects_of(plan, ended->panel)[ended->share];
     if (!finished || ended->cancelled || plan->panels[ended->panel].complete ||
@@ -292,24 +336,42 @@ bool schedule_want_more(schedule *plan, size_t panel)
 void schedule_complete(schedule *plan, size_t panel)
 {
     plan->panels[panel].complete = true;
-    memset(prospects_of(plan, panel), SHARE_OPEN, plan->rules.shares);
     while (plan->first_incomplete < plan->rules.panels &&
            plan->panels[plan->first_incomplete].complete)
         plan->first_incomplete++;
 }
 
+void schedule_forget(schedule *plan, size_t panel, size_t share)
+{
+    uint8_t *known = &prospects_of(plan, panel)[share];
+    plan->panels[panel].results -= *known == SHARE_IN_HAND;
+    plan->panels[panel].complete = false;
+    *known = SHARE_OPEN;
+    plan->first_incomplete = size_min(plan->first_incomplete, panel);
+    plan->outdated = true;
+}
+
+void schedule_restart(schedule *plan, size_t panel)
+{
+    for (size_t share = 0; share < plan->rules.shares; share++)
+        schedule_forget(plan, panel, share);
+}
+
 void schedule_reopen(schedule *plan, size_t panel)
 {
+    schedule_restart(plan, panel);
     plan->panels[panel] = (panel_state){.wanted = 1, .reopened = true};
-    plan->first_incomplete = size_min(plan->first_incomplete, panel);
 }
 
 const duty *schedule_next_needless(schedule *plan, size_t rank)
 {
     participant *who = &plan->ranks[rank];
+    bool must_rest = rank == LEAD && who->overdue && schedule_pace(plan, LEAD) != PACE_PROMPT;
     for (duty *held = who->duties; held && held < who->duties + who->duty_count; held++) {
-        if (!held->cancelled && plan->panels[held->panel].complete) {
+        if (held->kind == DUTY_SHARE && !held->cancelled &&
+            (must_rest || plan->panels[held->panel].complete)) {
             held->cancelled = true;
+            plan->outdated |= must_rest;
             return held;
         }
     }

@@ -10,8 +10,8 @@
  * time until it sees that it is cancelled. GEMM cuts the dimension finer still, so this is free. */
 enum { DEPTH_STEP = 768, PIECE_NUMBERS = 1 << 19 };
 
-/* Room for the runtime's trailer, which would otherwise move the whole result. */
-enum { TRAILER_ROOM = 640 };
+/* For what put_facts() adds to its arrays, which would otherwise move the whole result. */
+enum { FACTS_ROOM = 128 };
 
 matrix_block share_block(code_split split, matrix_block panel, size_t i, size_t j)
 {
@@ -144,7 +144,7 @@ static covey_status compute(band *a, band *b, matrix_block panel, size_t share, 
 {
     matrix numbers = numbers_of(a->scheme, panel, share, NULL);
     size_t spare =
-        (a->lines + b->lines) * (sizeof(scale_exponent) + sizeof(line_kind)) + TRAILER_ROOM;
+        (a->lines + b->lines) * (sizeof(scale_exponent) + sizeof(line_kind)) + FACTS_ROOM;
     numbers.data = buffer_extend(result, padded_bytes(numbers) + spare, 1);
     TRY(buffer_status(result, error));
     result->size -= spare;

@@ -14,14 +14,32 @@ static const double FEWEST_MULTIPLICATIONS = 1 << 22;
 /* Blocks are wider than tall, since the output is written by rows, and flushed band by band. */
 static const double WIDTH_PER_HEIGHT = 3;
 
-/* For the results that wait on the root. */
-static const double WINDOW_BYTES = 1 << 30;
+/* A rank's part of the results of the open panels, and likewise of a band, which waits until it is
+ * whole. Then a panel's shares, which one rank gathers. */
+static const double WINDOW_BYTES = 256 << 20, BAND_BYTES = 256 << 20, PANEL_BYTES = 128 << 20;
+
+/* A panel with whole rows is stored by the rank that has it, but makes flat blocks, for which GEMM
+ * packs B more often. That costs less than sending, up to this many inner indices for each row. */
+static const double DEPTH_PER_FLAT_ROW = 8;
 
 /* The last panels are halved this many times, so that the ranks finish close together. */
 enum { TAPER_STEPS = 2 };
 
 /* Encoding costs more than a plain share does, so the ranks take up to this many turns at it. */
 enum { MOST_TURNS = 4 };
+
+tiling_request tiling_request_for(product_shape shape, code_scheme scheme, size_t threads_per_rank)
+{
+    tiling_request request = {.shape = shape,
+                              .scheme = scheme,
+                              .ranks = scheme.shares,
+                              .threads = scheme.shares * threads_per_rank};
+    if (scheme.kind == &code_none) {
+        request.fewest = scheme.split;
+        request.scheme.split = (code_split){1, 1, 1};
+    }
+    return request;
+}
 
 static size_t turn_step(const tiling_request *request)
 {
@@ -39,7 +57,9 @@ static double numbers_in_block(const tiling_request *request, size_t needed, siz
     product_shape whole = code_block_shape(request->scheme.split, request->shape);
     size_t panels = request->threads > 1 ? TASKS_PER_THREAD * at_once : 1;
     double balanced = (double)whole.rows * (double)whole.columns / (double)panels;
-    double affordable = WINDOW_BYTES / (double)(4 * at_once * needed * sizeof(double));
+    double affordable =
+        fmin(WINDOW_BYTES * (double)request->ranks / (double)(2 * at_once), PANEL_BYTES) /
+        (double)(needed * sizeof(double));
     return fmin(fmax(balanced, FEWEST_MULTIPLICATIONS / (double)whole.inner),
                 fmin(affordable, MOST_NUMBERS));
 }
@@ -53,14 +73,27 @@ static size_t panel_side(size_t total, size_t blocks, double side, size_t fewest
     return size_min(round_up(even, blocks > 1 ? 2 * blocks : 1), total);
 }
 
+static bool is_flat(const tiling_request *request, double numbers)
+{
+    product_shape block = code_block_shape(request->scheme.split, request->shape);
+    double height = numbers / (double)block.columns;
+    return request->fewest.n <= 1 && height >= SHORTEST_SIDE / 4.0 &&
+           (double)block.inner <= DEPTH_PER_FLAT_ROW * fmax(height, SHORTEST_SIDE);
+}
+
 static matrix_block usual_panel(const tiling_request *request, double numbers)
 {
     product_shape shape = request->shape;
     code_split split = request->scheme.split;
     double widest = (double)divide_up(shape.columns, split.n);
-    double height = fmax(sqrt(numbers / WIDTH_PER_HEIGHT), numbers / widest);
+    double band_row = (double)(split.m * shape.columns * sizeof(double));
+    double height =
+        fmin(sqrt(numbers / WIDTH_PER_HEIGHT), BAND_BYTES * (double)request->ranks / band_row);
+    height = is_flat(request, numbers) ? numbers / widest : fmax(height, numbers / widest);
     size_t turns = size_min(turn_count(request), shape.rows / (split.m * SHORTEST_SIDE));
     size_t rows = panel_side(shape.rows, split.m, height, size_max(request->fewest.m, turns));
+    if (is_flat(request, numbers))
+        return (matrix_block){0, 0, rows, shape.columns};
     double width = numbers / (double)divide_up(rows, split.m);
     return (matrix_block){0, 0, rows, panel_side(shape.columns, split.n, width, request->fewest.n)};
 }
@@ -123,15 +156,16 @@ covey_status tiling_create(const tiling_request *request, arena *memory, tiling 
         return NO_MEMORY(error);
 
     rules.panels = lay_grid(request->shape, usual, panels);
-    for (int step = 0; step < TAPER_STEPS && request->threads > 1; step++)
+    for (int step = 0; step < TAPER_STEPS && request->threads > 1 && !is_flat(request, numbers);
+         step++)
         rules.panels = taper(panels, rules.panels, at_once, request->scheme.split.n);
     for (size_t i = 0; i < rules.panels; i++) {
         work[i] = (double)panels[i].rows * (double)panels[i].columns;
         turns[i] = panels[i].row / usual.rows * turn_count(request) / bands * turn_step(request);
     }
-    size_t affordable =
-        (size_t)(WINDOW_BYTES / (numbers * (double)(rules.needed * sizeof(double))));
-    rules.window = size_min(size_clamp(affordable, 4 * at_once, 16 * at_once), rules.panels);
+    size_t affordable = (size_t)(WINDOW_BYTES * (double)request->ranks /
+                                 (numbers * (double)(rules.needed * sizeof(double))));
+    rules.window = size_min(size_clamp(affordable, 2 * at_once, 16 * at_once), rules.panels);
     rules.work = work;
     rules.turns = turns;
     *made = (tiling){panels, rules};

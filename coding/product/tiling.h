@@ -1,5 +1,5 @@
 /* Cutting C into panels: large enough for GEMM to run at full speed, and numerous enough that every
- * thread stays busy to the end and the root holds few results at a time. */
+ * thread stays busy to the end and the ranks hold few results at a time. */
 #ifndef COVEY_PRODUCT_TILING_H
 #define COVEY_PRODUCT_TILING_H
 
@@ -13,6 +13,9 @@ typedef struct {
     size_t ranks, threads; /* the threads of all ranks together */
     code_split fewest;     /* cut the rows at least m ways, and the columns n ways; 0 for any */
 } tiling_request;
+
+/* For a scheme with a share for each rank. The split of `none` becomes the fewest tiles. */
+tiling_request tiling_request_for(product_shape shape, code_scheme scheme, size_t threads_per_rank);
 
 typedef struct {
     matrix_block *panels; /* band after band of rows, each from left to right */

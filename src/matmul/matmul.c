@@ -12,7 +12,7 @@
 
 typedef struct {
     covey_context *context;
-    product_operands operands;
+    product_state product;
 
     /* The root's. */
     const covey_matrix *a, *b, *c;
@@ -47,7 +47,7 @@ static covey_status refuse_shapes(const matrix_reader *a, const matrix_reader *b
 static covey_status open_operands(multiplication *self, covey_error *error)
 {
     const covey_options *options = self->job->options;
-    matrix_reader *a = &self->operands.a, *b = &self->operands.b;
+    matrix_reader *a = &self->product.operands.a, *b = &self->product.operands.b;
     if (!self->a || !self->b || !self->c)
         return BAD_INPUT(error, "multiplying takes two matrices, and a third for their product");
     TRY(matrix_open(a, self->a, options->transpose_a, error));
@@ -126,14 +126,14 @@ static covey_status multiply_by_panels(multiplication *self, covey_error *error)
                            .type = self->output.writer.precision,
                            .target = self->output.target,
                            .scratch_stem = self->job->files.scratch_stem};
-    return product_lead(&self->job->root, &self->operands, &order, &self->report, error);
+    return product_lead(&self->job->root, &self->product, &order, &self->report, error);
 }
 
 static covey_status multiply_by_scalapack(multiplication *self, covey_error *error)
 {
     TRY(matmul_output_need_file(&self->output, self->job, error));
-    file_product product = {&self->operands.a, &self->operands.b, &self->output.writer,
-                            self->job->files.scratch_stem};
+    file_product product = {&self->product.operands.a, &self->product.operands.b,
+                            &self->output.writer, self->job->files.scratch_stem};
     file_product_report report;
     TRY(file_product_lead(&self->job->root, &product, &report, error));
     self->split = (code_split){(size_t)report.grid_rows, (size_t)report.grid_columns, 1};
@@ -179,7 +179,7 @@ static covey_status lead_multiplication(job_lead *job, void *user, covey_error *
     multiplication *self = user;
     self->job = job;
     TRY(open_operands(self, error));
-    TRY(matmul_output_claim(&self->output, job, &self->operands, self->c, error));
+    TRY(matmul_output_claim(&self->output, job, &self->product.operands, self->c, error));
     TRY(choose_method(self, error));
     TRY(multiply(self, error));
     TRY(report(self, error));
@@ -189,12 +189,12 @@ static covey_status lead_multiplication(job_lead *job, void *user, covey_error *
 covey_status covey_matmul(covey_context *context, const covey_matrix *a, const covey_matrix *b,
                           covey_matrix *c, const covey_options *options, covey_error *error)
 {
-    multiplication self = {.context = context, .a = a, .b = b, .c = c};
+    multiplication self = {.context = context, .product.context = context, .a = a, .b = b, .c = c};
     const job_stage stages[] = {
-        {&product_stage, &self.operands}, {&file_product_stage, context}, {0}};
+        {&product_stage, &self.product}, {&file_product_stage, context}, {0}};
     job_plan plan = {"matmul", stages, lead_multiplication, &self};
     covey_status status = job_run(context, &plan, options, error);
     matmul_output_release(&self.output);
-    product_release(&self.operands);
+    product_release(&self.product);
     return status;
 }

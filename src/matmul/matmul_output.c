@@ -77,7 +77,8 @@ covey_status matmul_output_claim(matmul_output *output, job_lead *job,
     TRY(inputs_add_all(&job->files.inputs, a->files, error));
     TRY(inputs_add_all(&job->files.inputs, b->files, error));
     TRY(destination_claim(&job->files, &places, true, error));
-    output->target = (product_target){c->path ? &output->writer : NULL, c->array};
+    output->target =
+        (product_target){c->path ? &output->writer : NULL, &job->files.output, c->array};
     return c->path ? matrix_create(&output->writer, &job->files.output.partial, dataset, error)
                    : COVEY_OK;
 }

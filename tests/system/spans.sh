@@ -133,16 +133,16 @@ test_a_stream_records_its_reading_and_writing() {
     expect 'spans("predict") | total(.io_seconds) > 0 and last.ending == 0'
 }
 
-test_products_count_their_multiplications_and_bytes() {
+test_products_count_their_multiplications_and_send_the_root_no_bulk() {
     make_factors 300 200 100
     covey_on 2 matmul A.h5:/A B.h5:/B -o C.h5:/C --code none --tolerate 0 --json >stdout
     load C.trace.h5
     expect 'spans("multiply") | total(.work) >= 2 * 300 * 200 * 100 and
-                                total(done | .bytes) >= 8 * 300 * 200'
+                                total(done | .bytes) < 300 * 200'
     covey matmul A.h5:/A B.h5:/B -o C.h5:/C --code none --json >stdout
     load C.trace.h5
     expect 'spans("multiply") | total(.work) == 2 * 300 * 200 * 100'
-    expect 'spans("decode") | length > 0'
+    expect 'spans("write") | length > 1'
 }
 
 test_scalapack_records_three_steps_on_each_rank() {

@@ -18,6 +18,7 @@ typedef struct {
     double speed, spent;
     duty queue[2];
     size_t queued;
+    double busy;
 } simulated_rank;
 
 typedef struct {
@@ -39,9 +40,10 @@ static void end_duty(simulation *run, size_t rank, bool finished)
     run->recomputed += news && ended.recomputes;
     if (news && schedule_has_enough(run->plan, ended.panel)) {
         schedule_complete(run->plan, ended.panel);
-        run->complete++;
+        schedule_open_until(run->plan, ++run->complete + run->cut.rules.window);
     }
-    *who = (simulated_rank){who->speed, 0, {who->queue[1]}, who->queued - 1};
+    *who =
+        (simulated_rank){who->speed, 0, {who->queue[1]}, who->queued - 1, who->busy + who->spent};
 }
 
 static void advance(simulation *run, size_t rank)
@@ -117,6 +119,17 @@ static void one_straggler_costs_only_its_capacity_even_with_a_busy_root(void **s
     }
 }
 
+static void a_slow_root_mostly_rests(void **state)
+{
+    (void)state;
+    const double speeds[] = {0.1, 1, 1, 1, 1, 1};
+    simulation runs[] = {simulate(&code_polynomial, 5, speeds), simulate(&code_none, 1, speeds)};
+    for (size_t i = 0; i < 2; i++) {
+        assert_true(runs[i].ranks[0].busy < 0.35 * runs[i].now && overhead(&runs[i]) < 1.1);
+        assert_int_equal(runs[i].recomputed, 0);
+    }
+}
+
 static void more_stragglers_than_tolerated_are_recomputed(void **state)
 {
     (void)state;
@@ -166,6 +179,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(healthy_ranks_compute_nothing_in_vain),
         cmocka_unit_test(one_straggler_costs_only_its_capacity_even_with_a_busy_root),
+        cmocka_unit_test(a_slow_root_mostly_rests),
         cmocka_unit_test(more_stragglers_than_tolerated_are_recomputed),
         cmocka_unit_test(any_speeds_finish),
         cmocka_unit_test(panels_cover_the_product_once),
