@@ -238,8 +238,8 @@ static void note_decoded(chore_list *self, size_t panel, holding result, decode_
         return;
     }
     ledger_add_decoded(self->book, panel, result);
-    self->report->decoded_blocks += decoded.decoded_blocks;
-    self->report->error_estimate = fmax(self->report->error_estimate, decoded.error_estimate);
+    self->decoded_blocks += decoded.decoded_blocks;
+    self->error_estimate = fmax(self->error_estimate, decoded.error_estimate);
 }
 
 covey_status chores_hear(chore_list *self, const duty *ended, const chore_outcome *outcome,

@@ -4,15 +4,17 @@
 #define COVEY_PRODUCT_CHORES_H
 
 #include "coding/product/ledger.h"
-#include "coding/product/product.h"
+#include "coding/product/tasks.h"
+#include "src/runtime/coordinator.h"
 
 /* Set the first group of fields, and zero the rest. */
 typedef struct {
     coordinator *root;
     ledger *book;
     permit_book *permits;
-    product_report *report;
 
+    size_t decoded_blocks;
+    double error_estimate;              /* of the worst decoded panel */
     struct chore *decodings, *storings; /* by panel, and by segment */
     pace_estimator *paces;              /* in bytes of inputs a second */
     double share_seconds;               /* for the caller to keep up: what a share should take */

@@ -30,8 +30,7 @@ static covey_status begin(dispatcher *self, covey_error *error)
     TRY(schedule_create(self->cut.rules, memory, &self->plan, error));
     TRY(ledger_begin(&self->book, &self->cut, &self->request->scheme,
                      target_pages(self->permits.target), self->plan, memory, error));
-    self->chores = (chore_list){
-        .root = self->root, .book = &self->book, .permits = &self->permits, .report = self->report};
+    self->chores = (chore_list){.root = self->root, .book = &self->book, .permits = &self->permits};
     self->report->panels = self->cut.rules.panels;
     return chores_begin(&self->chores, memory, error);
 }
@@ -176,6 +175,8 @@ static covey_status dispatch(dispatcher *self, covey_error *error)
     for (size_t rank = ROOT + 1; rank < self->request->ranks; rank++)
         if (self->outrun[rank] && schedule_pace(self->plan, rank) != PACE_PROMPT)
             self->root->workers[rank].passed_over = true;
+    self->report->decoded_blocks = self->chores.decoded_blocks;
+    self->report->error_estimate = fmax(self->report->error_estimate, self->chores.error_estimate);
     return permits_seal(&self->permits, &(stop_source){check_stop, self->root}, error);
 }
 
