@@ -1,6 +1,8 @@
 libinternal_la_SOURCES += \
 	predictor/schedule/effects.c \
 	predictor/schedule/effects.h \
+	predictor/schedule/holders.c \
+	predictor/schedule/holders.h \
 	predictor/schedule/ledger.c \
 	predictor/schedule/ledger.h \
 	predictor/schedule/makespan.c \
@@ -14,7 +16,7 @@ libinternal_la_SOURCES += \
 	predictor/schedule/simulator.c \
 	predictor/schedule/simulator.h
 
-unit_tests += tests/unit/test_scheduler
+unit_tests += tests/unit/test_holders tests/unit/test_scheduler
 system_tests += tests/system/plan_training.sh tests/system/stragglers.sh
 EXTRA_DIST += bench/plans.py bench/stragglers.py
 

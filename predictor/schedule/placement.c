@@ -1,5 +1,6 @@
 #include "predictor/schedule/placement.h"
 
+#include "predictor/schedule/holders.h"
 #include "src/base/random.h"
 #include "src/base/sizes.h"
 
@@ -45,6 +46,7 @@ struct placement {
     size_t shard_count, rank_count;
     shard_entry *shards;
     seat *ranks;
+    holders *held;
     node_entry *named_nodes;   /* a hash table, at most half full */
     node_entry *unnamed_nodes; /* by rank */
 
@@ -53,7 +55,8 @@ struct placement {
     size_t needy_count;
 };
 
-placement *placement_create(const schedule_rules *rules, const ranking *waiting, arena *memory)
+placement *placement_create(const schedule_rules *rules, const ranking *waiting,
+                            pace_estimator *paces, arena *memory)
 {
     size_t shards = 1;
     for (size_t task = 0; task < rules->task_count; task++)
@@ -65,6 +68,7 @@ placement *placement_create(const schedule_rules *rules, const ranking *waiting,
                        .rank_count = rules->ranks,
                        .shards = ARENA_ARRAY(memory, shard_entry, shards),
                        .ranks = ARENA_ARRAY(memory, seat, rules->ranks),
+                       .held = holders_create(shards, rules->ranks, paces, memory),
                        .named_nodes = ARENA_ARRAY(memory, node_entry, 2 * rules->ranks),
                        .unnamed_nodes = ARENA_ARRAY(memory, node_entry, rules->ranks),
                        .needy = ARENA_ARRAY(memory, ranked, shards)};
@@ -108,6 +112,7 @@ void placement_hear(placement *self, const pool_news *news)
 {
     if (news->kind == NEWS_PROGRESS || news->kind == NEWS_FINISHED)
         return;
+    holders_hear(self->held, news);
     seat *rank = &self->ranks[news->rank];
     leave_shard(self, rank);
     if (news->kind == NEWS_JOINED)
@@ -272,6 +277,14 @@ static void reserve_unclaimed_shard(placement *self, node_entry *node)
         reserve(self, node, shard);
 }
 
+static bool plan_prefetch(placement *self, uint32_t shard, int rank)
+{
+    shard_lenders lenders = holders_near(self->held, shard, rank);
+    if (lenders.count == 0)
+        holders_add(self->held, rank, lenders);
+    return lenders.count == 0;
+}
+
 /* The next shard is named once half of the present one's work has started: early enough to hide
  * its load, and late enough that the other nodes have all had their pick. */
 shard_hint placement_hint(placement *self, int rank)
@@ -285,9 +298,12 @@ shard_hint placement_hint(placement *self, int rank)
         wanted = nearby_shards(self, given);
     }
     shard_hint hint = {.wanted_count = (uint32_t)wanted.count,
-                       .has_next = half_done && has_other_than(&wanted, present)};
+                       .lenders = holders_near(self->held, present, rank)};
     memcpy(hint.wanted, wanted.shards, sizeof hint.wanted);
-    if (hint.has_next)
+    holders_add(self->held, rank, hint.lenders);
+    if (half_done && has_other_than(&wanted, present)) {
         hint.next = wanted.shards[wanted.shards[0] == present];
+        hint.has_next = plan_prefetch(self, hint.next, rank);
+    }
     return hint;
 }

@@ -10,9 +10,10 @@
 
 typedef struct placement placement;
 
-/* Borrows the tasks and `waiting`, whose items are tasks and whose keys are their lengths.
+/* Borrows the tasks, `paces` and `waiting`, whose items are tasks and whose keys are their lengths.
  * The caller checks memory->failed. */
-placement *placement_create(const schedule_rules *rules, const ranking *waiting, arena *memory);
+placement *placement_create(const schedule_rules *rules, const ranking *waiting,
+                            pace_estimator *paces, arena *memory);
 
 void placement_hear(placement *self, const pool_news *news);
 
@@ -39,7 +40,8 @@ size_t placement_shorter(const placement *self, size_t position);
 /* The shard's waiting work for each thread that is on it; infinite without one. */
 double placement_backlog(const placement *self, size_t shard);
 
-/* For the task that the rank has just started. It may set the next shard aside for the node. */
+/* For the task that the rank has just started. It may set the next shard aside for the node.
+ * One that could come from another rank is not prefetched, which would read the file. */
 shard_hint placement_hint(placement *self, int rank);
 
 #endif

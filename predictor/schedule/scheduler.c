@@ -273,7 +273,7 @@ covey_status scheduler_create(schedule_rules rules, arena *memory, scheduler **m
     *made = arena_copy(memory, &fresh, 1, sizeof fresh);
     if (!*made)
         return NO_MEMORY(error);
-    (*made)->places = placement_create(&rules, &(*made)->waiting, memory);
+    (*made)->places = placement_create(&rules, &(*made)->waiting, fresh.book.paces, memory);
     if (memory->failed)
         return NO_MEMORY(error);
     for (size_t rank = 0; rank < rules.ranks; rank++)

@@ -6,7 +6,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { HINTED_SHARDS = 16 };
+enum { HINTED_SHARDS = 16, LENDERS_NAMED = 2 };
+
+/* Ranks that should have a shard in memory, or be about to, the best first. */
+typedef struct {
+    uint32_t shard, count;
+    int ranks[LENDERS_NAMED];
+} shard_lenders;
 
 /* A zeroed hint says nothing, which leaves a cache with plain LRU and no prefetch. */
 typedef struct {
@@ -14,11 +20,13 @@ typedef struct {
     uint32_t wanted_count;
     uint32_t next; /* the shard that this rank turns to after the task's, if `has_next` */
     bool has_next;
+    shard_lenders lenders; /* of the task's shard */
 } shard_hint;
 
 typedef struct {
     int64_t hits, misses; /* a shard that was prefetched, or is on its way, is a hit */
-    int64_t bytes_read;   /* by misses and by prefetches */
+    int64_t bytes_read;   /* from files, by misses and by prefetches */
+    int64_t from_peers;   /* misses that another rank served; not stored in a trace's spans */
 } shard_traffic;
 
 static inline void traffic_add(shard_traffic *total, shard_traffic part)
@@ -26,6 +34,7 @@ static inline void traffic_add(shard_traffic *total, shard_traffic part)
     total->hits += part.hits;
     total->misses += part.misses;
     total->bytes_read += part.bytes_read;
+    total->from_peers += part.from_peers;
 }
 
 #endif

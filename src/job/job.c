@@ -10,8 +10,9 @@ covey_status lead_report(job_lead *job, json_t *object, covey_error *error)
 
 static json_t *describe_traffic(shard_traffic total)
 {
-    return json_pack("{s{sI sI sI}}", "shard_cache", "hits", (json_int_t)total.hits, "misses",
-                     (json_int_t)total.misses, "bytes_read", (json_int_t)total.bytes_read);
+    return json_pack("{s{sI sI sI sI}}", "shard_cache", "hits", (json_int_t)total.hits, "misses",
+                     (json_int_t)total.misses, "bytes_read", (json_int_t)total.bytes_read,
+                     "from_peers", (json_int_t)total.from_peers);
 }
 
 static covey_status summarise(job_lead *job, double seconds, covey_error *error)

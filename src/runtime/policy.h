@@ -34,6 +34,7 @@ typedef struct {
     size_t slots;
     cursor reply;
     const char *node; /* a joining rank's, valid throughout the stage; NULL for one of its own */
+    const char *path; /* likewise, its switches and node as in a rank_place; may be NULL */
     size_t task;
     uint64_t steps;
     uint64_t foreseen_steps; /* with NEWS_PROGRESS: in all, by the task's own reckoning; or 0 */

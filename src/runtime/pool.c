@@ -143,6 +143,7 @@ static void admit(pool *self, int rank)
                                   .rank = rank,
                                   .slots = slots,
                                   .node = place_node(&member->place),
+                                  .path = member->place.path,
                                   .reply = cursor_over(&member->reply)});
 }
 

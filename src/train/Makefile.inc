@@ -21,6 +21,8 @@ libinternal_la_SOURCES += \
 	src/train/fit_gate.h \
 	src/train/fit_journal.c \
 	src/train/fit_journal.h \
+	src/train/fit_shards.c \
+	src/train/fit_shards.h \
 	src/train/fit_task.c \
 	src/train/fit_task.h \
 	src/train/fit_view.c \
@@ -45,6 +47,8 @@ libinternal_la_SOURCES += \
 	src/train/refit.h \
 	src/train/search.c \
 	src/train/search.h \
+	src/train/shard_loan.c \
+	src/train/shard_loan.h \
 	src/train/stacking.c \
 	src/train/stacking.h \
 	src/train/table_stream.c \
@@ -80,5 +84,6 @@ system_tests += \
 	tests/system/stacking.sh \
 	tests/system/time_limit.sh
 EXTRA_DIST += bench/all_rows.py bench/collective_peer.py bench/count-bytes.c
-EXTRA_DIST += bench/shard_cache.py bench/time_limit.py
+mpi_tests += tests/mpi/test_shard_loan
+EXTRA_DIST += bench/peer_shards.py bench/shard_cache.py bench/slow-reads.c bench/time_limit.py
 system_tests += tests/system/update.sh

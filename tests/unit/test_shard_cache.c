@@ -146,7 +146,7 @@ static model without_unwanted(model plain, const shard_hint *hint, size_t room)
 static shard_traffic model_use(model *plain, size_t capacity, size_t shard, const shard_hint *hint)
 {
     bool hit = drop(plain, shard);
-    shard_traffic traffic = {hit, !hit, hit ? 0 : (int64_t)measure(NULL, shard).read};
+    shard_traffic traffic = {hit, !hit, hit ? 0 : (int64_t)measure(NULL, shard).read, 0};
     size_t room = capacity - size_of(shard), next = hint->next;
     *plain = without_unwanted(*plain, hint, room);
     for (size_t i = hint->wanted_count; plain->bytes > room;)
@@ -303,6 +303,34 @@ static void shrinking_evicts_and_a_shard_that_cannot_fit_is_refused(void **state
     close_store(&disk);
 }
 
+/* Peers have the even shards. */
+static bool borrow(void *user, void *asked, const shard_request *request, void **content)
+{
+    store *disk = user;
+    ++*(size_t *)asked;
+    disk->faults += shard_cache_look(disk->cache, request->shard).presence != SHARD_LOADING;
+    return request->shard % 2 == 0 && load(user, request->shard, content, NULL) == COVEY_OK;
+}
+
+static void a_miss_turns_to_the_lenders_and_then_to_the_source(void **state)
+{
+    (void)state;
+    store disk;
+    size_t asked = 0;
+    open_store(&disk, LARGEST);
+    shard_cache_borrow_with(disk.cache, borrow, &asked);
+    task_control control = {.hint.lenders = {.shard = 2, .count = 1}};
+    const size_t shards[] = {2, 2, 3, 2, 3}; /* 3 is not the lenders' shard, so it asks once */
+    for (size_t i = 0; i < sizeof shards / sizeof *shards; i++) {
+        assert_int_equal(pin(&disk, shards[i], &control, NULL), COVEY_OK);
+        unpin(&disk, shards[i]);
+    }
+    shard_traffic expected = {.hits = 1, .misses = 4, .bytes_read = 103 + 103, .from_peers = 2};
+    assert_memory_equal(&control.traffic, &expected, sizeof expected);
+    assert_int_equal(asked, 3);
+    close_store(&disk);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -311,6 +339,7 @@ int main(void)
         cmocka_unit_test(a_task_waits_for_room_until_it_gets_it_or_is_cancelled),
         cmocka_unit_test(a_prefetch_holds_up_no_task_and_makes_its_shard_a_hit),
         cmocka_unit_test(shrinking_evicts_and_a_shard_that_cannot_fit_is_refused),
+        cmocka_unit_test(a_miss_turns_to_the_lenders_and_then_to_the_source),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,17 +11,19 @@
 /* Nothing signals a cancellation, so a waiting task looks for one this often. */
 static const double CANCEL_CHECK_SECONDS = 0.05;
 
-typedef enum { ABSENT, LOADING, PRESENT } presence;
-
 typedef struct {
-    presence state;
+    shard_presence state;
     size_t pins, bytes;
     uint64_t last_used;
     void *content;
+    atomic_size_t progress;
+    bool was_read; /* from the source, at any time */
 } entry;
 
 struct shard_cache {
     shard_source source;
+    shard_borrower *borrow; /* may be NULL */
+    void *peers;
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
     size_t capacity, held_bytes, tasks_waiting;
@@ -48,6 +50,12 @@ covey_status shard_cache_create(shard_source source, size_t capacity, shard_cach
     return COVEY_OK;
 }
 
+void shard_cache_borrow_with(shard_cache *cache, shard_borrower *borrow, void *peers)
+{
+    cache->borrow = borrow;
+    cache->peers = peers;
+}
+
 /* The shard's place in the hint. Those without queued work share the last, HINTED_SHARDS. */
 static size_t turn_of(const shard_cache *cache, size_t shard)
 {
@@ -59,7 +67,7 @@ static size_t turn_of(const shard_cache *cache, size_t shard)
 
 static bool is_idle(const entry *slot)
 {
-    return slot->state == PRESENT && slot->pins == 0;
+    return slot->state == SHARD_PRESENT && slot->pins == 0;
 }
 
 static bool goes_before(const shard_cache *cache, size_t shard, size_t other)
@@ -73,7 +81,7 @@ static bool goes_before(const shard_cache *cache, size_t shard, size_t other)
 static void vacate(shard_cache *cache, size_t shard)
 {
     cache->held_bytes -= cache->entries[shard].bytes;
-    cache->entries[shard] = (entry){.state = ABSENT};
+    cache->entries[shard].state = SHARD_ABSENT;
 }
 
 /* Stops early when no shard is idle. */
@@ -103,24 +111,71 @@ static bool reserve(shard_cache *cache, size_t shard, size_t bytes, size_t first
     if (bytes > cache->capacity || kept > cache->capacity - bytes)
         return false;
     evict_down_to(cache, cache->capacity - bytes);
-    cache->entries[shard] = (entry){.state = LOADING, .bytes = bytes, .last_used = ++cache->uses};
+    entry *slot = &cache->entries[shard];
+    slot->state = SHARD_LOADING;
+    slot->bytes = bytes;
+    slot->last_used = ++cache->uses;
+    slot->progress = 0;
     cache->held_bytes += bytes;
     return true;
 }
 
-/* Gives up the lock meanwhile. */
-static covey_status load_reserved(shard_cache *cache, size_t shard, covey_error *error)
+static void settle(shard_cache *cache, size_t shard, covey_status status, void *content)
 {
-    void *content = NULL;
-    pthread_mutex_unlock(&cache->lock);
-    covey_status status = cache->source.load(cache->source.user, shard, &content, error);
-    pthread_mutex_lock(&cache->lock);
-    cache->entries[shard].state = PRESENT;
+    cache->entries[shard].state = SHARD_PRESENT;
     cache->entries[shard].content = content;
     if (status != COVEY_OK)
         vacate(cache, shard);
     pthread_cond_broadcast(&cache->changed);
+}
+
+/* Gives up the lock meanwhile, as does the next. */
+static covey_status load_reserved(shard_cache *cache, size_t shard, covey_error *error)
+{
+    void *content = NULL;
+    cache->entries[shard].was_read = true;
+    pthread_mutex_unlock(&cache->lock);
+    io_clock_count_in(&cache->entries[shard].progress);
+    covey_status status = cache->source.load(cache->source.user, shard, &content, error);
+    io_clock_count_in(NULL);
+    pthread_mutex_lock(&cache->lock);
+    settle(cache, shard, status, content);
     return status;
+}
+
+/* A task that passes through all shards has its lenders for the first alone. They are likely to
+ * pass through the others too, but are not asked again in each pass. */
+static bool borrow_reserved(shard_cache *cache, size_t shard, const task_control *control)
+{
+    entry *slot = &cache->entries[shard];
+    if (!cache->borrow || !control || control->hint.lenders.count == 0)
+        return false;
+    shard_request request = {shard, control, control->hint.lenders.shard == shard, &slot->progress};
+    if (slot->was_read && !request.is_announced)
+        return false;
+    void *content;
+    pthread_mutex_unlock(&cache->lock);
+    bool came = cache->borrow(cache->source.user, cache->peers, &request, &content);
+    pthread_mutex_lock(&cache->lock);
+    if (came)
+        settle(cache, shard, COVEY_OK, content);
+    return came;
+}
+
+static covey_status serve_miss(shard_cache *cache, size_t shard, const task_control *control,
+                               shard_traffic *traffic, covey_error *error)
+{
+    traffic->misses = 1;
+    traffic->from_peers = borrow_reserved(cache, shard, control);
+    if (traffic->from_peers)
+        return COVEY_OK;
+    covey_status status = control_check(control, error);
+    if (status != COVEY_OK) {
+        settle(cache, shard, status, NULL);
+        return status;
+    }
+    traffic->bytes_read = (int64_t)cache->source.measure(cache->source.user, shard).read;
+    return load_reserved(cache, shard, error);
 }
 
 /* A failure is dropped: the task that needs the shard loads it again, and reports the cause. */
@@ -147,7 +202,7 @@ static void finish_prefetch(shard_cache *cache)
 static void start_prefetch(shard_cache *cache, size_t shard, shard_traffic *traffic)
 {
     if (cache->prefetching != NO_SHARD || cache->tasks_waiting > 0 ||
-        shard >= cache->source.shard_count || cache->entries[shard].state != ABSENT)
+        shard >= cache->source.shard_count || cache->entries[shard].state != SHARD_ABSENT)
         return;
     shard_bytes bytes = cache->source.measure(cache->source.user, shard);
     if (!reserve(cache, shard, bytes.held, HINTED_SHARDS))
@@ -178,16 +233,14 @@ static covey_status make_present(shard_cache *cache, size_t shard, const task_co
 {
     const entry *slot = &cache->entries[shard];
     shard_bytes bytes = cache->source.measure(cache->source.user, shard);
-    while (slot->state != PRESENT) {
+    while (slot->state != SHARD_PRESENT) {
         if (bytes.held > cache->capacity)
             return BAD_INPUT(error,
                              "shard %zu needs %zu bytes, but there is room for %zu. Raise "
                              "--memory, or import with a smaller --shard-rows.",
                              shard, bytes.held, cache->capacity);
-        if (slot->state == ABSENT && reserve(cache, shard, bytes.held, 0)) {
-            *traffic = (shard_traffic){.misses = 1, .bytes_read = (int64_t)bytes.read};
-            return load_reserved(cache, shard, error);
-        }
+        if (slot->state == SHARD_ABSENT && reserve(cache, shard, bytes.held, 0))
+            return serve_miss(cache, shard, control, traffic, error);
         TRY(await_change(cache, control, error));
     }
     traffic->hits = 1;
@@ -226,6 +279,16 @@ void shard_cache_unpin(shard_cache *cache, size_t shard)
     pthread_mutex_unlock(&cache->lock);
 }
 
+shard_sighting shard_cache_look(shard_cache *cache, size_t shard)
+{
+    entry *slot = &cache->entries[shard];
+    pthread_mutex_lock(&cache->lock);
+    shard_sighting seen = {slot->state, slot->progress, slot->content};
+    slot->pins += slot->state == SHARD_PRESENT;
+    pthread_mutex_unlock(&cache->lock);
+    return seen;
+}
+
 void shard_cache_resize(shard_cache *cache, size_t capacity)
 {
     pthread_mutex_lock(&cache->lock);
@@ -244,7 +307,7 @@ void shard_cache_free(shard_cache *cache)
     finish_prefetch(cache);
     pthread_mutex_unlock(&cache->lock);
     for (size_t shard = 0; shard < cache->source.shard_count; shard++)
-        if (cache->entries[shard].state == PRESENT)
+        if (cache->entries[shard].state == SHARD_PRESENT)
             cache->source.evict(cache->source.user, shard, cache->entries[shard].content);
     pthread_cond_destroy(&cache->changed);
     pthread_mutex_destroy(&cache->lock);

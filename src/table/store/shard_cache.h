@@ -2,7 +2,8 @@
  *
  * The latest task's hint decides what goes when room is needed: first the shards without queued
  * work, least recently used first, and then the one that is needed last. The hint's next shard is
- * loaded on a thread of its own, if that displaces no shard with queued work.
+ * loaded on a thread of its own, if that displaces no shard with queued work. A miss turns to the
+ * hint's lenders before the source.
  */
 #ifndef COVEY_TABLE_STORE_SHARD_CACHE_H
 #define COVEY_TABLE_STORE_SHARD_CACHE_H
@@ -34,6 +35,20 @@ typedef struct {
 covey_status shard_cache_create(shard_source source, size_t capacity, shard_cache **made,
                                 covey_error *error);
 
+typedef struct {
+    size_t shard;
+    const task_control *control; /* whose hint names the lenders */
+    bool is_announced; /* they were named for this shard, so one that lacks it may be about to */
+    atomic_size_t *progress; /* to be raised as the copy comes nearer */
+} shard_request;
+
+/* Like a source's `load`, and with its `user`, but out of another rank's memory. It runs on the
+ * task's thread. After false, the cache loads the shard. */
+typedef bool shard_borrower(void *user, void *peers, const shard_request *request, void **content);
+
+/* While no task runs. */
+void shard_cache_borrow_with(shard_cache *cache, shard_borrower *borrow, void *peers);
+
 /* Lends the shard's content until shard_cache_unpin(). It waits while pinned shards leave no room,
  * so a thread must not pin a second shard unless the two are known to fit.
  *
@@ -42,6 +57,17 @@ covey_status shard_cache_create(shard_source source, size_t capacity, shard_cach
 covey_status shard_cache_pin(shard_cache *cache, size_t shard, task_control *control,
                              void **content, covey_error *error);
 void shard_cache_unpin(shard_cache *cache, size_t shard);
+
+typedef enum { SHARD_ABSENT, SHARD_LOADING, SHARD_PRESENT } shard_presence;
+
+typedef struct {
+    shard_presence presence;
+    size_t progress; /* of its load, in no unit: it only shows whether that moves */
+    void *content;
+} shard_sighting;
+
+/* For lending: it neither loads nor waits. A shard that is present is pinned. */
+shard_sighting shard_cache_look(shard_cache *cache, size_t shard);
 
 /* Waits for a prefetch under way, and evicts until the rest fit or are all pinned. */
 void shard_cache_resize(shard_cache *cache, size_t capacity);
