@@ -117,15 +117,26 @@ drift_tally drift_tally_make(const covey_model *model, arena *memory)
         .sums = model->profile ? ARENA_ARRAY(memory, double, profile_size(features)) : NULL};
 }
 
+/* Picks the row that stands for the next `*stride` of those `left`. */
+static size_t pick_row(drift_tally *tally, size_t left, size_t *stride)
+{
+    *stride = size_min(size_min(1 + tally->rows / COUNTED_ROWS, LONGEST_STRIDE), left);
+    tally->rows += *stride;
+    return random_below(&tally->random, *stride);
+}
+
 void drift_tally_add(drift_tally *tally, const chunk *rows)
 {
     for (size_t first = 0, stride; tally->sums && first < rows->rows; first += stride) {
-        stride =
-            size_min(size_min(1 + tally->rows / COUNTED_ROWS, LONGEST_STRIDE), rows->rows - first);
-        size_t row = first + random_below(&tally->random, stride);
+        size_t row = first + pick_row(tally, rows->rows - first, &stride);
         add_row(tally, rows->cells + row * rows->width, NULL, (double)stride);
-        tally->rows += stride;
     }
+}
+
+void drift_tally_skip(drift_tally *tally, size_t rows)
+{
+    for (size_t stride; rows > 0; rows -= stride)
+        pick_row(tally, rows, &stride);
 }
 
 void drift_tally_clear(drift_tally *tally)

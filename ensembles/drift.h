@@ -30,6 +30,10 @@ drift_tally drift_tally_make(const covey_model *model, arena *memory);
 
 /* Of many rows, it looks at an even sample. */
 void drift_tally_add(drift_tally *tally, const chunk *rows);
+
+/* Moves on past a chunk whose sums are added elsewhere, from a copy of the tally. */
+void drift_tally_skip(drift_tally *tally, size_t rows);
+
 void drift_tally_clear(drift_tally *tally);
 
 typedef struct {

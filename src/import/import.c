@@ -1,6 +1,6 @@
 /* Importing and describing tables. */
 #include "src/base/json.h"
-#include "src/job/shared_parsing.h"
+#include "src/job/shared_passes.h"
 #include "src/table/read/describe.h"
 #include "src/table/read/prepare.h"
 
@@ -39,7 +39,7 @@ covey_status covey_table_import(const covey_table *table, const covey_options *o
 
 typedef struct {
     const covey_table *table;
-    shared_parsing parsing;
+    shared_passes passes;
 } import_job;
 
 static covey_status lead_import(job_lead *job, void *user, covey_error *error)
@@ -47,7 +47,8 @@ static covey_status lead_import(job_lead *job, void *user, covey_error *error)
     import_job *self = user;
     if (!self->table)
         return BAD_INPUT(error, "importing takes a table");
-    read_options helped = shared_parsing_offer(&self->parsing, job);
+    read_options helped = job->options->reading;
+    helped.helpers = shared_passes_offer(&self->passes, job);
     TRY(import_into(&job->files, self->table, job->options, helped, error));
     json_t *described = NULL;
     TRY(prepared_describe(job->files.output.target, false, &described, error));
@@ -58,7 +59,7 @@ covey_status covey_import(covey_context *context, const covey_table *table,
                           const covey_options *options, covey_error *error)
 {
     import_job self = {.table = table};
-    const job_stage stages[] = {{&shared_parsing_stage, &self.parsing}, {0}};
+    const job_stage stages[] = {{&shared_passes_stage, &self.passes}, {0}};
     return job_run(context, &(job_plan){"import", stages, lead_import, &self}, options, error);
 }
 

@@ -26,8 +26,8 @@ libinternal_la_SOURCES += \
 	src/job/results/prediction_file.h \
 	src/job/results/prediction_writer.c \
 	src/job/results/prediction_writer.h \
-	src/job/shared_parsing.c \
-	src/job/shared_parsing.h
+	src/job/shared_passes.c \
+	src/job/shared_passes.h
 
 unit_tests += tests/unit/test_options
 system_tests += tests/system/stopping.sh

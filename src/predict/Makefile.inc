@@ -20,8 +20,12 @@ libinternal_la_SOURCES += \
 	src/predict/divided/mode.c \
 	src/predict/divided/part_policy.c \
 	src/predict/divided/part_policy.h \
+	src/predict/divided/part_results.c \
+	src/predict/divided/part_results.h \
 	src/predict/divided/part_runner.c \
 	src/predict/divided/part_runner.h \
+	src/predict/delivery.c \
+	src/predict/delivery.h \
 	src/predict/evaluate.c \
 	src/predict/explanation.c \
 	src/predict/explanation.h \
@@ -38,7 +42,9 @@ libinternal_la_SOURCES += \
 	src/predict/prediction.c \
 	src/predict/prediction.h \
 	src/predict/stream.c \
-	src/predict/stream.h
+	src/predict/stream.h \
+	src/predict/watching.c \
+	src/predict/watching.h
 
 if HAVE_SERVING
 libinternal_la_SOURCES += \

@@ -54,7 +54,7 @@ static covey_status predict_block(void *state, const task_call *call, covey_erro
         status =
             predict_chunk(self, &block.entries[i], call->control, predictions + row * width, error);
     if (status == COVEY_OK)
-        prediction_encode(&self->encoder, predictions, block.rows, call->result);
+        status = prediction_hand_over(self, block, predictions, call->result, error);
     arena_release(&memory);
     return status;
 }

@@ -1,10 +1,11 @@
 /* The jobs that predict and explain, from the options to the finished output. */
 #include "src/job/path_guard.h"
 #include "src/predict/choice_probe.h"
+#include "src/predict/delivery.h"
 #include "src/predict/mode_choice.h"
 #include "src/predict/offload/offload.h"
 #include "src/predict/stream.h"
-#include "src/table/read/source.h"
+#include "src/predict/watching.h"
 
 #include <covey/jobs.h>
 #include <string.h>
@@ -12,25 +13,17 @@
 /* A task that explains this many rows takes about as long as one that predicts a few chunks. */
 enum { EXPLAINED_CHUNK_ROWS = 4 };
 
-static covey_status park_chunk(void *user, const chunk *rows, covey_error *error)
-{
-    prediction *self = user;
-    size_t most = self->explains ? EXPLAINED_CHUNK_ROWS : rows->rows;
-    for (size_t first = 0; first < rows->rows; first += most) {
-        chunk slice = chunk_slice(rows, first, most, self->writer.kept.names.count);
-        TRY(spill_append(&self->parked, &slice, error));
-        TRY(kept_park(&self->writer.kept, &slice, &self->parked, error));
-    }
-    return COVEY_OK;
-}
-
 static covey_status park_rows(prediction *self, covey_error *error)
 {
+    self->helpers = shared_passes_offer(&self->passes, self->job);
     coordinator_start_span(&self->job->root, PHASE_READ);
-    TRY(prediction_open_scratch(self, error));
-    TRY(prediction_read_table(self, false, park_chunk, self, error));
+    TRY(prediction_park(self, NULL, NULL, error));
+    self->shares_output = delivery_is_shared(self);
+    if (self->parked.rows > 0)
+        TRY(prediction_share(self, error));
+    TRY(watch_parked_rows(self, error));
     coordinator_end_span(&self->job->root);
-    return file_publish(&self->scratch, error);
+    return self->explains ? spill_cut(&self->parked, EXPLAINED_CHUNK_ROWS, error) : COVEY_OK;
 }
 
 static covey_status report(prediction *self, const char *mode, uint64_t rows, double setup_ended,
@@ -47,8 +40,6 @@ static covey_status predict_parked(prediction *self, const prediction_mode *mode
                                    covey_error *error)
 {
     TRY(park_rows(self, error));
-    if (self->parked.rows > 0)
-        TRY(prediction_share(self, error));
     if (!mode)
         TRY(mode_choose(self, &mode, error));
     TRY(mode_check_memory(self, mode, error));
@@ -189,6 +180,7 @@ static covey_status commit_output(prediction *self, covey_error *error)
     if (writes_standard_output(self))
         return COVEY_OK;
     coordinator_start_span(&self->job->root, PHASE_WRITE);
+    TRY(delivery_finish(self, error));
     TRY(prediction_writer_finish(&self->writer, error));
     TRY(destination_commit(&self->job->files, error));
     coordinator_end_span(&self->job->root);
@@ -216,8 +208,12 @@ static covey_status lead_prediction(job_lead *job, void *user, covey_error *erro
 
 static covey_status run_job(prediction *self, const covey_options *options, covey_error *error)
 {
-    job_stage stages[2 + MODE_COUNT + 1] = {{&prediction_join_stage, self}, {&probe_stage, NULL}};
-    mode_list_stages(self, stages + 2);
+    static const shared_function functions[] = {watch_run, delivery_copy_slots, NULL};
+    self->passes = (shared_passes){.own = functions, .state = self};
+    job_stage stages[3 + MODE_COUNT + 1] = {{&shared_passes_stage, &self->passes},
+                                            {&prediction_join_stage, self},
+                                            {&probe_stage, NULL}};
+    mode_list_stages(self, stages + 3);
     job_plan plan = {self->explains ? "explain" : "predict", stages, lead_prediction, self};
     covey_status status = job_run(self->context, &plan, options, error);
     prediction_release(self);

@@ -1,11 +1,10 @@
 #include "src/predict/prediction.h"
 
-#include "ensembles/model_rows.h"
-
 void prediction_release(prediction *self)
 {
     for (size_t i = 0; i < self->blocks.count; i++)
         buffer_release(&self->blocks.early[i]);
+    buffer_release(&self->blocks.slots);
     prediction_writer_release(&self->writer);
     spill_release(&self->parked);
     file_release(&self->scratch);
@@ -29,23 +28,62 @@ size_t prediction_threads(const prediction *self)
     return coordinator_threads(&self->job->root);
 }
 
-covey_status prediction_open_scratch(prediction *self, covey_error *error)
+typedef struct {
+    spill *parked;
+    void (*between)(void *user);
+    void *user;
+} parking;
+
+static covey_status park_and_call(void *user, const chunk *rows, covey_error *error)
 {
-    self->parked.scratch = &self->scratch;
-    return destination_scratch(&self->job->files, ".rows.scratch", &self->scratch, error);
+    const parking *self = user;
+    self->between(self->user);
+    return spill_append(self->parked, rows, error);
 }
 
-covey_status prediction_read_table(prediction *self, bool is_prompt, chunk_sink sink, void *user,
-                                   covey_error *error)
+covey_status prediction_park(prediction *self, void (*between)(void *user), void *user,
+                             covey_error *error)
 {
-    read_options reading = self->job->options->reading;
-    reading.is_prompt = is_prompt;
-    reading.kept = self->writer.kept.names;
-    return model_watch_rows(self->model, self->table, &reading, NULL, sink, user, error);
+    read_options options = self->job->options->reading;
+    const model_reading *how = &self->reading;
+    self->reading = model_reading_make(self->model, self->writer.kept.names, options.ignore, NULL,
+                                       &self->memory);
+    if (self->memory.failed)
+        return NO_MEMORY(error);
+    options.kept = how->kept;
+    options.helpers = self->helpers;
+    self->parked = (spill){.scratch = &self->scratch, .text_count = how->kept.count};
+    TRY(destination_scratch(&self->job->files, ".rows.scratch", &self->scratch, error));
+    parking state = {&self->parked, between, user};
+    TRY(source_read_as(self->table, &options, how->wanted, how->width,
+                       between ? park_and_call : spill_append,
+                       between ? (void *)&state : &self->parked, error));
+    self->writer.kept.widths = BUFFER_ITEMS(&self->parked.text_widths, uint32_t);
+    return spill_cut(&self->parked, chunk_rows_for(how->width), error);
+}
+
+static void write_names(text_list names, buffer *setup)
+{
+    buffer_put_u64(setup, names.count);
+    for (size_t i = 0; i < names.count; i++)
+        buffer_put_string(setup, names.items[i]);
+}
+
+static text_list read_names(cursor *setup, arena *memory)
+{
+    size_t count = cursor_u64(setup);
+    text_list names = {ARENA_ARRAY(memory, const char *, count), 0};
+    while (names.items && names.count < count)
+        names.items[names.count++] = arena_printf(memory, "%s", cursor_string(setup));
+    return names;
 }
 
 covey_status prediction_share(prediction *self, covey_error *error)
 {
+    uint64_t token = shared_token();
+    spill_extent marked;
+    TRY(spill_put(&self->parked, &token, sizeof token, &marked, error));
+    TRY(file_publish(&self->scratch, error));
     buffer setup = {0};
     buffer_put_string(&setup, path_for_other_ranks(self->model_path, &self->memory));
     buffer_put_string(&setup, path_for_other_ranks(self->scratch.path, &self->memory));
@@ -57,6 +95,11 @@ covey_status prediction_share(prediction *self, covey_error *error)
     buffer_put_u64(&setup, self->asked.samples);
     buffer_put_sized(&setup, background->cells,
                      background->rows * background->width * sizeof(double));
+    write_names(self->writer.kept.names, &setup);
+    write_names(self->job->options->reading.ignore, &setup);
+    buffer_put_u64(&setup, self->shares_output);
+    buffer_put_u64(&setup, token);
+    buffer_put_u64(&setup, marked.offset);
     return coordinator_set_up(&self->job->root, &prediction_join_stage, &setup, error);
 }
 
@@ -86,14 +129,23 @@ static covey_status join_job(void *state, cursor setup, buffer *reply, covey_err
                                      .cells = arena_copy(&self->memory, cells.next, cells.left, 1)};
     TRY(prediction_encoder_create(self->model, layout, content, &self->memory, &self->encoder,
                                   error));
-    return file_open(&self->scratch, scratch, error);
+    text_list kept = read_names(&setup, &self->memory), ignore = read_names(&setup, &self->memory);
+    if (!self->memory.failed)
+        self->reading = model_reading_make(self->model, kept, ignore, NULL, &self->memory);
+    if (self->memory.failed)
+        return NO_MEMORY(error);
+    self->shares_output = cursor_u64(&setup);
+    uint64_t token = cursor_u64(&setup);
+    return shared_join(&self->scratch, scratch, cursor_u64(&setup), token)
+               ? COVEY_OK
+               : FILE_DIFFERS(scratch, error);
 }
 
 const stage_kind prediction_join_stage = {.name = "join", .set_up = join_job};
 
 covey_status prediction_cut_blocks(prediction *self, size_t chunks_each, covey_error *error)
 {
-    size_t count = divide_up(BUFFER_COUNT(&self->parked.entries, spill_entry), chunks_each);
+    size_t count = spill_run_count(&self->parked, chunks_each);
     buffer *early = ARENA_ARRAY(&self->memory, buffer, count);
     if (!early)
         return NO_MEMORY(error);
@@ -101,57 +153,40 @@ covey_status prediction_cut_blocks(prediction *self, size_t chunks_each, covey_e
     return COVEY_OK;
 }
 
-static block_chunks chunks_at(const spill_entry *entries, size_t count)
-{
-    block_chunks block = {entries, count, 0};
-    for (size_t i = 0; i < count; i++)
-        block.rows += entries[i].rows;
-    return block;
-}
-
 block_chunks prediction_block(const prediction *self, size_t block)
 {
-    size_t first = block * self->blocks.chunks_each;
-    size_t left = BUFFER_COUNT(&self->parked.entries, spill_entry) - first;
-    return chunks_at(BUFFER_ITEMS(&self->parked.entries, spill_entry) + first,
-                     size_min(left, self->blocks.chunks_each));
+    spill_run run = spill_run_at(&self->parked, block, self->blocks.chunks_each);
+    return (block_chunks){run.entries, run.count, run.rows, {0}};
 }
 
-void prediction_order_block(const prediction *self, size_t block, buffer *order)
+void prediction_order_rows(const prediction *self, size_t block, spill_extent slot, buffer *order)
 {
-    block_chunks chunks = prediction_block(self, block);
-    buffer_put_sized(order, chunks.entries, chunks.count * sizeof *chunks.entries);
+    spill_run_write(spill_run_at(&self->parked, block, self->blocks.chunks_each), order);
+    buffer_put(order, &slot, 1, sizeof slot);
 }
 
 block_chunks prediction_ordered_block(cursor *order)
 {
-    cursor entries = cursor_sized(order);
-    return chunks_at((const void *)entries.next, entries.left / sizeof(spill_entry));
+    spill_run run = spill_run_read(order);
+    block_chunks block = {run.entries, run.count, run.rows, {0}};
+    cursor_copy(order, &block.slot, sizeof block.slot);
+    return block;
 }
 
 covey_status prediction_read_chunk(const prediction *self, const spill_entry *entry, arena *memory,
                                    chunk *rows, covey_error *error)
 {
-    if (entry->width != inference_cell_count(self->model))
+    model_reading how = self->reading;
+    if (entry->width != how.width)
         return FILE_CHANGED(self->model_path, error);
+    if (how.kept.count == how.users_kept || how.set->entry_count == 0)
+        how.kept.count = how.users_kept = 0; /* no feature needs the texts */
     double *cells = ARENA_ARRAY(memory, double, (size_t)entry->rows * entry->width);
-    *rows = (chunk){entry->first_row, entry->rows, entry->width, cells, NULL};
-    return cells ? spill_read(&self->scratch, entry, cells, error) : NO_MEMORY(error);
-}
-
-covey_status prediction_deliver(prediction *self, size_t block, buffer *encoded, covey_error *error)
-{
-    block_list *blocks = &self->blocks;
-    TRY(buffer_status(encoded, error));
-    blocks->early[block] = buffer_take(encoded);
-    while (blocks->written < blocks->count && blocks->early[blocks->written].size > 0) {
-        TRY(kept_fetch(&self->writer.kept, &self->scratch, blocks->written * blocks->chunks_each,
-                       prediction_block(self, blocks->written).count, error));
-        buffer *next = &blocks->early[blocks->written++];
-        TRY(prediction_writer_append(&self->writer, next, error));
-        buffer_release(next);
-    }
-    listener_progress(self->job->audience, self->explains ? "explaining" : "predicting",
-                      (double)blocks->written / (double)blocks->count);
-    return COVEY_OK;
+    const char **texts = ARENA_ARRAY(memory, const char *, entry->rows *how.kept.count);
+    if (memory->failed)
+        return NO_MEMORY(error);
+    chunk own = *rows = (chunk){entry->first_row, entry->rows, entry->width, cells, texts};
+    TRY(spill_read(&self->scratch, entry, CELL_F64, cells, error));
+    TRY(spill_read_texts(&self->scratch, entry, how.kept.count, memory, texts, error));
+    return how.set->entry_count > 0 ? model_widen_rows(&how, &own, memory, rows, error) : COVEY_OK;
 }

@@ -70,8 +70,11 @@ covey_status stream_predictions(prediction *self, uint64_t *rows, covey_error *e
     TRY(model_read_members(self->model, self->model_path, NULL, error));
     stream flow = {.job = self,
                    .threads = thread_pool_start(size_min(prediction_threads(self), SLICE_LIMIT))};
+    read_options options = self->job->options->reading;
+    options.is_prompt = !self->writer.target;
+    options.kept = self->writer.kept.names;
     covey_status status =
-        prediction_read_table(self, !self->writer.target, pass_chunk, &flow, error);
+        model_watch_rows(self->model, self->table, &options, NULL, pass_chunk, &flow, error);
     thread_pool_stop(flow.threads);
     for (size_t i = 0; i < SLICE_LIMIT; i++) {
         buffer_release(&flow.slices[i].predictions);

@@ -67,8 +67,12 @@ libinternal_la_SOURCES += \
 	src/table/read/prepare.c \
 	src/table/read/prepare.h \
 	src/table/read/prepared_feed.c \
+	src/table/read/range_rows.c \
+	src/table/read/range_rows.h \
 	src/table/read/read_options.c \
 	src/table/read/read_options.h \
+	src/table/read/scan.c \
+	src/table/read/scan.h \
 	src/table/read/source.c \
 	src/table/read/source.h \
 	src/table/read/source_kind.c \
@@ -89,10 +93,14 @@ libinternal_la_SOURCES += \
 	src/table/store/prepared.h \
 	src/table/store/shard_cache.c \
 	src/table/store/shard_cache.h \
+	src/table/store/sharing.c \
+	src/table/store/sharing.h \
 	src/table/store/spill.c \
 	src/table/store/spill.h \
 	src/table/store/storage.c \
 	src/table/store/storage.h \
+	src/table/store/storage_block.c \
+	src/table/store/storage_block.h \
 	src/table/store/storage_write.c \
 	src/table/store/storage_write.h
 

@@ -12,6 +12,11 @@ static inline size_t cell_size(cell_type type)
     return type == CELL_U8 ? 1 : type == CELL_F32 ? sizeof(float) : sizeof(double);
 }
 
+static inline cell_type cell_wider(cell_type one, cell_type other)
+{
+    return one > other ? one : other;
+}
+
 static inline double cell_at(const void *stored, cell_type type, size_t index)
 {
     if (type == CELL_U8)

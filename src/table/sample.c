@@ -1,7 +1,5 @@
 #include "src/table/sample.h"
 
-#include "src/base/random.h"
-
 #include <string.h>
 
 covey_status reservoir_add(void *user, const chunk *rows, covey_error *error)
@@ -13,9 +11,8 @@ covey_status reservoir_add(void *user, const chunk *rows, covey_error *error)
     if (!self->rows.cells)
         return NO_MEMORY(error);
     for (size_t r = 0; r < rows->rows; r++) {
-        uint64_t row = self->seen++;
-        size_t slot =
-            row < self->capacity ? self->rows.rows++ : random_below(&(random_stream){row}, row + 1);
+        size_t slot = reservoir_slot(self->seen++, self->capacity);
+        self->rows.rows = size_min(self->seen, self->capacity);
         if (slot < self->capacity)
             memcpy((double *)self->rows.cells + slot * width, rows->cells + r * width,
                    width * sizeof *rows->cells);

@@ -56,19 +56,27 @@ static void write_table(cursor in, bool with_lead, const file *target)
     buffer_release(&text);
 }
 
-static covey_status parse_ranges(void *source, const range_pass *pass, covey_error *error)
+static covey_status run_pass(void *user, const shared_pass *pass, bool *has_run, covey_error *error)
 {
+    (void)user;
     covey_status status = COVEY_OK;
-    for (size_t range = 0; status == COVEY_OK && range < pass->count; range++) {
-        buffer order = {0}, result = {0};
-        pass->order(pass->user, range, &order);
-        REQUIRE(csv_range_parse(source, cursor_over(&order), &result, error) == COVEY_OK);
-        status = pass->take(pass->user, range, cursor_over(&result), error);
-        buffer_release(&order);
+    *has_run = true;
+    for (size_t task = 0; status == COVEY_OK && task < pass->count; task++) {
+        buffer result = {0};
+        REQUIRE(pass_run_task(pass, task, &result, error) == COVEY_OK);
+        status = pass->take(pass->user, task, cursor_over(&result), error);
         buffer_release(&result);
-        ranges_parsed++;
+        ranges_parsed += pass->run == csv_range_parse;
     }
     return status;
+}
+
+static covey_status create_scratch(void *user, file *scratch, covey_error *error)
+{
+    (void)user;
+    (void)error;
+    *scratch = scratch_file("rows");
+    return COVEY_OK;
 }
 
 static void hear(void *said, covey_event event, const char *text, double fraction)
@@ -112,7 +120,7 @@ static buffer content_of(const file *stored)
 }
 
 static void compare_with_ranges(const attempt *alone, const covey_table *source,
-                                read_options options, const range_helpers *helpers)
+                                read_options options, const table_helpers *helpers)
 {
     attempt helped = {0};
     options.helpers = helpers;
@@ -160,7 +168,7 @@ static void try_table(file *text, const read_options *options, size_t range_byte
     prepare(&alone, source, *options, "alone");
     if (range_bytes > 0) {
         compare_with_ranges(&alone, source, *options,
-                            &(range_helpers){parse_ranges, text, range_bytes});
+                            &(table_helpers){run_pass, create_scratch, NULL, range_bytes});
     } else if (alone.succeeded) {
         json_t *described = NULL;
         REQUIRE(prepared_describe(alone.stored.path, false, &described, NULL) == COVEY_OK &&

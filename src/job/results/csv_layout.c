@@ -7,15 +7,20 @@
 #include <poll.h>
 #include <unistd.h>
 
+void csv_warn_of_guard(prediction_writer *writer, const char *shortened)
+{
+    if (!writer->has_warned)
+        listener_warn(writer->audience,
+                      "\"%s\" is written with an apostrophe in front, as is any other text that a "
+                      "spreadsheet would run as a formula. --raw-text keeps it exact.",
+                      shortened);
+    writer->has_warned = true;
+}
+
 static void warn_if_changed(prediction_writer *writer, const char *text)
 {
-    if (writer->encoder->layout != LAYOUT_CSV || writer->has_warned || !csv_needs_guard(text))
-        return;
-    writer->has_warned = true;
-    listener_warn(writer->audience,
-                  "\"%s\" is written with an apostrophe in front, as is any other text that a "
-                  "spreadsheet would run as a formula. --raw-text keeps it exact.",
-                  excerpt_of(text).text);
+    if (writer->encoder->layout == LAYOUT_CSV && csv_needs_guard(text))
+        csv_warn_of_guard(writer, excerpt_of(text).text);
 }
 
 /* The reader at the other end of a pipe may have made it non-blocking. */
@@ -85,17 +90,32 @@ static size_t csv_row_size(const uint8_t *row, size_t left)
     return (size_t)((const uint8_t *)memchr(row + size, '\n', left - size) - row) + 1;
 }
 
+const char *csv_join_kept(prediction_layout layout, size_t count, const buffer *texts,
+                          const buffer *block, buffer *joined)
+{
+    const char *text = (const char *)texts->data, *guarded = NULL;
+    for (size_t done = 0, size; done < block->size; done += size) {
+        for (size_t k = 0; k < count; k++, text += strlen(text) + 1) {
+            if (!guarded && layout == LAYOUT_CSV && csv_needs_guard(text))
+                guarded = text;
+            if (*text)
+                csv_put_field(joined, text, layout == LAYOUT_CSV_RAW_TEXT);
+            buffer_append(joined, ",");
+        }
+        size = csv_row_size(block->data + done, block->size - done);
+        buffer_put(joined, block->data + done, size, 1);
+    }
+    return guarded;
+}
+
 static covey_status append_csv(prediction_writer *writer, const buffer *block, covey_error *error)
 {
     if (writer->kept.names.count == 0)
         return write_text(writer, block->data, block->size, error);
-    const char *text = (const char *)writer->kept.texts.data;
-    for (size_t done = 0, size; done < block->size; done += size) {
-        for (size_t k = 0; k < writer->kept.names.count; k++, text += strlen(text) + 1)
-            put_field(writer, text, ",");
-        size = csv_row_size(block->data + done, block->size - done);
-        buffer_put(&writer->joined, block->data + done, size, 1);
-    }
+    const char *guarded = csv_join_kept(writer->encoder->layout, writer->kept.names.count,
+                                        &writer->kept.texts, block, &writer->joined);
+    if (guarded)
+        csv_warn_of_guard(writer, excerpt_of(guarded).text);
     return flush_joined(writer, error);
 }
 

@@ -40,10 +40,11 @@ static covey_status begin(prediction_writer *writer, uint64_t rows, covey_error 
     if (writer->memory.failed)
         return NO_MEMORY(error);
     for (size_t k = 0; k < kept; k++)
-        writer->datasets[k] = (archive_array){.name = writer->kept.titles[k],
-                                              .type = ITEM_TEXT,
-                                              .text_size = size_max(writer->kept.widths[k], 1),
-                                              .shape = {rows}};
+        writer->datasets[k] =
+            (archive_array){.name = writer->kept.titles[k],
+                            .type = ITEM_TEXT,
+                            .text_size = rows > 0 ? size_max(writer->kept.widths[k], 1) : 1,
+                            .shape = {rows}};
     archive_array *own = writer->datasets + kept;
     for (size_t i = 0; i < count; i++)
         own[i] =

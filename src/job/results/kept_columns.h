@@ -1,18 +1,19 @@
-/* The columns that --keep carries from the table to the output. Their text never leaves the root.
- */
+/* The columns that --keep carries from the table to the output. */
 #ifndef COVEY_JOB_RESULTS_KEPT_COLUMNS_H
 #define COVEY_JOB_RESULTS_KEPT_COLUMNS_H
 
+#include "src/base/buffer.h"
+#include "src/base/control.h"
+#include "src/table/chunk.h"
 #include "src/table/column.h"
-#include "src/table/store/spill.h"
 
 /* A zeroed one keeps nothing. */
 typedef struct {
     text_list names;     /* in the table, each once */
     const char **titles; /* in the output */
-    size_t *widths;      /* the bytes of each column's longest text so far */
-    buffer texts;        /* of the rows at hand: row after row, each ending in a zero */
-    buffer parked;       /* where each chunk's texts are in the scratch file */
+    const uint32_t
+        *widths;  /* for HDF5: the bytes of each column's longest text; NULL without rows */
+    buffer texts; /* of the rows at hand: row after row, each ending in a zero */
 } kept_columns;
 
 /* The name without the slashes that would make it a path. NULL without memory. */
@@ -25,13 +26,6 @@ covey_status kept_begin(kept_columns *kept, text_list asked, text_list taken, bo
 
 /* Makes the rows of a chunk that has the kept texts those at hand. */
 covey_status kept_take(kept_columns *kept, const chunk *rows, covey_error *error);
-
-/* Appends a chunk's texts to the scratch file of its cells. */
-covey_status kept_park(kept_columns *kept, const chunk *rows, spill *cells, covey_error *error);
-
-/* Makes the rows of `count` parked chunks those at hand. */
-covey_status kept_fetch(kept_columns *kept, const file *scratch, size_t first, size_t count,
-                        covey_error *error);
 
 void kept_release(kept_columns *kept);
 

@@ -31,6 +31,14 @@ typedef struct {
 
 extern const layout_kind csv_layout_kind, hdf5_layout_kind, parquet_layout_kind;
 
+/* Appends to `joined` the lines of `block`, each after its `count` of the `texts` that kept_columns
+ * has at hand. Returns the first of those that got an apostrophe, or NULL. */
+const char *csv_join_kept(prediction_layout layout, size_t count, const buffer *texts,
+                          const buffer *block, buffer *joined);
+
+/* Tells the audience of the first such text. */
+void csv_warn_of_guard(prediction_writer *writer, const char *shortened);
+
 /* Whether the classes are whole numbers, and can be stored as such. */
 static inline bool classes_are_whole(const target_encoding *target)
 {

@@ -1,7 +1,7 @@
 /* Predictions and explanations as users get them, in CSV, HDF5 or Parquet.
  *
- * Any rank encodes a block of rows, since formatting costs as much as a small model does. The root
- * puts the encoded blocks in place, and names the classes where the layout is not text.
+ * Any rank encodes a block of rows, since formatting costs as much as a small model does. Where the
+ * layout is not text, the root names the classes as it writes the blocks.
  */
 #ifndef COVEY_JOB_RESULTS_PREDICTION_FILE_H
 #define COVEY_JOB_RESULTS_PREDICTION_FILE_H

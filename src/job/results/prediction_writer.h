@@ -10,7 +10,7 @@ covey_status prediction_writer_create(prediction_writer *writer, const predictio
                                       const file *target, text_list keep, const listener *audience,
                                       covey_error *error);
 
-/* Writes the header. HDF5 is laid out for `rows` rows, whose kept texts are parked. */
+/* Writes the header. HDF5 is laid out for `rows` rows, and the widths of the kept texts. */
 covey_status prediction_writer_begin(prediction_writer *writer, uint64_t rows, covey_error *error);
 
 /* Blocks come in the order of their rows, each while its kept texts are at hand. */

@@ -62,13 +62,16 @@ static covey_status run_other_members(batch *self, covey_error *error)
 
 static covey_status read_block(batch *self, block_chunks block, chunk *rows, covey_error *error)
 {
-    size_t width = block.entries->width;
+    size_t width = inference_cell_count(self->job->model);
     double *cells = ARENA_ARRAY(&self->memory, double, size_product(block.rows, width));
     if (!cells)
         return NO_MEMORY(error);
     *rows = (chunk){block.entries->first_row, block.rows, width, cells, NULL};
-    for (size_t i = 0; i < block.count; cells += block.entries[i++].rows * width)
-        TRY(spill_read(&self->job->scratch, &block.entries[i], cells, error));
+    for (size_t i = 0; i < block.count; cells += block.entries[i++].rows * width) {
+        chunk read;
+        TRY(prediction_read_chunk(self->job, &block.entries[i], &self->memory, &read, error));
+        memcpy(cells, read.cells, read.rows * width * sizeof *cells);
+    }
     return COVEY_OK;
 }
 
@@ -126,7 +129,8 @@ static covey_status continue_block(batch *self, size_t index, covey_error *error
         return NO_MEMORY(error);
     inference_finish(model, partial.sums, block.rows, predictions);
     buffer_release(bytes);
-    prediction_encode(&self->job->encoder, predictions, block.rows, bytes);
+    block.slot = prediction_reserve_slot(self->job, block);
+    TRY(prediction_hand_over(self->job, block, predictions, bytes, error));
     return prediction_deliver(self->job, self->first_block + index, bytes, error);
 }
 

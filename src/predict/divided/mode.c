@@ -1,29 +1,17 @@
 /* The folds of the members are divided among the ranks, and blocks of rows are pipelined through
- * them. The root adds up the parts' sums, which is exact, and puts together what a level is fed in
- * the order of the folds. So the output has the bits that one rank would give. */
+ * them. The root only tells each step which ranks hold the results that it needs. */
 #include "src/base/json.h"
 #include "src/predict/divided/part_policy.h"
-#include "src/predict/divided/part_runner.h"
+#include "src/predict/divided/part_results.h"
 #include "src/predict/footprint.h"
 #include "src/predict/modes.h"
 #include "src/runtime/pool.h"
 
-#include <string.h>
-
 /* A rank that swaps parts loads each once for a window, so it gets a wider one. */
-enum {
-    BLOCKS_PER_THREAD = 32,
-    BLOCK_CHUNK_LIMIT = 8,
-    WINDOW_PER_THREAD = 16,
-    SWAPPING_WINDOW_PER_THREAD = 128
-};
+enum { WINDOW_PER_THREAD = 16, SWAPPING_WINDOW_PER_THREAD = 128 };
 
-/* A block on its way. */
-typedef struct {
-    size_t parts_done;
-    buffer sums, fed;
-    buffer *results; /* of each part, until its level is done */
-} open_block;
+/* With more parts, blocks grow, so that the root has no more tasks to hand out. */
+enum { TASKS_PER_THREAD = 8, FEWEST_TASKS = 512, BLOCK_CHUNK_LIMIT = 8 };
 
 /* The root's side. The state of the stage is each rank's part_runner. */
 typedef struct {
@@ -31,7 +19,7 @@ typedef struct {
     model_division division;
     size_t capacity, window, takeovers;
     uint32_t first_family;
-    open_block *open; /* block b is at b % window */
+    int *holders; /* of each part's result; those of block b are in row b % window */
 } divided_model;
 
 static row_flow flow_of(const covey_model *model, size_t ranks, size_t threads)
@@ -92,27 +80,9 @@ static covey_status send_division(const divided_model *state, covey_error *error
     return coordinator_set_up(&state->work->job->root, &model_mode.stage, &setup, error);
 }
 
-static covey_status finish_block(const prediction *self, const task_call *call, covey_error *error)
-{
-    cursor order = call->order;
-    size_t rows = prediction_ordered_block(&order).rows;
-    arena memory = {0};
-    double *predictions = ARENA_ARRAY(&memory, double, rows *inference_width(self->model));
-    if (!predictions)
-        return NO_MEMORY(error);
-    inference_finish(self->model, (const void *)order.next, rows, predictions);
-    prediction_encode(&self->encoder, predictions, rows, call->result);
-    arena_release(&memory);
-    return COVEY_OK;
-}
-
 static covey_status run_step(void *state, const task_call *call, covey_error *error)
 {
-    const prediction *self = state;
-    part_runner *runner = self->state;
-    size_t part = part_task_of(&runner->division, call->task).part;
-    return part == runner->division.part_count ? finish_block(self, call, error)
-                                               : part_runner_run(runner, part, call, error);
+    return part_step_run(((const prediction *)state)->state, call, error);
 }
 
 static void release(void *state)
@@ -122,15 +92,27 @@ static void release(void *state)
         part_runner_release(self->state);
 }
 
+static int *holders_of(const divided_model *state, size_t block)
+{
+    return state->holders + block % state->window * state->division.part_count;
+}
+
 static void order_step(void *user, size_t task, buffer *order)
 {
     const divided_model *state = user;
-    part_task step = part_task_of(&state->division, task);
-    const open_block *block = &state->open[step.block % state->window];
-    const buffer *input = step.part == state->division.part_count ? &block->sums : &block->fed;
-    prediction_order_block(state->work, step.block, order);
-    if (input->size > 0)
-        buffer_put(order, input->data, input->size, 1);
+    const model_division *division = &state->division;
+    part_task step = part_task_of(division, task);
+    bool is_last = step.part == division->part_count;
+    if (is_last)
+        prediction_order_block(state->work, step.block, order);
+    else
+        prediction_order_rows(state->work, step.block, (spill_extent){0}, order);
+    buffer_put_u64(order, state->work->blocks.written);
+    for (size_t i = 0; i < (is_last ? step.part : division->parts[step.part].earlier_parts); i++) {
+        int rank = holders_of(state, step.block)[i];
+        rank = state->work->job->root.workers[rank].silent ? NO_HOLDER : rank;
+        buffer_put(order, &rank, 1, sizeof rank);
+    }
 }
 
 static task_label label_step(void *user, size_t task)
@@ -140,79 +122,15 @@ static task_label label_step(void *user, size_t task)
                                   (uint32_t)part_task_of(&state->division, task).part};
 }
 
-static void *fill_with_zeros(buffer *bytes, size_t count, size_t size)
-{
-    bytes->size = 0;
-    void *items = buffer_extend(bytes, count, size);
-    return items ? memset(items, 0, bytes->size) : NULL;
-}
-
-static covey_status feed_next_level(const divided_model *state, open_block *block, size_t level,
-                                    size_t rows, covey_error *error)
-{
-    const covey_model *model = state->work->model;
-    const model_division *division = &state->division;
-    size_t count = rows * inference_sum_width(model);
-    arena memory = {0};
-    size_t *taken = ARENA_ARRAY(&memory, size_t, division->part_count);
-    double *fed =
-        fill_with_zeros(&block->fed, rows * inference_fed_width(model, level + 1), sizeof *fed);
-    for (size_t i = 0; taken && fed && i < division->piece_count; i++) {
-        const model_piece *piece = &division->pieces[i];
-        if (division->parts[piece->part].level != level)
-            continue;
-        const float *outputs =
-            (void *)(BUFFER_ITEMS(&block->results[piece->part], int64_t) + count);
-        inference_feed_fold(model, piece->member, outputs + count * taken[piece->part]++, rows,
-                            fed);
-    }
-    for (size_t part = 0; part < block->parts_done; part++)
-        buffer_release(&block->results[part]);
-    covey_status status = taken && fed ? COVEY_OK : NO_MEMORY(error);
-    arena_release(&memory);
-    return status;
-}
-
-static covey_status accept_part(const divided_model *state, open_block *block, part_task step,
-                                buffer *result, covey_error *error)
-{
-    const prediction *self = state->work;
-    const model_division *division = &state->division;
-    size_t rows = prediction_block(self, step.block).rows;
-    size_t count = rows * inference_sum_width(self->model);
-    if (block->parts_done++ == 0 && !fill_with_zeros(&block->sums, count, sizeof(int64_t)))
-        return NO_MEMORY(error);
-    for (size_t i = 0; i < count; i++)
-        BUFFER_ITEMS(&block->sums, int64_t)[i] += BUFFER_ITEMS(result, int64_t)[i];
-
-    size_t level = division->parts[step.part].level;
-    if (level == division->parts[division->part_count - 1].level)
-        return COVEY_OK;
-    block->results[step.part] = buffer_take(result);
-    bool ends_level = division->parts[block->parts_done].level != level;
-    return ends_level ? feed_next_level(state, block, level, rows, error) : COVEY_OK;
-}
-
-static void close_block(open_block *block, size_t part_count)
-{
-    block->parts_done = 0;
-    buffer_release(&block->sums);
-    buffer_release(&block->fed);
-    for (size_t part = 0; part < part_count; part++)
-        buffer_release(&block->results[part]);
-}
-
 static covey_status accept_step(void *user, size_t task, buffer *result, const span *timing,
                                 covey_error *error)
 {
-    (void)timing;
     divided_model *state = user;
     part_task step = part_task_of(&state->division, task);
-    open_block *block = &state->open[step.block % state->window];
-    if (step.part < state->division.part_count)
-        return accept_part(state, block, step, result, error);
-    close_block(block, state->division.part_count);
-    return prediction_deliver(state->work, step.block, result, error);
+    if (step.part == state->division.part_count)
+        return prediction_deliver(state->work, step.block, result, error);
+    holders_of(state, step.block)[step.part] = (int)timing->rank;
+    return COVEY_OK;
 }
 
 static covey_status divide(divided_model *state, size_t capacity, covey_error *error)
@@ -235,14 +153,9 @@ static covey_status divide(divided_model *state, size_t capacity, covey_error *e
 static covey_status open_window(divided_model *state, block_pace pace, covey_error *error)
 {
     prediction *self = state->work;
-    size_t parts = state->division.part_count;
-    state->open = ARENA_ARRAY(&self->memory, open_block, pace.window);
-    buffer *results = ARENA_ARRAY(&self->memory, buffer, pace.window * parts);
-    if (self->memory.failed)
-        return NO_MEMORY(error);
-    for (state->window = 0; state->window < pace.window; state->window++)
-        state->open[state->window].results = results + state->window * parts;
-    return prediction_cut_blocks(self, pace.chunks_each, error);
+    state->window = pace.window;
+    state->holders = ARENA_ARRAY(&self->memory, int, pace.window * state->division.part_count);
+    return state->holders ? prediction_cut_blocks(self, pace.chunks_each, error) : NO_MEMORY(error);
 }
 
 /* Of the memory that the parts leave, half is for rows on their way, and half for takeovers. */
@@ -265,7 +178,9 @@ static covey_status divide_memory(divided_model *state, covey_error *error)
 
     size_t chunks = BUFFER_COUNT(&self->parked.entries, spill_entry);
     size_t helpers = divide_up(ranks, size_max(state->division.part_count, 1)) * threads;
-    block_pace wanted = {size_clamp(chunks / (helpers * BLOCKS_PER_THREAD), 1, BLOCK_CHUNK_LIMIT),
+    size_t steps = state->division.part_count + 1;
+    size_t tasks = size_max(ranks * threads * TASKS_PER_THREAD, FEWEST_TASKS);
+    block_pace wanted = {size_clamp(chunks * steps / tasks, 1, size_max(steps, BLOCK_CHUNK_LIMIT)),
                          helpers * (swaps ? SWAPPING_WINDOW_PER_THREAD : WINDOW_PER_THREAD)};
     return open_window(state, footprint_pace(flow_of(self->model, ranks, threads), spare, wanted),
                        error);
@@ -311,11 +226,7 @@ static covey_status run_steps(divided_model *state, covey_error *error)
 
 static covey_status lead(prediction *self, covey_error *error)
 {
-    divided_model state = {.work = self};
-    covey_status status = run_steps(&state, error);
-    for (size_t i = 0; i < state.window; i++)
-        close_block(&state.open[i], state.division.part_count);
-    return status;
+    return run_steps(&(divided_model){.work = self}, error);
 }
 
 const prediction_mode model_mode = {

@@ -118,23 +118,22 @@ static size_t count_feeding_pieces(const part_runner *runner, size_t part)
 }
 
 static covey_status run_block(const part_runner *runner, size_t part, const loaded_part *loaded,
-                              const task_call *call, covey_error *error)
+                              block_chunks block, const double *fed, task_control *control,
+                              buffer *result, covey_error *error)
 {
     const covey_model *model = runner->job->model;
-    cursor order = call->order;
-    block_chunks block = prediction_ordered_block(&order);
     size_t width = inference_sum_width(model), count = block.rows * width;
     size_t feeding = count_feeding_pieces(runner, part), level = runner->division.parts[part].level;
-    int64_t *sums = buffer_extend(call->result, count, sizeof *sums + feeding * sizeof(float));
+    int64_t *sums = buffer_extend(result, count, sizeof *sums + feeding * sizeof(float));
     if (!sums)
         return NO_MEMORY(error);
     memset(sums, 0, count * sizeof *sums);
     part_pass pass = {.runner = runner,
                       .loaded = loaded,
-                      .control = call->control,
+                      .control = control,
                       .level = level,
                       .block_rows = block.rows,
-                      .fed = (const void *)order.next,
+                      .fed = fed,
                       .sums = sums,
                       .outputs = feeding > 0 ? (void *)(sums + count) : NULL};
     for (const spill_entry *entry = block.entries; entry < block.entries + block.count; entry++) {
@@ -142,20 +141,21 @@ static covey_status run_block(const part_runner *runner, size_t part, const load
         covey_status status = run_chunk(&pass, entry, &memory, error);
         arena_release(&memory);
         TRY(status);
-        control_count_work(call->control, entry->rows);
-        pass.fed += entry->rows * inference_fed_width(model, level);
+        control_count_work(control, entry->rows);
+        pass.fed = pass.fed ? pass.fed + entry->rows * inference_fed_width(model, level) : NULL;
         pass.sums += entry->rows * width;
         pass.outputs = pass.outputs ? pass.outputs + entry->rows * width : NULL;
     }
     return COVEY_OK;
 }
 
-covey_status part_runner_run(part_runner *runner, size_t part, const task_call *call,
+covey_status part_runner_run(part_runner *runner, size_t part, block_chunks block,
+                             const double *fed, task_control *control, buffer *result,
                              covey_error *error)
 {
     void *loaded;
-    TRY(shard_cache_pin(runner->held, part, call->control, &loaded, error));
-    covey_status status = run_block(runner, part, loaded, call, error);
+    TRY(shard_cache_pin(runner->held, part, control, &loaded, error));
+    covey_status status = run_block(runner, part, loaded, block, fed, control, result, error);
     shard_cache_unpin(runner->held, part);
     return status;
 }

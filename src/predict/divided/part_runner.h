@@ -21,8 +21,9 @@ typedef struct {
 /* Parts that don't fit in `capacity` bytes together take turns. */
 covey_status part_runner_start(part_runner *runner, size_t capacity, covey_error *error);
 
-/* The order is the block, and then what the part's level is fed. Safe from several threads. */
-covey_status part_runner_run(part_runner *runner, size_t part, const task_call *call,
+/* Makes the empty `result`. `fed` is what the part's level is fed. Safe from several threads. */
+covey_status part_runner_run(part_runner *runner, size_t part, block_chunks block,
+                             const double *fed, task_control *control, buffer *result,
                              covey_error *error);
 
 void part_runner_release(part_runner *runner);

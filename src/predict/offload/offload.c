@@ -39,7 +39,6 @@ typedef struct {
     model_version version;
     client client;
     server *servers, *servers_end;
-    parked_slices slices;
     home_lane home;
     bool may_stay_home;
     uint64_t home_rows;
@@ -58,7 +57,7 @@ static covey_status send_run(offload *self, server *to, size_t lane, covey_error
                    run.count * SLICE_ROWS * (label + sizeof(double) * (inference_width(model) + 1));
     arena memory = {0};
     infer_message request;
-    covey_status status = slices_to_request(&self->slices, run, &memory, &request, error);
+    covey_status status = slices_to_request(self->job, run, &memory, &request, error);
     if (status == COVEY_OK)
         status = client_call(&self->client, &to->place, &request, limit, &to->calls[lane], error);
     arena_release(&memory);
@@ -275,7 +274,7 @@ static covey_status run(offload *self, covey_error *error)
     coordinator *root = &self->job->job->root;
     TRY(greet_servers(self, error));
     coordinator_start_span(root, PHASE_READ);
-    TRY(slices_park(&self->slices, keep_greeting, &self->client, error));
+    TRY(slices_park(self->job, keep_greeting, &self->client, error));
     coordinator_end_span(root);
     coordinator_start_span(root, PHASE_PREDICT);
     TRY(begin_plan(self, error));
@@ -298,7 +297,6 @@ covey_status offload_predictions(prediction *job, covey_error *error)
                     .options = job->job->options,
                     .version = model_version_of(job->model),
                     .client = {.trusted = job->job->options->tls_ca, .version = self.version.text},
-                    .slices.job = job,
                     .home = {.job = job, .waiting = &self.client},
                     .started = clock_now()};
     covey_status status = run(&self, error);
@@ -307,6 +305,5 @@ covey_status offload_predictions(prediction *job, covey_error *error)
         for (size_t i = 0; i < SERVER_LANES; i++)
             client_end_call(&self.client, &each->calls[i]);
     client_stop(&self.client);
-    slices_release(&self.slices);
     return status;
 }

@@ -9,15 +9,9 @@
 /* Predictions keep their bits in runs of these. */
 enum { SLICE_ROWS = CHUNK_ROW_MULTIPLE };
 
-/* Set `job`, and zero the rest. */
-typedef struct {
-    prediction *job;
-    kept_columns texts; /* of the features whose words count, since a cell has only their level */
-} parked_slices;
-
 /* Reads the table into the job's scratch file, and makes each slice one of its blocks. `between` is
  * called now and then. */
-covey_status slices_park(parked_slices *self, void (*between)(void *user), void *user,
+covey_status slices_park(prediction *job, void (*between)(void *user), void *user,
                          covey_error *error);
 
 size_t slices_rows(const prediction *job, slice_run run);
@@ -27,14 +21,12 @@ covey_status slices_read(const prediction *job, slice_run run, arena *memory, ch
                          covey_error *error);
 
 /* A tensor for each feature, in `memory`. The run may be empty. */
-covey_status slices_to_request(parked_slices *self, slice_run run, arena *memory,
+covey_status slices_to_request(const prediction *job, slice_run run, arena *memory,
                                infer_message *request, covey_error *error);
 
 /* Gives so many rows of predictions, in `memory`, or COVEY_BAD_INPUT. */
 covey_status slices_from_response(const covey_model *model, const infer_message *response,
                                   size_t rows, arena *memory, double **predictions,
                                   covey_error *error);
-
-void slices_release(parked_slices *self);
 
 #endif

@@ -103,12 +103,17 @@ static covey_status read_level(interpreter *reader, const reading *context, cons
     return COVEY_OK;
 }
 
-static bool is_declared_missing(const interpreter *reader, double number)
+static bool is_among(const double *numbers, size_t count, double number)
 {
-    for (size_t i = 0; i < reader->na_number_count; i++)
-        if (reader->na_numbers[i] == number)
+    for (size_t i = 0; i < count; i++)
+        if (numbers[i] == number)
             return true;
     return false;
+}
+
+static bool is_declared_missing(const interpreter *reader, double number)
+{
+    return is_among(reader->na_numbers, reader->na_number_count, number);
 }
 
 static bool has_leading_zero(const char *text)
@@ -228,22 +233,50 @@ covey_status interpret_number(interpreter *reader, const reading *context, doubl
 
 shortcut interpreter_shortcut(const interpreter *reader)
 {
-    bool settled =
-        reader->certainty != KIND_OPEN && !reader->conforms && reader->seen.strays.count == 0;
-    return (shortcut){.numbers = settled && reader->kind == COLUMN_NUMBER,
-                      .dates = settled && reader->kind == COLUMN_DATE,
-                      .order = reader->dates.order,
-                      .but_zeros = !reader->seen.has_leading_zeros,
-                      .style = reader->numbers};
+    const column *known = reader->conforms ? reader->levels.known : NULL;
+    bool settled = reader->certainty != KIND_OPEN && reader->seen.strays.count == 0 &&
+                   !(known && reader->numbers.was_wrong);
+    return (shortcut){
+        .numbers = settled && reader->kind == COLUMN_NUMBER,
+        .dates = settled && reader->kind == COLUMN_DATE,
+        .levels = settled && reader->kind == COLUMN_CATEGORY,
+        .words = known && column_is_text_alone(known),
+        .but_doubts = known && !number_suits_known(&reader->numbers, &reader->spelling, known, 0),
+        .order = reader->dates.order,
+        .but_zeros = !reader->seen.has_leading_zeros,
+        .style = reader->numbers};
 }
 
-static bool is_settled_number(const interpreter *speller, const shortcut *allowed, const char *text,
+void speller_write(const interpreter *reader, buffer *out)
+{
+    notation plain = reader->spelling;
+    plain.na.items = NULL;
+    buffer_put(out, &plain, 1, sizeof plain);
+    for (size_t i = 0; i < plain.na.count; i++)
+        buffer_put_string(out, reader->spelling.na.items[i]);
+    buffer_put_sized(out, reader->na_numbers, reader->na_number_count * sizeof(double));
+}
+
+speller speller_read(cursor *in, arena *memory)
+{
+    notation spelling;
+    cursor_copy(in, &spelling, sizeof spelling);
+    if (spelling.na.count > 0)
+        spelling.na.items = ARENA_ARRAY(memory, const char *, spelling.na.count);
+    for (size_t i = 0; spelling.na.items && i < spelling.na.count; i++)
+        spelling.na.items[i] = cursor_string(in);
+    cursor numbers = cursor_sized(in);
+    return (speller){spelling, (const void *)numbers.next, numbers.left / sizeof(double)};
+}
+
+static bool is_settled_number(const speller *spelled, const shortcut *allowed, const char *text,
                               double *cell)
 {
     number_style style = allowed->style;
-    if (number_read(text, &speller->spelling, &style, cell) == NOT_A_NUMBER)
+    number_outcome outcome = number_read(text, &spelled->spelling, &style, cell);
+    if (outcome == NOT_A_NUMBER || (outcome == NUMBER_AMBIGUOUS && allowed->but_doubts))
         return false;
-    if (is_declared_missing(speller, *cell))
+    if (is_among(spelled->na_numbers, spelled->na_number_count, *cell))
         *cell = NAN;
     return memcmp(&style, &allowed->style, sizeof style) == 0 &&
            !(allowed->but_zeros && has_leading_zero(text));
@@ -256,19 +289,40 @@ static bool is_settled_date(date_order known, const char *text, double *cell)
            !style.short_years[0] && !style.short_years[1];
 }
 
-bool interpret_ahead(const interpreter *speller, const shortcut *allowed, const char *text,
+bool interpret_ahead(const speller *spelled, const shortcut *allowed, const char *text,
                      double *cell, uint32_t *fitting)
 {
-    if (*text && !text_list_has(speller->spelling.na, text) &&
-        ((allowed->numbers && is_settled_number(speller, allowed, text, cell)) ||
+    const notation *spelling = &spelled->spelling;
+    if (*text && !text_list_has(spelling->na, text) &&
+        ((allowed->numbers && is_settled_number(spelled, allowed, text, cell)) ||
          (allowed->dates && is_settled_date(allowed->order, text, cell)))) {
         ++*fitting;
         return true;
     }
     *cell = NAN;
-    return !*text || allowed->ignored ||
-           ((allowed->numbers || allowed->dates) &&
-            notation_is_missing(&speller->spelling, text, true));
+    if (*text && allowed->words) {
+        *cell = notation_is_missing(spelling, text, false) ? NAN : UNSEEN_LEVEL;
+        return text_is_utf8(text);
+    }
+    return !*text ||
+           ((allowed->numbers || allowed->dates) && notation_is_missing(spelling, text, true));
+}
+
+/* A spelling of missing such as "1" turns into a level once "1.0" has been met. */
+bool interpret_repeats(const speller *spelled, const char *text)
+{
+    return !text_list_has(spelled->spelling.na, text) ||
+           (text_is_ascii(text) && !strpbrk(text, DIGITS) && notation_truth(text) < 0);
+}
+
+void interpret_again(interpreter *reader, double cell, uint64_t times)
+{
+    if (isnan(cell))
+        reader->seen.spelled_missing.count += times;
+    else if (cell == UNSEEN_LEVEL)
+        reader->seen.unseen.count += times;
+    else if (!reader->levels.known)
+        BUFFER_ITEMS(&reader->levels.tallies, level_tally)[(size_t)cell].count += times;
 }
 
 bool interpreter_keeps_numbers(const interpreter *reader)

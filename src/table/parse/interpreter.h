@@ -65,18 +65,38 @@ covey_status interpret_number(interpreter *reader, const reading *context, doubl
 /* What an interpreter has settled, and will hold to for the rest of its pass. It says which cells
  * may be converted elsewhere, ahead of their turn. */
 typedef struct {
-    uint8_t ignored : 1, numbers : 1, dates : 1;
-    uint8_t order : 2;     /* of dates */
-    uint8_t but_zeros : 1; /* numbers like 007 are still being watched for */
+    uint8_t numbers : 1, dates : 1, levels : 1;
+    uint8_t words : 1;      /* free text, of which no level is known */
+    uint8_t but_doubts : 1; /* numbers like 1.234 are judged one by one */
+    uint8_t order : 2;      /* of dates */
+    uint8_t but_zeros : 1;  /* numbers like 007 are still being watched for */
     number_style style;
 } shortcut;
 
 shortcut interpreter_shortcut(const interpreter *reader);
 
+/* An interpreter's spelling, for another rank. */
+typedef struct {
+    notation spelling;
+    const double *na_numbers;
+    size_t na_number_count;
+} speller;
+
+void speller_write(const interpreter *reader, buffer *out);
+
+/* Borrows from `in`. Check memory->failed. */
+speller speller_read(cursor *in, arena *memory);
+
 /* Gives the cell that interpret_text() would, unless that might learn from `text` more than one to
- * add to `fitting`: then it is false. `speller` lends only its spelling. */
-bool interpret_ahead(const interpreter *speller, const shortcut *allowed, const char *text,
+ * add to `fitting`: then it is false. */
+bool interpret_ahead(const speller *spelled, const shortcut *allowed, const char *text,
                      double *cell, uint32_t *fitting);
+
+/* For a category: whether `text` is sure to give the same cell each time. */
+bool interpret_repeats(const speller *spelled, const char *text);
+
+/* Counts so many more texts like the one that interpret_text() has just made this `cell` of. */
+void interpret_again(interpreter *reader, double cell, uint64_t times);
 
 /* True when interpret_number() would give every number back as it is. */
 bool interpreter_keeps_numbers(const interpreter *reader);

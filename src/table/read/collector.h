@@ -12,6 +12,7 @@
 #include "src/table/read/keeper.h"
 #include "src/table/read/read_options.h"
 #include "src/table/read/totals.h"
+#include "src/table/store/spill.h"
 
 /* A column whose one value for a whole part is in the name of a folder: "name=value". */
 typedef struct {
@@ -32,7 +33,8 @@ typedef struct {
     size_t width;                /* of `wanted`; after match_columns(), of a chunk */
     chunk_sink sink;
     void *user;
-    keeper kept; /* only its names */
+    spill *parked; /* if the sink does nothing but append to it; then helpers may too */
+    keeper kept;   /* only its names */
 
     reading context;
     input_set files; /* every pass must find them as the first did */

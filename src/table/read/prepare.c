@@ -1,26 +1,26 @@
 #include "src/table/read/prepare.h"
 
 #include "src/table/parse/levels.h"
+#include "src/table/read/footprint.h"
 #include "src/table/read/survey.h"
 #include "src/table/store/storage_write.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 typedef struct {
     file scratch;
     spill parked;
-    size_t entries_read;
-    buffer widened; /* one entry's cells */
-    const stop_source *stop;
+    const read_options *options;
+    cell_type type;               /* that holds all the cells */
     const uint32_t *const *ranks; /* as in a survey; NULL when there are no levels to rank */
 } first_pass;
 
 static covey_status start_first_pass(first_pass *pass, const read_options *options,
                                      const file *target, covey_error *error)
 {
-    *pass = (first_pass){.parked.scratch = &pass->scratch, .stop = &options->stop};
+    *pass = (first_pass){.parked.scratch = &pass->scratch, .options = options};
+    if (options->helpers)
+        return options->helpers->create_scratch(options->helpers->user, &pass->scratch, error);
     if (options->scratch)
         TRY(file_create_unique(&pass->scratch, options->scratch, error));
     else
@@ -33,74 +33,25 @@ static covey_status start_first_pass(first_pass *pass, const read_options *optio
 static void release_first_pass(first_pass *pass)
 {
     spill_release(&pass->parked);
-    buffer_release(&pass->widened);
     file_release(&pass->scratch);
-}
-
-static void rank_levels(const uint32_t *const *ranks, const spill_entry *entry, double *cells)
-{
-    for (size_t c = 0; ranks && c < entry->width; c++) {
-        for (size_t r = 0; ranks[c] && r < entry->rows; r++) {
-            double *cell = &cells[r * entry->width + c];
-            if (*cell >= 0)
-                *cell = ranks[c][(size_t)*cell];
-        }
-    }
-}
-
-/* So that the rows are not on disk twice. Where holes can't be punched, they just are. */
-static void free_what_was_read(const first_pass *pass)
-{
-    const spill_entry *newest =
-        BUFFER_ITEMS(&pass->parked.entries, spill_entry) + pass->entries_read - 1;
-    fallocate(pass->scratch.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-              (off_t)newest->offset);
-}
-
-/* Rows that need neither ranks nor a wider type are ready as they were parked. */
-static covey_status read_entry(first_pass *pass, const spill_entry *entry, cell_type type,
-                               void *stored, covey_error *error)
-{
-    size_t count = (size_t)entry->rows * entry->width;
-    if (!pass->ranks && entry->type == type)
-        return file_read(&pass->scratch, entry->offset, stored, count * cell_size(type), error);
-    pass->widened.size = 0;
-    double *cells = buffer_extend(&pass->widened, count, sizeof *cells);
-    if (!cells)
-        return NO_MEMORY(error);
-    TRY(spill_read(&pass->scratch, entry, cells, error));
-    rank_levels(pass->ranks, entry, cells);
-    cells_narrow(cells, count, type, stored);
-    return COVEY_OK;
-}
-
-static covey_status supply_parked(void *user, uint64_t first, size_t count, cell_type type,
-                                  void *stored, covey_error *error)
-{
-    first_pass *pass = user;
-    TRY(stop_check(pass->stop, error));
-    const spill_entry *entries = BUFFER_ITEMS(&pass->parked.entries, spill_entry);
-    for (uint64_t row = first; row < first + count;) {
-        const spill_entry *entry = &entries[pass->entries_read++];
-        char *into = (char *)stored + (row - first) * entry->width * cell_size(type);
-        TRY(read_entry(pass, entry, type, into, error));
-        row += entry->rows;
-    }
-    free_what_was_read(pass);
-    return COVEY_OK;
 }
 
 static covey_status write_parked(first_pass *pass, const covey_table *source, const schema *columns,
                                  gap_list gaps, size_t shard_limit, bool durable,
                                  const file *target, covey_error *error)
 {
-    table_content content = {columns, pass->parked.rows, CELL_U8, supply_parked, pass, gaps};
+    table_content content = {.columns = columns,
+                             .rows = pass->parked.rows,
+                             .type = pass->type,
+                             .gaps = gaps,
+                             .parked = &pass->parked,
+                             .ranks = pass->ranks,
+                             .helpers = pass->options->helpers,
+                             .owner_bytes =
+                                 preparation_bytes(columns->count) + schema_level_bytes(columns),
+                             .stop = pass->options->stop};
     if (content.rows == 0)
         return BAD_INPUT(error, "%s has no rows", source_name(source));
-    const spill_entry *entries = BUFFER_ITEMS(&pass->parked.entries, spill_entry);
-    for (size_t i = 0; i < BUFFER_COUNT(&pass->parked.entries, spill_entry); i++)
-        if (entries[i].type > content.type)
-            content.type = entries[i].type;
     return storage_write(&content, shard_limit, durable, target, error);
 }
 
@@ -114,6 +65,7 @@ covey_status table_prepare(const covey_table *source, const read_options *option
     covey_status status = start_first_pass(&pass, options, target, error);
     if (status == COVEY_OK)
         status = survey_table(source, options, &pass.parked, &found, error);
+    pass.type = found.type;
     for (size_t c = 0; c < found.columns.count; c++)
         if (found.ranks[c])
             pass.ranks = found.ranks;
@@ -166,7 +118,9 @@ static covey_status park_with_texts(void *user, const chunk *rows, covey_error *
             TRY(levels_meet(&self->added[k], &self->spelling, rows->texts[i], 0, cell, error));
         *cell += *cell >= 0 ? (double)self->columns[self->kept[k]].level_count : 0;
     }
-    return spill_append(&self->pass.parked, &changed, error);
+    TRY(spill_append(&self->pass.parked, &changed, error));
+    self->pass.type = cell_wider(self->pass.type, spill_newest_type(&self->pass.parked));
+    return COVEY_OK;
 }
 
 /* They follow the known levels, the most frequent first. */
@@ -257,10 +211,9 @@ typedef struct {
     const shard_row *chosen;
 } row_choice;
 
-static covey_status supply_chosen(void *user, uint64_t first, size_t count, cell_type type,
-                                  void *stored, covey_error *error)
+static covey_status supply_chosen(void *user, uint64_t first, size_t count, void *stored,
+                                  covey_error *error)
 {
-    (void)type; /* it is the source's own */
     const row_choice *choice = user;
     return prepared_read_rows(choice->source, choice->chosen + first, count, stored, error);
 }
@@ -270,7 +223,7 @@ covey_status table_prepare_subset(const prepared_table *source, const shard_row 
 {
     TRY(check_one_shard(source->opened.path, count, error));
     row_choice choice = {source, chosen};
-    table_content content = {&source->columns, count,   source->layout.type,
-                             supply_chosen,    &choice, {0}};
+    table_content content = {&source->columns, count, source->layout.type, .supply = supply_chosen,
+                             .user = &choice};
     return storage_write(&content, SHARD_ROW_LIMIT, false, target, error);
 }

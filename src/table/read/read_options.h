@@ -28,10 +28,11 @@ typedef struct {
      * same, and "" where there is no value. The reading fails where an import has lost the text. */
     text_list kept;
 
+    const struct table_helpers *helpers; /* who else can work on parked rows; may be NULL */
+
     /* For preparing a table. */
-    const struct range_helpers *helpers; /* who else can parse a CSV file; may be NULL */
-    const char *scratch;                 /* a folder for the first pass; NULL for the target's */
-    size_t memory_limit;                 /* a table that needs more is refused; 0 for none */
+    const char *scratch; /* a folder for the first pass; NULL for the target's */
+    size_t memory_limit; /* a table that needs more is refused; 0 for none */
 } read_options;
 
 covey_status notation_from_options(const read_options *options, notation *spelling,

@@ -109,6 +109,7 @@ covey_status source_read_as(const covey_table *table, const read_options *option
                       .width = width,
                       .sink = sink,
                       .user = user,
+                      .parked = sink == spill_append ? user : NULL,
                       .kept.names = options->kept};
     covey_status status = source_collect(table, &into, error);
     if (status == COVEY_OK && !options->takes_new_levels)

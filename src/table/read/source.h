@@ -30,7 +30,8 @@ covey_status source_check_options(const covey_table *table, const read_options *
 
 /* Reads `table` the way a schema that is already known sees it. Cell i of each row comes from the
  * column named as wanted[i], wherever that is, as a value of that column's kind and levels. A NULL
- * in `wanted` gives missing cells, and other columns are passed over. Safe from several threads. */
+ * in `wanted` gives missing cells, and other columns are passed over. The options'
+ * helpers take part only if the sink is spill_append(). Safe from several threads. */
 covey_status source_read_as(const covey_table *table, const read_options *options,
                             const column *const *wanted, size_t width, chunk_sink sink, void *user,
                             covey_error *error);

@@ -1,94 +1,53 @@
 #include "src/table/read/survey.h"
 
-#include "src/base/cpu.h"
 #include "src/base/order.h"
 #include "src/base/text.h"
 #include "src/table/parse/diagnosis.h"
-#include "src/table/read/footprint.h"
+#include "src/table/read/scan.h"
 #include "src/table/read/source_kind.h"
-#include "src/table/sample.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-/* What one scan gathers. */
-typedef struct {
-    spill *parked;
-    arena memory;
-    row_reservoir sample;
-    double *lowest, *highest;
-    uint64_t *missing;
-} scan;
-
-static covey_status start_scan(scan *seen, size_t width, covey_error *error)
+static covey_status scan_table(collector *into, scan *seen, const covey_table *table,
+                               covey_error *error)
 {
-    seen->sample = (row_reservoir){.capacity = sample_rows_for(width), .memory = &seen->memory};
-    seen->sample.rows.cells = ARENA_ARRAY(&seen->memory, double, seen->sample.capacity *width);
-    seen->lowest = ARENA_ARRAY(&seen->memory, double, width);
-    seen->highest = ARENA_ARRAY(&seen->memory, double, width);
-    seen->missing = ARENA_ARRAY(&seen->memory, uint64_t, width);
-    if (seen->memory.failed)
-        return NO_MEMORY(error);
-    for (size_t c = 0; c < width; c++) {
-        seen->lowest[c] = INFINITY;
-        seen->highest[c] = -INFINITY;
-    }
-    return COVEY_OK;
+    into->parked = into->options->helpers ? seen->parked : NULL;
+    into->sink = into->parked ? spill_append : scan_chunk;
+    into->user = into->parked ? (void *)into->parked : seen;
+    TRY(source_collect(table, into, error));
+    if (into->rows == 0)
+        return scan_start(seen, into->width, error);
+    return into->parked ? scan_parked(seen, into->options, error) : COVEY_OK;
 }
 
-VECTORISED static void tally_columns(const chunk *rows, double *restrict lowest,
-                                     double *restrict highest, uint64_t *restrict missing)
+static column_sample sample_of(const collector *into, const scan *seen, size_t index)
 {
-    size_t width = rows->width;
-    for (size_t r = 0; r < rows->rows; r++) {
-        const double *cells = rows->cells + r * width;
-        for (size_t c = 0; c < width; c++) {
-            lowest[c] = cells[c] < lowest[c] ? cells[c] : lowest[c];
-            highest[c] = cells[c] > highest[c] ? cells[c] : highest[c];
-            missing[c] += isnan(cells[c]) != 0;
-        }
-    }
-}
-
-static covey_status scan_chunk(void *user, const chunk *rows, covey_error *error)
-{
-    scan *seen = user;
-    if (!seen->lowest)
-        TRY(start_scan(seen, rows->width, error));
-    tally_columns(rows, seen->lowest, seen->highest, seen->missing);
-    TRY(reservoir_add(&seen->sample, rows, error));
-    return seen->parked ? spill_append(seen->parked, rows, error) : COVEY_OK;
-}
-
-static column_sample sample_of(const collector *into, size_t index)
-{
-    const scan *seen = into->user;
     return (column_sample){seen->sample.rows.cells + index, seen->sample.rows.rows, into->width,
                            seen->lowest[index], seen->highest[index]};
 }
 
 /* Scans once more if a guess was wrong. `strays` gets what showed that, for each column. */
-static covey_status correct_guesses(collector *into, const covey_table *table, sighting *strays,
-                                    covey_error *error)
+static covey_status correct_guesses(collector *into, scan *seen, const covey_table *table,
+                                    sighting *strays, covey_error *error)
 {
     bool rescan = false;
     diagnose_marks(into->readers, into->width);
     for (size_t c = 0; c < into->width; c++) {
         strays[c] = into->readers[c].seen.strays;
-        column_sample sample = sample_of(into, c);
+        column_sample sample = sample_of(into, seen, c);
         TRY(diagnose_guess(&into->readers[c], &into->context, &sample, &rescan, error));
     }
     if (!rescan)
         return COVEY_OK;
     for (size_t c = 0; c < into->width; c++)
         interpreter_rewind(&into->readers[c]);
-    scan *seen = into->user;
     if (seen->parked)
         spill_release(seen->parked);
     arena_release(&seen->memory);
     *seen = (scan){.parked = seen->parked};
-    return source_collect(table, into, error);
+    return scan_table(into, seen, table, error);
 }
 
 static bool is_named_as_identifier(const char *name)
@@ -148,10 +107,9 @@ static void note_missing_words(const interpreter *reader, arena *memory, column 
     described->missing_word_count = words->count;
 }
 
-static covey_status describe_column(const collector *into, size_t index, survey *found,
-                                    column *described, covey_error *error)
+static covey_status describe_column(const collector *into, const scan *seen, size_t index,
+                                    survey *found, column *described, covey_error *error)
 {
-    const scan *seen = into->user;
     const interpreter *reader = &into->readers[index];
     *described = (column){.name = arena_printf(&found->memory, "%s", reader->name),
                           .kind = reader->kind,
@@ -171,31 +129,32 @@ static covey_status describe_column(const collector *into, size_t index, survey 
     described->order = reader->dates.order;
     if (reader->kind == COLUMN_NUMBER)
         number_style_remember(&reader->numbers, &reader->spelling, described);
-    column_sample sample = sample_of(into, index);
+    column_sample sample = sample_of(into, seen, index);
     if (is_named_as_identifier(described->name) || is_row_number_of_r(into, index, &sample))
         TRY(detect_identifier(described, &sample, error));
     return column_fit_bins(described, &sample, &found->memory, error);
 }
 
-static covey_status run_survey(collector *into, const covey_table *table, survey *found,
+static covey_status run_survey(collector *into, scan *seen, const covey_table *table, survey *found,
                                covey_error *error)
 {
-    TRY(source_collect(table, into, error));
+    TRY(scan_table(into, seen, table, error));
     sighting *strays = ARENA_ARRAY(&into->memory, sighting, into->width);
     column *columns = ARENA_ARRAY(&found->memory, column, into->width);
     found->ranks = ARENA_ARRAY(&found->memory, const uint32_t *, into->width);
     if (!strays || found->memory.failed)
         return NO_MEMORY(error);
-    TRY(into->rows > 0 ? correct_guesses(into, table, strays, error)
-                       : start_scan(into->user, into->width, error));
+    if (into->rows > 0)
+        TRY(correct_guesses(into, seen, table, strays, error));
     for (size_t c = 0; c < into->width; c++) {
         if (into->readers[c].kind == COLUMN_CATEGORY)
             TRY(diagnose_category(&into->readers[c], &into->context, &strays[c], error));
-        TRY(describe_column(into, c, found, &columns[c], error));
+        TRY(describe_column(into, seen, c, found, &columns[c], error));
     }
     diagnose_doubts(into->readers, into->width, &into->context);
     found->columns = (schema){columns, into->width};
     found->rows = into->rows;
+    found->type = seen->type;
     found->gaps = (gap_list){arena_copy(&found->memory, into->gaps.data, into->gaps.size, 1),
                              BUFFER_COUNT(&into->gaps, row_gap)};
     return found->memory.failed ? NO_MEMORY(error) : COVEY_OK;
@@ -205,14 +164,14 @@ covey_status survey_table(const covey_table *table, const read_options *options,
                           survey *found, covey_error *error)
 {
     scan seen = {.parked = parked};
-    collector into = {.options = options, .sink = scan_chunk, .user = &seen};
+    collector into = {.options = options};
     *found = (survey){0};
     if (source_is_stream(table))
         return BAD_INPUT(error, "finding the kinds of a table's columns can take two passes, and "
                                 "standard input can be read only once. Save it as a file first.");
     if (!options->are_checked)
         TRY(source_check_options(table, options, error));
-    covey_status status = run_survey(&into, table, found, error);
+    covey_status status = run_survey(&into, &seen, table, found, error);
     collector_release(&into);
     arena_release(&seen.memory);
     return status;

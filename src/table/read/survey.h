@@ -10,6 +10,7 @@ typedef struct {
     schema columns;
     uint64_t rows;
     gap_list gaps;
+    cell_type type; /* that holds all the cells, if they are parked */
 
     /* Levels are parked as numbered on first sight. In column c, number i is level ranks[c][i].
      * NULL for the columns that are not categories. */

@@ -2,22 +2,29 @@
 #ifndef COVEY_TABLE_STORE_STORAGE_WRITE_H
 #define COVEY_TABLE_STORE_STORAGE_WRITE_H
 
-#include "src/table/cells.h"
-#include "src/table/chunk.h"
 #include "src/table/schema.h"
+#include "src/table/store/sharing.h"
 
-/* Fills `stored` with input rows [first, first + count), in cells of `type`. Calls come in order,
- * and all but the last ask for a multiple of the rows in a chunk. */
-typedef covey_status (*row_supplier)(void *user, uint64_t first, size_t count, cell_type type,
-                                     void *stored, covey_error *error);
+/* Fills `stored` with input rows [first, first + count), in cells of the table's type. */
+typedef covey_status (*row_supplier)(void *user, uint64_t first, size_t count, void *stored,
+                                     covey_error *error);
 
 typedef struct {
     const schema *columns;
     uint64_t rows;
     cell_type type;
+    gap_list gaps;
+
+    /* The rows come from a supplier, */
     row_supplier supply;
     void *user;
-    gap_list gaps;
+
+    /* or else are parked, and used up. */
+    spill *parked;
+    const uint32_t *const *ranks; /* as for block_writer_fill() */
+    const table_helpers *helpers; /* may be NULL */
+    size_t owner_bytes;           /* as in a shared_pass */
+    stop_source stop;
 } table_content;
 
 covey_status storage_write(const table_content *content, size_t shard_limit, bool durable,
