@@ -3,18 +3,9 @@ libinternal_la_SOURCES += \
 	src/predict/choice.h \
 	src/predict/choice_probe.c \
 	src/predict/choice_probe.h \
-	src/predict/coded/batch.c \
-	src/predict/coded/batch.h \
-	src/predict/coded/coded.c \
-	src/predict/coded/coded.h \
-	src/predict/coded/feed.c \
-	src/predict/coded/feed.h \
-	src/predict/coded/layers.c \
-	src/predict/coded/layers.h \
-	src/predict/coded/mode.c \
-	src/predict/coded/others.c \
-	src/predict/coded/others.h \
 	src/predict/data_mode.c \
+	src/predict/delivery.c \
+	src/predict/delivery.h \
 	src/predict/divided/division.c \
 	src/predict/divided/division.h \
 	src/predict/divided/mode.c \
@@ -24,8 +15,6 @@ libinternal_la_SOURCES += \
 	src/predict/divided/part_results.h \
 	src/predict/divided/part_runner.c \
 	src/predict/divided/part_runner.h \
-	src/predict/delivery.c \
-	src/predict/delivery.h \
 	src/predict/evaluate.c \
 	src/predict/explanation.c \
 	src/predict/explanation.h \
@@ -59,10 +48,9 @@ else
 libinternal_la_SOURCES += src/predict/offload/absent.c
 endif
 
-unit_tests += tests/unit/test_coded_feed tests/unit/test_csv_field
+unit_tests += tests/unit/test_csv_field
 system_tests += \
-	tests/system/coded_inference.sh \
 	tests/system/drift.sh \
 	tests/system/inference.sh \
 	tests/system/predict_io.sh
-EXTRA_DIST += bench/coded_inference.py
+include src/predict/coded/Makefile.inc

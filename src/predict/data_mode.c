@@ -4,7 +4,11 @@
 #include "src/runtime/pool.h"
 #include "src/runtime/queue_policy.h"
 
-enum { BLOCKS_PER_THREAD = 32, BLOCK_CHUNK_LIMIT = 16, BLOCKS_AHEAD_PER_THREAD = 16 };
+enum { BLOCKS_PER_THREAD = 32, FEWEST_BLOCKS_PER_THREAD = 2, BLOCKS_AHEAD_PER_THREAD = 16 };
+enum { BLOCK_CHUNK_LIMIT = 16 };
+
+/* In seconds. Formatting a number takes about the latter. */
+static const double SHORTEST_BLOCK = 0.015, NUMBER_SECONDS = 3e-7;
 
 static size_t bytes_needed(const covey_model *model, size_t ranks, size_t threads)
 {
@@ -59,28 +63,50 @@ static covey_status predict_block(void *state, const task_call *call, covey_erro
     return status;
 }
 
+typedef struct {
+    prediction *job;
+    const block_variant *variant;
+} block_lead;
+
 static void order_block(void *user, size_t block, buffer *order)
 {
-    prediction_order_block(user, block, order);
+    prediction_order_block(((const block_lead *)user)->job, block, order);
 }
 
 static covey_status accept_block(void *user, size_t block, buffer *result, const span *timing,
                                  covey_error *error)
 {
     (void)timing;
-    return prediction_deliver(user, block, result, error);
+    const block_lead *self = user;
+    if (self->variant->strip)
+        self->variant->strip(self->variant->user, result);
+    return prediction_deliver(self->job, block, result, error);
 }
 
-static covey_status lead(prediction *self, covey_error *error)
+/* The blocks of a cheap model grow until they are worth the root's while. */
+static size_t chunks_wanted(const prediction *self, size_t threads)
+{
+    size_t chunks = BUFFER_COUNT(&self->parked.entries, spill_entry);
+    double row_seconds = NUMBER_SECONDS * (double)self->encoder.width;
+    for (size_t i = 0; i < self->model->member_count; i++) {
+        member_cost cost = member_cost_of(self->model, i);
+        row_seconds += member_row_seconds(&cost);
+    }
+    double worthwhile = SHORTEST_BLOCK / (row_seconds * (double)self->parked.rows) * (double)chunks;
+    size_t fewest = self->explains ? 1
+                                   : size_min((size_t)worthwhile,
+                                              chunks / (threads * FEWEST_BLOCKS_PER_THREAD));
+    return size_clamp(size_max(chunks / (threads * BLOCKS_PER_THREAD), fewest), 1,
+                      BLOCK_CHUNK_LIMIT);
+}
+
+covey_status data_mode_lead(prediction *self, const block_variant *variant, covey_error *error)
 {
     coordinator *root = &self->job->root;
     size_t ranks = prediction_ranks(self), each = prediction_threads(self), threads = ranks * each;
-    size_t chunks = BUFFER_COUNT(&self->parked.entries, spill_entry);
     block_pace pace = footprint_pace(
-        footprint_flow(self->model, each, 0),
-        prediction_spare_bytes(self, bytes_needed(self->model, ranks, each)),
-        (block_pace){size_clamp(chunks / (threads * BLOCKS_PER_THREAD), 1, BLOCK_CHUNK_LIMIT),
-                     threads * BLOCKS_AHEAD_PER_THREAD});
+        footprint_flow(self->model, each, 0), prediction_spare_bytes(self, variant->held_bytes),
+        (block_pace){chunks_wanted(self, threads), threads * BLOCKS_AHEAD_PER_THREAD});
     TRY(prediction_cut_blocks(self, pace.chunks_each, error));
     size_t blocks = self->blocks.count;
     pool_plan plan = {.phase = PHASE_PREDICT,
@@ -88,11 +114,17 @@ static covey_status lead(prediction *self, covey_error *error)
                       .queued_ahead = blocks > 4 * threads,
                       .order = order_block,
                       .accept = accept_block,
-                      .user = self};
+                      .user = &(block_lead){self, variant}};
     queue_rules rules = {.task_count = blocks, .window = pace.window};
     TRY(queue_policy_create(rules, ranks, &self->memory, &plan.policy, error));
-    TRY(coordinator_set_up(root, &data_mode.stage, NULL, error));
+    TRY(coordinator_set_up(root, variant->stage, variant->setup, error));
     return pool_run(root, &plan, error);
+}
+
+static covey_status lead(prediction *self, covey_error *error)
+{
+    size_t held = bytes_needed(self->model, prediction_ranks(self), prediction_threads(self));
+    return data_mode_lead(self, &(block_variant){&data_mode.stage, .held_bytes = held}, error);
 }
 
 const prediction_mode data_mode = {

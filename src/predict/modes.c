@@ -1,5 +1,7 @@
 #include "src/predict/modes.h"
 
+#include "src/predict/coded/coded.h"
+
 #include <string.h>
 
 static const prediction_mode *const modes[MODE_COUNT] = {
@@ -39,13 +41,19 @@ covey_status mode_check_memory(const prediction *self, const prediction_mode *mo
                                covey_error *error)
 {
     size_t divided = bytes_for(self, &model_mode);
-    if (!mode)
+    size_t coded = coded_has_work(self->model) ? bytes_for(self, &coded_mode) : SIZE_MAX;
+    if (!mode) {
         mode = divided < bytes_for(self, &data_mode) ? &model_mode : &data_mode;
+        mode = coded < bytes_for(self, mode) ? &coded_mode : mode;
+    }
     if (!self->limit.given || mode_fits(self, mode))
         return COVEY_OK;
     const char *way_out = "Raise --memory.";
     if (divided <= self->limit.bytes)
         way_out = "Pass --mode model, which divides the model among the ranks, or raise --memory.";
+    else if (coded <= self->limit.bytes)
+        way_out =
+            "Pass --mode coded, which divides the wide layers among the ranks, or raise --memory.";
     else if (prediction_threads(self) > 1)
         way_out = "Raise --memory, or lower --threads.";
     return BAD_INPUT(error,

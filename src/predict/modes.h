@@ -19,6 +19,19 @@ typedef struct {
 
 extern const prediction_mode data_mode, model_mode, coded_mode;
 
+/* A mode whose tasks are those of `data`, or run them. */
+typedef struct {
+    const stage_kind *stage;
+    buffer *setup;     /* taken once the stage begins; may be NULL */
+    size_t held_bytes; /* by each rank, as bytes_needed() gives them */
+
+    /* Removes from an accepted result what the stage has appended to it. May be NULL. */
+    void (*strip)(void *user, buffer *result);
+    void *user;
+} block_variant;
+
+covey_status data_mode_lead(prediction *self, const block_variant *variant, covey_error *error);
+
 /* Fills MODE_COUNT rows of the job's table. */
 void mode_list_stages(prediction *self, job_stage *rows);
 

@@ -1,7 +1,6 @@
 #include "src/table/read/csv_range.h"
 
 #include "src/table/read/csv_layout.h"
-#include "src/table/read/range_rows.h"
 
 #include <string.h>
 
