@@ -2,7 +2,8 @@
  * file system. SLOW_READS_FILE is the file's real path, and SLOW_READS_RATE its bytes a second.
  *
  * Only the first read of a page is slow, as with a page cache that is large enough. Each appends
- * its bytes to the file that SLOW_READS_LOG names, if any. It sees pread() and MAP_POPULATE, but
+ * its bytes to the file that SLOW_READS_LOG names, if any. With SLOW_READS_SHARED=1, all ranks take
+ * turns at that file's lock, and so share the rate as they would one server. It sees pread() and MAP_POPULATE, but
  * not the pages that a mapping fetches as they are touched.
  */
 #include <dlfcn.h>
@@ -13,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -29,10 +31,14 @@ static bool is_slow(int descriptor)
     return slow && readlink(link, path, sizeof path - 1) > 0 && strcmp(path, slow) == 0;
 }
 
-static void log_bytes(size_t bytes)
+static void serve(size_t bytes, double rate)
 {
-    const char *path = getenv("SLOW_READS_LOG");
+    const char *path = getenv("SLOW_READS_LOG"), *shared = getenv("SLOW_READS_SHARED");
     int log = path ? open(path, O_WRONLY | O_CREAT | O_APPEND, 0600) : -1;
+    if (log >= 0 && shared && *shared == '1')
+        flock(log, LOCK_EX);
+    long long nanoseconds = (long long)(1e9 * (double)bytes / rate);
+    nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, NULL);
     if (log < 0)
         return;
     dprintf(log, "%zu\n", bytes);
@@ -47,11 +53,8 @@ static void delay(int descriptor, off_t offset, size_t size)
     size_t bytes = 0, end = (size_t)offset + size;
     for (size_t page = (size_t)offset / PAGE; page * PAGE < end && page < MOST_PAGES; page++)
         bytes += atomic_exchange(&cached[page], true) ? 0 : PAGE;
-    if (bytes == 0)
-        return;
-    log_bytes(bytes);
-    long long nanoseconds = (long long)(1e9 * (double)bytes / strtod(rate, NULL));
-    nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, NULL);
+    if (bytes > 0)
+        serve(bytes, strtod(rate, NULL));
 }
 
 ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
