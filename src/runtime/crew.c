@@ -28,6 +28,9 @@ static const double FIRST_FINISHING_LIMIT = 10;
 /* The usual rate is averaged over about this long. */
 static const double RATE_MEMORY_SECONDS = 0.25;
 
+/* Every step waits on the root. After a late rehearsal it rests for this many times as long. */
+static const double ROOT_REST = 8;
+
 static const double NOTABLE_ABSENCE_SECONDS = 1;
 
 typedef struct {
@@ -67,6 +70,7 @@ struct crew {
     size_t holders_in;      /* of the sums that are in, those over some blocks */
     double slowest_seconds; /* of those */
     double began_at, finishing_limit;
+    double root_rests_until;
 };
 
 crew *crew_make(rounds *series, size_t blocks, size_t most_slices, arena *memory)
@@ -146,7 +150,8 @@ static void order_sum(crew *self, int rank, uint64_t sum)
 static void rehearse_if_idle(crew *self, int rank)
 {
     const worker_state *state = &self->root->workers[rank];
-    if (state->ready && !state->silent && state->unanswered == 0)
+    bool rests = rank == ROOT && now_of(self) < self->root_rests_until;
+    if (state->ready && !state->silent && state->unanswered == 0 && !rests)
         order_sum(self, rank, 0);
 }
 
@@ -198,7 +203,10 @@ static void note_sum(crew *self, worker_event *event)
     member->work = effort.work;
     member->seconds = fmax(seconds - effort.catching_up_seconds, 1e-6);
     if (self->absent[rank]) {
-        note_pace(self, rank, self->usual_rate > 0 ? effort.work / self->usual_rate : seconds);
+        double expected = self->usual_rate > 0 ? effort.work / self->usual_rate : seconds;
+        note_pace(self, rank, expected);
+        if (rank == ROOT && pace_is_overdue(expected + TASK_OVERHEAD_SECONDS, member->seconds))
+            self->root_rests_until = now_of(self) + ROOT_REST * seconds;
         bool keeps_up = pace_of(self->paces, rank, 0, 0) == PACE_PROMPT;
         member->prompt_since = keeps_up ? fmin(member->prompt_since, now_of(self)) : INFINITY;
         return;
@@ -300,16 +308,32 @@ static void declare_absent(crew *self, int rank)
     self->root->workers[rank].passed_over |= pace_is_silent(self->paces, rank);
 }
 
+static void readmit(crew *self, int rank)
+{
+    crew_member *member = &self->members[rank];
+    double now = now_of(self);
+    member->absent_seconds += now - member->changed_at;
+    member->changed_at = now;
+    self->absent[rank] = false;
+    self->regroups = true;
+}
+
 static covey_status review(void *user, covey_error *error)
 {
     (void)error;
     crew *self = user;
-    for (int rank = ROOT + 1; rank < rank_count(self); rank++) {
+    int present = 0;
+    for (int rank = rank_count(self) - 1; rank >= 0; rank--) {
         pace_set_silent(self->paces, rank, self->root->workers[rank].silent);
-        if (!self->absent[rank] && is_holding_up(self, rank)) {
+        if (!self->absent[rank] && (rank != ROOT || present > 0) && is_holding_up(self, rank)) {
             declare_absent(self, rank);
             self->is_over = self->is_abandoned = true;
         }
+        present += !self->absent[rank];
+    }
+    if (present == 0) {
+        cancel_tasks(self, ROOT);
+        readmit(self, ROOT);
     }
     double waited = now_of(self) - self->began_at - self->slowest_seconds;
     if (self->sums_out == 0 && waited > self->finishing_limit) {
@@ -326,20 +350,16 @@ static covey_status review(void *user, covey_error *error)
 static void review_absences(crew *self)
 {
     double now = now_of(self);
-    for (int rank = ROOT + 1; rank < rank_count(self); rank++) {
-        crew_member *member = &self->members[rank];
+    for (int rank = 0; rank < rank_count(self); rank++) {
+        const crew_member *member = &self->members[rank];
         worker_state *state = &self->root->workers[rank];
         if (!self->absent[rank])
             continue;
         double absent_seconds = member->absent_seconds + now - member->changed_at;
-        state->passed_over |= absent_seconds > NOTABLE_ABSENCE_SECONDS;
-        if (state->silent || state->unanswered > 0 ||
-            now - member->prompt_since < member->trial_seconds)
-            continue;
-        member->absent_seconds = absent_seconds;
-        member->changed_at = now;
-        self->absent[rank] = false;
-        self->regroups = true;
+        state->passed_over |= rank != ROOT && absent_seconds > NOTABLE_ABSENCE_SECONDS;
+        if (!state->silent && state->unanswered == 0 &&
+            now - member->prompt_since >= member->trial_seconds)
+            readmit(self, rank);
     }
 }
 

@@ -3,8 +3,8 @@
  * The ranks that are present take a step together. Each has a task that sums the blocks which the
  * roster gives it, and each owner of a slice another, which gets the total. A rank that is silent,
  * or costs more time than its work saves, is declared absent, and the step begins again without it.
- * It then rehearses steps on its own blocks, and is back once it keeps up. The root is always
- * present. */
+ * It then rehearses steps on its own blocks, and is back once it keeps up. An absent root still
+ * leads, and is back at once if no other rank is left. */
 #ifndef COVEY_RUNTIME_CREW_H
 #define COVEY_RUNTIME_CREW_H
 

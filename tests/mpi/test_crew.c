@@ -18,10 +18,10 @@ typedef struct {
     coordinator root;
     rounds series;
     crew *ranks;
-    int last_rank;
-    double last_block_seconds;
+    int watched_rank;
+    double watched_block_seconds;
     uint64_t step, total, parcels;
-    bool last_counted, last_rehearsed;
+    bool counted, rehearsed;
 } trial;
 
 static covey_status sum_blocks(trial *self, const task_call *call)
@@ -66,7 +66,7 @@ static void begin(void *user, bool regroups)
 {
     (void)regroups;
     trial *self = user;
-    self->last_counted = false;
+    self->counted = false;
     self->total = 0;
 }
 
@@ -74,15 +74,15 @@ static void write_order(void *user, int rank, buffer *order)
 {
     const trial *self = user;
     buffer_put_u64(order, self->step);
-    buffer_put_f64(order, rank == self->last_rank ? self->last_block_seconds : BLOCK_SECONDS);
+    buffer_put_f64(order, rank == self->watched_rank ? self->watched_block_seconds : BLOCK_SECONDS);
 }
 
 static void note_sum(void *user, int rank, cursor result, bool counts)
 {
     trial *self = user;
     self->parcels += cursor_u64(&result);
-    self->last_counted |= rank == self->last_rank && counts;
-    self->last_rehearsed |= rank == self->last_rank && !counts;
+    self->counted |= rank == self->watched_rank && counts;
+    self->rehearsed |= rank == self->watched_rank && !counts;
 }
 
 static void check_total(void *user, cursor result)
@@ -103,30 +103,49 @@ static void take_steps_until(trial *self, const bool *flag, bool wanted)
     } while (*flag != wanted);
 }
 
+static void slow_down(trial *self)
+{
+    self->watched_block_seconds = 20 * BLOCK_SECONDS;
+    self->rehearsed = false;
+    take_steps_until(self, &self->rehearsed, true);
+    CHECK(!self->counted);
+}
+
+static void recover(trial *self)
+{
+    self->watched_block_seconds = BLOCK_SECONDS;
+    take_steps_until(self, &self->counted, true);
+}
+
 static void lead(trial *self, pid_t last_process)
 {
     CHECK(coordinator_set_up(&self->root, &trial_stage, NULL, NULL) == COVEY_OK);
     CHECK(rounds_begin(&self->series, &self->root, NULL) == COVEY_OK);
     self->ranks = crew_make(&self->series, BLOCKS, SLICES, &self->memory);
-    self->last_block_seconds = BLOCK_SECONDS;
+    self->watched_block_seconds = BLOCK_SECONDS;
     for (int i = 0; i < 5; i++)
-        take_steps_until(self, &self->last_counted, true);
+        take_steps_until(self, &self->counted, true);
     CHECK(self->parcels > 0);
-    if (self->last_rank == ROOT)
+    if (self->watched_rank == ROOT)
         return;
 
     ranks_freeze(last_process);
-    take_steps_until(self, &self->last_counted, false);
+    take_steps_until(self, &self->counted, false);
     CHECK(crew_moved_blocks(self->ranks) > 0);
     kill(last_process, SIGCONT);
-    take_steps_until(self, &self->last_counted, true);
+    take_steps_until(self, &self->counted, true);
 
-    self->last_block_seconds = 20 * BLOCK_SECONDS;
-    self->last_rehearsed = false;
-    take_steps_until(self, &self->last_rehearsed, true);
-    CHECK(!self->last_counted);
-    self->last_block_seconds = BLOCK_SECONDS;
-    take_steps_until(self, &self->last_counted, true);
+    slow_down(self);
+    recover(self);
+
+    self->watched_rank = ROOT;
+    slow_down(self);
+    if (self->context->size == 2) {
+        ranks_freeze(last_process);
+        take_steps_until(self, &self->counted, true);
+        kill(last_process, SIGCONT);
+    }
+    recover(self);
 }
 
 /* The second job shows that nothing of the first one's sums is taken for its own. */
@@ -135,7 +154,8 @@ int main(void)
     covey_context *context = ranks_begin();
     pid_t last_process = process_of_rank(context->size - 1);
     for (size_t threads = 1; threads <= 2; threads++) {
-        trial self = {context, .lock = PTHREAD_MUTEX_INITIALIZER, .last_rank = context->size - 1};
+        trial self = {context, .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .watched_rank = context->size - 1};
         self.seat = crew_seat_make(context, BLOCKS, &self.memory);
         job_stage stages[] = {{&trial_stage, &self}, {0}};
         if (context->rank == ROOT) {
