@@ -24,4 +24,12 @@ covey_status fold_file_load(const covey_model *model, size_t member, const file 
                             fold_extent fold, arena *memory, const fitted_fold **loaded,
                             covey_error *error);
 
+/* As that, through the load() of `kind` in place of the member's own. */
+covey_status fold_file_load_as(const learner_kind *kind, const covey_model *model, size_t member,
+                               const file *source, fold_extent fold, arena *memory,
+                               const fitted_fold **loaded, covey_error *error);
+
+/* For a caller who finds a fold's bytes wrong. */
+covey_status fold_file_damaged(const file *source, size_t member, covey_error *error);
+
 #endif

@@ -117,8 +117,19 @@ void inference_feed_fold(const covey_model *model, size_t member, const float *o
             fed[row * row_width + k] += share * outputs[row * width + k];
 }
 
-covey_status inference_run_level(const inference_pass *pass, size_t level, const double *fed,
-                                 double *feeding, covey_error *error)
+/* A chunk on its way through the levels. */
+typedef struct {
+    const covey_model *model;
+    const chunk *rows;
+    task_control *control;
+    arena *memory; /* work space; once it has failed, so does the pass */
+    int64_t *sums;
+    const frame *binned; /* what level 0 sees, if that is at hand; or NULL */
+} inference_pass;
+
+/* Adds a level's members to the sums, and to `feeding`, which is NULL on the last level. */
+static covey_status run_level(const inference_pass *pass, size_t level, const double *fed,
+                              double *feeding, covey_error *error)
 {
     const covey_model *model = pass->model;
     size_t rows = pass->rows->rows;
@@ -134,8 +145,7 @@ covey_status inference_run_level(const inference_pass *pass, size_t level, const
     seen.work = arena_within(pass->memory);
     for (size_t i = 0; i < model->member_count; i++) {
         const model_member *member = &model->members[i];
-        if (member->level != level || (pass->skipped && pass->skipped[i]) ||
-            (member->weight == 0 && !feeding))
+        if (member->level != level || (member->weight == 0 && !feeding))
             continue;
         for (size_t fold = 0; fold < member->fold_count; fold++) {
             TRY(control_step(pass->control, error));
@@ -149,16 +159,17 @@ covey_status inference_run_level(const inference_pass *pass, size_t level, const
     return COVEY_OK;
 }
 
-covey_status inference_run_feeders(const inference_pass *pass, double *last_fed, covey_error *error)
+static covey_status run_levels(const inference_pass *pass, covey_error *error)
 {
     const double *fed = NULL;
-    for (size_t next = 1, last = inference_last_level(pass->model); next <= last; next++) {
-        size_t cells = size_product(pass->rows->rows, inference_fed_width(pass->model, next));
-        double *feeding = next == last ? last_fed : ARENA_ARRAY(pass->memory, double, cells);
-        TRY(inference_run_level(pass, next - 1, fed, feeding, error));
+    size_t last = inference_last_level(pass->model);
+    for (size_t level = 0; level < last; level++) {
+        size_t cells = size_product(pass->rows->rows, inference_fed_width(pass->model, level + 1));
+        double *feeding = ARENA_ARRAY(pass->memory, double, cells);
+        TRY(run_level(pass, level, fed, feeding, error));
         fed = feeding;
     }
-    return COVEY_OK;
+    return run_level(pass, last, fed, NULL, error);
 }
 
 /* Sorting quantiles that cross never makes them worse (Chernozhukov et al., 2010). */
@@ -218,16 +229,11 @@ static covey_status predict(const covey_model *model, const chunk *rows, const f
 {
     TRY(blas_make_room(0, error));
     arena scratch = {.reserve = reserve};
-    size_t last = inference_last_level(model);
     int64_t *sums =
         ARENA_ARRAY(&scratch, int64_t, size_product(rows->rows, inference_sum_width(model)));
-    double *fed =
-        ARENA_ARRAY(&scratch, double, size_product(rows->rows, inference_fed_width(model, last)));
-    inference_pass pass = {model, rows, NULL, control, &scratch, sums, binned};
+    inference_pass pass = {model, rows, control, &scratch, sums, binned};
     blas_enter_serial();
-    covey_status status = inference_run_feeders(&pass, fed, error);
-    if (status == COVEY_OK)
-        status = inference_run_level(&pass, last, fed, NULL, error);
+    covey_status status = run_levels(&pass, error);
     blas_leave_serial();
     if (status == COVEY_OK)
         inference_finish(model, sums, rows->rows, predictions);

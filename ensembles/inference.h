@@ -67,25 +67,6 @@ void inference_add_fold(const covey_model *model, size_t member, const float *ou
 void inference_feed_fold(const covey_model *model, size_t member, const float *outputs, size_t rows,
                          double *fed);
 
-/* A chunk on its way through the levels. */
-typedef struct {
-    const covey_model *model;
-    const chunk *rows;
-    const bool *skipped; /* by member: those that run elsewhere; or NULL */
-    task_control *control;
-    arena *memory; /* work space; once it has failed, so does the pass */
-    int64_t *sums;
-    const frame *binned; /* what level 0 sees, if that is at hand; or NULL */
-} inference_pass;
-
-/* Adds a level's members to the sums, and to `feeding`, which is NULL on the last level. */
-covey_status inference_run_level(const inference_pass *pass, size_t level, const double *fed,
-                                 double *feeding, covey_error *error);
-
-/* Runs all levels before the last, and adds to what that is fed. */
-covey_status inference_run_feeders(const inference_pass *pass, double *last_fed,
-                                   covey_error *error);
-
 /* Turns the weighted outputs at the end of a row of inference_width() into its predictions. */
 void inference_finish_row(const covey_model *model, double *predicted);
 

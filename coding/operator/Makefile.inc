@@ -23,3 +23,4 @@ examples_power_iteration_LDADD = libcovey.a $(DEPENDENCY_LIBS)
 EXTRA_DIST += bench/resident.py
 
 include coding/sum/Makefile.inc
+include coding/erasure/Makefile.inc

@@ -11,6 +11,29 @@
 
 enum { ROWS_AHEAD = 4, CACHE_LINE = 64 };
 
+/* Each panel has the inputs packed anew, which needs many units to pay. */
+enum { PANEL_WEIGHTS = 1 << 19, PANEL_UNIT_MULTIPLE = 256 };
+
+size_t layer_panel_units(const dense_layer *layer)
+{
+    size_t multiples = size_max(PANEL_WEIGHTS / PANEL_UNIT_MULTIPLE / layer->inputs, 1);
+    return size_min(multiples * PANEL_UNIT_MULTIPLE, layer->outputs);
+}
+
+void layer_multiply_panel(const dense_layer *layer, size_t panel, const float *weights,
+                          const float *inputs, size_t rows, float *outputs)
+{
+    size_t units = layer_panel_units(layer), first = panel * units;
+    matrix_product product = {
+        .rows = rows,
+        .columns = size_min(units, layer->outputs - first),
+        .depth = layer->inputs,
+        .left = {inputs, layer->inputs, .transposed = false},
+        .right = {weights, layer->inputs, .transposed = true},
+    };
+    product_compute(&product, outputs + first, layer->outputs);
+}
+
 static covey_status multiply_locally(void *context, const network *model, size_t layer,
                                      const float *inputs, size_t rows, float *outputs,
                                      covey_error *error)
@@ -18,21 +41,18 @@ static covey_status multiply_locally(void *context, const network *model, size_t
     (void)context;
     (void)error;
     const dense_layer *sizes = &model->shape->layers[layer];
-    matrix_product product = {
-        .rows = rows,
-        .columns = sizes->outputs,
-        .depth = sizes->inputs,
-        .left = {inputs, sizes->inputs, .transposed = false},
-        .right = {model->parameters + sizes->weights, sizes->inputs, .transposed = true},
-    };
-    product_compute(&product, outputs, sizes->outputs);
+    size_t units = layer_panel_units(sizes);
+    for (size_t first = 0; first < sizes->outputs; first += units)
+        layer_multiply_panel(sizes, first / units,
+                             model->parameters + sizes->weights + first * sizes->inputs, inputs,
+                             rows, outputs);
     return COVEY_OK;
 }
 
 const dense_product local_product = {multiply_locally, NULL, CHUNK_ROW_MULTIPLE};
 
-covey_status network_pass_create(const network_shape *shape, size_t rows, arena *memory,
-                                 network_pass *pass, covey_error *error)
+static covey_status create_without_slopes(const network_shape *shape, size_t rows, arena *memory,
+                                          network_pass *pass, covey_error *error)
 {
     *pass = (network_pass){
         .cells = ARENA_ARRAY(memory, double, shape->encoder.feature_count),
@@ -43,11 +63,17 @@ covey_status network_pass_create(const network_shape *shape, size_t rows, arena 
         .wave_slopes = ARENA_ARRAY(memory, float, rows * shape->wave_count),
         .signals = {ARENA_ARRAY(memory, float, rows * shape->layers[0].inputs)},
     };
-    for (size_t l = 0; l < shape->layer_count; l++) {
+    for (size_t l = 0; l < shape->layer_count; l++)
         pass->signals[l + 1] = ARENA_ARRAY(memory, float, rows * shape->layers[l].outputs);
-        if (l + 1 < shape->layer_count)
-            pass->slopes[l] = ARENA_ARRAY(memory, float, rows * shape->layers[l].outputs);
-    }
+    return memory->failed ? NO_MEMORY(error) : COVEY_OK;
+}
+
+covey_status network_pass_create(const network_shape *shape, size_t rows, arena *memory,
+                                 network_pass *pass, covey_error *error)
+{
+    TRY(create_without_slopes(shape, rows, memory, pass, error));
+    for (size_t l = 0; l + 1 < shape->layer_count; l++)
+        pass->slopes[l] = ARENA_ARRAY(memory, float, rows * shape->layers[l].outputs);
     return memory->failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
@@ -209,7 +235,7 @@ static covey_status predict_blocks(const network *model, const dense_product *pr
     const network_shape *shape = model->shape;
     network_pass pass;
     size_t block_rows = product->block_rows;
-    TRY(network_pass_create(shape, size_min(rows->rows, block_rows), memory, &pass, error));
+    TRY(create_without_slopes(shape, size_min(rows->rows, block_rows), memory, &pass, error));
     find_scales(model, &pass);
     for (size_t first = 0; first < rows->rows; first += block_rows) {
         size_t count = size_min(rows->rows - first, block_rows);

@@ -12,7 +12,15 @@ typedef struct {
     size_t block_rows; /* the most that it gets at a time */
 } dense_product;
 
-/* product_compute(), on the calling thread. */
+/* A layer is multiplied in panels of this many units, but for the last, so that a rank that holds
+ * one panel at a time gets the same bits. */
+size_t layer_panel_units(const dense_layer *layer);
+
+/* `weights` are the panel's own, and `outputs` the whole layer's. */
+void layer_multiply_panel(const dense_layer *layer, size_t panel, const float *weights,
+                          const float *inputs, size_t rows, float *outputs);
+
+/* Panel after panel, on the calling thread. */
 extern const dense_product local_product;
 
 /* Some rows of a frame, and the units to drop for them. */

@@ -141,20 +141,25 @@ static bool read_hidden_layers(cursor *fitted, layer_list *hidden)
     return true;
 }
 
-covey_status network_load(const problem *posed, cursor fitted, arena *memory, const void **model)
+covey_status network_take_shape(const problem *posed, cursor *fitted, arena *memory,
+                                network_shape *shape)
 {
-    uint32_t format = cursor_u32(&fitted);
-    uint32_t waves_per_number = cursor_u32(&fitted);
+    uint32_t format = cursor_u32(fitted);
+    uint32_t waves_per_number = cursor_u32(fitted);
     layer_list hidden;
     if (format != NETWORK_FORMAT || waves_per_number > WAVE_LIMIT ||
-        !read_hidden_layers(&fitted, &hidden))
+        !read_hidden_layers(fitted, &hidden))
         return COVEY_BAD_INPUT;
+    return network_shape_create(posed, &hidden, waves_per_number, memory, shape, NULL);
+}
 
+covey_status network_load(const problem *posed, cursor fitted, arena *memory, const void **model)
+{
     network *loaded = ARENA_ARRAY(memory, network, 1);
     network_shape *shape = ARENA_ARRAY(memory, network_shape, 1);
     if (memory->failed)
         return COVEY_NO_MEMORY;
-    TRY(network_shape_create(posed, &hidden, waves_per_number, memory, shape, NULL));
+    TRY(network_take_shape(posed, &fitted, memory, shape));
     *loaded = (network){shape, cursor_take(&fitted, shape->parameter_count, sizeof(float))};
     if (!cursor_finished(&fitted) || !network_is_finite(loaded))
         return COVEY_BAD_INPUT;

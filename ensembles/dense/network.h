@@ -79,6 +79,11 @@ void network_input_features(const network_shape *shape, uint32_t *features);
 
 bool network_is_finite(const network *model);
 covey_status network_store(const network *model, buffer *fitted, covey_error *error);
+
+/* Takes what comes before the parameters, and fails as network_load() does. */
+covey_status network_take_shape(const problem *posed, cursor *fitted, arena *memory,
+                                network_shape *shape);
+
 covey_status network_load(const problem *posed, cursor fitted, arena *memory, const void **model);
 
 #endif

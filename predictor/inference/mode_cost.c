@@ -1,18 +1,21 @@
 #include "predictor/inference/mode_cost.h"
 
 /* On the machine of the shipped records: seconds of a core for a byte of the model that is loaded,
- * for a weight that is encoded, for a byte of output and for a task; and what any job takes to
+ * for a byte of output and for a task; and what any job takes to
  * start its ranks' threads and to flush its output. */
-static const double LOAD_SECONDS = 9e-10, ENCODE_SECONDS = 4e-9, WRITE_SECONDS = 1.5e-9,
-                    TASK_SECONDS = 1e-4, START_SECONDS = 4e-3, FLUSH_SECONDS = 4e-3;
+static const double LOAD_SECONDS = 9e-10, WRITE_SECONDS = 1.5e-9, TASK_SECONDS = 1e-4,
+                    START_SECONDS = 4e-3, FLUSH_SECONDS = 4e-3;
 
-/* For the root to turn, copy and decode one input or output of a coded layer. */
-static const double SIGNAL_SECONDS = 6e-9;
+/* For copying a coded weight out of one depot and into a panel. */
+static const double GATHER_SECONDS = 2e-9;
+
+/* Of the weights, in a network that is worth spreading. */
+static const double FIRST_PANEL_SHARE = 0.125;
 
 /* As the modes set them. */
 static const double TAKEOVER_SECONDS = 0.25, TAKEOVER_BYTE_SECONDS = 5e-9;
 static const double LATE_FACTOR = 3, LATE_MARGIN = 0.1;
-enum { ROUND_ROWS = 2048, BLOCKS_PER_THREAD = 64 };
+enum { BLOCKS_PER_THREAD = 64 };
 
 enum { BISECTIONS = 24 };
 
@@ -216,51 +219,19 @@ static mode_parts estimate_model(const inference_workload *work, const inference
     return parts;
 }
 
-static double product_rate(const node_speed *rank)
-{
-    return cores_of(rank) * rank->products;
-}
-
-/* Of the slowest rank that a round waits for. Each step passes over all ranks that are equally
- * slow. */
-static double deciding_rate(const inference_cluster *cluster)
-{
-    double rate = 0;
-    for (size_t passed = 0; passed <= cluster->tolerance;) {
-        double next = INFINITY;
-        for (size_t r = 0; r < cluster->rank_count; r++)
-            if (product_rate(&cluster->ranks[r]) > rate)
-                next = fmin(next, product_rate(&cluster->ranks[r]));
-        for (size_t r = 0; r < cluster->rank_count; r++)
-            passed += product_rate(&cluster->ranks[r]) == next;
-        rate = next;
-    }
-    return rate;
-}
-
-/* After the other members, the root takes the rows through the coded ones. Nothing overlaps there:
- * it prepares a layer's inputs, sends them to every rank, and waits for enough products. */
+/* As `data`, but each chunk has the wide layers gathered for it. Only the first panel of a layer is
+ * waited for, unless the links are slower than the products. */
 static mode_parts estimate_coded(const inference_workload *work, const inference_cluster *cluster)
 {
-    const wide_work *wide = &work->wide;
-    row_cost others = work->row_seconds;
-    double root_seconds =
-        wide->rest + others.input + others.output + (wide->inputs + wide->outputs) * SIGNAL_SECONDS;
-    double coded_share = (wide->products + wide->rest) / (others.products + others.rest);
-    others.products *= fmax(1 - coded_share, 0);
-    others.rest *= fmax(1 - coded_share, 0);
-    mode_parts parts = share_out_rows(work, &others, cluster);
-
-    double ranks = (double)cluster->rank_count, needed = ranks - (double)cluster->tolerance;
-    double rate = deciding_rate(cluster);
-    parts.load += wide->weights * ENCODE_SECONDS / rate;
-    parts.compute +=
-        work->rows * (plain_seconds(cluster->ranks, root_seconds) + wide->products / needed / rate);
-    double bytes =
-        work->rows * sizeof(float) * (ranks - 1) * (wide->inputs + wide->outputs / needed);
-    double rounds = wide->layers * ceil(work->rows / ROUND_ROWS);
-    parts.transfer = rounds * cluster->link.latency +
-                     bytes / cluster->link.bandwidth / thread_share(cluster->ranks);
+    double ranks = (double)cluster->rank_count, chunks = ceil(work->rows / work->chunk_rows);
+    double weights = work->wide.weights * ranks / (ranks - (double)cluster->tolerance);
+    inference_workload gathering = *work;
+    gathering.row_seconds.rest += weights * GATHER_SECONDS * chunks / fmax(work->rows, 1);
+    mode_parts parts = estimate_data(&gathering, cluster);
+    double turns = ceil(chunks / ranks);
+    double moving = turns * weights * sizeof(float) * (1 - 1 / ranks) / cluster->link.bandwidth;
+    parts.transfer += turns * work->wide.layers * cluster->link.latency / cluster->ranks->threads +
+                      fmax(moving - parts.compute, moving * FIRST_PANEL_SHARE);
     return parts;
 }
 

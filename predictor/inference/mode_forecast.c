@@ -16,9 +16,8 @@ static const char BOOSTER[] = "gbt:trees=40,rate=0.08,leaves=3,min_leaf=15,l2=10
 static const double LARGEST_MISS = 2.5;
 
 /* What a mode must gain over a better-behaved one, as a factor and in seconds. `data` suffers least
- * from a rank that slows down later, and `coded` differs from the others by rounding. */
-static const double GAIN_NEEDED[MODE_COUNT] = {1, 1.08, 1.25};
-static const double SECONDS_WORTH_SAVING = 0.05;
+ * from a rank that slows down later. */
+static const double GAIN_NEEDED = 1.08, SECONDS_WORTH_SAVING = 0.05;
 
 static const recorded_job shipped[] = {
 #include "predictor/inference/shipped_jobs.inc"
@@ -158,7 +157,7 @@ static mode_kind smallest_mode(const mode_forecast *modes)
 
 static bool clearly_beats(const mode_forecast *modes, mode_kind mode, mode_kind rival)
 {
-    return modes[mode].seconds * GAIN_NEEDED[mode] + SECONDS_WORTH_SAVING < modes[rival].seconds;
+    return modes[mode].seconds * GAIN_NEEDED + SECONDS_WORTH_SAVING < modes[rival].seconds;
 }
 
 static const char *reason_for(const mode_forecast *modes, mode_kind picked)
@@ -172,10 +171,7 @@ static const char *reason_for(const mode_forecast *modes, mode_kind picked)
             continue;
         if (!modes[mode].fits)
             return "a faster mode does not fit in memory";
-        reason =
-            mode == MODE_CODED
-                ? "coded would gain too little to be worth its differences in rounding"
-                : "the modes are about equally fast, and this one suffers least from a slow rank";
+        reason = "the modes are about equally fast, and this one suffers least from a slow rank";
     }
     return reason;
 }

@@ -28,12 +28,9 @@ member_cost member_cost_of(const covey_model *model, size_t member)
 bool member_is_coded(const covey_model *model, size_t member, network_shape *sizes)
 {
     const model_member *candidate = &model->members[member];
-    size_t last = inference_last_level(model);
-    bool is_placed = candidate->level == last || last == 1;
     member_spec spec;
-    if (!candidate->kind->outline_network || !inference_needs(model, member) || !is_placed ||
-        candidate->classes.count > 0 || spec_parse(candidate->spec, &spec, NULL) != COVEY_OK ||
-        spec.kind != candidate->kind)
+    if (!candidate->kind->outline_network || candidate->stored.offset == HADDR_UNDEF ||
+        spec_parse(candidate->spec, &spec, NULL) != COVEY_OK || spec.kind != candidate->kind)
         return false;
     const problem *posed = &model->levels[candidate->level];
     network_outline outline = spec.kind->outline_network(spec.settings, posed);
@@ -46,23 +43,15 @@ bool member_is_coded(const covey_model *model, size_t member, network_shape *siz
     return false;
 }
 
-static void add_wide_layers(const network_shape *sizes, double folds, const member_cost *cost,
-                            wide_work *wide)
+static void add_wide_layers(const network_shape *sizes, double folds, wide_work *wide)
 {
-    double weights = 0;
     for (const dense_layer *layer = sizes->layers; layer < sizes->layers + sizes->layer_count;
          layer++) {
         if (!layer_is_wide(layer))
             continue;
         wide->layers += folds;
-        wide->inputs += folds * (double)layer->inputs;
-        wide->outputs += folds * (double)layer->outputs;
-        weights += (double)layer->inputs * (double)layer->outputs;
+        wide->weights += folds * (double)layer->inputs * (double)layer->outputs;
     }
-    double products = cost->products * weights / (double)network_group_size(sizes, GROUP_WEIGHTS);
-    wide->weights += folds * weights;
-    wide->products += products;
-    wide->rest += member_row_seconds(cost) - products;
 }
 
 static void add_members(const covey_model *model, inference_workload *work)
@@ -81,7 +70,7 @@ static void add_members(const covey_model *model, inference_workload *work)
         heaviest = fmax(heaviest, member_row_seconds(&cost) / (double)member->fold_count);
         network_shape sizes;
         if (member_is_coded(model, i, &sizes))
-            add_wide_layers(&sizes, (double)member->fold_count, &cost, &work->wide);
+            add_wide_layers(&sizes, (double)member->fold_count, &work->wide);
     }
     work->heaviest_fold = heaviest / total;
 }

@@ -15,8 +15,7 @@ static inline double member_row_seconds(const member_cost *cost)
     return cost->sweeps + cost->descents + cost->products + cost->rest;
 }
 
-/* Every rank is sent all of a layer's inputs, and makes a share of its outputs. With fewer units
- * than this, sending an input takes far longer than the multiplications that it feeds. */
+/* A layer with fewer units is too small to be worth fetching from other ranks. */
 enum { WIDE_LAYER_UNITS = 256 };
 
 static inline bool layer_is_wide(const dense_layer *layer)
@@ -24,9 +23,8 @@ static inline bool layer_is_wide(const dense_layer *layer)
     return layer->outputs >= WIDE_LAYER_UNITS;
 }
 
-/* The mode `coded` spreads wide layers over the ranks. True for an MLP that the predictions need
- * and that has a wide layer; then `*sizes` is set, unless that is NULL. Of more than two levels,
- * which training never makes, only the last is coded. */
+/* The mode `coded` spreads wide layers over the ranks. True for an MLP that has one, and that can
+ * be read in parts; then `*sizes` is set, unless that is NULL. */
 bool member_is_coded(const covey_model *model, size_t member, network_shape *sizes);
 
 /* Seconds for one row, on one core of the machine of the shipped records. */
@@ -36,10 +34,9 @@ typedef struct {
     double output;                           /* finishing its prediction and encoding it */
 } row_cost;
 
-/* The members that the mode `coded` codes, over all their folds. All zero if there are none. */
+/* The layers that the mode `coded` spreads, over all folds. */
 typedef struct {
-    double layers, inputs, outputs, weights; /* of their wide layers */
-    double products, rest;                   /* seconds for a row: in those layers, and elsewhere */
+    double layers, weights;
 } wide_work;
 
 typedef struct {

@@ -29,9 +29,7 @@ static json_t *describe_workload(const inference_workload *work)
     json_t *row_seconds = json_pack("{sf sf sf sf sf sf}", "sweeps", row->sweeps, "descents",
                                     row->descents, "products", row->products, "rest", row->rest,
                                     "input", row->input, "output", row->output);
-    json_t *wide_layers = json_pack("{sf sf sf sf sf sf}", "layers", wide->layers, "inputs",
-                                    wide->inputs, "outputs", wide->outputs, "weights",
-                                    wide->weights, "products", wide->products, "rest", wide->rest);
+    json_t *wide_layers = json_pack("{sf sf}", "layers", wide->layers, "weights", wide->weights);
     return json_pack("{sf sf so sf sf sf sf sf sf sf so}", "rows", work->rows, "chunk_rows",
                      work->chunk_rows, "row_seconds", row_seconds, "sum_bytes", work->sum_bytes,
                      "output_bytes", work->output_bytes, "model_bytes", work->model_bytes, "levels",

@@ -12,23 +12,10 @@ prepare() {
     covey train train.csv --target y -o model.h5 --no-history --quiet "${@:3}"
 }
 
-# expect_agreement DATA: of coded.csv. A target's deviation is taken from that of the predictions.
+# expect_agreement DATA: of coded.csv.
 expect_agreement() {
     covey predict model.h5 "$1" -o data.csv --mode data --quiet
-    [[ $(wc -l <data.csv) == $(wc -l <coded.csv) ]] || fail "coded.csv has other rows than data.csv"
-    paste -d, data.csv coded.csv | awk -F, '
-        NR > 1 {
-            width = NF / 2; sum += $1; squares += $1 * $1
-            for (i = width > 1 ? 2 : 1; i <= width; i++) {
-                gap = ($i - $(i + width)) ^ 2
-                if (gap > worst) worst = gap
-                if ($(i + width) ~ /nan|inf/) worst = 1e30
-            }
-        }
-        END {
-            variance = width == 1 ? squares / (NR - 1) - (sum / (NR - 1)) ^ 2 : 1
-            if (worst > 1e-8 * variance) { print "They differ by", sqrt(worst / variance); exit 1 }
-        }'
+    cmp data.csv coded.csv
 }
 
 # coded_on RANKS DATA [OPTION...]
@@ -57,13 +44,33 @@ test_few_rows_and_extreme_values() {
     coded_on 3 far.csv
 }
 
-test_a_memory_limit_shortens_rounds_or_names_the_need() {
-    prepare regression 2048 --folds 1 --member 'mlp:hidden=512,epochs=1'
-    expect_refusal 2 '[0-9]+M' covey predict model.h5 test.csv -o coded.csv --mode coded --memory 1M
+# bytes_needed MODE: in MiB, on four ranks.
+bytes_needed() {
+    expect_refusal 2 '[0-9]+M' covey_on 4 predict model.h5 test.csv -o coded.csv --mode "$1" \
+        --threads 1 --memory 1M
+    grep -oE '[0-9]+M' stderr | tr -d M | sort -n | tail -n 1
+}
+
+test_a_network_that_no_rank_can_hold_runs_in_the_memory_it_names() {
+    make_table regression 64 1 >train.csv
+    make_table regression 600 2 >test.csv
+    covey train train.csv --target y -o model.h5 --no-history --quiet --folds 1 \
+        --member mlp:hidden=2000x2000x2000x2000x2000x2000,epochs=1,batch=64
     local needed
-    needed=$(grep -oE '[0-9]+M' stderr | sort -n | tail -n 1)
-    coded_on 1 test.csv --memory "$needed"
-    expect_json coded.json '.rounds > 1'
+    needed=$(bytes_needed coded)
+    ((needed < $(bytes_needed data) && needed < $(bytes_needed model)))
+    covey_on 4 predict model.h5 test.csv -o coded.csv --threads 1 --memory "${needed}M" --json >coded.json
+    expect_json coded.json '.mode == "coded" and .rounds == 3 * .coded_layers'
+    expect_agreement test.csv
+}
+
+test_a_damaged_layer_is_refused_and_a_repacked_file_runs_as_data() {
+    prepare binary 100 --folds 1 --member 'mlp:hidden=512x512,epochs=1,count=2'
+    h5repack -f /members/0,/members/1:GZIP=1 model.h5 packed.h5
+    covey_on 2 predict packed.h5 test.csv -o coded.csv --mode coded --quiet
+    expect_agreement test.csv
+    printf 'damage' | dd of=model.h5 bs=1 seek=$(($(stat -c %s model.h5) * 3 / 4)) conv=notrunc status=none
+    expect_refusal 2 'is damaged' covey_on 3 predict model.h5 test.csv -o coded.csv --mode coded
 }
 
 test_a_model_with_no_wide_layer_runs_as_data() {
@@ -86,6 +93,16 @@ test_a_stacked_model_finishes_without_a_frozen_rank() {
     wait "$!"
     expect_json stdout '.decoded_blocks > 0 and any(.not_waited_for[]; . == 2)'
     expect_text stderr 'rank 2 .*does not answer'
+    expect_agreement test.csv
+}
+
+test_too_many_frozen_ranks_leave_the_file() {
+    prepare binary 30000 "${wide[@]}"
+    start_on 3 predict model.h5 test.csv -o coded.csv --mode coded --threads 1 --tolerate 0 --json
+    await is_set_up pid.1
+    freeze pid.1
+    wait "$!"
+    expect_json stdout '.recomputed_blocks > 0'
     expect_agreement test.csv
 }
 

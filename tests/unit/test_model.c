@@ -168,20 +168,32 @@ static void predictions_are_weighted_means_of_the_members(void **state)
     release_ensemble();
 }
 
+static void add_member_to(size_t member, const frame *seen, int64_t *sums)
+{
+    float outputs[ROWS * CLASSES];
+    for (size_t fold = 0;
+         member < made.model->member_count && fold < made.model->members[member].fold_count;
+         fold++) {
+        assert_int_equal(
+            fold_predict(made.model->members[member].loaded[fold], seen, outputs, NULL), COVEY_OK);
+        inference_add_fold(made.model, member, outputs, ROWS, sums);
+    }
+}
+
 static void any_division_of_the_members_gives_the_same_bits(void **state)
 {
     (void)state;
     make_ensemble(CLASSES, 0.8);
     const double *whole = predict(made.model);
+    frame seen;
+    assert_int_equal(inference_frame(made.model, 0, &all_rows, NULL, &made.memory, &seen, NULL),
+                     COVEY_OK);
     for (unsigned mask = 0; mask < 1 << MEMBERS; mask++) {
         int64_t sums[ROWS * CLASSES] = {0};
-        for (unsigned side = 0; side < 2; side++) {
-            bool skipped[MEMBERS];
+        for (unsigned side = 0; side < 2; side++)
             for (size_t i = 0; i < MEMBERS; i++)
-                skipped[i] = (mask >> i & 1) == side;
-            inference_pass pass = {made.model, &all_rows, skipped, NULL, &made.memory, sums, NULL};
-            assert_int_equal(inference_run_level(&pass, 0, NULL, NULL, NULL), COVEY_OK);
-        }
+                if ((mask >> i & 1) == side)
+                    add_member_to(i, &seen, sums);
         double divided[ROWS * CLASSES];
         inference_finish(made.model, sums, ROWS, divided);
         assert_memory_equal(divided, whole, sizeof divided);

@@ -1,53 +1,57 @@
 #include "src/predict/coded/coded.h"
 
-#include "coding/algebra/matrix.h"
-#include "src/base/sizes.h"
-#include "src/runtime/rounds.h"
+#include "ensembles/dense/forward.h"
+#include "predictor/inference/workload.h"
 
-bool coded_has_work(const covey_model *model)
-{
-    for (size_t m = 0; m < model->member_count; m++)
-        if (member_is_coded(model, m, NULL))
-            return true;
-    return false;
-}
+/* Beside the panel that it multiplies, a thread has the pieces of the next, and its rank the copies
+ * for the peers' threads, which may be two panels ahead. */
+enum { PANELS_IN_PIECES = 3 };
 
-/* Recovering one block only turns and adds up the others. Recovering several solves a system, whose
- * condition could take float32 too near the agreement that is promised. */
-covey_precision coded_precision(size_t tolerance)
-{
-    return tolerance > 1 ? COVEY_FLOAT64 : COVEY_FLOAT32;
-}
+typedef struct {
+    size_t layers, weights; /* of wide layers */
+    size_t panel, signals;  /* the most numbers in a panel, and that a row needs in a pass */
+} wide_sizes;
 
-/* Beside a pass's signals and slopes, the root holds a scaled copy of a layer's inputs, an order
- * with them for each credit of each rank, and every rank's result, as a message and as gathered. */
-static coded_bytes bytes_of_fold(const network_shape *shape, size_t ranks, size_t tolerance)
+static void add_network(const network_shape *shape, size_t folds, wide_sizes *sizes)
 {
-    size_t shares = 0, in_flight = 0, signals = shape->layers[0].inputs + 2 * shape->wave_count;
+    size_t signals = shape->layers[0].inputs + 2 * shape->wave_count;
     for (const dense_layer *layer = shape->layers; layer < shape->layers + shape->layer_count;
          layer++) {
-        signals += 2 * layer->outputs;
+        signals += layer->outputs;
         if (!layer_is_wide(layer))
             continue;
-        size_t share_rows = round_up(divide_up(layer->outputs, ranks - tolerance), 2);
-        shares += share_rows * layer->inputs;
-        in_flight = size_max(in_flight,
-                             (1 + ROUND_CREDIT * ranks) * layer->inputs + 2 * ranks * share_rows);
+        sizes->layers += folds;
+        sizes->weights += folds * layer->inputs * layer->outputs;
+        sizes->panel = size_max(sizes->panel, layer_panel_units(layer) * layer->inputs);
     }
-    size_t number = precision_bytes(coded_precision(tolerance));
-    return (coded_bytes){shares * number, in_flight * number + signals * sizeof(float)};
+    sizes->signals = size_max(sizes->signals, signals);
 }
 
-coded_bytes coded_bytes_of(const covey_model *model, size_t ranks, size_t tolerance)
+static wide_sizes wide_sizes_of(const covey_model *model)
 {
-    coded_bytes total = {0};
-    for (size_t m = 0; m < model->member_count; m++) {
-        network_shape sizes;
-        if (!member_is_coded(model, m, &sizes))
-            continue;
-        coded_bytes fold = bytes_of_fold(&sizes, ranks, tolerance);
-        total.shares += model->members[m].fold_count * fold.shares;
-        total.per_row = size_max(total.per_row, fold.per_row);
-    }
-    return total;
+    wide_sizes sizes = {0};
+    network_shape shape;
+    for (size_t m = 0; m < model->member_count; m++)
+        if (member_is_coded(model, m, &shape))
+            add_network(&shape, model->members[m].fold_count, &sizes);
+    return sizes;
+}
+
+size_t coded_layer_count(const covey_model *model)
+{
+    return wide_sizes_of(model).layers;
+}
+
+size_t coded_bytes(const covey_model *model, size_t threads, layer_plan plan)
+{
+    wide_sizes wide = wide_sizes_of(model);
+    spread_group group = spread_group_of(0, plan.group_ranks, plan.group_ranks, plan.tolerance);
+    double stretch = (double)(group.plain + group.parity) / (double)group.plain;
+    double share = stretch * (double)wide.weights / (double)group.ranks;
+    double working = (double)wide.panel * (1 + PANELS_IN_PIECES * stretch) +
+                     (double)(wide.signals * plan.block_rows);
+    double bytes = sizeof(float) * (share - (double)wide.weights + (double)threads * working);
+    for (size_t m = 0; m < model->member_count; m++)
+        bytes += member_cost_of(model, m).loaded_bytes;
+    return (size_t)fmax(bytes, 0);
 }

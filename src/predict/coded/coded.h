@@ -1,25 +1,19 @@
-/* Whether the mode "coded" has members to code, and the memory that takes. An outline is enough. */
+/* Whether the mode "coded" has layers to spread, and the memory that takes. An outline is enough.
+ */
 #ifndef COVEY_PREDICT_CODED_CODED_H
 #define COVEY_PREDICT_CODED_CODED_H
 
-#include "predictor/inference/workload.h"
+#include "src/predict/coded/layers.h"
 
-#include <covey/matrix.h>
+/* The wide layers of all folds. Without any, the mode runs as "data" does. */
+size_t coded_layer_count(const covey_model *model);
 
-/* A round multiplies this many rows, or down to the fewest when memory is short. */
-enum { CODED_ROUND_ROWS = 2048, CODED_FEWEST_ROWS = 64 };
+static inline bool coded_has_work(const covey_model *model)
+{
+    return coded_layer_count(model) > 0;
+}
 
-/* If not, the mode runs as "data" does. */
-bool coded_has_work(const covey_model *model);
-
-covey_precision coded_precision(size_t tolerance);
-
-/* Beside the model itself. */
-typedef struct {
-    size_t shares;  /* on each rank */
-    size_t per_row; /* of a round, on the root, which holds the most */
-} coded_bytes;
-
-coded_bytes coded_bytes_of(const covey_model *model, size_t ranks, size_t tolerance);
+/* What a rank holds of the members, and what its threads need to run them. */
+size_t coded_bytes(const covey_model *model, size_t threads, layer_plan plan);
 
 #endif

@@ -1,142 +1,226 @@
 #include "src/predict/coded/layers.h"
 
 #include "ensembles/dense/forward.h"
-#include "src/predict/coded/coded.h"
+#include "ensembles/fold_file.h"
+#include "predictor/inference/workload.h"
+#include "src/table/chunk.h"
 
-#include <float.h>
+#include <stdlib.h>
 
-typedef struct coded_layer {
-    matrix weights; /* borrowed from the model */
-    operator_shape shape;
-    operator_share *share;
-    resident_operator *product; /* the root's */
-} coded_layer;
+/* Beside a fold's list of columns, its bytes have no more than this before the parameters. */
+enum { MOST_HEAD_BYTES = 128 };
 
-typedef struct coded_fold {
-    coded_layer *layers[LAYER_LIMIT + 1]; /* NULL for those that are not wide */
-} coded_fold;
+typedef struct {
+    coded_layers *owner;
+    network_shape shape; /* as stored, and then with the wide layers' weights left out */
+    network model;
+    size_t unread_head; /* bytes that followed the shape, of those that were read for it */
+    spread_part first_panels[LAYER_LIMIT + 1]; /* of the wide layers */
+} spread_network;
 
-static covey_status read_weights(void *user, size_t row, size_t column, matrix to,
-                                 covey_error *error)
+static size_t panel_count(const dense_layer *layer)
 {
-    (void)error;
-    const coded_layer *layer = user;
-    matrix_copy(to, matrix_part(layer->weights, row, column, to.rows, to.columns));
-    return COVEY_OK;
+    return divide_up(layer->outputs, layer_panel_units(layer));
 }
 
-static covey_status add_fold(coded_layers *self, const covey_context *context, const network *model,
-                             size_t tolerance, coded_fold *fold, covey_error *error)
+static spread_part panel_of(const spread_network *self, size_t layer, size_t panel)
 {
-    for (size_t l = 0; l < model->shape->layer_count; l++) {
-        const dense_layer *sizes = &model->shape->layers[l];
-        if (!layer_is_wide(sizes))
-            continue;
-        coded_layer *layer = fold->layers[l] = &self->layers[self->count++];
-        layer->weights = matrix_packed((void *)(model->parameters + sizes->weights), sizes->outputs,
-                                       sizes->inputs, COVEY_FLOAT32);
-        layer->shape = (operator_shape){.rows = sizes->outputs,
-                                        .columns = sizes->inputs,
-                                        .precision = coded_precision(tolerance),
-                                        .tolerance = tolerance};
-        operator_source source = {read_weights, layer, "a layer's weights"};
-        TRY(operator_share_of(context, &layer->shape, source, &layer->share, error));
+    const dense_layer *sizes = &self->shape.layers[layer];
+    spread_part first = self->first_panels[layer];
+    size_t before = panel * first.size, all = sizes->outputs * sizes->inputs * sizeof(float);
+    return (spread_part){first.number + panel, first.offset + before,
+                         size_min(first.size, all - before)};
+}
+
+/* While one panel is multiplied, the next is on its way. */
+typedef struct {
+    spread_request requests[2];
+    float weights[];
+} gathering;
+
+static covey_status multiply_by_panels(const spread_network *self, size_t layer, gathering *room,
+                                       const float *inputs, size_t rows, float *outputs,
+                                       covey_error *error)
+{
+    const dense_layer *sizes = &self->shape.layers[layer];
+    spread_store *store = &self->owner->panels;
+    TRY(spread_ask(store, panel_of(self, layer, 0), &room->requests[0], error));
+    for (size_t panel = 0; panel < panel_count(sizes); panel++) {
+        spread_request *request = &room->requests[panel % 2];
+        TRY(spread_gather(store, request, room->weights, error));
+        spread_withdraw(store, request);
+        if (panel + 1 < panel_count(sizes))
+            TRY(spread_ask(store, panel_of(self, layer, panel + 1),
+                           &room->requests[(panel + 1) % 2], error));
+        for (size_t row = 0; row < rows; row += CHUNK_ROW_MULTIPLE)
+            layer_multiply_panel(sizes, panel, room->weights, inputs + row * sizes->inputs,
+                                 size_min(rows - row, CHUNK_ROW_MULTIPLE),
+                                 outputs + row * sizes->outputs);
     }
     return COVEY_OK;
 }
 
-covey_status coded_layers_create(coded_layers *self, const covey_context *context,
-                                 const covey_model *model, size_t tolerance, covey_error *error)
-{
-    *self = (coded_layers){.model = model};
-    self->is_coded = ARENA_ARRAY(&self->memory, bool, model->member_count);
-    self->folds = ARENA_ARRAY(&self->memory, coded_fold *, model->member_count);
-    size_t folds = 0;
-    for (size_t m = 0; !self->memory.failed && m < model->member_count; m++) {
-        self->is_coded[m] = member_is_coded(model, m, NULL);
-        size_t count = self->is_coded[m] ? model->members[m].fold_count : 0;
-        self->folds[m] = ARENA_ARRAY(&self->memory, coded_fold, count);
-        folds += count;
-    }
-    self->layers = ARENA_ARRAY(&self->memory, coded_layer, folds * (LAYER_LIMIT + 1));
-    if (self->memory.failed)
-        return NO_MEMORY(error);
-    for (size_t m = 0; m < model->member_count; m++) {
-        const model_member *member = &model->members[m];
-        for (size_t f = 0; self->is_coded[m] && f < member->fold_count; f++)
-            TRY(add_fold(self, context, member->loaded[f]->model, tolerance, &self->folds[m][f],
-                         error));
-    }
-    return COVEY_OK;
-}
-
-covey_status coded_layers_run(coded_layers *self, const task_call *call, covey_error *error)
-{
-    operator_share *share = self->layers[call->task - FIRST_LAYER_TASK].share;
-    covey_status status = operator_share_run(share, call, error);
-    operator_share_rest(share);
-    return status;
-}
-
-covey_status coded_layers_encode(coded_layers *self, rounds *series, covey_error *error)
-{
-    for (size_t i = 0; i < self->count; i++)
-        TRY(operator_create(series, &self->layers[i].shape, FIRST_LAYER_TASK + i,
-                            &self->layers[i].product, error));
-    return COVEY_OK;
-}
-
-static bool are_finite(const float *values, size_t count)
-{
-    int finite = 1;
-    for (size_t i = 0; i < count; i++)
-        finite &= fabsf(values[i]) <= FLT_MAX;
-    return finite;
-}
-
-/* A code would spread an overflow to other units, so inputs that hold one are multiplied here. */
+/* Rounding depends on the rows in a product, so those are as many as in any other mode. */
 static covey_status multiply(void *context, const network *model, size_t layer, const float *inputs,
                              size_t rows, float *outputs, covey_error *error)
 {
-    const coded_layer *coded = ((const coded_fold *)context)->layers[layer];
-    const dense_layer *sizes = &model->shape->layers[layer];
-    if (!coded || !are_finite(inputs, rows * sizes->inputs))
-        return local_product.multiply(local_product.context, model, layer, inputs, rows, outputs,
-                                      error);
-    matrix x = matrix_packed((void *)inputs, rows, sizes->inputs, COVEY_FLOAT32);
-    matrix y = matrix_packed(outputs, rows, sizes->outputs, COVEY_FLOAT32);
-    covey_status status =
-        operator_apply(coded->product, matrix_transpose(x), matrix_transpose(y), error);
-    operator_rest(coded->product);
+    const spread_network *self = context;
+    const dense_layer *sizes = &self->shape.layers[layer];
+    if (!layer_is_wide(sizes)) {
+        for (size_t row = 0; row < rows; row += CHUNK_ROW_MULTIPLE)
+            TRY(local_product.multiply(NULL, model, layer, inputs + row * sizes->inputs,
+                                       size_min(rows - row, CHUNK_ROW_MULTIPLE),
+                                       outputs + row * sizes->outputs, error));
+        return COVEY_OK;
+    }
+    const spread_store *store = &self->owner->panels;
+    gathering *room =
+        malloc(sizeof *room + spread_room_bytes(store->group, self->first_panels[layer].size));
+    if (!room)
+        return NO_MEMORY(error);
+    memset(room, 0, sizeof *room);
+    atomic_fetch_add(&self->owner->gatherings, 1);
+    covey_status status = multiply_by_panels(self, layer, room, inputs, rows, outputs, error);
+    for (size_t i = 0; i < COUNT_OF(room->requests); i++)
+        spread_withdraw(store, &room->requests[i]);
+    free(room);
     return status;
 }
 
-covey_status coded_layers_predict(coded_layers *self, size_t member, size_t fold, const frame *rows,
-                                  size_t round_rows, float *outputs, covey_error *error)
+static covey_status predict(const void *model, const frame *rows, float *outputs,
+                            covey_error *error)
 {
-    dense_product product = {multiply, &self->folds[member][fold], round_rows};
-    const fitted_fold *loaded = self->model->members[member].loaded[fold];
-    frame seen = fold_frame(loaded, rows);
-    return network_predict(loaded->model, &product, &seen, outputs, error);
+    const spread_network *self = model;
+    dense_product product = {multiply, (void *)self, self->owner->plan.block_rows};
+    return network_predict(&self->model, &product, rows, outputs, error);
 }
 
-operator_tally coded_layers_count(const coded_layers *self)
+static covey_status load_shape(const problem *posed, cursor head, arena *memory, const void **model)
 {
-    operator_tally total = {0};
-    for (size_t i = 0; i < self->count && self->layers[i].product; i++) {
-        operator_tally tally = operator_count(self->layers[i].product);
-        total.decoded_blocks += tally.decoded_blocks;
-        total.recomputed_blocks += tally.recomputed_blocks;
+    spread_network *self = ARENA_ARRAY(memory, spread_network, 1);
+    if (!self)
+        return COVEY_NO_MEMORY;
+    TRY(network_take_shape(posed, &head, memory, &self->shape));
+    self->unread_head = head.left;
+    *model = self;
+    return COVEY_OK;
+}
+
+/* For the folds alone: the member keeps its own kind. */
+static const learner_kind spread_kind = {.name = "mlp", .load = load_shape, .predict = predict};
+
+static covey_status hold_layer(spread_network *self, size_t layer, uint64_t offset,
+                               covey_error *error)
+{
+    const dense_layer *sizes = &self->shape.layers[layer];
+    coded_layers *owner = self->owner;
+    size_t size = layer_panel_units(sizes) * sizes->inputs * sizeof(float);
+    self->first_panels[layer] = (spread_part){owner->panel_count, offset, size};
+    owner->panel_count += panel_count(sizes);
+    void *room = malloc(spread_room_bytes(owner->panels.group, size));
+    covey_status status = room ? COVEY_OK : NO_MEMORY(error);
+    for (size_t panel = 0; status == COVEY_OK && panel < panel_count(sizes); panel++)
+        status = spread_hold(&owner->panels, panel_of(self, layer, panel), room, error);
+    free(room);
+    return status;
+}
+
+/* Appends stored parameters to those that are kept, and changes their place to that among those. */
+static covey_status keep(const file *source, uint64_t offset, size_t *place, size_t count,
+                         buffer *kept, covey_error *error)
+{
+    uint64_t from = offset + *place * sizeof(float);
+    *place = BUFFER_COUNT(kept, float);
+    float *room = buffer_extend(kept, count, sizeof *room);
+    return room ? file_read(source, from, room, count * sizeof *room, error) : NO_MEMORY(error);
+}
+
+/* `offset` is that of the parameters in the file. */
+static covey_status load_parameters(spread_network *self, uint64_t offset, arena *memory,
+                                    covey_error *error)
+{
+    network_shape *shape = &self->shape;
+    const file *source = &self->owner->source;
+    size_t count = shape->parameter_count;
+    for (const dense_layer *layer = shape->layers; layer < shape->layers + shape->layer_count;
+         layer++)
+        count -= layer_is_wide(layer) ? layer->inputs * layer->outputs : 0;
+    buffer kept = {.data = arena_alloc(memory, count, sizeof(float)),
+                   .capacity = count * sizeof(float)};
+    if (!kept.data)
+        return NO_MEMORY(error);
+    self->model = (network){shape, BUFFER_ITEMS(&kept, float)};
+    TRY(keep(source, offset, &(size_t){0}, shape->group_starts[GROUP_WEIGHTS], &kept, error));
+    for (size_t l = 0; l < shape->layer_count; l++) {
+        dense_layer *layer = &shape->layers[l];
+        TRY(keep(source, offset, &layer->biases, layer->outputs, &kept, error));
+        TRY(layer_is_wide(layer)
+                ? hold_layer(self, l, offset + layer->weights * sizeof(float), error)
+                : keep(source, offset, &layer->weights, layer->inputs * layer->outputs, &kept,
+                       error));
     }
-    return total;
+    return COVEY_OK;
+}
+
+static covey_status load_fold(coded_layers *self, covey_model *model, size_t member,
+                              fold_extent stored, const fitted_fold **loaded, covey_error *error)
+{
+    size_t columns = model->generated.columns.count;
+    fold_extent head = {stored.offset,
+                        size_min(stored.size, columns * sizeof(uint32_t) + MOST_HEAD_BYTES)};
+    TRY(fold_file_load_as(&spread_kind, model, member, &self->source, head, &model->memory, loaded,
+                          error));
+    spread_network *made = (spread_network *)(*loaded)->model;
+    made->owner = self;
+    size_t before = head.size - made->unread_head;
+    if (before + made->shape.parameter_count * sizeof(float) != stored.size)
+        return fold_file_damaged(&self->source, member, error);
+    return load_parameters(made, stored.offset + before, &model->memory, error);
+}
+
+static covey_status load_member(coded_layers *self, covey_model *model, size_t member,
+                                covey_error *error)
+{
+    size_t folds = model->members[member].fold_count;
+    fold_extent *extents = ARENA_ARRAY(&model->memory, fold_extent, folds);
+    const fitted_fold **loaded = ARENA_ARRAY(&model->memory, const fitted_fold *, folds);
+    if (model->memory.failed)
+        return NO_MEMORY(error);
+    TRY(fold_file_locate(model, member, &self->source, extents, error));
+    TRY(fold_file_check(model, member, &self->source, error));
+    for (size_t fold = 0; fold < folds; fold++)
+        TRY(load_fold(self, model, member, extents[fold], &loaded[fold], error));
+    model->members[member].loaded = loaded;
+    return COVEY_OK;
+}
+
+covey_status coded_layers_confirm(const coded_layers *self, const covey_model *model,
+                                  covey_error *error)
+{
+    return stamps_agree(model->stamp, stamp_of_descriptor(self->source.descriptor))
+               ? COVEY_OK
+               : FILE_CHANGED(self->source.path, error);
+}
+
+covey_status coded_layers_load(coded_layers *self, const covey_context *context, layer_plan plan,
+                               covey_model *model, const char *path, covey_error *error)
+{
+    self->plan = plan;
+    self->panels.own = context->depot;
+    self->panels.rank = (size_t)context->rank;
+    self->panels.group =
+        spread_group_of(self->panels.rank, (size_t)context->size, plan.group_ranks, plan.tolerance);
+    self->panels.source = &self->source;
+    TRY(file_open(&self->source, path, error));
+    covey_status status = COVEY_OK;
+    for (size_t member = 0; status == COVEY_OK && member < model->member_count; member++)
+        if (member_is_coded(model, member, NULL))
+            status = load_member(self, model, member, error);
+    TRY(coded_layers_confirm(self, model, error));
+    return status == COVEY_OK ? model_read_members(model, path, NULL, error) : status;
 }
 
 void coded_layers_release(coded_layers *self)
 {
-    for (size_t i = 0; i < self->count; i++) {
-        operator_free(self->layers[i].product);
-        operator_share_free(self->layers[i].share);
-    }
-    arena_release(&self->memory);
-    *self = (coded_layers){0};
+    file_release(&self->source);
 }

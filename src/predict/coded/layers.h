@@ -1,42 +1,38 @@
-/* The wide layers of a model as resident operators, one for each layer of each fold. */
+/* A rank's side of the mode "coded": networks whose wide layers are spread over the ranks, and are
+ * gathered a panel at a time as rows pass through them. */
 #ifndef COVEY_PREDICT_CODED_LAYERS_H
 #define COVEY_PREDICT_CODED_LAYERS_H
 
-#include "coding/operator/operator.h"
+#include "coding/erasure/spread.h"
 #include "ensembles/model.h"
-
-/* Tasks with lower numbers are left to the job. */
-enum { FIRST_LAYER_TASK = 1000000 };
+#include "src/runtime/context.h"
 
 typedef struct {
-    const covey_model *model;
-    bool *is_coded; /* by member */
-    size_t count;   /* of operators */
+    size_t tolerance;
+    size_t group_ranks; /* the least in a group, which holds all the layers */
+    size_t block_rows;  /* that pass through a layer at once; a multiple of CHUNK_ROW_MULTIPLE */
+} layer_plan;
 
-    arena memory;
-    struct coded_layer *layers;
-    struct coded_fold **folds; /* by member */
+/* Zero it first. */
+typedef struct {
+    layer_plan plan;
+    file source;
+    spread_store panels;
+    size_t panel_count;
+    atomic_size_t gatherings; /* of whole layers */
 } coded_layers;
 
-/* On every rank. Quick: the first tasks do the encoding. Borrows the model, which is loaded. Call
- * coded_layers_release() afterwards, on failure too. */
-covey_status coded_layers_create(coded_layers *self, const covey_context *context,
-                                 const covey_model *model, size_t tolerance, covey_error *error);
+/* Loads all members into `model`, an outline of `path`, which then predicts with the same bits as a
+ * whole one, in tasks of the stage in force. Call coded_layers_release() afterwards, on failure
+ * too.
+ */
+covey_status coded_layers_load(coded_layers *self, const covey_context *context, layer_plan plan,
+                               covey_model *model, const char *path, covey_error *error);
 
-/* For the tasks from FIRST_LAYER_TASK on. Safe from several threads. */
-covey_status coded_layers_run(coded_layers *self, const task_call *call, covey_error *error);
+/* Fails if the file is no longer the one that `model` was read from. */
+covey_status coded_layers_confirm(const coded_layers *self, const covey_model *model,
+                                  covey_error *error);
 
 void coded_layers_release(coded_layers *self);
-
-/* On the root's main thread. */
-
-/* Returns when enough ranks have encoded their shares. Borrows `series`, whose ranks are set up. */
-covey_status coded_layers_encode(coded_layers *self, rounds *series, covey_error *error);
-
-/* As learner_kind.predict() of a coded member's fold, in rounds of up to `round_rows` rows. */
-covey_status coded_layers_predict(coded_layers *self, size_t member, size_t fold, const frame *rows,
-                                  size_t round_rows, float *outputs, covey_error *error);
-
-operator_tally coded_layers_count(const coded_layers *self);
 
 #endif

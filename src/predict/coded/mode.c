@@ -1,40 +1,53 @@
-/* The wide layers of MLPs run as resident coded products, and the other members as in "data". */
-#include "src/predict/coded/batch.h"
+/* As "data", but a rank holds only its share of the wide layers of MLPs. */
+#include "predictor/inference/workload.h"
 #include "src/predict/coded/coded.h"
-#include "src/predict/coded/others.h"
+#include "src/predict/footprint.h"
 #include "src/predict/modes.h"
 
-enum { BATCH_BLOCKS_PER_THREAD = 16 };
+/* It ends the result of each task, and has what the rank counted since the last one. */
+typedef struct {
+    size_t gatherings, decoded_pieces, reread_panels;
+} gather_tally;
 
-static size_t bytes_with(const covey_model *model, size_t ranks, size_t threads, size_t tolerance)
+static size_t bytes_with(const covey_model *model, size_t ranks, size_t threads, layer_plan plan)
 {
-    coded_bytes coded = coded_bytes_of(model, ranks, tolerance);
-    return data_mode.bytes_needed(model, ranks, threads) + coded.shares +
-           CODED_FEWEST_ROWS * coded.per_row;
+    return data_mode.bytes_needed(model, ranks, threads) - footprint_of_members(model) +
+           coded_bytes(model, threads, plan);
 }
 
-/* At the default tolerance; plan_memory() knows the one in force. */
+static layer_plan leanest_plan(size_t ranks, size_t tolerance)
+{
+    return (layer_plan){tolerance, ranks, CHUNK_ROW_MULTIPLE};
+}
+
+/* At the default tolerance; make_plan() knows the one in force. */
 static size_t bytes_needed(const covey_model *model, size_t ranks, size_t threads)
 {
-    return bytes_with(model, ranks, threads, ranks > 1);
+    return bytes_with(model, ranks, threads, leanest_plan(ranks, ranks > 1));
 }
 
 static covey_status load_model(void *state, cursor setup, buffer *reply, covey_error *error)
 {
     (void)reply;
     prediction *self = state;
+    layer_plan plan;
+    cursor_copy(&setup, &plan, sizeof plan);
     self->state = ARENA_ARRAY(&self->memory, coded_layers, 1);
-    if (!self->state)
-        return NO_MEMORY(error);
-    TRY(model_read_members(self->model, self->model_path, NULL, error));
-    return coded_layers_create(self->state, self->context, self->model, cursor_u64(&setup), error);
+    return self->state ? coded_layers_load(self->state, self->context, plan, self->model,
+                                           self->model_path, error)
+                       : NO_MEMORY(error);
 }
 
-static covey_status run_task(void *state, const task_call *call, covey_error *error)
+static covey_status predict_block(void *state, const task_call *call, covey_error *error)
 {
-    prediction *self = state;
-    return call->task >= FIRST_LAYER_TASK ? coded_layers_run(self->state, call, error)
-                                          : others_run(self, self->state, call, error);
+    const prediction *self = state;
+    coded_layers *layers = self->state;
+    TRY(data_mode.stage.run(state, call, error));
+    gather_tally tally = {atomic_exchange(&layers->gatherings, 0),
+                          atomic_exchange(&layers->panels.decoded_pieces, 0),
+                          atomic_exchange(&layers->panels.reread_parts, 0)};
+    buffer_put(call->result, &tally, 1, sizeof tally);
+    return coded_layers_confirm(layers, self->model, error);
 }
 
 static void release(void *state)
@@ -44,80 +57,82 @@ static void release(void *state)
         coded_layers_release(self->state);
 }
 
-/* Half of the memory to spare goes to larger rounds, and a quarter to larger batches. */
-static covey_status plan_memory(prediction *self, size_t tolerance, batch_plan *plan,
-                                covey_error *error)
+static void take_tally(void *user, buffer *result)
 {
-    size_t ranks = (size_t)self->context->size, threads = prediction_threads(self);
-    memory_limit limit = self->limit;
-    size_t least = bytes_with(self->model, ranks, threads, tolerance);
-    if (limit.given && limit.bytes < least)
+    gather_tally *total = user, added;
+    message_strip(result, &added, sizeof added);
+    total->gatherings += added.gatherings;
+    total->decoded_pieces += added.decoded_pieces;
+    total->reread_panels += added.reread_panels;
+}
+
+/* Half of the memory to spare goes to more rows for each gathering, and then to smaller groups. */
+static covey_status make_plan(const prediction *self, size_t tolerance, layer_plan *plan,
+                              covey_error *error)
+{
+    size_t ranks = prediction_ranks(self), threads = prediction_threads(self);
+    *plan = leanest_plan(ranks, tolerance);
+    size_t least = bytes_with(self->model, ranks, threads, *plan);
+    if (self->limit.given && self->limit.bytes < least)
         return BAD_INPUT(error,
                          "coded layers that tolerate %zu of %zu ranks need %s on a rank, and "
                          "--memory allows %s. Raise that, or lower --tolerate.",
                          tolerance, ranks, memory_text((double)least).text,
-                         memory_text((double)limit.bytes).text);
-    size_t spare = limit.bytes - size_min(least, limit.bytes);
-    size_t per_row = coded_bytes_of(self->model, ranks, tolerance).per_row;
-    plan->round_rows = size_min(CODED_FEWEST_ROWS + spare / 2 / per_row, CODED_ROUND_ROWS);
-
-    size_t chunk_rows = BUFFER_ITEMS(&self->parked.entries, spill_entry)->rows;
-    TRY(prediction_cut_blocks(self, size_max(plan->round_rows / chunk_rows, 1), error));
-    size_t block_bytes = prediction_block(self, 0).rows * partial_row_bytes(self->model);
-    size_t wanted = size_min(ranks * threads * BATCH_BLOCKS_PER_THREAD, FIRST_LAYER_TASK);
-    plan->blocks = size_clamp(spare / 4 / block_bytes, 1, wanted);
+                         memory_text((double)self->limit.bytes).text);
+    size_t allowed = least + prediction_spare_bytes(self, least) / 2;
+    for (layer_plan next = *plan; bytes_with(self->model, ranks, threads, next) <= allowed;) {
+        *plan = next;
+        if (next.block_rows < CHUNK_ROW_LIMIT)
+            next.block_rows *= 2;
+        else if (next.group_ranks / 2 >= SPREAD_PLAIN_LIMIT + tolerance)
+            next.group_ranks /= 2;
+        else
+            break;
+    }
     return COVEY_OK;
 }
 
 static covey_status run_as_data(prediction *self, covey_error *error)
 {
     listener_note(self->job->audience,
-                  "the model has no MLP layer of %d units or more, so nothing is coded: running as "
-                  "--mode data does",
+                  "the model has no MLP layer of %d units or more, or its file was repacked, so "
+                  "nothing is coded: running as --mode data does",
                   WIDE_LAYER_UNITS);
     TRY(lead_report(self->job, json_pack("{si}", "coded_layers", 0), error));
     return data_mode.lead(self, error);
 }
 
-static covey_status run_coded(prediction *self, size_t tolerance, rounds *series,
-                              covey_error *error)
+static covey_status lead(prediction *self, covey_error *error)
 {
     job_lead *job = self->job;
-    batch_plan plan;
-    TRY(plan_memory(self, tolerance, &plan, error));
-    buffer setup = {0};
-    buffer_put_u64(&setup, tolerance);
-    TRY(coordinator_set_up(&job->root, &coded_mode.stage, &setup, error));
-    TRY(coordinator_await_ready(&job->root, ROOT, error));
+    size_t tolerance;
+    layer_plan plan;
+    TRY(options_tolerance(job->options, self->context->size, &tolerance, error));
+    if (!coded_has_work(self->model))
+        return run_as_data(self, error);
+    TRY(make_plan(self, tolerance, &plan, error));
 
-    coded_layers *layers = self->state; /* which the root's own set-up has made */
-    TRY(rounds_begin(series, &job->root, error));
-    TRY(coded_layers_encode(layers, series, error));
-    TRY(batches_run(self, layers, plan, error));
-    operator_tally tally = coded_layers_count(layers);
-    job->decoded_blocks += tally.decoded_blocks;
-    job->recomputed_blocks += tally.recomputed_blocks;
+    gather_tally tally = {0};
+    buffer setup = {0};
+    buffer_put(&setup, &plan, 1, sizeof plan);
+    block_variant blocks = {
+        &coded_mode.stage, &setup,
+        bytes_with(self->model, prediction_ranks(self), prediction_threads(self), plan), take_tally,
+        &tally};
+    covey_status status = data_mode_lead(self, &blocks, error);
+    buffer_release(&setup);
+    TRY(status);
+    job->decoded_blocks += tally.decoded_pieces;
+    job->recomputed_blocks += tally.reread_panels;
     return lead_report(job,
-                       json_pack("{sI sI sI}", "coded_layers", (json_int_t)layers->count,
-                                 "tolerate", (json_int_t)tolerance, "rounds",
-                                 (json_int_t)series->count),
+                       json_pack("{sI sI sI}", "coded_layers",
+                                 (json_int_t)coded_layer_count(self->model), "tolerate",
+                                 (json_int_t)tolerance, "rounds", (json_int_t)tally.gatherings),
                        error);
 }
 
-static covey_status lead(prediction *self, covey_error *error)
-{
-    size_t tolerance;
-    TRY(options_tolerance(self->job->options, self->context->size, &tolerance, error));
-    if (!coded_has_work(self->model))
-        return run_as_data(self, error);
-    rounds series = {0};
-    covey_status status = run_coded(self, tolerance, &series, error);
-    rounds_release(&series);
-    return status;
-}
-
 const prediction_mode coded_mode = {
-    .stage = {"coded", load_model, run_task, release},
+    .stage = {"coded", load_model, predict_block, release},
     .bytes_needed = bytes_needed,
     .lead = lead,
 };
