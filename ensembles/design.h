@@ -23,6 +23,10 @@ typedef struct {
     uint64_t seed;
     listener audience; /* hears of the task, and of columns and rows that are left out */
 
+    /* May be NULL. It has design_survey() run on `order` elsewhere, or leaves `result` empty. */
+    covey_status (*delegate)(void *user, buffer *order, buffer *result, covey_error *error);
+    void *user;
+
     /* Of a model that is updated, or NULL. The table starts with its features, in their order. */
     const schema *earlier_features;
     const char *earlier_roles;

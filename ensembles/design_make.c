@@ -345,6 +345,57 @@ static covey_status survey_shard(training_design *design, const prepared_table *
                       : COVEY_OK;
 }
 
+static covey_status survey_shards(training_design *design, const prepared_table *table,
+                                  const char *source, target_survey *survey, covey_error *error)
+{
+    for (size_t shard = 0; shard < table->shard_count; shard++) {
+        arena scratch = {0};
+        covey_status status = survey_shard(design, table, shard, source, &scratch, survey, error);
+        arena_release(&scratch);
+        TRY(status);
+    }
+    return COVEY_OK;
+}
+
+covey_status design_survey(const prepared_table *table, const char *source, cursor order,
+                           buffer *result, covey_error *error)
+{
+    training_design design = {0};
+    design.target_column = cursor_u64(&order);
+    design.weight_column = cursor_u64(&order);
+    design.position = (const void *)order.next;
+    target_survey survey = {0};
+    covey_status status =
+        design_pose(&design, &table->columns, order.left / sizeof *design.position, error);
+    if (status == COVEY_OK)
+        status = survey_shards(&design, table, source, &survey, error);
+    buffer_put(result, &survey, 1, sizeof survey);
+    buffer_put_u64(result, design.has_copies);
+    design_release(&design);
+    return status;
+}
+
+static covey_status survey_anywhere(training_design *design, const prepared_table *table,
+                                    const design_request *request, target_survey *survey,
+                                    covey_error *error)
+{
+    buffer order = {0}, result = {0};
+    buffer_put_u64(&order, design->target_column);
+    buffer_put_u64(&order, design->weight_column);
+    buffer_put(&order, design->position, design->posed.features.count, sizeof *design->position);
+    covey_status status =
+        request->delegate ? request->delegate(request->user, &order, &result, error) : COVEY_OK;
+    cursor found = cursor_over(&result);
+    cursor_copy(&found, survey, sizeof *survey);
+    design->has_copies = cursor_u64(&found);
+    if (status == COVEY_OK && found.failed)
+        status = survey_shards(design, table, request->source, survey, error);
+    survey->target = &table->columns.columns[design->target_column];
+    buffer_release(&order);
+    buffer_release(&result);
+    return status;
+}
+
 /* Labels that are text are the first levels of the table's column. Returns how many it lacked. */
 static size_t add_earlier_classes(target_survey *survey, const target_encoding *earlier)
 {
@@ -357,14 +408,8 @@ static size_t add_earlier_classes(target_survey *survey, const target_encoding *
 static covey_status survey_table(training_design *design, const prepared_table *table,
                                  const design_request *request, covey_error *error)
 {
-    target_survey survey = {.target = &table->columns.columns[design->target_column]};
-    for (size_t shard = 0; shard < table->shard_count; shard++) {
-        arena scratch = {0};
-        covey_status status =
-            survey_shard(design, table, shard, request->source, &scratch, &survey, error);
-        arena_release(&scratch);
-        TRY(status);
-    }
+    target_survey survey;
+    TRY(survey_anywhere(design, table, request, &survey, error));
     if (request->earlier_target)
         design->absent_classes = add_earlier_classes(&survey, request->earlier_target);
     TRY(settle_target(&survey, request, table, design, error));

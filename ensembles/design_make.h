@@ -9,4 +9,8 @@
 covey_status design_make(training_design *design, const prepared_table *table,
                          const design_request *request, covey_error *error);
 
+/* That pass over the rows, for the `delegate` of a request. */
+covey_status design_survey(const prepared_table *table, const char *source, cursor order,
+                           buffer *result, covey_error *error);
+
 #endif

@@ -172,20 +172,27 @@ static void list_evenly(const training_design *design, const shard_labels *label
             buffer_put(chosen, &(shard_row){(uint32_t)shard, row}, 1, sizeof(shard_row));
 }
 
+covey_status folds_list_shard_hold_out(const training_design *design, const prepared_table *table,
+                                       size_t shard, const char *source, buffer *chosen,
+                                       covey_error *error)
+{
+    arena scratch = {0};
+    shard_labels labels;
+    covey_status status = labels_read(design, table, shard, source, &scratch, &labels, error);
+    if (status == COVEY_OK)
+        list_evenly(design, &labels, shard, divide_up(2 * HOLD_OUT_ROWS, table->shard_count),
+                    chosen);
+    arena_release(&scratch);
+    TRY(status);
+    return buffer_status(chosen, error);
+}
+
 covey_status folds_list_hold_out(const training_design *design, const prepared_table *table,
                                  const char *source, buffer *chosen, covey_error *error)
 {
-    for (size_t shard = 0; shard < table->shard_count; shard++) {
-        arena scratch = {0};
-        shard_labels labels;
-        covey_status status = labels_read(design, table, shard, source, &scratch, &labels, error);
-        if (status == COVEY_OK)
-            list_evenly(design, &labels, shard, divide_up(2 * HOLD_OUT_ROWS, table->shard_count),
-                        chosen);
-        arena_release(&scratch);
-        TRY(status);
-    }
-    return buffer_status(chosen, error);
+    for (size_t shard = 0; shard < table->shard_count; shard++)
+        TRY(folds_list_shard_hold_out(design, table, shard, source, chosen, error));
+    return COVEY_OK;
 }
 
 covey_status folds_split(const fold_plan *plan, const shard_labels *labels, size_t fold,

@@ -35,6 +35,11 @@ covey_status folds_around_hold_out(const training_design *design, const shard_la
 covey_status folds_list_hold_out(const training_design *design, const prepared_table *table,
                                  const char *source, buffer *chosen, covey_error *error);
 
+/* Those of one shard. */
+covey_status folds_list_shard_hold_out(const training_design *design, const prepared_table *table,
+                                       size_t shard, const char *source, buffer *chosen,
+                                       covey_error *error);
+
 /* The usable rows of a shard, ascending, as one fit sees them. */
 typedef struct {
     const uint32_t *training, *held_out;

@@ -12,6 +12,8 @@ libinternal_la_SOURCES += \
 	src/job/option_table.c \
 	src/job/options.c \
 	src/job/options.h \
+	src/job/pass_policy.c \
+	src/job/pass_policy.h \
 	src/job/path_guard.c \
 	src/job/path_guard.h \
 	src/job/results/csv_field.c \
@@ -30,4 +32,5 @@ libinternal_la_SOURCES += \
 	src/job/shared_passes.h
 
 unit_tests += tests/unit/test_options
-system_tests += tests/system/stopping.sh
+system_tests += tests/system/shared_tables.sh tests/system/stopping.sh
+EXTRA_DIST += bench/shared_tables.py

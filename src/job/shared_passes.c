@@ -1,8 +1,8 @@
 #include "src/job/shared_passes.h"
 
 #include "src/base/random.h"
+#include "src/job/pass_policy.h"
 #include "src/runtime/pool.h"
-#include "src/runtime/queue_policy.h"
 #include "src/table/read/csv_range.h"
 #include "src/table/read/scan.h"
 #include "src/table/store/storage_block.h"
@@ -13,9 +13,6 @@
 
 /* Results wait on the root while an earlier one is late, so only so many tasks may be under way. */
 enum { TASKS_AHEAD_PER_THREAD = 16 };
-
-/* From here on, the root is worth more for taking results at once than for its share of tasks. */
-enum { RANKS_WITHOUT_ROOT = 6 };
 
 static const shared_function table_functions[] = {csv_range_parse, scan_run, storage_block_run};
 
@@ -116,7 +113,6 @@ typedef struct {
     coordinator *root;
     const shared_pass *pass;
     arena memory;
-    pool_policy queue;
     uint32_t family;
     size_t window, taken;
     buffer *waiting; /* the result of task i is at i % window */
@@ -148,27 +144,6 @@ static covey_status accept_task(void *user, size_t task, buffer *result, const s
         buffer_release(next);
     }
     return COVEY_OK;
-}
-
-static bool root_abstains(const pass_lead *self)
-{
-    int answering = 0, ranks = self->root->context->size;
-    for (int rank = ROOT + 1; rank < ranks && answering < RANKS_WITHOUT_ROOT; rank++)
-        answering += !self->root->workers[rank].silent;
-    return answering + 1 >= RANKS_WITHOUT_ROOT;
-}
-
-static size_t next_task(void *user, int rank, double now)
-{
-    const pass_lead *self = user;
-    return rank == ROOT && root_abstains(self) ? NOTHING_TO_RUN
-                                               : self->queue.next(self->queue.self, rank, now);
-}
-
-static void hear_news(void *user, const pool_news *news)
-{
-    const pass_lead *self = user;
-    self->queue.hear(self->queue.self, news);
 }
 
 static size_t thread_count(const coordinator *root)
@@ -237,21 +212,21 @@ static covey_status run_stage(pass_lead *self, covey_error *error)
     size_t threads = thread_count(self->root);
     self->family = coordinator_new_families(self->root, 1);
     self->waiting = ARENA_ARRAY(&self->memory, buffer, self->window);
-    queue_rules rules = {.task_count = pass->count, .window = self->window};
-    TRY(queue_policy_create(rules, (size_t)self->root->context->size, &self->memory, &self->queue,
-                            error));
     pool_plan plan = {.phase = pass->target ? PHASE_WRITE : PHASE_READ,
                       .task_count = pass->count,
-                      .policy = {next_task, hear_news, self, .speeds = self->queue.speeds},
                       .queued_ahead =
                           size_min(size_min(self->window, pass->count) / threads / 4, 3),
                       .order = order_task,
                       .label = label_task,
                       .accept = accept_task,
                       .user = self};
+    TRY(pass_policy_create(self->root, (queue_rules){pass->count, self->window},
+                           pass->usual_seconds, &self->memory, &plan.policy, error));
     TRY(set_up_ranks(self, error));
     TRY(pool_run(self->root, &plan, error));
     note_blind_rank(self);
+    if (pass->job && self->root->workers[ROOT].unanswered > 0) /* the root goes on to change that */
+        TRY(coordinator_leave_stage(self->root, error));
     if (pass->target && ftruncate(pass->target->descriptor, (off_t)pass->target_bytes) != 0)
         return FAIL(error, COVEY_FAILED, "cannot write %s: %s", pass->target->path,
                     strerror(errno));

@@ -11,6 +11,8 @@ libinternal_la_SOURCES += \
 	src/train/distributed/distributed.h \
 	src/train/distributed/exact_ridge.c \
 	src/train/distributed/method.h \
+	src/train/errands.c \
+	src/train/errands.h \
 	src/train/feature_stage.c \
 	src/train/feature_stage.h \
 	src/train/feature_task.c \
@@ -65,7 +67,9 @@ libinternal_la_SOURCES += \
 	src/train/update/trial.h \
 	src/train/update/update.c \
 	src/train/update/update.h \
-	src/train/training_input.h
+	src/train/training_input.h \
+	src/train/weighing.c \
+	src/train/weighing.h
 
 libtestsupport_la_SOURCES += tests/support/sharded_job.c tests/support/sharded_job.h
 unit_tests += \

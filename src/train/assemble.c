@@ -1,6 +1,5 @@
 #include "src/train/assemble.h"
 
-#include "ensembles/combiner.h"
 #include "ensembles/drift.h"
 #include "src/base/sizes.h"
 
@@ -13,77 +12,9 @@ static const double LEAST_STACKING_GAIN = 1e-3;
 
 enum { HEAT_MEMBERS = 4 * KEPT_MEMBER_LIMIT };
 
-static covey_status scatter_fold(const training_data *data, const member_list *list,
-                                 const listed_fit *fit, arena *passing, float *outputs,
-                                 covey_error *error)
-{
-    size_t width = fit->shape.posed->goal.width;
-    const void *held_out;
-    TRY(member_list_read(list, fit, RESULT_OUTPUTS, passing, &held_out, error));
-    const float *next = held_out;
-    for (size_t index = 0; index < data->table.shard_count; index++) {
-        training_shard shard = training_data_view_shard(data, index);
-        for (size_t row = 0; row < shard.labels.rows; row++, outputs += width) {
-            if (shard.folds.fold[row] != fit->order.fold)
-                continue;
-            memcpy(outputs, next, width * sizeof *outputs);
-            next += width;
-        }
-    }
-    return COVEY_OK;
-}
-
-covey_status assemble_out_of_fold(const training_data *data, const member_list *list,
-                                  const listed_member *member, arena *memory, const float **outputs,
-                                  covey_error *error)
-{
-    if (!member_list_has_folds(list))
-        return member_list_read(list, &list->fits[member->first_fit], RESULT_OUTPUTS, memory,
-                                (const void **)outputs, error);
-    float *all = ARENA_ARRAY(memory, float, data->table.rows * data->design.posed.goal.width);
-    covey_status status = all ? COVEY_OK : NO_MEMORY(error);
-    for (size_t fold = 0; status == COVEY_OK && fold < member->fit_count; fold++) {
-        arena passing = {0};
-        status =
-            scatter_fold(data, list, &list->fits[member->first_fit + fold], &passing, all, error);
-        arena_release(&passing);
-    }
-    *outputs = all;
-    return status;
-}
-
 static bool is_stacked(const listed_member *member)
 {
     return member->feeds || member->level > 0;
-}
-
-/* The arrays of `combined` follow the order of `candidates`. */
-static covey_status combine(const training_data *data, const member_list *list,
-                            listed_member *const *candidates, size_t count, arena *memory,
-                            combination *combined, double *offset, covey_error *error)
-{
-    const float **outputs = ARENA_ARRAY(memory, const float *, count);
-    if (!outputs)
-        return NO_MEMORY(error);
-    bool folded = member_list_has_folds(list);
-    for (size_t i = 0; i < count; i++)
-        TRY(assemble_out_of_fold(data, list, candidates[i], memory, &outputs[i], error));
-    labelled_frame truth = data->hold_out;
-    if (folded)
-        TRY(training_data_join_labels(data, memory, &truth, error));
-    const target_encoding *target = &data->design.target;
-    size_t output = candidates[0]->output;
-    held_out_predictions held_out = {target_goal_of(target, output),
-                                     truth.rows.rows,
-                                     truth.targets,
-                                     truth.weights,
-                                     count,
-                                     outputs,
-                                     output == 0 ? target->metric : NULL};
-    TRY(combine_members(&held_out, memory, combined, error));
-    return output > 0
-               ? combination_offset(&held_out, combined, held_out.goal.parameter, offset, error)
-               : COVEY_OK;
 }
 
 static void adopt_combination(member_list *list, const combination *combined, size_t classes)
@@ -108,8 +39,8 @@ static covey_status run_heat(const training_data *data, member_list *list,
 {
     combination combined;
     size_t output = candidates[0]->output;
-    TRY(combine(data, list, candidates, *count, memory, &combined,
-                output > 0 ? &list->offsets[output - 1] : NULL, error));
+    TRY(weighing_combine(data, list, candidates, *count, memory, &combined,
+                         output > 0 ? &list->offsets[output - 1] : NULL, error));
     if (output == 0)
         adopt_combination(list, &combined, data->design.target.class_count);
     size_t kept = 0;
@@ -160,7 +91,7 @@ static covey_status weigh_both_levels(training_data *data, member_list *list, ar
         if (is_stacked(&list->members[i]))
             candidates[count++] = &list->members[i];
     combination combined;
-    TRY(combine(data, list, candidates, count, memory, &combined, NULL, error));
+    TRY(weighing_combine(data, list, candidates, count, memory, &combined, NULL, error));
     double stackers_weight = 0;
     for (size_t i = 0; i < count; i++) {
         if (candidates[i]->level > 0) {

@@ -3,13 +3,7 @@
 #define COVEY_TRAIN_ASSEMBLE_H
 
 #include "ensembles/model.h"
-#include "src/train/member_list.h"
-
-/* Gives the outputs of the member's fits for the rows that they held out: with folds those of all
- * shards, one after another, and otherwise those of the hold-out. They may live in `memory`. */
-covey_status assemble_out_of_fold(const training_data *data, const member_list *list,
-                                  const listed_member *member, arena *memory, const float **outputs,
-                                  covey_error *error);
+#include "src/train/weighing.h"
 
 /* How many members are weighed at once. The members of many shards compete in heats, each of which
  * takes in those that the last one kept, so that the root's memory does not grow with the table. */

@@ -49,17 +49,20 @@ static covey_status hash_outline(const prepared_table *table, uint64_t *hash, co
     return hash_buffer(&outline, hash, error);
 }
 
-/* The same for a CSV file and for its import, so either can resume the other's job. */
-static covey_status hash_table(const prepared_table *table, uint64_t *hash, covey_error *error)
+/* The same for a CSV file and for its import, so either can resume the other's job. `known` has
+ * the shards' checksums, or is NULL. */
+static covey_status hash_table(const prepared_table *table, const uint32_t *known, uint64_t *hash,
+                               covey_error *error)
 {
     const table_layout *layout = &table->layout;
     TRY(hash_outline(table, hash, error));
     for (size_t shard = 0; shard < table->shard_count; shard++) {
-        uint32_t checksum;
+        uint32_t checksum = known ? known[shard] : 0;
         uint64_t stored_at = layout->offset[PART_CHECKSUMS] + shard * sizeof checksum;
-        TRY(layout->has_checksums
-                ? file_read(&table->opened, stored_at, &checksum, sizeof checksum, error)
-                : layout_shard_checksum(layout, &table->opened, shard, &checksum, error));
+        if (!known)
+            TRY(layout->has_checksums
+                    ? file_read(&table->opened, stored_at, &checksum, sizeof checksum, error)
+                    : layout_shard_checksum(layout, &table->opened, shard, &checksum, error));
         *hash = random_derive(*hash, checksum);
     }
     return COVEY_OK;
@@ -68,9 +71,9 @@ static covey_status hash_table(const prepared_table *table, uint64_t *hash, cove
 covey_status job_identify(const training_data *data, job_identity *identity, covey_error *error)
 {
     *identity = (job_identity){0};
-    TRY(hash_table(&data->table, &identity->table, error));
+    TRY(hash_table(&data->table, data->checksums, &identity->table, error));
     if (data->holding_out != HOLD_OUT_BY_FOLD)
-        TRY(hash_table(&data->hold_out_table, &identity->hold_out, error));
+        TRY(hash_table(&data->hold_out_table, NULL, &identity->hold_out, error));
     identity->hold_out =
         random_derive(random_derive(identity->hold_out, data->holding_out), data->folds_wanted);
     buffer design = {0};

@@ -2,8 +2,10 @@
  */
 #include "ensembles/explain/reference.h"
 #include "src/base/json.h"
+#include "src/job/shared_passes.h"
 #include "src/train/assemble.h"
 #include "src/train/distributed/distributed.h"
+#include "src/train/errands.h"
 #include "src/train/feature_stage.h"
 #include "src/train/fitting.h"
 #include "src/train/memory_budget.h"
@@ -29,12 +31,13 @@ typedef struct {
 } memory_terms;
 
 typedef struct {
-    const covey_context *context; /* these six on every rank; the rest is the root's */
+    const covey_context *context; /* these seven on every rank; the rest is the root's */
     training_data data;
     speed_probe probe;
     feature_rank features;
     distributed_rank distributed;
     stacking_rank stacking;
+    shared_passes passes;
 
     job_lead *job;
     training_input input;
@@ -175,7 +178,7 @@ static covey_status make_model(training *self, covey_error *error)
                        error));
     TRY(lineage_make(&self->data.design, &self->data.table,
                      options->members.count > 0 ? NULL : preset,
-                     update->earlier ? &update->sketch : NULL, &origin, error));
+                     update->earlier ? &update->sketch : self->data.sketch, &origin, error));
     TRY(model_set_origin(self->model, &origin, error));
     if (update->earlier)
         TRY(blend_join(update, &self->blend, &self->data, &self->model, error));
@@ -262,6 +265,7 @@ static covey_status lead_training(job_lead *job, void *user, covey_error *error)
     self->job = job;
     self->input.options = job->options;
     self->input.files = &job->files;
+    self->input.helpers = shared_passes_offer(&self->passes, job);
     covey_status status = train_and_save(self, error);
     fit_journal_close(self->journal, status);
     return status;
@@ -275,9 +279,13 @@ covey_status covey_train(covey_context *context, const covey_table *table,
     self.stacking =
         (stacking_rank){.data = &self.data, .probe = &self.probe, .is_root = context->rank == ROOT};
     self.features = (feature_rank){.context = context, .data = &self.data};
-    job_stage stages[3 + DISTRIBUTED_STAGE_COUNT + 1] = {
-        {&feature_stage, &self.features}, {&fit_stage, &self}, {&stacking_stage, &self.stacking}};
-    distributed_list_stages(&self.distributed, stages + 3);
+    static const shared_function functions[] = {errand_run, weighing_run, NULL};
+    self.passes = (shared_passes){.own = functions, .state = &self.data};
+    job_stage stages[4 + DISTRIBUTED_STAGE_COUNT + 1] = {{&shared_passes_stage, &self.passes},
+                                                         {&feature_stage, &self.features},
+                                                         {&fit_stage, &self},
+                                                         {&stacking_stage, &self.stacking}};
+    distributed_list_stages(&self.distributed, stages + 4);
     job_plan plan = {"train", stages, lead_training, &self};
     covey_status status = job_run(context, &plan, options, error);
     if (model)

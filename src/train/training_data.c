@@ -37,7 +37,7 @@ covey_status training_data_open_hold_out(training_data *data, const char *path, 
     return status;
 }
 
-static covey_status open_labels(training_data *data, const char *path, covey_error *error)
+covey_status training_data_open_labels(training_data *data, const char *path, covey_error *error)
 {
     size_t size = data->table.shard_count * label_record_size(&data->table);
     char *folder = arena_printf(&data->memory, "%s", path);
@@ -84,61 +84,8 @@ covey_status training_data_read_setup(training_data *data, cursor *setup, covey_
     TRY(prepared_check_version(&data->table, version, error));
     TRY(design_read(&data->design, &data->table, setup, error));
     TRY(file_check_shared(labels, error));
-    TRY(open_labels(data, labels, error));
+    TRY(training_data_open_labels(data, labels, error));
     return *hold_out ? training_data_open_hold_out(data, hold_out, data->source, error) : COVEY_OK;
-}
-
-static covey_status label_shard(const training_data *data, size_t index, const file *scratch,
-                                arena *memory, covey_error *error)
-{
-    const training_design *design = &data->design;
-    shard_labels labels;
-    fold_plan folds;
-    TRY(labels_read(design, &data->table, index, data->source, memory, &labels, error));
-    TRY(data->holding_out == HOLD_OUT_SAMPLED
-            ? folds_around_hold_out(design, &labels, memory, &folds, error)
-            : folds_assign(&labels, design->posed.goal, data->folds_wanted, memory, &folds, error));
-    return label_record_write(scratch, &data->table, index, &labels, &folds, memory, error);
-}
-
-/* Folds are dealt over all shards at once, since a group or a row's copies may lie in several. */
-static covey_status label_together(const training_data *data, const file *scratch, arena *memory,
-                                   covey_error *error)
-{
-    size_t shards = data->table.shard_count, rows = data->table.rows, first = 0;
-    shard_labels *each = ARENA_ARRAY(memory, shard_labels, shards);
-    float *targets = ARENA_ARRAY(memory, float, rows), *weights = ARENA_ARRAY(memory, float, rows);
-    uint64_t *units = ARENA_ARRAY(memory, uint64_t, rows);
-    if (memory->failed)
-        return NO_MEMORY(error);
-    shard_labels all = {rows, 0, targets, weights, units};
-    for (size_t index = 0; index < shards; first += each[index++].rows) {
-        shard_labels *labels = &each[index];
-        TRY(labels_read(&data->design, &data->table, index, data->source, memory, labels, error));
-        memcpy(targets + first, labels->targets, labels->rows * sizeof *targets);
-        memcpy(weights + first, labels->weights, labels->rows * sizeof *weights);
-        memcpy(units + first, labels->units, labels->rows * sizeof *units);
-        all.usable_rows += labels->usable_rows;
-    }
-    fold_plan folds;
-    TRY(folds_assign(&all, data->design.posed.goal, data->folds_wanted, memory, &folds, error));
-    for (size_t index = 0; index < shards; folds.fold += each[index++].rows)
-        TRY(label_record_write(scratch, &data->table, index, &each[index], &folds, memory, error));
-    return COVEY_OK;
-}
-
-covey_status training_data_label(training_data *data, const file *scratch, covey_error *error)
-{
-    bool together = data->table.shard_count > 1 && data->folds_wanted > 1;
-    for (size_t index = 0; index < (together ? 1 : data->table.shard_count); index++) {
-        arena passing = {0};
-        covey_status status = together ? label_together(data, scratch, &passing, error)
-                                       : label_shard(data, index, scratch, &passing, error);
-        arena_release(&passing);
-        TRY(status);
-    }
-    TRY(file_publish(scratch, error));
-    return open_labels(data, scratch->path, error);
 }
 
 static training_shard view_with_record(const training_data *data, size_t index,

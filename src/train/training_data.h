@@ -3,7 +3,9 @@
 #define COVEY_TRAIN_TRAINING_DATA_H
 
 #include "ensembles/folds.h"
+#include "ensembles/lineage.h"
 #include "src/table/store/shard_cache.h"
+#include "src/table/store/sharing.h"
 #include "src/train/fit_gate.h"
 #include "src/train/generated.h"
 
@@ -56,6 +58,12 @@ typedef struct {
     size_t spare_bytes;         /* for each pooled fit, beyond what it waits for at the gate */
     const char *scratch_folder; /* once the labels are open */
 
+    /* The root's; see errands.h. */
+    const table_helpers *helpers; /* NULL where it makes all passes itself */
+    bool helpers_may_weigh;
+    const uint32_t *checksums; /* of the shards; this and the next are NULL unless they made them */
+    const row_sketch *sketch;
+
     pthread_mutex_t lock; /* guards `whole` and, once tasks run, `memory` */
     whole_table whole;
 } training_data;
@@ -80,8 +88,8 @@ static inline bool training_data_refits(const training_data *data)
 void training_data_write_setup(training_data *data, buffer *setup);
 covey_status training_data_read_setup(training_data *data, cursor *setup, covey_error *error);
 
-/* For the root, once it knows what is held out: labels every shard into `scratch`, and opens it. */
-covey_status training_data_label(training_data *data, const file *scratch, covey_error *error);
+/* For the root, once the label file is written. */
+covey_status training_data_open_labels(training_data *data, const char *path, covey_error *error);
 
 /* What a shard and its labels come to hold while fits use them. */
 size_t training_data_shard_bytes(const training_data *data);

@@ -5,6 +5,8 @@
 #include "src/base/sizes.h"
 #include "src/job/results/prediction_file.h"
 #include "src/table/read/prepare.h"
+#include "src/train/errands.h"
+#include "src/train/label_file.h"
 #include "src/train/member_choice.h"
 
 #include <inttypes.h>
@@ -12,6 +14,9 @@
 
 /* Beyond these, folds over several shards gain little, and each fit's copy of its fold is large. */
 enum { FOLDED_ROWS = DEFAULT_SHARD_ROWS, FOLDED_CELLS = 1 << 25 };
+
+/* The root passes over fewer rows than these in less time than it takes to ask another rank. */
+enum { FEWEST_ERRAND_ROWS = 1 << 16 };
 
 /* The earlier model is read whole, so the output may replace it. */
 static covey_status begin_update(training_input *input, covey_error *error)
@@ -65,6 +70,7 @@ static covey_status check_reading(training_input *input, arena *memory, covey_er
     TRY(add_categorical(&input->reading, input->options->text, memory, error));
     input->reading.memory_limit = memory_limit_asked(input->options->memory_limit);
     input->reading.are_checked = true;
+    input->reading.helpers = input->helpers;
     if (input->validation &&
         source_check_options(input->validation, &input->reading, NULL) == COVEY_OK)
         return COVEY_OK;
@@ -143,7 +149,9 @@ static covey_status make_design(training_input *input, training_data *data, cove
                               .ignore = options->reading.ignore,
                               .categorical = options->reading.categorical,
                               .seed = options->seed,
-                              .audience = options->reading.audience};
+                              .audience = options->reading.audience,
+                              .delegate = errand_survey,
+                              .user = data};
     if (options->task)
         request.task = strcmp(options->task, "classify") == 0 ? TASK_CLASSIFY : TASK_REGRESS;
     if (input->update.earlier)
@@ -175,8 +183,7 @@ static covey_status write_sampled_hold_out(training_input *input, training_data 
                                            covey_error *error)
 {
     buffer chosen = {0};
-    covey_status status =
-        folds_list_hold_out(&data->design, &data->table, data->source, &chosen, error);
+    covey_status status = errand_list_hold_out(data, &chosen, error);
     size_t count = BUFFER_COUNT(&chosen, shard_row);
     if (status == COVEY_OK && count > 0 && count < data->design.rows) {
         data->holding_out = HOLD_OUT_SAMPLED;
@@ -260,6 +267,31 @@ static unsigned forms_read(const training_data *data, const preset *members)
     return forms;
 }
 
+static covey_status label_rows(training_input *input, training_data *data, covey_error *error)
+{
+    file *scratch = &input->label_scratch;
+    labelling rows = {
+        &data->design,      &data->table, data->source, data->holding_out == HOLD_OUT_SAMPLED,
+        data->folds_wanted, scratch,      NULL};
+    bool are_written;
+    TRY(destination_scratch(input->files, ".labels.scratch", scratch, error));
+    TRY(errand_label(data, scratch, &are_written, error));
+    for (size_t part = 0; !are_written && part < label_file_parts(rows.table, rows.folds_wanted);
+         part++)
+        TRY(label_file_write_part(&rows, part, error));
+    TRY(file_publish(scratch, error));
+    return training_data_open_labels(data, scratch->path, error);
+}
+
+/* Weighing comes when the other ranks' memory is taken up by the shards that they have cached. */
+static void admit_helpers(const training_input *input, training_data *data)
+{
+    const covey_context *context = input->files->context;
+    if (input->helpers && context->size > 1 && data->table.rows >= FEWEST_ERRAND_ROWS)
+        data->helpers = input->helpers;
+    data->helpers_may_weigh = !(input->options->memory_limit > 0);
+}
+
 covey_status training_input_prepare(training_input *input, training_data *data, preset *members,
                                     covey_error *error)
 {
@@ -268,6 +300,7 @@ covey_status training_input_prepare(training_input *input, training_data *data, 
     TRY(open_table(input, data, error));
     if (prepared_is_imported(&data->table))
         input->files->mapped[0] = &data->table.opened;
+    admit_helpers(input, data);
     TRY(make_design(input, data, error));
     TRY(member_choice_make(options, data, members, error));
     tell_of_sharded_members(input, data, members);
@@ -281,8 +314,7 @@ covey_status training_input_prepare(training_input *input, training_data *data, 
     data->forms = forms_read(data, members);
     if (shared)
         TRY(share_hold_out(input, data, error));
-    TRY(destination_scratch(input->files, ".labels.scratch", &input->label_scratch, error));
-    return training_data_label(data, &input->label_scratch, error);
+    return label_rows(input, data, error);
 }
 
 void training_input_release(training_input *input)

@@ -12,6 +12,8 @@ typedef struct {
     const covey_options *options;
     destination *files;
 
+    const table_helpers *helpers; /* may be set too */
+
     model_update update; /* with --update, `options` become its own */
     covey_table *validation;
     file table_scratch, hold_out_scratch, label_scratch, feature_scratch;

@@ -36,6 +36,10 @@ typedef struct {
     size_t owner_bytes; /* the memory that the owner's process needs without the tasks */
     size_t task_bytes;  /* about the most that a task takes, or its result */
 
+    /* The most that a healthy rank should need for a task, if they are too few or too unlike to
+     * tell a late one by the others. Otherwise 0. */
+    double usual_seconds;
+
     /* May be called at any time, and again for each further copy of a task. */
     void (*order)(void *user, size_t task, buffer *order);
     covey_status (*take)(void *user, size_t task, cursor result, covey_error *error);
