@@ -7,6 +7,7 @@
 #include "src/train/distributed/distributed.h"
 #include "src/train/errands.h"
 #include "src/train/feature_stage.h"
+#include "src/train/fit_shards.h"
 #include "src/train/fitting.h"
 #include "src/train/memory_budget.h"
 #include "src/train/out_of_fold.h"
@@ -74,7 +75,7 @@ static covey_status adopt_budget(training_data *data, memory_budget budget, cove
     data->may_copy = budget.may_copy;
     data->room = budget.room;
     data->spare_bytes = budget.spare;
-    return training_data_start_cache(data, budget.cache, error);
+    return fit_shards_start(data, budget.cache, error);
 }
 
 static covey_status learn_of_data(void *state, cursor setup, buffer *reply, covey_error *error)
@@ -96,13 +97,21 @@ static covey_status learn_of_data(void *state, cursor setup, buffer *reply, cove
     return adopt_budget(&self->data, budget_of_rank(self->context, &terms), error);
 }
 
+static covey_status set_up_fits(void *state, cursor setup, buffer *reply, covey_error *error)
+{
+    training *self = state;
+    TRY(learn_of_data(self, setup, reply, error));
+    fit_shards_share(&self->data, self->context->depot);
+    return COVEY_OK;
+}
+
 static covey_status fit_member(void *state, const task_call *call, covey_error *error)
 {
     return fit_task_run(&((training *)state)->data, NULL, call, error);
 }
 
 /* The data that it opens stays open for the later stages. */
-static const stage_kind fit_stage = {"fit", learn_of_data, fit_member, NULL};
+static const stage_kind fit_stage = {"fit", set_up_fits, fit_member, NULL};
 
 static void explain_missing_folds(const training *self)
 {

@@ -7,9 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each has four mappings, and a process may have about 65000. */
-enum { MOST_CACHED_SHARDS = 4096 };
-
 static covey_status gather_hold_out(training_data *data, const char *source, arena *passing,
                                     covey_error *error)
 {
@@ -88,19 +85,13 @@ covey_status training_data_read_setup(training_data *data, cursor *setup, covey_
     return *hold_out ? training_data_open_hold_out(data, hold_out, data->source, error) : COVEY_OK;
 }
 
-static training_shard view_with_record(const training_data *data, size_t index,
-                                       const uint8_t *record)
+training_shard training_data_view_shard(const training_data *data, size_t index)
 {
+    const uint8_t *record = data->labels.bytes + index * label_record_size(&data->table);
     training_shard shard;
     label_record_view(record, &data->table, index, &shard.labels, &shard.folds, &shard.marks);
     shard.rows = labels_attach(&data->design, &data->table, index, &shard.labels);
     return shard;
-}
-
-training_shard training_data_view_shard(const training_data *data, size_t index)
-{
-    return view_with_record(data, index,
-                            data->labels.bytes + index * label_record_size(&data->table));
 }
 
 covey_status training_data_borrow_shard(const training_data *data, size_t index,
@@ -123,64 +114,9 @@ void training_data_vacate(training_data *data)
     training_data_drop_pages(data);
 }
 
-typedef struct {
-    training_shard shard; /* first, since fits take the content for it */
-    file_window labels, cells[SHARD_FORM_COUNT];
-} cached_shard;
-
 size_t training_data_shard_bytes(const training_data *data)
 {
     return prepared_shard_bytes(&data->table, data->forms) + label_record_size(&data->table);
-}
-
-static shard_bytes measure_shard(void *data, size_t index)
-{
-    (void)index;
-    size_t bytes = training_data_shard_bytes(data);
-    return (shard_bytes){.held = bytes, .read = bytes};
-}
-
-static void evict_shard(void *data, size_t index, void *content)
-{
-    (void)data;
-    (void)index;
-    cached_shard *cached = content;
-    window_close(&cached->labels);
-    for (size_t form = 0; form < SHARD_FORM_COUNT; form++)
-        window_close(&cached->cells[form]);
-    free(cached);
-}
-
-/* A lone shard is never loaded ahead of its fit, which may as well read only what it touches. */
-static covey_status map_shard(const training_data *data, size_t index, cached_shard *cached,
-                              covey_error *error)
-{
-    size_t size = label_record_size(&data->table);
-    unsigned fetched = data->table.shard_count > 1 ? data->forms : 0;
-    TRY(prepared_verify_shard(&data->table, index, error));
-    TRY(window_open(&cached->labels, &data->label_file, index * size, size, true, error));
-    cached->shard = view_with_record(data, index, cached->labels.bytes);
-    return prepared_map_shard(&data->table, index, fetched, cached->cells, &cached->shard.rows.rows,
-                              error);
-}
-
-static covey_status load_shard(void *data, size_t index, void **content, covey_error *error)
-{
-    *content = calloc(1, sizeof(cached_shard));
-    if (!*content)
-        return NO_MEMORY(error);
-    covey_status status = map_shard(data, index, *content, error);
-    if (status != COVEY_OK)
-        evict_shard(data, index, *content);
-    return status;
-}
-
-covey_status training_data_start_cache(training_data *data, size_t capacity, covey_error *error)
-{
-    shard_source source = {data->table.shard_count, measure_shard, load_shard, evict_shard, data};
-    size_t most = size_product(MOST_CACHED_SHARDS, training_data_shard_bytes(data));
-    data->cache_bytes = size_min(capacity, most);
-    return shard_cache_create(source, data->cache_bytes, &data->cache, error);
 }
 
 covey_status training_data_join_labels(const training_data *data, arena *memory,

@@ -94,9 +94,6 @@ covey_status training_data_open_labels(training_data *data, const char *path, co
 /* What a shard and its labels come to hold while fits use them. */
 size_t training_data_shard_bytes(const training_data *data);
 
-/* Sets up `cache`, for fits. */
-covey_status training_data_start_cache(training_data *data, size_t capacity, covey_error *error);
-
 /* A view of a shard outside the cache. What is read through it stays resident until
  * training_data_drop_pages(). These three are safe from several threads. */
 training_shard training_data_view_shard(const training_data *data, size_t index);
