@@ -44,7 +44,7 @@ test_any_ranks_predict_the_same_bytes_and_warn_once() {
     large_table 70000 30000 >new.csv
     local mode job=(predict model.h5 new.csv --keep id --keep note --threads 1 --no-trace)
     covey "${job[@]}" -o - >one.csv 2>one.err
-    (($(grep -c 'has drifted\|"=a030000" is written\|new.csv:60016: .*"s7"' one.err) == 3))
+    (($(grep -c '"x" has drifted\|"=a030000" is written\|new.csv:60016: .*"s7"' one.err) == 3))
     for mode in data model; do
         covey_on 3 "${job[@]}" --mode $mode -o three.csv 2>three.err
         cmp one.csv three.csv
