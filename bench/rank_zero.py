@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """The bytes of messages through rank 0 in the tightly coupled jobs, on 8 and on 64 ranks of one
-machine, for each round.
+machine, for each step, or each tree.
 
     make bench/resident_rounds && bench/rank_zero.py BUILD/covey BUILD/bench/resident_rounds
 
@@ -9,7 +9,6 @@ any job's bytes more than double.
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -50,14 +49,15 @@ def write_table(path: Path, rows: int, columns: int, classes: int) -> Path:
 
 def list_jobs(arguments: argparse.Namespace, scratch: Path) -> list[Job]:
     narrow = write_table(scratch / "narrow.h5", 100_000, 50, 2)
-    wide = write_table(scratch / "wide.h5", 10_000, 1_000, 10)
+    batch = write_table(scratch / "batch.h5", 4_096, 50, 2)
+    wide = write_table(scratch / "wide.h5", 5_000, 1_000, 10)
     matrix = scratch / "A.h5"
     with h5py.File(matrix, "w") as file:
         file["A"] = np.random.default_rng(0).uniform(-1, 1, (2048, 2048))
 
     def train(table: Path, member: str) -> Callable[[int], Command]:
         return lambda rounds: (
-            arguments.covey, "train", table, "--target", "y", "--task", "classification", "--folds",
+            arguments.covey, "train", table, "--target", "y", "--task", "classify", "--folds",
             1, "--member", member.format(rounds), "--threads", 1, "--quiet", "--no-history",
             "--no-trace", "-o", scratch / "model.h5")
 
@@ -67,7 +67,7 @@ def list_jobs(arguments: argparse.Namespace, scratch: Path) -> list[Job]:
     linear = "linear:span=all,tolerance=0,iterations={}"
     return [
         Job("`mlp:span=all`, 512 × 512",
-            train(narrow, "mlp:span=all,hidden=512x512,batch=50000,patience=0,epochs={}"), 3),
+            train(batch, "mlp:span=all,hidden=512x512,batch=4096,patience=0,epochs={}"), 13),
         Job("`linear:span=all`, 1,000 columns, 10 classes", train(wide, linear), 30),
         Job("`linear:span=all`, 50 columns, 2 classes", train(narrow, linear), 30),
         Job("`gbt:span=all`, 50 columns", train(narrow, "gbt:span=all,patience=0,trees={}"), 10),
@@ -84,6 +84,12 @@ def root_bytes(arguments: argparse.Namespace, scratch: Path, ranks: int, command
     return float(min(np.loadtxt(tally).tolist())[1])
 
 
+def bytes_in_a_round(arguments: argparse.Namespace, scratch: Path, ranks: int, job: Job) -> float:
+    short, long = (root_bytes(arguments, scratch, ranks, job.command(FEW_ROUNDS + extra))
+                   for extra in (0, job.rounds))
+    return (long - short) / job.rounds
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -97,14 +103,12 @@ def main() -> int:
     passed = True
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        subprocess.run([arguments.mpicc, "-shared", "-fPIC", Path(__file__).with_name("count-bytes.c"),
-                        "-o", scratch / "count-bytes.so"], check=True)
+        counter = Path(__file__).with_name("count-bytes.c")
+        run(arguments.mpicc, "-shared", "-fPIC", counter, "-o", scratch / "count-bytes.so")
         for job in list_jobs(arguments, scratch):
             if arguments.only not in job.name:
                 continue
-            few, many = ((root_bytes(arguments, scratch, ranks, job.command(FEW_ROUNDS + job.rounds))
-                          - root_bytes(arguments, scratch, ranks, job.command(FEW_ROUNDS)))
-                         / job.rounds for ranks in RANKS)
+            few, many = (bytes_in_a_round(arguments, scratch, ranks, job) for ranks in RANKS)
             print(f"| {job.name} | {few / 1e3:,.0f} kB | {many / 1e3:,.0f} kB | {many / few:.1f} |",
                   flush=True)
             passed = passed and many <= MOST_GROWTH * few
