@@ -181,6 +181,7 @@ static covey_status write_archive(const file *target, const archive_format *form
                               .shape = {1},
                               .data = manifest_text};
     TRY(check_room(target, &manifest, arrays, count, error));
+    TRY(file_check_named(target, error)); /* HDF5 opens it by name, and empties it */
     TRY(write_skeleton(target->path, format, &manifest, arrays, count, error));
     TRY(fill_array(target, &manifest, error));
     for (size_t i = 0; i < count; i++)

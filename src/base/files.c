@@ -146,11 +146,31 @@ file file_take(file *source)
     return taken;
 }
 
+static bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool has_its_name(const file *opened)
+{
+    struct stat held, named;
+    return fstat(opened->descriptor, &held) == 0 && stat(opened->path, &named) == 0 &&
+           is_same_inode(&held, &named);
+}
+
+covey_status file_check_named(const file *opened, covey_error *error)
+{
+    if (has_its_name(opened))
+        return COVEY_OK;
+    return FAIL(error, COVEY_FAILED, "%s was removed, or another job has taken it over",
+                opened->path);
+}
+
 void file_release(file *opened)
 {
     if (!opened->path)
         return;
-    if (opened->temporary)
+    if (opened->temporary && has_its_name(opened))
         unlink(opened->path);
     close(opened->descriptor);
     free(opened->path);
@@ -175,22 +195,10 @@ covey_status file_check_shared(const char *path, covey_error *error)
                      path);
 }
 
-static bool is_same_inode(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 bool file_is_same(const char *path, const char *other)
 {
     struct stat a, b;
     return stat(path, &a) == 0 && stat(other, &b) == 0 && is_same_inode(&a, &b);
-}
-
-static bool has_its_name(const file *opened)
-{
-    struct stat held, named;
-    return fstat(opened->descriptor, &held) == 0 && stat(opened->path, &named) == 0 &&
-           is_same_inode(&held, &named);
 }
 
 /* Some Lustre and NFS mounts have no locks; the job then runs unprotected. The last holder may have
@@ -213,7 +221,8 @@ static covey_status open_partial(output_file *output, const char *path, int flag
         return COVEY_OK;
     if (!is_open && errno != EEXIST)
         return BAD_INPUT(error, "cannot write %s: %s", path, strerror(errno));
-    if (!is_open || !lock_partial(&output->partial))
+    bool is_seized = output->takes_over && !(flags & O_CREAT);
+    if (!is_open || !(is_seized || lock_partial(&output->partial)))
         return BAD_INPUT(error, "another job is writing %s. Wait for it, or choose another output.",
                          path);
     output->partial.temporary = true;
@@ -252,11 +261,8 @@ covey_status output_commit(output_file *output, covey_error *error)
     io_clock_start();
     int flushed = fsync(output->partial.descriptor);
     io_clock_stop();
-    if (flushed == 0 && !has_its_name(&output->partial)) {
-        output->partial.temporary = false;
-        return FAIL(error, COVEY_FAILED, "%s was removed, or another job has taken it over",
-                    output->partial.path);
-    }
+    if (flushed == 0)
+        TRY(file_check_named(&output->partial, error));
     if (flushed != 0 || rename(output->partial.path, output->target) != 0)
         return FAIL(error, COVEY_FAILED, "cannot write %s: %s", output->target, strerror(errno));
     output->partial.temporary = false;

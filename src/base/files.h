@@ -12,7 +12,7 @@
 typedef struct {
     char *path;
     int descriptor;
-    bool temporary;   /* removed on release */
+    bool temporary;   /* removed on release, unless its name has passed to another file */
     file_stamp stamp; /* as it was when it was opened for reading */
 } file;
 
@@ -23,6 +23,10 @@ covey_status file_join(file *opened, const char *path, covey_error *error);
 
 /* Fails if the content has changed since it was opened, whatever has become of its name. */
 covey_status file_check_unchanged(const file *opened, covey_error *error);
+
+/* Fails if its name has passed to another file. A job that may have been taken over while it was
+ * frozen asks this of its partial output, just before it acts on a name. */
+covey_status file_check_named(const file *opened, covey_error *error);
 
 /* A new temporary file, whose name is `stem` followed by `ending`. One that a killed job left is
  * replaced, so the stem must be the caller's alone: a claimed output, or another scratch file. */
@@ -71,6 +75,7 @@ typedef struct {
     /* Set before the claim, if at all. */
     const readership *allowed; /* borrowed; NULL for everyone */
     bool is_public;            /* a new one is readable by all, whatever the umask */
+    bool takes_over;           /* from a job that holds the path, which then can't commit */
 } output_file;
 
 /* Claims `path` by creating and locking "PATH.partial". It fails at once if the path can't be

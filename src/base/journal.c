@@ -7,8 +7,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 static const double FLUSH_DELAY = 1; /* so that one wait for the disk serves many records */
@@ -162,6 +164,12 @@ static void free_writer(journal_writer *writer)
     free(writer);
 }
 
+/* A writer's lock only tells a later one that it lives. Some mounts have no locks. */
+static bool lock_for_writing(int descriptor)
+{
+    return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
 /* Takes `descriptor`, which is negative if open() has just failed. */
 static covey_status start_writer(journal_writer **started, const char *path, int descriptor,
                                  journal_mark end, covey_error *error)
@@ -197,6 +205,7 @@ covey_status journal_create(journal_writer **created, const char *path,
     unlink(path);
     int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     TRY(start_writer(created, path, descriptor, mark_after(&header), error));
+    lock_for_writing(descriptor);
     if (granted)
         permissions_grant(granted, NULL, descriptor);
     covey_status status = file_write(&(*created)->target, 0, &header, sizeof header, error);
@@ -214,13 +223,44 @@ static void cut_off_tail(const journal_writer *writer)
         continue;
 }
 
+static covey_status copy_records(const journal_reader *reader, const file *copy, covey_error *error)
+{
+    char block[1 << 16];
+    for (uint64_t at = 0; at < reader->reached.offset; at += sizeof block) {
+        size_t size = size_min(sizeof block, reader->reached.offset - at);
+        TRY(file_read(&reader->source, at, block, size, error));
+        TRY(file_write(copy, at, block, size, error));
+    }
+    return fsync(copy->descriptor) == 0 ? COVEY_OK : write_failure(copy->path, errno, error);
+}
+
+static covey_status replace_by_copy(const journal_reader *reader, covey_error *error)
+{
+    const char *path = reader->source.path;
+    file copy = {0};
+    TRY(file_create_scratch(&copy, path, JOURNAL_COPY_ENDING, error));
+    permissions granted = permissions_of(path);
+    permissions_grant(&granted, NULL, copy.descriptor);
+    covey_status status = copy_records(reader, &copy, error);
+    if (status == COVEY_OK && rename(copy.path, path) != 0)
+        status = write_failure(path, errno, error);
+    file_release(&copy);
+    return status;
+}
+
 covey_status journal_extend(journal_writer **extended, const journal_reader *reader,
                             covey_error *error)
 {
     *extended = NULL;
     const char *path = reader->source.path;
     int descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (descriptor >= 0 && !lock_for_writing(descriptor)) {
+        close(descriptor);
+        TRY(replace_by_copy(reader, error));
+        descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    }
     TRY(start_writer(extended, path, descriptor, reader->reached, error));
+    lock_for_writing(descriptor);
     cut_off_tail(*extended);
     return COVEY_OK;
 }

@@ -1,7 +1,7 @@
 /* An append-only log of checksummed records, for what must survive a kill. Whatever is cut off or
  * damaged, a reader gets the records before that, and no others. docs/formats.md has the layout.
  *
- * Nothing here locks: the caller must have the path to itself while it writes.
+ * The caller must have the path to itself while it writes.
  */
 #ifndef COVEY_BASE_JOURNAL_H
 #define COVEY_BASE_JOURNAL_H
@@ -13,6 +13,9 @@ typedef struct {
     char name[12];    /* of what the records hold, padded with zeros */
     uint32_t version; /* of their layout; only this one is read */
 } journal_format;
+
+#define JOURNAL_COPY_ENDING \
+    ".next" /* of such a copy as journal_extend() makes, until it is whole */
 
 /* Where a record ends. Each checksum goes on from the last, so records can't change places. */
 typedef struct {
@@ -48,7 +51,9 @@ covey_status journal_create(journal_writer **created, const char *path,
                             const journal_format *format, const permissions *granted,
                             covey_error *error);
 
-/* Goes on after the last record that `reader` gave, of at least one, and cuts off the rest. */
+/* Goes on after the last record that `reader` gave, of at least one, and cuts off the rest. If an
+ * earlier writer still lives, as a frozen job's does, a copy takes the name and leaves it behind.
+ */
 covey_status journal_extend(journal_writer **extended, const journal_reader *reader,
                             covey_error *error);
 

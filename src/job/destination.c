@@ -1,5 +1,6 @@
 #include "src/job/destination.h"
 
+#include "src/base/journal.h"
 #include "src/base/sizes.h"
 #include "src/job/leftovers.h"
 #include "src/job/path_guard.h"
@@ -16,8 +17,13 @@ static void note_temporaries(const destination *claimed, const char *path)
 }
 
 /* All that any kind of job writes or removes beside each of its files. */
-static const char *const beside_output[] = {".partial", ".partial.spill", ".table.scratch.spill",
-                                            ".journal", SIGNPOST_ENDING,  SCRATCH_ENDINGS,
+static const char *const beside_output[] = {".partial",
+                                            ".partial.spill",
+                                            ".table.scratch.spill",
+                                            ".journal",
+                                            (".journal" JOURNAL_COPY_ENDING),
+                                            SIGNPOST_ENDING,
+                                            SCRATCH_ENDINGS,
                                             NULL};
 static const char *const beside_oof[] = {".partial", NULL};
 static const char *const beside_trace[] = {".partial", TRACE_LOG_ENDING, NULL};
@@ -26,13 +32,15 @@ static const char *const beside_metrics[] = {".partial", PUBLISHER_ENDING, NULL}
 /* Each is NULL if it is not wanted. */
 typedef struct {
     const char *output, *oof, *trace, *metrics;
+    bool are_taken_over;
 } job_paths;
 
 static job_paths paths_with_telemetry(destination *claimed, const covey_options *options)
 {
     job_paths paths = {.output = options->output,
                        .oof = claimed->kind == FILE_MODEL ? options->oof : NULL,
-                       .metrics = claimed->eye ? options->prometheus : NULL};
+                       .metrics = claimed->eye ? options->prometheus : NULL,
+                       .are_taken_over = options->take_over};
     if (!options->no_trace && options->trace)
         paths.trace = options->trace;
     else if (!options->no_trace && options->output)
@@ -75,6 +83,8 @@ static covey_status claim_paths(destination *claimed, job_paths paths, covey_err
     TRY(paths_check(planned, COUNT_OF(planned), &claimed->inputs, error));
     claimed->output.allowed = claimed->oof.allowed = claimed->trace.allowed =
         &claimed->inputs.readers;
+    claimed->output.takes_over = claimed->oof.takes_over = claimed->trace.takes_over =
+        claimed->metrics.takes_over = paths.are_taken_over;
     if (paths.output) {
         TRY(output_claim(&claimed->output, paths.output, error));
         leftovers_reclaim(&claimed->output, &claimed->memory);
@@ -94,14 +104,24 @@ covey_status destination_claim_trace(destination *claimed, const covey_options *
     return claim_paths(claimed, paths_with_telemetry(claimed, options), error);
 }
 
+static const char *folder_of(const char *path, arena *memory)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? arena_printf(memory, "%.*s.", (int)(slash + 1 - path), path) : ".";
+}
+
+/* A job that was taken over may wake, and make scratch files under the output's name. */
 static covey_status choose_scratch_stem(destination *claimed, const covey_options *options,
                                         covey_error *error)
 {
-    if (options->output && !options->scratch) {
+    if (options->output && !options->scratch && !options->take_over) {
         claimed->scratch_stem = claimed->output.target;
         return COVEY_OK;
     }
-    const char *folder = options->scratch ? options->scratch : ".";
+    const char *folder =
+        options->scratch ? options->scratch : folder_of(claimed->output.target, &claimed->memory);
+    if (!folder)
+        return NO_MEMORY(error);
     TRY(file_create_unique(&claimed->scratch_anchor, folder, error));
     claimed->scratch_stem = claimed->scratch_anchor.path;
     if (options->output)
@@ -126,7 +146,8 @@ covey_status destination_claim(destination *claimed, const covey_options *option
                                covey_error *error)
 {
     job_paths paths =
-        traced ? paths_with_telemetry(claimed, options) : (job_paths){.output = options->output};
+        traced ? paths_with_telemetry(claimed, options)
+               : (job_paths){.output = options->output, .are_taken_over = options->take_over};
     TRY(claim_paths(claimed, paths, error));
     TRY(choose_scratch_stem(claimed, options, error));
     note_all_temporaries(claimed);
@@ -160,10 +181,10 @@ void destination_release(destination *claimed)
 {
     if (claimed->context)
         context_forget_temporaries(claimed->context);
-    file_release(&claimed->scratch_anchor);
-    if (claimed->signpost)
+    if (claimed->signpost && file_is_same(claimed->signpost, claimed->scratch_anchor.path))
         unlink(claimed->signpost);
     claimed->signpost = NULL;
+    file_release(&claimed->scratch_anchor);
     output_release(&claimed->metrics);
     output_release(&claimed->trace);
     output_release(&claimed->oof);

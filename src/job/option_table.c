@@ -251,6 +251,8 @@ static const option_row rows[] = {
      SETS(SIZE, memory_limit)},
     {"scratch", "DIR", "a shared folder for scratch files; the output's by default",
      SETS(PATH, scratch)},
+    {"take-over", NULL, "take the outputs from a frozen job that still holds them",
+     SETS(SWITCH, take_over)},
     {"trace", "FILE", "where the telemetry goes; beside the output by default", SETS(PATH, trace)},
     {"no-trace", NULL, "write no telemetry", SETS(SWITCH, no_trace)},
     {"counters", "LIST",
@@ -263,6 +265,7 @@ static const option_row rows[] = {
     {"threads", "N", "threads that parse on each rank; its share of the cores by default", AGAIN},
     {"memory", "SIZE", "the most that a rank may hold, such as 512M", AGAIN},
     {"scratch", "DIR", "where rows wait between the passes; the output's folder by default", AGAIN},
+    {"take-over", AGAIN},
 
     {HEADING("Choosing a code", "plan")},
     {"workers", AGAIN},

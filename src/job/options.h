@@ -15,7 +15,7 @@ struct covey_options {
     read_options reading;
     atomic_bool is_stopped; /* what `reading.stop` asks, outside a job */
     const char *output, *scratch, *trace;
-    bool no_trace, raw_text;
+    bool no_trace, raw_text, take_over;
     uint64_t threads;
 
     const char *target, *task, *weight, *group, *valid, *preset, *update;

@@ -218,6 +218,7 @@ covey_status fit_journal_open(fit_journal **opened, const output_file *output,
         return COVEY_OK;
     job_identity identity;
     TRY(job_identify(data, &identity, error));
+    TRY(file_check_named(&output->partial, error));
     arena memory = {0};
     const char *path = arena_printf(&memory, "%s.journal", output->target);
     fit_journal *journal = ARENA_ARRAY(&memory, fit_journal, 1);

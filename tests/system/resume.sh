@@ -138,6 +138,31 @@ test_a_second_job_is_refused_and_touches_nothing() {
     expect_only_the_model
 }
 
+# Each wakes in turn. The first has fits left to journal, and a model to write.
+test_a_job_that_was_taken_over_can_spoil_nothing() {
+    prepare
+    start_until_fits 2 1 --threads 1
+    local first=$! frozen kept
+    frozen=$(<pid.0)
+    signal_ranks STOP 0
+    await is_stopped "$frozen"
+    kept=$(journalled_fits model.h5.journal | wc -l)
+    mv stderr first.log
+    start_until_fits $((kept + 2)) 1 --threads 1 --take-over
+    signal_ranks STOP 0
+    await is_stopped "$(<pid.0)"
+    cksum model.h5.* model.trace.h5.partial covey-scratch* >before
+    kill -CONT "$frozen"
+    if wait $first; then fail "The first job succeeded."; fi
+    expect_text first.log 'another job has taken it over'
+    cksum model.h5.* model.trace.h5.partial covey-scratch* | diff before -
+    [[ ! -e model.h5 ]]
+    signal_ranks CONT 0
+    wait $!
+    expect_only_the_model
+    [[ -z $(compgen -G 'covey-scratch*') ]]
+}
+
 test_the_next_run_reclaims_a_scratch_folder() {
     prepare
     mkdir scratch
