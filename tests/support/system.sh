@@ -32,7 +32,7 @@ skip() {
 
 # Gives up on one test for want of something. Unlike skip, it does so in CI too.
 not_run() {
-    echo "$*" >"$scratch/not-run"
+    echo "$*" >"$record_of_test.not-run"
     exit 0
 }
 
@@ -220,38 +220,48 @@ examples_of() {
 # A wait in vain has its cause in what the job in the background said.
 explain_failure() {
     local file
-    uniq "$scratch/log" | tail -n 40
+    uniq "$1.log" | tail -n 40
     for file in "$1"/{job.log,stderr}; do
         [[ ! -s $file ]] || tail --verbose -n 15 "$file"
     done
 }
 
+# run_test NAME: prints its verdict in one piece, and marks a failure with a file.
+run_test() {
+    local status started=$SECONDS record_of_test=$scratch/$1
+    mkdir "$scratch/$1"
+    (
+        set -eE
+        trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: status $? from $BASH_COMMAND" >&2' ERR
+        cd "$scratch/$1"
+        "$1"
+    ) >"$record_of_test.log" 2>&1
+    status=$?
+    if [[ -e $record_of_test.not-run ]]; then
+        echo "not run $1: $(<"$record_of_test.not-run")"
+    elif ((status == 0)); then
+        echo "ok      $1 ($((SECONDS - started)) s)"
+    else
+        printf 'FAILED  %s\n%s\n' "$1" "$(explain_failure "$scratch/$1" | sed 's/^/        /')"
+        touch "$scratch/failed"
+    fi
+}
+
+# A script whose tests mostly wait may set `side_by_side` to how many run at a time.
 run_tests() {
-    local name status verdict=0 started
+    local name running=0
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     set +e # within a condition, bash would not stop a test at its first failing command
     for name in $(compgen -A function test_ | grep -E "${COVEY_TEST_FILTER:-}"); do
-        mkdir "$scratch/$name"
-        started=$SECONDS
-        (
-            set -eE
-            trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: status $? from $BASH_COMMAND" >&2' ERR
-            cd "$scratch/$name"
-            "$name"
-        ) >"$scratch/log" 2>&1
-        status=$?
-        if [[ -e $scratch/not-run ]]; then
-            echo "not run $name: $(<"$scratch/not-run")"
-            rm "$scratch/not-run"
-        elif ((status == 0)); then
-            echo "ok      $name ($((SECONDS - started)) s)"
-        else
-            echo "FAILED  $name"
-            explain_failure "$scratch/$name" | sed 's/^/        /'
-            verdict=1
+        if [[ -z ${side_by_side:-} ]]; then
+            run_test "$name"
+            continue
         fi
+        ((++running <= side_by_side)) || wait -n
+        run_test "$name" &
     done
+    ((running == 0)) || wait
     [[ -n ${name:-} ]] || fail "No test ran."
-    return "$verdict"
+    [[ ! -e $scratch/failed ]]
 }

@@ -5,6 +5,7 @@ source "$COVEY_SOURCE/tests/support/system.sh"
 
 # Jobs here would run for hours, so a stop that is not heeded meets this limit.
 time_limit=40
+side_by_side=2
 endless=(--member 'mlp:hidden=32,epochs=100000,patience=0')
 
 has_used_time() {
