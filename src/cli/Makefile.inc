@@ -16,6 +16,8 @@ covey_SOURCES += \
 	src/cli/info.c \
 	src/cli/input_faults.c \
 	src/cli/input_faults.h \
+	src/cli/launcher.c \
+	src/cli/launcher.h \
 	src/cli/lifeline.c \
 	src/cli/lifeline.h \
 	src/cli/listings.c \
@@ -29,6 +31,8 @@ covey_SOURCES += \
 	src/cli/plan.c \
 	src/cli/predict.c \
 	src/cli/report.c \
+	src/cli/roll_call.c \
+	src/cli/roll_call.h \
 	src/cli/serve.c \
 	src/cli/session.c \
 	src/cli/session.h \
@@ -36,4 +40,6 @@ covey_SOURCES += \
 	src/cli/status_file.h \
 	src/cli/stopping.c \
 	src/cli/stopping.h \
-	src/cli/train.c
+	src/cli/train.c \
+	src/cli/watchdog.c \
+	src/cli/watchdog.h

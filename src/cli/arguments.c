@@ -159,6 +159,7 @@ static covey_status read_flags(arguments *parsed, invocation *call, covey_error 
     }
     call->output = value_of(parsed, "output");
     call->status_file = value_of(parsed, "status-file");
+    call->scratch = value_of(parsed, "scratch");
     call->json = value_of(parsed, "json") != NULL;
     call->quiet = value_of(parsed, "quiet") != NULL;
     call->help = value_of(parsed, "help") != NULL;

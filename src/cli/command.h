@@ -12,8 +12,8 @@ typedef struct {
     const char **operands;
     size_t operand_count;
     covey_options *options;
-    const char *output; /* NULL when not given, as is the next */
-    const char *status_file;
+    const char *output; /* NULL when not given, as are the next two */
+    const char *status_file, *scratch;
     bool json, quiet, help;
     covey_table *table;     /* of `table_operand`; only the root has it */
     covey_context *context; /* for distributed commands, as is the next */

@@ -21,7 +21,12 @@ static struct {
     unsigned seconds;
 } patience;
 
-static atomic_bool all_have_gathered;
+static atomic_bool mpi_is_up, all_have_gathered;
+
+void ending_may_use_mpi(void)
+{
+    mpi_is_up = true;
+}
 
 bool ending_is_under_way(void)
 {
@@ -38,10 +43,17 @@ static void be_killed_in(unsigned seconds)
 }
 
 /* MPICH ends a lone rank without a word to its mpiexec, which after a signal then reports 0. */
-static bool tell_launcher_of_lone_rank(int exit_status)
+static bool is_lone_rank(void)
 {
-    const char *size = getenv("PMI_SIZE"), *descriptor = getenv("PMI_FD");
-    return getenv("MPI_LOCALNRANKS") && size && strcmp(size, "1") == 0 && descriptor &&
+    const char *size = getenv("PMI_SIZE");
+    return getenv("MPI_LOCALNRANKS") && size && strcmp(size, "1") == 0;
+}
+
+/* In the words of PMI. Launchers that speak PMIx end the job when a rank exits unannounced. */
+static bool tell_launcher(int exit_status)
+{
+    const char *descriptor = getenv("PMI_FD");
+    return descriptor &&
            dprintf((int)strtol(descriptor, NULL, 10), "cmd=abort exitcode=%d\n", exit_status) > 0;
 }
 
@@ -54,9 +66,10 @@ void ending_abort(int exit_status)
         nanosleep(&moment, NULL);
     nanosleep(&moment, NULL);
     be_killed_in(PATIENCE_SECONDS);
-    if (tell_launcher_of_lone_rank(exit_status))
+    if ((!mpi_is_up || is_lone_rank()) && tell_launcher(exit_status))
         sleep(PATIENCE_SECONDS / 2); /* it ends us */
-    MPI_Abort(MPI_COMM_WORLD, exit_status);
+    if (mpi_is_up)
+        MPI_Abort(MPI_COMM_WORLD, exit_status);
     _exit(exit_status);
 }
 

@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* Call it once MPI has started. */
+void ending_may_use_mpi(void);
+
 /* Collective, and the last use of MPI. The other ranks wait for the root as long as it takes, so
  * none exits before it has had its say. If one doesn't come, the root aborts with `exit_status`. */
 void ending_finalize(int exit_status);

@@ -1,14 +1,13 @@
 #include "src/cli/lifeline.h"
 
-#include "src/cli/console.h"
 #include "src/cli/ending.h"
+#include "src/cli/launcher.h"
+#include "src/cli/roll_call.h"
+#include "src/cli/watchdog.h"
 
 #include <errno.h>
 #include <netdb.h>
-#include <netinet/tcp.h>
-#include <pthread.h>
-#include <signal.h>
-#include <stdatomic.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,84 +15,134 @@
 /* One would do, but it may be frozen or dead itself. */
 enum { WATCHERS = 3 };
 
-enum { HOST_BYTES = 256, TAG = 0, RETRY_SECONDS = 5, PROBE_AFTER_SECONDS = 30 };
+enum { TAG = 0, LONGEST_PAUSE_MILLISECONDS = 1000 };
 
 /* Each watcher lets the launcher, and the watchers before it, end the job first. */
-enum { TURN_SECONDS = 2 };
-
-enum { MEETING_MINUTES = 10 };
+enum { HEAD_START_SECONDS = 1, TURN_SECONDS = 2 };
 
 typedef struct {
-    char host[HOST_BYTES];
+    char host[NODE_BYTES], node[NODE_BYTES];
     char port[8]; /* empty if the root could not listen */
 } anchor;
 
+typedef enum { ANSWERED, REFUSED, SILENT } reply;
+
 static struct {
+    int listener; /* the root's; the rest is a watcher's */
     anchor root;
-    int rank;
-    atomic_bool has_met;
+    int turn;
+    bool has_connected;
 } line;
 
-/* Nothing is ever accepted or read: the kernel alone keeps the connections. */
+/* However a launcher deals out the ranks, one of these is likely to outlive the root's node. */
+static int choose_watchers(int size, int ranks[WATCHERS])
+{
+    const int wanted[WATCHERS] = {1, size / 2, size - 1};
+    int count = 0;
+    for (int i = 0; i < WATCHERS && size > 1; i++)
+        if (count == 0 || wanted[i] > ranks[count - 1])
+            ranks[count++] = wanted[i];
+    return count;
+}
+
+static void *answer_watchers(void *unused)
+{
+    (void)unused;
+    for (;;) {
+        int connection = accept4(line.listener, NULL, NULL, SOCK_CLOEXEC);
+        if (connection >= 0)
+            close(connection);
+        else
+            watchdog_nap(1);
+    }
+    return NULL;
+}
+
 static void listen_at(anchor *here, bool beyond_this_host)
 {
     struct sockaddr_in address = {.sin_family = AF_INET,
                                   .sin_addr.s_addr =
                                       htonl(beyond_this_host ? INADDR_ANY : INADDR_LOOPBACK)};
     socklen_t size = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (listener < 0)
+    line.listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (line.listener < 0)
         return;
-    if (bind(listener, (struct sockaddr *)&address, size) == 0 &&
-        listen(listener, SOMAXCONN) == 0 &&
-        getsockname(listener, (struct sockaddr *)&address, &size) == 0)
+    if (bind(line.listener, (struct sockaddr *)&address, size) == 0 &&
+        listen(line.listener, SOMAXCONN) == 0 &&
+        getsockname(line.listener, (struct sockaddr *)&address, &size) == 0 &&
+        watchdog_start(answer_watchers))
         snprintf(here->port, sizeof here->port, "%d", ntohs(address.sin_port));
     else
-        close(listener);
+        close(line.listener);
 }
 
-static void offer_anchor(const char *host, int watchers)
+static void offer_anchor(const char *host, const int *watchers, int count)
 {
-    bool is_remote[WATCHERS + 1] = {0}, any_is_remote = false;
-    for (int rank = 1; rank <= watchers; rank++) {
-        char theirs[HOST_BYTES];
-        MPI_Recv(theirs, HOST_BYTES, MPI_CHAR, rank, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        is_remote[rank] = strcmp(theirs, host) != 0;
-        any_is_remote |= is_remote[rank];
+    bool is_remote[WATCHERS] = {0}, any_is_remote = false;
+    for (int i = 0; i < count; i++) {
+        char theirs[NODE_BYTES];
+        MPI_Recv(theirs, NODE_BYTES, MPI_CHAR, watchers[i], TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        is_remote[i] = strcmp(theirs, host) != 0;
+        any_is_remote |= is_remote[i];
     }
     anchor here = {0};
+    launcher_own_node(here.node);
     listen_at(&here, any_is_remote);
-    for (int rank = 1; rank <= watchers; rank++) {
-        snprintf(here.host, sizeof here.host, "%s", is_remote[rank] ? host : "127.0.0.1");
-        MPI_Send(&here, sizeof here, MPI_BYTE, rank, TAG, MPI_COMM_WORLD);
+    for (int i = 0; i < count; i++) {
+        snprintf(here.host, sizeof here.host, "%s", is_remote[i] ? host : "127.0.0.1");
+        MPI_Send(&here, sizeof here, MPI_BYTE, watchers[i], TAG, MPI_COMM_WORLD);
     }
 }
 
-/* Returns 0 once a connection that was made has broken, or else why none could be made. */
-static int await_break(const struct addrinfo *root)
+/* The kernel of a frozen process still takes the connection, but only the process closes it. Adds
+ * the time that it waits to `naps`. */
+static reply await_close(int connection, int *naps)
 {
-    int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connection < 0)
-        return errno;
-    /* In case the network loses the news of the break. */
-    setsockopt(connection, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    setsockopt(connection, IPPROTO_TCP, TCP_KEEPIDLE, &(int){PROBE_AFTER_SECONDS}, sizeof(int));
-    int cause = connect(connection, root->ai_addr, root->ai_addrlen) == 0 ? 0 : errno;
-    for (char none; cause == 0 && read(connection, &none, 1) < 0 && errno == EINTR;)
-        continue;
-    close(connection);
-    return cause;
+    struct pollfd news = {.fd = connection, .events = POLLIN};
+    while (*naps < PATIENCE_NAPS && poll(&news, 1, watchdog_nap_milliseconds()) <= 0)
+        ++*naps;
+    char none;
+    ssize_t count = read(connection, &none, 1);
+    if (count < 0 && errno == ECONNREFUSED)
+        return REFUSED;
+    struct sockaddr_in peer;
+    line.has_connected |= count == 0 || (count < 0 && errno == ECONNRESET) ||
+                          getpeername(connection, &peer, &(socklen_t){sizeof peer}) == 0;
+    return count == 0 ? ANSWERED : SILENT;
 }
 
-/* The network can break a connection too, and a firewall can refuse one. But when a port that took
- * one refuses the next, its owner is gone. */
-static bool await_death(const struct addrinfo *root)
+static reply call_root(const struct addrinfo *root, int *naps)
 {
-    if (await_break(root) != 0)
-        return false;
-    for (int cause; (cause = await_break(root)) != ECONNREFUSED;)
-        sleep(cause == 0 ? 1 : RETRY_SECONDS);
-    return true;
+    int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (connection < 0)
+        return ANSWERED; /* this rank's trouble is not the root's */
+    reply heard = SILENT;
+    if (connect(connection, root->ai_addr, root->ai_addrlen) == 0 || errno == EINPROGRESS)
+        heard = await_close(connection, naps);
+    else if (errno == ECONNREFUSED)
+        heard = REFUSED;
+    close(connection);
+    return heard;
+}
+
+/* The network can break or lose a connection, so a call that fails is made again. */
+static reply call_patiently(const struct addrinfo *root)
+{
+    reply heard;
+    for (int naps = 0; (heard = call_root(root, &naps)) == SILENT && naps < PATIENCE_NAPS; naps++)
+        watchdog_nap(1);
+    return heard;
+}
+
+static reply await_trouble(const struct addrinfo *root)
+{
+    int nap = watchdog_nap_milliseconds();
+    for (;;) {
+        reply heard = call_patiently(root);
+        if (heard == REFUSED || (heard == SILENT && watchdog_patience() > 0))
+            return heard;
+        poll(NULL, 0, nap < LONGEST_PAUSE_MILLISECONDS ? nap : LONGEST_PAUSE_MILLISECONDS);
+    }
 }
 
 static void *watch_root(void *unused)
@@ -102,72 +151,38 @@ static void *watch_root(void *unused)
     struct addrinfo *root, wanted = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
     if (getaddrinfo(line.root.host, line.root.port, &wanted, &root) != 0)
         return NULL;
-    bool died = await_death(root);
+    reply heard = await_trouble(root);
     freeaddrinfo(root);
-    if (!died)
+    if (!line.has_connected) /* a firewall can refuse or drop every call */
         return NULL;
-    sleep((unsigned)line.rank * TURN_SECONDS);
+    sleep((unsigned)(HEAD_START_SECONDS + line.turn * TURN_SECONDS));
     if (ending_is_under_way())
         return NULL;
-    fputs("covey: rank 0 has died, perhaps for lack of memory, so the job ends. Run the same "
-          "command again to finish it.\n",
-          stderr);
-    ending_abort(exit_status_of(COVEY_FAILED));
-}
-
-/* Counting naps leaves out the time for which the whole job is suspended. */
-static void *watch_meeting(void *unused)
-{
-    (void)unused;
-    for (int naps = 0; !line.has_met; naps++) {
-        if (naps == MEETING_MINUTES * 60) {
-            fprintf(stderr,
-                    "covey: the ranks have not all started after %d minutes. One may have died: "
-                    "see the launcher's messages.\n",
-                    MEETING_MINUTES);
-            _exit(exit_status_of(COVEY_FAILED));
-        }
-        sleep(1);
-    }
-    return NULL;
-}
-
-static void start_watching(void *(*watch)(void *))
-{
-    sigset_t all, usual;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &usual);
-    pthread_t watcher;
-    if (pthread_create(&watcher, NULL, watch, NULL) == 0)
-        pthread_detach(watcher);
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
-}
-
-void lifeline_begin_meeting(void)
-{
-    start_watching(watch_meeting);
-}
-
-void lifeline_end_meeting(void)
-{
-    line.has_met = true;
+    roll_call_clear();
+    char silence[96];
+    snprintf(silence, sizeof silence, "has not answered for %g s (COVEY_PATIENCE)",
+             watchdog_patience());
+    watchdog_end_job(0, line.root.node,
+                     heard == REFUSED ? "has died, perhaps for lack of memory" : silence);
 }
 
 void lifeline_hold(void)
 {
-    int size;
-    MPI_Comm_rank(MPI_COMM_WORLD, &line.rank);
+    int rank, size, watchers[WATCHERS];
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (size == 1 || line.rank > WATCHERS)
-        return;
-    char host[HOST_BYTES] = {0};
+    int count = choose_watchers(size, watchers);
+    char host[NODE_BYTES] = {0};
     gethostname(host, sizeof host - 1);
-    if (line.rank == 0) {
-        offer_anchor(host, size > WATCHERS ? WATCHERS : size - 1);
-        return;
+    if (rank == 0 && count > 0)
+        offer_anchor(host, watchers, count);
+    for (int turn = 0; turn < count; turn++) {
+        if (rank != watchers[turn])
+            continue;
+        line.turn = turn;
+        MPI_Sendrecv(host, NODE_BYTES, MPI_CHAR, 0, TAG, &line.root, sizeof line.root, MPI_BYTE, 0,
+                     TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        if (*line.root.port)
+            watchdog_start(watch_root);
     }
-    MPI_Sendrecv(host, HOST_BYTES, MPI_CHAR, 0, TAG, &line.root, sizeof line.root, MPI_BYTE, 0, TAG,
-                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    if (*line.root.port)
-        start_watching(watch_root);
 }

@@ -6,8 +6,10 @@
 #include "src/cli/input_faults.h"
 #include "src/cli/lifeline.h"
 #include "src/cli/mpich_segments.h"
+#include "src/cli/roll_call.h"
 #include "src/cli/status_file.h"
 #include "src/cli/stopping.h"
+#include "src/cli/watchdog.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -34,7 +36,7 @@ static covey_status run_job(const command *chosen, invocation *call, covey_error
 #endif
     if (status != COVEY_OK)
         return status;
-    lifeline_end_meeting();
+    roll_call_end();
     mpich_segments_unlink(); /* making the context has heard from every rank */
     input_faults_catch(call);
     stopping_watch(call);
@@ -85,13 +87,16 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
     /* UCX, under MPICH, prints its warnings on standard output, which is for the result alone. */
     int result_stream = dup(STDOUT_FILENO), provided, speaker;
     dup2(STDERR_FILENO, STDOUT_FILENO);
+    status_file_clear(call);
+    covey_status configured = watchdog_configure(parsed == COVEY_OK ? error : NULL);
+    parsed = parsed == COVEY_OK ? configured : parsed;
     if (covey_was_launched())
-        lifeline_begin_meeting();
+        roll_call_begin(call);
     else
         keep_mpi_local();
-    status_file_clear(call);
     stopping_catch_signals();
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    ending_may_use_mpi();
     signal(SIGPIPE, SIG_IGN); /* a reader of the log that goes away must not cost the job */
     lifeline_hold();
     covey_status launched = covey_check_launch(&speaker, parsed == COVEY_OK ? error : NULL);
@@ -104,6 +109,7 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
         dup2(result_stream, STDOUT_FILENO);
     if (status == COVEY_OK)
         status = run_job(chosen, call, error);
+    roll_call_end();
 
     if (!speaker) {
         covey_context_free(call->context);
@@ -115,6 +121,7 @@ int session_run(const command *chosen, invocation *call, covey_status parsed, co
     const char *summary = call->context ? covey_context_summary(call->context) : NULL;
     dup2(streams ? STDERR_FILENO : result_stream, STDOUT_FILENO);
     int exit_status = console_conclude(chosen, call, status, summary, error);
+    roll_call_clear();
     status_file_write(call, exit_status);
     if (launcher_would_hide(status) ||
         (call->context && covey_context_lost_ranks(call->context, NULL) > 0))

@@ -74,6 +74,8 @@ static void end_by_force(const invocation *call)
     fputs("covey: stopped by force. Run the same command again to finish the job.\n", stderr);
     if (call->is_root)
         status_file_write(call, exit_status);
+    else
+        exit_status = status_file_write_for_root(exit_status);
     ending_abort(exit_status);
 }
 

@@ -1,5 +1,9 @@
 /* Preloaded into one rank, it makes that rank go wrong at the moment that MISHAP names:
  *
+ *     in-init            it freezes a second after it has called MPI_Init_thread
+ *     slow-init          that call takes three seconds longer
+ *     in-context         it freezes as it joins the last collective call of covey_context_create
+ *     slow-flush         each flush to the disk takes three seconds
  *     threads            no thread can be started once MPI has been
  *     gathering          it freezes after its last word to the root
  *     before-finalize    it freezes as it enters MPI_Finalize
@@ -12,10 +16,13 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A handle is an int or a pointer, and travels in one register, so this needs no MPI's header. */
 int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided);
 int PMPI_Ibarrier(void *comm, void *request);
+int PMPI_Iallgather(const void *own, int own_count, void *own_type, void *all, int count,
+                    void *type, void *comm, void *request);
 int PMPI_Finalize(void);
 
 static bool mpi_is_up;
@@ -32,8 +39,32 @@ static void freeze_if(const char *mishap)
         raise(SIGSTOP);
 }
 
+static void linger_if(const char *mishap, unsigned seconds)
+{
+    for (unsigned left = is_wanted(mishap) ? seconds : 0; left > 0;)
+        left = sleep(left);
+}
+
+int fsync(int fd)
+{
+    __typeof__(fsync) *flush;
+    *(void **)&flush = dlsym(RTLD_NEXT, "fsync");
+    linger_if("slow-flush", 3);
+    return flush(fd);
+}
+
+int MPI_Iallgather(const void *own, int own_count, void *own_type, void *all, int count, void *type,
+                   void *comm, void *request)
+{
+    freeze_if("in-context");
+    return PMPI_Iallgather(own, own_count, own_type, all, count, type, comm, request);
+}
+
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
+    linger_if("slow-init", 3);
+    linger_if("in-init", 1);
+    freeze_if("in-init");
     int code = PMPI_Init_thread(argc, argv, required, provided);
     mpi_is_up = true;
     return code;
