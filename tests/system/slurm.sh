@@ -6,6 +6,7 @@ source "$COVEY_SOURCE/tests/support/system.sh"
 source "$COVEY_SOURCE/tests/support/python.sh"
 
 enter_slurm
+side_by_side=3
 
 # enqueue SCRIPT ARGUMENT...: prints the job's number. Its output goes to job.log.
 # The scripts must choose their barrier themselves.
@@ -129,7 +130,7 @@ test_a_killed_worker_ends_a_scalapack_product() {
     local job
     make_factors 2400 2400 2400
     make_noting
-    job=$(COVEY=$PWD/noting enqueue matmul A.h5:/A B.h5:/B -o C.h5:/C --code scalapack)
+    job=$(COVEY=$PWD/noting COVEY_RESTARTS=0 enqueue matmul A.h5:/A B.h5:/B -o C.h5:/C --code scalapack)
     await has_opened_factors pid.3
     kill -KILL "$(<pid.3)"
     await is_in_state "$job" FAILED
@@ -139,11 +140,13 @@ has_journalled() {
     [[ -n $(find . -name model.h5.journal -size +1) ]]
 }
 
+resumable=(train.csv --target y --member 'gbt:trees=200,patience=0,count=3')
+
 test_training_requeues_itself_and_resumes() {
-    local job arguments=(train.csv --target y --member 'gbt:trees=200,patience=0,count=6')
+    local job
     make_tables multiclass
-    covey train "${arguments[@]}" -o alone.h5
-    job=$(COVEY_IDLE_REQUEUES=0 enqueue train "${arguments[@]}" --output=model.h5 --json)
+    covey train "${resumable[@]}" -o alone.h5
+    job=$(COVEY_IDLE_REQUEUES=0 enqueue train "${resumable[@]}" --output=model.h5 --json)
     await has_journalled
     warn_and_restart "$job"
     await_end "$job"
@@ -187,35 +190,114 @@ test_ranks_that_were_not_joined_refuse_to_run() {
     [[ ! -e model.h5 ]]
 }
 
-kill_rank_0_and_await_the_end() {
-    kill -KILL "$(<pid.0)"
-    await is_in_state "$1" FAILED
-    uses_open_mpi || # whose plugin in Slurm is quicker
-        [[ $(grep -c '^covey: rank 0 has died' job.log) == 1 ]] || fail "$(<job.log)"
+# Slurm starts no job on a node that has not finished with an earlier one.
+thaw() {
+    [[ -z ${frozen:-} ]] || kill -CONT "${frozen[@]}" || true
+    unset frozen
 }
 
-test_a_killed_rank_0_ends_the_job() {
+# lose_rank_0 COMMAND...: runs the command in the middle of a job, which must deliver all the same.
+lose_rank_0() {
     local job
-    make_tables binary
+    make_tables multiclass
     make_noting
-    job=$(COVEY=$PWD/noting enqueue "${endless[@]}")
-    await is_computing pid.3
-    freeze pid.1
-    kill_rank_0_and_await_the_end "$job"
+    covey train "${resumable[@]}" -o alone.h5
+    job=$(COVEY=$PWD/noting COVEY_PATIENCE=3 enqueue train "${resumable[@]}" -o model.h5 --json)
+    await has_journalled
+    "$@"
+    await grep -q '^{' job.log
+    thaw
+    await_end "$job"
+    cmp alone.h5 model.h5
+    [[ $(scontrol show job "$job") == *Restarts=0* ]]
+    [[ $(echo model.*) == 'model.h5 model.trace.h5' && -z $(find . -name '*covey-*') ]]
+    sed -n '/^{/,$p' job.log >summary.json
+    expect_json summary.json 'any(.tasks[]; .resumed)'
 }
 
-# The others' naps are cut short, and with them the ten minutes.
-test_a_rank_that_dies_before_it_starts_ends_the_job() {
-    $CC -shared -fPIC -o hurry.so -x c - \
-        <<<'int usleep(unsigned); unsigned sleep(unsigned seconds) { return usleep(seconds); }'
-    cat >failing <<SCRIPT
-#!/bin/sh
-[ "\$SLURM_PROCID" != 0 ] || exit 1
-ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=./hurry.so exec "$COVEY" "\$@"
-SCRIPT
+expect_restart_without() {
+    [[ $(grep -c "^covey: rank .*so the job ends" job.log) == 1 ]] || fail "$(<job.log)"
+    expect_text job.log "^covey: rank $1 on $2 has ${3:-not answered}"
+    expect_text job.log "^covey: restarting on the nodes other than $2$"
+}
+
+# With its slurmstepd stopped too, nothing can kill rank 0, which keeps its locks and its CPUs.
+freeze_first_node() {
+    local root
+    root=$(<pid.0)
+    frozen=("$root" "$(($(ps -o ppid= -p "$root")))")
+    trap thaw EXIT
+    kill -STOP "${frozen[@]}"
+}
+
+test_a_job_goes_on_without_the_node_of_a_frozen_rank_0() {
+    lose_rank_0 freeze_first_node
+    expect_restart_without 0 node1
+    expect_json summary.json '.ranks == 3'
+}
+
+kill_rank_0() {
+    kill -KILL "$(<pid.0)"
+}
+
+test_a_job_goes_on_after_the_death_of_rank_0() {
+    lose_rank_0 kill_rank_0
+    if uses_open_mpi; then # whose plugin in Slurm is quicker
+        expect_text job.log '^covey: restarting'
+    else
+        expect_restart_without 0 node1 died
+    fi
+}
+
+# make_failing CONDITION ACTION: a stand-in that does so before it becomes the command.
+make_failing() {
+    printf '#!/bin/sh\nif %s; then %s; fi\nexec "%s" "$@"\n' "$1" "$2" "$COVEY" >failing
     chmod +x failing
-    await is_in_state "$(COVEY=$PWD/failing enqueue "${endless[@]}")" FAILED
-    uses_open_mpi || expect_text job.log 'have not all started'
+    export COVEY_PATIENCE=3
+}
+
+# shellcheck disable=SC2016 # for the rank's shell
+test_predicting_goes_on_without_a_node_that_freezes_as_it_starts() {
+    make_tables binary
+    covey train train.csv --target y -o model.h5 --member tree
+    covey predict model.h5 test.csv -o alone.csv
+    make_failing '[ $SLURM_STEP_ID.$SLURM_PROCID = 0.4 ]' 'kill -STOP $$'
+    await_end "$(COVEY=$PWD/failing sbatch --parsable --ntasks=7 --output=job.log \
+        "$COVEY_SOURCE/jobs/slurm/predict.sbatch" model.h5 test.csv -o spread.csv --json)"
+    expect_restart_without 4 node3
+    expect_text job.log '"ranks": 5'
+    cmp alone.csv spread.csv
+}
+
+# shellcheck disable=SC2016
+test_a_heterogeneous_product_goes_on_without_a_component_and_a_node() {
+    ! uses_open_mpi || not_run "srun may not end: see docs/troubleshooting.md"
+    make_factors 60 50 40
+    make_failing '[ $SLURM_PROCID = 0 ] && [ $SLURM_STEP_ID -lt 2 ]' 'exit 1'
+    await_end "$(COVEY=$PWD/failing enqueue_in_components \
+        "$COVEY_SOURCE/jobs/slurm/matmul.sbatch" A.h5:/A B.h5:/B -o C.h5:/C --json)"
+    expect_text job.log 'restarting on the nodes other than node. node.$'
+    expect_text job.log '"ranks": 2'
+    expect_product
+}
+
+# shellcheck disable=SC2016
+test_restarts_are_bounded_and_may_use_the_only_node() {
+    make_failing '[ $SLURM_PROCID = 1 ]' 'kill -STOP $$'
+    expect_status 75 await_end "$(COVEY=$PWD/failing COVEY_RESTARTS=1 sbatch --parsable --nodes=1 \
+        --ntasks=2 --output=job.log "$COVEY_SOURCE/jobs/slurm/predict.sbatch" a.h5 b.csv -o c.csv)"
+    [[ $(grep -c 'rank 1 on node. has not' job.log) == 2 ]]
+    [[ $(grep -c 'restarting on all nodes' job.log) == 1 ]]
+}
+
+test_the_scripts_share_their_steps() {
+    local script
+    for script in "$COVEY_SOURCE"/jobs/slurm/*.sbatch; do
+        sed -n '/^# From here/,/^# ---/p' "$script" >steps
+        expect_text steps '^run_covey'
+        cksum steps >>sums
+    done
+    [[ $(sort -u sums | wc -l) == 1 ]]
 }
 
 # Rank 0 polls for a second at a point of MPI_Init where a message would crash it.
@@ -246,9 +328,9 @@ SCRIPT
     [[ ! -e to-linger ]] || not_run "this Open MPI starts in another way"
 }
 
-# It is on a host of another name, and is silent for longer than the others would take to give up
-# on it. Then the whole job is suspended.
-test_rank_0_is_waited_for_until_it_dies() {
+# It is on a host of another name, and the first watcher is frozen. The whole job is suspended for
+# longer than the others would take to give up on it.
+test_rank_0_is_waited_for_until_it_freezes() {
     local job
     make_noting
     cat >apart <<'SCRIPT'
@@ -258,16 +340,19 @@ exec unshare --uts sh -c 'hostname localhost && exec ./noting "$@"' - "$@"
 SCRIPT
     chmod +x apart
     make_tables binary
-    job=$(COVEY=$PWD/apart enqueue "${endless[@]}")
+    job=$(COVEY=$PWD/apart COVEY_PATIENCE=2 COVEY_RESTARTS=0 enqueue "${endless[@]}")
     await is_computing pid.3
-    freeze pid.0
-    sleep 4
     scontrol suspend "$job"
     await is_stopped "$(<pid.3)"
+    sleep 4
     scontrol resume "$job"
-    sleep 3
-    kill -0 "$(<pid.0)" "$(<pid.1)"
-    kill_rank_0_and_await_the_end "$job"
+    sleep 2
+    [[ $(<job.log) != *'job ends'* ]]
+    freeze pid.1
+    freeze pid.0
+    await is_in_state "$job" PENDING # with no restart left, it requeues itself
+    scancel "$job"
+    [[ $(grep -c '^covey: rank 0 on node1 has not answered' job.log) == 1 ]] || fail "$(<job.log)"
 }
 
 # The last task is the one whose number is that of the array.
