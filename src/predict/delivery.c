@@ -28,16 +28,12 @@ static uint64_t most_text_bytes(const prediction *self, block_chunks block)
                                     encoder->width * sizeof(number_text));
 }
 
-spill_extent prediction_reserve_slot(prediction *self, block_chunks block)
-{
-    return self->shares_output ? spill_reserve(&self->parked, most_text_bytes(self, block))
-                               : (spill_extent){0};
-}
-
 void prediction_order_block(prediction *self, size_t block, buffer *order)
 {
-    prediction_order_rows(self, block, prediction_reserve_slot(self, prediction_block(self, block)),
-                          order);
+    spill_extent slot = {0};
+    if (self->shares_output)
+        slot = spill_reserve(&self->parked, most_text_bytes(self, prediction_block(self, block)));
+    prediction_order_rows(self, block, slot, order);
 }
 
 static covey_status fetch_kept(const prediction *self, const spill_entry *entry, arena *memory,

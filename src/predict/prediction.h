@@ -84,8 +84,6 @@ void prediction_order_block(prediction *self, size_t block, buffer *order);
 /* The same with a slot of the caller's, which is empty for a task that only reads the block. */
 void prediction_order_rows(const prediction *self, size_t block, spill_extent slot, buffer *order);
 
-spill_extent prediction_reserve_slot(prediction *self, block_chunks block);
-
 /* Takes a result of prediction_hand_over(). Each block comes once, in any order, and its result is
  * held in memory until all before it have come. */
 covey_status prediction_deliver(prediction *self, size_t block, buffer *handed, covey_error *error);
