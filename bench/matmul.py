@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """Times products on six capped ranks, healthy and with one ten times slower, and on two free ones.
+With --root-bytes, it counts what passes through rank 0 on 8 and on 64 ranks instead.
 
 Exits with status 1 if a product is wrong, or if the chosen rows show a target to be missed.
 """
@@ -22,10 +23,16 @@ from command import find_command
 
 CODES = ("polynomial", "mds", "matdot", "entangled", "replicate", "none", "auto", "scalapack")
 CAPS = {"healthy": "0.25", "slow": "0.25,2=0.025", "frozen": "0.25,2=freeze@2", "free": ""}
-RANKS = {"healthy": 6, "slow": 6, "frozen": 6, "free": 2}
+CAPS["slow-root"] = "0.25,0=0.025"
+RANKS = dict.fromkeys(CAPS, 6) | {"free": 2}
 ROWS = [f"{code}:{case}" for code in CODES for case in ("healthy", "slow")]
+ROWS += ["polynomial:slow-root", "auto:slow-root"]
 ROWS += ["polynomial:frozen", "auto:free", "scalapack:free"]
 MOST_ERROR = 1e-10
+FEW_RANKS, MANY_RANKS, MOST_GROWTH = 8, 64, 2
+
+# Linux adds what a child has read and written to its parent's counts.
+COUNT_FILE_BYTES = '"$@" && cp "/proc/$$/io" "$BYTES_MOVED.${PMI_RANK:-$PMIX_RANK}"'
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,8 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--size", type=int, default=6144)
     parser.add_argument("--repeats", type=int, default=1, help="runs to take the median of")
+    parser.add_argument("--root-bytes", action="store_true")
+    parser.add_argument("--mpicc", default="mpicc.mpich")
     parser.add_argument("--mpiexec", default="mpiexec.mpich")
     parser.add_argument("--scratch", type=Path, help="a folder on the disk to measure")
     return parser.parse_intermixed_args()
@@ -111,6 +120,8 @@ def meets_targets(results: dict[str, Result]) -> bool:
     for ours, other, most in (
         ("polynomial:slow", "pdgemm alone, slow", 1 / 7),
         ("polynomial:slow", "polynomial:healthy", 1.4),
+        ("polynomial:slow-root", "polynomial:healthy", 1.6),
+        ("auto:slow-root", "auto:healthy", 1.6),
         ("auto:free", "scalapack:free", 1.1),
     ):
         if ours in times and other in times:
@@ -120,23 +131,58 @@ def meets_targets(results: dict[str, Result]) -> bool:
     return met
 
 
-def main() -> int:
-    arguments = parse_arguments()
+def root_bytes(
+    arguments: argparse.Namespace, folder: Path, code: str, ranks: int
+) -> tuple[float, float]:
+    """In messages, and in calls that read or write. The operands are mapped, and so left out."""
+    tally = folder / f"tally-{code}-{ranks}"
+    launch = [arguments.mpiexec, "-n", str(ranks), "env", f"BYTES_MOVED={tally}"]
+    launch += ["sh", "-c", COUNT_FILE_BYTES, "-", "env", f"LD_PRELOAD={folder}/count-bytes.so"]
+    job = ["matmul", f"{folder}/A.h5", f"{folder}/B.h5", "-o", f"{folder}/C.h5", "--code", code]
+    subprocess.run([*launch, arguments.covey, *job, "--quiet"], capture_output=True, check=True)
+    if relative_error(folder, arguments.size) > MOST_ERROR:
+        raise SystemExit(f"the product of {code} on {ranks} ranks is wrong")
+    counts = dict(line.split(": ") for line in Path(f"{tally}.0").read_text().splitlines())
+    return min(np.loadtxt(tally).tolist())[1], int(counts["rchar"]) + int(counts["wchar"])
+
+
+def compare_root_bytes(arguments: argparse.Namespace, folder: Path) -> bool:
+    source = Path(__file__).with_name("count-bytes.c")
+    library = folder / "count-bytes.so"
+    subprocess.run([arguments.mpicc, "-shared", "-fPIC", source, "-o", library], check=True)
+    print(f"| Code | {FEW_RANKS} ranks: messages + files | {MANY_RANKS} ranks | Growth |")
+    print("|---|---|---|---|")
+    met = True
+    for code in "none", "polynomial":
+        few, many = (root_bytes(arguments, folder, code, n) for n in (FEW_RANKS, MANY_RANKS))
+        cells = [f"{sent / 1e6:.1f} + {filed / 1e6:.1f} MB" for sent, filed in (few, many)]
+        print(f"| {code} | {' | '.join(cells)} | {sum(many) / sum(few):.2f}× |", flush=True)
+        met &= sum(many) <= MOST_GROWTH * sum(few)
+    return met
+
+
+def compare_times(arguments: argparse.Namespace, folder: Path) -> bool:
     results = {}
     print("| Row | Method | Until written | Multiply | Machine | Decoded | Recomputed | Error |")
     print("|---|---|---|---|---|---|---|---|")
+    for row in arguments.rows:
+        runs = [measure(arguments, folder, row) for _ in range(arguments.repeats)]
+        results[row] = run = median(runs)
+        print(
+            f"| {row} | {run.method} | {run.seconds:.2f} s | {run.multiply_seconds:.2f} s "
+            f"| {run.machine_seconds:.1f} s | {run.decoded} | {run.recomputed} "
+            f"| {run.error:.0e} |",
+            flush=True,
+        )
+    return meets_targets(results)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    compare = compare_root_bytes if arguments.root_bytes else compare_times
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as scratch:
         write_operands(Path(scratch), arguments.size)
-        for row in arguments.rows:
-            runs = [measure(arguments, Path(scratch), row) for _ in range(arguments.repeats)]
-            results[row] = run = median(runs)
-            print(
-                f"| {row} | {run.method} | {run.seconds:.2f} s | {run.multiply_seconds:.2f} s "
-                f"| {run.machine_seconds:.1f} s | {run.decoded} | {run.recomputed} "
-                f"| {run.error:.0e} |",
-                flush=True,
-            )
-    return int(not meets_targets(results))
+        return int(not compare(arguments, Path(scratch)))
 
 
 if __name__ == "__main__":

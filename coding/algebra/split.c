@@ -59,7 +59,7 @@ bool code_next_split(const code_kind *kind, size_t ranks, size_t tolerate, code_
     return false;
 }
 
-/* One share's product and operands, and the results, which all pass through one rank. */
+/* One share's product and operands, and the results, which one rank decodes for each panel. */
 static double cost_of(const code_kind *kind, code_split split, product_shape shape, size_t ranks)
 {
     product_shape block = code_block_shape(split, shape);

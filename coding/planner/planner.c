@@ -1,35 +1,19 @@
 #include "coding/planner/planner.h"
 
 #include "coding/algebra/split.h"
+#include "coding/planner/costs.h"
 #include "src/base/arena.h"
 #include "src/base/sizes.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* What `none` cuts a rank's part into, so that fast ranks can take over from slow ones. */
-enum { TILES_PER_RANK = 4 };
-
 /* A code costs rounding and complexity, and refuses NaN, so it must promise this much of a gain
  * over none. */
-static const double WORTHWHILE_SPEEDUP = 1.05, WORTHWHILE_SECONDS = 0.1;
+static const double WORTHWHILE_SPEEDUP = 1.05, WORTHWHILE_SECONDS = 0.05;
 
-typedef struct {
-    double a, b, c;
-} block_bytes;
-
-static block_bytes bytes_of(product_shape shape, covey_precision type)
-{
-    double size = (double)precision_bytes(type), inner = (double)shape.inner;
-    return (block_bytes){size * (double)shape.rows * inner, size * inner * (double)shape.columns,
-                         size * (double)shape.rows * (double)shape.columns};
-}
-
-static double multiply_seconds(const plan_request *request, product_shape shape)
-{
-    return 2.0 * (double)shape.rows * (double)shape.columns * (double)shape.inner /
-           (request->rates.flops * (double)request->threads);
-}
+/* As in src/runtime/pace.c. */
+static const double LATE_FACTOR = 2.5, LATE_MARGIN = 0.1;
 
 /* A request, and what follows from its law for any candidate. */
 typedef struct {
@@ -39,116 +23,132 @@ typedef struct {
     double mean_speed;
 } outlook;
 
-/* A healthy rank's seconds for a whole share, and the root's for the whole job. */
-typedef struct {
-    double computing, fetching, on_root;
-} share_cost;
-
-static expected_times in_seconds(expected_times multiples, double share, double on_root)
+static double usual_time(const outlook *ahead)
 {
-    return (expected_times){multiples.completion * share + on_root,
-                            multiples.machine * share + on_root,
-                            multiples.machine_uncancelled * share + on_root};
+    return ahead->sorted[(ahead->request->ranks - 1) / 2];
 }
 
-/* A rank that does a part f of a share, as a square window, still fetches sqrt(f) of its operands.
+/* The time of work that goes to whoever is free, so that every rank is busy to the end. */
+static double when_shared(const outlook *ahead, double work)
+{
+    return work / (ahead->mean_speed * (double)(ahead->request->ranks * ahead->request->threads));
+}
+
+/* Every rank gets a task at first. That of the slowest is waited for, or done again once it is
+ * late.
  */
-static double seconds_per_share(share_cost cost, double part)
+static double first_tasks(const outlook *ahead, double task)
 {
-    return cost.computing + cost.fetching / sqrt(part);
+    double usual = usual_time(ahead) * task;
+    return fmin(ahead->sorted[ahead->request->ranks - 1] * task,
+                LATE_FACTOR * usual + LATE_MARGIN + usual);
 }
 
-static double parity_fraction(const plan_request *request, const plan_candidate *plan)
+static double tiles_done(const outlook *ahead, const product_costs *cost)
 {
-    code_scheme scheme = {plan->kind, plan->split, request->ranks, request->type};
-    size_t products = split_products(plan->split);
-    if (code_share_is_plain(&scheme, request->ranks - 1, NULL))
-        return 0;
-    return code_share_is_plain(&scheme, 0, NULL) ? 1 - (double)products / (double)request->ranks
-                                                 : 1;
-}
-
-/* Averaged over the shares: a parity share reads and adds up every block of a side that is cut. */
-static share_cost cost_share(const plan_request *request, plan_candidate *plan)
-{
-    const machine_rates *rates = &request->rates;
-    code_split split = plan->split;
-    product_shape block = code_block_shape(split, request->shape);
-    block_bytes bytes = bytes_of(block, request->type);
-    double parity = parity_fraction(request, plan);
-    double a_terms = (double)(split.m * split.p), b_terms = (double)(split.p * split.n);
-    double summed = (a_terms > 1 ? a_terms * bytes.a : 0) + (b_terms > 1 ? b_terms * bytes.b : 0);
-    double fetched =
-        bytes.a * (1 + parity * (a_terms - 1)) + bytes.b * (1 + parity * (b_terms - 1));
-    plan->encode_seconds = parity * summed / (rates->encoded_bytes * (double)request->threads);
-    plan->transfer_seconds = (fetched + bytes.c) / rates->transferred_bytes;
-    plan->memory = bytes.a + bytes.b + bytes.c;
-
-    /* The root adds up `needed` results for each block that it decodes, and takes in those beyond
-     * C's own size, as MatDot has. */
-    double blocks = (double)(split.m * split.n), needed = (double)plan->needed;
-    plan->decode_seconds = ceil(parity * blocks) * needed * bytes.c / rates->decoded_bytes;
-    double surplus = parity > 0 ? (needed - blocks) * bytes.c : 0;
-    return (share_cost){multiply_seconds(request, block) + bytes.c / rates->transferred_bytes,
-                        plan->encode_seconds + fetched / rates->transferred_bytes,
-                        plan->decode_seconds + surplus / rates->transferred_bytes};
-}
-
-static void rate_coded(const outlook *ahead, share_cost cost, plan_candidate *plan)
-{
-    const plan_request *request = ahead->request;
-    double part = (double)plan->needed / (double)request->ranks;
-    plan->fixed_rate = in_seconds(workers_any_of(request->workers, plan->needed, request->ranks),
-                                  seconds_per_share(cost, 1), cost.on_root);
-    plan->as_run =
-        in_seconds(ahead->pooled[plan->needed - 1], seconds_per_share(cost, part), cost.on_root);
-}
-
-/* Without parity, work that moves from a slow rank has its operands fetched anew, tile by tile. The
- * more the ranks differ, the more of it moves. */
-static double seconds_per_moving_share(const outlook *ahead, share_cost cost, double part)
-{
-    double moved = 1 - 1 / (ahead->sorted[ahead->request->ranks - 1] * ahead->mean_speed);
-    return (1 - moved) * seconds_per_share(cost, part) +
-           moved * seconds_per_share(cost, part / TILES_PER_RANK);
+    return fmax(when_shared(ahead, cost->share), first_tasks(ahead, cost->task));
 }
 
 /* The copies of a block split its panels, and the group with the slowest rank ends last. */
-static void rate_replicated(const outlook *ahead, share_cost cost, plan_candidate *plan)
+static double copies_done(const outlook *ahead, const product_costs *cost, size_t groups)
 {
-    size_t ranks = ahead->request->ranks, groups = split_products(plan->split);
-    size_t copies = ranks / groups;
-    expected_times whole = workers_replicated(ahead->request->workers, groups, copies);
-    double last = 1 / (1 / ahead->sorted[ranks - 1] + (double)(copies - 1) * ahead->mean_speed);
-    expected_times split_up = {last, (double)groups / ahead->mean_speed, whole.machine_uncancelled};
-    plan->fixed_rate = in_seconds(whole, seconds_per_share(cost, 1), 0);
-    plan->as_run =
-        in_seconds(split_up, seconds_per_moving_share(ahead, cost, 1 / (double)copies), 0);
+    size_t ranks = ahead->request->ranks, copies = ranks / groups;
+    double speed = 1 / ahead->sorted[ranks - 1] + (double)(copies - 1) / usual_time(ahead);
+    return fmax(cost->share / (speed * (double)ahead->request->threads),
+                first_tasks(ahead, cost->task));
 }
 
-/* Tiles go to whoever asks, so every rank is busy to the end. */
-static void rate_tiles(const outlook *ahead, share_cost cost, plan_candidate *plan)
+/* A rank encodes for the whole band even if it does only some of its panels, and the panels of its
+ * turn wait for that. */
+static double code_words_done(const outlook *ahead, const product_costs *cost, size_t needed)
 {
-    size_t ranks = ahead->request->ranks, parts = split_products(plan->split);
-    plan->fixed_rate = in_seconds(workers_any_of(ahead->request->workers, parts, parts),
-                                  seconds_per_share(cost, 1), 0);
-    double busy = (double)parts / ahead->mean_speed;
-    double share = seconds_per_moving_share(ahead, cost, (double)parts / (double)ranks);
-    plan->as_run = in_seconds((expected_times){busy / (double)ranks, busy, busy}, share, 0);
+    double threads = (double)ahead->request->threads;
+    double pooled = ahead->pooled[needed - 1].completion * cost->share / threads;
+    double whole = ahead->sorted[needed - 1] * cost->task;
+    double encoding = fmax(cost->parity, 1 / cost->turns) * cost->encoding;
+    return fmax(pooled, whole) + usual_time(ahead) * encoding / threads;
+}
+
+static expected_times in_seconds(expected_times multiples, double share, double afterwards)
+{
+    return (expected_times){multiples.completion * share + afterwards,
+                            multiples.machine * share + afterwards,
+                            multiples.machine_uncancelled * share + afterwards};
+}
+
+static void rate_at_fixed_rate(const outlook *ahead, const product_costs *cost,
+                               plan_candidate *plan)
+{
+    const plan_request *request = ahead->request;
+    size_t parts = split_products(plan->split);
+    double share = cost->share + cost->parity * cost->encoding;
+    expected_times multiples = workers_any_of(request->workers, plan->needed, request->ranks);
+    if (plan->kind == &code_none) {
+        multiples = workers_any_of(request->workers, parts, parts);
+        share /= (double)parts;
+    } else if (plan->kind == &code_replicate || parts == 1) {
+        multiples = workers_replicated(request->workers, parts, request->ranks / parts);
+    }
+    plan->fixed_rate = in_seconds(multiples, share / (double)request->threads + cost->reading,
+                                  when_shared(ahead, cost->decoding + cost->storing));
+}
+
+/* The last panel is decoded, and the last band stored and flushed, when nothing else is left to do.
+ * Writers of one file take turns, and threads may have to as well. */
+static void rate_as_run(const outlook *ahead, const product_costs *cost, double multiplying,
+                        double shares, plan_candidate *plan)
+{
+    const plan_request *request = ahead->request;
+    const machine_rates *rates = &request->rates;
+    double ranks = (double)request->ranks, chores = cost->decoding + cost->storing;
+    double starting = rates->start_seconds + cost->reading;
+    double busy = usual_time(ahead) * starting + multiplying + when_shared(ahead, chores);
+    double work =
+        ranks * (starting + cost->parity * cost->encoding) + shares * cost->share + chores;
+    double machine = work / (ahead->mean_speed * (double)request->threads);
+    if (request->cores > 0)
+        busy = fmax(busy, machine * (double)request->threads / request->cores);
+
+    double c = (double)precision_bytes(request->type) * (double)request->shape.rows *
+               (double)request->shape.columns;
+    double on_disk = c / fmin(rates->written_bytes, rates->flushed_bytes);
+    double ending = usual_time(ahead) * (cost->task / 4 + cost->decoding / cost->panels) +
+                    on_disk / cost->bands;
+    plan->as_run = (expected_times){fmax(busy, on_disk) + ending, machine, machine};
+}
+
+static double bytes_of(product_shape shape, covey_precision type)
+{
+    double rows = (double)shape.rows, columns = (double)shape.columns;
+    return (double)precision_bytes(type) *
+           ((rows + columns) * (double)shape.inner + rows * columns);
 }
 
 static plan_candidate rate(const outlook *ahead, const code_kind *kind, code_split split)
 {
     const plan_request *request = ahead->request;
-    plan_candidate plan = {
-        .kind = kind, .split = split, .needed = code_results_needed(kind, split, request->ranks)};
-    share_cost cost = cost_share(request, &plan);
-    if (kind == &code_none)
-        rate_tiles(ahead, cost, &plan);
-    else if (kind == &code_replicate || split_products(split) == 1)
-        rate_replicated(ahead, cost, &plan);
+    tiling_request panels = tiling_request_for(
+        request->shape, (code_scheme){kind, split, request->ranks, request->type},
+        request->threads);
+    product_costs cost = costs_of(&panels, &request->rates);
+    double threads = (double)request->threads;
+    plan_candidate plan = {.kind = kind,
+                           .split = split,
+                           .needed = code_results_needed(kind, split, request->ranks),
+                           .encode_seconds = cost.parity * cost.encoding / threads,
+                           .transfer_seconds = cost.reading + cost.storing / (double)panels.threads,
+                           .decode_seconds = cost.decoding / (double)panels.threads,
+                           .memory =
+                               bytes_of(code_block_shape(split, request->shape), request->type)};
+    size_t parts = split_products(panels.scheme.split);
+    if (parts == 1)
+        rate_as_run(ahead, &cost, tiles_done(ahead, &cost), 1, &plan);
+    else if (kind == &code_replicate)
+        rate_as_run(ahead, &cost, copies_done(ahead, &cost, parts), (double)parts, &plan);
     else
-        rate_coded(ahead, cost, &plan);
+        rate_as_run(ahead, &cost, code_words_done(ahead, &cost, plan.needed), (double)plan.needed,
+                    &plan);
+    rate_at_fixed_rate(ahead, &cost, &plan);
     plan.fits =
         (request->memory_limit == 0 || plan.memory <= request->memory_limit) &&
         (request->machine_time_limit == 0 || plan.as_run.machine <= request->machine_time_limit);

@@ -7,25 +7,26 @@
 #include "src/base/buffer.h"
 
 /* A cluster in ordinary health: a rank takes 1.1 times its best on average. */
-#define USUAL_WORKERS ((worker_times){WORKERS_EXPONENTIAL, 1, 0.1})
+#define USUAL_WORKERS ((worker_times){WORKERS_EXPONENTIAL, 1, 0.1, 0})
 
 typedef struct {
     product_shape shape;
     covey_precision type;
     size_t ranks, threads, tolerate; /* tolerate < ranks; threads on each rank, at least 1 */
+    double cores;                    /* that all those threads share; 0 for one each */
     worker_times workers;
     machine_rates rates;
     double memory_limit, machine_time_limit; /* bytes on a rank, and rank-seconds; 0 for none */
 } plan_request;
 
-/* Times are in seconds, and include encoding, transfer and decoding. */
+/* Times are in seconds, and run from the set-up until C is flushed. */
 typedef struct {
     const code_kind *kind;
     code_split split;
     size_t needed;
     expected_times as_run;     /* with partial work counted, or tiles dealt out as ranks ask */
     expected_times fixed_rate; /* if only whole shares counted, and each rank had just one */
-    double encode_seconds, transfer_seconds, decode_seconds; /* of a share, on a healthy rank */
+    double encode_seconds, transfer_seconds, decode_seconds; /* of a healthy rank, on average */
     double memory;
     bool fits; /* within the limits */
 } plan_candidate;

@@ -1,20 +1,27 @@
-/* How fast this machine does the steps of a coded product. */
+/* How fast this machine does the steps of a product. */
 #ifndef COVEY_PLANNER_RATES_H
 #define COVEY_PLANNER_RATES_H
 
 #include "coding/algebra/code.h"
 #include "src/base/files.h"
 
-/* For one thread, per second. Encoding and decoding count the bytes of each term of a sum. */
+/* For one thread, and per second unless they are seconds. */
 typedef struct {
     double flops;
-    double encoded_bytes, decoded_bytes;
-    double transferred_bytes;
+    double packed_bytes;                 /* of GEMM's operands, which is what flat blocks pay for */
+    double surveyed_bytes;               /* for peaks, and for what isn't finite */
+    double encoded_bytes, decoded_bytes; /* of each term of a sum */
+    double checked_bytes;                /* of a decoded block */
+    double copied_bytes;                 /* into memory that is new to the process */
+    double transferred_bytes;            /* from a file */
+    double written_bytes, flushed_bytes;
+    double look_seconds;  /* of the core, for the main thread to wake and look for messages */
+    double start_seconds; /* to make or open the files, and to warm GEMM up */
 } machine_rates;
 
-/* Runs each step on a small product, which takes about 20 ms. Operands reach the ranks through the
- * file system, so transfer is timed by writing to `scratch` and reading back. */
-covey_status rates_measure(covey_precision type, const file *scratch, machine_rates *rates,
-                           covey_error *error);
+/* Runs each step on a small product, and writes to `scratch` and reads that back. Unless it is
+ * `thorough`, it takes about 2 ms, and does not wait for the disk, which no code can spare. */
+covey_status rates_measure(covey_precision type, const file *scratch, bool thorough,
+                           machine_rates *rates, covey_error *error);
 
 #endif

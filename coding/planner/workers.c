@@ -1,29 +1,43 @@
 #include "coding/planner/workers.h"
 
+#include "src/base/sizes.h"
 #include "src/base/text.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
+
+static bool read_numbers(const char *text, const char *format, double *numbers, int count)
+{
+    char words[4][32];
+    if (sscanf(text, format, words[0], words[1], words[2], words[3]) != count)
+        return false;
+    for (int i = 0; i < count; i++)
+        if (!text_to_number(words[i], &numbers[i]))
+            return false;
+    return true;
+}
 
 covey_status workers_parse(const char *text, worker_times *times, covey_error *error)
 {
-    char law[16], first[32], second[32], rest;
-    double least, other;
-    if (sscanf(text, "%15[^:]:%31[^,],%31s %c", law, first, second, &rest) == 3 &&
-        text_to_number(first, &least) && text_to_number(second, &other) && least > 0) {
-        bool uniform = strcmp(law, "uniform") == 0;
-        *times = (worker_times){uniform ? WORKERS_UNIFORM : WORKERS_EXPONENTIAL, least,
-                                uniform ? other - least : 1 / other};
-        if ((uniform || strcmp(law, "exponential") == 0) && times->spread >= 0 &&
-            least + times->spread < 1e9)
-            return COVEY_OK;
-    }
-    return BAD_INPUT(
-        error,
-        "--workers must be uniform:A,B with 0 < A <= B, or exponential:SHIFT,RATE with "
-        "both above 0, not \"%s\"",
-        text);
+    double x[3];
+    *times = (worker_times){0};
+    if (read_numbers(text, "uniform:%31[^,],%31s %1s", x, 2))
+        *times = (worker_times){WORKERS_UNIFORM, x[0], x[1] - x[0], 0};
+    else if (read_numbers(text, "exponential:%31[^,],%31s %1s", x, 2))
+        *times = (worker_times){WORKERS_EXPONENTIAL, x[0], 1 / x[1], 0};
+    else if (read_numbers(text, "slow:%31[^,],%31[0-9],%31s %1s", x, 3) && x[1] < 1e9)
+        *times = (worker_times){WORKERS_SLOW, x[0], x[2] - x[0], (size_t)x[1]};
+    if (times->least > 0 && times->spread >= 0 && times->least + times->spread < 1e9)
+        return COVEY_OK;
+    return BAD_INPUT(error,
+                     "--workers must be uniform:A,B or slow:A,COUNT,B with 0 < A <= B, or "
+                     "exponential:SHIFT,RATE with both above 0, not \"%s\"",
+                     text);
+}
+
+static size_t slow_among(worker_times times, size_t workers)
+{
+    return size_min(times.slow_count, workers);
 }
 
 /* Past a hundred terms, the series below is exact to rounding. */
@@ -42,6 +56,8 @@ static double harmonic(size_t count)
 static expected_times shifted(worker_times times, size_t workers, double completion, double machine)
 {
     double n = (double)workers, mean = times.law == WORKERS_UNIFORM ? 0.5 : 1;
+    if (times.law == WORKERS_SLOW)
+        mean = (double)slow_among(times, workers) / n;
     return (expected_times){times.least + times.spread * completion,
                             n * times.least + times.spread * machine,
                             n * (times.least + times.spread * mean)};
@@ -50,6 +66,11 @@ static expected_times shifted(worker_times times, size_t workers, double complet
 expected_times workers_any_of(worker_times times, size_t needed, size_t workers)
 {
     double k = (double)needed, n = (double)workers;
+    if (times.law == WORKERS_SLOW) {
+        size_t slow = slow_among(times, workers);
+        bool waits = needed + slow > workers;
+        return shifted(times, workers, waits, waits ? (double)slow : 0);
+    }
     if (times.law == WORKERS_UNIFORM)
         return shifted(times, workers, k / (n + 1), k * (2 * n - k + 1) / (2 * (n + 1)));
     return shifted(times, workers, harmonic(workers) - harmonic(workers - needed), k);
@@ -59,6 +80,10 @@ expected_times workers_any_of(worker_times times, size_t needed, size_t workers)
 expected_times workers_replicated(worker_times times, size_t groups, size_t copies)
 {
     double g = (double)groups, r = (double)copies;
+    if (times.law == WORKERS_SLOW) {
+        double all_slow = fmax((double)slow_among(times, groups * copies) - g * (r - 1), 0);
+        return shifted(times, groups * copies, all_slow > 0, all_slow * r);
+    }
     if (times.law == WORKERS_EXPONENTIAL)
         return shifted(times, groups * copies, harmonic(groups) / r, g);
     int sign; /* the product of i / (i + 1 / r) up to g, which is the part of the range left over */
@@ -72,6 +97,8 @@ void workers_expected_order(worker_times times, size_t workers, double *sorted)
     double draw = 0;
     for (size_t i = 0; i < workers; i++) {
         draw += 1 / (double)(times.law == WORKERS_UNIFORM ? workers + 1 : workers - i);
+        if (times.law == WORKERS_SLOW)
+            draw = i + times.slow_count >= workers;
         sorted[i] = times.least + times.spread * draw;
     }
 }

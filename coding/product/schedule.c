@@ -15,6 +15,9 @@ enum { LEAD_BACKLOG = 2 };
  */
 static const double LEAD_REST = 4;
 
+/* Whoever fetches from a rank that is behind waits about this long. */
+static const double SLOW_FETCH_SECONDS = 0.1;
+
 #define NO_PANEL SIZE_MAX
 
 /* What can be expected of a share of a panel. Each is better than the one before. */
@@ -295,6 +298,15 @@ void schedule_add_chore(schedule *plan, duty chore, double now)
     enqueue(plan, chore, now);
 }
 
+/* A short share only shows whether a rank that is behind has recovered, if others can do without.
+ */
+static bool is_worth_fetching(schedule *plan, const duty *ended)
+{
+    return schedule_pace(plan, ended->rank) == PACE_PROMPT ||
+           expected_of(plan, ended) > SLOW_FETCH_SECONDS ||
+           !is_within_reach(plan, ended->panel, PACE_PROMPT);
+}
+
 bool schedule_end(schedule *plan, size_t rank, uint64_t ticket, bool finished, double seconds,
                   double now, duty *ended)
 {
@@ -318,6 +330,10 @@ bool schedule_end(schedule *plan, size_t rank, uint64_t ticket, bool finished, d
     if (!finished || ended->cancelled || plan->panels[ended->panel].complete ||
         *known == SHARE_IN_HAND)
         return false;
+    if (!is_worth_fetching(plan, ended)) {
+        plan->outdated = true;
+        return false;
+    }
     *known = SHARE_IN_HAND;
     plan->panels[ended->panel].results++;
     return true;

@@ -46,14 +46,28 @@ static size_t turn_step(const tiling_request *request)
     return code_mixes(request->scheme.kind) ? split_products(request->scheme.split) - 1 : 0;
 }
 
-static size_t turn_count(const tiling_request *request)
+size_t tiling_turns(const tiling_request *request)
 {
     size_t step = turn_step(request);
     return step > 0 ? size_min(divide_up(request->ranks - 1, step), MOST_TURNS) : 1;
 }
 
-static double numbers_in_block(const tiling_request *request, size_t needed, size_t at_once)
+static product_rules rules_of_code(const tiling_request *request)
 {
+    const code_scheme *scheme = &request->scheme;
+    product_rules rules = {.ranks = request->ranks};
+    if (turn_step(request) > 0) {
+        rules.shares = request->ranks;
+        rules.needed = code_results_needed(scheme->kind, scheme->split, request->ranks);
+    } else {
+        rules.shares = rules.needed = split_products(scheme->split);
+    }
+    return rules;
+}
+
+static double numbers_in_block(const tiling_request *request)
+{
+    size_t needed = rules_of_code(request).needed, at_once = divide_up(request->threads, needed);
     product_shape whole = code_block_shape(request->scheme.split, request->shape);
     size_t panels = request->threads > 1 ? TASKS_PER_THREAD * at_once : 1;
     double balanced = (double)whole.rows * (double)whole.columns / (double)panels;
@@ -81,8 +95,9 @@ static bool is_flat(const tiling_request *request, double numbers)
            (double)block.inner <= DEPTH_PER_FLAT_ROW * fmax(height, SHORTEST_SIDE);
 }
 
-static matrix_block usual_panel(const tiling_request *request, double numbers)
+matrix_block tiling_usual_panel(const tiling_request *request)
 {
+    double numbers = numbers_in_block(request);
     product_shape shape = request->shape;
     code_split split = request->scheme.split;
     double widest = (double)divide_up(shape.columns, split.n);
@@ -90,7 +105,7 @@ static matrix_block usual_panel(const tiling_request *request, double numbers)
     double height =
         fmin(sqrt(numbers / WIDTH_PER_HEIGHT), BAND_BYTES * (double)request->ranks / band_row);
     height = is_flat(request, numbers) ? numbers / widest : fmax(height, numbers / widest);
-    size_t turns = size_min(turn_count(request), shape.rows / (split.m * SHORTEST_SIDE));
+    size_t turns = size_min(tiling_turns(request), shape.rows / (split.m * SHORTEST_SIDE));
     size_t rows = panel_side(shape.rows, split.m, height, size_max(request->fewest.m, turns));
     if (is_flat(request, numbers))
         return (matrix_block){0, 0, rows, shape.columns};
@@ -127,26 +142,13 @@ static size_t taper(matrix_block *panels, size_t count, size_t last, size_t bloc
     return count + last;
 }
 
-static product_rules rules_of_code(const tiling_request *request)
-{
-    const code_scheme *scheme = &request->scheme;
-    product_rules rules = {.ranks = request->ranks};
-    if (turn_step(request) > 0) {
-        rules.shares = request->ranks;
-        rules.needed = code_results_needed(scheme->kind, scheme->split, request->ranks);
-    } else {
-        rules.shares = rules.needed = split_products(scheme->split);
-    }
-    return rules;
-}
-
 covey_status tiling_create(const tiling_request *request, arena *memory, tiling *made,
                            covey_error *error)
 {
     product_rules rules = rules_of_code(request);
     size_t at_once = divide_up(request->threads, rules.needed);
-    double numbers = numbers_in_block(request, rules.needed, at_once);
-    matrix_block usual = usual_panel(request, numbers);
+    double numbers = numbers_in_block(request);
+    matrix_block usual = tiling_usual_panel(request);
     size_t bands = divide_up(request->shape.rows, usual.rows);
     size_t room = bands * divide_up(request->shape.columns, usual.columns) + TAPER_STEPS * at_once;
     matrix_block *panels = ARENA_ARRAY(memory, matrix_block, room);
@@ -161,7 +163,7 @@ covey_status tiling_create(const tiling_request *request, arena *memory, tiling 
         rules.panels = taper(panels, rules.panels, at_once, request->scheme.split.n);
     for (size_t i = 0; i < rules.panels; i++) {
         work[i] = (double)panels[i].rows * (double)panels[i].columns;
-        turns[i] = panels[i].row / usual.rows * turn_count(request) / bands * turn_step(request);
+        turns[i] = panels[i].row / usual.rows * tiling_turns(request) / bands * turn_step(request);
     }
     size_t affordable = (size_t)(WINDOW_BYTES * (double)request->ranks /
                                  (numbers * (double)(rules.needed * sizeof(double))));

@@ -17,6 +17,10 @@ typedef struct {
 /* For a scheme with a share for each rank. The split of `none` becomes the fewest tiles. */
 tiling_request tiling_request_for(product_shape shape, code_scheme scheme, size_t threads_per_rank);
 
+/* The shape of all but the last panels, and how often the shares move round the ranks. */
+matrix_block tiling_usual_panel(const tiling_request *request);
+size_t tiling_turns(const tiling_request *request);
+
 typedef struct {
     matrix_block *panels; /* band after band of rows, each from left to right */
     product_rules rules;

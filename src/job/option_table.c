@@ -178,6 +178,7 @@ static const option_row rows[] = {
     {"matmul", "MxNxK", "an M x K matrix times a K x N one", SETS(TEXT, matmul)},
     {"precision", NULL, "of the matrices (float64)", SETS(TEXT, precision),
      .choices = "float64|float32"},
+    {"cores", "N", "that the ranks of a product share", SETS(WHOLE, cores), .range = {1, 1 << 30}},
     {"ranks", "N", "to plan for, each with one thread unless --threads says", SETS(WHOLE, ranks),
      .range = {1, 200000}},
     {"tolerate", "S",

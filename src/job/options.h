@@ -59,6 +59,7 @@ struct covey_options {
     uint64_t ranks;
     double memory_limit;                /* "memory", in bytes */
     double machine_time, transfer_rate; /* seconds; bytes a second */
+    size_t cores;
 };
 
 /* These take NULL for the defaults. */

@@ -1,8 +1,8 @@
 #include "src/matmul/code_choice.h"
 
 covey_status code_choose(plan_request *request, const covey_options *options,
-                         const destination *files, buffer *candidates, plan_candidate *chosen,
-                         covey_error *error)
+                         const destination *files, bool thorough, buffer *candidates,
+                         plan_candidate *chosen, covey_error *error)
 {
     request->workers = USUAL_WORKERS;
     if (options->workers)
@@ -13,7 +13,7 @@ covey_status code_choose(plan_request *request, const covey_options *options,
     file scratch = {0};
     covey_status status = destination_scratch(files, ".probe.scratch", &scratch, error);
     if (status == COVEY_OK)
-        status = rates_measure(request->type, &scratch, &request->rates, error);
+        status = rates_measure(request->type, &scratch, thorough, &request->rates, error);
     file_release(&scratch);
     TRY(status);
     if (options->transfer_rate > 0)

@@ -8,7 +8,7 @@
 /* Set the shape, type, ranks, threads and tolerance of `request`; the rest comes from the options
  * and from measuring, with a scratch file of `files`. Release `candidates` in any case. */
 covey_status code_choose(plan_request *request, const covey_options *options,
-                         const destination *files, buffer *candidates, plan_candidate *chosen,
-                         covey_error *error);
+                         const destination *files, bool thorough, buffer *candidates,
+                         plan_candidate *chosen, covey_error *error);
 
 #endif

@@ -76,13 +76,16 @@ static covey_status ask_planner(multiplication *self, covey_error *error)
                             .type = self->output.writer.precision,
                             .ranks = (size_t)self->context->size,
                             .threads = coordinator_threads(&self->job->root),
+                            .cores =
+                                (double)((size_t)self->context->size * self->context->mask_cores) /
+                                (double)self->context->mask_sharers,
                             .tolerate = self->tolerate};
     plan_candidate chosen = {.kind = &code_none, .split = self->split};
     buffer candidates = {0};
     covey_status status = COVEY_OK;
     if (has_work(self))
-        status = code_choose(&request, self->job->options, &self->job->files, &candidates, &chosen,
-                             error);
+        status = code_choose(&request, self->job->options, &self->job->files, false, &candidates,
+                             &chosen, error);
     buffer_release(&candidates);
     self->kind = chosen.kind;
     self->split = chosen.split;

@@ -45,16 +45,25 @@ static json_t *describe_candidates(const buffer *candidates)
     return listed;
 }
 
+static json_t *describe_rates(const machine_rates *rates)
+{
+    return json_pack("{sf sf sf sf sf sf sf sf sf sf sf sf}", "flops", rates->flops, "packed_bytes",
+                     rates->packed_bytes, "surveyed_bytes", rates->surveyed_bytes, "encoded_bytes",
+                     rates->encoded_bytes, "decoded_bytes", rates->decoded_bytes, "checked_bytes",
+                     rates->checked_bytes, "copied_bytes", rates->copied_bytes, "transferred_bytes",
+                     rates->transferred_bytes, "written_bytes", rates->written_bytes,
+                     "flushed_bytes", rates->flushed_bytes, "look_seconds", rates->look_seconds,
+                     "start_seconds", rates->start_seconds);
+}
+
 static json_t *describe_plan(const plan_request *request, const plan_candidate *chosen,
                              const buffer *candidates)
 {
-    const machine_rates *rates = &request->rates;
     json_t *plan = describe_candidate(chosen);
-    json_t *rest = json_pack(
-        "{ss sI sI s{sf sf sf sf} so}", "job", "matmul", "ranks", (json_int_t)request->ranks,
-        "tolerate", (json_int_t)request->tolerate, "rates", "flops", rates->flops, "encoded_bytes",
-        rates->encoded_bytes, "decoded_bytes", rates->decoded_bytes, "transferred_bytes",
-        rates->transferred_bytes, "candidates", describe_candidates(candidates));
+    json_t *rest =
+        json_pack("{ss sI sI so so}", "job", "matmul", "ranks", (json_int_t)request->ranks,
+                  "tolerate", (json_int_t)request->tolerate, "rates",
+                  describe_rates(&request->rates), "candidates", describe_candidates(candidates));
     if (json_object_update_new(plan, rest) == 0)
         return plan;
     json_decref(plan);
@@ -66,6 +75,7 @@ covey_status plan_product_describe(const covey_options *options, json_t **plan, 
     bool single = options->precision && strcmp(options->precision, "float32") == 0;
     plan_request request = {.type = single ? COVEY_FLOAT32 : COVEY_FLOAT64,
                             .ranks = options->ranks,
+                            .cores = (double)options->cores,
                             .threads = size_max(options->threads, 1)};
     TRY(parse_shape(options->matmul, &request.shape, error));
     TRY(options_tolerance(options, (int)options->ranks, &request.tolerate, error));
@@ -76,7 +86,7 @@ covey_status plan_product_describe(const covey_options *options, json_t **plan, 
     covey_status status =
         destination_claim(&files, &(covey_options){.scratch = options->scratch}, false, error);
     if (status == COVEY_OK)
-        status = code_choose(&request, options, &files, &candidates, &chosen, error);
+        status = code_choose(&request, options, &files, true, &candidates, &chosen, error);
     if (status == COVEY_OK)
         *plan = describe_plan(&request, &chosen, &candidates);
     buffer_release(&candidates);

@@ -11,8 +11,8 @@
 
 enum { MOST_WORKERS = 12, DRAWS = 40000 };
 
-static const worker_times uniform = {WORKERS_UNIFORM, 1, 2};
-static const worker_times exponential = {WORKERS_EXPONENTIAL, 1, 1};
+static const worker_times uniform = {WORKERS_UNIFORM, 1, 2, 0};
+static const worker_times exponential = {WORKERS_EXPONENTIAL, 1, 1, 0};
 
 static void assert_times(expected_times found, expected_times truth, double tolerance)
 {
@@ -67,7 +67,7 @@ static expected_times simulate(worker_times law, size_t groups, size_t size, siz
 static void closed_forms_match_simulation(void **state)
 {
     (void)state;
-    const worker_times laws[] = {uniform, {WORKERS_EXPONENTIAL, 0.5, 3}};
+    const worker_times laws[] = {uniform, {WORKERS_EXPONENTIAL, 0.5, 3, 0}};
     for (size_t i = 0; i < 2; i++) {
         for (size_t needed = 1; needed <= 9; needed += 4)
             assert_times(workers_any_of(laws[i], needed, 9), simulate(laws[i], 1, 9, needed), 0.01);
@@ -103,12 +103,13 @@ static void pooled_work_adds_up_to_what_is_needed(void **state)
 
 static plan_request usual_request(void)
 {
-    return (plan_request){.shape = {8192, 8192, 8192},
-                          .ranks = 16,
-                          .threads = 1,
-                          .tolerate = 1,
-                          .workers = USUAL_WORKERS,
-                          .rates = {50e9, 5e9, 5e9, 2e9}};
+    return (plan_request){
+        .shape = {8192, 8192, 8192},
+        .ranks = 16,
+        .threads = 1,
+        .tolerate = 1,
+        .workers = USUAL_WORKERS,
+        .rates = {50e9, 6e9, 8e9, 5e9, 5e9, 2e9, 2e9, 10e9, 2e9, 2e9, 5e-6, 0.005}};
 }
 
 static covey_status choose(plan_request request, plan_candidate *chosen, covey_error *error)
@@ -155,11 +156,53 @@ static void erratic_ranks_with_slow_files_get_redundancy(void **state)
     (void)state;
     plan_request request = usual_request();
     plan_candidate chosen;
-    request.workers = (worker_times){WORKERS_EXPONENTIAL, 1, 5};
+    request.workers = (worker_times){WORKERS_EXPONENTIAL, 1, 5, 0};
     request.rates.transferred_bytes = 50e6;
     assert_int_equal(choose(request, &chosen, NULL), COVEY_OK);
     assert_ptr_not_equal(chosen.kind, &code_none);
     assert_true(chosen.needed + request.tolerate <= request.ranks);
+}
+
+static double seconds_of(plan_request request)
+{
+    plan_candidate chosen;
+    assert_int_equal(choose(request, &chosen, NULL), COVEY_OK);
+    return chosen.as_run.completion;
+}
+
+static void no_plan_beats_the_cores_or_the_disk(void **state)
+{
+    (void)state;
+    random_stream random = {11};
+    for (size_t trial = 0; trial < 200; trial++) {
+        plan_request request = usual_request();
+        product_shape shape = {(size_t)1 << random_below(&random, 16),
+                               (size_t)1 << random_below(&random, 16),
+                               (size_t)1 << random_below(&random, 16)};
+        request.shape = shape;
+        request.ranks = 2 + random_below(&random, 40);
+        request.cores = (double)(1 + random_below(&random, request.ranks));
+        request.rates.flushed_bytes = 1e7 * exp(6 * random_uniform(&random));
+        double entries = (double)(shape.rows * shape.columns), seconds = seconds_of(request);
+        assert_true(seconds >=
+                    2 * entries * (double)shape.inner / request.rates.flops / request.cores);
+        assert_true(seconds >= 8 * entries / request.rates.flushed_bytes && isfinite(seconds));
+    }
+}
+
+static void a_slow_rank_costs_its_share(void **state)
+{
+    (void)state;
+    plan_request request = usual_request();
+    assert_int_equal(workers_parse("slow:1,0,1", &request.workers, NULL), COVEY_OK);
+    double healthy = seconds_of(request);
+    assert_int_equal(workers_parse("slow:1,4,1000", &request.workers, NULL), COVEY_OK);
+    assert_float_equal(seconds_of(request) / healthy, 16.0 / 12, 0.05);
+    assert_times(workers_any_of(request.workers, 12, 16), (expected_times){1, 16, 4012}, 1e-14);
+    assert_times(workers_any_of(request.workers, 13, 16), (expected_times){1000, 4012, 4012},
+                 1e-14);
+    assert_times(workers_replicated(request.workers, 3, 2), (expected_times){1000, 2004, 4002},
+                 1e-14);
 }
 
 static void limits_are_kept_or_explained(void **state)
@@ -187,6 +230,8 @@ static void laws_sizes_and_times_are_read_as_typed(void **state)
     const char *wrong[] = {"uniform:3,1",
                            "exponential:1,0",
                            "normal:1,2",
+                           "slow:1,2",
+                           "slow:1,0.5,2",
                            "uniform:1,2 3",
                            "1:2:3:4",
                            "-5",
@@ -218,6 +263,8 @@ int main(void)
         cmocka_unit_test(healthy_ranks_get_no_code),
         cmocka_unit_test(small_products_and_mere_copies_get_no_code),
         cmocka_unit_test(erratic_ranks_with_slow_files_get_redundancy),
+        cmocka_unit_test(no_plan_beats_the_cores_or_the_disk),
+        cmocka_unit_test(a_slow_rank_costs_its_share),
         cmocka_unit_test(limits_are_kept_or_explained),
         cmocka_unit_test(laws_sizes_and_times_are_read_as_typed),
     };
