@@ -55,4 +55,23 @@ test_nodes_divide_the_shards_and_the_model_stays_the_same() {
     expect_json longest.json "$visits <= 20 and .shard_cache.bytes_read >= 12 * $shard_bytes"
 }
 
+# Three shards, on which the four ranks are bound to meet, with every form of a cell in use.
+test_other_nodes_get_a_shard_from_the_rank_that_reads_it() {
+    $CC -shared -fPIC -D_GNU_SOURCE -o slow-reads.so "$COVEY_SOURCE/bench/slow-reads.c" -ldl
+    make_table regression 6144 1 >train.csv
+    covey import train.csv --shard-rows 2048 -o table.h5
+    local job=(train table.h5 --target y --folds 2 --threads 1 --no-history --json
+        --member 'gbt:trees=30,span=shard,count=2' --member 'linear:span=shard'
+        --member 'mlp:hidden=8,epochs=2,span=shard')
+    train_on_nodes alone 1
+    LD_PRELOAD=$PWD/slow-reads.so SLOW_READS_FILE=$(realpath table.h5) SLOW_READS_RATE=1e6 \
+        train_on_nodes shared 4
+    expect_json alone.json '.shards == 3 and .shard_cache.from_peers == 0'
+    expect_json shared.json '.shard_cache | .from_peers > 0 and .misses >= .from_peers'
+    expect_trace_agrees shared
+    cmp alone.h5 shared.h5
+    covey_on 2 "${job[@]}" -o one_node.h5 >one_node.json
+    expect_json one_node.json '.shard_cache.from_peers == 0'
+}
+
 run_tests
