@@ -132,6 +132,8 @@ include coding/algebra/Makefile.inc
 include coding/matrix/Makefile.inc
 include coding/product/Makefile.inc
 include coding/operator/Makefile.inc
+include coding/sum/Makefile.inc
+include coding/erasure/Makefile.inc
 include coding/scalapack/Makefile.inc
 include coding/planner/Makefile.inc
 include predictor/model/Makefile.inc

@@ -9,9 +9,11 @@ EXTRA_DIST += \
 	bench/measure.py \
 	bench/memory.py \
 	bench/peers.py \
+	bench/rank_zero.py \
 	bench/ranks.py \
 	bench/report_scale.py \
 	bench/recording.py \
+	bench/survival \
 	bench/tables.py
 EXTRA_DIST += bench/run bench/scaling.py
 system_tests += tests/system/bench_command.sh

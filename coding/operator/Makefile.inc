@@ -21,6 +21,3 @@ EXTRA_PROGRAMS += bench/resident_rounds examples/power_iteration
 bench_resident_rounds_LDADD = libinternal.la $(DEPENDENCY_LIBS)
 examples_power_iteration_LDADD = libcovey.a $(DEPENDENCY_LIBS)
 EXTRA_DIST += bench/resident.py
-
-include coding/sum/Makefile.inc
-include coding/erasure/Makefile.inc

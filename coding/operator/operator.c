@@ -196,11 +196,6 @@ covey_status operator_apply(resident_operator *self, matrix x, matrix y, covey_e
     return status;
 }
 
-void operator_rest(resident_operator *self)
-{
-    buffer_release(&self->gathered.room);
-}
-
 operator_tally operator_count(const resident_operator *self)
 {
     return (operator_tally){self->gathered.decoded_blocks, self->recomputed_blocks};

@@ -24,9 +24,6 @@ covey_status operator_create(rounds *series, const operator_shape *shape, size_t
  * leaves the operator usable. */
 covey_status operator_apply(resident_operator *self, matrix x, matrix y, covey_error *error);
 
-/* Frees the room for results until the next application, for a root that has many operators. */
-void operator_rest(resident_operator *self);
-
 /* Over all applications so far. A block is a rank's rows of one stripe of A. */
 typedef struct {
     size_t decoded_blocks;    /* recovered from parity */

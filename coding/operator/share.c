@@ -238,14 +238,6 @@ covey_status operator_share_run(operator_share *share, const task_call *call, co
     return status;
 }
 
-void operator_share_rest(operator_share *share)
-{
-    pthread_mutex_lock(&share->lock);
-    thread_pool_stop(share->helpers);
-    share->helpers = NULL;
-    pthread_mutex_unlock(&share->lock);
-}
-
 void operator_share_free(operator_share *share)
 {
     if (!share)

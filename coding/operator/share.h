@@ -15,9 +15,6 @@ covey_status operator_share_of(const covey_context *context, const operator_shap
 /* Safe from several threads. Refuses a source that holds NaN or infinity, naming the place. */
 covey_status operator_share_run(operator_share *share, const task_call *call, covey_error *error);
 
-/* Ends the share's helper threads until its next task, for a rank that has many shares. */
-void operator_share_rest(operator_share *share);
-
 /* Not while a task runs. Accepts NULL. */
 void operator_share_free(operator_share *share);
 

@@ -66,7 +66,7 @@ static const option_row rows[] = {
     {"keep", "COL", "copy this column into the output, as text; repeatable", SETS(LIST, keep)},
     {"mode", NULL, "how the ranks share the work; auto by default", SETS(TEXT, mode),
      .choices = "auto", .name_at = mode_name_at},
-    {"tolerate", "S", "slow ranks that a coded layer never waits for (1, or 0 on one rank)", AGAIN},
+    {"tolerate", "S", "slow ranks that --mode coded can do without (1, or 0 on one rank)", AGAIN},
     {"raw-text", NULL, "keep text exact, even where a spreadsheet would run it as a formula",
      SETS(SWITCH, raw_text)},
 
