@@ -30,7 +30,8 @@ covey_status matrix_create(matrix_writer *writer, const file *target, const char
                            .shape = {writer->rows, writer->columns}};
     TRY(archive_write(target, &MATRIX_FORMAT, NULL, &array, 1, error));
     writer->offset = array.offset;
-    return file_join(&writer->target, target->path, error);
+    TRY(file_join(&writer->target, target->path, error));
+    return file_check_named(target, error);
 }
 
 void matrix_writer_share(const matrix_writer *writer, buffer *setup)

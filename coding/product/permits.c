@@ -42,9 +42,16 @@ static permit *find(const permit_book *book, uint64_t ticket)
     return NULL;
 }
 
+/* Ranks open C by name before they ask. If the name is still this job's, so is what they opened. */
+static covey_status check_claim(const permit_book *book, covey_error *error)
+{
+    return book->target->file ? file_check_named(&book->target->output->partial, error) : COVEY_OK;
+}
+
 covey_status permits_offer(permit_book *book, uint64_t ticket, entry_range entries,
                            covey_error *error)
 {
+    TRY(check_claim(book, error));
     if (book->target->file && book->size == 0)
         book->size = book->end = file_size(&book->target->file->target);
     permit offered = {ticket, entries, offset_of(book, entries.first), false};
@@ -65,7 +72,7 @@ static bool place_is_taken(const permit_book *book, const permit *asking)
 bool permits_grant(permit_book *book, uint64_t ticket, uint64_t *offset)
 {
     permit *asking = find(book, ticket);
-    if (!asking)
+    if (!asking || check_claim(book, NULL) != COVEY_OK)
         return false;
     if (place_is_taken(book, asking)) {
         if (!book->target->file)

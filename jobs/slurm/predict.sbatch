@@ -5,7 +5,6 @@
 #
 #SBATCH --job-name=covey-predict
 #SBATCH --output=%x-%j.log
-#SBATCH --no-kill
 set -u
 
 # From here to the line of dashes, the three scripts are the same.
@@ -17,17 +16,19 @@ this_job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRA
 # In Slurm 22.05, PMIx's default barrier holds nobody in a small job, which can crash Open MPI.
 export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 
-output_in() {
-    local output=
+note_files() {
+    output='' status_file=''
     while (($# > 0)); do
         case $1 in
         -o | --output) output=${2:-} ;;
         --output=*) output=${1#*=} ;;
         -o*) output=${1#-o} ;;
+        --status-file) status_file=${2:-} ;;
+        --status-file=*) status_file=${1#*=} ;;
         esac
         shift
     done
-    echo "${output%%:/*}"
+    output=${output%%:/*}
 }
 
 # scancel stops Covey with the signal of the time limit, and that job must not come back to life.
@@ -76,7 +77,8 @@ plan_step() {
 # aborts it, but srun waits for every node. With a frozen worker it aborts a step that has succeeded.
 run_step() {
     local srun waits
-    touch "$outcome" "$outcome.lost"
+    touch -- "$outcome"
+    : >"$outcome.lost"
     srun "${step[@]:1}" <&0 &
     srun=$!
     for ((waits = 0; waits < 20; )); do
@@ -98,11 +100,11 @@ may_restart() {
     ((${restarts:-0} < ${COVEY_RESTARTS:-2})) && is_wanted
 }
 
-# run_covey COMMAND ARGUMENT...: sets `status`.
+# run_covey COMMAND ARGUMENT...: sets `status` and `lost_rank`.
 run_covey() {
-    local bad_nodes='' restarts='' take_over='' outcome step lost_rank lost_node
+    local bad_nodes='' restarts='' take_over='' outcome step lost_node
     while :; do
-        outcome=$outcomes/${restarts:-0} # an earlier step may wake, and write to its own
+        outcome=${status_file:-$outcomes/${restarts:-0}} # an earlier step may wake, and write to its own
         if ! plan_step "$@"; then
             bad_nodes=
             plan_step "$@"
@@ -118,7 +120,7 @@ run_covey() {
 }
 
 # Any rank may have to report the outcome, and all of them see the output's folder.
-output=$(output_in "$@")
+note_files "$@"
 outcomes=$(mktemp -d "$(dirname -- "$output")/.covey-XXXXXX" 2>/dev/null || mktemp -d) || exit
 trap 'rm -rf -- "$outcomes"' EXIT
 # --------------------------------------------------------------------------------------------------

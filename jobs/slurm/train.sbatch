@@ -7,7 +7,6 @@
 #
 #SBATCH --job-name=covey-train
 #SBATCH --output=%x-%j.log
-#SBATCH --no-kill
 #SBATCH --open-mode=append
 #SBATCH --requeue
 #SBATCH --signal=TERM@30
@@ -22,17 +21,19 @@ this_job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRA
 # In Slurm 22.05, PMIx's default barrier holds nobody in a small job, which can crash Open MPI.
 export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 
-output_in() {
-    local output=
+note_files() {
+    output='' status_file=''
     while (($# > 0)); do
         case $1 in
         -o | --output) output=${2:-} ;;
         --output=*) output=${1#*=} ;;
         -o*) output=${1#-o} ;;
+        --status-file) status_file=${2:-} ;;
+        --status-file=*) status_file=${1#*=} ;;
         esac
         shift
     done
-    echo "${output%%:/*}"
+    output=${output%%:/*}
 }
 
 # scancel stops Covey with the signal of the time limit, and that job must not come back to life.
@@ -81,7 +82,8 @@ plan_step() {
 # aborts it, but srun waits for every node. With a frozen worker it aborts a step that has succeeded.
 run_step() {
     local srun waits
-    touch "$outcome" "$outcome.lost"
+    touch -- "$outcome"
+    : >"$outcome.lost"
     srun "${step[@]:1}" <&0 &
     srun=$!
     for ((waits = 0; waits < 20; )); do
@@ -103,11 +105,11 @@ may_restart() {
     ((${restarts:-0} < ${COVEY_RESTARTS:-2})) && is_wanted
 }
 
-# run_covey COMMAND ARGUMENT...: sets `status`.
+# run_covey COMMAND ARGUMENT...: sets `status` and `lost_rank`.
 run_covey() {
-    local bad_nodes='' restarts='' take_over='' outcome step lost_rank lost_node
+    local bad_nodes='' restarts='' take_over='' outcome step lost_node
     while :; do
-        outcome=$outcomes/${restarts:-0} # an earlier step may wake, and write to its own
+        outcome=${status_file:-$outcomes/${restarts:-0}} # an earlier step may wake, and write to its own
         if ! plan_step "$@"; then
             bad_nodes=
             plan_step "$@"
@@ -123,7 +125,7 @@ run_covey() {
 }
 
 # Any rank may have to report the outcome, and all of them see the output's folder.
-output=$(output_in "$@")
+note_files "$@"
 outcomes=$(mktemp -d "$(dirname -- "$output")/.covey-XXXXXX" 2>/dev/null || mktemp -d) || exit
 trap 'rm -rf -- "$outcomes"' EXIT
 # --------------------------------------------------------------------------------------------------
@@ -146,8 +148,9 @@ requeue_if_worthwhile() {
     is_wanted || return
     idle_runs=$(count_idle_runs) || return
     if ((idle_runs > ${COVEY_IDLE_REQUEUES:-2})); then
-        echo "covey: not requeued, since no task finished in the last $idle_runs run(s)." \
-            "Submit the job again with a longer --time." >&2
+        local advice='Submit the job again with a longer --time.'
+        [[ -z $lost_rank ]] || advice="Rank $lost_rank was lost in the last of them."
+        echo "covey: not requeued, since no task finished in the last $idle_runs run(s). $advice" >&2
         return 1
     fi
     echo "covey: requeueing job $this_job, which will resume" >&2

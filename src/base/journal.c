@@ -249,12 +249,12 @@ static covey_status replace_by_copy(const journal_reader *reader, covey_error *e
 }
 
 covey_status journal_extend(journal_writer **extended, const journal_reader *reader,
-                            covey_error *error)
+                            bool takes_over, covey_error *error)
 {
     *extended = NULL;
     const char *path = reader->source.path;
     int descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-    if (descriptor >= 0 && !lock_for_writing(descriptor)) {
+    if (descriptor >= 0 && (takes_over || !lock_for_writing(descriptor))) {
         close(descriptor);
         TRY(replace_by_copy(reader, error));
         descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);

@@ -14,8 +14,8 @@ typedef struct {
     uint32_t version; /* of their layout; only this one is read */
 } journal_format;
 
-#define JOURNAL_COPY_ENDING \
-    ".next" /* of such a copy as journal_extend() makes, until it is whole */
+/* The copy that journal_extend() makes has this ending until it is whole. */
+#define JOURNAL_COPY_ENDING ".next"
 
 /* Where a record ends. Each checksum goes on from the last, so records can't change places. */
 typedef struct {
@@ -53,9 +53,9 @@ covey_status journal_create(journal_writer **created, const char *path,
 
 /* Goes on after the last record that `reader` gave, of at least one, and cuts off the rest. If an
  * earlier writer still lives, as a frozen job's does, a copy takes the name and leaves it behind.
- */
+ * `takes_over` says that one may, since not every file system shows another node's lock. */
 covey_status journal_extend(journal_writer **extended, const journal_reader *reader,
-                            covey_error *error);
+                            bool takes_over, covey_error *error);
 
 /* Appends the parts as one record. It survives a kill once this returns, and the loss of the node
  * about a second later: a thread of the writer's waits for the disk, so that the caller need not.

@@ -121,6 +121,8 @@ static reply call_root(const struct addrinfo *root, int *naps)
         heard = await_close(connection, naps);
     else if (errno == ECONNREFUSED)
         heard = REFUSED;
+    else if (errno != EHOSTUNREACH && errno != ETIMEDOUT)
+        heard = ANSWERED; /* nor is that of its own network */
     close(connection);
     return heard;
 }
@@ -151,12 +153,13 @@ static void *watch_root(void *unused)
     struct addrinfo *root, wanted = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
     if (getaddrinfo(line.root.host, line.root.port, &wanted, &root) != 0)
         return NULL;
-    reply heard = await_trouble(root);
+    reply heard;
+    do { /* a firewall that is being reloaded refuses for a moment */
+        heard = await_trouble(root);
+        sleep((unsigned)(HEAD_START_SECONDS + line.turn * TURN_SECONDS));
+    } while (heard == REFUSED && call_root(root, &(int){0}) == ANSWERED);
     freeaddrinfo(root);
-    if (!line.has_connected) /* a firewall can refuse or drop every call */
-        return NULL;
-    sleep((unsigned)(HEAD_START_SECONDS + line.turn * TURN_SECONDS));
-    if (ending_is_under_way())
+    if (!line.has_connected || ending_is_under_way()) /* one may also refuse or drop every call */
         return NULL;
     roll_call_clear();
     char silence[96];

@@ -107,7 +107,7 @@ static int rank_before(int rank)
     return (rank + roll.size - 1) % roll.size;
 }
 
-/* Only a new file changes the folder, so its time is that of the latest arrival. */
+/* The folder's time is that of the latest arrival. */
 static void look_around(int folder, vigil *watch)
 {
     answer heard;
@@ -154,7 +154,8 @@ static void answer_and_listen(void)
         if (folder < 0 && answers > 0 && errno == ENOENT)
             return;
         if (folder >= 0 && write_answer(folder, answers + 1)) {
-            answers++;
+            if (answers++ == 0) /* a killed job may have left this rank's file */
+                futimens(folder, NULL);
             look_around(folder, &watch);
         }
         if (folder >= 0)

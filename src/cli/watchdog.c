@@ -68,8 +68,9 @@ void watchdog_end_job(int rank, const char *node, const char *did)
     if (rank >= 0)
         snprintf(who, sizeof who, "rank %d%s%s ", rank, *node ? " on " : "", node);
     if (!status_file_names_lost_rank())
-        fprintf(stderr, "covey: %s%s, so the job ends. Run the same command again to finish it.\n",
-                who, did);
+        fprintf(stderr,
+                "covey: %s%s, so the job ends. Run the same command again to finish it%s.\n", who,
+                did, rank == 0 ? ", with --take-over if that rank still exists" : "");
     int exit_status = status_file_write_for_root(exit_status_of(COVEY_STOPPED));
     status_file_note_lost_rank(rank, node);
     ending_abort(exit_status);

@@ -12,8 +12,7 @@
 
 enum { PATIENCE_NAPS = 20 };
 
-/* Reads COVEY_PATIENCE. After a bad value the
- * default holds. `error` may be NULL. */
+/* Reads COVEY_PATIENCE. After a bad value the default holds. `error` may be NULL. */
 covey_status watchdog_configure(covey_error *error);
 
 /* In seconds; 0 for no limit. */

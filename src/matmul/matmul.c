@@ -135,6 +135,8 @@ static covey_status multiply_by_panels(multiplication *self, covey_error *error)
 static covey_status multiply_by_scalapack(multiplication *self, covey_error *error)
 {
     TRY(matmul_output_need_file(&self->output, self->job, error));
+    if (self->output.target.file) /* the ranks open it by name */
+        TRY(file_check_named(&self->output.target.output->partial, error));
     file_product product = {&self->product.operands.a, &self->product.operands.b,
                             &self->output.writer, self->job->files.scratch_stem};
     file_product_report report;

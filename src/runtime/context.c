@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Hashes of where a rank runs. Ranks on one host share its memory, and its cores too if their masks
@@ -200,10 +201,19 @@ void covey_context_stop(covey_context *context)
     atomic_store(&context->stop_requested, true);
 }
 
+/* 0 if there is no such file. */
+static uint64_t inode_of(const char *path)
+{
+    struct stat about;
+    return lstat(path, &about) == 0 ? about.st_ino : 0;
+}
+
 void context_note_temporaries(covey_context *context, const char *path)
 {
+    uint64_t inode = inode_of(path);
     pthread_mutex_lock(&context->temporaries_lock);
-    buffer_put(&context->temporaries, path, strlen(path) + 1, 1);
+    buffer_put_u64(&context->temporaries, inode);
+    buffer_put_string(&context->temporaries, path);
     pthread_mutex_unlock(&context->temporaries_lock);
 }
 
@@ -217,9 +227,13 @@ void context_forget_temporaries(covey_context *context)
 void covey_context_abandon(covey_context *context)
 {
     pthread_mutex_lock(&context->temporaries_lock);
-    const char *paths = BUFFER_ITEMS(&context->temporaries, char);
-    for (size_t at = 0; at < context->temporaries.size; at += strlen(paths + at) + 1)
-        unlink(paths + at);
+    cursor noted = cursor_over(&context->temporaries);
+    while (!context->temporaries.failed && noted.left > 0) {
+        uint64_t inode = cursor_u64(&noted);
+        const char *path = cursor_string(&noted);
+        if (inode == 0 || inode == inode_of(path)) /* or another job has taken the name over */
+            unlink(path);
+    }
     buffer_release(&context->temporaries);
     pthread_mutex_unlock(&context->temporaries_lock);
 }

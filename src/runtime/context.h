@@ -32,7 +32,7 @@ struct covey_context {
     char *summary;
 
     pthread_mutex_t temporaries_lock;
-    buffer temporaries; /* paths, each ending in a zero, that covey_context_abandon() removes */
+    buffer temporaries; /* inodes and paths, which covey_context_abandon() removes */
 };
 
 /* Notes a file of the running job that must not outlive it. It need not exist yet. */

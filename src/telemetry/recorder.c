@@ -70,8 +70,8 @@ static covey_status start_log(recorder *record, const output_file *destination, 
     record->log_path = arena_printf(&record->memory, "%s" TRACE_LOG_ENDING, destination->target);
     if (record->memory.failed)
         return NO_MEMORY(error);
-    permissions granted = permissions_of(destination->partial.path); /* those of the trace */
-    return log_writer_start(&record->log, record->log_path, &granted, &record->about, error);
+    return log_writer_start(&record->log, record->log_path, destination->partial.path,
+                            &record->about, error);
 }
 
 void recorder_start_log(recorder *record, const output_file *destination)

@@ -197,7 +197,7 @@ static covey_status take_over(fit_journal *journal, journal_reader *reader,
     if (!has_work(journal))
         return start_afresh(journal, &granted, identity, error);
     permissions_grant(&granted, NULL, reader->source.descriptor);
-    return journal_extend(&journal->writer, reader, error);
+    return journal_extend(&journal->writer, reader, output->takes_over, error);
 }
 
 static void go_on_without(fit_journal *journal, const covey_error *cause)

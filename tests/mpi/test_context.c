@@ -3,7 +3,10 @@
 #include "src/runtime/context.h"
 #include "tests/support/ranks.h"
 
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 void Cblacs_get(int grid, int what, int *value);
 MPI_Comm Cblacs2sys_handle(int system);
@@ -65,6 +68,18 @@ static void test_blacs_never_goes_on_after_an_error(const covey_context *context
     grid_release(&grid);
 }
 
+static void test_abandoning_spares_a_name_that_another_job_has_taken(covey_context *context)
+{
+    char own[] = "/tmp/covey-own-XXXXXX", lost[] = "/tmp/covey-lost-XXXXXX";
+    int held = mkstemp(lost);
+    CHECK(held >= 0 && close(mkstemp(own)) == 0);
+    context_note_temporaries(context, own);
+    context_note_temporaries(context, lost);
+    CHECK(unlink(lost) == 0 && close(creat(lost, 0600)) == 0);
+    covey_context_abandon(context);
+    CHECK(access(own, F_OK) != 0 && unlink(lost) == 0 && close(held) == 0);
+}
+
 int main(void)
 {
     covey_context *context = ranks_begin();
@@ -72,6 +87,7 @@ int main(void)
     test_only_the_main_thread_is_funneled();
     if (context->size > 1)
         test_an_intercommunicator_is_refused(context->rank);
+    test_abandoning_spares_a_name_that_another_job_has_taken(context);
     test_blacs_never_goes_on_after_an_error(context);
     return ranks_end(context);
 }

@@ -1,9 +1,9 @@
 /* Preloaded into one rank, it makes that rank go wrong at the moment that MISHAP names:
  *
  *     in-init            it freezes a second after it has called MPI_Init_thread
- *     slow-init          that call takes three seconds longer
+ *     slow-init          that call takes five seconds longer
  *     in-context         it freezes as it joins the last collective call of covey_context_create
- *     slow-flush         each flush to the disk takes three seconds
+ *     slow-flush         each flush to the disk takes five seconds
  *     threads            no thread can be started once MPI has been
  *     gathering          it freezes after its last word to the root
  *     before-finalize    it freezes as it enters MPI_Finalize
@@ -49,7 +49,7 @@ int fsync(int fd)
 {
     __typeof__(fsync) *flush;
     *(void **)&flush = dlsym(RTLD_NEXT, "fsync");
-    linger_if("slow-flush", 3);
+    linger_if("slow-flush", 5);
     return flush(fd);
 }
 
@@ -62,7 +62,7 @@ int MPI_Iallgather(const void *own, int own_count, void *own_type, void *all, in
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    linger_if("slow-init", 3);
+    linger_if("slow-init", 5);
     linger_if("in-init", 1);
     freeze_if("in-init");
     int code = PMPI_Init_thread(argc, argv, required, provided);

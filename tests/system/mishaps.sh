@@ -49,8 +49,8 @@ test_a_rank_that_freezes_during_start_up_is_named() {
     make_tables binary
     local mishap
     for mishap in before-start:0 in-init:1 in-context:2; do
-        COVEY_PATIENCE=2 expect_status 75 with_mishap "${mishap%:*}" "${mishap#*:}" "${endless[@]}"
-        expect_lost "${mishap#*:}" '2 s .* during start-up'
+        COVEY_PATIENCE=3 expect_status 75 with_mishap "${mishap%:*}" "${mishap#*:}" "${endless[@]}"
+        expect_lost "${mishap#*:}" '3 s .* during start-up'
     done
     covey_on 2 "${quick[@]}"
     [[ $(echo model.*) == 'model.h5 model.trace.h5' ]]
@@ -83,7 +83,7 @@ test_a_rank_0_that_is_only_busy_is_waited_for() {
     make_tables binary
     local mishap
     for mishap in slow-init slow-flush; do
-        COVEY_PATIENCE=1 with_mishap "$mishap" 0 "${quick[@]}" --no-trace
+        COVEY_PATIENCE=3 with_mishap "$mishap" 0 "${quick[@]}" --no-trace
         [[ $(echo model.*) == model.h5 ]]
     done
 }
@@ -100,10 +100,10 @@ test_ranks_that_start_slowly_but_steadily_are_waited_for() {
 test_a_suspended_job_and_a_rank_0_at_a_tenth_of_its_speed_go_on() {
     local status=0
     make_tables binary
-    COVEY_PATIENCE=1 start_on 3 "${endless[@]}"
+    COVEY_PATIENCE=3 start_on 3 "${endless[@]}"
     await grep -qs training stderr
     kill -STOP "$(<pid.1)" "$(<pid.2)" "$(<pid.0)"
-    sleep 3
+    sleep 5
     kill -CONT "$(<pid.1)" "$(<pid.2)"
     for _ in {1..10}; do
         sleep 0.27

@@ -151,11 +151,11 @@ test_a_job_that_was_taken_over_can_spoil_nothing() {
     start_until_fits $((kept + 2)) 1 --threads 1 --take-over
     signal_ranks STOP 0
     await is_stopped "$(<pid.0)"
-    cksum model.h5.* model.trace.h5.partial covey-scratch* >before
+    cksum model.* covey-scratch* >before
     kill -CONT "$frozen"
     if wait $first; then fail "The first job succeeded."; fi
     expect_text first.log 'another job has taken it over'
-    cksum model.h5.* model.trace.h5.partial covey-scratch* | diff before -
+    cksum model.* covey-scratch* | diff before -
     [[ ! -e model.h5 ]]
     signal_ranks CONT 0
     wait $!

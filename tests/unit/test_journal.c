@@ -185,8 +185,9 @@ static void a_torn_log_goes_on_as_if_never_torn(void **unused)
         journal_reader reader;
         journal_writer *writer;
         size_t count = (size_t)read_all(&reader);
-        assert_int_equal(journal_extend(&writer, &reader, NULL), COVEY_OK);
-        assert_int_equal(file_size(&reader.source), end_of(count));
+        assert_int_equal(journal_extend(&writer, &reader, size % 2, NULL), COVEY_OK);
+        assert_int_equal(file_size(&reader.source),
+                         size % 2 ? size : end_of(count)); /* a copy goes on */
         journal_reader_close(&reader);
         while (count < RECORDS)
             assert_int_equal(append(writer, count++, NULL), COVEY_OK);

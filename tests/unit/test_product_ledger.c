@@ -197,11 +197,33 @@ static void the_file_is_copied_only_for_a_writer_that_never_reports(void **state
     stand_in_for_a_writer(false);
 }
 
+static void a_job_that_was_taken_over_gives_no_permit(void **state)
+{
+    (void)state;
+    char path[] = "/tmp/covey-permits-XXXXXX";
+    assert_int_equal(close(mkstemp(path)), 0);
+    output_file output = {0}, successor = {.takes_over = true};
+    matrix_writer writer = {.rows = 1, .columns = 1};
+    assert_int_equal(output_claim(&output, path, NULL), COVEY_OK);
+    assert_int_equal(matrix_create(&writer, &output.partial, "/C", NULL), COVEY_OK);
+    permit_book book = {.target = &(product_target){.file = &writer, .output = &output}};
+    assert_int_equal(permits_offer(&book, 1, (entry_range){0, 1}, NULL), COVEY_OK);
+    assert_int_equal(output_claim(&successor, path, NULL), COVEY_OK);
+    assert_false(permits_grant(&book, 1, &(uint64_t){0}));
+    assert_int_equal(permits_offer(&book, 2, (entry_range){0, 1}, NULL), COVEY_FAILED);
+    permits_release(&book);
+    matrix_writer_close(&writer);
+    output_release(&output);
+    output_release(&successor);
+    unlink(path);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(despite_losses_all_is_stored_once_and_nothing_is_left),
         cmocka_unit_test(the_file_is_copied_only_for_a_writer_that_never_reports),
+        cmocka_unit_test(a_job_that_was_taken_over_gives_no_permit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

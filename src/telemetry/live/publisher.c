@@ -33,6 +33,7 @@ static covey_status refresh(const output_file *claimed, const job_metrics *metri
 {
     const char *path = claimed->target;
     file next = {0};
+    TRY(file_check_named(&claimed->partial, error));
     TRY(file_create_scratch(&next, path, PUBLISHER_ENDING, error));
     permissions granted = permissions_of(claimed->partial.path);
     permissions_grant(&granted, NULL, next.descriptor);

@@ -26,6 +26,7 @@ typedef struct {
 
 struct log_writer {
     char *path, *heading; /* the heading is NULL once it is written */
+    file claim;
     permissions granted;
     double began; /* the job, by clock_now() */
     bool has_thread;
@@ -93,8 +94,10 @@ static covey_status append_record(log_writer *self, covey_error *error)
 {
     compose_record(self);
     TRY(buffer_status(&self->record, error));
-    if (!self->journal)
+    if (!self->journal) {
+        TRY(file_check_named(&self->claim, error));
         TRY(journal_create(&self->journal, self->path, &trace_log_format, &self->granted, error));
+    }
     cursor content = cursor_over(&self->record);
     return journal_append(self->journal, &content, 1, error);
 }
@@ -157,19 +160,21 @@ static covey_status launch(log_writer *self, const trace *about, covey_error *er
     return COVEY_OK;
 }
 
-covey_status log_writer_start(log_writer **started, const char *path, const permissions *granted,
+covey_status log_writer_start(log_writer **started, const char *path, const char *claim,
                               const trace *about, covey_error *error)
 {
     log_writer *self = malloc(sizeof *self);
     if (!self)
         return NO_MEMORY(error);
     *self = (log_writer){.path = strdup(path),
-                         .granted = *granted,
+                         .granted = permissions_of(claim),
                          .began = clock_now() - about->seconds,
                          .spares_earlier_log = access(path, F_OK) == 0,
                          .lock = PTHREAD_MUTEX_INITIALIZER};
     clock_condition_init(&self->changed);
-    covey_status status = launch(self, about, error);
+    covey_status status = file_open(&self->claim, claim, error);
+    if (status == COVEY_OK)
+        status = launch(self, about, error);
     if (status == COVEY_OK)
         *started = self;
     else
@@ -255,6 +260,7 @@ void log_writer_close(log_writer *writer, bool keep)
         buffer_release(buffers[i]);
     pthread_cond_destroy(&writer->changed);
     pthread_mutex_destroy(&writer->lock);
+    file_release(&writer->claim);
     free(writer->heading);
     free(writer->path);
     free(writer);

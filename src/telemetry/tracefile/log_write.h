@@ -4,13 +4,13 @@
 #ifndef COVEY_TELEMETRY_TRACEFILE_LOG_WRITE_H
 #define COVEY_TELEMETRY_TRACEFILE_LOG_WRITE_H
 
-#include "src/base/permissions.h"
 #include "src/telemetry/trace.h"
 
 typedef struct log_writer log_writer;
 
-/* `about` is a trace without spans, whose `seconds` is the time now. */
-covey_status log_writer_start(log_writer **started, const char *path, const permissions *granted,
+/* `about` is a trace without spans, whose `seconds` is the time now. `claim` is the trace's partial
+ * file: the log gets its permissions, and is not begun once another job has taken that over. */
+covey_status log_writer_start(log_writer **started, const char *path, const char *claim,
                               const trace *about, covey_error *error);
 
 /* An earlier log at the path stays until this is called, the buffers fill up or the log is
