@@ -5,6 +5,9 @@
 /* A holder that has answered nothing for this long is not waited for. */
 static const double PATIENCE = 1.5, LOOK_SECONDS = 0.05;
 
+/* A holder this many parts behind is not asked, or its copies for them would pile up. */
+enum { LAGGING_BACKLOG = 2 };
+
 spread_group spread_group_of(size_t rank, size_t ranks, size_t least, size_t tolerance)
 {
     size_t groups = size_max(ranks / least, 1), group = ((rank + 1) * groups - 1) / ranks;
@@ -57,6 +60,22 @@ static size_t piece_count(const spread_store *store)
     return store->group.plain + store->group.parity;
 }
 
+static void spare_laggards(const spread_store *store, const spread_request *request, bool *spared)
+{
+    for (size_t left = store->group.parity; left > 0; left--) {
+        size_t worst = 0, most = 0;
+        for (size_t piece = 0; piece < piece_count(store); piece++) {
+            size_t backlog =
+                spared[piece] ? 0 : depot_backlog(store->own, request->pieces[piece].rank);
+            worst = backlog > most ? piece : worst;
+            most = size_max(most, backlog);
+        }
+        if (most < LAGGING_BACKLOG)
+            return;
+        spared[worst] = true;
+    }
+}
+
 covey_status spread_ask(const spread_store *store, spread_part part, spread_request *request,
                         covey_error *error)
 {
@@ -64,8 +83,11 @@ covey_status spread_ask(const spread_store *store, spread_part part, spread_requ
     for (size_t piece = 0; piece < piece_count(store); piece++)
         request->pieces[piece] = (depot_fetch){.rank = (int)holder_of(store->group, part, piece),
                                                .key = {part.number, 0}};
+    bool spared[ERASURE_PIECE_LIMIT] = {0};
+    spare_laggards(store, request, spared);
     for (size_t piece = 0; piece < piece_count(store); piece++)
-        TRY(depot_ask(store->own, &request->pieces[piece], error));
+        if (!spared[piece])
+            TRY(depot_ask(store->own, &request->pieces[piece], error));
     return COVEY_OK;
 }
 

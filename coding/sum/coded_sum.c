@@ -87,8 +87,11 @@ static void sum_one_piece(void *context, size_t index, size_t thread)
     const sum_share *share = task->share;
     piece_room *own = &share->rooms[index], passing = {0}, *room = task->is_own ? own : &passing;
     sum_piece piece = {cursor_over(&task->input.bytes),
-                       item_range_piece(task->items, index, task->pieces), task->is_own,
-                       &room->memory, &room->kept};
+                       item_range_piece(task->items, index, task->pieces),
+                       task->pieces,
+                       task->is_own,
+                       &room->memory,
+                       &room->kept};
     if (!own->sum)
         own->sum = arena_alloc(&own->memory, vector_bytes(share->shape), 1);
     own->failure.status = own->sum ? share->summer(share->user, &piece, own->sum, &own->failure)
@@ -208,7 +211,7 @@ static covey_status make_total(sum_task *task, size_t part, buffer *total, covey
 {
     item_range children = gradient_code_children(task->share->code, part);
     part_request requests[GRADIENT_FAN_IN] = {0};
-    covey_status status = COVEY_OK;
+    covey_status status = control_check(task->call->control, error);
     for (size_t i = 0; status == COVEY_OK && i < children.count; i++)
         status = ask_for_total(task, children.first + i, &requests[i], error);
     if (status == COVEY_OK)
@@ -290,8 +293,10 @@ static covey_status accept_total(void *user, round_turn turn, buffer *result, bo
 covey_status coded_sum_compute(coded_sum *self, buffer *input, size_t item_count, void *sum,
                                covey_error *error)
 {
-    if (!self->family)
+    if (!self->family) {
         self->family = coordinator_new_families(self->series->root, 1);
+        self->series->recent = 0;
+    }
     round_plan plan = {.phase = PHASE_GRADIENT,
                        .family = self->family,
                        .input = input,

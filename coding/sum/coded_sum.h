@@ -3,7 +3,7 @@
  * Each rank sums its part, adds the totals of the parts below it from whichever of their ranks is
  * first, and keeps the result for the ranks above. So stragglers that are tolerated cost no wait,
  * and the root gets only the whole. If all the ranks of a part are stuck, those above it sum it
- * too. */
+ * too. The top part has none above it, and is waited for. */
 #ifndef COVEY_SUM_CODED_SUM_H
 #define COVEY_SUM_CODED_SUM_H
 
@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     cursor input; /* the round's, aligned to 8 */
     item_range items;
+    size_t siblings; /* the runs of the part, with this one */
 
     /* For what is worth keeping. With `is_own`, these serve the same run of the rank's own part in
      * every round, and otherwise this call alone. Both start empty. */

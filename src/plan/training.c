@@ -44,7 +44,8 @@ static covey_status study_job(planning *self, covey_error *error)
     self->work.features = effort;
     self->work.searches = members.spaces.count > 0 && self->list.fits->shape.held_out_rows > 0;
     self->work.refits = training_data_refits(&self->data);
-    return memory_check(&self->work.needs, &self->list, &self->options, self->options.ranks, error);
+    return memory_check(&self->work.needs, &self->list, &self->options, self->options.ranks,
+                        size_max(self->options.threads, 1), error);
 }
 
 /* Powers of two until every task or block has a thread, and the count that was asked for. */

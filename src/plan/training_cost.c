@@ -108,7 +108,9 @@ static double rank_bytes(const training_workload *work, size_t ranks, bool is_ro
 
     /* A rank has room for its blocks when it stands in for one of its peers. */
     double blocks = needs->distributed_spillable / (double)size_max(ranks - 1, 1);
-    bytes = fmax(bytes, memory_distributed_bytes(needs, work->options, ranks) + blocks);
+    bytes = fmax(bytes, memory_distributed_bytes(needs, work->options, ranks,
+                                                 size_max(work->options->threads, 1)) +
+                            blocks);
     if (is_root)
         bytes = fmax(bytes, fmax(needs->labelling, needs->ending)) + needs->leading +
                 fmin(work->result_bytes, memory_result_room(needs->standing + bytes));

@@ -435,7 +435,6 @@ void coordinator_dismiss(coordinator *root, const covey_error *outcome)
     worker_sign_off(&root->local);
     if (root->local.threads)
         worker_say_goodbye(&root->local);
-    worker_release(&root->local);
     double stopped_at = clock_now();
     for (read_last_messages(root);
          !worker_is_settled(&root->local) || awaits_goodbye(root, stopped_at);
@@ -444,6 +443,7 @@ void coordinator_dismiss(coordinator *root, const covey_error *outcome)
     for (int rank = 1; rank < context->size; rank++)
         mailbox_send(&context->mail, rank, MESSAGE_LEAVE, NULL);
     mailbox_flush(&context->mail); /* a lost rank that wakes later must find its dismissal */
+    worker_release(&root->local);  /* last, since its task may be long in ending */
     name_lost_ranks(root);
     close_logbook(root);
     atomic_store(&context->stop_requested, false);

@@ -31,6 +31,7 @@ typedef struct {
 
 typedef struct {
     uint64_t number;
+    int rank;
     fetch_state state;
     buffer item;
 } open_fetch;
@@ -50,6 +51,7 @@ struct depot {
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t answered;
     uint64_t stage, requests_made;
+    double last_look;        /* for answers, by the main thread */
     bool in_stage, has_news; /* for the requests that wait */
     buffer items, fetches;
     buffer to_send, waiting, to_refuse; /* of request */
@@ -142,9 +144,10 @@ void depot_lend_from(depot *self, depot_lender *lend, void *user)
     self->lender = user;
 }
 
+/* A pause of this rank's own is not the other's silence. */
 static double silence_of(const depot *self, int rank)
 {
-    return self->debts[rank].answers > 0 ? clock_now() - self->debts[rank].since : 0;
+    return self->debts[rank].answers > 0 ? fmax(self->last_look - self->debts[rank].since, 0) : 0;
 }
 
 double depot_silence(depot *self, int rank)
@@ -155,11 +158,22 @@ double depot_silence(depot *self, int rank)
     return seconds;
 }
 
+size_t depot_backlog(depot *self, int rank)
+{
+    pthread_mutex_lock(&self->lock);
+    size_t answers = self->debts[rank].answers;
+    const open_fetch *open = BUFFER_ITEMS(&self->fetches, open_fetch);
+    for (size_t i = 0; i < BUFFER_COUNT(&self->fetches, open_fetch); i++)
+        answers -= open[i].rank == rank && open[i].state == FETCH_AWAITED;
+    pthread_mutex_unlock(&self->lock);
+    return answers;
+}
+
 static void start_fetch(depot *self, const depot_fetch *fetch, open_fetch *opened)
 {
     const buffer *own = fetch->rank == self->mail->rank ? find_item(self, fetch->key) : NULL;
     debt *owed = &self->debts[fetch->rank];
-    *opened = (open_fetch){.number = fetch->number, .state = FETCH_AWAITED};
+    *opened = (open_fetch){.number = fetch->number, .rank = fetch->rank, .state = FETCH_AWAITED};
     if (own) {
         buffer_put(&opened->item, own->data, own->size, 1);
         opened->state = FETCH_ARRIVED;
@@ -252,6 +266,19 @@ void depot_rouse(depot *self)
     pthread_mutex_unlock(&self->lock);
 }
 
+void depot_close(depot *self)
+{
+    pthread_mutex_lock(&self->lock);
+    self->in_stage = false;
+    self->has_news = true;
+    open_fetch *open = BUFFER_ITEMS(&self->fetches, open_fetch);
+    for (size_t i = 0; i < BUFFER_COUNT(&self->fetches, open_fetch); i++)
+        if (open[i].state == FETCH_AWAITED)
+            open[i].state = FETCH_REFUSED;
+    pthread_cond_broadcast(&self->answered);
+    pthread_mutex_unlock(&self->lock);
+}
+
 static void take_answer(depot *self, message *received)
 {
     answer_trailer answer;
@@ -334,6 +361,7 @@ void depot_serve(depot *self)
     buffer to_send = buffer_take(&self->to_send), to_refuse = buffer_take(&self->to_refuse);
     buffer to_answer = self->has_news || self->lend ? buffer_take(&self->waiting) : (buffer){0};
     self->has_news = false;
+    self->last_look = clock_now();
     pthread_mutex_unlock(&self->lock);
 
     if (to_send.failed || to_refuse.failed || to_answer.failed)
@@ -371,13 +399,12 @@ void depot_leave_stage(depot *self)
 bool depot_settle(depot *self, double seconds)
 {
     bool is_settled = true;
+    depot_close(self);
+    depot_serve(self);
     pthread_mutex_lock(&self->lock);
-    self->in_stage = false;
-    self->has_news = true;
     for (size_t rank = 0; is_settled && rank < self->ranks; rank++)
         is_settled = self->debts[rank].answers == 0 || silence_of(self, (int)rank) > seconds;
     pthread_mutex_unlock(&self->lock);
-    depot_serve(self);
     return is_settled;
 }
 

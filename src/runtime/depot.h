@@ -58,6 +58,9 @@ void depot_withdraw(depot *self, depot_fetch *fetches, size_t count);
 /* For how long `rank` has owed this one an answer, without giving any. */
 double depot_silence(depot *self, int rank);
 
+/* How many requests that were withdrawn `rank` has yet to answer. */
+size_t depot_backlog(depot *self, int rank);
+
 /* The rest is for the runtime, on the main thread. */
 
 /* Borrows the mailbox. NULL without the memory. */
@@ -78,8 +81,11 @@ void depot_serve(depot *self);
 /* Has the waiting tasks look whether they were cancelled. */
 void depot_rouse(depot *self);
 
-/* For the end of a job: it refuses all requests from now on, and says whether every peer has
- * answered, or been silent for `seconds`. */
+/* Refuses all requests until the next stage, this rank's open ones too, so that no task waits. */
+void depot_close(depot *self);
+
+/* For the end of a job: it closes the depot, and says whether every peer has answered, or been
+ * silent for `seconds`. */
 bool depot_settle(depot *self, double seconds);
 
 #endif

@@ -253,7 +253,7 @@ static void cancel_matching(executor *pool, const uint64_t *ticket)
         for (queued_task *task = TAILQ_FIRST(lists[i]); task; task = TAILQ_NEXT(task, link))
             if (!ticket || task->assigned.ticket == *ticket)
                 atomic_store(&task->control.cancelled, true);
-    depot_rouse(pool->context->depot);
+    (ticket ? depot_rouse : depot_close)(pool->context->depot);
 }
 
 void executor_cancel(executor *threads, uint64_t ticket)

@@ -42,8 +42,9 @@ static size_t next(void *state, int rank, double now)
     size_t started = self->first_unstarted, task = choose(self, rank, now);
     if (task == NOTHING_TO_RUN)
         return task;
-    if (task < started) /* a rank whose every task is backed up has no other record */
-        pace_note(self->speeds, self->tasks[task].rank, 1, now - self->tasks[task].started, false);
+    int late = self->tasks[task].rank; /* if all its tasks are backed up, it has no other record */
+    if (task < started && (late == 0 || pace_speed(self->speeds, late) == 0))
+        pace_note(self->speeds, late, 1, now - self->tasks[task].started, false);
     self->tasks[task] = (task_state){.rank = rank, .started = now};
     return task;
 }

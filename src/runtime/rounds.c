@@ -10,8 +10,8 @@ static const double REVIEW_SECONDS = 5e-3;
 /* A healthy rank may miss every round for a moment, while something else has its core. */
 static const double NOTABLE_ABSENCE_SECONDS = 0.5;
 
-/* In seconds. Later, a relay gets as long as a whole round has taken. */
-static const double FIRST_RELAY_PATIENCE = 0.25;
+/* In seconds. Later, a relay gets as long as recent rounds have taken. */
+static const double FIRST_RELAY_PATIENCE = 0.25, NEWEST_ROUND_WEIGHT = 0.2;
 
 enum { FEWEST_UNTHINNED_ROUNDS = 64 };
 
@@ -250,6 +250,7 @@ static void leave_the_rest_behind(const round_state *self)
     }
     series->count++;
     series->seconds += seconds;
+    series->recent += (series->recent > 0 ? NEWEST_ROUND_WEIGHT : 1) * (seconds - series->recent);
     mark_laggards(series);
 }
 
@@ -275,8 +276,7 @@ static task_label label_round(const rounds *series, const round_plan *plan)
 static covey_status offer_input(rounds *series, buffer *input, covey_error *error)
 {
     coordinator *root = series->root;
-    double patience =
-        series->count > 0 ? series->seconds / (double)series->count : FIRST_RELAY_PATIENCE;
+    double patience = series->recent > 0 ? series->recent : FIRST_RELAY_PATIENCE;
     covey_status status = coordinator_await_ready(root, ROOT, error);
     if (status == COVEY_OK)
         status = relay_begin(&series->relays, root->context->depot, coordinator_new_sum(root),

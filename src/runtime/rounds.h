@@ -22,6 +22,7 @@ typedef struct {
     uint64_t *missed; /* by rank: how many of those ended without a result of its own */
 
     double seconds; /* that those took */
+    double recent;  /* that one takes now; zero it when they change in kind */
 
     /* Rounds differ, so a rank's work is the share of each that it did in time. Speed 1 is full. */
     pace_estimator *paces;

@@ -75,6 +75,7 @@ static void add_fits(const training_data *data, const member_list *list, memory_
         double working = (double)fit->order.working_bytes;
         if (i >= list->pooled_fit_count) {
             if (!fit->shape.streamed_rows) {
+                needs->distributed_vector = fmax(needs->distributed_vector, size);
                 working += (double)data->table.rows * (2 * sizeof(float) + sizeof(uint32_t));
                 needs->distributed_table = (double)data->table.shard_count *
                                            (double)prepared_shard_bytes(&data->table, SHARD_VALUES);
@@ -128,23 +129,31 @@ memory_needs memory_needs_of(const training_data *data, const member_list *list,
     return needs;
 }
 
-double memory_distributed_share(const covey_options *options, size_t ranks)
+static gradient_code code_on(const covey_options *options, size_t ranks)
 {
     size_t tolerated = options->tolerate.given ? options->tolerate.value : 1;
-    return 1 / (double)gradient_code_parts((gradient_code){ranks, size_min(tolerated, ranks - 1)});
+    return (gradient_code){ranks, size_min(tolerated, ranks - 1)};
+}
+
+double memory_distributed_share(const covey_options *options, size_t ranks)
+{
+    return 1 / (double)gradient_code_parts(code_on(options, ranks));
 }
 
 double memory_distributed_bytes(const memory_needs *needs, const covey_options *options,
-                                size_t ranks)
+                                size_t ranks, size_t threads)
 {
-    return needs->distributed + memory_distributed_share(options, ranks) * needs->distributed_table;
+    size_t from_peers = ranks > 1 ? GRADIENT_FAN_IN * (code_on(options, ranks).tolerate + 1) : 0;
+    return needs->distributed + (double)(threads - 1 + from_peers) * needs->distributed_vector +
+           memory_distributed_share(options, ranks) * needs->distributed_table;
 }
 
 covey_status memory_check(const memory_needs *needs, const member_list *list,
-                          const covey_options *options, size_t ranks, covey_error *error)
+                          const covey_options *options, size_t ranks, size_t threads,
+                          covey_error *error)
 {
     double fitting = needs->shard + needs->fit + needs->stacked;
-    double distributed = memory_distributed_bytes(needs, options, ranks);
+    double distributed = memory_distributed_bytes(needs, options, ranks, threads);
     double ending = needs->ending + needs->stacked;
     double most = fmax(fmax(fitting, needs->labelling), fmax(distributed, ending));
     double needed = (needs->standing + needs->leading + most) / (1 - RESULTS_SHARE);

@@ -15,7 +15,8 @@ typedef struct {
     double fit;           /* the most that a fit works in, beside its shard */
     double copy;          /* the most that a fit adds if it copies its shard */
     double stacked;       /* the stackers' table */
-    double distributed, distributed_table;   /* on every rank, and to be divided among them */
+    double distributed, distributed_table; /* on every rank, and to be divided among them */
+    double distributed_vector; /* a gradient, which each thread and each peer's answer adds */
     double spillable, distributed_spillable; /* of a pooled fit, and divided among the ranks */
 
     double leading;   /* on the root throughout: the member list, and results on their way in */
@@ -36,11 +37,12 @@ double memory_distributed_share(const covey_options *options, size_t ranks);
 
 /* What a rank must hold for the distributed members. */
 double memory_distributed_bytes(const memory_needs *needs, const covey_options *options,
-                                size_t ranks);
+                                size_t ranks, size_t threads);
 
 /* Fails with the amount needed, and the way out, if the options give a limit that is too small. */
 covey_status memory_check(const memory_needs *needs, const member_list *list,
-                          const covey_options *options, size_t ranks, covey_error *error);
+                          const covey_options *options, size_t ranks, size_t threads,
+                          covey_error *error);
 
 /* What the root may keep of results under this limit. */
 double memory_result_room(double limit);

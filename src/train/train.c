@@ -127,7 +127,8 @@ static void explain_missing_folds(const training *self)
 static covey_status budget_root(training *self, const memory_terms *terms, covey_error *error)
 {
     job_lead *job = self->job;
-    TRY(memory_check(&terms->needs, &self->list, job->options, (size_t)self->context->size, error));
+    TRY(memory_check(&terms->needs, &self->list, job->options, (size_t)self->context->size,
+                     coordinator_threads(&job->root), error));
     memory_budget budget = budget_of_rank(self->context, terms);
     memory_limit limit = context_memory_limit(self->context, terms->asked);
     if (budget.slots < size_min(coordinator_threads(&job->root), self->list.pooled_fit_count))

@@ -60,6 +60,15 @@ static void ask_all_before_any_is_there(const task_call *call)
     depot_withdraw(call->depot, fetches, count);
 }
 
+/* Without its task's control, as a coded layer waits. Only the end of the stage frees it. */
+static void wait_for_what_never_comes(const task_call *call)
+{
+    depot_fetch fetch = {context->rank, {7, 0}, .patient = true};
+    CHECK(depot_ask(call->depot, &fetch, NULL) == COVEY_OK);
+    CHECK(depot_await(call->depot, &fetch, 1, INFINITY, NULL)->state == FETCH_REFUSED);
+    depot_withdraw(call->depot, &fetch, 1);
+}
+
 static void discard(const task_call *call)
 {
     depot_discard(call->depot, 0, 2);
@@ -89,14 +98,18 @@ static void leave_requests_behind(const task_call *call)
 static void give_up_on_the_frozen(const task_call *call)
 {
     depot_fetch fetch = fetch_one(call, FROZEN, (depot_key){LENT_SERIES, 2}, 0.05);
-    CHECK(fetch.state == FETCH_AWAITED && depot_silence(call->depot, FROZEN) >= 0.05);
+    CHECK(fetch.state == FETCH_AWAITED && depot_backlog(call->depot, FROZEN) == 0);
     depot_withdraw(call->depot, &fetch, 1);
+    CHECK(depot_backlog(call->depot, FROZEN) == 1);
+    while (depot_silence(call->depot, FROZEN) < 0.05)
+        clock_sleep(0.01);
 }
 
 typedef void script(const task_call *call);
-static script *const scripts[] = {ask_all_before_any_is_there, discard, find_only_what_is_lent,
-                                  leave_requests_behind, give_up_on_the_frozen};
-enum { FILL, DISCARD, FIND_LENT, LEAVE_REQUESTS, GIVE_UP };
+static script *const scripts[] = {ask_all_before_any_is_there, discard,
+                                  find_only_what_is_lent,      leave_requests_behind,
+                                  give_up_on_the_frozen,       wait_for_what_never_comes};
+enum { FILL, DISCARD, FIND_LENT, LEAVE_REQUESTS, GIVE_UP, WAIT_IN_VAIN };
 
 static bool lend(void *user, depot_key key, buffer *item)
 {
@@ -150,8 +163,10 @@ static void lead(coordinator *root, pid_t frozen)
     for (size_t task = FILL; task <= FIND_LENT; task++)
         run_on(root, ranks, task);
 
-    /* No item outlives its stage. */
+    /* No item outlives its stage, and no wait. */
     run_on(root, ranks, FILL);
+    for (int rank = 0; rank < ranks; rank++)
+        coordinator_assign(root, rank, &(assignment){.task = WAIT_IN_VAIN});
     CHECK(coordinator_set_up(root, &kind, NULL, NULL) == COVEY_OK);
     run_on(root, ranks, FIND_LENT);
 

@@ -54,15 +54,19 @@ test_preparation_and_the_levels_of_categories_count_too() {
 }
 
 # 20,000 rows of 100 columns make two matrices of about 14M, and two ranks each hold them whole.
-test_the_matrices_of_a_distributed_linear_member_count() {
+# The table's values take 15M, of which one of two ranks reads a half, and one of eight an eighth.
+test_the_rows_and_the_gradients_of_a_distributed_member_count() {
     make_wide_table 20 20000
-    local solver needs=()
-    for solver in lbfgs cholesky; do
+    local means needs=()
+    for means in 'linear:span=all --ranks 2' 'linear:span=all --ranks 8' \
+        'mlp:span=all,hidden=1024x1024 --ranks 2 --threads '{1,11}; do
+        # shellcheck disable=SC2086 # several words
         expect_refusal 2 'for the members with span=all' covey plan table.h5 --target x98 \
-            --ranks 2 --memory 1M --member "linear:span=all,solver=$solver"
+            --tolerate 0 --memory 1M --folds 1 --member $means
         needs+=("$(grep -oP 'needs \K[0-9]+' stderr)")
     done
-    ((needs[0] - needs[1] >= 24 && needs[0] - needs[1] <= 34)) || fail "They need ${needs[*]}"
+    ((needs[0] - needs[1] >= 4 && needs[0] - needs[1] <= 8)) || fail "They need ${needs[*]}"
+    ((needs[3] - needs[2] >= 10 * 4)) || fail "They need ${needs[*]}"
 }
 
 test_plan_refuses_alike_and_an_inferred_limit_does_not() {

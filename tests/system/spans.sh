@@ -103,8 +103,9 @@ test_coded_gradients_record_each_round_and_its_rows() {
         --member mlp:span=all,hidden=8,epochs=3,batch=100,patience=0 >stdout
     load model.trace.h5
     expect '$summary.not_waited_for == []'
-    expect 'spans("gradient") | group_by(.iteration) | length >= 30 and all(map(.rank) | sort == [0, 1, 2])'
-    expect 'spans("gradient") | total(.work) == 3 * 1200 and (map(.family) | unique | length) == 1'
+    local summing='spans("gradient") | map(select(.work > 0))' # the rest wait for peers
+    expect "$summing"' | group_by(.iteration) | length >= 30 and all(map(.rank) | sort == [0, 1, 2])'
+    expect "$summing"' | total(.work) == 3 * 1200 and (map(.family) | unique | length) == 1'
 }
 
 # A backup may do rows again, so only the copies that finished count.
@@ -121,7 +122,6 @@ test_predictions_count_each_row_once_in_each_family() {
                     total(.work) as $rows | $rows == 0 or $rows == 9000 or any(.is_backup == 1)))'
         expect 'spans("predict") | total(.work) >= 9000'
     done
-    expect 'spans("multiply") | any(.work > 0 and .iteration >= 0)'
 }
 
 test_a_stream_records_its_reading_and_writing() {

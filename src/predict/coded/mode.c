@@ -1,4 +1,5 @@
 /* As "data", but a rank holds only its share of the wide layers of MLPs. */
+#include "ensembles/inference.h"
 #include "predictor/inference/workload.h"
 #include "src/predict/coded/coded.h"
 #include "src/predict/footprint.h"
@@ -80,10 +81,11 @@ static covey_status make_plan(const prediction *self, size_t tolerance, layer_pl
                          tolerance, ranks, memory_text((double)least).text,
                          memory_text((double)self->limit.bytes).text);
     size_t allowed = least + prediction_spare_bytes(self, least) / 2;
+    size_t chunk_rows = chunk_rows_for(inference_feature_count(self->model));
     for (layer_plan next = *plan; bytes_with(self->model, ranks, threads, next) <= allowed;) {
         *plan = next;
-        if (next.block_rows < CHUNK_ROW_LIMIT)
-            next.block_rows *= 2;
+        if (next.block_rows < chunk_rows)
+            next.block_rows = size_min(2 * next.block_rows, chunk_rows);
         else if (next.group_ranks / 2 >= SPREAD_PLAIN_LIMIT + tolerance)
             next.group_ranks /= 2;
         else

@@ -19,7 +19,8 @@ static covey_status sum_rows(void *user, const sum_piece *piece, void *sums, cov
         TRY(training_data_borrow_whole(part->data, &whole, error));
         TRY(design_create(linear_source(&part->layout, part->data->design.posed.goal, &whole->rows,
                                         whole->training + piece->items.first, piece->items.count),
-                          piece->is_own ? DESIGN_CACHE_BYTES : 0, piece->memory, &design, error));
+                          piece->is_own ? DESIGN_CACHE_BYTES / piece->siblings : 0, piece->memory,
+                          &design, error));
         *piece->kept = design;
     }
     design_sum(*piece->kept, piece->input.left > 0 ? (const void *)piece->input.next : NULL, sums);
