@@ -3,8 +3,8 @@
  *
  * Only the first read of a page is slow, as with a page cache that is large enough. Each appends
  * its bytes to the file that SLOW_READS_LOG names, if any. With SLOW_READS_SHARED=1, all ranks take
- * turns at that file's lock, and so share the rate as they would one server. It sees pread() and MAP_POPULATE, but
- * not the pages that a mapping fetches as they are touched.
+ * turns at that file's lock, and so share the rate as they would one server. It sees pread() and
+ * MAP_POPULATE, but not the pages that a mapping fetches as they are touched.
  */
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -18,7 +18,7 @@
 enum { BRIEF_SIDE = 96, THOROUGH_SIDE = 256, BLOCKS = 4, FLAT_ROWS = 16 };
 
 /* Operands come from main memory, so a thorough probe takes each trial's from a new place. */
-enum { BRIEF_TRIALS = 2, THOROUGH_TRIALS = 32 };
+enum { BRIEF_TRIALS = 3, THOROUGH_TRIALS = 32 };
 
 static const double SHORT_SLEEP = 50e-6;
 
@@ -156,6 +156,10 @@ static covey_status run_trials(probe *self, char *stacks, size_t count, machine_
         TRY(time_file(self, trial, &trials[trial], error));
     }
     timings usual = usual_timings(trials, count);
+    for (size_t trial = 1; count == BRIEF_TRIALS && trial < count; trial++) {
+        usual.read = fmin(usual.read, trials[trial].read); /* one mishap must not pick the code */
+        usual.write = fmin(usual.write, trials[trial].write);
+    }
     *rates = rates_of(self, usual);
     rates->start_seconds = fmax(trials->flat + trials->square - usual.flat - usual.square, 0);
     return COVEY_OK;
@@ -212,13 +216,13 @@ covey_status rates_measure(covey_precision type, const file *scratch, bool thoro
     blas_enter_serial();
     if (status == COVEY_OK)
         status = run_trials(&self, stacks, trials, rates, error);
+    blas_leave_serial();
+    if (stacks != MAP_FAILED) /* first, since HDF5 crashes if it lacks memory */
+        munmap(stacks, bytes);
     if (status == COVEY_OK && thorough)
         status = time_flush(&self, rates, error);
     if (status == COVEY_OK && thorough)
         status = time_opening(&self, rates, error);
-    blas_leave_serial();
-    if (stacks != MAP_FAILED)
-        munmap(stacks, bytes);
     decoder_free(self.decoding);
     arena_release(&memory);
     return status;

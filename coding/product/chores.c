@@ -10,6 +10,9 @@ static const double ANSWER_SECONDS = 0.25, SLOWEST_BYTES_PER_SECOND = 20e6;
  */
 static const double WRITER_SECONDS = 1.5, COPIED_BYTES_PER_SECOND = 200e6;
 
+/* One that wrote late gets stores only as a last resort, for this many times as long as it took. */
+static const double SHUNNING = 20, SHUNNED_LOAD = 1e9;
+
 #define NO_RANK SIZE_MAX
 
 typedef struct chore {
@@ -23,6 +26,7 @@ covey_status chores_begin(chore_list *self, arena *memory, covey_error *error)
     const product_rules *rules = &self->book->cut->rules;
     self->decodings = ARENA_ARRAY(memory, chore, rules->panels);
     self->storings = ARENA_ARRAY(memory, chore, self->book->segment_count);
+    self->shunned_until = ARENA_ARRAY(memory, double, rules->ranks);
     self->paces = pace_create(rules->ranks, memory);
     return memory->failed ? NO_MEMORY(error) : COVEY_OK;
 }
@@ -106,14 +110,20 @@ static bool is_prompt(const chore_list *self, size_t rank)
     return schedule_pace(self->book->plan, rank) == PACE_PROMPT;
 }
 
+static bool is_shunned(const chore_list *self, duty_kind kind, size_t rank)
+{
+    return kind == DUTY_STORE && context_now(self->root->context) < self->shunned_until[rank];
+}
+
 /* Equals take turns. The root fetches for others only if none of them is prompt. */
-static size_t least_busy(chore_list *self)
+static size_t least_busy(chore_list *self, duty_kind kind)
 {
     size_t others = self->book->cut->rules.ranks - 1, best = ROOT;
     double least = INFINITY;
     for (size_t turn = 0; turn < others && least > 0; turn++) {
         size_t rank = 1 + (self->last_rank + turn) % others;
-        double load = schedule_load(self->book->plan, rank);
+        double load = schedule_load(self->book->plan, rank) +
+                      (is_shunned(self, kind, rank) ? SHUNNED_LOAD : 0);
         if (is_prompt(self, rank) && (best == ROOT || load < least)) {
             best = rank;
             least = load;
@@ -126,7 +136,9 @@ static size_t choose_rank(chore_list *self, duty_kind kind, size_t chief)
 {
     if (kind == DUTY_STORE && !self->permits->target->file)
         return ROOT;
-    return chief != NO_RANK && is_prompt(self, chief) ? chief : least_busy(self);
+    return chief != NO_RANK && is_prompt(self, chief) && !is_shunned(self, kind, chief)
+               ? chief
+               : least_busy(self, kind);
 }
 
 /* Each attempt is twice as patient, so that a machine on which all is slow gets there too. */
@@ -250,6 +262,8 @@ covey_status chores_hear(chore_list *self, const duty *ended, const chore_outcom
     bool counts = wanted->task.ticket == ended->ticket;
     bool done = counts && outcome && outcome->verdict == CHORE_DONE;
     permits_close(self->permits, ended->ticket, done);
+    if (ended->kind == DUTY_STORE && pace_is_overdue(ended->expected_seconds, seconds))
+        self->shunned_until[ended->rank] = context_now(self->root->context) + SHUNNING * seconds;
     if (counts)
         wanted->task = (holding){0};
     if (!done) {

@@ -16,6 +16,7 @@ typedef struct {
     size_t decoded_blocks;
     double error_estimate;              /* of the worst decoded panel */
     struct chore *decodings, *storings; /* by panel, and by segment */
+    double *shunned_until;              /* by rank */
     pace_estimator *paces;              /* in bytes of inputs a second */
     double share_seconds;               /* for the caller to keep up: what a share should take */
     size_t last_rank;

@@ -1,9 +1,7 @@
 #include "coding/product/tasks.h"
 
 #include "coding/product/assembly.h"
-#include "src/base/io_clock.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <string.h>
@@ -17,6 +15,9 @@ enum { STAGED_BYTES = 512 << 10 };
 
 /* Room for the depot's trailer, which would otherwise move the whole copy. */
 enum { TRAILER_ROOM = 64 };
+
+/* A holder is waited for in steps, so that a pause of this rank's own counts as just one. */
+enum { PATIENCE_NAPS = 4 };
 
 /* A key's series is a ticket. Its index is one of these, or rows: the first, then their count. */
 static const uint64_t WHOLE_RESULT = 0, PERMIT = UINT64_MAX;
@@ -153,8 +154,11 @@ static covey_status gather(task *self, covey_error *error)
     size_t count = self->order->input_count;
     for (size_t i = 0; i < count; i++)
         TRY(ask_for_input(self, i, error));
-    while (depot_await(call->depot, self->fetches, count, self->order->patience, call->control)) {
-    }
+    for (int naps = 0; naps < PATIENCE_NAPS;)
+        naps = depot_await(call->depot, self->fetches, count, self->order->patience / PATIENCE_NAPS,
+                           call->control)
+                   ? 0
+                   : naps + 1;
     for (size_t i = 0; i < count; i++)
         if (!self->borrowed[i] && self->fetches[i].state != FETCH_ARRIVED)
             self->outcome =
@@ -215,25 +219,11 @@ static void stage_entries(const task *self, entry_range range, uint8_t *staged)
     }
 }
 
-static covey_status flush(const file *target, uint64_t offset, size_t size, bool syncs,
-                          covey_error *error)
-{
-    io_clock_start();
-    bool failed = syncs && fdatasync(target->descriptor) != 0;
-    int cause = errno;
-    if (!syncs) /* so that the root's flush finds little to do */
-        sync_file_range(target->descriptor, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
-    io_clock_stop();
-    if (failed)
-        return FAIL(error, COVEY_FAILED, "cannot write %s: %s", target->path, strerror(cause));
-    return file_publish(target, error);
-}
-
 /* It heeds no cancellation: the root may give the pages to another rank as soon as this one has
  * reported, so all must have left this node by then. */
 static covey_status store_in_file(task *self, uint64_t offset, covey_error *error)
 {
-    const file *target = &self->state->output.target;
+    file *target = &self->state->output.target;
     entry_range all = self->order->entries;
     size_t item = item_bytes(self), step = STAGED_BYTES / item;
     uint8_t *staged = arena_alloc(&self->memory, size_min(step, all.end - all.first), item);
@@ -245,7 +235,10 @@ static covey_status store_in_file(task *self, uint64_t offset, covey_error *erro
         TRY(file_write(target, offset + (first - all.first) * item, staged,
                        (range.end - first) * item, error));
     }
-    return flush(target, offset, (all.end - all.first) * item, self->order->syncs, error);
+    if (!self->order->syncs) /* so that the root's flush finds little to do */
+        sync_file_range(target->descriptor, (off_t)offset, (off_t)((all.end - all.first) * item),
+                        SYNC_FILE_RANGE_WRITE);
+    return file_settle(target, self->order->syncs, error);
 }
 
 static covey_status store_segment(task *self, covey_error *error)

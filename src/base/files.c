@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,20 +83,29 @@ covey_status file_create_unique(file *scratch, const char *folder, covey_error *
     return COVEY_OK;
 }
 
+void file_refresh(const file *opened)
+{
+    stamp_of_descriptor(opened->descriptor);
+}
+
 covey_status file_read(const file *source, uint64_t offset, void *bytes, size_t size,
                        covey_error *error)
 {
+    bool has_asked = false;
     for (size_t done = 0; done < size;) {
         io_clock_start();
         ssize_t count =
             pread(source->descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
         io_clock_stop();
-        if (count > 0)
-            done += (size_t)count;
-        else if (count == 0)
-            return BAD_INPUT(error, "%s is damaged: it ends too early", source->path);
-        else if (errno != EINTR)
+        if (count < 0 && errno != EINTR)
             return FAIL(error, COVEY_FAILED, "cannot read %s: %s", source->path, strerror(errno));
+        if (count == 0 && has_asked)
+            return BAD_INPUT(error, "%s is damaged: it ends too early", source->path);
+        if (count == 0) { /* another node may have appended to it */
+            file_refresh(source);
+            has_asked = true;
+        }
+        done += count > 0 ? (size_t)count : 0;
     }
     return COVEY_OK;
 }
@@ -137,6 +147,20 @@ covey_status file_publish(const file *written, covey_error *error)
     /* NFS sends a file's pages to the server whenever a descriptor of it is closed. */
     int twin = dup(written->descriptor);
     return twin >= 0 && close(twin) == 0 ? COVEY_OK : write_failure(written, error);
+}
+
+covey_status file_settle(file *written, bool to_disk, covey_error *error)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    io_clock_start();
+    pthread_mutex_lock(&lock);
+    if ((to_disk && fdatasync(written->descriptor) != 0) || file_publish(written, NULL) != COVEY_OK)
+        written->failure = errno;
+    int cause = written->failure;
+    pthread_mutex_unlock(&lock);
+    io_clock_stop();
+    errno = cause;
+    return cause == 0 ? COVEY_OK : write_failure(written, error);
 }
 
 file file_take(file *source)

@@ -14,6 +14,7 @@ typedef struct {
     int descriptor;
     bool temporary;   /* removed on release, unless its name has passed to another file */
     file_stamp stamp; /* as it was when it was opened for reading */
+    int failure;      /* the errno of a file_settle() */
 } file;
 
 covey_status file_open(file *opened, const char *path, covey_error *error);
@@ -36,6 +37,9 @@ covey_status file_create_scratch(file *scratch, const char *stem, const char *en
 /* A new temporary file in `folder`, with a name that no other process has. */
 covey_status file_create_unique(file *scratch, const char *folder, covey_error *error);
 
+/* Has NFS drop what it has cached, if other nodes have written since. */
+void file_refresh(const file *opened);
+
 /* Both transfer all of `size` or fail. Safe from several threads. */
 covey_status file_read(const file *source, uint64_t offset, void *bytes, size_t size,
                        covey_error *error);
@@ -49,6 +53,10 @@ uint64_t file_size(const file *opened);
 
 /* Makes what was written visible to other nodes, without waiting for a local disk. */
 covey_status file_publish(const file *written, covey_error *error);
+
+/* The same, or a flush to the disk, for threads that write side by side. The system tells just one
+ * of them of a failure, whoever's pages were lost, so after one all calls fail. */
+covey_status file_settle(file *written, bool to_disk, covey_error *error);
 
 /* Moves it out, leaving `source` closed. */
 file file_take(file *source);

@@ -20,9 +20,9 @@ typedef struct {
     size_t first_unfinished, first_unstarted;
 } pass_policy;
 
-static bool root_abstains(const pass_policy *self)
+static bool others_answer(const pass_policy *self, size_t enough)
 {
-    size_t answering = 0, enough = size_min(self->rules.task_count, ENOUGH_OTHERS);
+    size_t answering = 0;
     for (int rank = ROOT + 1; rank < self->root->context->size && answering < enough; rank++)
         answering += !self->root->workers[rank].silent;
     return answering == enough;
@@ -39,7 +39,7 @@ static size_t next_timed(pass_policy *self, int rank, double now, bool takes_new
             each->copies == 1 && pace_is_overdue(self->usual_seconds, now - each->started);
         if (!each->finished && each->rank != rank &&
             (is_late || self->root->workers[each->rank].silent) &&
-            (takes_new || self->root->context->size == 2))
+            (takes_new || !others_answer(self, 2)))
             return task;
     }
     return NOTHING_TO_RUN;
@@ -48,7 +48,8 @@ static size_t next_timed(pass_policy *self, int rank, double now, bool takes_new
 static size_t next(void *state, int rank, double now)
 {
     pass_policy *self = state;
-    bool takes_new = rank != ROOT || !root_abstains(self);
+    bool takes_new =
+        rank != ROOT || !others_answer(self, size_min(self->rules.task_count, ENOUGH_OTHERS));
     if (!self->tasks)
         return takes_new ? self->queue.next(self->queue.self, rank, now) : NOTHING_TO_RUN;
     size_t task = next_timed(self, rank, now, takes_new);

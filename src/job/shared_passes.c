@@ -71,19 +71,16 @@ static covey_status join_pass(void *state, cursor setup, buffer *reply, covey_er
     return COVEY_OK;
 }
 
-static bool has_written(const shared_passes *self)
+static bool has_written(shared_passes *self)
 {
-    if (!self->target.path)
-        return true;
-    return self->target_is_kept ? fdatasync(self->target.descriptor) == 0
-                                : file_publish(&self->target, NULL) == COVEY_OK;
+    return !self->target.path || file_settle(&self->target, self->target_is_kept, NULL) == COVEY_OK;
 }
 
 /* A result ends with whether the task succeeded. The root runs one that did not itself, and so
  * finds the failure that it would have found alone, and none that comes of being late. */
 static covey_status run_task(void *state, const task_call *call, covey_error *error)
 {
-    const shared_passes *self = state;
+    shared_passes *self = state;
     shared_task task = {&self->source, &self->scratch, &self->target, cursor_over(&self->common),
                         call->order,   call->result,   call->control, self->state};
     bool succeeded = self->run && self->run(&task, &(covey_error){0}) == COVEY_OK &&

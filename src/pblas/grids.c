@@ -22,7 +22,10 @@ static team *teams;
 __attribute__((constructor)) static void ask_for_threads(void)
 {
     setenv("MPIR_CVAR_DEFAULT_THREAD_LEVEL", "MPI_THREAD_FUNNELED", false);
+#if defined OMPI_MAJOR_VERSION && OMPI_MAJOR_VERSION < 5 /* later, it binds MPI_Init_thread() too \
+                                                          */
     setenv("OMPI_MPI_THREAD_LEVEL", "1", false);
+#endif
 }
 
 static bool is_first(MPI_Comm grid)

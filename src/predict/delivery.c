@@ -19,13 +19,16 @@ bool delivery_is_shared(const prediction *self)
 static uint64_t most_text_bytes(const prediction *self, block_chunks block)
 {
     const prediction_encoder *encoder = &self->encoder;
-    uint64_t kept = 0, label = 0;
+    uint64_t kept = 0, widest = 0, label = 0;
     for (size_t i = 0; self->reading.users_kept > 0 && i < block.count; i++)
         kept += block.entries[i].text_bound;
+    for (size_t k = 0; k < self->parked.text_count; k++)
+        widest += BUFFER_ITEMS(&self->parked.text_widths, uint32_t)[k] + 1;
     for (size_t k = 0; k < self->model->target.class_count; k++)
         label = size_max(label, strlen(encoder->csv_labels[k]));
-    return 2 * kept + block.rows * (2 * self->reading.users_kept + label + 1 +
-                                    encoder->width * sizeof(number_text));
+    return 2 * size_min(kept, block.rows * widest) +
+           block.rows *
+               (2 * self->reading.users_kept + label + 1 + encoder->width * sizeof(number_text));
 }
 
 void prediction_order_block(prediction *self, size_t block, buffer *order)
@@ -179,6 +182,8 @@ covey_status delivery_finish(prediction *self, covey_error *error)
     size_t count = BUFFER_COUNT(&self->blocks.slots, spill_extent), largest = 1;
     for (size_t i = 0; i < count; i++)
         largest = size_max(largest, slots[i].size);
+    if (count > 0)
+        file_refresh(self->parked.scratch);
     copying copies = {self, divide_up(COPIED_BYTES, largest),
                       ARENA_ARRAY(&self->memory, uint64_t, count)};
     if (!copies.offsets)

@@ -2,6 +2,7 @@
 
 #include "ensembles/design_make.h"
 #include "src/base/memory_limit.h"
+#include "src/table/read/footprint.h"
 #include "src/train/label_file.h"
 
 /* Of the costliest errand, which deals rows into folds. */
@@ -136,6 +137,8 @@ static covey_status send_out(outing *self, buffer *common, bool *has_run, covey_
 {
     const prepared_table *table = &self->data->table;
     size_t rows = prepared_shard_rows(table, 0);
+    size_t levels = schema_level_bytes(&table->columns);
+    bool deals_all_rows = self->labels && self->data->folds_wanted > 1;
     errand_room room;
     covey_status status = errand_room_make(&room, self->data, error);
     common->failed |= self->errands.failed;
@@ -146,8 +149,8 @@ static covey_status send_out(outing *self, buffer *common, bool *has_run, covey_
         .parked = &room.parked,
         .target = self->labels,
         .target_bytes = table->shard_count * label_record_size(table),
-        .owner_bytes = PROCESS_BYTES,
-        .task_bytes = rows * ROW_BYTES,
+        .owner_bytes = PROCESS_BYTES + levels,
+        .task_bytes = levels + (deals_all_rows ? 2 * table->rows : rows) * ROW_BYTES,
         .usual_seconds = (double)rows * (ROW_SECONDS + CELL_SECONDS * (double)table->columns.count),
         .order = order_errand,
         .take = take_errand,

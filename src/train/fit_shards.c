@@ -8,6 +8,9 @@
 /* Each has four mappings, and a process may have about 65000. */
 enum { MOST_CACHED_SHARDS = 4096 };
 
+/* Of a rank's room. Unlike a mapped file's pages, the system can't take a copy's back. */
+static const double COPIES_SHARE = 0.5;
+
 typedef struct {
     training_shard shard; /* first, since fits take the content for it */
     file_window labels, cells[SHARD_FORM_COUNT];
@@ -15,6 +18,7 @@ typedef struct {
     /* Those of the windows that fits read. The other forms stay mapped, and untouched. */
     file_window used[1 + SHARD_FORM_COUNT];
     size_t used_count;
+    bool is_copy;
 } cached_shard;
 
 static shard_bytes measure_shard(void *data, size_t index)
@@ -26,9 +30,9 @@ static shard_bytes measure_shard(void *data, size_t index)
 
 static void evict_shard(void *data, size_t index, void *content)
 {
-    (void)data;
     (void)index;
     cached_shard *cached = content;
+    atomic_fetch_sub(&((training_data *)data)->copied_shards, cached->is_copy);
     window_close(&cached->labels);
     for (size_t form = 0; form < SHARD_FORM_COUNT; form++)
         window_close(&cached->cells[form]);
@@ -104,13 +108,20 @@ static covey_status make_room(const training_data *data, size_t index, cached_sh
     return COVEY_OK;
 }
 
+static bool admit_copy(training_data *data, cached_shard *cached)
+{
+    cached->is_copy = true;
+    size_t others = atomic_fetch_add(&data->copied_shards, 1);
+    return (double)(others * training_data_shard_bytes(data)) <= COPIES_SHARE * data->room;
+}
+
 /* Whichever rank read the shard from the file has checked it against its checksum. */
 static bool copy_shard(void *data, void *peers, const shard_request *request, void **content)
 {
     cached_shard *cached = calloc(1, sizeof *cached);
     if (!cached)
         return false;
-    if (make_room(data, request->shard, cached) != COVEY_OK ||
+    if (!admit_copy(data, cached) || make_room(data, request->shard, cached) != COVEY_OK ||
         !loan_take(peers, request, used_windows(cached))) {
         evict_shard(data, request->shard, cached);
         return false;

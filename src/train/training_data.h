@@ -61,6 +61,7 @@ typedef struct {
     /* The root's; see errands.h. */
     const table_helpers *helpers; /* NULL where it makes all passes itself */
     bool helpers_may_weigh;
+    atomic_size_t copied_shards; /* in the cache, from peers */
     const uint32_t *checksums; /* of the shards; this and the next are NULL unless they made them */
     const row_sketch *sketch;
 

@@ -174,11 +174,13 @@ static covey_status take_range(void *user, size_t range, cursor result, covey_er
 static bool can_be_helped(const csv_reader *reader, const file *source)
 {
     const collector *into = reader->rows.into;
+    if (!into->options->helpers || !into->parked || !source->path || !into->next_cell ||
+        csv_has_ended(reader) || !text_stream_is_plain(&reader->stream))
+        return false;
     for (size_t c = 0; c < into->width; c++)
         if (into->next_cell[c] < into->width)
             return false;
-    return into->options->helpers && into->parked && source->path && into->width > 0 &&
-           !csv_has_ended(reader) && text_stream_is_plain(&reader->stream);
+    return into->width > 0;
 }
 
 /* Reads on to the tail of the file or to a fault, or does nothing where helpers are of no use. */
