@@ -45,7 +45,7 @@ PATTERNS = (
     Pattern("slow root", 4, "0.333,0=0.0333", "slow:3,1,30"),
     Pattern("uneven", 5, "0.333,1=0.125,2=0.25,3=0.167,4=0.2", "uniform:1.6,8.8"),
 )
-SHAPES = ("2048x2048x2048", "3072x3072x128", "256x256x60000", "24000x256x768", "256x16000x1024")
+SHAPES = ("3072x3072x3072", "6144x6144x256", "512x512x60000", "48000x512x768", "512x32000x1024")
 CASES = list(itertools.product(SHAPES, PATTERNS))
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Trains on four capped ranks: healthy, with a slow one, with a frozen one, and under fifo.
+"""Trains on four capped ranks: healthy, with a slow one or root, a frozen one, and under fifo.
 
 Options that this script doesn't know go to `covey train`. Choose a job that takes 30 s or more on
 healthy ranks. Exits with status 1 if a straggler makes it take more than 1.5 times as long, or if
@@ -21,6 +21,7 @@ MOST_SLOWDOWN = 1.5
 CASES = {
     "healthy": ("0.4", "longest"),
     "slow": ("0.4,2=0.04", "longest"),
+    "slow-root": ("0.4,0=0.04", "longest"),
     "frozen": ("0.4,2=freeze@3", "longest"),
     "fifo": ("0.4", "fifo"),
 }

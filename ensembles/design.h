@@ -23,7 +23,8 @@ typedef struct {
     uint64_t seed;
     listener audience; /* hears of the task, and of columns and rows that are left out */
 
-    /* May be NULL. It has design_survey() run on `order` elsewhere, or leaves `result` empty. */
+    /* May be NULL. It has design_survey() run on `order` and each shard elsewhere, and merges those
+     * into `result`, or leaves that empty. */
     covey_status (*delegate)(void *user, buffer *order, buffer *result, covey_error *error);
     void *user;
 

@@ -25,6 +25,7 @@ typedef struct {
     double total_weight, mean, variance, lowest;
     double distinct[CLASS_LIMIT + 1]; /* ascending; no more are noted once this is full */
     size_t distinct_count;
+    bool has_copies;
 } target_survey;
 
 static void note_distinct(target_survey *survey, double cell)
@@ -334,31 +335,59 @@ static covey_status settle_target(const target_survey *survey, const design_requ
     return COVEY_OK;
 }
 
-static covey_status survey_shard(training_design *design, const prepared_table *table, size_t shard,
-                                 const char *source, arena *scratch, target_survey *survey,
+static covey_status survey_shard(const training_design *design, const prepared_table *table,
+                                 size_t shard, const char *source, target_survey *survey,
                                  covey_error *error)
 {
+    arena scratch = {0};
     label_cells cells;
-    TRY(labels_read_cells(design, table, shard, source, scratch, &cells, error));
-    survey_rows(survey, cells.targets, cells.weights, cells.rows);
-    return shard == 0 ? copies_detect(design, table, cells.targets, &design->has_copies, error)
-                      : COVEY_OK;
+    covey_status status = labels_read_cells(design, table, shard, source, &scratch, &cells, error);
+    if (status == COVEY_OK)
+        survey_rows(survey, cells.targets, cells.weights, cells.rows);
+    if (status == COVEY_OK && shard == 0)
+        status = copies_detect(design, table, cells.targets, &survey->has_copies, error);
+    arena_release(&scratch);
+    return status;
 }
 
-static covey_status survey_shards(training_design *design, const prepared_table *table,
+static void merge_surveys(target_survey *total, const target_survey *part)
+{
+    total->rows_without_target += part->rows_without_target;
+    total->rows_without_weight += part->rows_without_weight;
+    total->has_copies |= part->has_copies;
+    if (part->rows == 0)
+        return;
+    total->lowest = total->rows == 0 ? part->lowest : fmin(total->lowest, part->lowest);
+    total->rows += part->rows;
+    total->zeros += part->zeros;
+    total->fractions += part->fractions;
+    for (size_t i = 0; i < part->distinct_count; i++)
+        note_distinct(total, part->distinct[i]);
+    update_moments(total, part->mean, part->total_weight);
+    total->variance += part->total_weight / total->total_weight * part->variance;
+}
+
+static covey_status survey_shards(const training_design *design, const prepared_table *table,
                                   const char *source, target_survey *survey, covey_error *error)
 {
     for (size_t shard = 0; shard < table->shard_count; shard++) {
-        arena scratch = {0};
-        covey_status status = survey_shard(design, table, shard, source, &scratch, survey, error);
-        arena_release(&scratch);
-        TRY(status);
+        target_survey part = {0};
+        TRY(survey_shard(design, table, shard, source, &part, error));
+        merge_surveys(survey, &part);
     }
     return COVEY_OK;
 }
 
-covey_status design_survey(const prepared_table *table, const char *source, cursor order,
-                           buffer *result, covey_error *error)
+void design_merge_survey(buffer *total, cursor part)
+{
+    if (total->size == 0)
+        buffer_put(total, &(target_survey){0}, 1, sizeof(target_survey));
+    if (!total->failed)
+        merge_surveys(BUFFER_ITEMS(total, target_survey), (const void *)part.next);
+}
+
+covey_status design_survey(const prepared_table *table, size_t shard, const char *source,
+                           cursor order, buffer *result, covey_error *error)
 {
     training_design design = {0};
     design.target_column = cursor_u64(&order);
@@ -368,9 +397,8 @@ covey_status design_survey(const prepared_table *table, const char *source, curs
     covey_status status =
         design_pose(&design, &table->columns, order.left / sizeof *design.position, error);
     if (status == COVEY_OK)
-        status = survey_shards(&design, table, source, &survey, error);
+        status = survey_shard(&design, table, shard, source, &survey, error);
     buffer_put(result, &survey, 1, sizeof survey);
-    buffer_put_u64(result, design.has_copies);
     design_release(&design);
     return status;
 }
@@ -385,11 +413,10 @@ static covey_status survey_anywhere(training_design *design, const prepared_tabl
     buffer_put(&order, design->position, design->posed.features.count, sizeof *design->position);
     covey_status status =
         request->delegate ? request->delegate(request->user, &order, &result, error) : COVEY_OK;
-    cursor found = cursor_over(&result);
-    cursor_copy(&found, survey, sizeof *survey);
-    design->has_copies = cursor_u64(&found);
-    if (status == COVEY_OK && found.failed)
+    *survey = result.size > 0 ? *BUFFER_ITEMS(&result, target_survey) : (target_survey){0};
+    if (status == COVEY_OK && result.size == 0)
         status = survey_shards(design, table, request->source, survey, error);
+    design->has_copies = survey->has_copies;
     survey->target = &table->columns.columns[design->target_column];
     buffer_release(&order);
     buffer_release(&result);
@@ -410,6 +437,7 @@ static covey_status survey_table(training_design *design, const prepared_table *
 {
     target_survey survey;
     TRY(survey_anywhere(design, table, request, &survey, error));
+    prepared_trust(table);
     if (request->earlier_target)
         design->absent_classes = add_earlier_classes(&survey, request->earlier_target);
     TRY(settle_target(&survey, request, table, design, error));

@@ -3,7 +3,7 @@
 #include "src/base/archive.h"
 #include "src/base/json.h"
 
-enum { READ_CELLS = 1 << 15, COUNTER_SLOTS = 1 << 16 };
+enum { READ_CELLS = 1 << 15 };
 
 /* Bytes agree by chance once in 255 times, so this many do about once in 70,000 pairs of tables. */
 enum { OVERLAPPING_BYTES = 6 };
@@ -22,8 +22,7 @@ typedef struct {
     uint32_t *columns;          /* the features, and then the target */
     const uint32_t **checksums; /* of each one's levels, whose order differs between tables */
     double *cells;
-    uint64_t least[2][SKETCH_BYTES];
-    bool *is_hit; /* COUNTER_SLOTS, among about as many slots as there are rows */
+    sketch_draft *draft;
 } sketcher;
 
 static covey_status begin(sketcher *self, covey_error *error)
@@ -32,7 +31,6 @@ static covey_status begin(sketcher *self, covey_error *error)
     self->columns = ARENA_ARRAY(&self->memory, uint32_t, features + 1);
     self->checksums = ARENA_ARRAY(&self->memory, const uint32_t *, features + 1);
     self->cells = ARENA_ARRAY(&self->memory, double, READ_CELLS + self->table->columns.count);
-    self->is_hit = ARENA_ARRAY(&self->memory, bool, COUNTER_SLOTS);
     for (size_t i = 0; !self->memory.failed && i <= features; i++) {
         self->columns[i] =
             i < features ? self->design->position[i] : (uint32_t)self->design->target_column;
@@ -44,7 +42,6 @@ static covey_status begin(sketcher *self, covey_error *error)
             checksums[k] = archive_checksum(0, stored->levels[k], strlen(stored->levels[k]));
         self->checksums[i] = checksums;
     }
-    memset(self->least, UINT8_MAX, sizeof self->least);
     return self->memory.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
@@ -62,12 +59,12 @@ static void add_row(sketcher *self, const double *cells, uint64_t place)
     }
     const uint64_t hashes[] = {random_derive(hash, place + 1), random_derive(hash, 0)};
     for (size_t k = 0; k < COUNT_OF(hashes); k++) {
-        uint64_t *least = &self->least[k][hashes[k] % SKETCH_BYTES];
+        uint64_t *least = &self->draft->least[k][hashes[k] % SKETCH_BYTES];
         *least = hashes[k] < *least ? hashes[k] : *least;
     }
     uint64_t slot = hashes[1] % size_max(self->rows, COUNTER_SLOTS);
     if (slot < COUNTER_SLOTS)
-        self->is_hit[slot] = true;
+        self->draft->hits[slot / 64] |= (uint64_t)1 << slot % 64;
 }
 
 static covey_status add_shard(sketcher *self, size_t shard, covey_error *error)
@@ -87,13 +84,13 @@ static covey_status add_shard(sketcher *self, size_t shard, covey_error *error)
 }
 
 /* By linear counting (Whang, Vander-Zanden and Taylor, 1990). */
-static double repeated_share(const sketcher *self)
+static double repeated_share(const sketch_draft *draft, uint64_t rows)
 {
     double empty = 0;
-    for (size_t i = 0; i < COUNTER_SLOTS; i++)
-        empty += !self->is_hit[i];
-    double distinct = -(double)size_max(self->rows, COUNTER_SLOTS) * log(empty / COUNTER_SLOTS);
-    return fmax(1 - distinct / (double)self->rows, 0);
+    for (size_t i = 0; i < COUNT_OF(draft->hits); i++)
+        empty += __builtin_popcountll(~draft->hits[i]);
+    double distinct = -(double)size_max(rows, COUNTER_SLOTS) * log(empty / COUNTER_SLOTS);
+    return fmax(1 - distinct / (double)rows, 0);
 }
 
 static uint8_t byte_of(uint64_t least)
@@ -101,20 +98,56 @@ static uint8_t byte_of(uint64_t least)
     return least == UINT64_MAX ? 0 : (uint8_t)(1 + least / SKETCH_BYTES % UINT8_MAX);
 }
 
+void sketch_begin(sketch_draft *draft)
+{
+    *draft = (sketch_draft){0};
+    memset(draft->least, UINT8_MAX, sizeof draft->least);
+}
+
+static covey_status draft_shards(sketcher self, size_t first, size_t end, covey_error *error)
+{
+    sketch_begin(self.draft);
+    covey_status status = begin(&self, error);
+    for (size_t shard = first; status == COVEY_OK && shard < end; shard++)
+        status = add_shard(&self, shard, error);
+    arena_release(&self.memory);
+    return status;
+}
+
+covey_status sketch_shard(const training_design *design, const prepared_table *table, size_t shard,
+                          sketch_draft *draft, covey_error *error)
+{
+    return draft_shards((sketcher){design, table, .rows = table->rows, .draft = draft}, shard,
+                        shard + 1, error);
+}
+
+void sketch_merge(sketch_draft *total, const sketch_draft *part)
+{
+    for (size_t k = 0; k < COUNT_OF(total->least); k++)
+        for (size_t i = 0; i < SKETCH_BYTES; i++)
+            total->least[k][i] = size_min(total->least[k][i], part->least[k][i]);
+    for (size_t i = 0; i < COUNT_OF(total->hits); i++)
+        total->hits[i] |= part->hits[i];
+}
+
+row_sketch sketch_finish(const sketch_draft *draft, uint64_t rows)
+{
+    row_sketch sketch = {rows, .repeated_share = repeated_share(draft, rows)};
+    for (size_t i = 0; i < SKETCH_BYTES; i++) {
+        sketch.in_order[i] = byte_of(draft->least[0][i]);
+        sketch.in_any_order[i] = byte_of(draft->least[1][i]);
+    }
+    return sketch;
+}
+
 covey_status sketch_rows(const training_design *design, const prepared_table *table, uint64_t first,
                          row_sketch *sketch, covey_error *error)
 {
-    sketcher self = {.design = design, .table = table, .first = first, .rows = sketch->rows};
-    covey_status status = begin(&self, error);
-    for (size_t shard = 0; status == COVEY_OK && shard < table->shard_count; shard++)
-        status = add_shard(&self, shard, error);
-    for (size_t i = 0; i < SKETCH_BYTES; i++) {
-        sketch->in_order[i] = byte_of(self.least[0][i]);
-        sketch->in_any_order[i] = byte_of(self.least[1][i]);
-    }
-    sketch->repeated_share = status == COVEY_OK ? repeated_share(&self) : 0;
-    arena_release(&self.memory);
-    return status;
+    sketch_draft draft;
+    TRY(draft_shards((sketcher){design, table, first, sketch->rows, .draft = &draft}, 0,
+                     table->shard_count, error));
+    *sketch = sketch_finish(&draft, sketch->rows);
+    return COVEY_OK;
 }
 
 bool sketches_agree(const row_sketch *one, const row_sketch *other)

@@ -9,7 +9,7 @@
 
 #include "ensembles/design.h"
 
-enum { SKETCH_BYTES = 128 };
+enum { SKETCH_BYTES = 128, COUNTER_SLOTS = 1 << 16 };
 
 /* Of a stretch of a table's rows. A byte is 0 where no row fell. */
 typedef struct {
@@ -48,6 +48,18 @@ bool lineage_from_json(const json_t *described, size_t feature_count, arena *mem
 /* Sketches the input rows from `first` on, as many as `sketch->rows` says. */
 covey_status sketch_rows(const training_design *design, const prepared_table *table, uint64_t first,
                          row_sketch *sketch, covey_error *error);
+
+/* The same for a whole table, by shards, which merge in any order. It is plain data. */
+typedef struct {
+    uint64_t least[2][SKETCH_BYTES];
+    uint64_t hits[COUNTER_SLOTS / 64]; /* bits, among about as many slots as there are rows */
+} sketch_draft;
+
+void sketch_begin(sketch_draft *draft);
+covey_status sketch_shard(const training_design *design, const prepared_table *table, size_t shard,
+                          sketch_draft *draft, covey_error *error);
+void sketch_merge(sketch_draft *total, const sketch_draft *part);
+row_sketch sketch_finish(const sketch_draft *draft, uint64_t rows);
 
 /* True for the same rows in the same order, but for a few corrections. */
 bool sketches_agree(const row_sketch *one, const row_sketch *other);

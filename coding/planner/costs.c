@@ -7,9 +7,9 @@
 /* A result is copied for the peer that asks, and MPI moves that into new memory too. */
 static const double COPIES_PER_FETCH = 2;
 
-/* After a message, a main thread looks about this often before its sleeps are long again. A task
- * does that to its rank and to the root, and a fetch to both its ends. */
-static const double LOOKS_PER_MESSAGE = 2 * 80;
+/* After a message, a main thread looks about this often before the next one comes. A task does that
+ * to its rank and to the root, and a fetch to both its ends. */
+static const double LOOKS_PER_MESSAGE = 2 * 20;
 
 /* Half the longest of those sleeps, which a chore waits for the holders of its inputs. */
 static const double ANSWER_SECONDS = 2.5e-3;

@@ -6,10 +6,12 @@
 #include "coding/matrix/matrix.h"
 #include "src/base/clock.h"
 #include "src/base/cpu.h"
+#include "src/base/order.h"
 #include "src/base/sizes.h"
 
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -104,17 +106,19 @@ static covey_status time_file(const probe *self, size_t trial, timings *spent, c
     return COVEY_OK;
 }
 
-/* The mean, which has the disturbances that a job meets too. The first trial is cold. */
+/* The lower median, since one mishap must not pick the code. The first trial is cold. */
 static timings usual_timings(const timings *trials, size_t count)
 {
-    double steps[sizeof(timings) / sizeof(double)], mean[COUNT_OF(steps)] = {0};
-    for (size_t trial = 1; trial < count; trial++) {
-        memcpy(steps, &trials[trial], sizeof steps);
-        for (size_t step = 0; step < COUNT_OF(steps); step++)
-            mean[step] += steps[step] / (double)(count - 1);
+    double steps[sizeof(timings) / sizeof(double)], seconds[THOROUGH_TRIALS];
+    for (size_t step = 0; step < COUNT_OF(steps); step++) {
+        for (size_t trial = 1; trial < count; trial++)
+            memcpy(&seconds[trial - 1], (const char *)&trials[trial] + step * sizeof *steps,
+                   sizeof *steps);
+        qsort(seconds, count - 1, sizeof *seconds, doubles_ascending);
+        steps[step] = seconds[(count - 2) / 2];
     }
     timings usual;
-    memcpy(&usual, mean, sizeof usual);
+    memcpy(&usual, steps, sizeof usual);
     return usual;
 }
 
@@ -156,10 +160,6 @@ static covey_status run_trials(probe *self, char *stacks, size_t count, machine_
         TRY(time_file(self, trial, &trials[trial], error));
     }
     timings usual = usual_timings(trials, count);
-    for (size_t trial = 1; count == BRIEF_TRIALS && trial < count; trial++) {
-        usual.read = fmin(usual.read, trials[trial].read); /* one mishap must not pick the code */
-        usual.write = fmin(usual.write, trials[trial].write);
-    }
     *rates = rates_of(self, usual);
     rates->start_seconds = fmax(trials->flat + trials->square - usual.flat - usual.square, 0);
     return COVEY_OK;

@@ -152,6 +152,7 @@ static covey_status gather(task *self, covey_error *error)
 {
     const task_call *call = self->call;
     size_t count = self->order->input_count;
+    control_set_aside(call->control); /* or a frozen holder would make this rank seem slow */
     for (size_t i = 0; i < count; i++)
         TRY(ask_for_input(self, i, error));
     for (int naps = 0; naps < PATIENCE_NAPS;)
@@ -163,6 +164,7 @@ static covey_status gather(task *self, covey_error *error)
         if (!self->borrowed[i] && self->fetches[i].state != FETCH_ARRIVED)
             self->outcome =
                 (chore_outcome){.verdict = CHORE_UNANSWERED, .holder = self->inputs[i].rank};
+    control_resume(call->control);
     return control_check(call->control, error);
 }
 

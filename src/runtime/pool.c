@@ -75,12 +75,21 @@ static bool is_slow(const pool *self, int rank)
     return speeds && pace_speed(speeds, rank) > 0 && pace_is_slow(speeds, pace_speed(speeds, rank));
 }
 
-static bool another_can_take_over(const pool *self)
+/* Counts up to `enough` ranks but the root. One that is still setting up is taken for prompt. */
+static bool others_are_prompt(const pool *self, size_t enough, bool must_be_ready)
 {
-    for (int rank = ROOT + 1; rank < self->root->context->size; rank++)
-        if (self->ranks[rank].slots > 0 && !self->ranks[rank].silent && !is_slow(self, rank))
-            return true;
-    return false;
+    size_t prompt = 0;
+    for (int rank = ROOT + 1; rank < self->root->context->size && prompt < enough; rank++)
+        prompt += (self->ranks[rank].slots > 0 || !must_be_ready) &&
+                  !self->root->workers[rank].silent && !is_slow(self, rank);
+    return prompt == enough;
+}
+
+/* Nothing shows a root to be slow until it has a task, and the next stage would wait for that. */
+static bool root_is_spare(const pool *self)
+{
+    size_t left = self->plan->task_count - self->finished_count;
+    return left + 1 < (size_t)self->root->context->size && others_are_prompt(self, left + 1, false);
 }
 
 static void rest_root(pool *self, double after_seconds)
@@ -92,7 +101,7 @@ static void rest_root(pool *self, double after_seconds)
 static void judge_root(pool *self)
 {
     bool was_slow = self->root_is_slow;
-    self->root_is_slow = is_slow(self, ROOT) && another_can_take_over(self);
+    self->root_is_slow = is_slow(self, ROOT) && others_are_prompt(self, 1, true);
     if (self->root_is_slow && !was_slow)
         rest_root(self, 0);
 }
@@ -112,6 +121,8 @@ static size_t capacity_of(pool *self, int rank)
 {
     size_t ahead = self->plan->queued_ahead;
     judge_root(self);
+    if (rank == ROOT && root_is_spare(self))
+        return 0;
     if (self->root_is_slow && rank == ROOT)
         return context_now(self->root->context) >= self->root_rests_until;
     if (self->root_is_slow && !is_slow(self, rank))

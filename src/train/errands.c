@@ -9,32 +9,33 @@
 static const double ROW_SECONDS = 5e-7, CELL_SECONDS = 5e-9;
 enum { ROW_BYTES = 48 };
 
-typedef enum { SURVEY, LIST_HOLD_OUT, LABEL, SKETCH, CHECKSUM } errand_kind;
+typedef enum { SURVEY, LIST_HOLD_OUT, LABEL } errand_kind;
 
 /* An order. All have in common the table's path and stamp, its name, and what their kind needs. */
 typedef struct {
     uint64_t kind, shard;
 } errand;
 
-static covey_status run_on_design(const shared_task *task, errand asked, labelling *rows,
-                                  covey_error *error)
+/* What a result of LABEL has before the edges of its labels. */
+typedef struct {
+    sketch_draft sketch;
+    uint64_t checksum; /* if the table has none */
+} shard_digest;
+
+/* One task does all three, so that the shard is read once. */
+static covey_status digest_and_label(const labelling *rows, size_t shard, covey_error *error)
 {
-    if (asked.kind == LIST_HOLD_OUT)
-        return folds_list_shard_hold_out(rows->design, rows->table, asked.shard, rows->source,
-                                         task->result, error);
-    if (asked.kind == LABEL)
-        return label_file_write_part(rows, asked.shard, error);
-    if (asked.kind == SKETCH) {
-        row_sketch sketch = {.rows = rows->table->rows};
-        TRY(sketch_rows(rows->design, rows->table, 0, &sketch, error));
-        buffer_put(task->result, &sketch, 1, sizeof sketch);
-        return COVEY_OK;
-    }
-    uint32_t checksum;
-    TRY(layout_shard_checksum(&rows->table->layout, &rows->table->opened, asked.shard, &checksum,
-                              error));
-    buffer_put_u32(task->result, checksum);
-    return COVEY_OK;
+    const prepared_table *table = rows->table;
+    shard_digest digest;
+    uint32_t checksum = 0;
+    TRY(sketch_shard(rows->design, table, shard, &digest.sketch, error));
+    if (!prepared_is_imported(table))
+        TRY(layout_shard_checksum(&table->layout, &table->opened, shard, &checksum, error));
+    digest.checksum = checksum;
+    buffer_put(rows->task->result, &digest, 1, sizeof digest);
+    return shard < label_file_parts(table, rows->folds_wanted)
+               ? label_file_write_part(rows, shard, error)
+               : COVEY_OK;
 }
 
 static covey_status open_and_run(const shared_task *task, prepared_table *table,
@@ -49,11 +50,14 @@ static covey_status open_and_run(const shared_task *task, prepared_table *table,
     TRY(prepared_check_version(table, version, error));
     labelling rows = {design, table, cursor_string(&common), .task = task};
     if (asked.kind == SURVEY)
-        return design_survey(table, rows.source, common, task->result, error);
+        return design_survey(table, asked.shard, rows.source, common, task->result, error);
+    prepared_trust(table);
     rows.is_sampled = cursor_u64(&common);
     rows.folds_wanted = cursor_u64(&common);
     TRY(design_read(design, table, &common, error));
-    return run_on_design(task, asked, &rows, error);
+    return asked.kind == LABEL ? digest_and_label(&rows, asked.shard, error)
+                               : folds_list_shard_hold_out(design, table, asked.shard, rows.source,
+                                                           task->result, error);
 }
 
 covey_status errand_run(const shared_task *task, covey_error *error)
@@ -81,38 +85,32 @@ void errand_room_release(errand_room *room)
 /* The root's side of a pass. */
 typedef struct {
     const training_data *data;
-    buffer errands;
-    const file *labels;
+    errand_kind kind;
     buffer *gathered; /* the results of SURVEY and LIST_HOLD_OUT */
-    row_sketch *sketch;
+    const file *labels;
+    sketch_draft sketch;
     uint32_t *checksums;
 } outing;
 
-static void add_errands(outing *self, errand_kind kind, size_t count)
+static void order_errand(void *user, size_t shard, buffer *order)
 {
-    for (size_t shard = 0; shard < count; shard++)
-        buffer_put(&self->errands, &(errand){kind, shard}, 1, sizeof(errand));
+    buffer_put(order, &(errand){((const outing *)user)->kind, shard}, 1, sizeof(errand));
 }
 
-static void order_errand(void *user, size_t task, buffer *order)
-{
-    buffer_put(order, BUFFER_ITEMS(&((const outing *)user)->errands, errand) + task, 1,
-               sizeof(errand));
-}
-
-static covey_status take_errand(void *user, size_t task, cursor result, covey_error *error)
+static covey_status take_errand(void *user, size_t shard, cursor result, covey_error *error)
 {
     outing *self = user;
-    errand done = BUFFER_ITEMS(&self->errands, errand)[task];
-    if (done.kind == LABEL)
+    if (self->kind == LABEL) {
+        const shard_digest *digest = cursor_take(&result, 1, sizeof *digest);
+        sketch_merge(&self->sketch, &digest->sketch);
+        self->checksums[shard] = (uint32_t)digest->checksum;
         return pass_write_edges(self->labels, result, error);
-    if (done.kind == SKETCH)
-        cursor_copy(&result, self->sketch, sizeof *self->sketch);
-    else if (done.kind == CHECKSUM)
-        self->checksums[done.shard] = cursor_u32(&result);
+    }
+    if (self->kind == SURVEY)
+        design_merge_survey(self->gathered, result);
     else
         buffer_put(self->gathered, result.next, result.left, 1);
-    return self->gathered ? buffer_status(self->gathered, error) : COVEY_OK;
+    return buffer_status(self->gathered, error);
 }
 
 static void describe_table(const training_data *data, buffer *common)
@@ -132,7 +130,7 @@ static void describe_design(const training_data *data, buffer *common)
     design_write(&data->design, common);
 }
 
-/* Takes `common`, and the list of errands. */
+/* Takes `common`. Shards are alike, so if there are several, the others show which is late. */
 static covey_status send_out(outing *self, buffer *common, bool *has_run, covey_error *error)
 {
     const prepared_table *table = &self->data->table;
@@ -141,37 +139,36 @@ static covey_status send_out(outing *self, buffer *common, bool *has_run, covey_
     bool deals_all_rows = self->labels && self->data->folds_wanted > 1;
     errand_room room;
     covey_status status = errand_room_make(&room, self->data, error);
-    common->failed |= self->errands.failed;
-    shared_pass pass = {
-        .run = errand_run,
-        .count = BUFFER_COUNT(&self->errands, errand),
-        .common = buffer_take(common),
-        .parked = &room.parked,
-        .target = self->labels,
-        .target_bytes = table->shard_count * label_record_size(table),
-        .owner_bytes = PROCESS_BYTES + levels,
-        .task_bytes = levels + (deals_all_rows ? 2 * table->rows : rows) * ROW_BYTES,
-        .usual_seconds = (double)rows * (ROW_SECONDS + CELL_SECONDS * (double)table->columns.count),
-        .order = order_errand,
-        .take = take_errand,
-        .user = self};
+    double seconds = (double)(deals_all_rows ? table->rows : rows) *
+                     (ROW_SECONDS + CELL_SECONDS * (double)table->columns.count);
+    shared_pass pass = {.run = errand_run,
+                        .count = table->shard_count,
+                        .common = buffer_take(common),
+                        .parked = &room.parked,
+                        .target = self->labels,
+                        .target_bytes = table->shard_count * label_record_size(table),
+                        .owner_bytes = PROCESS_BYTES + levels,
+                        .task_bytes =
+                            levels + (deals_all_rows ? 2 * table->rows : rows) * ROW_BYTES,
+                        .usual_seconds = table->shard_count == 1 || deals_all_rows ? seconds : 0,
+                        .order = order_errand,
+                        .take = take_errand,
+                        .user = self};
     if (status == COVEY_OK)
         status = pass_offer(self->data->helpers, &pass, has_run, error);
     buffer_release(&pass.common);
-    buffer_release(&self->errands);
     errand_room_release(&room);
     return status;
 }
 
 covey_status errand_survey(void *user, buffer *order, buffer *result, covey_error *error)
 {
-    outing self = {user, .gathered = result};
+    outing self = {user, SURVEY, .gathered = result};
     if (!self.data->helpers)
         return COVEY_OK;
     buffer common = {.failed = order->failed};
     describe_table(self.data, &common);
     buffer_put(&common, order->data, order->size, 1);
-    add_errands(&self, SURVEY, 1);
     return send_out(&self, &common, &(bool){false}, error);
 }
 
@@ -179,10 +176,9 @@ covey_status errand_list_hold_out(const training_data *data, buffer *chosen, cov
 {
     bool has_run = false;
     if (data->helpers) {
-        outing self = {data, .gathered = chosen};
+        outing self = {data, LIST_HOLD_OUT, .gathered = chosen};
         buffer common = {0};
         describe_design(data, &common);
-        add_errands(&self, LIST_HOLD_OUT, data->table.shard_count);
         TRY(send_out(&self, &common, &has_run, error));
     }
     return has_run ? COVEY_OK
@@ -195,18 +191,19 @@ covey_status errand_label(training_data *data, const file *labels, bool *has_run
     *has_run = false;
     if (!data->helpers)
         return COVEY_OK;
-    size_t unchecked = prepared_is_imported(&data->table) ? 0 : data->table.shard_count;
-    outing self = {data, .labels = labels, .sketch = ARENA_ARRAY(&data->memory, row_sketch, 1),
-                   .checksums = ARENA_ARRAY(&data->memory, uint32_t, unchecked)};
+    outing self = {data, LABEL, .labels = labels,
+                   .checksums = ARENA_ARRAY(&data->memory, uint32_t, data->table.shard_count)};
+    row_sketch *sketch = ARENA_ARRAY(&data->memory, row_sketch, 1);
     if (data->memory.failed)
         return NO_MEMORY(error);
+    sketch_begin(&self.sketch);
     buffer common = {0};
     describe_design(data, &common);
-    add_errands(&self, SKETCH, 1);
-    add_errands(&self, LABEL, label_file_parts(&data->table, data->folds_wanted));
-    add_errands(&self, CHECKSUM, unchecked);
     TRY(send_out(&self, &common, has_run, error));
-    data->sketch = *has_run ? self.sketch : NULL;
-    data->checksums = *has_run && unchecked > 0 ? self.checksums : NULL;
+    if (!*has_run)
+        return COVEY_OK;
+    *sketch = sketch_finish(&self.sketch, data->table.rows);
+    data->sketch = sketch;
+    data->checksums = prepared_is_imported(&data->table) ? NULL : self.checksums;
     return COVEY_OK;
 }

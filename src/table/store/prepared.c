@@ -140,6 +140,12 @@ covey_status prepared_verify_shard(const prepared_table *table, size_t shard, co
     return COVEY_OK;
 }
 
+void prepared_trust(const prepared_table *table)
+{
+    for (size_t shard = 0; shard < table->shard_count; shard++)
+        atomic_store(&table->verified[shard], true);
+}
+
 frame prepared_shard(const prepared_table *table, size_t shard, const uint32_t *position,
                      size_t count)
 {

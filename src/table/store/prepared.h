@@ -46,6 +46,9 @@ uint64_t prepared_input_row(const prepared_table *table, size_t shard, size_t ro
 /* Checks a shard against its checksums, if the file has them. Safe from several threads. */
 covey_status prepared_verify_shard(const prepared_table *table, size_t shard, covey_error *error);
 
+/* The job has verified every shard, on some rank. Reading a few rows then reads no more. */
+void prepared_trust(const prepared_table *table);
+
 /* A view of a shard whose features are the columns position[0..count), which it borrows. */
 frame prepared_shard(const prepared_table *table, size_t shard, const uint32_t *position,
                      size_t count);
