@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Predicts in the modes data and coded on four capped ranks: healthy, with a slow one, and with a
-frozen one.
+"""Predicts in the modes data and coded on four capped ranks: healthy, with a slow one or root,
+and with a frozen one.
 
 Choose a job that takes some seconds. Exits with status 1 if the modes give different bytes, or if
 coded takes over twice as long.
@@ -18,7 +18,8 @@ from measure import run
 
 RANKS = 4
 MOST_RATIO = 2
-CASES = {"healthy": "0.4", "slow": "0.4,2=0.04", "frozen": "0.4,2=freeze@2"}
+CASES = {"healthy": "0.4", "slow": "0.4,2=0.04", "slow-root": "0.4,0=0.04",
+         "frozen": "0.4,2=freeze@2"}
 
 
 def predict(arguments: argparse.Namespace, shares: str, mode: str, output: Path) -> Any:

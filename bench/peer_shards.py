@@ -22,7 +22,7 @@ import numpy as np
 from command import find_command
 from measure import run
 
-NODES, ROWS, COLUMNS = 8, 240_000, 20
+NODES, ROWS, COLUMNS = 8, 960_000, 20
 MOST_READS, LEAST_SPEED_UP = 1.3, 1.5
 MEMBERS = ("--member", "tree:depth=4,count=15,features=none", "--member", "linear:features=none")
 PLACE = ('SLURM_TOPOLOGY_ADDR=top.leaf$((PMI_RANK / 4)).node$PMI_RANK '
@@ -85,8 +85,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("covey", type=find_command, help="the command to measure")
     parser.add_argument("--shards", type=int, action="append", help="repeatable (6 and 20)")
-    parser.add_argument("--rate", type=float, default=5, help="MB a second for each node (5)")
-    parser.add_argument("--shared-rate", type=float, default=20, help="and for all together (20)")
+    parser.add_argument("--rate", type=float, default=10, help="MB a second for each node (10)")
+    parser.add_argument("--shared-rate", type=float, default=40, help="and for all together (40)")
     parser.add_argument("--mpiexec", default="mpiexec.mpich")
     arguments = parser.parse_args()
     print("| Shards | Rate | `--schedule` | Reads of each by fits | From peers | Time | Speed-up "

@@ -100,7 +100,8 @@ class Case:
         self.output.unlink(missing_ok=True)  # as before each run
         words = [*map(str, [self.arguments.covey, "plan", *job, *ranks, "--json"])]
         plan = json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout)
-        return {method_of(each): each["seconds"] for each in plan["candidates"]}
+        worst_first = reversed(plan["candidates"])  # so that `none` keeps its best
+        return {method_of(each): each["seconds"] for each in worst_first}
 
     def run_all(self) -> dict[str, Run]:
         with self.launch() as ranks:

@@ -4,10 +4,14 @@
 #include "predictor/model/history.h"
 #include "predictor/model/pilot.h"
 #include "src/base/blas_room.h"
+#include "src/base/clock.h"
 #include "src/train/memory_budget.h"
 
 /* The forecast of a shorter fit hardly matters, and its pilot would slow the job down. */
 static const double SHORTEST_PILOTED_FIT = 0.15;
+
+/* Nor do other ranks wait longer than this for pilots, or this share of the fit, on a slow root. */
+static const double WAITING_SECONDS = 1.5, WAITING_SHARE = 0.02;
 
 /* Reading makes pages resident, so they are given back this often. */
 enum { GATHERED_ROWS = 8192 };
@@ -49,6 +53,12 @@ static covey_status gather_pilot_rows(const training_data *data, const listed_fi
     return pilot_rows_make(rows, &view->seen.posed, gathered, memory, error);
 }
 
+static bool has_time_for(const fit_forecast *forecast, double fit_seconds)
+{
+    return !forecast->is_hurried ||
+           clock_now() - forecast->began < fmax(WAITING_SECONDS, WAITING_SHARE * fit_seconds);
+}
+
 /* The first booster that may stop early also shows how soon boosting does on this table. */
 static covey_status run_pilot(fit_forecast *forecast, const training_data *data,
                               const member_list *list, const listed_fit *fit, double *speed,
@@ -64,7 +74,7 @@ static covey_status run_pilot(fit_forecast *forecast, const training_data *data,
         *speed = pilot_speed(&rows, spec, traits[TRAIT_LANDMARK_LEAVES]);
     fit_cost cost = member_list_cost(list, fit);
     if (status == COVEY_OK && view.reads_bins && traits[TRAIT_PILOT_ROUNDS] == 0 &&
-        cost.may_stop_early)
+        cost.may_stop_early && has_time_for(forecast, cost_seconds(&cost, cost.rounds)))
         status = pilot_rounds(&rows, cost_seconds(&cost, cost.rounds), &traits[TRAIT_PILOT_ROUNDS],
                               error);
     arena_release(&memory);
@@ -74,7 +84,7 @@ static covey_status run_pilot(fit_forecast *forecast, const training_data *data,
 static bool is_worth_a_pilot(const fit_forecast *forecast, const fit_case *asked,
                              const task_estimate *estimate)
 {
-    return forecast->pilot_count < PILOT_LIMIT &&
+    return forecast->pilot_count < PILOT_LIMIT && has_time_for(forecast, estimate->seconds) &&
            estimate->seconds / probe_speed(&forecast->probe, asked->spec->kind) >=
                SHORTEST_PILOTED_FIT;
 }
@@ -152,6 +162,7 @@ covey_status fit_forecast_estimate(fit_forecast *forecast, member_list *list, tr
         families = size_max(families, fit->estimate.family + 1);
     }
     double *speeds = ARENA_ARRAY(&forecast->memory, double, families);
+    forecast->began = clock_now();
     TRY(speeds ? run_pilots(forecast, list, data, speeds, error) : NO_MEMORY(error));
     for (listed_fit *fit = list->fits; fit < list->fits + list->fit_count; fit++) {
         estimate_fit(forecast, list, speeds[fit->estimate.family], fit);

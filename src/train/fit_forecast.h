@@ -15,6 +15,8 @@ typedef struct {
 
 /* A zeroed forecast is empty. */
 typedef struct {
+    bool is_hurried; /* for the caller to set: ranks wait, and no time limit rests on it */
+    double began;    /* the latest pilots */
     arena memory;
     const char *history; /* its folder; NULL for none */
     time_model *model;

@@ -172,6 +172,7 @@ static covey_status prepare(training *self, covey_error *error)
     TRY(member_list_make(&self->list, &self->data, members, error));
     explain_missing_folds(self);
     TRY(out_of_fold_check(self->job, &self->data, &self->list, error));
+    self->forecast.is_hurried = self->context->size > 1 && !(self->job->options->time_limit > 0);
     TRY(fit_forecast_make(&self->forecast, &self->list, &self->data, self->job->options, error));
     TRY(set_up_data(self, error));
     coordinator_end_span(&self->job->root);
