@@ -76,18 +76,21 @@ def list_jobs(arguments: argparse.Namespace, scratch: Path) -> list[Job]:
     ]
 
 
-def root_bytes(arguments: argparse.Namespace, scratch: Path, ranks: int, command: Command) -> float:
+def root_tally(arguments: argparse.Namespace, scratch: Path, ranks: int,
+               command: Command) -> list[float]:
     tally = scratch / "tally"
     tally.unlink(missing_ok=True)
     run(arguments.mpiexec, "-n", ranks, "env", f"LD_PRELOAD={scratch / 'count-bytes.so'}",
         f"BYTES_MOVED={tally}", *command)
-    return float(min(np.loadtxt(tally).tolist())[1])
+    return list(min(np.loadtxt(tally).tolist())[1:])
 
 
-def bytes_in_a_round(arguments: argparse.Namespace, scratch: Path, ranks: int, job: Job) -> float:
-    short, long = (root_bytes(arguments, scratch, ranks, job.command(FEW_ROUNDS + extra))
+def measure(arguments: argparse.Namespace, scratch: Path, ranks: int,
+            job: Job) -> tuple[float, float]:
+    """Rank 0's bytes in a round, and its usual CPU seconds for an order."""
+    short, long = (root_tally(arguments, scratch, ranks, job.command(FEW_ROUNDS + extra))
                    for extra in (0, job.rounds))
-    return (long - short) / job.rounds
+    return (long[0] - short[0]) / job.rounds, long[1]
 
 
 def main() -> int:
@@ -99,7 +102,7 @@ def main() -> int:
     parser.add_argument("--mpiexec", default="mpiexec.mpich")
     parser.add_argument("--mpicc", default="mpicc.mpich")
     arguments = parser.parse_args()
-    print("| Job | 8 ranks | 64 ranks | Growth |\n|---|---|---|---|")
+    print("| Job | 8 ranks | 64 ranks | Growth | CPU for an order |\n|---|---|---|---|---|")
     passed = True
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -108,9 +111,9 @@ def main() -> int:
         for job in list_jobs(arguments, scratch):
             if arguments.only not in job.name:
                 continue
-            few, many = (bytes_in_a_round(arguments, scratch, ranks, job) for ranks in RANKS)
-            print(f"| {job.name} | {few / 1e3:,.0f} kB | {many / 1e3:,.0f} kB | {many / few:.1f} |",
-                  flush=True)
+            (few, _), (many, order) = (measure(arguments, scratch, ranks, job) for ranks in RANKS)
+            print(f"| {job.name} | {few / 1e3:,.0f} kB | {many / 1e3:,.0f} kB | {many / few:.1f} "
+                  f"| {order * 1e6:.0f} µs |", flush=True)
             passed = passed and many <= MOST_GROWTH * few
     return int(not passed)
 
