@@ -89,5 +89,5 @@ system_tests += \
 	tests/system/time_limit.sh
 EXTRA_DIST += bench/all_rows.py bench/collective_peer.py bench/count-bytes.c
 mpi_tests += tests/mpi/test_shard_loan
-EXTRA_DIST += bench/peer_shards.py bench/shard_cache.py bench/slow-reads.c bench/time_limit.py
+EXTRA_DIST += bench/peer_shards.py bench/slow-reads.c bench/time_limit.py
 system_tests += tests/system/update.sh
