@@ -54,7 +54,7 @@ covey_status ledger_add_share(ledger *book, const duty *done, covey_error *error
 void ledger_add_decoded(ledger *book, size_t panel, holding result);
 void ledger_distrust(ledger *book, size_t panel);
 
-void ledger_note_stored(ledger *book, size_t segment);
+void ledger_note_stored(ledger *book, size_t index);
 
 /* Gives up all that the rank holds, to be computed again. */
 covey_status ledger_lose(ledger *book, size_t rank, covey_error *error);

@@ -159,7 +159,7 @@ static size_t own_share(const schedule *plan, size_t rank, size_t panel)
     size_t others = plan->rules.ranks - 1;
     if (rank != LEAD && others > 1)
         rank = 1 + (rank - 1 + plan->rules.turns[panel]) % others;
-    return rank % plan->rules.shares;
+    return rank % size_max(plan->rules.shares, 1);
 }
 
 /* Where several ranks own a share, a prompt one backs up another that is behind. */

@@ -247,7 +247,9 @@ static covey_status open_partial(output_file *output, const char *path, int flag
         return BAD_INPUT(error, "cannot write %s: %s", path, strerror(errno));
     bool is_seized = output->takes_over && !(flags & O_CREAT);
     if (!is_open || !(is_seized || lock_partial(&output->partial)))
-        return BAD_INPUT(error, "another job is writing %s. Wait for it, or choose another output.",
+        return BAD_INPUT(error,
+                         "another job is writing %s. Wait for it, or choose another output. If it "
+                         "is frozen, end it, or pass --take-over where there is that option.",
                          path);
     output->partial.temporary = true;
     return COVEY_OK;

@@ -130,8 +130,9 @@ static void show_product_plan(const json_t *plan)
             show_candidate(candidate);
     }
     json_decref(shown);
-    printf("\nBest on %.0f ranks: --code %s, in about %.3g s. --json lists the other splits.\n",
-           number_at(plan, "ranks"), text_at(plan, "code"), number_at(plan, "seconds"));
+    double ranks = number_at(plan, "ranks");
+    printf("\nBest on %.0f rank%s: --code %s, in about %.3g s. --json lists the other splits.\n",
+           ranks, ranks == 1 ? "" : "s", text_at(plan, "code"), number_at(plan, "seconds"));
 }
 
 static void show(const invocation *call, const json_t *plan)

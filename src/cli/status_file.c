@@ -147,6 +147,10 @@ void status_file_write(const invocation *call, int exit_status)
         fprintf(stderr, "covey: warning: %s is kept, so it does not get the status\n", path);
         return;
     }
+    static bool has_written;
+    if (!has_written && *paths.status && *opening_of(path).text == '0')
+        return; /* since it was emptied, a job that took this one over has succeeded */
+    has_written = true;
     write_status(path, exit_status);
 }
 

@@ -165,7 +165,8 @@ static const option_row rows[] = {
 
     {HEADING("Choosing a code", "matmul")},
     {"workers", "LAW",
-     "a rank's time over a healthy one's: uniform:A,B or exponential:SHIFT,RATE (exponential:1,10)",
+     "a rank's time over a healthy one's: uniform:A,B, slow:A,COUNT,B or exponential:SHIFT,RATE "
+     "(exponential:1,10)",
      SETS(TEXT, workers)},
     {"transfer-rate", "SIZE",
      "bytes a second between a rank and the files, if not measured; with --predict, between ranks",

@@ -7,6 +7,9 @@ covey_status code_choose(plan_request *request, const covey_options *options,
     request->workers = USUAL_WORKERS;
     if (options->workers)
         TRY(workers_parse(options->workers, &request->workers, error));
+    if (request->workers.slow_count > request->ranks)
+        return BAD_INPUT(error, "--workers has %zu slow ranks, but there are only %zu",
+                         request->workers.slow_count, request->ranks);
     request->memory_limit = options->memory_limit;
     request->machine_time_limit = options->machine_time;
 

@@ -31,6 +31,7 @@ struct fit_journal {
     arena memory;
     const char *path;
     const listener *audience;
+    const output_file *output;
     journal_reader reader;
     journal_writer *writer; /* NULL if the file can't be written */
     bool appending;
@@ -231,6 +232,7 @@ covey_status fit_journal_open(fit_journal **opened, const output_file *output,
     *opened = journal;
 
     covey_error cause = {0};
+    journal->output = output;
     if (take_over(journal, &journal->reader, output, &identity, list, &cause) != COVEY_OK)
         go_on_without(journal, &cause);
     return COVEY_OK;
@@ -319,7 +321,9 @@ void fit_journal_close(fit_journal *journal, covey_status outcome)
         journal_discard(journal->writer);
     else if (journal_close(journal->writer, &cause) != COVEY_OK)
         listener_warn(journal->audience, "%s", cause.message);
-    if (outcome != COVEY_OK && has_work(journal))
+    bool is_taken_over = journal->output->partial.path &&
+                         file_check_named(&journal->output->partial, NULL) != COVEY_OK;
+    if (outcome != COVEY_OK && has_work(journal) && !is_taken_over)
         listener_note(
             journal->audience,
             "%s keeps %zu finished task%s%s. To resume, run the same command again, on any "

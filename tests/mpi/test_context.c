@@ -8,9 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-void Cblacs_get(int grid, int what, int *value);
-MPI_Comm Cblacs2sys_handle(int system);
-
 enum { SYSTEM_HANDLE_OF_GRID = 10 };
 
 static void expect_refusal(MPI_Comm communicator, const char *cause)

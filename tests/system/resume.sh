@@ -155,12 +155,25 @@ test_a_job_that_was_taken_over_can_spoil_nothing() {
     kill -CONT "$frozen"
     if wait $first; then fail "The first job succeeded."; fi
     expect_text first.log 'another job has taken it over'
+    [[ $(<first.log) != *'To resume'* ]]
     cksum model.* covey-scratch* | diff before -
     [[ ! -e model.h5 ]]
     signal_ranks CONT 0
     wait $!
     expect_only_the_model
     [[ -z $(compgen -G 'covey-scratch*') ]]
+}
+
+test_a_job_that_wakes_after_its_successor_leaves_the_status() {
+    prepare
+    start_until_fits 2 1 --threads 1 --status-file status
+    signal_ranks STOP 0
+    await is_stopped "$(<pid.0)"
+    covey "${job[@]}" -o model.h5 --status-file status --take-over
+    signal_ranks CONT 0
+    if wait $!; then fail "The first job succeeded."; fi
+    [[ $(<status) == 0 ]]
+    expect_only_the_model
 }
 
 test_the_next_run_reclaims_a_scratch_folder() {

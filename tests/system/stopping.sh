@@ -62,7 +62,7 @@ test_a_kill_leaves_no_earlier_status() {
     await has_used_time 1
     kill -KILL "$(<pid.0)"
     wait $! || true
-    [[ ! -s status ]]
+    [[ ! -s status || $(<status) == 75 ]] # another rank may be quicker than the launcher
 }
 
 test_a_distributed_member_stops() {

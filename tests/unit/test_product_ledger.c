@@ -179,7 +179,7 @@ static void stand_in_for_a_writer(bool it_reports)
     if (!it_reports)
         write_entry(&writer, late, 1);
     double found;
-    struct stat named, old;
+    struct stat named = {0}, old = {0};
     assert_int_equal(file_read(&output.partial, late, &found, sizeof found, NULL), COVEY_OK);
     assert_true(stat(path, &named) == 0 && fstat(writer.target.descriptor, &old) == 0);
     assert_true(found == 3 && (uint64_t)named.st_size == size && (named.st_mode & 0777) == 0600);

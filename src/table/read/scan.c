@@ -151,7 +151,7 @@ covey_status scan_parked(scan *seen, const read_options *options, covey_error *e
     TRY(scan_start(seen, width, error));
     TRY(spill_cut(parked, chunk_rows_for(width), error));
     size_t capacity = seen->sample.capacity;
-    scanning self = {seen, divide_up(wanted, chunk_bytes),
+    scanning self = {seen, divide_up(wanted, size_max(chunk_bytes, 1)),
                      ARENA_ARRAY(&seen->memory, uint64_t, capacity + 1)};
     if (!self.sampled)
         return NO_MEMORY(error);

@@ -150,7 +150,7 @@ covey_status storage_write(const table_content *content, size_t shard_limit, boo
                            .type = content->type,
                            .has_checksums = durable};
     table_writer writer = {.content = content,
-                           .blocks = {layout, content->columns->columns, target}};
+                           .blocks = {layout, content->columns->columns, .target = target}};
     if (layout.plan.shards > SHARD_LIMIT)
         return BAD_INPUT(error, "--shard-rows %zu gives %zu shards, and the limit is %d. Raise it.",
                          shard_limit, layout.plan.shards, SHARD_LIMIT);
