@@ -143,6 +143,12 @@ static covey_status decode_request(cursor body, arena *memory, infer_message *de
                                .wants_raw = given->n_raw_input_contents > 0};
     if (!text_is_utf8(given->id))
         return BAD_INPUT(error, "the id is not UTF-8");
+    for (size_t i = 0; i < given->n_parameters; i++) {
+        const Inference__Parameter *value = given->parameters[i]->value;
+        if (strcmp(given->parameters[i]->key, UNBATCHED_PARAMETER) == 0 && value &&
+            value->choice_case == INFERENCE__PARAMETER__CHOICE_BOOL_PARAM)
+            decoded->is_unbatched = value->bool_param;
+    }
     for (size_t i = 0; decoded->wanted && i < given->n_outputs; i++)
         decoded->wanted[i] = (wanted_output){given->outputs[i]->name, decoded->wants_raw};
     return read_tensors((tensor_list){given->inputs, given->n_inputs, given->raw_input_contents,
@@ -233,7 +239,17 @@ static tensor_list list_tensors(const infer_message *message, arena *memory)
 
 static void pack_request(const infer_message *message, tensor_list listed, buffer *body)
 {
+    Inference__Parameter unbatched = INFERENCE__PARAMETER__INIT;
+    unbatched.choice_case = INFERENCE__PARAMETER__CHOICE_BOOL_PARAM;
+    unbatched.bool_param = message->is_unbatched;
+    Inference__ModelInferRequest__ParametersEntry
+        entry = INFERENCE__MODEL_INFER_REQUEST__PARAMETERS_ENTRY__INIT,
+        *entries = &entry;
+    entry.key = UNBATCHED_PARAMETER;
+    entry.value = &unbatched;
     Inference__ModelInferRequest made = INFERENCE__MODEL_INFER_REQUEST__INIT;
+    made.parameters = &entries;
+    made.n_parameters = 1;
     made.model_name = (char *)message->model;
     made.model_version = (char *)message->version;
     made.id = (char *)message->id;

@@ -56,6 +56,7 @@ typedef struct {
     wanted_output *wanted;
     size_t wanted_count;
     bool wants_raw;
+    bool is_unbatched; /* predicted alone, since rounding depends on a row's place in its batch */
 
     double compute_seconds; /* of a response: what the server spent on it, or 0 */
 } infer_message;
@@ -66,8 +67,9 @@ typedef struct {
 #define OUTPUT_PROBABILITY "probability"
 #define OUTPUT_QUANTILES "predicted_quantiles"
 
-/* The name of the parameter that carries `compute_seconds`. */
+/* The names of the parameters that carry `compute_seconds` and `is_unbatched`. */
 #define COMPUTE_PARAMETER "compute_seconds"
+#define UNBATCHED_PARAMETER "unbatched"
 
 /* Checks and sets all but the data. `rank` may be any number, and `shape` has as many as fit. */
 covey_status tensor_describe(tensor *made, const char *name, const char *type, size_t rank,

@@ -107,6 +107,7 @@ static covey_status read_wanted(const json_t *root, arena *memory, infer_message
     if (listed && !json_is_array(listed) && !json_is_null(listed))
         return BAD_INPUT(error, "\"outputs\" must be a list, as in [{\"name\": \"prediction\"}]");
     decoded->wants_raw = json_is_true(parameter_of(root, "binary_data_output"));
+    decoded->is_unbatched = json_is_true(parameter_of(root, UNBATCHED_PARAMETER));
     decoded->wanted_count = json_array_size(listed);
     decoded->wanted = ARENA_ARRAY(memory, wanted_output, decoded->wanted_count);
     for (size_t i = 0; decoded->wanted && i < decoded->wanted_count; i++) {
@@ -217,7 +218,8 @@ size_t rest_encode(const infer_message *message, buffer *body)
                   "model_version", is_response ? message->version : NULL, "id",
                   or_null(message->id), "parameters",
                   is_response ? json_pack("{sf}", COMPUTE_PARAMETER, message->compute_seconds)
-                              : json_pack("{sb}", "binary_data_output", message->wants_raw),
+                              : json_pack("{sb sb}", "binary_data_output", message->wants_raw,
+                                          UNBATCHED_PARAMETER, message->is_unbatched),
                   tensors_key(message), tensors),
         body);
     size_t json_length = body->size;

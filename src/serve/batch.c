@@ -311,6 +311,9 @@ void batch_answer(batch_worker *self, exchange_queue *asked)
         else
             refuse(end, refusal, &error);
     }
+    for (request *each = requests; each < end; each++)
+        if (each->message.is_unbatched)
+            answer_together(self, each, each + 1, &memory, start);
     for (request *first = requests; first < end; first++)
         if (first->served)
             answer_together(self, first, end, &memory, start);

@@ -110,6 +110,16 @@ test_requests_that_arrive_together_share_a_batch() {
     sockets company
 }
 
+test_an_unbatched_request_is_predicted_alone() {
+    need_tools h2load
+    train_trees binary model
+    start_server server model.h5 --threads 1
+    jq '.parameters.unbatched = true' <<<"$row" >row.json
+    limited h2load -n 1000 -c 2 -m 50 -d row.json "http://$address/v2/models/model/infer" >load.txt
+    request "http://$address/metrics" >metrics.prom
+    [[ $(metric metrics.prom batches_total) == 1000 ]]
+}
+
 test_a_replaced_model_is_reloaded_and_no_request_is_dropped() {
     train_trees binary first
     train_trees binary second --seed 1

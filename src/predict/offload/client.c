@@ -187,6 +187,7 @@ covey_status client_call(client *self, const remote_server *server, infer_messag
     request->version = self->version;
     request->id = "";
     request->wants_raw = true;
+    request->is_unbatched = true;
     if (!call->transfer || !encode_request(request, call) || call->request.failed)
         return NO_MEMORY(error);
     configure(self, call);
