@@ -8,11 +8,13 @@ source "$COVEY_SOURCE/tests/support/python.sh"
 enter_slurm
 side_by_side=3
 
-# enqueue SCRIPT ARGUMENT...: prints the job's number. Its output goes to job.log.
+# enqueue SCRIPT ARGUMENT...: prints the job's number. Its output goes to job.log. To parse stdout,
+# set `printed` to a file for that alone, since MPI and srun may write to stderr at any moment.
 # The scripts must choose their barrier themselves.
 enqueue() {
     rm -f job.log
-    env --unset=SLURM_PMIX_FENCE sbatch --parsable --nodes=4 --cpus-per-task=2 --output=job.log \
+    env --unset=SLURM_PMIX_FENCE sbatch --parsable --nodes=4 --cpus-per-task=2 \
+        --output="${printed:-job.log}" ${printed:+--error=job.log} \
         "$COVEY_SOURCE/jobs/slurm/$1.sbatch" "${@:2}"
 }
 
@@ -54,8 +56,7 @@ test_four_nodes_give_the_bytes_of_one_process() {
     make_tables multiclass
     covey train train.csv --target y -o alone.h5 "${small_ensemble[@]}"
     covey predict alone.h5 test.csv -o alone.csv
-    submit train train.csv --target y -o spread.h5 "${small_ensemble[@]}" --json
-    sed -n '/^{/,$p' job.log >summary.json
+    printed=summary.json submit train train.csv --target y -o spread.h5 "${small_ensemble[@]}" --json
     expect_json summary.json '[.tasks[].rank] | unique | length > 1'
     submit predict spread.h5 test.csv -o spread.csv
     cmp alone.csv spread.csv
@@ -143,7 +144,7 @@ has_journalled() {
 resumable=(train.csv --target y --member 'gbt:trees=200,patience=0,count=3')
 
 test_training_requeues_itself_and_resumes() {
-    local job
+    local job printed=summary.json
     make_tables multiclass
     covey train "${resumable[@]}" -o alone.h5
     job=$(COVEY_IDLE_REQUEUES=0 enqueue train "${resumable[@]}" --output=model.h5 --json)
@@ -151,7 +152,6 @@ test_training_requeues_itself_and_resumes() {
     warn_and_restart "$job"
     await_end "$job"
     expect_text job.log 'stopped on request'
-    sed -n '/^{/,$p' job.log >summary.json
     expect_json summary.json 'any(.tasks[]; .resumed) and any(.tasks[]; .resumed | not)'
     cmp alone.h5 model.h5
     [[ $(echo model.*) == 'model.h5 model.trace.h5' ]]
@@ -198,20 +198,19 @@ thaw() {
 
 # lose_rank_0 COMMAND...: runs the command in the middle of a job, which must deliver all the same.
 lose_rank_0() {
-    local job
+    local job printed=summary.json
     make_tables multiclass
     make_noting
     covey train "${resumable[@]}" -o alone.h5
     job=$(COVEY=$PWD/noting COVEY_PATIENCE=3 enqueue train "${resumable[@]}" -o model.h5 --json)
     await has_journalled
     "$@"
-    await grep -q '^{' job.log
+    await test -s summary.json
     thaw
     await_end "$job"
     cmp alone.h5 model.h5
     [[ $(scontrol show job "$job") == *Restarts=0* ]]
     [[ $(echo model.*) == 'model.h5 model.trace.h5' && -z $(find . -name '*covey-*') ]]
-    sed -n '/^{/,$p' job.log >summary.json
     expect_json summary.json 'any(.tasks[]; .resumed)'
 }
 
