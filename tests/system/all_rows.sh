@@ -5,13 +5,14 @@ source "$COVEY_SOURCE/tests/support/system.sh"
 # shellcheck source=tests/support/journal.sh
 source "$COVEY_SOURCE/tests/support/journal.sh"
 
-# Some thousands of steps, which leaves time for signals.
+# Some thousands of steps, which leaves time for signals. The rows give each of four ranks several
+# times the work that is_computing waits for, on a fast processor and after a checkpoint too.
 long_job=(train table.h5 --target y --no-history --threads 1
     --member 'gbt:span=all,trees=250,leaves=24,patience=0')
 
 prepare_long_job() {
-    make_table multiclass 24000 1 >table.csv
-    covey import table.csv -o table.h5 --shard-rows 3000
+    make_table multiclass 160000 1 >table.csv
+    covey import table.csv -o table.h5 --shard-rows 20000
     covey "${long_job[@]}" -o expected.h5
 }
 

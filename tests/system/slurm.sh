@@ -114,8 +114,8 @@ test_a_product_with_a_frozen_rank_succeeds() {
 }
 
 test_boosting_with_a_frozen_rank_gives_the_bytes_of_one_process() {
-    make_table multiclass 24000 1 >table.csv
-    local job=(train table.csv --target y --shard-rows 3000
+    make_table multiclass 160000 1 >table.csv
+    local job=(train table.csv --target y --shard-rows 20000
         --member 'gbt:span=all,trees=200,leaves=24,patience=0')
     covey "${job[@]}" -o alone.h5
     make_noting
