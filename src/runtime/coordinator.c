@@ -441,7 +441,7 @@ void coordinator_dismiss(coordinator *root, const covey_error *outcome)
          read_last_messages(root))
         clock_sleep(mailbox_pause(&context->mail, LONGEST_PAUSE));
     for (int rank = 1; rank < context->size; rank++)
-        mailbox_send(&context->mail, rank, MESSAGE_LEAVE, NULL);
+        mailbox_send_parting(&context->mail, rank, MESSAGE_LEAVE);
     mailbox_flush(&context->mail); /* a lost rank that wakes later must find its dismissal */
     worker_release(&root->local);  /* last, since its task may be long in ending */
     name_lost_ranks(root);

@@ -20,6 +20,7 @@ static const double START_UP_PAUSE = 1e-3;
 struct correspondent {
     uint64_t matched, delivered;     /* of its messages */
     uint64_t posted, launched, read; /* of ours to it */
+    uint64_t asked;                  /* what `read` will be once all receipts are in */
     size_t unsent;
     bool is_rationed;
 };
@@ -28,7 +29,8 @@ typedef struct {
     message content;
     MPI_Request request; /* MPI_REQUEST_NULL while held, and once complete */
     uint64_t sequence;
-    int tag; /* of an outgoing one */
+    int tag; /* of an outgoing one, as are the next two */
+    bool is_parting, asks_receipt;
 } transfer;
 
 covey_status mpi_status(int code, const char *name, covey_error *error)
@@ -115,25 +117,25 @@ static bool is_held(const mailbox *mail, const transfer *entry)
     return entry->sequence >= mail->peers[entry->content.peer].launched;
 }
 
+/* A message is held only for a receipt that is on its way. After partings, none may be. */
 static bool is_due(const mailbox *mail, const transfer *entry)
 {
     const struct correspondent *peer = &mail->peers[entry->content.peer];
     return entry->sequence == peer->launched &&
-           (!peer->is_rationed || peer->launched < peer->read + UNREAD_MESSAGES);
-}
-
-static bool asks_receipt(const mailbox *mail, const transfer *entry)
-{
-    return mail->peers[entry->content.peer].is_rationed &&
-           (entry->sequence + 1) % RECEIPT_SPACING == 0;
+           (peer->asked == peer->read || peer->launched < peer->read + UNREAD_MESSAGES);
 }
 
 static void launch(mailbox *mail, transfer *entry)
 {
     const message *content = &entry->content;
     int words = (int)(content->body.size / WORD);
-    mail->peers[content->peer].launched++;
-    int code = asks_receipt(mail, entry)
+    struct correspondent *peer = &mail->peers[content->peer];
+    peer->launched++;
+    entry->asks_receipt =
+        peer->is_rationed && !entry->is_parting && peer->launched >= peer->asked + RECEIPT_SPACING;
+    if (entry->asks_receipt)
+        peer->asked = peer->launched;
+    int code = entry->asks_receipt
                    ? MPI_Issend(content->body.data, words, MPI_UINT64_T, content->peer, entry->tag,
                                 mail->communicator, &entry->request)
                    : MPI_Isend(content->body.data, words, MPI_UINT64_T, content->peer, entry->tag,
@@ -145,7 +147,7 @@ static void retire(mailbox *mail, transfer *entry)
 {
     struct correspondent *peer = &mail->peers[entry->content.peer];
     peer->unsent--;
-    if (asks_receipt(mail, entry) && entry->sequence >= peer->read)
+    if (entry->asks_receipt && entry->sequence >= peer->read)
         peer->read = entry->sequence + 1;
     buffer_release(&entry->content.body);
 }
@@ -165,7 +167,7 @@ static void advance_outgoing(mailbox *mail)
     mail->outgoing.size = kept * sizeof *entries;
 }
 
-static void send_away(mailbox *mail, message content)
+static void send_away(mailbox *mail, message content, bool is_parting)
 {
     static const uint8_t zeros[WORD] = {0};
     size_t words = divide_up(content.body.size, WORD), padding = words * WORD - content.body.size;
@@ -179,6 +181,7 @@ static void send_away(mailbox *mail, message content)
     if (!entry)
         return;
     entry->tag = content.kind * WORD + (int)padding;
+    entry->is_parting = is_parting;
     mail->peers[content.peer].unsent++;
     if (is_due(mail, entry))
         launch(mail, entry);
@@ -192,7 +195,12 @@ void mailbox_send(mailbox *mail, int peer, int kind, buffer *body)
     if (peer == mail->rank)
         enlist(mail, &mail->incoming, content);
     else
-        send_away(mail, content);
+        send_away(mail, content, false);
+}
+
+void mailbox_send_parting(mailbox *mail, int peer, int kind)
+{
+    send_away(mail, (message){.peer = peer, .kind = kind}, true);
 }
 
 void mailbox_flush(mailbox *mail)

@@ -36,6 +36,10 @@ void mailbox_ration(mailbox *mail, int peer);
 /* Takes `body`, which may be NULL for an empty one. A message to oneself is not copied. */
 void mailbox_send(mailbox *mail, int peer, int kind, buffer *body);
 
+/* Sends another rank an empty message that asks for no receipt, as the last of a job must: a
+ * receipt that is still due at MPI_Finalize makes UCX complain on the program's standard output. */
+void mailbox_send_parting(mailbox *mail, int peer, int kind);
+
 /* Gives MPI the messages that are held, for a caller who will not look at the mailbox again soon.
  */
 void mailbox_flush(mailbox *mail);

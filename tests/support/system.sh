@@ -152,6 +152,7 @@ has_opened_factors() {
 
 # expect_json FILE CONDITION [JQ-OPTION...]
 expect_json() {
+    [[ -s $1 ]] || fail "Expected $2 of $1, which is empty" # jq 1.6 would let that pass
     jq --exit-status "${@:3}" "$2" "$1" >/dev/null || fail "Expected $2 of $(head -c 2000 "$1")"
 }
 
