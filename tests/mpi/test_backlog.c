@@ -4,7 +4,8 @@
 
 #include <signal.h>
 
-enum { SKIPPED = 77, DEAF = 1, MESSAGES = 1000 /* far more than MPICH has cells */ };
+enum { SKIPPED = 77, DEAF = 1, PARTING = 1 };
+enum { MESSAGES = 1000 /* far more than MPICH has cells */ };
 
 static void send_numbers(mailbox *mail, int peer)
 {
@@ -21,12 +22,18 @@ static void await_delivery(mailbox *mail, int peer)
         CHECK(mail->failure.status == COVEY_OK);
 }
 
+static message await_message(mailbox *mail)
+{
+    message received;
+    while (!mailbox_receive(mail, &received))
+        CHECK(mail->failure.status == COVEY_OK);
+    return received;
+}
+
 static void receive_numbers(mailbox *mail)
 {
     for (uint64_t number = 0; number < MESSAGES; number++) {
-        message received;
-        while (!mailbox_receive(mail, &received))
-            CHECK(mail->failure.status == COVEY_OK);
+        message received = await_message(mail);
         cursor body = cursor_over(&received.body);
         CHECK(cursor_u64(&body) == number);
         buffer_release(&received.body);
@@ -77,6 +84,32 @@ static void test_flushed_messages_need_no_further_look(covey_context *context)
         await_delivery(&context->mail, DEAF);
 }
 
+/* Whatever its place among the messages that ask for a receipt, and however many come in a row.
+ * The peer reads a parting only after the barrier, so one that waited for that would hang. */
+static void test_partings_leave_unread(covey_context *context)
+{
+    mailbox *mail = &context->mail;
+    for (int parting = 0; parting < 3 * UNREAD_MESSAGES; parting++) {
+        if (context->rank == ROOT) {
+            mailbox_send_parting(mail, DEAF, PARTING);
+            await_delivery(mail, DEAF);
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (context->rank == DEAF) {
+            message received = await_message(mail);
+            CHECK(received.kind == PARTING && received.body.size == 0);
+            buffer_release(&received.body);
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    if (context->rank == ROOT) {
+        send_numbers(mail, DEAF);
+        await_delivery(mail, DEAF);
+    } else if (context->rank == DEAF) {
+        receive_numbers(mail);
+    }
+}
+
 int main(void)
 {
     covey_context *context = ranks_begin();
@@ -85,6 +118,7 @@ int main(void)
         test_the_others_are_served(context);
         MPI_Barrier(MPI_COMM_WORLD);
         test_flushed_messages_need_no_further_look(context);
+        test_partings_leave_unread(context);
     }
     int status = ranks_end(context);
     return runs ? status : SKIPPED;
