@@ -152,8 +152,10 @@ has_opened_factors() {
 
 # expect_json FILE CONDITION [JQ-OPTION...]
 expect_json() {
-    [[ -s $1 ]] || fail "Expected $2 of $1, which is empty" # jq 1.6 would let that pass
-    jq --exit-status "${@:3}" "$2" "$1" >/dev/null || fail "Expected $2 of $(head -c 2000 "$1")"
+    local json
+    json=$(<"$1")
+    [[ -n $json ]] || fail "Expected $2 of $1, which is empty" # jq 1.6 would let that pass
+    jq --exit-status "${@:3}" "$2" <<<"$json" >/dev/null || fail "Expected $2 of ${json:0:2000}"
 }
 
 # expect_scores MODEL DATA CONDITION
