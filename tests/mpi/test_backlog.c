@@ -16,20 +16,6 @@ static void send_numbers(mailbox *mail, int peer)
     }
 }
 
-static void await_delivery(mailbox *mail, int peer)
-{
-    while (mailbox_unsent(mail, peer) > 0)
-        CHECK(mail->failure.status == COVEY_OK);
-}
-
-static message await_message(mailbox *mail)
-{
-    message received;
-    while (!mailbox_receive(mail, &received))
-        CHECK(mail->failure.status == COVEY_OK);
-    return received;
-}
-
 static void receive_numbers(mailbox *mail)
 {
     for (uint64_t number = 0; number < MESSAGES; number++) {

@@ -23,21 +23,12 @@ static void send_messages(mailbox *mail)
         bytes[place] = mark_at(place);
     mailbox_send(mail, 1, KIND, &body);
     mailbox_send(mail, 1, 0, NULL);
-    while (mailbox_unsent(mail, 1) > 0)
-        CHECK(mail->failure.status == COVEY_OK);
-}
-
-static message next_message(mailbox *mail)
-{
-    message received;
-    while (!mailbox_receive(mail, &received))
-        CHECK(mail->failure.status == COVEY_OK);
-    return received;
+    await_delivery(mail, 1);
 }
 
 static void receive_messages(mailbox *mail)
 {
-    message large = next_message(mail), empty = next_message(mail);
+    message large = await_message(mail), empty = await_message(mail);
     CHECK(large.kind == KIND && large.body.size == SIZE);
     for (size_t place = (SIZE - 1) % MARK_SPACING; place < SIZE; place += MARK_SPACING)
         CHECK(large.body.data[place] == mark_at(place));

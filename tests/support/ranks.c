@@ -1,7 +1,6 @@
 #include "tests/support/ranks.h"
 
 #include "src/base/clock.h"
-#include "src/runtime/mailbox.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -76,6 +75,20 @@ int ranks_end(covey_context *context)
     covey_context_free(context);
     MPI_Finalize();
     return EXIT_SUCCESS;
+}
+
+void await_delivery(mailbox *mail, int peer)
+{
+    while (mailbox_unsent(mail, peer) > 0)
+        CHECK(mail->failure.status == COVEY_OK);
+}
+
+message await_message(mailbox *mail)
+{
+    message received;
+    while (!mailbox_receive(mail, &received))
+        CHECK(mail->failure.status == COVEY_OK);
+    return received;
 }
 
 pid_t process_of_rank(int rank)

@@ -2,6 +2,8 @@
 #ifndef COVEY_TESTS_RANKS_H
 #define COVEY_TESTS_RANKS_H
 
+#include "src/runtime/mailbox.h"
+
 #include <covey/context.h>
 #include <stdbool.h>
 #include <sys/types.h>
@@ -15,6 +17,10 @@ covey_context *ranks_begin(void);
 
 /* Returns the exit status of a program that got this far. */
 int ranks_end(covey_context *context);
+
+/* Both spin until the mailbox has done it, and fail the test if the mailbox fails. */
+void await_delivery(mailbox *mail, int peer);
+message await_message(mailbox *mail);
 
 /* Collective. All ranks are on one machine, so any of them can signal this process. */
 pid_t process_of_rank(int rank);
