@@ -10,6 +10,10 @@ static const double SHORTEST_TASK = 1e-4;
  * this share of its predicted time. With few steps, it can only show that it is slow. */
 static const double SETTLING_SECONDS = 0.4, SETTLING_SHARE = 0.1, FEW_STEPS = 4;
 
+/* Any thread may lose its core for this long, so it is added to a copy's time and to the prediction
+ * before they are compared. Otherwise one tiny task could make a healthy rank seem slow. */
+static const double TIME_SLICE = 0.01;
+
 /* A task that outlasts its expected steps is thought to need this share more. */
 static const double OVERRUN = 0.15;
 
@@ -212,8 +216,9 @@ typedef double copy_ratio(const ledger *book, size_t task, const task_copy *copy
 
 static double pace_ratio(const ledger *book, size_t task, const task_copy *copy)
 {
-    return shown_pace(book, task, copy) * probed_speed(book, task, copy->rank) *
-           predicted_steps(book, task) / predicted_seconds(book, task);
+    double ratio = shown_pace(book, task, copy) * probed_speed(book, task, copy->rank) *
+                   predicted_steps(book, task) / predicted_seconds(book, task);
+    return ratio > 0 ? (copy->elapsed + TIME_SLICE) / (copy->elapsed / ratio + TIME_SLICE) : 0;
 }
 
 /* Short tasks finish first, so leaving out those that overrun would bias the correction. */

@@ -62,7 +62,8 @@ static covey_status accept_fit(fitting_state *self, size_t index, buffer *result
 static void order_task(void *user, size_t task, buffer *order)
 {
     const fitting_state *self = user;
-    fit_order_write(&self->work.list->fits[self->pending[task]].order, order);
+    const listed_fit *fit = &self->work.list->fits[self->pending[task]];
+    fit_order_write(&fit->order, order);
     double now = lead_now(self->work.job), left = self->work.budget.pooled_deadline - now;
     if (isinf(left))
         return;
@@ -71,7 +72,9 @@ static void order_task(void *user, size_t task, buffer *order)
     double needed = scheduler_seconds_left(self->planner, now);
     double tasks_per_rank =
         (double)self->work.list->pooled_fit_count / self->work.job->root.context->size;
-    buffer_put_f64(order, time_budget_allowance(predicted, needed, left, tasks_per_rank));
+    buffer_put_f64(order,
+                   fmax(time_budget_allowance(predicted, needed, left, tasks_per_rank),
+                        time_budget_least_allowance(fit->predicted_seconds, tasks_per_rank)));
 }
 
 /* The unit of work is the learner's nominal second, which evens out shards of unequal size. */

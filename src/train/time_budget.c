@@ -14,6 +14,9 @@ static const double USABLE_SHARE = 0.95, FIRST_MEMBERS_SHARE = 0.85;
 /* Of the time left, the part that is shared out evenly, whatever the predictions. */
 static const double EVEN_SHARE = 0.1;
 
+/* A fit is negligible if all of a rank's fits, were they as short, would take no longer. */
+static const double NEGLIGIBLE_SECONDS = 0.1;
+
 typedef struct {
     double seconds, slots;
     double work;        /* of the members kept so far, in seconds of one slot */
@@ -159,4 +162,9 @@ double time_budget_allowance(double predicted, double needed, double left, doubl
     if (left > needed)
         allowed = fmax(allowed, predicted + (left - needed) / 2);
     return fmax(fmin(allowed, left), 0);
+}
+
+double time_budget_least_allowance(double unshrunk, double tasks_per_rank)
+{
+    return unshrunk * fmax(tasks_per_rank, 1) <= NEGLIGIBLE_SECONDS ? RESERVED_SECONDS : 0;
 }

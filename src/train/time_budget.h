@@ -27,4 +27,8 @@ covey_status time_budget_choose_members(time_budget *budget, const job_lead *job
  * and all unfinished tasks are expected to end in `needed`. */
 double time_budget_allowance(double predicted, double needed, double left, double tasks_per_rank);
 
+/* What a task gets even after the deadline: nothing, unless cutting it would ruin a member and save
+ * next to no time. `unshrunk` is its predicted time without any limit. */
+double time_budget_least_allowance(double unshrunk, double tasks_per_rank);
+
 #endif

@@ -47,6 +47,12 @@ test_a_limit_that_has_passed_still_gives_a_model() {
     expect_scores model.h5 test.csv '.rows == 500'
 }
 
+test_a_fit_that_costs_next_to_nothing_ends_even_when_it_starts_late() {
+    make_table binary 200 1 >train.csv
+    covey "${train[@]}" --member linear --folds 2 --time-limit 0.001 >summary.json
+    expect_json summary.json '[.tasks[].cut_short] == [false, false]'
+}
+
 test_an_ample_limit_the_schedule_and_the_history_change_nothing() {
     make_tables binary
     covey "${train[@]}" "${small_ensemble[@]}" --no-history >summary.json

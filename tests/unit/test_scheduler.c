@@ -132,6 +132,32 @@ static void a_result_corrects_its_family_and_the_work_left(void **state)
     assert_int_equal(policy.next(policy.self, 0, 2), 2);
 }
 
+/* Each rank finishes one of three equal tasks, and rank 0 takes 20 times as long. */
+static bool is_slow_after_one_late_task(double seconds)
+{
+    trial job = on_ranks(2);
+    add_family(&job, 3, seconds, seconds);
+    pool_policy policy = policy_for(&job);
+    for (int rank = 1; rank >= 0; rank--) {
+        policy.hear(policy.self, &(pool_news){.kind = NEWS_JOINED, .rank = rank, .slots = 1});
+        double took = rank == 0 ? 20 * seconds : seconds;
+        policy.hear(policy.self, &(pool_news){.kind = NEWS_FINISHED,
+                                              .rank = rank,
+                                              .task = policy.next(policy.self, rank, seconds),
+                                              .now = seconds + took,
+                                              .seconds = took,
+                                              .steps = STEPS});
+    }
+    return pace_is_slow(policy.speeds, scheduler_rank_speed(job.planner, 0));
+}
+
+static void one_lost_time_slice_makes_no_rank_slow(void **state)
+{
+    (void)state;
+    assert_false(is_slow_after_one_late_task(0.0003));
+    assert_true(is_slow_after_one_late_task(0.03));
+}
+
 static trial mixed_job(void)
 {
     trial job = on_ranks(4);
@@ -247,6 +273,7 @@ int main(void)
         cmocka_unit_test(the_simulator_agrees_with_schedules_worked_out_on_paper),
         cmocka_unit_test(the_longest_task_starts_first_but_for_fifo),
         cmocka_unit_test(a_result_corrects_its_family_and_the_work_left),
+        cmocka_unit_test(one_lost_time_slice_makes_no_rank_slow),
         cmocka_unit_test(a_slow_rank_costs_its_share_whether_or_not_its_probe_shows_it),
         cmocka_unit_test(a_frozen_ranks_tasks_move_under_either_order),
         cmocka_unit_test(an_overdue_task_gets_one_backup),
