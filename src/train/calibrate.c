@@ -108,14 +108,15 @@ static fit_case case_of(const exercise *set, const member_spec *spec)
 }
 
 /* By the thread's own clock, which other processes disturb least. Passes over a fit that might
- * overrun the time limit. */
+ * overrun the time limit, but for the first short one: a busy node should not come away empty. */
 static covey_status time_fit(calibration *run, exercise *set, const member_spec *spec,
                              covey_error *error)
 {
     fit_case fit = case_of(set, spec);
-    double longest =
-        time_model_estimate(run->model, &fit).high / probe_speed(&run->probe, spec->kind);
-    if (set->request.chosen_count == 0 || longest > time_left(run))
+    task_estimate estimate = time_model_estimate(run->model, &fit);
+    bool is_first = run->fit_count == 0 && estimate.seconds <= LONGEST_FIT;
+    bool may_overrun = estimate.high / probe_speed(&run->probe, spec->kind) > time_left(run);
+    if (set->request.chosen_count == 0 || (may_overrun && !is_first))
         return COVEY_OK;
     set->request.settings = spec->settings;
     set->request.seed = random_next(&run->random);
@@ -209,18 +210,18 @@ static covey_status practise_on_table(calibration *run, const covey_table *table
 static covey_status practise_on_generated(calibration *run, covey_error *error)
 {
     covey_options options = {.target = PRACTICE_TARGET, .scratch = run->options->scratch};
-    covey_status status = COVEY_OK;
-    while (status == COVEY_OK && time_left(run) > fmin(LONGEST_FIT, run->seconds / 2)) {
+    covey_status status;
+    do {
         arena memory = {0};
         covey_table *table = NULL;
-        double cells = fmin(CELL_LIMIT, time_left(run) / 8 / CELL_SECONDS);
+        double cells = fmin(CELL_LIMIT, fmax(time_left(run), LONGEST_FIT) / 8 / CELL_SECONDS);
         uint64_t seed = random_derive(run->options->seed, run->table_count);
         status = practice_table_make(seed, cells, &memory, &table, error);
         if (status == COVEY_OK)
             status = practise_on_table(run, table, &options, error);
         covey_table_free(table);
         arena_release(&memory);
-    }
+    } while (status == COVEY_OK && time_left(run) > fmin(LONGEST_FIT, run->seconds / 2));
     return status;
 }
 

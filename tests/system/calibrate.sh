@@ -9,6 +9,11 @@ test_generated_tables_fill_the_default_history() {
     [[ $(echo *) == "state summary.json" ]]
 }
 
+test_a_limit_that_has_passed_still_times_one_fit() {
+    covey calibrate --time-limit 0.001 --history kept --json >summary.json
+    expect_json summary.json '.fits == 1'
+}
+
 test_records_of_a_table_hold_none_of_its_text() {
     make_table regression 500 1 | sed '1s/\<y\>/secret/' >train.csv
     covey calibrate train.csv --target secret --preset fast --time-limit 2s --history kept >stdout
