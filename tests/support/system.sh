@@ -83,6 +83,18 @@ is_computing() {
         "/proc/$(<"$1")"/task/*/stat
 }
 
+# crawl PID-FILE SECONDS: stops the process for that long, which must be too short for it to count
+# as silent, and lets it run for 10 ms. A busy machine would add far more than that to start `sleep`.
+crawl() {
+    local pid
+    read -r pid <"$1"
+    [[ -p crawl.fifo ]] || mkfifo crawl.fifo
+    kill -STOP "$pid" || return
+    read -rt "$2" <>crawl.fifo || true
+    kill -CONT "$pid" || return
+    read -rt 0.01 <>crawl.fifo || true
+}
+
 is_stopped() {
     local state
     read -r _ _ state _ <"/proc/$1/stat" && [[ $state == T ]]

@@ -120,15 +120,11 @@ test_both_modes_finish_with_one_of_four_ranks_frozen() {
     expect_json stdout '.takeovers > 0'
 }
 
-# Its pauses are too short for it to count as silent.
 test_a_crawling_ranks_part_is_taken_on() {
     prepare_long_job
     start_until_rank_1_is_set_up 2 --mode model
     until [[ -e p.csv ]]; do
-        kill -STOP "$(<pid.1)" || break
-        sleep 0.4
-        kill -CONT "$(<pid.1)" || break
-        sleep 0.01
+        crawl pid.1 0.4 || break
     done
     wait "$!"
     expect_json stdout '.takeovers > 0'

@@ -67,12 +67,8 @@ test_a_suspended_job_is_announced_and_reported() {
         .cost_seconds > 1.5 and (.text | contains("or the whole job")))'
 }
 
-# Its pauses are too short for it to count as silent.
 crawl_until_warned() {
-    kill -STOP "$(<pid.1)"
-    sleep 0.2
-    kill -CONT "$(<pid.1)"
-    sleep 0.02
+    crawl pid.1 0.2
     grep -q 'warning: rank 1 on .* is slow' stderr && has_metric job_slow_ranks 1
 }
 

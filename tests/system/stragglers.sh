@@ -3,7 +3,8 @@
 # shellcheck source=tests/support/system.sh
 source "$COVEY_SOURCE/tests/support/system.sh"
 
-job=(train train.csv --target y --folds 2 --member 'gbt:trees=1500,patience=0' --threads 1
+# A fit lasts about a second, so that most of it is left when a busy shell gets to its signal.
+job=(train train.csv --target y --folds 2 --member 'gbt:trees=6000,patience=0' --threads 1
     --no-history --json)
 
 # start_and_await_rank_1 [TRAIN-OPTION...]
@@ -27,14 +28,11 @@ test_a_stopped_ranks_task_moves_even_under_fifo() {
     expect_text stderr 'rank 1 .*does not answer'
 }
 
-# Its pauses are too short for it to count as silent, so only its progress gives it away.
+# Only its progress gives it away.
 test_a_crawling_ranks_task_gets_a_backup() {
     start_and_await_rank_1
     until [[ -e model.h5 ]]; do
-        kill -STOP "$(<pid.1)" || break
-        sleep 0.4
-        kill -CONT "$(<pid.1)" || break
-        sleep 0.01
+        crawl pid.1 0.4 || break
     done
     expect_rank_0_did_it_all
     [[ $(<stderr) != *'does not answer'* ]]
