@@ -109,8 +109,7 @@ void training_data_drop_pages(const training_data *data)
 
 void training_data_vacate(training_data *data)
 {
-    shard_cache_resize(data->cache, 0);
-    shard_cache_resize(data->cache, training_data_shard_bytes(data));
+    shard_cache_vacate(data->cache, training_data_shard_bytes(data));
     training_data_drop_pages(data);
 }
 

@@ -303,6 +303,44 @@ static void shrinking_evicts_and_a_shard_that_cannot_fit_is_refused(void **state
     close_store(&disk);
 }
 
+typedef struct {
+    store *disk;
+    atomic_bool done;
+} vacating;
+
+static void *keep_vacating(void *argument)
+{
+    vacating *self = argument;
+    for (size_t turn = 0; turn < 200000; turn++)
+        shard_cache_vacate(self->disk->cache, LARGEST);
+    self->done = true;
+    return NULL;
+}
+
+static void vacating_evicts_the_idle_shards_and_refuses_no_task(void **state)
+{
+    (void)state;
+    store disk;
+    open_store(&disk, 10);
+    assert_int_equal(pin(&disk, 1, NULL, NULL), COVEY_OK);
+    use_once(&(task){.disk = &disk, .shard = 0});
+    shard_cache_vacate(disk.cache, LARGEST);
+    assert_int_equal(disk.held, size_of(1));
+    unpin(&disk, 1);
+
+    vacating other = {.disk = &disk};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, keep_vacating, &other), 0);
+    while (!other.done) {
+        if (pin(&disk, 1, NULL, NULL) == COVEY_OK)
+            unpin(&disk, 1);
+        else
+            disk.faults++;
+    }
+    pthread_join(thread, NULL);
+    close_store(&disk);
+}
+
 /* Peers have the even shards. */
 static bool borrow(void *user, void *asked, const shard_request *request, void **content)
 {
@@ -339,6 +377,7 @@ int main(void)
         cmocka_unit_test(a_task_waits_for_room_until_it_gets_it_or_is_cancelled),
         cmocka_unit_test(a_prefetch_holds_up_no_task_and_makes_its_shard_a_hit),
         cmocka_unit_test(shrinking_evicts_and_a_shard_that_cannot_fit_is_refused),
+        cmocka_unit_test(vacating_evicts_the_idle_shards_and_refuses_no_task),
         cmocka_unit_test(a_miss_turns_to_the_lenders_and_then_to_the_source),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

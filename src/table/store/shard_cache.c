@@ -289,14 +289,24 @@ shard_sighting shard_cache_look(shard_cache *cache, size_t shard)
     return seen;
 }
 
-void shard_cache_resize(shard_cache *cache, size_t capacity)
+static void resize(shard_cache *cache, size_t capacity, size_t kept)
 {
     pthread_mutex_lock(&cache->lock);
     finish_prefetch(cache);
     cache->capacity = capacity;
-    evict_down_to(cache, capacity);
+    evict_down_to(cache, kept);
     pthread_cond_broadcast(&cache->changed);
     pthread_mutex_unlock(&cache->lock);
+}
+
+void shard_cache_resize(shard_cache *cache, size_t capacity)
+{
+    resize(cache, capacity, capacity);
+}
+
+void shard_cache_vacate(shard_cache *cache, size_t capacity)
+{
+    resize(cache, capacity, 0);
 }
 
 void shard_cache_free(shard_cache *cache)

@@ -72,6 +72,10 @@ shard_sighting shard_cache_look(shard_cache *cache, size_t shard);
 /* Waits for a prefetch under way, and evicts until the rest fit or are all pinned. */
 void shard_cache_resize(shard_cache *cache, size_t capacity);
 
+/* The same, but it evicts all that are not pinned. It is one step, since a backup copy that has
+ * lost may still be about to pin its shard, and would be refused by a capacity of 0. */
+void shard_cache_vacate(shard_cache *cache, size_t capacity);
+
 /* Evicts every shard; none may be pinned. Accepts NULL. */
 void shard_cache_free(shard_cache *cache);
 
