@@ -148,9 +148,12 @@ test_a_job_that_was_taken_over_can_spoil_nothing() {
     await is_stopped "$frozen"
     kept=$(journalled_fits model.h5.journal | wc -l)
     mv stderr first.log
+    [[ ! -e model.trace.h5.live ]] || cp model.trace.h5.live first.live
     start_until_fits $((kept + 2)) 1 --threads 1 --take-over
     signal_ranks STOP 0
     await is_stopped "$(<pid.0)"
+    # Until the successor's first record, the live log is still the first job's to append to.
+    if cmp -s first.live model.trace.h5.live; then rm model.trace.h5.live; fi
     cksum model.* covey-scratch* >before
     kill -CONT "$frozen"
     if wait $first; then fail "The first job succeeded."; fi
