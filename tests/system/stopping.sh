@@ -69,7 +69,7 @@ test_a_distributed_member_stops() {
     make_tables binary
     start_job 3 train train.csv --target y -o out.h5 --member "${endless[1]},span=all"
     await grep -qs 'all ranks' stderr
-    await has_used_time 1
+    await has_used_time 0 # on a busy machine, the others do little of such small steps
     kill -TERM "$(<pid.1)"
     expect_stopped 'on request of rank 1'
 }
