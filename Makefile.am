@@ -78,6 +78,7 @@ CLEANFILES += $(EXTRA_PROGRAMS)
 ## The command, which can reach the public interface alone
 
 bin_PROGRAMS = covey
+pkglibexec_PROGRAMS =
 covey_SOURCES =
 covey_LDADD = libcovey.a $(POPT_LIBS) $(DEPENDENCY_LIBS) -lrt
 
@@ -147,6 +148,7 @@ include src/matmul/Makefile.inc
 include src/import/Makefile.inc
 include src/plan/Makefile.inc
 include src/report/Makefile.inc
+include src/profile/Makefile.inc
 include src/serve/Makefile.inc
 include src/compact/Makefile.inc
 include src/parquet/Makefile.inc

@@ -12,6 +12,7 @@
 #include <covey/operator.h>
 #include <covey/plan.h>
 #include <covey/predictor.h>
+#include <covey/profile.h>
 #include <covey/report.h>
 #include <covey/serve.h>
 #include <covey/table.h>

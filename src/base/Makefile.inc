@@ -8,6 +8,8 @@ libinternal_la_SOURCES += \
 	src/base/buffer.c \
 	src/base/buffer.h \
 	src/base/clock.h \
+	src/base/companion.c \
+	src/base/companion.h \
 	src/base/control.h \
 	src/base/cpu.c \
 	src/base/cpu.h \

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -233,6 +234,14 @@ static bool lock_partial(const file *partial)
            has_its_name(partial);
 }
 
+static covey_status refuse_held_output(const char *path, covey_error *error)
+{
+    return BAD_INPUT(error,
+                     "another job is writing %s. Wait for it, or choose another output. If it is "
+                     "frozen, end it, or pass --take-over where there is that option.",
+                     path);
+}
+
 static covey_status open_partial(output_file *output, const char *path, int flags, mode_t mode,
                                  covey_error *error)
 {
@@ -247,15 +256,13 @@ static covey_status open_partial(output_file *output, const char *path, int flag
         return BAD_INPUT(error, "cannot write %s: %s", path, strerror(errno));
     bool is_seized = output->takes_over && !(flags & O_CREAT);
     if (!is_open || !(is_seized || lock_partial(&output->partial)))
-        return BAD_INPUT(error,
-                         "another job is writing %s. Wait for it, or choose another output. If it "
-                         "is frozen, end it, or pass --take-over where there is that option.",
-                         path);
+        return refuse_held_output(path, error);
     output->partial.temporary = true;
     return COVEY_OK;
 }
 
-covey_status output_claim(output_file *output, const char *path, covey_error *error)
+/* Outputs are written through a link. The caller frees `*target`. */
+static covey_status find_target(const char *path, char **target, covey_error *error)
 {
     struct stat about;
     bool exists = stat(path, &about) == 0;
@@ -263,9 +270,32 @@ covey_status output_claim(output_file *output, const char *path, covey_error *er
         return BAD_INPUT(error, "cannot write \"%s\": the output must be a regular file", path);
     if (exists && access(path, W_OK) != 0)
         return BAD_INPUT(error, "cannot write %s: %s", path, strerror(errno));
-    output->target = exists ? realpath(path, NULL) : strdup(path); /* write through a link */
-    if (!output->target)
-        return NO_MEMORY(error);
+    *target = exists ? realpath(path, NULL) : strdup(path);
+    return *target ? COVEY_OK : NO_MEMORY(error);
+}
+
+covey_status output_check(const char *path, covey_error *error)
+{
+    char *target;
+    TRY(find_target(path, &target, error));
+    char *partial = joined(target, ".partial");
+    int descriptor = partial ? open(partial, O_RDONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    bool is_held =
+        descriptor >= 0 && flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    int cause = access(dirname(target), W_OK | X_OK) == 0 ? 0 : errno;
+    if (descriptor >= 0)
+        close(descriptor);
+    free(partial);
+    free(target);
+    if (cause != 0)
+        return BAD_INPUT(error, "cannot write %s: %s", path, strerror(cause));
+    return is_held ? refuse_held_output(path, error) : COVEY_OK;
+}
+
+covey_status output_claim(output_file *output, const char *path, covey_error *error)
+{
+    bool exists = access(path, F_OK) == 0;
+    TRY(find_target(path, &output->target, error));
 
     /* The partial file of a killed job is not used again, since anyone may have it open. */
     TRY(open_partial(output, path, 0, 0, error));

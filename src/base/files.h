@@ -93,6 +93,9 @@ typedef struct {
  * is at no moment open to anyone who is not `allowed`. */
 covey_status output_claim(output_file *output, const char *path, covey_error *error);
 
+/* Fails as a claim would just now, but touches nothing, so many processes may ask at once. */
+covey_status output_check(const char *path, covey_error *error);
+
 /* Flushes the content to disk and renames it into place. */
 covey_status output_commit(output_file *output, covey_error *error);
 

@@ -1,11 +1,9 @@
 #include "src/base/parquet_link.h"
 
+#include "src/base/companion.h"
 #include "src/base/io_clock.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
-#include <link.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -15,22 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char helper_name[] = "covey-parquet";
-
-/* Beside this code, as in a build folder or a Python package, or else where it is installed. */
 static covey_status find_helper(const char *subject, char path[PATH_MAX], covey_error *error)
 {
-    Dl_info symbol;
-    struct link_map *object = NULL;
-    char own[PATH_MAX];
-    dladdr1(helper_name, &symbol, (void **)&object, RTLD_DL_LINKMAP);
-    if (realpath(object && *object->l_name ? object->l_name : "/proc/self/exe", own) &&
-        snprintf(path, PATH_MAX, "%.*s/%s", (int)(strrchr(own, '/') - own), own, helper_name) <
-            PATH_MAX &&
-        access(path, X_OK) == 0)
-        return COVEY_OK;
-    snprintf(path, PATH_MAX, "%s/%s", PKGLIBEXECDIR, helper_name);
-    if (access(path, X_OK) == 0)
+    if (companion_find("covey-parquet", path))
         return COVEY_OK;
     return BAD_INPUT(error,
                      "%s: this Covey was built without Parquet. Install libparquet, from "

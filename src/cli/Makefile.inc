@@ -2,6 +2,7 @@ covey_SOURCES += \
 	src/cli/arguments.c \
 	src/cli/arguments.h \
 	src/cli/blas_start.c \
+	src/cli/blas_start.h \
 	src/cli/calibrate.c \
 	src/cli/command.h \
 	src/cli/compact.c \
@@ -30,6 +31,7 @@ covey_SOURCES += \
 	src/cli/pblas_tuning.c \
 	src/cli/plan.c \
 	src/cli/predict.c \
+	src/cli/profile.c \
 	src/cli/report.c \
 	src/cli/roll_call.c \
 	src/cli/roll_call.h \

@@ -74,7 +74,8 @@ static void build_tables(arguments *parsed)
                      "write the exit status there too, for job scripts");
     }
     start_group(parsed, "Reporting");
-    add_flag(parsed, "json", 0, "", "print the result as one JSON object");
+    if (!parsed->chosen->wraps_program)
+        add_flag(parsed, "json", 0, "", "print the result as one JSON object");
     add_flag(parsed, "quiet", 'q', "", "show no progress and no notes");
     add_flag(parsed, "help", 'h', "", "show this help");
 }
@@ -191,8 +192,9 @@ covey_status arguments_parse(arguments *parsed, const command *chosen, int count
 {
     *parsed = (arguments){.chosen = chosen, .known = options_of(chosen->name)};
     build_tables(parsed);
+    unsigned order = chosen->wraps_program ? POPT_CONTEXT_POSIXMEHARDER : 0;
     parsed->parser = poptGetContext("covey", count - 1, words + 1, parsed->groups,
-                                    POPT_CONTEXT_KEEP_FIRST | POPT_CONTEXT_NO_EXEC);
+                                    POPT_CONTEXT_KEEP_FIRST | POPT_CONTEXT_NO_EXEC | order);
     if (!parsed->known) {
         *error = (covey_error){COVEY_NO_MEMORY, "out of memory"};
         return error->status;

@@ -4,6 +4,8 @@
  * again for ever. It heeds variables, but none can be set that early, so the command starts anew
  * with them. src/base/blas_room.h takes over from there.
  */
+#include "src/cli/blas_start.h"
+
 #include <cblas.h>
 #include <limits.h>
 #include <malloc.h>
@@ -21,6 +23,13 @@ enum { FIRST_BUFFER_BYTES = 136 << 20, SETTINGS = 2 };
 static const rlim_t BYTES_PER_ARENA = 1 << 30;
 
 static const char *const settings[SETTINGS] = {"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"};
+
+static char **given_variables;
+
+const char *const *users_environment(void)
+{
+    return (const char *const *)given_variables;
+}
 
 static rlim_t limit_on(int resource)
 {
@@ -48,8 +57,10 @@ static void insist_on_first_buffer(void)
 static void restart_with_settings(char **arguments, char **variables)
 {
     if (variables[0] && strcmp(variables[0], settings[0]) == 0 && variables[1] &&
-        strcmp(variables[1], settings[1]) == 0)
+        strcmp(variables[1], settings[1]) == 0) {
+        given_variables += SETTINGS;
         return;
+    }
     size_t count = 0;
     while (variables[count])
         count++;
@@ -63,6 +74,7 @@ static void restart_with_settings(char **arguments, char **variables)
 static void prepare_for_limits(int count, char **arguments, char **variables)
 {
     (void)count;
+    given_variables = variables;
     rlim_t address_space = limit_on(RLIMIT_AS);
     if (address_space == RLIM_INFINITY && limit_on(RLIMIT_DATA) == RLIM_INFINITY)
         return;

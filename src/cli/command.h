@@ -26,6 +26,7 @@ typedef struct {
     size_t table_operand; /* from 1: the one that is opened before run(), if it is given */
     bool distributed;     /* it starts MPI, and run() is collective */
     bool needs_output;    /* -o */
+    bool wraps_program;   /* its operands are a command line, which run() replaces it with */
     bool can_stream;      /* "-o -" is standard output */
 
     /* A local command gives its result as JSON text for covey_free(). That of a distributed one is
@@ -38,6 +39,6 @@ typedef struct {
 
 extern const command train_command, plan_command, predict_command, explain_command, eval_command,
     matmul_command, import_command, info_command, export_command, calibrate_command, report_command,
-    serve_command, compact_command;
+    profile_command, serve_command, compact_command;
 
 #endif

@@ -10,9 +10,9 @@
 #include <string.h>
 
 static const command *const commands[] = {
-    &train_command,   &predict_command,   &explain_command, &eval_command,   &serve_command,
-    &compact_command, &matmul_command,    &plan_command,    &import_command, &info_command,
-    &export_command,  &calibrate_command, &report_command,
+    &train_command,   &predict_command,   &explain_command, &eval_command,    &serve_command,
+    &compact_command, &matmul_command,    &plan_command,    &import_command,  &info_command,
+    &export_command,  &calibrate_command, &report_command,  &profile_command,
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
@@ -64,6 +64,9 @@ static int run_command(int count, const char **words)
     if (find_command(words[0], &chosen, &error) != COVEY_OK)
         return console_conclude(NULL, NULL, error.status, NULL, &error);
 
+    /* A write beyond `ulimit -f` then fails as on a full disk. A program would inherit that. */
+    if (!chosen->wraps_program)
+        signal(SIGXFSZ, SIG_IGN);
     arguments parsed;
     invocation call = {0};
     covey_status status = arguments_parse(&parsed, chosen, count, words, &call, &error);
@@ -83,7 +86,6 @@ static int run_command(int count, const char **words)
 int main(int argc, const char **argv)
 {
     console_reserve_streams();
-    signal(SIGXFSZ, SIG_IGN); /* a write beyond `ulimit -f` then fails as on a full disk */
     /* We close every file ourselves. After damaged metadata, HDF5's own clean-up would bury our
      * message under a complaint about its leaks. */
     H5dont_atexit();

@@ -143,6 +143,11 @@ static const option_row rows[] = {
     {"database", "FILE", "add the runs to an SQLite database, which is created if need be",
      SETS(PATH, database)},
 
+    {HEADING("Recording", "profile")},
+    {"output", "JOB.trace.h5", "where the trace goes, in a folder that all nodes share", AGAIN},
+    {"counters", AGAIN},
+    {"prometheus", AGAIN},
+
     {HEADING("Calibrating", "calibrate")},
     {"time-limit", "TIME", "how long to go on (3m)", AGAIN},
     {"history", "DIR", "where task times are kept; under XDG_STATE_HOME by default", AGAIN},

@@ -1,5 +1,5 @@
 if HAVE_PARQUET
-pkglibexec_PROGRAMS = covey-parquet
+pkglibexec_PROGRAMS += covey-parquet
 endif
 covey_parquet_SOURCES = \
 	src/parquet/main.cc \

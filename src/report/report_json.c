@@ -22,14 +22,15 @@ static json_t *describe_finding(const finding *found, size_t run)
 
 static json_t *describe_run(const trace *run, const analysis *found)
 {
-    return json_pack("{ss ss ss ss? ss? ss? so so sb sI sI so ss}", "trace", run->path, "job",
-                     run->job, "run_id", run->run_id, "slurm_job", null_if_empty(run->slurm_job),
-                     "slurm_step", null_if_empty(run->slurm_step), "output",
-                     null_if_empty(run->output), "started", json_finite(run->started), "seconds",
-                     json_finite(run->seconds), "finished", run->state == TRACE_FINISHED, "ranks",
-                     (json_int_t)run->rank_count, "spans", (json_int_t)run->span_count,
+    return json_pack("{ss ss ss ss? ss? ss? so so sb sI sI so ss sO* sO*}", "trace", run->path,
+                     "job", run->job, "run_id", run->run_id, "slurm_job",
+                     null_if_empty(run->slurm_job), "slurm_step", null_if_empty(run->slurm_step),
+                     "output", null_if_empty(run->output), "started", json_finite(run->started),
+                     "seconds", json_finite(run->seconds), "finished", run->state == TRACE_FINISHED,
+                     "ranks", (json_int_t)run->rank_count, "spans", (json_int_t)run->span_count,
                      "balance_saving", json_finite(found->balance_saving), "verdict",
-                     found->verdict);
+                     found->verdict, "iterations", json_object_get(run->summary, "iterations"),
+                     "where", json_object_get(run->summary, "where"));
 }
 
 json_t *report_describe(const studied_run *runs, size_t count)

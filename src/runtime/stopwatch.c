@@ -1,10 +1,10 @@
 #include "src/runtime/stopwatch.h"
 
 #include "src/base/io_clock.h"
+#include "src/telemetry/schedstat.h"
 
 #include <fcntl.h>
 #include <math.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 stopwatch stopwatch_open(const covey_context *context)
@@ -13,16 +13,10 @@ stopwatch stopwatch_open(const covey_context *context)
                        .scheduler_file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC)};
 }
 
-/* The file has nanoseconds on a core, nanoseconds queued for one, and turns on one. A kernel that
- * keeps no such account gives three zeros. */
 static double seconds_runnable(const stopwatch *watch)
 {
-    char text[80] = "", *next = text;
-    if (watch->scheduler_file < 0 || pread(watch->scheduler_file, text, sizeof text - 1, 0) <= 0)
-        return NAN;
-    (void)strtoull(next, &next, 10);
-    unsigned long long queued = strtoull(next, &next, 10), turns = strtoull(next, &next, 10);
-    return turns > 0 ? 1e-9 * (double)queued : NAN;
+    schedstat account = schedstat_read(watch->scheduler_file);
+    return account.is_known ? 1e-9 * (double)account.queued : NAN;
 }
 
 /* The clock is read first and last, so that whatever the others count lies within the span. */

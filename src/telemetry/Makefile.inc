@@ -9,6 +9,7 @@ libinternal_la_SOURCES += \
 	src/telemetry/place.h \
 	src/telemetry/recorder.c \
 	src/telemetry/recorder.h \
+	src/telemetry/schedstat.h \
 	src/telemetry/span.c \
 	src/telemetry/span.h \
 	src/telemetry/trace.h \
@@ -20,7 +21,11 @@ libinternal_la_SOURCES += \
 	src/telemetry/tracefile/log_read.c \
 	src/telemetry/tracefile/log_write.c \
 	src/telemetry/tracefile/log_write.h \
+	src/telemetry/tracefile/messages.c \
+	src/telemetry/tracefile/messages.h \
 	src/telemetry/tracefile/open.c \
+	src/telemetry/tracefile/rank_logs.c \
+	src/telemetry/tracefile/rank_logs.h \
 	src/telemetry/tracefile/read.c \
 	src/telemetry/tracefile/read.h \
 	src/telemetry/tracefile/write.c

@@ -71,7 +71,7 @@ static covey_status start_log(recorder *record, const output_file *destination, 
     if (record->memory.failed)
         return NO_MEMORY(error);
     return log_writer_start(&record->log, record->log_path, destination->partial.path,
-                            &record->about, error);
+                            &record->about, LOG_INTERVAL, error);
 }
 
 void recorder_start_log(recorder *record, const output_file *destination)

@@ -5,8 +5,9 @@
 const char *phase_name(job_phase phase)
 {
     static const char *const names[PHASE_COUNT] = {
-        "read",     "fit",    "combine",  "predict", "write",  "encode",
-        "multiply", "decode", "gradient", "probe",   "silent",
+        "read",   "fit",      "combine",    "predict",   "write",   "encode",    "multiply",
+        "decode", "gradient", "probe",      "silent",    "compute", "send",      "receive",
+        "wait",   "barrier",  "collective", "one_sided", "mpi_io",  "mpi_setup", "message",
     };
     return names[phase];
 }

@@ -18,8 +18,22 @@ typedef enum {
     PHASE_GRADIENT,
     PHASE_PROBE,
     PHASE_SILENT, /* no work: the root heard nothing from the rank. It may overlap other spans. */
+
+    /* Of a profiled program: outside MPI, and in each kind of call. */
+    PHASE_COMPUTE,
+    PHASE_SEND,
+    PHASE_RECEIVE,
+    PHASE_WAIT,
+    PHASE_BARRIER,
+    PHASE_COLLECTIVE,
+    PHASE_ONE_SIDED,
+    PHASE_FILE,
+    PHASE_MPI_SETUP,
+    PHASE_MESSAGE, /* no time: a sampled message has arrived from the rank in `family` */
     PHASE_COUNT
 } job_phase;
+
+enum { PROGRAM_PHASES = PHASE_MESSAGE - PHASE_COMPUTE };
 
 /* A phase's name in traces and reports, such as "fit". */
 const char *phase_name(job_phase phase);

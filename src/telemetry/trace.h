@@ -55,7 +55,7 @@ struct trace {
     double seconds;
     trace_state state;
     bool has_torn_end; /* a live log goes on beyond its last sound record */
-    json_t *summary;   /* as --json prints it; an empty object while unfinished */
+    json_t *summary;   /* as --json prints it; empty while unfinished, but for a profile */
 
     size_t rank_count, span_count;
     const rank_facts *ranks;

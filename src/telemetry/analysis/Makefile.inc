@@ -1,6 +1,7 @@
 libinternal_la_SOURCES += \
 	src/telemetry/analysis/analysis.c \
 	src/telemetry/analysis/analysis.h \
+	src/telemetry/analysis/awaited.c \
 	src/telemetry/analysis/balance.c \
 	src/telemetry/analysis/baseline.c \
 	src/telemetry/analysis/baseline.h \
@@ -11,11 +12,17 @@ libinternal_la_SOURCES += \
 	src/telemetry/analysis/cost.h \
 	src/telemetry/analysis/culprit.c \
 	src/telemetry/analysis/culprit.h \
+	src/telemetry/analysis/effort.h \
 	src/telemetry/analysis/findings.h \
 	src/telemetry/analysis/heat.c \
 	src/telemetry/analysis/heat.h \
+	src/telemetry/analysis/link_places.c \
+	src/telemetry/analysis/links.c \
+	src/telemetry/analysis/links.h \
 	src/telemetry/analysis/measure.c \
 	src/telemetry/analysis/moving.c \
+	src/telemetry/analysis/positions.c \
+	src/telemetry/analysis/positions.h \
 	src/telemetry/analysis/root.c \
 	src/telemetry/analysis/rounds.c \
 	src/telemetry/analysis/rounds.h \

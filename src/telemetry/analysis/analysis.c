@@ -1,9 +1,12 @@
 #include "src/telemetry/analysis/analysis.h"
 
 #include "src/telemetry/analysis/cost.h"
+#include "src/telemetry/analysis/links.h"
+#include "src/telemetry/analysis/positions.h"
 #include "src/telemetry/analysis/wording.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int costliest_first(const void *a, const void *b)
 {
@@ -43,10 +46,11 @@ static void conclude(study *self)
         result->findings = arena_copy(&result->memory, self->findings.data, count, sizeof(finding));
         result->finding_count = result->findings ? count : 0;
     }
-    result->verdict = WORDS(self, "The %s job %s %s s on %zu rank%s, %s.", run->job,
-                            run->state == TRACE_FINISHED ? "took" : "is unfinished after",
-                            words_for_number(self, run->seconds), run->rank_count,
-                            run->rank_count == 1 ? "" : "s", outcome_in_words(self));
+    result->verdict =
+        WORDS(self, "The %s job %s %s s on %zu rank%s, %s%s.", run->job,
+              run->state == TRACE_FINISHED ? "took" : "is unfinished after",
+              words_for_number(self, run->seconds), run->rank_count,
+              run->rank_count == 1 ? "" : "s", outcome_in_words(self), positions_in_words(self));
 }
 
 static covey_status carry_out(study *self, covey_error *error)
@@ -56,11 +60,13 @@ static covey_status carry_out(study *self, covey_error *error)
 
     blame_frozen_ranks(self);
     blame_slow_ranks(self);
-    acquit_busy_root(self);
+    (self->is_program ? acquit_the_unawaited : acquit_busy_root)(self);
     blame_moving_straggler(self);
     cost_prepare(self);
 
     find_blamed_places(self);
+    find_slow_links(self);
+    find_hang(self);
     find_moving_straggler(self);
     find_imbalance(self);
     find_io_wait(self);
@@ -69,11 +75,22 @@ static covey_status carry_out(study *self, covey_error *error)
     return COVEY_OK;
 }
 
+static bool find_counter(const trace *run, const char *name, size_t *slot)
+{
+    for (*slot = 0; *slot < COUNTER_COUNT; ++*slot)
+        if (run->counter_names[*slot] && strcmp(run->counter_names[*slot], name) == 0)
+            return true;
+    return false;
+}
+
 covey_status analyse(const trace *run, analysis *result, covey_error *error)
 {
     *result = (analysis){.verdict = ""};
     result->ranks = ARENA_ARRAY(&result->memory, rank_verdict, run->rank_count);
-    study self = {.run = run, .result = result};
+    study self = {.run = run, .result = result, .is_program = strcmp(run->job, "profile") == 0};
+    self.counts_instructions = self.is_program &&
+                               find_counter(run, "instructions", &self.instruction_slot) &&
+                               find_counter(run, "cpu_nanoseconds", &self.cpu_slot);
     self.ranks = ARENA_ARRAY(&self.memory, rank_study, run->rank_count);
     self.scratch = ARENA_ARRAY(&self.memory, weighted, run->rank_count);
     self.chosen = ARENA_ARRAY(&self.memory, uint32_t, run->rank_count);
@@ -88,6 +105,7 @@ covey_status analyse(const trace *run, analysis *result, covey_error *error)
         buffer_release(&self.phases[phase].rounds);
     for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
         book_release(&self.paces[cause]);
+    links_release(&self);
     book_release(&self.loads);
     buffer_release(&self.chores);
     buffer_release(&self.findings);

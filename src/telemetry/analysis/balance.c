@@ -65,21 +65,61 @@ static balance balance_of_pool(const study *self, job_phase phase)
                      healthy.busiest_rank};
 }
 
+static balance balance_of_program(study *self)
+{
+    size_t ranks = self->run->rank_count;
+    balance total = {0};
+    for (size_t window = 0; window < WINDOWS; window++) {
+        effort sum = {0}, most = {0};
+        for (size_t rank = 0; rank < ranks; rank++) {
+            effort made = self->computation[rank][window];
+            effort_add(&sum, made);
+            most.seconds = fmaxf(most.seconds, made.seconds);
+            most.expected = fmaxf(most.expected, made.expected);
+        }
+        total.saving += most.seconds - sum.seconds / (double)ranks;
+        total.uneven += most.expected - sum.expected / (double)ranks;
+    }
+    float most = 0;
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        float dealt = effort_over(self->computation[rank], 0, WINDOWS).expected;
+        if (dealt > most) {
+            most = dealt;
+            total.busiest_rank = rank;
+        }
+    }
+    return total;
+}
+
+static balance balance_of(study *self, job_phase which)
+{
+    if (self->is_program)
+        return which == PHASE_COMPUTE ? balance_of_program(self) : (balance){0};
+    const phase_study *phase = &self->phases[which];
+    return phase->in_rounds ? balance_of_rounds(phase) : balance_of_pool(self, which);
+}
+
+static const char *advice_for(job_phase which)
+{
+    if (which == PHASE_COMPUTE)
+        return "divide the work more evenly, since the others wait for it";
+    return which == PHASE_FIT ? "use fewer ranks, or more members or folds"
+                              : "use fewer ranks, or a number that divides the work";
+}
+
 static void report_imbalance(study *self, job_phase which, balance found)
 {
     finding *made = add_finding(self, FINDING_IMBALANCE, &found.busiest_rank, 1);
     if (!made)
         return;
-    const char *advice = which == PHASE_FIT ? "use fewer ranks, or more members or folds"
-                                            : "use fewer ranks, or a number that divides the work";
     made->from = self->phases[which].start;
     made->until = self->phases[which].end;
     made->cost_seconds = found.uneven;
-    made->text =
-        WORDS(self,
-              "the work of the %s phase was uneven: rank %u had the most, and perfect "
-              "balance would save %s s; %s",
-              phase_name(which), found.busiest_rank, words_for_number(self, found.uneven), advice);
+    made->text = WORDS(self,
+                       "the work of the %s phase was uneven: rank %u had the most, and perfect "
+                       "balance would save %s s; %s",
+                       phase_name(which), found.busiest_rank, words_for_number(self, found.uneven),
+                       advice_for(which));
 }
 
 /* In an unfinished trace, ranks that seem idle may be in the middle of a task. */
@@ -90,14 +130,15 @@ void find_imbalance(study *self)
         const phase_study *phase = &self->phases[which];
         if (phase->spans == 0)
             continue;
-        balance found = phase->in_rounds ? balance_of_rounds(phase) : balance_of_pool(self, which);
+        balance found = balance_of(self, which);
         found.saving = within_job(self, found.saving);
         found.uneven = within_job(self, found.uneven);
         self->result->balance_saving =
             within_job(self, self->result->balance_saving + found.saving);
         if (phase->heat)
             phase->heat->balance_saving = found.saving;
-        if (found.uneven >= least && (phase->in_rounds || self->run->state == TRACE_FINISHED))
+        bool is_whole = phase->in_rounds || self->is_program || self->run->state == TRACE_FINISHED;
+        if (found.uneven >= least && is_whole)
             report_imbalance(self, which, found);
     }
 }

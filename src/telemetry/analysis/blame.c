@@ -96,9 +96,8 @@ static double onset(const study *self, slow_cause cause, const effort *windows, 
     return window_start(self, slow.first + 1) - slow_windows * self->window_seconds;
 }
 
-static blame judge(const study *self, slow_cause cause, size_t rank)
+blame judge_windows(const study *self, slow_cause cause, const effort *windows)
 {
-    const effort *windows = self->windows[cause][rank];
     const blame innocent = {.kind = BLAME_NONE};
     double least = SLOW_FACTORS[cause];
     stretch slow = slowest_stretch(windows, 0.9 * least);
@@ -149,7 +148,7 @@ void blame_slow_ranks(study *self)
     for (size_t rank = 0; rank < self->run->rank_count; rank++) {
         blame *blamed = &self->ranks[rank].blamed;
         for (slow_cause cause = 0; cause < CAUSE_COUNT && blamed->kind == BLAME_NONE; cause++)
-            *blamed = judge(self, cause, rank);
+            *blamed = judge_windows(self, cause, self->windows[cause][rank]);
         if (blamed->kind == BLAME_NONE)
             *blamed = judge_silences(self, rank);
     }

@@ -13,6 +13,7 @@ typedef enum {
     FINDING_IMBALANCE,
     FINDING_IO_WAIT,
     FINDING_OVERSUBSCRIBED,
+    FINDING_HANG,
     FINDING_KIND_COUNT
 } finding_kind;
 
@@ -21,7 +22,7 @@ static inline const char *finding_kind_name(finding_kind kind)
 {
     static const char *const names[FINDING_KIND_COUNT] = {
         "slow_rank", "frozen_rank", "slow_node",      "slow_switch",
-        "imbalance", "io_wait",     "oversubscribed",
+        "imbalance", "io_wait",     "oversubscribed", "hang",
     };
     return names[kind];
 }

@@ -59,6 +59,24 @@ void heat_map_add(phase_study *phase, const span *timed, effort made)
     }
 }
 
+/* A program's cells are seconds for an iteration. The ranks that wait least are the slow ones, so
+ * in MPI the baseline is the median. */
+static void compare_cells(study *self, heat_map *map, size_t cells)
+{
+    arena memory = {0};
+    weighted *known = ARENA_ARRAY(&memory, weighted, cells);
+    size_t count = 0;
+    for (size_t cell = 0; known && cell < cells; cell++)
+        if (map->factors[cell] > 0)
+            known[count++] = (weighted){map->factors[cell], 1};
+    float baseline = (float)(map->phase == PHASE_COMPUTE ? fastest_quartile(known, count)
+                                                         : quantile(known, count, 0.5));
+    for (size_t cell = 0; cell < cells; cell++)
+        map->factors[cell] /= baseline;
+    self->memory.failed |= memory.failed;
+    arena_release(&memory);
+}
+
 void heat_maps_close(study *self)
 {
     for (phase_study *phase = self->phases; phase < self->phases + PHASE_COUNT; phase++) {
@@ -67,5 +85,7 @@ void heat_maps_close(study *self)
             float expected = phase->heat_expected[cell], *factor = &phase->heat->factors[cell];
             *factor = expected > 0 ? *factor / expected : NAN;
         }
+        if (self->is_program && cells > 0)
+            compare_cells(self, phase->heat, cells);
     }
 }

@@ -1,44 +1,10 @@
 /* The second pass: every span against its baseline, summed by window, round and iteration. */
 #include "src/telemetry/analysis/chores.h"
+#include "src/telemetry/analysis/effort.h"
 #include "src/telemetry/analysis/heat.h"
+#include "src/telemetry/analysis/links.h"
 #include "src/telemetry/analysis/rounds.h"
-#include "src/telemetry/analysis/sample.h"
 #include "src/telemetry/analysis/thresholds.h"
-
-/* The effort has no spans if the sample has no baseline.
- *
- * Where the job crowds its cores, ranks wait for them unevenly, through no fault of their own. If
- * all are capped alike, it is their time without those waits that is uneven. So a crowded rank is
- * only as slow as it is by both measures. */
-static inline effort against_baseline(pace_book *book, sample taken, bookmark *latest, bool crowded)
-{
-    const account *kept = taken.work > 0 ? book_account(book, taken.key, latest) : NULL;
-    if (!kept || kept->pace <= 0)
-        return (effort){0};
-    double expected = kept->pace * taken.work, own_expected = kept->own_pace * taken.work;
-    if (crowded && own_expected * taken.seconds > expected * taken.own_seconds)
-        expected = own_expected + taken.seconds - taken.own_seconds;
-    return (effort){(float)taken.seconds, (float)expected, 1};
-}
-
-static size_t window_at(const study *self, double moment)
-{
-    double position = (moment - self->first_window) / self->window_seconds;
-    return position < 0 ? 0 : position < WINDOWS ? (size_t)position : WINDOWS - 1;
-}
-
-static inline void spread(const study *self, effort *windows, const span *timed, effort made)
-{
-    size_t last = window_at(self, timed->end);
-    float given = 0;
-    for (size_t window = window_at(self, timed->start); window <= last; window++) {
-        double passed = window_start(self, window + 1) - timed->start;
-        float due = window == last ? 1 : (float)(passed / (timed->end - timed->start));
-        float share = due - given;
-        effort_add(&windows[window], (effort){made.seconds * share, made.expected * share, share});
-        given = due;
-    }
-}
 
 /* Scraps between long spans, such as the end of each task, have wild paces that are not the noise
  * of the rest. The yardstick shrinks, in case all spans have become short. */
@@ -151,6 +117,38 @@ static covey_status measure_batch(void *user, const span *spans, size_t count, c
     return COVEY_OK;
 }
 
+/* By its instructions if they were counted, and else by its CPU time. */
+static effort measure_computation(study *self, const span *timed, bool crowded)
+{
+    pace_book *book = &self->paces[CAUSE_COMPUTE];
+    rank_study *rank = &self->ranks[timed->rank];
+    effort made =
+        against_baseline(book, instruction_sample(self, timed), &rank->work_mark, crowded);
+    return made.spans > 0 ? made
+                          : against_baseline(book, awake_sample(timed), &rank->cpu_mark, crowded);
+}
+
+static covey_status measure_program(void *user, const span *spans, size_t count, covey_error *error)
+{
+    study *self = user;
+    for (const span *timed = spans; timed < spans + count; timed++) {
+        float seconds = (float)(timed->end - timed->start);
+        if (timed->phase == PHASE_MESSAGE && !links_measure(self, timed))
+            return NO_MEMORY(error);
+        if (timed->iteration >= 0)
+            heat_map_add(&self->phases[timed->phase], timed,
+                         (effort){seconds, (float)timed->steps, 1});
+        if (timed->phase != PHASE_COMPUTE)
+            continue;
+        record_effort(self, CAUSE_COMPUTE, timed,
+                      measure_computation(self, timed, self->ranks[timed->rank].crowded));
+        effort dealt = measure_computation(self, timed, false);
+        spread(self, self->computation[timed->rank], timed,
+               (effort){seconds, seconds - dealt.seconds + dealt.expected, 1});
+    }
+    return COVEY_OK;
+}
+
 /* Work may grow dearer as it goes, or the whole machine busier. Where nearly all ranks worked in a
  * window, their fastest quartile there raises the baseline. */
 static void allow_for_drift(study *self, effort (*windows)[WINDOWS])
@@ -176,10 +174,13 @@ covey_status measure_spans(study *self, covey_error *error)
     size_t ranks = self->run->rank_count;
     for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
         self->windows[cause] = arena_alloc(&self->memory, ranks, sizeof *self->windows[cause]);
+    if (self->is_program)
+        self->computation = arena_alloc(&self->memory, ranks, sizeof *self->computation);
     heat_maps_open(self);
     if (self->memory.failed || self->result->memory.failed)
         return NO_MEMORY(error);
-    TRY(trace_visit(self->run, FIELDS_WORK | FIELDS_DELAYS, measure_batch, self, error));
+    TRY(trace_visit(self->run, fields_studied(self),
+                    self->is_program ? measure_program : measure_batch, self, error));
     heat_maps_close(self);
     for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
         allow_for_drift(self, self->windows[cause]);

@@ -108,7 +108,7 @@ void blame_moving_straggler(study *self)
     search state = {.ranks = ARENA_ARRAY(&self->memory, spells, self->run->rank_count)};
     if (!state.ranks)
         return;
-    if (self->pooled_share < 0.5)
+    if (self->pooled_share < 0.5 && !self->is_program)
         rounds_visit(self, search_round, &state);
     else
         search_windows(self, &state);
@@ -152,10 +152,10 @@ void find_moving_straggler(study *self)
     made->from = within_job(self, from);
     made->until = within_job(self, until);
     made->cost_seconds = cost_of(self, made->ranks, count);
-    made->text =
-        WORDS(self,
-              "a straggler moved among %s, running %s× slower, and cost %s; excluding a "
-              "node won't help, so look for other users of the cores, or raise --tolerate",
-              words_for_ranks(self, made->ranks, count), words_for_number(self, made->factor),
-              words_for_cost(self, made->cost_seconds));
+    made->text = WORDS(
+        self,
+        "a straggler moved among %s, running %s× slower, and cost %s; excluding a "
+        "node won't help, so look for other users of the cores%s",
+        words_for_ranks(self, made->ranks, count), words_for_number(self, made->factor),
+        words_for_cost(self, made->cost_seconds), self->is_program ? "" : ", or raise --tolerate");
 }

@@ -75,4 +75,35 @@ static inline sample transfer_sample(const study *self, const span *timed)
     return (sample){key, bytes, seconds, seconds};
 }
 
+/* A program's rank may sleep or wait for a file outside MPI, which is no fault of its node. */
+static inline sample awake_sample(const span *timed)
+{
+    double seconds = timed->end - timed->start;
+    seconds -= part_of_span(timed, amount(timed->io_seconds) + amount(timed->wait_seconds));
+    bool computes = timed->phase == PHASE_COMPUTE && amount(seconds) > 0;
+    return (sample){.key = {.rank = timed->rank, .phase = PHASE_CPU_TIME},
+                    .work = computes ? amount(timed->cpu_seconds) : 0,
+                    .seconds = seconds,
+                    .own_seconds = fmax(seconds - amount(timed->runnable_seconds), 0)};
+}
+
+/* Instructions show a slow processor too, among ranks that run the same code. Counts arrive when a
+ * stretch of computation ends, which may be many spans later, so only their rate is used. */
+static inline sample instruction_sample(const study *self, const span *timed)
+{
+    if (!self->counts_instructions)
+        return (sample){0};
+    sample taken = awake_sample(timed);
+    double instructions = (double)timed->counts[self->instruction_slot];
+    double cpu = (double)timed->counts[self->cpu_slot];
+    taken.key = (account_key){.rank = timed->rank, .phase = PHASE_COMPUTE, .family = timed->family};
+    taken.work = instructions > 0 && cpu > 0 ? amount(taken.work * instructions / cpu) : 0;
+    return taken;
+}
+
+static inline span_fields fields_studied(const study *self)
+{
+    return FIELDS_WORK | FIELDS_DELAYS | (self->counts_instructions ? FIELDS_COUNTERS : 0);
+}
+
 #endif

@@ -118,6 +118,12 @@ typedef struct {
 
     double worked_in_stall; /* thread seconds, during the longest silence of the root */
 
+    /* Of a profiled program, whose ranks have no root and wait for each other. */
+    bool is_program, counts_instructions;
+    size_t instruction_slot, cpu_slot; /* among its counters */
+    effort (*computation)[WINDOWS];    /* each rank's time outside MPI, and that at the baseline */
+    struct link_study *links;
+
     double healthy_finish; /* the last result outside rounds of a rank that is not blamed */
     double pooled_share;   /* of the shared work, that lay outside rounds */
     weighted *scratch;     /* room for an item for each rank */
@@ -154,6 +160,9 @@ static inline double threads_of(const study *self, size_t rank)
     return fmax(self->run->ranks[rank].threads, 1);
 }
 
+/* The slow stretch of a rank's or a link's windows, if one passes all tests. */
+blame judge_windows(const study *self, slow_cause cause, const effort *windows);
+
 /* The steps of analyse(), in their order. Those without a status note a lack of memory in the
  * arenas or in `findings`. */
 covey_status survey_spans(study *self, covey_error *error);
@@ -161,8 +170,11 @@ covey_status measure_spans(study *self, covey_error *error);
 void blame_frozen_ranks(study *self);
 void blame_slow_ranks(study *self);
 void acquit_busy_root(study *self);
+void acquit_the_unawaited(study *self);
 void blame_moving_straggler(study *self);
 void find_blamed_places(study *self);
+void find_slow_links(study *self);
+void find_hang(study *self);
 void find_moving_straggler(study *self);
 void find_imbalance(study *self);
 void find_io_wait(study *self);

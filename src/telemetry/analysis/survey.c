@@ -1,23 +1,11 @@
 /* The first pass: totals, silences, the extent of each phase, and the baselines. */
 #include "src/telemetry/analysis/chores.h"
+#include "src/telemetry/analysis/effort.h"
+#include "src/telemetry/analysis/links.h"
 #include "src/telemetry/analysis/rounds.h"
-#include "src/telemetry/analysis/sample.h"
 #include "src/telemetry/analysis/thresholds.h"
 
 #include <string.h>
-
-static inline bool enter(pace_book *book, sample taken, bookmark *latest)
-{
-    if (taken.work <= 0)
-        return true;
-    account *kept = book_account(book, taken.key, latest);
-    if (!kept)
-        return false;
-    kept->work += taken.work;
-    kept->seconds += taken.seconds;
-    kept->own_seconds += taken.own_seconds;
-    return true;
-}
 
 /* A silence comes in pieces while it lasts. */
 static void note_silence(silences *silent, const span *timed)
@@ -36,22 +24,30 @@ static void note_silence(silences *silent, const span *timed)
     }
 }
 
-static void note_in_phase(phase_study *phase, const span *timed)
+static void note_extent(phase_study *phase, const span *timed)
 {
     if (phase->spans++ == 0 || timed->start < phase->start)
         phase->start = timed->start;
     if (timed->end > phase->end)
         phase->end = timed->end;
-    phase->pieces += timed->ending == SPAN_CONTINUES;
-    rounds_note_span(phase, timed);
-    if (amount(timed->work) == 0)
-        return;
-    int64_t iteration = timed->iteration > 0 ? timed->iteration : 0;
+}
+
+static void note_iteration(phase_study *phase, int64_t iteration)
+{
     if (!phase->has_work || iteration < phase->first_iteration)
         phase->first_iteration = iteration;
     if (iteration > phase->last_iteration)
         phase->last_iteration = iteration;
     phase->has_work = true;
+}
+
+static void note_in_phase(phase_study *phase, const span *timed)
+{
+    note_extent(phase, timed);
+    phase->pieces += timed->ending == SPAN_CONTINUES;
+    rounds_note_span(phase, timed);
+    if (amount(timed->work) > 0)
+        note_iteration(phase, timed->iteration > 0 ? timed->iteration : 0);
 }
 
 static void note_in_rank(rank_study *rank, const span *timed)
@@ -64,12 +60,43 @@ static void note_in_rank(rank_study *rank, const span *timed)
         rank->last_seen = timed->end;
 }
 
+/* A slice of a program covers many iterations, which are no rounds: its ranks' slices differ. */
+static void note_iterations(phase_study *phase, const span *timed)
+{
+    if (timed->iteration < 0)
+        return;
+    int64_t further =
+        timed->steps > 1 && timed->steps < INT64_MAX - timed->iteration ? timed->steps - 1 : 0;
+    note_iteration(phase, timed->iteration);
+    note_iteration(phase, timed->iteration + further);
+}
+
+static bool survey_program(study *self, const span *timed)
+{
+    if (timed->phase == PHASE_MESSAGE)
+        return links_survey(self, timed);
+    rank_study *rank = &self->ranks[timed->rank];
+    rank_verdict *verdict = &self->result->ranks[timed->rank];
+    bool is_busy = timed->phase == PHASE_COMPUTE || timed->phase == PHASE_FILE;
+    *(is_busy ? &verdict->busy_seconds : &verdict->wait_seconds) += timed->end - timed->start;
+    note_in_rank(rank, timed);
+    note_extent(&self->phases[timed->phase], timed);
+    note_iterations(&self->phases[timed->phase], timed);
+    return enter(&self->paces[CAUSE_COMPUTE], instruction_sample(self, timed), &rank->work_mark) &&
+           enter(&self->paces[CAUSE_COMPUTE], awake_sample(timed), &rank->cpu_mark);
+}
+
 static covey_status survey_batch(void *user, const span *spans, size_t count, covey_error *error)
 {
     study *self = user;
     for (const span *timed = spans; timed < spans + count; timed++) {
         if (timed->phase == PHASE_SILENT) {
             note_silence(&self->ranks[timed->rank].silent, timed);
+            continue;
+        }
+        if (self->is_program) {
+            if (!survey_program(self, timed))
+                return NO_MEMORY(error);
             continue;
         }
         self->result->ranks[timed->rank].busy_seconds += timed->end - timed->start;
@@ -125,7 +152,9 @@ covey_status survey_spans(study *self, covey_error *error)
         self->ranks[rank].elsewhere =
             strcmp(run->ranks[rank].place.path, run->ranks[0].place.path) != 0;
     }
-    TRY(trace_visit(run, FIELDS_WORK | FIELDS_DELAYS, survey_batch, self, error));
+    if (self->is_program && !links_begin(self))
+        return NO_MEMORY(error);
+    TRY(trace_visit(run, fields_studied(self), survey_batch, self, error));
     TRY(buffer_status(&self->chores, error));
     for (phase_study *phase = self->phases; phase < self->phases + PHASE_COUNT; phase++) {
         TRY(buffer_status(&phase->rounds, error));

@@ -33,7 +33,11 @@ void find_io_wait(study *self)
     if (!made)
         return;
     const char *mostly = "tasks waited for their files; try a faster file system, or more --memory";
-    if (reading > fmax(in_tasks, writing))
+    if (self->is_program)
+        mostly =
+            "ranks were in MPI-IO or waited for a disk; try a faster file system, or fewer and "
+            "larger writes";
+    else if (reading > fmax(in_tasks, writing))
         mostly = "rank 0 read the input; try a faster file system, or covey import for a CSV file";
     else if (writing > in_tasks)
         mostly = strcmp(self->run->job, "predict") == 0

@@ -11,8 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static const double RECORD_INTERVAL = 0.5;
-
 enum { MOST_WAITING_BYTES = 1 << 20 };
 
 typedef struct {
@@ -21,11 +19,12 @@ typedef struct {
 } rank_update;
 
 typedef struct {
+    char *heading;       /* NULL if the last one stands */
     buffer spans, ranks; /* of span and of rank_update */
 } log_batch;
 
 struct log_writer {
-    char *path, *heading; /* the heading is NULL once it is written */
+    char *path;
     file claim;
     permissions granted;
     double began; /* the job, by clock_now() */
@@ -41,6 +40,7 @@ struct log_writer {
     pthread_mutex_t lock; /* guards what follows */
     pthread_cond_t changed;
     log_batch waiting;
+    double interval;
     bool spares_earlier_log, stopping;
     covey_error failure;
 };
@@ -69,7 +69,8 @@ static void put_rank(buffer *out, const rank_update *update)
 static void compose_record(log_writer *self)
 {
     const span *spans = BUFFER_ITEMS(&self->taken.spans, span);
-    log_preamble preamble = {.heading_size = self->heading ? strlen(self->heading) : 0,
+    const char *heading = self->taken.heading ? self->taken.heading : "";
+    log_preamble preamble = {.heading_size = strlen(heading),
                              .rank_count = (uint32_t)BUFFER_COUNT(&self->taken.ranks, rank_update),
                              .span_count = (uint32_t)BUFFER_COUNT(&self->taken.spans, span)};
     for (size_t i = 0; i < preamble.span_count; i++)
@@ -80,14 +81,14 @@ static void compose_record(log_writer *self)
     out->size = 0;
     out->failed |= self->taken.spans.failed || self->taken.ranks.failed;
     buffer_put(out, &preamble, 1, sizeof preamble);
-    buffer_append(out, self->heading ? self->heading : "");
+    buffer_append(out, heading);
     for (size_t i = 0; i < preamble.rank_count; i++)
         put_rank(out, BUFFER_ITEMS(&self->taken.ranks, rank_update) + i);
     for (size_t i = 0; i < SPAN_COLUMNS; i++)
         put_column(out, span_column(i), spans, sizeof *spans, preamble.span_count);
     self->taken.spans.size = self->taken.ranks.size = 0;
-    free(self->heading);
-    self->heading = NULL;
+    free(self->taken.heading);
+    self->taken.heading = NULL;
 }
 
 static covey_status append_record(log_writer *self, covey_error *error)
@@ -95,7 +96,8 @@ static covey_status append_record(log_writer *self, covey_error *error)
     compose_record(self);
     TRY(buffer_status(&self->record, error));
     if (!self->journal) {
-        TRY(file_check_named(&self->claim, error));
+        if (self->claim.path)
+            TRY(file_check_named(&self->claim, error));
         TRY(journal_create(&self->journal, self->path, &trace_log_format, &self->granted, error));
     }
     cursor content = cursor_over(&self->record);
@@ -128,7 +130,7 @@ static bool is_half_full(const log_writer *self)
 /* A record is due even if it is empty, since it shows how long the job has lived. */
 static bool await_next_record(log_writer *self)
 {
-    struct timespec due = clock_timespec(clock_now() + RECORD_INTERVAL);
+    struct timespec due = clock_timespec(clock_now() + self->interval);
     while (!self->stopping && !is_half_full(self) &&
            pthread_cond_timedwait(&self->changed, &self->lock, &due) == 0)
         continue;
@@ -150,7 +152,7 @@ static void *keep_writing(void *argument)
 
 static covey_status launch(log_writer *self, const trace *about, covey_error *error)
 {
-    TRY(json_hand_over(heading_of(about), &self->heading, error));
+    TRY(log_writer_describe(self, about, error));
     if (!self->path)
         return NO_MEMORY(error);
     int cause = pthread_create(&self->thread, NULL, keep_writing, self);
@@ -161,18 +163,19 @@ static covey_status launch(log_writer *self, const trace *about, covey_error *er
 }
 
 covey_status log_writer_start(log_writer **started, const char *path, const char *claim,
-                              const trace *about, covey_error *error)
+                              const trace *about, double interval, covey_error *error)
 {
     log_writer *self = malloc(sizeof *self);
     if (!self)
         return NO_MEMORY(error);
     *self = (log_writer){.path = strdup(path),
-                         .granted = permissions_of(claim),
+                         .granted = claim ? permissions_of(claim) : permissions_of_new(path),
+                         .interval = interval,
                          .began = clock_now() - about->seconds,
                          .spares_earlier_log = access(path, F_OK) == 0,
                          .lock = PTHREAD_MUTEX_INITIALIZER};
     clock_condition_init(&self->changed);
-    covey_status status = file_open(&self->claim, claim, error);
+    covey_status status = claim ? file_open(&self->claim, claim, error) : COVEY_OK;
     if (status == COVEY_OK)
         status = launch(self, about, error);
     if (status == COVEY_OK)
@@ -224,6 +227,16 @@ covey_status log_writer_rank(log_writer *writer, size_t rank, const rank_facts *
     return enqueue(writer, &writer->waiting.ranks, &update, sizeof update, error);
 }
 
+covey_status log_writer_describe(log_writer *writer, const trace *about, covey_error *error)
+{
+    char *heading;
+    TRY(json_hand_over(heading_of(about), &heading, error));
+    pthread_mutex_lock(&writer->lock);
+    free(writer->waiting.heading);
+    writer->waiting.heading = heading;
+    return unlock_and_report(writer, error);
+}
+
 static void stop_thread(log_writer *self)
 {
     if (!self->has_thread)
@@ -261,7 +274,7 @@ void log_writer_close(log_writer *writer, bool keep)
     pthread_cond_destroy(&writer->changed);
     pthread_mutex_destroy(&writer->lock);
     file_release(&writer->claim);
-    free(writer->heading);
+    free(writer->waiting.heading);
     free(writer->path);
     free(writer);
 }

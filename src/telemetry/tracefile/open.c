@@ -1,10 +1,23 @@
 /* Which file a path stands for: a finished trace, or the live log of a later run. */
 #include "src/telemetry/tracefile/log.h"
+#include "src/telemetry/tracefile/rank_logs.h"
 #include "src/telemetry/tracefile/read.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+static bool is_folder(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+static covey_status open_live(const char *path, trace **opened, covey_error *error)
+{
+    return (is_folder(path) ? rank_logs_open : trace_log_open)(path, opened, error);
+}
 
 /* A job that is killed as it ends may leave both files of one run. */
 static bool supersedes(const trace *finished, const trace *logged)
@@ -16,7 +29,7 @@ static covey_status open_newer(const char *path, const char *log_path, trace **o
                                covey_error *error)
 {
     trace *logged = NULL, *finished = NULL;
-    covey_status status = trace_log_open(log_path, &logged, error);
+    covey_status status = open_live(log_path, &logged, error);
     if (status != COVEY_OK) /* the log is tried first, since it goes when the trace appears */
         return access(log_path, F_OK) == 0 ? status : finished_trace_open(path, opened, error);
     bool is_stale =
@@ -29,8 +42,8 @@ static covey_status open_newer(const char *path, const char *log_path, trace **o
 covey_status trace_open(const char *path, trace **opened, covey_error *error)
 {
     *opened = NULL;
-    if (journal_is(path, &trace_log_format))
-        return trace_log_open(path, opened, error);
+    if (journal_is(path, &trace_log_format) || is_folder(path))
+        return open_live(path, opened, error);
     arena memory = {0};
     char *target = realpath(path, NULL); /* jobs write through a link */
     const char *log_path = arena_printf(&memory, "%s" TRACE_LOG_ENDING, target ? target : path);
