@@ -53,6 +53,8 @@ libinternal_la_SOURCES += \
 	src/train/shard_loan.h \
 	src/train/stacking.c \
 	src/train/stacking.h \
+	src/train/stage_record.c \
+	src/train/stage_record.h \
 	src/train/table_stream.c \
 	src/train/table_stream.h \
 	src/train/time_budget.c \

@@ -4,6 +4,7 @@
 #include "src/base/sizes.h"
 #include "src/runtime/pool.h"
 #include "src/train/distributed/distributed.h"
+#include "src/train/stage_record.h"
 
 #include <math.h>
 #include <string.h>
@@ -77,13 +78,18 @@ static void order_task(void *user, size_t task, buffer *order)
                         time_budget_least_allowance(fit->predicted_seconds, tasks_per_rank)));
 }
 
+static uint32_t family_of(const fitting_state *self, const listed_fit *fit)
+{
+    return self->first_family + (uint32_t)fit->estimate.family;
+}
+
 /* The unit of work is the learner's nominal second, which evens out shards of unequal size. */
 static task_label label_task(void *user, size_t task)
 {
     const fitting_state *self = user;
     const listed_fit *fit = &self->work.list->fits[self->pending[task]];
     fit_cost cost = member_list_cost(self->work.list, fit);
-    return (task_label){.family = self->first_family + (uint32_t)fit->estimate.family,
+    return (task_label){.family = family_of(self, fit),
                         .step_work = cost.round_seconds / fmax(cost.round_steps, 1),
                         .predicted_seconds = fit->predicted_seconds};
 }
@@ -99,6 +105,18 @@ static covey_status accept_task(void *user, size_t task, buffer *result, const s
         !fit->shape.streamed_rows && timing->cpu_seconds >= UNDISTURBED_SHARE * fit->seconds) {
         speed_probe probe = probe_in(cursor_over(&work->job->root.workers[fit->rank].reply));
         fit_forecast_observe(work->forecast, work->list, fit, &probe);
+    }
+    return COVEY_OK;
+}
+
+static covey_status record_tasks(const fitting_state *self, size_t count, covey_error *error)
+{
+    const member_list *list = self->work.list;
+    for (size_t task = 0; task < count; task++) {
+        const listed_fit *fit = &list->fits[self->pending[task]];
+        TRY(stage_record_family(self->work.job, family_of(self, fit), &list->members[fit->member],
+                                error));
+        TRY(stage_record_task(self->work.job, fit, error));
     }
     return COVEY_OK;
 }
@@ -120,6 +138,7 @@ static covey_status fit_pooled_members(fitting_state *self, arena *memory, covey
         self->pending[count++] = i;
     }
     self->first_family = coordinator_new_families(&job->root, families);
+    TRY(record_tasks(self, count, error));
     const char *schedule = job->options->schedule;
     schedule_rules rules = {.tasks = estimates,
                             .task_count = count,
@@ -155,8 +174,12 @@ static covey_status fit_distributed_member(fitting_state *self, distributed_root
         lead->control->deadline = clock_now() + left * self->distributed_fit->estimate.seconds /
                                                     (self->predicted_total - self->predicted_done);
     buffer result = {0};
+    uint32_t family = work->job->root.families; /* the fit takes those that follow */
     covey_status status = distributed_fit(lead, work->list, index, &result, error);
     timing.end = lead_now(work->job);
+    const listed_member *member = &work->list->members[self->distributed_fit->member];
+    while (status == COVEY_OK && family < work->job->root.families)
+        status = stage_record_family(work->job, ++family, member, error);
     if (status == COVEY_OK)
         status = accept_fit(self, index, &result, &timing, error);
     buffer_release(&result);
@@ -211,6 +234,7 @@ covey_status fitting_run(const fitting *work, const char *activity, covey_error 
     fitting_state self = {.work = *work, .activity = activity};
     work->job->caches_shards = true;
     announce(&self);
+    TRY(stage_record_begin(work->job, activity, error));
     arena memory = {0};
     covey_status status = fit_pooled_members(&self, &memory, error);
     arena_release(&memory);
