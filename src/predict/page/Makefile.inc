@@ -9,6 +9,7 @@ model_page_files = \
 	$(srcdir)/src/telemetry/page/web/page.css \
 	$(srcdir)/src/telemetry/page/web/format.js \
 	$(srcdir)/src/telemetry/page/web/dom.js \
+	$(srcdir)/src/telemetry/page/web/details.js \
 	$(srcdir)/src/telemetry/page/web/chart.js \
 	$(srcdir)/src/predict/page/web/plot.js \
 	$(srcdir)/src/predict/page/web/classes.js \

@@ -32,15 +32,20 @@ page_files = \
 	$(srcdir)/src/telemetry/page/web/dom.js \
 	$(srcdir)/src/telemetry/page/web/places.js \
 	$(srcdir)/src/telemetry/page/web/rows.js \
+	$(srcdir)/src/telemetry/page/web/view.js \
+	$(srcdir)/src/telemetry/page/web/details.js \
 	$(srcdir)/src/telemetry/page/web/chart.js \
+	$(srcdir)/src/telemetry/page/web/task_names.js \
 	$(srcdir)/src/telemetry/page/web/findings.js \
 	$(srcdir)/src/telemetry/page/web/timeline_marks.js \
 	$(srcdir)/src/telemetry/page/web/timeline.js \
+	$(srcdir)/src/telemetry/page/web/search.js \
 	$(srcdir)/src/telemetry/page/web/drill.js \
 	$(srcdir)/src/telemetry/page/web/heat.js \
 	$(srcdir)/src/telemetry/page/web/tasks.js \
 	$(srcdir)/src/telemetry/page/web/counters.js \
 	$(srcdir)/src/telemetry/page/web/members.js \
+	$(srcdir)/src/telemetry/page/web/compare.js \
 	$(srcdir)/src/telemetry/page/web/main.js
 
 generated/page_frame.c: $(srcdir)/src/telemetry/page/embed $(page_files)

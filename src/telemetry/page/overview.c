@@ -22,8 +22,9 @@ static json_t *describe_findings(const analysis *found)
     for (size_t i = 0; i < found->finding_count; i++) {
         const finding *one = &found->findings[i];
         json_push(&findings,
-                  json_pack("{ss ss ss so so so so}", "kind", finding_kind_name(one->kind), "text",
-                            one->text, "location", one->location, "ranks",
+                  json_pack("{ss ss ss ss so so so so so}", "kind", finding_kind_name(one->kind),
+                            "text", one->text, "location", one->location, "cause", one->cause,
+                            "factor", json_finite(one->factor), "ranks",
                             describe_ranges(one->ranks, one->rank_count), "from",
                             json_finite(one->from), "until", json_finite(one->until), "cost",
                             json_finite(one->cost_seconds)));
@@ -39,7 +40,7 @@ static json_t *describe_phases(void)
     return names;
 }
 
-/* Lists, such as that of the tasks, grow with the job, and the page shows the members alone. */
+/* Lists, such as that of the tasks, grow with the job, and the page needs only two of them. */
 static json_t *describe_summary(json_t *summary)
 {
     json_t *kept = json_object(), *value;
@@ -59,13 +60,15 @@ json_t *overview_describe(const studied_run *studied)
     const trace *run = studied->run;
     const analysis *found = studied->found;
     return json_pack(
-        "{ss ss ss ss ss so so sb sI sI ss so so so so sO?}", "job", run->job, "path", run->path,
-        "output", run->output, "slurmJob", run->slurm_job, "slurmStep", run->slurm_step, "started",
+        "{ss ss ss ss ss so so sb sI sI ss so so so so sO? sO?}", "job", run->job, "path",
+        run->path, "output", run->output, "slurmJob", run->slurm_job, "slurmStep", run->slurm_step,
+        "started",
         run->started > 0 && run->started < 1e12 ? json_integer((json_int_t)run->started)
                                                 : json_null(),
         "seconds", json_finite(run->seconds), "finished", run->state == TRACE_FINISHED, "rankCount",
         (json_int_t)run->rank_count, "spanCount", (json_int_t)run->span_count, "verdict",
         found->verdict, "balanceSaving", json_finite(found->balance_saving), "findings",
         describe_findings(found), "phases", describe_phases(), "summary",
-        describe_summary(run->summary), "members", json_object_get(run->summary, "members"));
+        describe_summary(run->summary), "members", json_object_get(run->summary, "members"),
+        "stages", json_object_get(run->summary, "stages"));
 }

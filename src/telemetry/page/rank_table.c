@@ -8,7 +8,7 @@
 
 typedef struct {
     double row, is_outlier, passed_over, lost, threads, cores;
-    double busy, wait, compute, transfer, peak_bytes, bytes, cycles, instructions;
+    double busy, idle, runnable, compute, transfer, peak_bytes, bytes, cycles, instructions;
 } rank_entry;
 
 json_t *rank_table_describe_places(const trace *run)
@@ -36,7 +36,8 @@ static rank_entry entry_of(const rank_facts *facts, const rank_verdict *verdict,
                         .threads = known(facts->threads),
                         .cores = known(facts->cores),
                         .busy = verdict->busy_seconds,
-                        .wait = verdict->wait_seconds,
+                        .idle = verdict->wait_seconds,
+                        .runnable = sum->runnable_seconds,
                         .compute = verdict->compute_factor,
                         .transfer = verdict->transfer_factor,
                         .peak_bytes = known((double)facts->peak_bytes),
@@ -58,7 +59,8 @@ json_t *rank_table_describe(const studied_run *studied, const row_layout *layout
         {"threads", offsetof(rank_entry, threads), PRECISION_FINE},
         {"cores", offsetof(rank_entry, cores), PRECISION_FINE},
         {"busy", offsetof(rank_entry, busy), measured},
-        {"wait", offsetof(rank_entry, wait), measured},
+        {"idle", offsetof(rank_entry, idle), measured},
+        {"runnable", offsetof(rank_entry, runnable), measured},
         {"compute", offsetof(rank_entry, compute), measured},
         {"transfer", offsetof(rank_entry, transfer), measured},
         {"peakBytes", offsetof(rank_entry, peak_bytes), measured},

@@ -10,7 +10,7 @@
 enum { ALWAYS_KEPT = 2000, DOTS_PER_OCTAVE = 16, DOTS = 32 * DOTS_PER_OCTAVE };
 
 typedef struct {
-    double rank, task, predicted, real;
+    double rank, thread, phase, family, task, end, predicted, real;
 } kept_task;
 
 covey_status task_times_open(task_times *self, const analysis *found, arena *memory,
@@ -48,7 +48,14 @@ void task_times_add(task_times *self, const span *timed)
     size_t dot = dot_of(predicted) * DOTS + dot_of(real);
     bool *is_taken = &self->is_taken[2 * dot + self->ranks[timed->rank].is_outlier];
     if (self->count <= ALWAYS_KEPT || !*is_taken) {
-        kept_task kept = {timed->rank, (double)timed->task, predicted, real};
+        kept_task kept = {.rank = timed->rank,
+                          .thread = timed->thread,
+                          .phase = timed->phase,
+                          .family = timed->family,
+                          .task = (double)timed->task,
+                          .end = timed->end,
+                          .predicted = predicted,
+                          .real = real};
         buffer_put(&self->kept, &kept, 1, sizeof kept);
     }
     *is_taken = true;
@@ -58,7 +65,11 @@ json_t *task_times_describe(const task_times *self)
 {
     static const packed_field fields[] = {
         {"rank", offsetof(kept_task, rank), PRECISION_EXACT},
+        {"thread", offsetof(kept_task, thread), PRECISION_FINE},
+        {"phase", offsetof(kept_task, phase), PRECISION_ROUGH},
+        {"family", offsetof(kept_task, family), PRECISION_EXACT},
         {"task", offsetof(kept_task, task), PRECISION_EXACT},
+        {"end", offsetof(kept_task, end), PRECISION_EXACT},
         {"predicted", offsetof(kept_task, predicted), PRECISION_FINE},
         {"real", offsetof(kept_task, real), PRECISION_FINE},
     };

@@ -9,7 +9,8 @@ enum { MOST_SPANS = 50000, MOST_CELLS = 400000, FEWEST_BINS = 128, MOST_BINS = 8
 enum { SHADES = 16, SPARE_BINS = 2 /* for the change after the last bin */ };
 
 typedef struct {
-    double row, thread, phase, ending, is_backup, task, iteration, start, seconds, cpu_seconds;
+    double row, thread, phase, ending, is_backup, task, family, iteration, steps;
+    double start, seconds, cpu_seconds, predicted;
 } kept_span;
 
 typedef struct {
@@ -71,10 +72,13 @@ void timeline_add(timeline *self, const span *timed)
                       .ending = timed->ending,
                       .is_backup = timed->is_backup,
                       .task = (double)timed->task,
+                      .family = timed->family,
                       .iteration = (double)timed->iteration,
+                      .steps = (double)timed->steps,
                       .start = timed->start,
                       .seconds = timed->end - timed->start,
-                      .cpu_seconds = timed->cpu_seconds};
+                      .cpu_seconds = timed->cpu_seconds,
+                      .predicted = timed->predicted_seconds};
     buffer_put(&self->spans, &kept, 1, sizeof kept);
 }
 
@@ -87,10 +91,13 @@ static json_t *describe_spans(timeline *self)
         {"ending", offsetof(kept_span, ending), PRECISION_ROUGH},
         {"isBackup", offsetof(kept_span, is_backup), PRECISION_ROUGH},
         {"task", offsetof(kept_span, task), PRECISION_EXACT},
+        {"family", offsetof(kept_span, family), PRECISION_EXACT},
         {"iteration", offsetof(kept_span, iteration), PRECISION_EXACT},
+        {"steps", offsetof(kept_span, steps), PRECISION_EXACT},
         {"start", offsetof(kept_span, start), PRECISION_EXACT},
         {"seconds", offsetof(kept_span, seconds), PRECISION_FINE},
         {"cpuSeconds", offsetof(kept_span, cpu_seconds), PRECISION_ROUGH},
+        {"predicted", offsetof(kept_span, predicted), PRECISION_FINE},
     };
     kept_span *spans = BUFFER_ITEMS(&self->spans, kept_span);
     size_t count = 0;

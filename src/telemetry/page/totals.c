@@ -22,7 +22,11 @@ covey_status totals_open(totals *self, const trace *run, arena *memory, covey_er
                      .by_rank = ARENA_ARRAY(memory, total, run->rank_count)};
     if (memory->failed)
         return NO_MEMORY(error);
-    total nothing = {.bytes = NAN, .io_seconds = NAN, .cycles = NAN, .instructions = NAN};
+    total nothing = {.bytes = NAN,
+                     .io_seconds = NAN,
+                     .runnable_seconds = NAN,
+                     .cycles = NAN,
+                     .instructions = NAN};
     for (size_t slot = 0; slot < COUNTER_COUNT; slot++)
         nothing.counts[slot] = NAN;
     for (size_t phase = 0; phase < PHASE_COUNT; phase++)
@@ -50,6 +54,7 @@ static void add_span(const totals *self, total *sum, const span *timed)
     sum->spans++;
     add_measured(&sum->bytes, (double)timed->bytes);
     add_measured(&sum->io_seconds, timed->io_seconds);
+    add_measured(&sum->runnable_seconds, timed->runnable_seconds);
     for (size_t slot = 0; slot < COUNTER_COUNT; slot++) {
         if (timed->counts[slot] < 0)
             continue;

@@ -6,7 +6,7 @@
 #include "src/telemetry/trace.h"
 
 typedef struct {
-    double seconds, spans, bytes, io_seconds;
+    double seconds, spans, bytes, io_seconds, runnable_seconds;
     double counts[COUNTER_COUNT];
     double counted_seconds[COUNTER_COUNT]; /* of the spans that had each counter */
     double cycles, instructions;           /* of the spans that had both, so that IPC is true */

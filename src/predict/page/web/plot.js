@@ -89,17 +89,18 @@ function plot(plan) {
         }
     }
 
-    /** @param {number} x @param {number} y @param {number} width */
-    function explain(x, y, width) {
-        const distances = points.map(point => place(point, width))
-            .map(([px, py]) => Math.hypot(px - x, marks.includes("bars") ? 0 : py - y));
-        const nearest = distances.indexOf(Math.min(...distances));
-        return [`${plan.x.title}: ${plan.x.format(points[nearest][0])}`,
-                `${plan.y.title}: ${plan.y.format(points[nearest][1])}`,
-                ...plan.more ? [plan.more(nearest)] : []];
-    }
+    /** @param {number} width @returns {Spot[]} */
+    const spots = width => points.map((point, i) => {
+        const [x, y] = place(point, width), bar = width / points.length;
+        const box = marks.includes("bars") ? { x: x - bar / 2, y: 0, width: bar, height }
+                                           : { x, y, width: 0, height: 0 };
+        return { ...box, explain: () => [`${plan.x.title}: ${plan.x.format(point[0])}`,
+                                         `${plan.y.title}: ${plan.y.format(point[1])}`,
+                                         ...plan.more ? [plan.more(i)] : []] };
+    });
 
-    return chart({ label: plan.label, left: PLOT_LEFT, height, draw, explain }).canvas;
+    return chart({ label: plan.label, left: () => PLOT_LEFT, height, draw,
+                   strips: [{ top: 0, height, spots }], reach: Infinity }).canvas;
 }
 
 /** @param {string} title @param {Content[]} children */

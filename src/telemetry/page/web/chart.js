@@ -1,63 +1,53 @@
-// A canvas that fits its box, stays sharp, and explains what the pointer is on.
+// A canvas that fits its box and stays sharp, and what charts draw alike.
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
 const COLOURS = { ink: "#1b2430", muted: "#566270", grid: "#e3e7ec", blank: "#f3f5f7",
                   plain: "#0072b2", alarm: "#b8430a" };
 const CHART_FONT = "12px system-ui, sans-serif";
-const ROW_NAMES_WIDTH = 180, MARGIN = { top: 8, right: 24, bottom: 40 };
+const MARGIN = { top: 8, right: 20, bottom: 40 };
 
 /**
  * Coordinates count from the top left corner of the plot, within the margins.
  * @typedef {object} ChartPlan
  * @property {string} label for those who can't see it
- * @property {number} left
+ * @property {(canvasWidth: number) => number} left the margin there
  * @property {number} height
- * @property {(pen: Pen, width: number) => void} draw
- * @property {(x: number, y: number, width: number) => string[]} explain
+ * @property {(pen: Pen, width: number, left: number) => void} draw
+ * @property {Strip[]} strips from the top down
+ * @property {number} reach how far the pointer may be from a spot
  */
-
-/** @param {string[]} lines @param {number} x @param {number} y */
-function showTooltip(lines, x = 0, y = 0) {
-    const tooltip = /** @type {HTMLElement} */ (document.getElementById("tooltip"));
-    tooltip.hidden = lines.length === 0;
-    tooltip.replaceChildren(...lines.map(line => element("div", {}, line)));
-    tooltip.style.left = `${clamp(x + 14, 0, innerWidth - tooltip.offsetWidth - 24)}px`;
-    tooltip.style.top = `${clamp(y + 14, 0, innerHeight - tooltip.offsetHeight - 8)}px`;
-}
 
 /** @param {ChartPlan} plan */
 function chart(plan) {
     const fullHeight = Math.ceil(plan.height) + MARGIN.top + MARGIN.bottom;
-    const canvas = element("canvas", { role: "img", "aria-label": plan.label,
+    const canvas = element("canvas", { role: "application", tabindex: "0",
+                                       "aria-label": `${plan.label}. The arrows give details.`,
                                        style: `height: ${fullHeight}px` });
-    const width = () => Math.max(1, canvas.clientWidth - plan.left - MARGIN.right);
 
-    /** @param {MouseEvent} event */
-    function locate(event) {
-        const box = canvas.getBoundingClientRect();
-        return { x: event.clientX - box.left - plan.left, y: event.clientY - box.top - MARGIN.top };
+    /** @returns {Box} the plot, in the window */
+    function plotBox() {
+        const { x, y, width } = canvas.getBoundingClientRect(), left = plan.left(width);
+        return { x: x + left, y: y + MARGIN.top, width: Math.max(1, width - left - MARGIN.right),
+                 height: plan.height };
     }
 
     function redraw() {
+        const left = plan.left(canvas.getBoundingClientRect().width);
         canvas.width = canvas.clientWidth * devicePixelRatio;
         canvas.height = fullHeight * devicePixelRatio;
         const pen = /** @type {Pen} */ (canvas.getContext("2d"));
         pen.scale(devicePixelRatio, devicePixelRatio);
-        pen.translate(plan.left, MARGIN.top);
+        pen.translate(left, MARGIN.top);
         pen.font = CHART_FONT;
         pen.textBaseline = "middle";
-        plan.draw(pen, width());
+        plan.draw(pen, plotBox().width, left);
+        hideDetailsOf(canvas);
     }
 
-    canvas.addEventListener("pointermove", event => {
-        const { x, y } = locate(event);
-        const isInside = x >= 0 && x < width() && !event.buttons;
-        showTooltip(isInside ? plan.explain(x, y, width()) : [], event.clientX, event.clientY);
-    });
-    canvas.addEventListener("pointerleave", () => showTooltip([]));
+    offerDetails({ canvas, plotBox, strips: plan.strips, reach: plan.reach });
     new ResizeObserver(redraw).observe(canvas);
-    return { canvas, redraw, locate, width };
+    return { canvas, redraw, plotBox };
 }
 
 /**

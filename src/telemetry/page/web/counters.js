@@ -62,7 +62,7 @@ function countersByPlace(scene) {
 /** @param {Scene} scene */
 function countersSection(scene) {
     if (scene.run.counters.length === 0)
-        return section("counters", "Counters", note("This run recorded no counters."));
+        return "";
     return section("counters", "Counters", countersByPlace(scene),
                    element("h3", {}, "The whole job, by phase"), countersByPhase(scene.run),
                    note(`IPC is instructions per cycle. ${UNAVAILABLE} means that it could not ` +

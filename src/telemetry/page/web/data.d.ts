@@ -8,6 +8,8 @@ interface Finding {
     kind: string;
     text: string;
     location: string;
+    cause: string;
+    factor: number | null;
     ranks: (number | [first: number, last: number])[];
     from: number | null;
     until: number | null;
@@ -19,6 +21,16 @@ interface Member {
     score: number | null;
     weight: number;
     seconds: number;
+    level?: number;
+    shard?: number | null;
+    quantile?: number;
+}
+
+interface Stage {
+    stage: string;
+    families: Record<number, string>; // the member of each
+    shards: (number | null)[]; // by task, as is the next
+    folds: (number | null)[];
 }
 
 interface Overview {
@@ -38,11 +50,12 @@ interface Overview {
     phases: string[];
     summary: Record<string, string | number | boolean | null>;
     members: Member[] | null;
+    stages: Stage[] | null;
 }
 
 interface Timeline {
-    spans: Table<"row" | "thread" | "phase" | "ending" | "isBackup" | "task" | "iteration" |
-                 "start" | "seconds" | "cpuSeconds">;
+    spans: Table<"row" | "thread" | "phase" | "ending" | "isBackup" | "task" | "family" |
+                 "iteration" | "steps" | "start" | "seconds" | "cpuSeconds" | "predicted">;
     binCount: number;
     binnedRows: Column;
     bins: Table<"phase" | "busy">; // binCount for each of binnedRows
@@ -62,7 +75,7 @@ interface Tasks {
     withinDouble: number;
     predictedSeconds: number;
     realSeconds: number;
-    kept: Table<"rank" | "task" | "predicted" | "real">;
+    kept: Table<"rank" | "thread" | "phase" | "family" | "task" | "end" | "predicted" | "real">;
 }
 
 interface Counter {
@@ -83,7 +96,7 @@ interface Run {
     overview: Overview;
     places: string; // each rank's path, ended by a zero
     ranks: Table<"row" | "isOutlier" | "passedOver" | "lost" | "threads" | "cores" | "busy" |
-                 "wait" | "compute" | "transfer" | "peakBytes" | "bytes" | "cycles" |
+                 "idle" | "runnable" | "compute" | "transfer" | "peakBytes" | "bytes" | "cycles" |
                  "instructions">;
     timeline: Timeline;
     heatMaps: HeatMap[];

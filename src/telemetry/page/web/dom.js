@@ -25,12 +25,21 @@ function button(label, act, attributes = {}) {
 
 /** @param {string} id @param {string} title @param {Content[]} children */
 function section(id, title, ...children) {
-    return element("section", { id }, element("h2", {}, title), ...children);
+    return element("section", { id, class: id }, element("h2", {}, title), ...children);
 }
 
 /** @param {Content[]} children */
 function note(...children) {
     return element("p", { class: "note" }, ...children);
+}
+
+/**
+ * A sentence whose flags, such as --exclude=n3, are not broken at their hyphens.
+ * @param {string} text
+ */
+function withFlags(text) {
+    return text.split(/((?<=^| )--[a-z][\w-]*(?:=\S*[^\s,;.])?)/).map(
+        (part, i) => i % 2 ? element("code", {}, part) : part);
 }
 
 /** @param {[colour: string, label: string][]} entries */

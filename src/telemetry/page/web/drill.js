@@ -2,6 +2,8 @@
 
 const LEVEL_TITLES = { job: "Job", switch: "Switch", node: "Node", rank: "Rank" };
 const FULL_METER_FACTOR = 5;
+const PASSED_OVER_NOTE = " A rank was not waited for if others did some of its work sooner, " +
+                         "which happens to healthy ones too.";
 
 /** @param {Run} run @param {Place} place */
 function busyShare({ ranks, overview }, place) {
@@ -9,38 +11,13 @@ function busyShare({ ranks, overview }, place) {
     return Math.min(1, sumOver(place, ranks.busy) / available);
 }
 
-/** @param {Scene} scene */
-function breadcrumbs(scene) {
+/** @param {Scene[]} scenes of which one at least has the place that is asked for */
+function breadcrumbs(scenes) {
+    const scene = scenes.find(hasPlace) || scenes[0];
     const steps = lineage(scene.place).map(place =>
-        button(place.name, () => scene.visit(place),
+        button(place.name, () => visit(scene, place),
                place === scene.place ? { "aria-current": "location" } : {}));
-    const search = element("input", { type: "search", placeholder: "Go to rank, node or switch",
-                                      "aria-label": "Go to rank, node or switch" });
-    search.addEventListener("input", () => search.setCustomValidity(""));
-    search.addEventListener("keydown", event => {
-        if (event.key !== "Enter")
-            return;
-        event.preventDefault();
-        const found = findPlace(lineage(scene.place)[0], search.value.trim());
-        search.setCustomValidity(found ? "" : "This job has no such rank, node or switch.");
-        if (found)
-            scene.visit(found);
-        else
-            search.reportValidity();
-    });
-    return element("nav", { "aria-label": "Part of the job" }, ...steps, search);
-}
-
-/** @param {Place} within @param {string} name @returns {Place | undefined} */
-function findPlace(within, name) {
-    if (within.name === name || within.name === `rank ${name}`)
-        return within;
-    for (const child of within.children) {
-        const found = findPlace(child, name);
-        if (found)
-            return found;
-    }
-    return undefined;
+    return element("nav", { "aria-label": "Part of the job" }, ...steps, searchBox(scenes));
 }
 
 /**
@@ -58,17 +35,55 @@ function partsByConcern({ run: { ranks }, place }) {
 function placeColumn(scene) {
     const levels = new Set(partsOf(scene.place).map(part => LEVEL_TITLES[part.level]));
     return { title: [...levels].join(" or "),
-             show: part => button(part.name, () => scene.visit(part), { class: "link" }) };
+             show: part => button(part.name, () => visit(scene, part), { class: "link" }) };
 }
 
-/** @param {Run} run @param {Place} place */
+/**
+ * A backup may beat a healthy rank, so not being waited for is no cause for alarm.
+ * @param {Run} run @param {Place} place
+ */
 function placeState({ ranks }, place) {
-    /** @type {[Column, string][]} */
-    const states = [[ranks.isOutlier, "outlying"], [ranks.lost, "lost"],
-                    [ranks.passedOver, "not waited for"]];
-    const words = states.filter(([column]) => sumOver(place, column) > 0).map(([column, state]) =>
-        place.level === "rank" ? state : `${formatInteger(sumOver(place, column))} ${state}`);
-    return words.length ? element("b", { class: "alarming" }, words.join(", ")) : "normal";
+    /** @param {Column} column @param {string} state */
+    function inState(column, state) {
+        const count = sumOver(place, column);
+        return count ? [place.level === "rank" ? state : `${formatInteger(count)} ${state}`] : [];
+    }
+
+    const faults = [...inState(ranks.isOutlier, "outlying"), ...inState(ranks.lost, "lost")]
+        .map(state => element("b", { class: "alarming" }, state));
+    const states = [...faults.length ? faults : ["normal"],
+                    ...inState(ranks.passedOver, "not waited for")];
+    return element("span", {}, ...states.flatMap(state => [", ", state]).slice(1));
+}
+
+/**
+ * The figures of the findings themselves, which cover less time than the other columns.
+ * @param {Run} run @returns {TableColumn<Place>[]} none if no finding has a factor
+ */
+function slowStretchColumns(run) {
+    const slow = run.overview.findings.filter(finding => finding.factor !== null)
+        .sort((a, b) => Number(a.factor) - Number(b.factor));
+    const slowest = new Float64Array(run.overview.rankCount).fill(NaN); // an index of `slow`
+    slow.forEach((finding, i) => blamedRanks(finding).forEach(rank => slowest[rank] = i));
+    /** @param {Place} part @returns {Finding | undefined} */
+    const findingOf = part => slow[maxOver(part, slowest)];
+
+    /** @param {Finding} finding */
+    function describe(finding) {
+        const { from, until } = findingPeriod(run, finding);
+        const factor = `${formatRoughFactor(finding.factor)} ${finding.cause}`.trim();
+        return element("span", { class: "stretch" }, element("b", { class: "alarming" }, factor),
+                       element("small", {}, ` from ${formatCost(from)} to ${formatCost(until)}`));
+    }
+
+    return slow.length === 0 ? [] : [{
+        title: "While slow",
+        value: part => findingOf(part)?.factor ?? NaN,
+        show: part => {
+            const finding = findingOf(part);
+            return finding ? describe(finding) : "";
+        },
+    }];
 }
 
 /** @param {Scene} scene */
@@ -88,18 +103,22 @@ function placesSection(scene) {
     const columns = [
         placeColumn(scene),
         { title: "State", show: part => placeState(run, part) },
+        ...slowStretchColumns(run),
+        slowness("Compute, whole run", ranks.compute),
+        slowness("Transfer, whole run", ranks.transfer),
         numberColumn("Ranks", part => part.ranks.length, formatInteger),
         numberColumn("Threads", part => sumOver(part, ranks.threads), formatInteger),
         numberColumn("Cores a rank", part => maxOver(part, ranks.cores), formatInteger),
-        slowness("Compute", ranks.compute),
-        slowness("Transfer", ranks.transfer),
         numberColumn("Busy", part => busyShare(run, part), formatShare),
-        numberColumn("Waited", part => sumOver(part, ranks.wait), formatSeconds),
+        numberColumn("Idle", part => sumOver(part, ranks.idle), formatSeconds),
+        numberColumn("Waited for a core", part => sumOver(part, ranks.runnable), formatSeconds),
         numberColumn("Moved", part => sumOver(part, ranks.bytes), formatBytes),
         numberColumn("Peak memory", part => maxOver(part, ranks.peakBytes), formatBytes),
     ];
     return section("places", "Switches, nodes and ranks", table(partsByConcern(scene), columns),
                    note("Compute and transfer are the slowest rank's time for a unit of work, " +
-                        "over the baseline. Waits are summed over threads. Memory is that of the " +
-                        "largest rank."));
+                        "over the baseline. A finding's factor covers only its slow stretch. " +
+                        "Idle is the time before each piece of work. Times are summed over " +
+                        "threads, and memory is that of the largest rank.",
+                        sumOver(scene.place, ranks.passedOver) ? PASSED_OVER_NOTE : ""));
 }

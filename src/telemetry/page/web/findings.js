@@ -8,6 +8,11 @@ function blamedRanks(finding) {
         : Array.from({ length: range[1] - range[0] + 1 }, (_, i) => range[0] + i));
 }
 
+/** @param {Run} run @param {Finding} finding @returns {Period} */
+function findingPeriod({ overview }, { from, until }) {
+    return { from: from || 0, until: until || overview.seconds };
+}
+
 /** @param {Overview} overview */
 function heading(overview) {
     const { path, slurmJob, slurmStep } = overview, facts = [path];
@@ -22,15 +27,15 @@ function heading(overview) {
 }
 
 /** @param {Scene} scene */
-function keyFigures({ run, place, leaves }) {
+function keyFigures({ run, job, leaves }) {
     const { overview, ranks } = run;
     const nodes = new Set(leaves.map(leaf => leaf.parent)).size;
     const figures = [
         [formatSeconds(overview.seconds), overview.finished ? "wall time" : "recorded so far"],
         [counted(overview.rankCount, "rank"), `on ${counted(nodes, "node")}`],
-        [formatShare(busyShare(run, place)), "of thread time busy"],
+        [formatShare(busyShare(run, job)), "of thread time busy"],
         [formatSeconds(overview.balanceSaving), "to gain by perfect balance"],
-        [formatBytes(maxOver(place, ranks.peakBytes)), "peak memory of a rank"],
+        [formatBytes(maxOver(job, ranks.peakBytes)), "peak memory of a rank"],
     ];
     return element("ul", { class: "figures" }, ...figures.map(([value, meaning]) =>
         element("li", {}, element("b", {}, value), meaning)));
@@ -42,11 +47,14 @@ function findingCard(scene, finding) {
     const cost = element("div", { class: "cost" }, element("b", {}, formatCost(finding.cost)),
                          finding.cost === null ? "cost" : `${formatShare(share)} of the run`);
     const words = element("div", {}, element("h3", {}, finding.kind.replace("_", " ")),
-                          element("p", {}, finding.text));
+                          element("p", {}, ...withFlags(finding.text)));
     const card = element("li", { class: "finding" }, cost, words), ranks = blamedRanks(finding);
+    const show = () => scene.browse.go({
+        place: commonPlace(scene, ranks).key, task: null,
+        period: periodAround(findingPeriod(scene.run, finding), scene.length),
+    });
     if (ranks.length)
-        card.append(button("Show", () => scene.visit(commonPlace(scene, ranks)),
-                           { "aria-label": `Show ${finding.location}` }));
+        card.append(button("Show", show, { "aria-label": `Show ${finding.location}` }));
     return card;
 }
 
@@ -64,6 +72,7 @@ function findingsSection(scene) {
     }
 
     extend();
-    return element("section", { id: "findings", class: findings.length ? "troubled" : "healthy" },
-                   element("h2", {}, verdict), list, more, keyFigures(scene));
+    const made = section("findings", verdict, list, more, keyFigures(scene));
+    made.classList.toggle("troubled", findings.length > 0);
+    return made;
 }

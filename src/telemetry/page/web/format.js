@@ -24,6 +24,10 @@ const formatCount = ifMeasured(value => scaled(value, 1000, ["", " k", " M", " G
 const formatBytes =
     ifMeasured(value => scaled(value, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]));
 const formatFactor = ifMeasured(value => `${value.toFixed(value < 10 ? 2 : 0)}×`);
+// As in the words of a finding.
+const formatRoughFactor =
+    ifMeasured(value => `${value < 9.95 ? (Math.round(10 * value) / 10).toFixed(1)
+                                        : value.toFixed(0)}×`);
 const formatRatio = ifMeasured(value => value.toFixed(2));
 const formatShare = ifMeasured(value => `${Math.round(100 * value)}%`);
 const formatScore = ifMeasured(value => Math.abs(value) >= 1e4 && Math.abs(value) < 1e15

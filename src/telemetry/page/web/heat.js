@@ -17,8 +17,8 @@ function heatColour(factor) {
 function heatChart(scene, map, bands, height) {
     const { columns, firstIteration, iterationsPerColumn, factors } = map;
 
-    /** @param {Pen} pen @param {number} width */
-    function draw(pen, width) {
+    /** @param {Pen} pen @param {number} width @param {number} left */
+    function draw(pen, width, left) {
         const edge = (/** @type {number} */ column) => Math.round(column * width / columns);
         for (const band of paintable(bands)) {
             for (let column = 0; column < columns; column++) {
@@ -28,44 +28,44 @@ function heatChart(scene, map, bands, height) {
         }
         const count = columns * iterationsPerColumn;
         const step = Math.max(1, roundStep(count * 70 / width));
-        drawRowNames(pen, scene, bands);
+        drawRowNames(pen, scene, bands, left);
         drawAxis(pen, width, height,
                  multiplesWithin(firstIteration, firstIteration + count - 1, step).map(
                      one => [(one - firstIteration + 0.5) * width / count, formatInteger(one)]),
                  "iteration");
     }
 
-    /** @param {number} x @param {number} y @param {number} width */
-    function explain(x, y, width) {
-        const band = bandAt(bands, y), column = Math.floor(x / width * columns);
-        if (!band)
-            return [];
+    /** @param {Row} row @param {number} column */
+    function explain(row, column) {
         const first = firstIteration + column * iterationsPerColumn;
-        const factor = factors[band.row.index * columns + column];
-        return [rowName(scene, band.row),
-                iterationsPerColumn === 1 ? `iteration ${first}`
+        const factor = factors[row.index * columns + column];
+        return [iterationsPerColumn === 1 ? `iteration ${first}`
                     : `iterations ${first} to ${first + iterationsPerColumn - 1}`,
                 Number.isNaN(factor) ? "no span" : `${formatFactor(factor)} the baseline`];
     }
 
+    const strips = rowStrips(scene, bands, ({ row, top, height }, width) =>
+        Array.from({ length: columns }, (_, column) => ({
+            x: column * width / columns, y: top, width: width / columns, height,
+            explain: () => explain(row, column),
+        })));
     const label = `Heat map of ${scene.run.overview.phases[map.phase]}, by rank and iteration`;
-    return chart({ label, left: ROW_NAMES_WIDTH, height, draw, explain }).canvas;
+    return chart({ label, left: rowNamesWidth, height, draw, strips, reach: 0 }).canvas;
 }
 
 /** @param {Scene} scene */
 function heatSection(scene) {
     const { overview } = scene.run, { bands, height } = stackRows(scene, 22);
     const heatMaps = scene.run.heatMaps.filter(map => map.factors.some(Number.isFinite));
-    const title = "Time for a unit of work, by rank and iteration";
     if (heatMaps.length === 0)
-        return section("heat", title, note("This run has no work that ranks can be compared on."));
+        return "";
     const scale = legend(HEAT_STEPS.map(([, colour, label]) => [colour, label]));
     const maps = heatMaps.flatMap(map => [
         element("h3", {}, overview.phases[map.phase], element("small", {},
             ` perfect balance would save ${formatSeconds(map.balanceSaving)}`)),
         heatChart(scene, map, bands, height),
     ]);
-    return section("heat", title, scale, ...maps,
+    return section("heat", "Time for a unit of work, by rank and iteration", scale, ...maps,
                    note("Times are multiples of the baseline, which the fastest quartile sets. " +
                         `White has no span to compare.${poolingNote(bands)}`));
 }

@@ -4,29 +4,17 @@
  * @typedef {object} Place
  * @property {"job" | "switch" | "node" | "rank"} level
  * @property {string} name
+ * @property {string} key the same in every run that has the place
  * @property {Place | null} parent
  * @property {Place[]} children
  * @property {number[]} ranks ascending
  */
 
-/**
- * What the sections draw from.
- * @typedef {object} Scene
- * @property {Run} run
- * @property {Place[]} leaves by rank
- * @property {Row[]} rows
- * @property {Place} place the part of the job that is shown
- * @property {{from: number, until: number}} period the part of the timeline that is shown
- * @property {(place: Place) => void} visit
- */
+const WHOLE_JOB = "";
 
-/** @param {Place["level"]} level @param {string} name @param {Place | null} parent */
-function addPlace(level, name, parent) {
-    /** @type {Place} */
-    const place = { level, name, parent, children: [], ranks: [] };
-    if (parent)
-        parent.children.push(place);
-    return place;
+/** @param {Place["level"]} level @param {string} id a rank's number, or else the path */
+function placeKey(level, id) {
+    return `${level}:${id}`;
 }
 
 /**
@@ -39,26 +27,36 @@ function lineage(place) {
 
 /** @param {Run} run */
 function buildPlaces(run) {
-    const job = addPlace("job", "Whole job", null);
-    /** @type {Map<string, Place>} */
-    const byPath = new Map();
+    /** @type {Place} */
+    const job = { level: "job", name: "Whole job", key: WHOLE_JOB, parent: null, children: [],
+                  ranks: [] };
+    const places = new Map([[job.key, job]]);
 
-    /** @param {string} path @param {Place["level"]} level @returns {Place} */
-    function placeAt(path, level) {
-        const slash = path.lastIndexOf("/"), key = `${level} ${path}`;
-        const place = byPath.get(key) ||
-            addPlace(level, path.slice(slash + 1) || "unknown",
-                     slash > 0 ? placeAt(path.slice(0, slash), "switch") : job);
-        byPath.set(key, place);
+    /**
+     * @param {Place["level"]} level @param {string} id @param {string} name @param {Place} parent
+     */
+    function add(level, id, name, parent) {
+        /** @type {Place} */
+        const place = { level, name, key: placeKey(level, id), parent, children: [], ranks: [] };
+        parent.children.push(place);
+        places.set(place.key, place);
         return place;
     }
 
+    /** @param {string} path @param {Place["level"]} level @returns {Place} */
+    function placeAt(path, level) {
+        const slash = path.lastIndexOf("/");
+        return places.get(placeKey(level, path)) ||
+            add(level, path, path.slice(slash + 1) || "unknown",
+                slash > 0 ? placeAt(path.slice(0, slash), "switch") : job);
+    }
+
     const leaves = run.places.split("\0").slice(0, -1).map((path, rank) => {
-        const leaf = addPlace("rank", `rank ${rank}`, placeAt(path, "node"));
+        const leaf = add("rank", String(rank), `rank ${rank}`, placeAt(path, "node"));
         lineage(leaf).forEach(place => place.ranks.push(rank));
         return leaf;
     });
-    return { job, leaves };
+    return { job, places, leaves };
 }
 
 /**

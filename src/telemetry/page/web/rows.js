@@ -6,6 +6,7 @@
  */
 
 const ROWS_HEIGHT = 400, LABEL_HEIGHT = 13, OUTLIERS_SHARE = 0.5;
+const FULL_NAMES_WIDTH = 180, NUMBERS_WIDTH = 48, NARROW_CANVAS = 480;
 
 /** @param {Run} run */
 function buildRows(run) {
@@ -22,6 +23,20 @@ function buildRows(run) {
 function rowName(scene, { ranks }) {
     return ranks.length === 1 ? `rank ${ranks[0]} · ${nodeOf(scene, ranks[0])}`
                               : `${ranks.length} of ranks ${ranks[0]}–${ranks[ranks.length - 1]}`;
+}
+
+/**
+ * A narrow chart has room only for the ranks' numbers.
+ * @param {number} canvasWidth
+ */
+function rowNamesWidth(canvasWidth) {
+    return canvasWidth < NARROW_CANVAS ? NUMBERS_WIDTH
+                                       : Math.min(FULL_NAMES_WIDTH, Math.round(canvasWidth / 4));
+}
+
+/** @param {Row} row */
+function rowNumber({ ranks }) {
+    return ranks.length === 1 ? String(ranks[0]) : `${ranks[0]}+`;
 }
 
 /**
@@ -78,16 +93,26 @@ function paintable(bands) {
     }).sort((a, b) => Number(a.row.isOutlier) - Number(b.row.isOutlier));
 }
 
-/** @param {Band[]} bands @param {number} y */
-function bandAt(bands, y) {
-    return bands.find(band => y >= band.top && y < band.top + band.height);
+/**
+ * Every spot of a row names it, and leads to its place.
+ * @param {Scene} scene @param {Band[]} bands @param {(band: Band, width: number) => Spot[]} spotsOf
+ * @returns {Strip[]}
+ */
+function rowStrips(scene, bands, spotsOf) {
+    return bands.map(band => {
+        const place = commonPlace(scene, band.row.ranks), title = rowName(scene, band.row);
+        const link = place === scene.place ? undefined
+            : { aim: `open ${place.name}`, follow: () => visit(scene, place) };
+        return { top: band.top, height: band.height, heading: { title, link },
+                 spots: width => spotsOf(band, width) };
+    });
 }
 
 /**
  * Names as many rows as fit, outliers first.
- * @param {Pen} pen @param {Scene} scene @param {Band[]} bands
+ * @param {Pen} pen @param {Scene} scene @param {Band[]} bands @param {number} left
  */
-function drawRowNames(pen, scene, bands) {
+function drawRowNames(pen, scene, bands, left) {
     /** @type {number[]} */
     const taken = [];
     pen.textAlign = "right";
@@ -101,7 +126,9 @@ function drawRowNames(pen, scene, bands) {
                 pen.fillRect(-5, top, 3, Math.max(1, height - 2));
             if (taken.every(other => Math.abs(other - y) >= room)) {
                 taken.push(y);
-                pen.fillText(shortened(pen, rowName(scene, row), ROW_NAMES_WIDTH - 12), -9, y);
+                const name = left === NUMBERS_WIDTH ? rowNumber(row)
+                    : shortened(pen, rowName(scene, row), left - 12);
+                pen.fillText(name, -9, y, left - 9);
             }
         }
     }

@@ -1,10 +1,29 @@
 // Predicted against real task times, on logarithmic axes.
 
-const TASKS_HEIGHT = 280, POINTER_REACH = 10;
+const TASKS_HEIGHT = 280, DOT_REACH = 10;
+
+/** @param {Scene} scene @param {number} i */
+function keptTaskPeriod({ run: { tasks: { kept } } }, i) {
+    return { from: kept.end[i] - kept.real[i], until: kept.end[i] };
+}
+
+/** @param {Scene} scene @param {number} i */
+function explainKeptTask(scene, i) {
+    const { overview, tasks: { kept } } = scene.run;
+    return [`rank ${kept.rank[i]} · ${nodeOf(scene, kept.rank[i])}`, ...nameTask(overview, kept, i),
+            timingInWords(keptTaskPeriod(scene, i), kept.predicted[i])];
+}
+
+/** @param {Scene} scene @param {number} i */
+function showTask(scene, i) {
+    scene.browse.go({ place: scene.leaves[scene.run.tasks.kept.rank[i]].key,
+                      period: periodAround(keptTaskPeriod(scene, i), scene.length),
+                      task: { run: scene.index, index: i } });
+}
 
 /** @param {Scene} scene @param {number[]} shown indices of kept tasks */
 function tasksChart(scene, shown) {
-    const { rank, task, predicted, real } = scene.run.tasks.kept, height = TASKS_HEIGHT;
+    const { rank, predicted, real } = scene.run.tasks.kept, height = TASKS_HEIGHT;
     const isOutlier = (/** @type {number} */ i) => scene.run.ranks.isOutlier[rank[i]];
     const powers = [...predicted, ...real].map(Math.log10);
     const low = powers.reduce((a, b) => Math.min(a, b)) - 0.2;
@@ -47,33 +66,31 @@ function tasksChart(scene, shown) {
         }
     }
 
-    /** @param {number} x @param {number} y @param {number} width */
-    function explain(x, y, width) {
-        const distance = (/** @type {number} */ i) =>
-            Math.hypot(width * share(predicted[i]) - x, height * (1 - share(real[i])) - y);
-        const i = shown.reduce((a, b) => distance(a) < distance(b) ? a : b);
-        return distance(i) > POINTER_REACH ? [] : [
-            `task ${task[i]} on rank ${rank[i]} · ${nodeOf(scene, rank[i])}`,
-            `took ${formatSeconds(real[i])}, predicted ${formatSeconds(predicted[i])}`];
-    }
+    /** @param {number} width @returns {Spot[]} */
+    const spots = width => shown.map(i => ({
+        x: width * share(predicted[i]), y: height * (1 - share(real[i])), width: 0, height: 0,
+        explain: () => explainKeptTask(scene, i),
+        link: { aim: "find it in the timeline", follow: () => showTask(scene, i) },
+    }));
 
-    return chart({ label: "Real against predicted task times", left: 70, height, draw, explain });
+    return chart({ label: "Real against predicted task times", left: () => 70, height, draw,
+                   strips: [{ top: 0, height, spots }], reach: DOT_REACH });
 }
 
 /** @param {Scene} scene */
 function tasksSection(scene) {
     const { tasks } = scene.run, ranks = new Set(scene.place.ranks);
-    const title = "Predicted and real task times";
     if (tasks.count === 0)
-        return section("tasks", title, note("No task of this run had a predicted time."));
+        return "";
     const shown = [...tasks.kept.rank.keys()].filter(i => ranks.has(tasks.kept.rank[i]));
     const summary = note(
         `Of the job's ${counted(tasks.count, "task")}, ` +
         `${formatShare(tasks.withinDouble / tasks.count)} were within a factor of 2 of their ` +
         `prediction. Together they took ${formatSeconds(tasks.realSeconds)}, against ` +
-        `${formatSeconds(tasks.predictedSeconds)} predicted. Triangles ran on outliers.`,
+        `${formatSeconds(tasks.predictedSeconds)} predicted. Triangles ran on outliers. ` +
+        "Each task leads to its place in the timeline.",
         tasks.kept.rank.length < tasks.count ? " Overlapping tasks are left out." : "");
-    return section("tasks", title,
+    return section("tasks", "Predicted and real task times",
                    shown.length ? tasksChart(scene, shown).canvas : note("None to show here."),
                    summary);
 }

@@ -1,8 +1,9 @@
 // The timeline, and the ways to zoom and pan it.
 
-const DEEPEST_ZOOM = 1e7, CLICK_PIXELS = 4, NARROWEST_PARTED_TASK = 4;
+const NARROWEST_PARTED_TASK = 4, MARK_REACH = 2, PAN_SHARE = 0.2;
 
 /**
+ * Tasks are parted by a gap, unless they are so narrow that it would hide them.
  * @param {Pen} pen @param {Band} band @param {Mark[]} marks
  * @param {(seconds: number) => number} xOf
  */
@@ -10,143 +11,160 @@ function drawMarks(pen, band, marks, xOf) {
     for (const mark of marks) {
         const left = Math.round(xOf(mark.from)), width = Math.round(xOf(mark.until)) - left;
         const height = mark.height * band.height;
+        const gap = Number(mark.thread !== null && width > NARROWEST_PARTED_TASK);
         pen.fillStyle = mark.colour;
         pen.globalAlpha = mark.opacity;
-        pen.fillRect(left, band.top + mark.top * band.height, Math.max(1, width),
+        pen.fillRect(left, band.top + mark.top * band.height, Math.max(1, width - gap),
                      height - Number(mark.height < 1 && height > 4));
     }
     pen.globalAlpha = 1;
 }
 
 /**
- * Parts a lane's tasks with a line, unless they are so narrow that it would hide them.
- * @param {Pen} pen @param {Band} band @param {Mark[]} marks
+ * @param {Pen} pen @param {Band} band @param {Period[]} periods
  * @param {(seconds: number) => number} xOf
  */
-function drawTaskEnds(pen, band, marks, xOf) {
-    /** @type {Map<number, number>} */
-    const beginnings = new Map(); // of the task that each lane is in
-    pen.fillStyle = COLOURS.blank;
-    for (const { from, until, top, height, endsTask } of marks) {
-        const left = beginnings.get(top) || xOf(from), right = Math.round(xOf(until));
-        if (endsTask && right - left > NARROWEST_PARTED_TASK)
-            pen.fillRect(right - 1, band.top + top * band.height, 1, height * band.height);
-        if (endsTask)
-            beginnings.delete(top);
-        else
-            beginnings.set(top, left);
-    }
+function drawBlame(pen, band, periods, xOf) {
+    const thickness = clamp(Math.round(band.height * 0.4), 1, 6);
+    // On a thin row the bar is all there is, so the work must show through it.
+    pen.fillStyle = band.height > thickness ? BLAME_COLOUR : `${BLAME_COLOUR}a0`;
+    for (const { from, until } of periods)
+        pen.fillRect(xOf(from), band.top + band.height - thickness, xOf(until) - xOf(from),
+                     thickness);
+}
+
+/**
+ * The kept task of this run that the view marks, if any.
+ * @param {Scene} scene
+ */
+function markedTask({ browse: { view: { task } }, index }) {
+    return task?.run === index ? task.index : null;
+}
+
+/**
+ * Frames its lane, or all of a row that is drawn in bins.
+ * @param {Pen} pen @param {Scene} scene @param {Band} band @param {Mark[]} marks
+ * @param {(seconds: number) => number} xOf
+ */
+function drawMarkedTask(pen, scene, band, marks, xOf) {
+    const i = markedTask(scene), { kept } = scene.run.tasks;
+    if (i === null || scene.run.ranks.row[kept.rank[i]] !== band.row.index)
+        return;
+    const { from, until } = keptTaskPeriod(scene, i);
+    const lane = marks.find(mark => mark.thread === kept.thread[i]) || { top: 0, height: 1 };
+    pen.strokeStyle = COLOURS.ink;
+    pen.lineWidth = 2;
+    pen.strokeRect(xOf(from), band.top + lane.top * band.height + 1, xOf(until) - xOf(from),
+                   lane.height * band.height - 2);
 }
 
 /** @param {Scene} scene @param {Band[]} bands @param {number} height */
 function timelineChart(scene, bands, height) {
-    const { period, run } = scene, marks = marksByRow(run, bands), blame = blameByRow(scene);
+    const { run } = scene, marks = marksByRow(run, bands), blame = blameByRow(scene);
 
-    /** @param {Pen} pen @param {number} width */
-    function draw(pen, width) {
-        const scale = width / (period.until - period.from), step = roundStep(90 / scale);
-        const xOf = (/** @type {number} */ seconds) => (seconds - period.from) * scale;
-        const boundedX = (/** @type {number} */ seconds) => clamp(xOf(seconds), -2, width + 2);
-        drawRowNames(pen, scene, bands);
-        drawAxis(pen, width, height, multiplesWithin(period.from, period.until, step).map(
+    /** @param {Row} row */
+    function visibleMarks(row) {
+        const { from, until } = periodOf(scene);
+        return (marks.get(row) || []).filter(mark => mark.until >= from && mark.from <= until);
+    }
+
+    /** @param {number} width @param {number} overhang beyond the plot, at most */
+    function scaleTo(width, overhang) {
+        const { from, until } = periodOf(scene);
+        return (/** @type {number} */ seconds) =>
+            clamp((seconds - from) / (until - from) * width, -overhang, width + overhang);
+    }
+
+    /** @param {Pen} pen @param {number} width @param {number} left */
+    function draw(pen, width, left) {
+        const { from, until } = periodOf(scene), xOf = scaleTo(width, 2);
+        const step = roundStep((until - from) * Math.min(90 / width, 0.25));
+        drawRowNames(pen, scene, bands, left);
+        drawAxis(pen, width, height, multiplesWithin(from, until, step).map(
             moment => [xOf(moment), formatMoment(moment, step)]), "time since the job began");
         pen.rect(0, 0, width, height + 1);
         pen.clip();
         for (const band of paintable(bands)) {
+            const shown = visibleMarks(band.row);
             pen.fillStyle = COLOURS.blank;
-            pen.fillRect(0, band.top, width, band.height);
-            drawMarks(pen, band, marks.get(band.row) || [], boundedX);
-            drawTaskEnds(pen, band, marks.get(band.row) || [], boundedX);
-            const thickness = clamp(Math.round(band.height * 0.4), 1, 6);
-            // On a thin row the bar is all there is, so the work must show through it.
-            pen.fillStyle = band.height > thickness ? BLAME_COLOUR : `${BLAME_COLOUR}a0`;
-            for (const { from, until } of blame[band.row.index]) {
-                const left = boundedX(from || 0), right = boundedX(until || run.overview.seconds);
-                pen.fillRect(left, band.top + band.height - thickness, right - left, thickness);
-            }
+            pen.fillRect(0, band.top, xOf(run.overview.seconds), band.height);
+            drawMarks(pen, band, shown, xOf);
+            drawBlame(pen, band, blame[band.row.index].map(one => findingPeriod(run, one)), xOf);
+            drawMarkedTask(pen, scene, band, shown, xOf);
         }
     }
 
-    /** @param {number} x @param {number} y @param {number} width */
-    function explain(x, y, width) {
-        const band = bandAt(bands, y), pixel = (period.until - period.from) / width;
-        if (!band)
-            return [];
-        const moment = period.from + x * pixel, depth = (y - band.top) / band.height;
-        const mark = (marks.get(band.row) || []).filter(one =>
-            one.from <= moment + pixel && moment <= one.until + pixel &&
-            one.top <= depth && depth <= one.top + one.height).pop();
-        return [rowName(scene, band.row), ...(mark ? mark.explain() : ["no work recorded"])];
-    }
-
-    const label = "Timeline. Plus and minus zoom, the arrows pan, and 0 shows all.";
-    return chart({ label, left: ROW_NAMES_WIDTH, height, draw, explain });
+    const strips = rowStrips(scene, bands, (band, width) => {
+        const xOf = scaleTo(width, 0);
+        return visibleMarks(band.row).map(({ from, until, top, height, explain }) => ({
+            x: xOf(from), width: xOf(until) - xOf(from), explain,
+            y: band.top + top * band.height, height: height * band.height,
+        }));
+    });
+    const label = "Timeline. Plus and minus zoom, Shift and the arrows pan, and 0 shows all";
+    return chart({ label, left: rowNamesWidth, height, draw, strips, reach: MARK_REACH });
 }
 
-/** @param {Scene} scene @param {() => void} changed */
-function periodControl({ period, run }, changed) {
-    const whole = run.overview.seconds || 1, length = () => period.until - period.from;
+/** @param {Scene} scene */
+function periodControl(scene) {
+    const { browse, length } = scene;
     return {
         /** @param {number} factor @param {number} pivot a share of the width, which stays put */
         zoom(factor, pivot = 0.5) {
-            const wanted = clamp(length() / factor, whole / DEEPEST_ZOOM, whole);
-            period.from = clamp(period.from + pivot * (length() - wanted), 0, whole - wanted);
-            period.until = period.from + wanted;
-            changed();
+            const { from, until } = periodOf(scene);
+            const wanted = clamp((until - from) / factor, length / DEEPEST_ZOOM, length);
+            browse.zoom(periodWithin(from + pivot * (until - from - wanted), wanted, length));
         },
         /** @param {number} share of the width */
         pan(share) {
-            const shift = clamp(share * length(), -period.from, whole - period.until);
-            period.from += shift;
-            period.until += shift;
-            changed();
+            const { from, until } = periodOf(scene);
+            browse.zoom(periodWithin(from + share * (until - from), until - from, length));
         },
     };
 }
 
-/**
- * @param {ReturnType<typeof chart>} drawn @param {ReturnType<typeof periodControl>} control
- * @param {(y: number) => void} clicked
- */
-function listenToTimeline({ canvas, locate, width }, { zoom, pan }, clicked) {
-    /** @type {Record<string, () => void>} */
-    const keys = { "+": () => zoom(2), "=": () => zoom(2), "-": () => zoom(0.5), 0: () => zoom(0),
-                   ArrowLeft: () => pan(-0.2), ArrowRight: () => pan(0.2) };
-    let pressedAt = 0, lastAt = 0;
-    canvas.tabIndex = 0;
+/** @param {ReturnType<typeof chart>} drawn @param {ReturnType<typeof periodControl>} control */
+function listenToTimeline({ canvas, plotBox }, { zoom, pan }) {
+    const zoomKeys = new Map([["+", 2], ["=", 2], ["-", 0.5], ["0", 0]]);
+    const panKeys = new Map([["ArrowLeft", -PAN_SHARE], ["ArrowRight", PAN_SHARE]]);
+    let lastAt = 0, isDragging = false;
     canvas.addEventListener("keydown", event => {
-        if (event.key in keys && !event.ctrlKey && !event.metaKey && !event.altKey) {
-            event.preventDefault();
-            keys[event.key]();
-        }
+        const factor = zoomKeys.get(event.key), share = event.shiftKey && panKeys.get(event.key);
+        if (event.ctrlKey || event.metaKey || event.altKey || (factor === undefined && !share))
+            return;
+        event.preventDefault();
+        if (share)
+            pan(share);
+        else
+            zoom(Number(factor));
     });
     canvas.addEventListener("wheel", event => {
         if (event.ctrlKey || event.metaKey) {
+            const { x, width } = plotBox();
             event.preventDefault();
-            zoom(2 ** clamp(-event.deltaY / 100, -1, 1), clamp(locate(event).x / width(), 0, 1));
+            zoom(2 ** clamp(-event.deltaY / 100, -1, 1), clamp((event.clientX - x) / width, 0, 1));
         }
     }, { passive: false });
     canvas.addEventListener("pointerdown", event => {
-        pressedAt = lastAt = event.clientX;
+        [lastAt, isDragging] = [event.clientX, false];
         canvas.setPointerCapture(event.pointerId);
     });
     canvas.addEventListener("pointermove", event => {
-        if (canvas.hasPointerCapture(event.pointerId))
-            pan((lastAt - event.clientX) / width());
-        lastAt = event.clientX;
-    });
-    canvas.addEventListener("click", event => {
-        if (Math.abs(event.clientX - pressedAt) < CLICK_PIXELS)
-            clicked(locate(event).y);
+        isDragging = canvas.hasPointerCapture(event.pointerId) &&
+            (isDragging || Math.abs(event.clientX - lastAt) >= CLICK_PIXELS);
+        if (isDragging) {
+            pan((lastAt - event.clientX) / plotBox().width);
+            lastAt = event.clientX;
+        }
     });
 }
 
 /** @param {Run} run */
-function timelineLegend({ overview, byPhase, timeline }) {
+function timelineLegend(run) {
+    const { overview, timeline } = run;
     /** @type {[string, string][]} */
-    const entries = overview.phases.filter((_, phase) => byPhase[phase].spans > 0)
-        .map(name => [phaseColour(name), name]);
-    if (timeline.spans.ending.some(ending => ENDINGS[ending]))
+    const entries = usedPhases(run).map(phase => [phaseColour(phase), overview.phases[phase]]);
+    if (timeline.spans.ending.some(isWasted))
         entries.push([WASTED_COLOUR, "cancelled or failed"]);
     if (timeline.spans.isBackup.includes(1))
         entries.push([`${COLOURS.plain}99`, "backup copy"]);
@@ -158,26 +176,27 @@ function timelineLegend({ overview, byPhase, timeline }) {
 
 /** @param {Scene} scene */
 function timelineSection(scene) {
-    const { period, run, place } = scene;
+    const { run, place } = scene, marked = markedTask(scene);
     const lanes = (maxOver(place, run.ranks.threads) || 1) + 1;
     const { bands, height } = stackRows(scene, Math.max(32, 12 * lanes));
     const drawn = timelineChart(scene, bands, height), shown = element("output");
-    const control = periodControl(scene, () => {
-        const step = (period.until - period.from) / 100;
-        shown.value = `${formatMoment(period.from, step)} to ${formatMoment(period.until, step)}`;
-        drawn.redraw();
-    });
-    control.pan(0);
-    listenToTimeline(drawn, control, y => {
-        const band = bandAt(bands, y);
-        if (band)
-            scene.visit(commonPlace(scene, band.row.ranks));
-    });
-    const tools = element("div", { class: "tools" }, timelineLegend(run), shown,
-                          button("Zoom in", () => control.zoom(2)),
-                          button("Zoom out", () => control.zoom(0.5)),
-                          button("Show all", () => control.zoom(0)));
-    return section("timeline", "Timeline", tools, drawn.canvas,
+    const control = periodControl(scene);
+
+    function tellPeriod() {
+        const { from, until } = periodOf(scene), step = (until - from) / 100;
+        shown.value = `${formatMoment(from, step)} to ${formatMoment(until, step)}`;
+    }
+
+    tellPeriod();
+    scene.browse.zoomListeners.push(tellPeriod, drawn.redraw);
+    listenToTimeline(drawn, control);
+    const tools = element("div", { class: "tools" }, timelineLegend(run), shown, element(
+        "span", { class: "buttons" }, button("Zoom in", () => control.zoom(2)),
+        button("Zoom out", () => control.zoom(0.5)), button("Show all", () => control.zoom(0))));
+    const caption = marked === null ? ""
+        : element("p", { class: "marked" }, explainKeptTask(scene, marked).slice(1).join(" · "));
+    return section("timeline", "Timeline", tools, drawn.canvas, caption,
                    note("Ctrl and the wheel zoom, dragging pans, and a click opens a row. Keys: " +
-                        `+, −, 0 and the arrows.${poolingNote(bands)}`));
+                        "+, − and 0 zoom, the arrows give details, and with Shift they pan." +
+                        poolingNote(bands)));
 }
