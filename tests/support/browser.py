@@ -1,4 +1,5 @@
 """A report's page in headless Chromium, opened from its file and used as a reader would."""
+import contextlib
 import json
 import shutil
 import unittest
@@ -40,10 +41,62 @@ class Browser:
         self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")),
                                        options=options)
 
-    def open(self, path):
-        self.driver.get(Path(path).resolve().as_uri())
+    def open(self, path, fragment=""):
+        """Loads the page anew, even if only the fragment differs."""
+        if fragment:
+            self.driver.get("about:blank")
+        self.driver.get(Path(path).resolve().as_uri() + fragment)
+        self.await_page()
+
+    def reload(self):
+        self.driver.refresh()
+        self.await_page()
+
+    def await_page(self):
         self.wait_until(lambda: self.all("main > *"))
         self.settle()
+
+    def fragment(self):
+        return self.driver.execute_script("return location.hash")
+
+    @contextlib.contextmanager
+    def phone(self):
+        """A touch screen that is 390 px wide."""
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                    dict(width=390, height=844, deviceScaleFactor=1, mobile=True))
+        self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", dict(enabled=True))
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", dict(enabled=False))
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+    def box(self, selector):
+        """In the window."""
+        return self.driver.execute_script("return arguments[0].getBoundingClientRect().toJSON()",
+                                          self.one(selector))
+
+    def middle(self, selector):
+        """Scrolls to something, and says where it then is."""
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})",
+                                   self.one(selector))
+        self.settle()
+        box = self.box(selector)
+        return dict(x=box["x"] + box["width"] / 2, y=box["y"] + box["height"] / 2)
+
+    def tap(self, point):
+        for kind, points in ("touchStart", [point]), ("touchEnd", []):
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent",
+                                        dict(type=kind, touchPoints=points))
+
+    def overflows(self, selector):
+        """Whether any of its content must be scrolled to sideways."""
+        return self.driver.execute_script(
+            "return arguments[0].scrollWidth > arguments[0].clientWidth", self.one(selector))
+
+    def details(self):
+        """The lines of the tooltip, if it is shown."""
+        return self.texts("#tooltip:not([hidden]) > *")
 
     def wait_until(self, condition):
         WebDriverWait(self.driver, PATIENCE_SECONDS, 0.05).until(lambda _: condition())
