@@ -9,6 +9,7 @@ EXTRA_DIST += \
 	bench/measure.py \
 	bench/memory.py \
 	bench/peers.py \
+	bench/profile \
 	bench/rank_zero.py \
 	bench/ranks.py \
 	bench/report_scale.py \

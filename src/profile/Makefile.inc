@@ -41,3 +41,10 @@ covey_profile_so_CFLAGS = $(AM_CFLAGS) -fPIC -ffunction-sections
 covey_profile_so_LDADD = $(PAPI_LIBS) $(DL_LIBS) -lm
 covey_profile_so_LINK = $(CC) $(covey_profile_so_CFLAGS) $(CFLAGS) $(LDFLAGS) -shared \
 	-Wl,--gc-sections -o $@
+
+unit_tests += tests/unit/test_period tests/unit/test_program_findings
+system_tests += tests/system/profile.sh tests/system/profile_findings.sh
+EXTRA_PROGRAMS += tests/support/spmd
+tests_support_spmd_LDADD = $(MPI_LIBS)
+test_helpers += tests/support/spmd$(EXEEXT)
+EXTRA_DIST += tests/support/network-cluster tests/support/programs.sh tests/support/spmd.F90

@@ -30,17 +30,21 @@ prepare() {
     fi
 }
 
+# run_on_slurm SHARES COMMAND...
+run_on_slurm() {
+    limited srun --quiet --mpi="${COVEY_SLURM_MPI:-pmi2}" \
+        --nodes=4 --ntasks-per-node=2 --distribution=block \
+        "$COVEY_SOURCE/bench/capped.py" --after 0.5 "$@" >job.log 2>&1 ||
+        fail "The job failed: $(cat job.log)"
+}
+
 # run_capped train|matmul SHARES: leaves the trace in job.trace.h5.
 run_capped() {
     local arguments=(A.h5:/A B.h5:/B -o C.h5:/C)
     [[ $1 == matmul ]] || arguments=(train.csv --target y -o model.h5 --no-history
         --member 'gbt:trees=300,patience=0,count=2' --member forest:trees=60
         --member extra:trees=60 --member 'mlp:hidden=64,epochs=30,patience=0' --member linear)
-    limited srun --quiet --mpi="${COVEY_SLURM_MPI:-pmi2}" \
-        --nodes=4 --ntasks-per-node=2 --distribution=block \
-        "$COVEY_SOURCE/bench/capped.py" --after 0.5 "$2" \
-        "$COVEY" "$1" "${arguments[@]}" --threads 1 --trace job.trace.h5 >job.log 2>&1 ||
-        fail "The job failed: $(cat job.log)"
+    run_on_slurm "$2" "$COVEY" "$1" "${arguments[@]}" --threads 1 --trace job.trace.h5
 }
 
 # Prints a line for each finding of job.trace.h5 that blames a place.

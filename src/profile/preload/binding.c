@@ -30,7 +30,8 @@ static bool find_all(const void *caller)
     const struct {
         mpi_function **function;
         const char *name;
-    } wanted[] = {{&mpi.comm_rank, "PMPI_Comm_rank"},
+    } wanted[] = {{&mpi.query_thread, "PMPI_Query_thread"},
+                  {&mpi.comm_rank, "PMPI_Comm_rank"},
                   {&mpi.comm_size, "PMPI_Comm_size"},
                   {&mpi.comm_test_inter, "PMPI_Comm_test_inter"},
                   {&mpi.comm_group, "PMPI_Comm_group"},
@@ -77,6 +78,7 @@ static bool recognise(const void *caller)
 bool binding_begin(const void *caller)
 {
     return recognise(caller) && find_all(caller) &&
+           INVOKE(mpi.query_thread, (word)&mpi.thread_level) == 0 &&
            INVOKE(mpi.comm_group, mpi.world, (word)&mpi.world_group) == 0;
 }
 

@@ -37,10 +37,10 @@ static inline void *pointer_argument(const word *arguments, size_t position)
 
 typedef struct {
     word world, world_group, in_place, no_status;
-    int any_source;
+    int any_source, thread_level;
     size_t handle_size;
-    mpi_function *comm_rank, *comm_size, *comm_test_inter, *comm_group, *group_translate_ranks,
-        *group_free, *type_size, *request_get_status, *irecv, *isend, *wait;
+    mpi_function *query_thread, *comm_rank, *comm_size, *comm_test_inter, *comm_group,
+        *group_translate_ranks, *group_free, *type_size, *request_get_status, *irecv, *isend, *wait;
 } mpi_binding;
 
 extern mpi_binding mpi;

@@ -7,11 +7,12 @@
  * of the messages, and not with the ranks. */
 enum { ALL_UP_TO = 64, FULL_RANKS = 1024, MOST_PEERS = 32, MOST_PENDING = 16 };
 
-enum { RECEIVING = -1, UNDRAWN = -1 };
+enum { RECEIVING = -1, UNDRAWN = -1, ANY_THREAD_AT_ONCE = 3 };
 
 typedef struct {
     word request;
     sighting seen;
+    int64_t watched; /* the time for which it was awaited during sends */
 } pending_message;
 
 static struct {
@@ -88,18 +89,57 @@ static sighting draw(const call_kind *kind, const word *arguments, size_t positi
                       .stands_for = (double)sampler.thinning * fmax(1, (double)number / ALL_UP_TO)};
 }
 
+/* Unlike a test, this leaves the request for the program's own call to end. */
+static bool is_complete(word request)
+{
+    int flag = 0;
+    return INVOKE(mpi.request_get_status, request, (word)&flag, mpi.no_status) != 0 || flag;
+}
+
+static bool awaits_a_message(void)
+{
+    for (size_t i = 0; i < sampler.pending_count; i++)
+        if (sampler.pending[i].seen.bytes == RECEIVING)
+            return true;
+    return false;
+}
+
+/* A message whose receive was started may arrive during a send, as in most exchanges of halos. We
+ * may look at its request only if no other thread can have ended that. */
+static int send_and_watch(const word *a, int64_t now)
+{
+    word send = 0;
+    int outcome = INVOKE(mpi.isend, a[0], a[1], a[2], a[3], a[4], a[5], (word)&send);
+    for (bool is_sent = outcome != 0; !is_sent;) {
+        is_sent = is_complete(send);
+        for (size_t i = 0; i < sampler.pending_count; i++) {
+            pending_message *one = &sampler.pending[i];
+            if (one->seen.bytes == RECEIVING && is_complete(one->request)) {
+                one->seen.from = now - one->watched;
+                publish(one->seen);
+                *one = sampler.pending[--sampler.pending_count];
+            }
+        }
+    }
+    for (size_t i = 0; i < sampler.pending_count; i++)
+        sampler.pending[i].watched += board_now(sampler.shared) - now;
+    return outcome != 0 ? outcome : INVOKE(mpi.wait, (word)&send, mpi.no_status);
+}
+
 static int transfer(const call_kind *kind, mpi_function *real, const word *arguments, int64_t now)
 {
     bool receives = kind->role == ROLE_RECEIVE || kind->role == ROLE_START_RECEIVE;
     sighting seen = draw(kind, arguments, kind->peer, receives, now);
-    int outcome = call_with(real, arguments);
+    bool watches = kind == &call_kinds[CALL_Send] && awaits_a_message() &&
+                   !sampler.has_lost_count && mpi.thread_level < ANY_THREAD_AT_ONCE;
+    int outcome = watches ? send_and_watch(arguments, now) : call_with(real, arguments);
     if (seen.number == UNDRAWN || outcome != 0)
         return outcome;
     if (kind->role == ROLE_SEND || kind->role == ROLE_RECEIVE)
         publish(seen);
     else if (sampler.pending_count < MOST_PENDING)
         sampler.pending[sampler.pending_count++] =
-            (pending_message){handle_at(pointer_argument(arguments, 7), 0), seen};
+            (pending_message){handle_at(pointer_argument(arguments, 7), 0), seen, 0};
     return outcome;
 }
 
@@ -137,14 +177,6 @@ static bool is_among(word request, const void *requests, int count)
     return false;
 }
 
-/* Unlike a test, this leaves the request for the program's own call to end. */
-static bool has_arrived(word request)
-{
-    int is_complete = 0;
-    return INVOKE(mpi.request_get_status, request, (word)&is_complete, mpi.no_status) != 0 ||
-           is_complete;
-}
-
 /* Most MPIs move a message only while both sides are in a call, so a side is ready when it begins
  * to wait. */
 static void await_drawn(const void *requests, int count, int64_t now)
@@ -157,7 +189,7 @@ static void await_drawn(const void *requests, int count, int64_t now)
             sampler.pending[kept++] = *one;
             continue;
         }
-        one->seen.from = now;
+        one->seen.from = now - one->watched;
         if (one->seen.bytes == RECEIVING)
             awaited[left++] = *one;
         else
@@ -166,7 +198,7 @@ static void await_drawn(const void *requests, int count, int64_t now)
     sampler.pending_count = kept;
     for (size_t i = 0; left > 0; i++) {
         pending_message *one = &awaited[i % left];
-        if (has_arrived(one->request)) {
+        if (is_complete(one->request)) {
             publish(one->seen);
             *one = awaited[--left];
         }

@@ -161,6 +161,9 @@ void report_culprit(study *self, const culprit *found)
     made->text = WORDS(self, "%s %s %s and cost %s; %s", who(self, found, made),
                        what(self, found, &typical), when(self, &typical),
                        words_for_cost(self, made->cost_seconds), advice(self, found, &typical));
+    if (found->other_end)
+        made->text = WORDS(self, "%s; the fault may also lie at the other end, with %s", made->text,
+                           found->other_end);
     if (frozen && found->rank_count == 1 && found->ranks[0] == 0 && !self->run->ranks[0].lost)
         describe_stall(self, made);
     for (size_t i = 0; i < found->rank_count; i++)

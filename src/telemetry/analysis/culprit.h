@@ -12,7 +12,8 @@ typedef struct {
     const char *name;      /* of the switch or node; it lives in the result */
     const uint32_t *ranks; /* at least one, with those of a node together */
     size_t rank_count;
-    bool has_exceptions; /* a few ranks there were healthy */
+    bool has_exceptions;   /* a few ranks there were healthy */
+    const char *other_end; /* of its slow links, if that may be at fault as well; else NULL */
 } culprit;
 
 void report_culprit(study *self, const culprit *found);

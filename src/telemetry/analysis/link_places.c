@@ -12,8 +12,6 @@ enum { MOST_PLACES = 64 };
 typedef struct {
     uint32_t end;
     size_t length;
-    bool is_slow[2]; /* on the way in, and on the way out */
-    size_t explained;
 } suspect;
 
 typedef struct {
@@ -47,86 +45,106 @@ static bool is_open_case(const link_account *link)
     return link->blamed.kind == BLAME_SLOW && !link->is_explained;
 }
 
-/* A place explains the slow links that leave it if they carry most of what does, and likewise those
- * that enter it. */
-static suspect examine(const link_search *all, uint32_t end, size_t length)
+/* A place explains its slow links if they carry most of what leaves it, or of what enters it. The
+ * other way may well be slow too, since its receipts queue behind the data. */
+static size_t count_explained(const link_search *all, const suspect *place)
 {
-    suspect place = {.end = end, .length = length};
     double slow_lead[2] = {0};
     size_t open_cases[2] = {0};
     for (const link_account *link = all->links; link < all->links + all->count; link++) {
         bool leaves;
-        if (!crosses(all->whole, &place, link, &leaves))
+        if (!crosses(all->whole, place, link, &leaves))
             continue;
         slow_lead[leaves] += link->blamed.kind == BLAME_SLOW ? link->bytes : -link->bytes;
         open_cases[leaves] += is_open_case(link);
     }
-    for (size_t way = 0; way < 2; way++) {
-        place.is_slow[way] = slow_lead[way] >= 0;
-        place.explained += place.is_slow[way] ? open_cases[way] : 0;
-    }
-    return place;
+    bool explains = (open_cases[0] && slow_lead[0] >= 0) || (open_cases[1] && slow_lead[1] >= 0);
+    return explains ? open_cases[0] + open_cases[1] : 0;
+}
+
+/* The switch or node `depth` levels from the top, or the node if that lies higher. */
+static suspect place_above(const study *self, uint32_t end, size_t depth)
+{
+    const char *path = path_of(self, end);
+    size_t length = strcspn(path, "/");
+    for (; depth > 0 && path[length]; depth--)
+        length += 1 + strcspn(path + length + 1, "/");
+    return (suspect){end, self->links->ends_are_ranks ? 0 : length};
+}
+
+static size_t depth_of(const study *self, const suspect *place)
+{
+    size_t depth = 0;
+    for (size_t i = 0; i < place->length; i++)
+        depth += path_of(self, place->end)[i] == '/';
+    return depth;
+}
+
+static const char *name_of(study *self, const suspect *place)
+{
+    const char *path = path_of(self, place->end);
+    size_t end = place->length ? place->length : strlen(path), start = end;
+    while (start > 0 && path[start - 1] != '/')
+        start--;
+    return WORDS(self, "%.*s", (int)(end - start), path + start);
 }
 
 /* Of equals, the lowest on the sender's side is taken. If none explains it, that is the sender. */
 static suspect best_suspect(const link_search *all, const link_account *link)
 {
     const study *self = all->whole;
-    size_t own = self->links->ends_are_ranks ? 0 : strlen(path_of(self, link->sender));
-    suspect best = {.end = link->sender, .length = own, .is_slow = {true, true}};
+    suspect best = place_above(self, link->sender, SIZE_MAX);
+    size_t most = 0;
     const uint32_t ends[] = {link->sender, link->receiver};
     for (size_t side = 0; side < 2; side++) {
-        const char *path = path_of(self, ends[side]);
-        for (size_t length = own ? strlen(path) : 0;; length--) {
-            bool leaves, ends_level = !own || path[length] == '/' || path[length] == '\0';
-            suspect place = {.end = ends[side], .length = length};
-            if (ends_level && crosses(self, &place, link, &leaves)) {
-                place = examine(all, ends[side], length);
-                best = place.is_slow[leaves] && place.explained > best.explained ? place : best;
-            }
-            if (length <= 1)
-                break;
+        suspect lowest = place_above(self, ends[side], SIZE_MAX);
+        for (size_t depth = depth_of(self, &lowest) + 1; depth-- > 0;) {
+            bool leaves;
+            suspect place = place_above(self, ends[side], depth);
+            size_t explained =
+                crosses(self, &place, link, &leaves) ? count_explained(all, &place) : 0;
+            best = explained > most ? place : best;
+            most = size_max(most, explained);
         }
     }
     return best;
 }
 
-/* The blame of the link that lost most. `far_end` is NULL unless all lead to one. */
-static blame explain(const link_search *all, const suspect *place, const uint32_t **far_end)
+/* Closes the cases of `place`. True if they all lead to `opposite`, which is then as much a
+ * suspect.
+ */
+static bool explain(const link_search *all, const suspect *place, const suspect *opposite)
 {
-    blame worst = {0};
+    bool is_one_cut = true, leaves;
     for (link_account *link = all->links; link < all->links + all->count; link++) {
-        bool leaves;
-        if (!is_open_case(link) || !crosses(all->whole, place, link, &leaves) ||
-            !place->is_slow[leaves])
+        if (!is_open_case(link) || !crosses(all->whole, place, link, &leaves))
             continue;
-        const uint32_t *other = leaves ? &link->receiver : &link->sender;
-        bool is_first = worst.kind == BLAME_NONE;
-        *far_end = is_first || (*far_end && **far_end == *other) ? other : NULL;
         link->is_explained = true;
-        if (is_first || link->blamed.lost_seconds > worst.lost_seconds)
-            worst = link->blamed;
+        is_one_cut &= holds(all->whole, opposite, leaves ? link->receiver : link->sender);
     }
-    return worst;
+    return is_one_cut;
 }
 
-static void report_place(const link_search *all, const suspect *place)
+static void report_place(const link_search *all, const link_account *link)
 {
     study *self = all->whole;
-    const uint32_t *far_end = NULL;
-    blame worst = explain(all, place, &far_end);
-    const char *path = path_of(self, place->end);
-    size_t end = place->length ? place->length : strlen(path), name = end;
-    while (name > 0 && path[name - 1] != '/')
-        name--;
+    suspect place = best_suspect(all, link);
+    suspect opposite =
+        place_above(self, holds(self, &place, link->sender) ? link->receiver : link->sender,
+                    depth_of(self, &place));
+    bool is_ambiguous = explain(all, &place, &opposite);
+    blame worst = link->blamed;
     culprit found = {.kind = BLAME_SLOW,
-                     .level = place->length == 0 ? LEVEL_RANK
-                              : path[end]        ? LEVEL_SWITCH
-                                                 : LEVEL_NODE,
-                     .name = WORDS(self, "%.*s", (int)(end - name), path + name),
+                     .level = place.length == 0                        ? LEVEL_RANK
+                              : path_of(self, place.end)[place.length] ? LEVEL_SWITCH
+                                                                       : LEVEL_NODE,
+                     .name = name_of(self, &place),
                      .ranks = self->chosen};
+    if (is_ambiguous)
+        found.other_end =
+            place.length ? name_of(self, &opposite) : words_for_ranks(self, &opposite.end, 1);
     for (uint32_t rank = 0; rank < self->run->rank_count; rank++)
-        if (holds(self, place, rank))
+        if (holds(self, &place, rank))
             self->chosen[found.rank_count++] = rank;
     worst.round_seconds = worst.lost_seconds / (double)found.rank_count;
     for (size_t i = 0; i < found.rank_count; i++) {
@@ -134,13 +152,6 @@ static void report_place(const link_search *all, const suspect *place)
         self->result->ranks[found.ranks[i]].transfer_factor = worst.factor;
     }
     report_culprit(self, &found);
-    if (!far_end || self->findings.failed || self->result->memory.failed)
-        return;
-    finding *made =
-        BUFFER_ITEMS(&self->findings, finding) + BUFFER_COUNT(&self->findings, finding) - 1;
-    made->text = WORDS(self, "%s; the fault may also lie with the other end, %s", made->text,
-                       place->length ? place_node(&self->run->ranks[*far_end].place)
-                                     : words_for_ranks(self, far_end, 1));
 }
 
 /* A rank that is slow or frozen is late with its messages too, so its links say nothing. */
@@ -161,6 +172,16 @@ static void judge_links(const link_search *all, bool *is_blamed, effort *healthy
         self->result->ranks[rank].transfer_factor = effort_factor(healthy[end_of[rank]]);
 }
 
+static const link_account *worst_open_case(const link_search *all)
+{
+    const link_account *worst = NULL;
+    for (const link_account *link = all->links; link < all->links + all->count; link++)
+        if (is_open_case(link) &&
+            (!worst || link->blamed.lost_seconds > worst->blamed.lost_seconds))
+            worst = link;
+    return worst;
+}
+
 void find_slow_links(study *self)
 {
     if (!self->links)
@@ -172,11 +193,7 @@ void find_slow_links(study *self)
     if (self->memory.failed || all.count == 0)
         return;
     judge_links(&all, is_blamed, healthy);
-    for (size_t i = 0, places = 0; i < all.count && places < MOST_PLACES; i++) {
-        if (!is_open_case(&all.links[i]))
-            continue;
-        suspect place = best_suspect(&all, &all.links[i]);
-        report_place(&all, &place);
-        places++;
-    }
+    const link_account *worst;
+    for (size_t places = 0; places < MOST_PLACES && (worst = worst_open_case(&all)); places++)
+        report_place(&all, worst);
 }

@@ -10,7 +10,7 @@ enum { SMALL_PACKET = 1 << 12 };
 
 /* Seconds that a healthy message may seem to take: clocks differ, and a crowded rank must first get
  * its core. */
-static const double HEALTHY_DELAY = 0.001, QUEUED_DELAY = 0.01;
+static const double HEALTHY_DELAY = 0.001, QUEUED_DELAY = 0.003;
 
 /* Bytes a second, of gigabit Ethernet. Two ends have no other link to be compared with. */
 static const double SLOWEST_NETWORK = 1e8;

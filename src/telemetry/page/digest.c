@@ -18,6 +18,8 @@ static covey_status add_spans(void *user, const span *spans, size_t count, covey
 {
     digest *self = user;
     for (const span *timed = spans; timed < spans + count; timed++) {
+        if (timed->phase == PHASE_MESSAGE) /* a sample, which takes no time */
+            continue;
         timeline_add(&self->times, timed);
         task_times_add(&self->tasks, timed);
         totals_add(&self->sums, timed);
