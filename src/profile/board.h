@@ -88,6 +88,7 @@ typedef struct {
     /* These change before the totals do. So whoever reads the totals first may miss the latest
      * stretch, and never counts one twice. */
     tally position;         /* since when, above CALL_BITS, and in which call */
+    tally spinning;         /* likewise, of a loop of polls; 0 for none */
     tally peer, site;       /* whom that call waits for, and where it or the last one was made */
     tally cpu, runnable;    /* the thread's own accounts, as far as `usage` has them */
     tally missing_counters; /* a bit for each */

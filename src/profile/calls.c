@@ -3,6 +3,5 @@
 #define CALL_KIND(call, its_phase, ...) \
     [CALL_##call] = {.name = "MPI_" #call, .phase = PHASE_##its_phase, __VA_ARGS__},
 
-const call_kind call_kinds[CALL_COUNT] = {
-    [CALL_NONE] = {.phase = PHASE_COMPUTE},
-    CALL_KIND(Init, MPI_SETUP, ) CALL_KIND(Finalize, MPI_SETUP, ) TIMED_CALLS(CALL_KIND)};
+const call_kind call_kinds[CALL_COUNT] = {[CALL_NONE] = {.phase = PHASE_COMPUTE},
+                                          ALL_CALLS(CALL_KIND)};

@@ -16,7 +16,7 @@ typedef enum {
     ROLE_UNCOUNTED, /* messages may now come or go unseen */
     ROLE_AWAIT_ONE, /* it returns when its requests are complete, as does the next */
     ROLE_AWAIT_ALL,
-    ROLE_MAY_COMPLETE, /* it may end some requests, and not others */
+    ROLE_MAY_COMPLETE, /* it may end some requests, or be followed by calls that go unseen */
     ROLE_MEETING,      /* no rank leaves it before all have entered */
     ROLE_FREES_COMMUNICATOR
 } call_role;
@@ -29,7 +29,7 @@ typedef struct {
     job_phase phase;
     call_role role;
     count_kind counts;
-    bool polls; /* how often it is called depends on timing */
+    bool is_irregular; /* how often it is called depends on timing */
 
     /* Positions among its arguments, from 1, or 0 for none. The buffer comes before the count, and
      * a message's tag after the peer. A root counts as a peer. */
@@ -41,7 +41,7 @@ typedef struct {
 #define ROOTED(at, root) ITEMS(at), .peer = (root)
 #define TO_EACH .count = 2, .type = 3, .comm = 7, .counts = COUNT_FOR_EACH_RANK
 #define TO_LISTED .count = 2, .type = 4, .comm = 9, .counts = COUNT_LISTED_BY_RANK
-#define POLLS(its_role) .role = ROLE_##its_role, .polls = true
+#define IRREGULAR(its_role) .role = ROLE_##its_role, .is_irregular = true
 
 /* ROW(name without "MPI_", phase, other fields...) */
 #define TIMED_CALLS(ROW)                                                                       \
@@ -63,18 +63,12 @@ typedef struct {
     ROW(Sendrecv_replace, RECEIVE, ITEMS(2), .role = ROLE_REPLACE, .peer = 4, .comm = 8)       \
     ROW(Probe, WAIT, .peer = 1)                                                                \
     ROW(Mprobe, WAIT, .peer = 1)                                                               \
-    ROW(Iprobe, WAIT, POLLS(NONE))                                                             \
-    ROW(Improbe, WAIT, POLLS(NONE))                                                            \
     ROW(Wait, WAIT, .role = ROLE_AWAIT_ONE)                                                    \
     ROW(Waitall, WAIT, .role = ROLE_AWAIT_ALL)                                                 \
     ROW(Waitany, WAIT, .role = ROLE_MAY_COMPLETE)                                              \
-    ROW(Waitsome, WAIT, POLLS(MAY_COMPLETE))                                                   \
-    ROW(Test, WAIT, POLLS(MAY_COMPLETE))                                                       \
-    ROW(Testall, WAIT, POLLS(MAY_COMPLETE))                                                    \
-    ROW(Testany, WAIT, POLLS(MAY_COMPLETE))                                                    \
-    ROW(Testsome, WAIT, POLLS(MAY_COMPLETE))                                                   \
-    ROW(Request_free, WAIT, POLLS(MAY_COMPLETE))                                               \
-    ROW(Cancel, WAIT, POLLS(UNCOUNTED))                                                        \
+    ROW(Waitsome, WAIT, IRREGULAR(MAY_COMPLETE))                                               \
+    ROW(Request_free, WAIT, IRREGULAR(MAY_COMPLETE))                                           \
+    ROW(Cancel, WAIT, IRREGULAR(UNCOUNTED))                                                    \
     ROW(Barrier, BARRIER, .role = ROLE_MEETING, .comm = 1)                                     \
     ROW(Ibarrier, BARRIER, )                                                                   \
     ROW(Bcast, COLLECTIVE, ROOTED(2, 4))                                                       \
@@ -122,8 +116,8 @@ typedef struct {
     ROW(Raccumulate, ONE_SIDED, ITEMS(2), .peer = 4)                                           \
     ROW(Get_accumulate, ONE_SIDED, ITEMS(5), .peer = 7)                                        \
     ROW(Rget_accumulate, ONE_SIDED, ITEMS(5), .peer = 7)                                       \
-    ROW(Fetch_and_op, ONE_SIDED, POLLS(NONE))                                                  \
-    ROW(Compare_and_swap, ONE_SIDED, POLLS(NONE))                                              \
+    ROW(Fetch_and_op, ONE_SIDED, IRREGULAR(NONE))                                              \
+    ROW(Compare_and_swap, ONE_SIDED, IRREGULAR(NONE))                                          \
     ROW(Win_fence, ONE_SIDED, )                                                                \
     ROW(Win_start, ONE_SIDED, )                                                                \
     ROW(Win_complete, ONE_SIDED, )                                                             \
@@ -166,6 +160,15 @@ typedef struct {
     ROW(Win_free, MPI_SETUP, )                                                                 \
     ROW(Abort, MPI_SETUP, )
 
+/* A program may make many millions of these a second, while it waits. They come last. */
+#define POLLS(ROW)                              \
+    ROW(Iprobe, WAIT, IRREGULAR(MAY_COMPLETE))  \
+    ROW(Improbe, WAIT, IRREGULAR(MAY_COMPLETE)) \
+    ROW(Test, WAIT, IRREGULAR(MAY_COMPLETE))    \
+    ROW(Testall, WAIT, IRREGULAR(MAY_COMPLETE)) \
+    ROW(Testany, WAIT, IRREGULAR(MAY_COMPLETE)) \
+    ROW(Testsome, WAIT, IRREGULAR(MAY_COMPLETE))
+
 #define FILE_CALLS(ROW, verb)                       \
     ROW(File_##verb, FILE, ITEMS(3))                \
     ROW(File_##verb##_all, FILE, ITEMS(3))          \
@@ -183,7 +186,13 @@ typedef struct {
     ROW(File_i##verb##_at_all, FILE, ITEMS(4))
 
 #define CALL_NUMBER(name, ...) CALL_##name,
-typedef enum { CALL_NONE, CALL_Init, CALL_Finalize, TIMED_CALLS(CALL_NUMBER) CALL_COUNT } mpi_call;
+#define ALL_CALLS(ROW) ROW(Init, MPI_SETUP, ) ROW(Finalize, MPI_SETUP, ) TIMED_CALLS(ROW) POLLS(ROW)
+typedef enum { CALL_NONE, ALL_CALLS(CALL_NUMBER) CALL_COUNT } mpi_call;
+
+static inline bool call_is_poll(mpi_call call)
+{
+    return call > CALL_Abort;
+}
 
 extern const call_kind call_kinds[CALL_COUNT];
 

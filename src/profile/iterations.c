@@ -30,7 +30,7 @@ static void search(iteration_counter *self, const board *shared)
     call_period found = period_of(calls, (size_t)count);
     if (found.length && !self->loop.length) {
         self->found_at = self->before.seconds;
-        self->last_turn = self->now;
+        self->last_turn = self->before;
     }
     if (found.length)
         self->loop = found;
@@ -44,8 +44,8 @@ static void follow(iteration_counter *self)
     int64_t calls = self->now.calls - self->last_turn.calls;
     double lasted = self->last_turn.seconds - self->found_at;
     if (calls < STRAY_TURNS * (int64_t)self->loop.length * (turns + 1)) {
-        if (turns > 0)
-            self->last_turn = self->now;
+        if (turns_between(self, &self->before, &self->now) > 0)
+            self->last_turn = self->before;
         return;
     }
     if (self->now.seconds - self->last_turn.seconds < fmin(LASTING_LOOP, lasted / 2))

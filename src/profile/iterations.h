@@ -18,7 +18,7 @@ typedef struct {
     int64_t first_call;      /* that may belong to it */
     int64_t next_search;     /* in calls */
     call_census start;       /* from which it is counted */
-    call_census last_turn;   /* when it was last seen to go on */
+    call_census last_turn;   /* just before it was last seen to go on */
     call_census before, now; /* the last two */
 } iteration_counter;
 

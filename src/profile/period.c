@@ -2,9 +2,9 @@
 
 #include "src/base/sizes.h"
 
-enum { FEWEST_TURNS = 3, TURNS_EXAMINED = 16 };
+enum { FEWEST_TURNS = 3, TURNS_EXAMINED = 32 };
 
-/* Shares of the calls: that equal the one a period before, and whose kind a turn has. */
+/* Shares of the calls: that equal the one a period before, and whose kind most turns have. */
 static const double LEAST_AGREEMENT = 0.55, LEAST_COVERAGE = 0.6;
 
 typedef struct {
@@ -32,18 +32,20 @@ static const uint16_t *turn_at(const sequence *all, size_t length, size_t turn)
 }
 
 /* An inner loop repeats as well as the outer one does, but lacks the calls of its other parts. */
-static double coverage(const sequence *all, size_t length)
+static bool has_most_calls(const sequence *all, size_t length)
 {
     uint8_t seen_in[SIGNATURES] = {0};
-    size_t covered = 0, turns = turns_examined(all, length);
+    size_t whole = 0, turns = turns_examined(all, length);
     for (size_t turn = 0; turn < turns; turn++) {
         const uint16_t *calls = turn_at(all, length, turn);
+        size_t covered = 0;
         for (size_t i = 0; i < length; i++) {
             covered += seen_in[calls[i]] == turn + 1 ? 0 : all->totals[calls[i]];
             seen_in[calls[i]] = (uint8_t)(turn + 1);
         }
+        whole += (double)covered >= LEAST_COVERAGE * (double)all->count;
     }
-    return (double)covered / (double)(turns * all->count);
+    return 3 * whole >= 2 * turns;
 }
 
 /* A period less one turn of an inner loop agrees nearly as well as the whole. */
@@ -53,7 +55,7 @@ static size_t find_length(const sequence *all)
     double best_agreement = LEAST_AGREEMENT;
     for (size_t length = 1; length <= longest && (!best || 2 * length <= 3 * best); length++) {
         double found = agreement(all, length);
-        if (found > best_agreement && coverage(all, length) >= LEAST_COVERAGE) {
+        if (found > best_agreement && has_most_calls(all, length)) {
             best = length;
             best_agreement = found;
         }

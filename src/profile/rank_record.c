@@ -25,12 +25,21 @@ static json_t *describe_calls(const board *shared)
     return calls;
 }
 
+/* Between the polls of a loop, a rank is still waiting. */
+static int64_t position_of(const rank_record *self)
+{
+    int64_t position = tally_read(&self->slices.shared->position);
+    int64_t spinning = tally_read(&self->slices.shared->spinning);
+    double length = self->slices.now - 1e-9 * (double)(position >> CALL_BITS);
+    return spinning && length < LOG_INTERVAL ? spinning : position;
+}
+
 /* rank_logs.h has the keys. */
 static covey_status describe(rank_record *self, covey_error *error)
 {
     const board *shared = self->slices.shared;
     trace *about = &self->names.about;
-    int64_t position = tally_read(&shared->position), peer = tally_read(&shared->peer);
+    int64_t position = position_of(self), peer = tally_read(&shared->peer);
     self->described_at = about->seconds = self->slices.now;
     self->described_position = position;
     json_decref(about->summary);
@@ -120,7 +129,7 @@ static covey_status log_state(rank_record *self, covey_error *error)
 /* A rank that stays in one place may hang, and be killed with its monitor. */
 covey_status rank_record_update(rank_record *self, covey_error *error)
 {
-    int64_t position = tally_read(&self->slices.shared->position);
+    int64_t position = position_of(self);
     double now = self->slices.now, slice = slicer_length(&self->slices);
     bool has_settled = position != self->described_position &&
                        now - 1e-9 * (double)(position >> CALL_BITS) > fmax(LOG_INTERVAL, slice / 8);

@@ -109,7 +109,7 @@ static int64_t hand_out(int64_t *given, int64_t total, int64_t most)
  * slept of its own accord, waited for a disk, or was held back. */
 static double time_in_state(const slicer *self, const span *timed, thread_state state)
 {
-    const double *seen = self->states;
+    const double *seen = self->states[timed->phase == PHASE_COMPUTE];
     double seconds = timed->end - timed->start;
     double off = seen[THREAD_SLEEPS] + seen[THREAD_AWAITS_DISK] + seen[THREAD_IS_STOPPED];
     double absent = seconds - timed->cpu_seconds - fmax(timed->runnable_seconds, 0);
@@ -135,10 +135,10 @@ static span make_span(slicer *self, size_t index, const phase_amounts *total, in
     for (size_t i = 0; i < COUNTER_COUNT; i++)
         if (!(missing >> i & 1))
             timed.counts[i] = hand_out(&given->counts[i], total->counts[i], INT64_MAX);
-    if (timed.phase == PHASE_FILE)
+    timed.family = timed.phase == PHASE_COMPUTE ? self->site : 0;
+    if (timed.phase == PHASE_FILE) {
         timed.io_seconds = timed.end - timed.start;
-    if (timed.phase == PHASE_COMPUTE) {
-        timed.family = self->site;
+    } else {
         timed.io_seconds = time_in_state(self, &timed, THREAD_AWAITS_DISK);
         timed.wait_seconds = time_in_state(self, &timed, THREAD_SLEEPS);
     }
@@ -164,8 +164,10 @@ static void cut(slicer *self)
         timed.steps = covered.count;
         add_span(self, &timed);
     }
-    for (size_t state = 0; state < THREAD_STATES; state++)
-        self->states[state] *= MEMORY_OF_STATES;
+    for (size_t state = 0; state < THREAD_STATES; state++) {
+        self->states[0][state] *= MEMORY_OF_STATES;
+        self->states[1][state] *= MEMORY_OF_STATES;
+    }
     self->last_cut = self->now;
 }
 
@@ -180,11 +182,11 @@ bool slicer_glance(slicer *self)
     thread_state state = thread_watch_state(&self->thread);
     if (state == THREAD_HAS_ENDED)
         return false;
-    if (call_at(position) == CALL_NONE) {
-        self->states[state] +=
-            state == THREAD_RUNS || position == tally_read(&self->shared->position);
+    bool computes = call_at(position) == CALL_NONE;
+    if (state == THREAD_RUNS || position == tally_read(&self->shared->position))
+        self->states[computes][state]++;
+    if (computes)
         self->site = (uint32_t)tally_read(&self->shared->site);
-    }
     double last_glance = self->now;
     self->now = seconds_of(board_now(self->shared));
     watch_for_silence(self, state, last_glance > 0 ? last_glance : self->now);

@@ -24,8 +24,8 @@ typedef struct {
     int64_t sightings_taken;
     iteration_counter iterations;
 
-    double states[THREAD_STATES]; /* in which it was lately found outside MPI */
-    uint32_t site;                /* of the call before that */
+    double states[2][THREAD_STATES]; /* in which it was lately found: in MPI, and outside */
+    uint32_t site;                   /* of the last call before it was found outside */
 
     int64_t on_core;
     double moved_at, silent_until; /* the latter is 0 unless a silence is going on */

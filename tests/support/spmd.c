@@ -47,7 +47,7 @@ static void work(void)
         continue;
 }
 
-/* In one of the three usual ways. */
+/* In one of the usual ways. */
 static void swap(const char *way, const char *out, char *in, int bytes, int to, int from)
 {
     MPI_Request requests[2];
@@ -62,6 +62,8 @@ static void swap(const char *way, const char *out, char *in, int bytes, int to, 
     } else {
         MPI_Irecv(in, bytes, MPI_CHAR, from, 7, MPI_COMM_WORLD, requests);
         MPI_Isend(out, bytes, MPI_CHAR, to, 7, MPI_COMM_WORLD, requests + 1);
+        for (int is_done = strcmp(way, "poll"); !is_done;)
+            MPI_Test(requests + 1, &is_done, statuses + 1);
         MPI_Waitall(2, requests, statuses);
     }
     int received;
@@ -117,10 +119,12 @@ static void make_all_calls(void)
     free(all);
 }
 
-/* Rank 1 never comes to the barrier. */
+/* Rank 1 never comes to the barrier, nor sends what rank 2 polls for. */
 static void get_stuck(const char *how)
 {
-    int item;
+    int item = 0;
+    while (rank == 2 && !item)
+        MPI_Iprobe(1, 0, MPI_COMM_WORLD, &item, MPI_STATUS_IGNORE);
     if (rank != 1)
         MPI_Barrier(MPI_COMM_WORLD);
     else if (strcmp(how, "deadlock") == 0)

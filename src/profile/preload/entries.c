@@ -17,6 +17,10 @@ static _Thread_local enum {
     IN_CALL
 } thread_state __attribute__((tls_model("initial-exec")));
 
+/* Polls that may pass without being timed. */
+static _Thread_local int free_polls __attribute__((tls_model("initial-exec")));
+static int polls_granted;
+
 static board *shared;
 static bool program_uses_papi;
 
@@ -37,13 +41,15 @@ static int record(mpi_call call, mpi_function *real, const word *arguments, cons
     }
     thread_state = IN_CALL;
     bool has_partner = kind->peer && kind->phase != PHASE_COLLECTIVE; /* roots often take turns */
-    if (!kind->polls)
+    if (!kind->is_irregular)
         meter_sign(call, caller, has_partner ? int_argument(arguments, kind->peer) : NO_PEER);
     tally_set(&shared->peer, NO_PEER);
-    int outcome = sampler_call(kind, real, arguments, meter_switch(call));
+    int64_t now = meter_enter(call, polls_granted - free_polls);
+    free_polls = 0;
+    int outcome = sampler_call(kind, real, arguments, now);
     if (outcome == 0 && kind->count)
         tally_add(&shared->calls[call].bytes, binding_bytes(kind, arguments));
-    meter_switch(CALL_NONE);
+    free_polls = polls_granted = meter_leave();
     thread_state = COMPUTING;
     return outcome;
 }
@@ -64,7 +70,7 @@ static int start(mpi_call call, mpi_function *real, const word *arguments, const
     INVOKE(mpi.comm_rank, mpi.world, (word)&shared->rank);
     INVOKE(mpi.comm_size, mpi.world, (word)&shared->ranks);
     sampler_start(shared);
-    meter_switch(CALL_NONE);
+    meter_leave();
     attachment_announce(RANK_RUNNING);
     thread_state = COMPUTING;
     return outcome;
@@ -77,7 +83,8 @@ static int finish(mpi_call call, mpi_function *real, const word *arguments, cons
         return call_with(real, arguments);
     thread_state = IN_CALL;
     tally_set(&shared->peer, NO_PEER);
-    meter_switch(call);
+    meter_enter(call, polls_granted - free_polls);
+    free_polls = 0;
     INVOKE(mpi.group_free, (word)&mpi.world_group);
     int outcome = call_with(real, arguments);
     meter_stop();
@@ -103,13 +110,33 @@ static int enter(handler *handle, mpi_call call, const char *name, _Atomic(mpi_f
         const word arguments[MOST_ARGUMENTS] = {a, b, c, d, e, f, g, h, i, j, k, l, m};       \
         return enter(handle, call, #name, &next, arguments, __builtin_return_address(0));     \
     }
+
+/* Their arguments all come in registers, so an untimed one is a count and a jump. */
+typedef int poll_function(word, word, word, word, word, word);
+#define POLL_ENTRY(name, call)                                                            \
+    EXPORTED int name(word a, word b, word c, word d, word e, word f)                     \
+    {                                                                                     \
+        static _Atomic(mpi_function *) next;                                              \
+        poll_function *real = (poll_function *)(void (*)(void))next;                      \
+        if (__builtin_expect(free_polls > 0 && real, true)) {                             \
+            free_polls--;                                                                 \
+            tally_add(&shared->calls[call].calls, 1);                                     \
+            return real(a, b, c, d, e, f);                                                \
+        }                                                                                 \
+        const word arguments[MOST_ARGUMENTS] = {a, b, c, d, e, f};                        \
+        return enter(record, call, #name, &next, arguments, __builtin_return_address(0)); \
+    }
+
 #define ENTRIES(name, call, handle) ENTRY(MPI_##name, call, handle) ENTRY(PMPI_##name, call, handle)
 #define TIMED_ENTRIES(name, ...) ENTRIES(name, CALL_##name, record)
+#define POLL_ENTRIES(name, ...) \
+    POLL_ENTRY(MPI_##name, CALL_##name) POLL_ENTRY(PMPI_##name, CALL_##name)
 
 ENTRIES(Init, CALL_Init, start)
 ENTRIES(Init_thread, CALL_Init, start)
 ENTRIES(Finalize, CALL_Finalize, finish)
 TIMED_CALLS(TIMED_ENTRIES)
+POLLS(POLL_ENTRIES)
 
 /* A thread can run one set of PAPI's events, and the program's own comes first. */
 EXPORTED int PAPI_library_init(int version)

@@ -15,6 +15,10 @@ enum { PAUSE_PER_READING = 400, SHORTEST_PAUSE = 200000 };
 /* Nanoseconds off the core that are worth asking the kernel about. */
 enum { NOTABLE_ABSENCE = 50000 };
 
+/* Polls that come within POLL_GAP nanoseconds of each other are one wait. Timing each would cost
+ * more than they do, so after a streak of them only some are. */
+enum { POLL_GAP = 200, LONGEST_POLL = 2000, SPINNING_STREAK = 8, UNTIMED_POLLS = 255 };
+
 static struct {
     board *shared;
     mpi_call call;
@@ -23,6 +27,10 @@ static struct {
     int64_t cpu, runnable, counts[COUNTER_COUNT];
     counter_set counters;
     int schedstat_file;
+
+    mpi_call poll; /* the last call, if it was a poll */
+    int64_t poll_length;
+    int streak;
 } meter;
 
 static void read_counters(int64_t gained[COUNTER_COUNT])
@@ -105,14 +113,14 @@ void meter_start(board *shared, bool may_use_papi)
     tally_set(&shared->peer, NO_PEER);
 }
 
-int64_t meter_switch(mpi_call call)
+/* Ends the stretch that is going on, which is booked to `ended`, and begins one in `call`. */
+static void switch_to(mpi_call call, mpi_call ended, int64_t now)
 {
     board *shared = meter.shared;
-    int64_t now = board_now(shared), length = now - meter.since;
-    size_t phase = usage_of_call(meter.call);
+    int64_t length = now - meter.since;
+    size_t phase = usage_of_call(ended);
     tally_set(&shared->position, now << CALL_BITS | call);
-    tally_add(&shared->calls[meter.call].time, length);
-    tally_add(&shared->calls[meter.call].calls, 1);
+    tally_add(&shared->calls[ended].time, length);
     meter.unread[phase] += length;
     meter.since = now;
     meter.call = call;
@@ -120,7 +128,40 @@ int64_t meter_switch(mpi_call call)
         take_reading(phase, length);
         meter.next_reading = now + meter.pause;
     }
+}
+
+/* Whether the time since the last poll went into nothing but more of them, or was off the core. */
+static bool has_kept_polling(int64_t now, int untimed)
+{
+    int64_t allowed = POLL_GAP + untimed * (POLL_GAP + meter.poll_length);
+    return now - meter.since <= allowed ||
+           (untimed > 0 && now - meter.since > 4 * meter.pause &&
+            nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) - meter.cpu <= allowed + meter.pause);
+}
+
+int64_t meter_enter(mpi_call call, int untimed)
+{
+    board *shared = meter.shared;
+    int64_t now = board_now(shared);
+    bool kept_polling = meter.poll && has_kept_polling(now, untimed);
+    if (meter.poll && call_is_poll(call))
+        meter.streak += kept_polling ? meter.streak < 2 * SPINNING_STREAK : -(meter.streak > 0);
+    if (!call_is_poll(call) || meter.streak < SPINNING_STREAK)
+        tally_set(&shared->spinning, 0);
+    else if (tally_read(&shared->spinning) == 0)
+        tally_set(&shared->spinning, now << CALL_BITS | call);
+    switch_to(call, kept_polling ? meter.poll : CALL_NONE, now);
     return now;
+}
+
+int meter_leave(void)
+{
+    int64_t now = board_now(meter.shared), length = now - meter.since;
+    meter.poll = call_is_poll(meter.call) ? meter.call : CALL_NONE;
+    meter.poll_length = length < LONGEST_POLL ? length : LONGEST_POLL;
+    tally_add(&meter.shared->calls[meter.call].calls, 1);
+    switch_to(CALL_NONE, meter.call, now);
+    return meter.poll && meter.streak >= SPINNING_STREAK ? UNTIMED_POLLS : 0;
 }
 
 /* Code is loaded at whole pages, so an address within its page is the same on every rank. */
@@ -146,7 +187,7 @@ void meter_leave_papi(void)
 void meter_stop(void)
 {
     meter.next_reading = 0;
-    meter_switch(CALL_NONE);
+    meter_leave();
     counters_stop(&meter.counters);
     if (meter.schedstat_file >= 0)
         close(meter.schedstat_file);

@@ -7,8 +7,11 @@
 /* Time starts now, in MPI_Init. */
 void meter_start(board *shared, bool may_use_papi);
 
-/* Ends the stretch that is going on, and begins one in `call`. Returns the time. */
-int64_t meter_switch(mpi_call call);
+/* Returns the time. `untimed` polls were made since the last call that was timed. */
+int64_t meter_enter(mpi_call call, int untimed);
+
+/* Returns how many polls need not be timed now. */
+int meter_leave(void);
 
 /* Notes the call for the search for loops. `caller` is its return address. */
 void meter_sign(mpi_call call, const void *caller, int peer);

@@ -1,16 +1,30 @@
-/* In a program, a slow rank matters only if the others wait for it. */
+/* A program's ranks wait for each other, so a slow one matters by how long it makes the rest wait.
+ */
 #include "src/telemetry/analysis/study.h"
+#include "src/telemetry/analysis/thresholds.h"
 
-/* Times as long as the typical rank that it must compute. */
-static const double AWAITED_FACTOR = 1.25;
-
-static double typical_seconds(study *self, size_t window)
+/* The part of each window in which even the busiest rank would be in MPI, if all were healthy. */
+static void find_slack(const study *self, double slack[WINDOWS])
 {
-    size_t count = 0;
-    for (size_t rank = 0; rank < self->run->rank_count; rank++)
-        if (self->ranks[rank].blamed.kind == BLAME_NONE)
-            self->scratch[count++] = (weighted){self->computation[rank][window].seconds, 1};
-    return count ? quantile(self->scratch, count, 0.5) : 0;
+    for (size_t window = 0; window < WINDOWS; window++) {
+        double busiest = 0;
+        for (size_t rank = 0; rank < self->run->rank_count; rank++) {
+            effort made = self->computation[rank][window];
+            bool is_healthy = self->ranks[rank].blamed.kind == BLAME_NONE;
+            busiest = fmax(busiest, is_healthy ? made.seconds : made.expected);
+        }
+        slack[window] = self->window_seconds - busiest;
+    }
+}
+
+static double delay_by(const study *self, size_t rank, size_t window, const double slack[WINDOWS])
+{
+    const blame *blamed = &self->ranks[rank].blamed;
+    effort made = self->windows[CAUSE_COMPUTE][rank][window];
+    bool is_slow = (blamed->kind == BLAME_SLOW || blamed->kind == BLAME_MOVING) &&
+                   window_start(self, window + 1) > blamed->from &&
+                   window_start(self, window) < blamed->until;
+    return is_slow ? fmax(0, fmin(made.seconds - made.expected, slack[window])) : 0;
 }
 
 /* If all ranks stood still, the job was suspended, and rank 0 stands for it. */
@@ -26,21 +40,35 @@ static void acquit_suspended_job(study *self)
 
 void acquit_the_unawaited(study *self)
 {
-    double typical[WINDOWS];
-    for (size_t window = 0; window < WINDOWS; window++)
-        typical[window] = typical_seconds(self, window);
+    double slack[WINDOWS];
+    find_slack(self, slack);
     for (size_t rank = 0; rank < self->run->rank_count; rank++) {
         blame *blamed = &self->ranks[rank].blamed;
-        double own = 0, others = 0;
-        for (size_t window = 0; window < WINDOWS; window++) {
-            if (window_start(self, window + 1) > blamed->from &&
-                window_start(self, window) < blamed->until) {
-                own += self->computation[rank][window].seconds;
-                others += typical[window];
-            }
-        }
-        if (blamed->kind == BLAME_SLOW && !isnan(blamed->factor) && own < AWAITED_FACTOR * others)
+        double delay = 0;
+        for (size_t window = 0; window < WINDOWS; window++)
+            delay += delay_by(self, rank, window, slack);
+        if (blamed->kind == BLAME_SLOW && delay < LEAST_SLOW_SHARE * (blamed->until - blamed->from))
             *blamed = (blame){.kind = BLAME_NONE};
     }
     acquit_suspended_job(self);
+}
+
+/* A window is charged to its worst rank alone. */
+void charge_program(study *self)
+{
+    size_t ranks = self->run->rank_count, frozen = 0;
+    double slack[WINDOWS];
+    find_slack(self, slack);
+    for (size_t window = 0; window < WINDOWS; window++) {
+        size_t worst = 0;
+        for (size_t rank = 1; rank < ranks; rank++)
+            if (delay_by(self, rank, window, slack) > delay_by(self, worst, window, slack))
+                worst = rank;
+        self->ranks[worst].blamed.round_seconds += delay_by(self, worst, window, slack);
+    }
+    for (size_t rank = 0; rank < ranks; rank++)
+        frozen += self->ranks[rank].blamed.kind == BLAME_FROZEN;
+    for (rank_study *rank = self->ranks; rank < self->ranks + ranks; rank++)
+        if (rank->blamed.kind == BLAME_FROZEN)
+            rank->blamed.round_seconds = (rank->blamed.until - rank->blamed.from) / (double)frozen;
 }

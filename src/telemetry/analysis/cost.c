@@ -38,34 +38,6 @@ static void charge_detours(study *self)
     }
 }
 
-/* In each window a program's ranks wait for the one that computes longest, and for any that is
- * frozen. */
-static void charge_program(study *self)
-{
-    size_t ranks = self->run->rank_count, frozen = 0;
-    for (size_t window = 0; window < WINDOWS; window++) {
-        blame *worst = NULL;
-        double longest = 0, healthy = 0;
-        for (size_t rank = 0; rank < ranks; rank++) {
-            blame *blamed = &self->ranks[rank].blamed;
-            effort made = self->computation[rank][window];
-            healthy = fmax(healthy, blamed->kind == BLAME_NONE ? made.seconds : made.expected);
-            if ((blamed->kind == BLAME_SLOW || blamed->kind == BLAME_MOVING) &&
-                made.seconds > longest) {
-                worst = blamed;
-                longest = made.seconds;
-            }
-        }
-        if (worst)
-            worst->round_seconds += fmax(0, longest - healthy);
-    }
-    for (size_t rank = 0; rank < ranks; rank++)
-        frozen += self->ranks[rank].blamed.kind == BLAME_FROZEN;
-    for (rank_study *rank = self->ranks; rank < self->ranks + ranks; rank++)
-        if (rank->blamed.kind == BLAME_FROZEN)
-            rank->blamed.round_seconds = (rank->blamed.until - rank->blamed.from) / (double)frozen;
-}
-
 void cost_prepare(study *self)
 {
     if (self->is_program)

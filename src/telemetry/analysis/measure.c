@@ -118,7 +118,7 @@ static covey_status measure_batch(void *user, const span *spans, size_t count, c
 }
 
 /* By its instructions if they were counted, and else by its CPU time. */
-static effort measure_computation(study *self, const span *timed, bool crowded)
+static effort measure_pace(study *self, const span *timed, bool crowded)
 {
     pace_book *book = &self->paces[CAUSE_COMPUTE];
     rank_study *rank = &self->ranks[timed->rank];
@@ -138,13 +138,13 @@ static covey_status measure_program(void *user, const span *spans, size_t count,
         if (timed->iteration >= 0)
             heat_map_add(&self->phases[timed->phase], timed,
                          (effort){seconds, (float)timed->steps, 1});
+        record_effort(self, CAUSE_COMPUTE, timed,
+                      measure_pace(self, timed, self->ranks[timed->rank].crowded));
         if (timed->phase != PHASE_COMPUTE)
             continue;
-        record_effort(self, CAUSE_COMPUTE, timed,
-                      measure_computation(self, timed, self->ranks[timed->rank].crowded));
-        effort dealt = measure_computation(self, timed, false);
+        effort dealt = measure_pace(self, timed, false);
         spread(self, self->computation[timed->rank], timed,
-               (effort){seconds, seconds - dealt.seconds + dealt.expected, 1});
+               (effort){seconds, seconds - fmaxf(dealt.seconds - dealt.expected, 0), 1});
     }
     return COVEY_OK;
 }

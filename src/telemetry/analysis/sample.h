@@ -75,14 +75,16 @@ static inline sample transfer_sample(const study *self, const span *timed)
     return (sample){key, bytes, seconds, seconds};
 }
 
-/* A program's rank may sleep or wait for a file outside MPI, which is no fault of its node. */
+/* A program's rank may sleep or wait for a file, which is no fault of its node. Otherwise it wants
+ * its core all the time, since MPI spins: so a rank that is held back shows that in its calls too.
+ */
 static inline sample awake_sample(const span *timed)
 {
     double seconds = timed->end - timed->start;
     seconds -= part_of_span(timed, amount(timed->io_seconds) + amount(timed->wait_seconds));
-    bool computes = timed->phase == PHASE_COMPUTE && amount(seconds) > 0;
+    bool wants_core = timed->phase != PHASE_MPI_SETUP && amount(seconds) > 0;
     return (sample){.key = {.rank = timed->rank, .phase = PHASE_CPU_TIME},
-                    .work = computes ? amount(timed->cpu_seconds) : 0,
+                    .work = wants_core ? amount(timed->cpu_seconds) : 0,
                     .seconds = seconds,
                     .own_seconds = fmax(seconds - amount(timed->runnable_seconds), 0)};
 }
@@ -91,7 +93,7 @@ static inline sample awake_sample(const span *timed)
  * stretch of computation ends, which may be many spans later, so only their rate is used. */
 static inline sample instruction_sample(const study *self, const span *timed)
 {
-    if (!self->counts_instructions)
+    if (!self->counts_instructions || timed->phase != PHASE_COMPUTE)
         return (sample){0};
     sample taken = awake_sample(timed);
     double instructions = (double)timed->counts[self->instruction_slot];

@@ -172,6 +172,7 @@ void blame_slow_ranks(study *self);
 void acquit_busy_root(study *self);
 void acquit_the_unawaited(study *self);
 void blame_moving_straggler(study *self);
+void charge_program(study *self);
 void find_blamed_places(study *self);
 void find_slow_links(study *self);
 void find_hang(study *self);
