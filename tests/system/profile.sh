@@ -84,13 +84,13 @@ test_an_mpi_that_a_script_loads_for_one_module_is_found() {
     expect_json summary.json '.calls.MPI_Send.calls == 20'
 }
 
-# A step computes for 5 ms of CPU time, however long the rank then spins in MPI.
+# A step computes for 10 ms of CPU time, however long the rank then spins in MPI.
 test_time_bytes_and_iterations_are_those_of_the_program() {
     local way
     for way in send waitall poll sendrecv; do
-        STEPS=60 BYTES=100000 covey_on 2 "${profile[@]}" "$spmd" "$way"
+        STEPS=30 WORK=200 BYTES=200000 covey_on 3 "${profile[@]}" "$spmd" "$way"
         report
-        expect_json report.json '.runs[0] | .finished and .iterations == 60 and .job == "profile"'
+        expect_json report.json '.runs[0] | .finished and .iterations == 30 and .job == "profile"'
         expect_phases ".cpu > 0.28 and .cpu < 0.36 and .compute >= .cpu
             and .seconds <= $(jq .runs[0].seconds report.json) + 1e-6"
         [[ $way == sendrecv ]] || expect_phases '.sent == 12000000'
@@ -177,7 +177,7 @@ test_a_crash_leaves_a_report() {
     await has_ended
     report
     expect_json report.json '.runs[0] | (.finished | not) and .where[1].call == null'
-    expect_json summary.json '.calls.MPI_Send.calls >= 40'
+    expect_json summary.json '.calls.MPI_Isend.calls == 80'
 }
 
 test_a_program_that_cannot_be_attached_to_runs_with_one_message() {

@@ -117,15 +117,28 @@ static covey_status measure_batch(void *user, const span *spans, size_t count, c
     return COVEY_OK;
 }
 
+/* A program's ranks always want their cores, so a crowded one queues in proportion to its time. */
+static effort against_lower_factor(pace_book *book, sample taken, bookmark *latest, bool crowded)
+{
+    effort made = against_baseline(book, taken, latest, false);
+    if (made.spans > 0 && crowded) {
+        double own_expected = book_account(book, taken.key, latest)->own_pace * taken.work;
+        double own_share = fmax(taken.own_seconds / taken.seconds, 1e-3);
+        made.expected = fmaxf(made.expected, (float)fmin(own_expected / own_share, taken.seconds));
+    }
+    return made;
+}
+
 /* By its instructions if they were counted, and else by its CPU time. */
 static effort measure_pace(study *self, const span *timed, bool crowded)
 {
     pace_book *book = &self->paces[CAUSE_COMPUTE];
     rank_study *rank = &self->ranks[timed->rank];
     effort made =
-        against_baseline(book, instruction_sample(self, timed), &rank->work_mark, crowded);
-    return made.spans > 0 ? made
-                          : against_baseline(book, awake_sample(timed), &rank->cpu_mark, crowded);
+        against_lower_factor(book, instruction_sample(self, timed), &rank->work_mark, crowded);
+    return made.spans > 0
+               ? made
+               : against_lower_factor(book, awake_sample(timed), &rank->cpu_mark, crowded);
 }
 
 static covey_status measure_program(void *user, const span *spans, size_t count, covey_error *error)
