@@ -68,5 +68,8 @@ EXTRA_DIST += \
 	tests/formats/table-1-float64.h5 \
 	tests/formats/table-1-uint8.csv \
 	tests/formats/table-1-uint8.h5 \
+	tests/formats/trace-2-profile.h5 \
 	tests/formats/trace-2.h5 \
+	tests/formats/trace-log-1-profile.live/0 \
+	tests/formats/trace-log-1-profile.live/1 \
 	tests/formats/trace-log-1.live

@@ -90,6 +90,12 @@ test_traces_and_live_logs_open_whole() {
     done
 }
 
+test_the_logs_of_a_profile_keep_their_calls_and_messages() {
+    covey report "$kept/trace-log-1-profile.live" --chrome spans.json --json >report.json
+    expect_json report.json '.runs[0] | .ranks == 2 and .where[1].call == null'
+    expect_json spans.json 'any(.traceEvents[]; .name == "message" and .args.bytes == 1000)'
+}
+
 # The members' scores come from the journal's held-out predictions, so they would change if a release
 # dealt the rows to other folds.
 test_journals_resume_whole() {

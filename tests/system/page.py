@@ -368,6 +368,18 @@ class PageTest(BrowserTest):
         with self.page.phone():
             self.assertFalse(self.page.overflows("#members .table"))
 
+    def test_a_profile_shows_its_program_calls_and_iterations(self):
+        program = os.environ["COVEY_BUILD"] + "/tests/support/spmd"
+        run(os.environ["MPIEXEC"], "-n", "2", os.environ["COVEY"], "profile", "-o", "ring.trace.h5",
+            "--", "env", "STEPS=30", program)
+        self.show("ring.trace.h5")
+        self.assertEqual(self.page.texts("h1"), [f"covey profile of {program}"])
+        calls = {row["Call"]: row["Calls"] for row in self.page.table("#calls")}
+        self.assertEqual(calls["MPI_Send"], "120")
+        self.assertTrue(self.page.texts("#heat h3")[0].startswith("compute"))
+        self.assertNotIn("message", [row["Phase"] for row in self.page.table("#phases")])
+        self.assertEqual(self.page.all("#tasks, #members"), [])
+
     def test_real_jobs_of_each_kind_on_columns_named_with_markup(self):
         with open("train.csv", newline="") as source, open("marked.csv", "w", newline="") as target:
             header, *rows = csv.reader(source)

@@ -98,7 +98,7 @@ test_time_bytes_and_iterations_are_those_of_the_program() {
     done
     covey report job.trace.h5 -o page.html --chrome chrome.json --prometheus job.prom
     expect_json chrome.json 'any(.traceEvents[]; .name == "compute")'
-    [[ $(metric job.prom 'job_ranks') == 2 ]]
+    [[ $(metric job.prom 'job_ranks') == 3 ]]
 }
 
 # It also computes the forces of step 0.

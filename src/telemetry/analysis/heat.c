@@ -83,6 +83,8 @@ void heat_maps_close(study *self)
         size_t cells = phase->heat ? self->run->rank_count * phase->heat->columns : 0;
         for (size_t cell = 0; cell < cells; cell++) {
             float expected = phase->heat_expected[cell], *factor = &phase->heat->factors[cell];
+            if (self->is_program && expected > 0) /* a phase may be over before its iteration */
+                expected = fmaxf(expected, 1);
             *factor = expected > 0 ? *factor / expected : NAN;
         }
         if (self->is_program && cells > 0)

@@ -6,6 +6,8 @@
 #include "src/telemetry/analysis/rounds.h"
 #include "src/telemetry/analysis/thresholds.h"
 
+#include <float.h>
+
 /* Scraps between long spans, such as the end of each task, have wild paces that are not the noise
  * of the rest. The yardstick shrinks, in case all spans have become short. */
 static inline bool is_scrap(float expected, float *last_expected)
@@ -150,7 +152,7 @@ static covey_status measure_program(void *user, const span *spans, size_t count,
             return NO_MEMORY(error);
         if (timed->iteration >= 0)
             heat_map_add(&self->phases[timed->phase], timed,
-                         (effort){seconds, (float)timed->steps, 1});
+                         (effort){seconds, (float)timed->steps + FLT_MIN, 1});
         record_effort(self, CAUSE_COMPUTE, timed,
                       measure_pace(self, timed, self->ranks[timed->rank].crowded));
         if (timed->phase != PHASE_COMPUTE)

@@ -40,7 +40,7 @@ static json_t *describe_phases(void)
     return names;
 }
 
-/* Lists, such as that of the tasks, grow with the job, and the page needs only two of them. */
+/* Lists, such as that of the tasks, grow with the job, and the page needs only three of them. */
 static json_t *describe_summary(json_t *summary)
 {
     json_t *kept = json_object(), *value;
@@ -60,7 +60,7 @@ json_t *overview_describe(const studied_run *studied)
     const trace *run = studied->run;
     const analysis *found = studied->found;
     return json_pack(
-        "{ss ss ss ss ss so so sb sI sI ss so so so so sO? sO?}", "job", run->job, "path",
+        "{ss ss ss ss ss so so sb sI sI ss so so so so sO? sO? sO?}", "job", run->job, "path",
         run->path, "output", run->output, "slurmJob", run->slurm_job, "slurmStep", run->slurm_step,
         "started",
         run->started > 0 && run->started < 1e12 ? json_integer((json_int_t)run->started)
@@ -70,5 +70,6 @@ json_t *overview_describe(const studied_run *studied)
         found->verdict, "balanceSaving", json_finite(found->balance_saving), "findings",
         describe_findings(found), "phases", describe_phases(), "summary",
         describe_summary(run->summary), "members", json_object_get(run->summary, "members"),
-        "stages", json_object_get(run->summary, "stages"));
+        "stages", json_object_get(run->summary, "stages"), "calls",
+        json_object_get(run->summary, "calls"));
 }

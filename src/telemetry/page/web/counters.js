@@ -1,4 +1,4 @@
-// Where the time went by phase, and the counters by phase and by place.
+// Where the time went by phase and by MPI call, and the counters by phase and by place.
 
 const FULL_COVERAGE = 0.99;
 
@@ -26,6 +26,23 @@ function phasesSection(run) {
     ];
     return section("phases", "Phases of the whole job", table(usedPhases(run), columns),
                    note("Times are summed over ranks and threads."));
+}
+
+/** @param {Overview} overview */
+function callsSection({ calls }) {
+    if (!calls)
+        return "";
+    const names = Object.keys(calls).sort((a, b) => calls[b].seconds - calls[a].seconds);
+    /** @type {TableColumn<string>[]} */
+    const columns = [
+        { title: "Call", show: name => name },
+        numberColumn("Time", name => calls[name].seconds, seconds =>
+            meter(Number(seconds) / calls[names[0]].seconds, formatSeconds(seconds))),
+        numberColumn("Calls", name => calls[name].calls, formatInteger),
+        numberColumn("Moved", name => calls[name].bytes, formatBytes),
+    ];
+    return section("calls", "MPI calls of the whole job", table(names, columns),
+                   note("A message's bytes count where it was sent."));
 }
 
 /** @param {Run} run */

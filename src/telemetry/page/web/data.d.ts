@@ -51,6 +51,7 @@ interface Overview {
     summary: Record<string, string | number | boolean | null>;
     members: Member[] | null;
     stages: Stage[] | null;
+    calls: Record<string, { calls: number; seconds: number; bytes: number }> | null;
 }
 
 interface Timeline {

@@ -117,8 +117,9 @@ function placesSection(scene) {
     ];
     return section("places", "Switches, nodes and ranks", table(partsByConcern(scene), columns),
                    note("Compute and transfer are the slowest rank's time for a unit of work, " +
-                        "over the baseline. A finding's factor covers only its slow stretch. " +
-                        "Idle is the time before each piece of work. Times are summed over " +
-                        "threads, and memory is that of the largest rank.",
+                        "over the baseline. A finding's factor covers only its slow stretch. ",
+                        scene.run.overview.calls ? "Idle is the time in MPI, but for its files. "
+                            : "Idle is the time before each piece of work. ",
+                        "Times are summed over threads, and memory is that of the largest rank.",
                         sumOver(scene.place, ranks.passedOver) ? PASSED_OVER_NOTE : ""));
 }

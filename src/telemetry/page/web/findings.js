@@ -22,7 +22,8 @@ function heading(overview) {
         facts.push(new Date(overview.started * 1000).toUTCString());
     if (!overview.finished)
         facts.push("unfinished: still running, failed or killed");
-    return element("header", {}, element("h1", {}, `covey ${overview.job}`),
+    const title = `covey ${overview.job}${overview.calls ? ` of ${overview.output}` : ""}`;
+    return element("header", {}, element("h1", {}, title),
                    note(facts.join(" · ")));
 }
 

@@ -61,11 +61,13 @@ function heatSection(scene) {
         return "";
     const scale = legend(HEAT_STEPS.map(([, colour, label]) => [colour, label]));
     const maps = heatMaps.flatMap(map => [
-        element("h3", {}, overview.phases[map.phase], element("small", {},
-            ` perfect balance would save ${formatSeconds(map.balanceSaving)}`)),
+        element("h3", {}, overview.phases[map.phase], element("small", {}, map.balanceSaving
+            ? ` perfect balance would save ${formatSeconds(map.balanceSaving)}` : "")),
         heatChart(scene, map, bands, height),
     ]);
-    return section("heat", "Time for a unit of work, by rank and iteration", scale, ...maps,
-                   note("Times are multiples of the baseline, which the fastest quartile sets. " +
+    const unit = overview.calls ? "an iteration" : "a unit of work";
+    return section("heat", `Time for ${unit}, by rank and iteration`, scale, ...maps,
+                   note("Times are multiples of the baseline, which the fastest quartile sets",
+                        overview.calls ? ", or in MPI the median. " : ". ",
                         `White has no span to compare.${poolingNote(bands)}`));
 }

@@ -20,6 +20,7 @@ function placeSections(scenes) {
     return [breadcrumbs(scenes), ...lacking, ...layOut(scenes, [
         [timelineSection], [placesSection], [heatSection],
         [tasksSection, ({ run }) => phasesSection(run)],
+        [({ run }) => callsSection(run.overview)],
         [({ run }) => membersSection(run.overview)], [countersSection],
     ])];
 }
