@@ -70,6 +70,6 @@ EXTRA_DIST += \
 	tests/formats/table-1-uint8.h5 \
 	tests/formats/trace-2-profile.h5 \
 	tests/formats/trace-2.h5 \
-	tests/formats/trace-log-1-profile.live/0 \
-	tests/formats/trace-log-1-profile.live/1 \
+	tests/formats/trace-log-1-profile/0 \
+	tests/formats/trace-log-1-profile/1 \
 	tests/formats/trace-log-1.live

@@ -91,7 +91,7 @@ test_traces_and_live_logs_open_whole() {
 }
 
 test_the_logs_of_a_profile_keep_their_calls_and_messages() {
-    covey report "$kept/trace-log-1-profile.live" --chrome spans.json --json >report.json
+    covey report "$kept/trace-log-1-profile" --chrome spans.json --json >report.json
     expect_json report.json '.runs[0] | .ranks == 2 and .where[1].call == null'
     expect_json spans.json 'any(.traceEvents[]; .name == "message" and .args.bytes == 1000)'
 }

@@ -178,6 +178,9 @@ test_a_crash_leaves_a_report() {
     report
     expect_json report.json '.runs[0] | (.finished | not) and .where[1].call == null'
     expect_json summary.json '.calls.MPI_Isend.calls == 80'
+    echo damage >job.trace.h5.live/0
+    report
+    expect_json report.json '.runs[0].verdict | endswith("no sound log of rank 0.")'
 }
 
 test_a_program_that_cannot_be_attached_to_runs_with_one_message() {

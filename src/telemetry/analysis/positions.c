@@ -62,7 +62,13 @@ const char *positions_in_words(study *self)
         text = WORDS(self, "%s%s%s", text,
                      named++ ? "; " : ". Last seen: ", group_in_words(self, self->chosen, count));
     }
-    return text;
+    size_t unseen = 0;
+    for (size_t rank = 0; named > 0 && rank < ranks; rank++)
+        if (!position_of(self, rank))
+            self->chosen[unseen++] = (uint32_t)rank;
+    return unseen ? WORDS(self, "%s. There is no sound log of %s", text,
+                          words_for_ranks(self, self->chosen, unseen))
+                  : text;
 }
 
 static bool is_outside_mpi(const study *self, size_t rank)
