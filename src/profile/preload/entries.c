@@ -97,7 +97,7 @@ static int enter(handler *handle, mpi_call call, const char *name, _Atomic(mpi_f
                  const word *arguments, const void *caller)
 {
     mpi_function *real = *next;
-    if (!real && !(real = *next = binding_find(name, caller)))
+    if (!real && !(real = *next = (mpi_function *)binding_find(name, caller)))
         return NO_SUCH_CALL;
     return handle(call, real, arguments, caller);
 }

@@ -61,7 +61,8 @@ static int64_t *messages_with(int peer)
             return sampler.messages[i];
     int own = sampler.shared->rank;
     if (sampler.peer_count == MOST_PEERS || peer == own ||
-        random_derive((uint64_t)(own + peer), (uint64_t)(own ^ peer)) % sampler.thinning != 0)
+        random_derive((uint64_t)own + (uint64_t)peer, (uint64_t)(own ^ peer)) % sampler.thinning !=
+            0)
         return NULL;
     sampler.peers[sampler.peer_count] = peer;
     return sampler.messages[sampler.peer_count++];

@@ -99,10 +99,13 @@ static balance balance_of(study *self, job_phase which)
     return phase->in_rounds ? balance_of_rounds(phase) : balance_of_pool(self, which);
 }
 
-static const char *advice_for(job_phase which)
+static const char *advice_for(const study *self, job_phase which)
 {
     if (which == PHASE_COMPUTE)
-        return "divide the work more evenly, since the others wait for it";
+        return self->has_instructions
+                   ? "divide the work more evenly"
+                   : "divide the work more evenly, unless its processor is slower, which "
+                     "only hardware counters would show";
     return which == PHASE_FIT ? "use fewer ranks, or more members or folds"
                               : "use fewer ranks, or a number that divides the work";
 }
@@ -119,7 +122,7 @@ static void report_imbalance(study *self, job_phase which, balance found)
                        "the work of the %s phase was uneven: rank %u had the most, and perfect "
                        "balance would save %s s; %s",
                        phase_name(which), found.busiest_rank, words_for_number(self, found.uneven),
-                       advice_for(which));
+                       advice_for(self, which));
 }
 
 /* In an unfinished trace, ranks that seem idle may be in the middle of a task. */

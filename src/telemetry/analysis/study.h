@@ -119,9 +119,9 @@ typedef struct {
     double worked_in_stall; /* thread seconds, during the longest silence of the root */
 
     /* Of a profiled program, whose ranks have no root and wait for each other. */
-    bool is_program, counts_instructions;
-    size_t instruction_slot, cpu_slot; /* among its counters */
-    effort (*computation)[WINDOWS];    /* each rank's time outside MPI, and that at the baseline */
+    bool is_program, counts_instructions, has_instructions; /* asked for, and really counted */
+    size_t instruction_slot, cpu_slot;                      /* among its counters */
+    effort (*computation)[WINDOWS]; /* each rank's time outside MPI, and that at the baseline */
     struct link_study *links;
 
     double healthy_finish; /* the last result outside rounds of a rank that is not blamed */

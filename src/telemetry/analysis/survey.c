@@ -82,7 +82,9 @@ static bool survey_program(study *self, const span *timed)
     note_in_rank(rank, timed);
     note_extent(&self->phases[timed->phase], timed);
     note_iterations(&self->phases[timed->phase], timed);
-    return enter(&self->paces[CAUSE_COMPUTE], instruction_sample(self, timed), &rank->work_mark) &&
+    sample counted = instruction_sample(self, timed);
+    self->has_instructions |= counted.work > 0;
+    return enter(&self->paces[CAUSE_COMPUTE], counted, &rank->work_mark) &&
            enter(&self->paces[CAUSE_COMPUTE], awake_sample(timed), &rank->cpu_mark);
 }
 
