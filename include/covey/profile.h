@@ -20,14 +20,14 @@ typedef struct {
 } covey_launch;
 
 /* Checks the program and the options "output" (the trace), "counters" and "prometheus", and changes
- * `launch` into what execve() needs, which lasts as long as the profiler. The first rank removes
- * the live log of an earlier run. A program that can't be recorded gets a warning, and is left to
- * run.
+ * `launch` into what execve() needs, which lasts as long as the profiler. A program that can't be
+ * recorded gets a warning, and is left to run.
  */
 COVEY_API covey_status covey_profiler_create(covey_launch *launch, const covey_options *options,
                                              covey_profiler **created, covey_error *error);
 
-/* Records the rank until it has ended. Trouble is a warning to the options' listener. */
+/* Records the rank until it has ended, in the place of an earlier run's live log. Trouble is a
+ * warning to the options' listener. */
 COVEY_API void covey_profiler_monitor(covey_profiler *profiler);
 
 /* Accepts NULL. */

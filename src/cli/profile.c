@@ -54,7 +54,9 @@ static covey_status run(const invocation *call, char **result, covey_error *erro
                            .environment = users_environment(),
                            .is_first = !launcher_rank_and_size(&rank, &size) || rank == 0};
     covey_profiler *profiler;
+    void (*inherited)(int) = signal(SIGXFSZ, SIG_IGN); /* shared memory counts for ulimit -f */
     covey_status status = covey_profiler_create(&launch, call->options, &profiler, error);
+    signal(SIGXFSZ, inherited);
     if (status == COVEY_OK) {
         if (start_monitor(profiler))
             execvpe(launch.path, (char *const *)call->operands, (char *const *)launch.environment);

@@ -74,6 +74,7 @@ typedef struct {
     sem_t wake;           /* the monitor */
     pthread_mutex_t busy; /* robust; the monitor holds it from when it `watches` to its end */
     atomic_bool watches;
+    atomic_bool may_start; /* MPI: an earlier run's logs are gone, or another rank sees to that */
 
     atomic_bool has_exited;  /* the launched process, or the rank's */
     atomic_bool has_company; /* another MPI process found the board taken */
@@ -88,7 +89,7 @@ typedef struct {
     /* These change before the totals do. So whoever reads the totals first may miss the latest
      * stretch, and never counts one twice. */
     tally position;         /* since when, above CALL_BITS, and in which call */
-    tally spinning;         /* likewise, of a loop of polls; 0 for none */
+    tally polling;          /* likewise, of the first poll since any other call; else 0 */
     tally peer, site;       /* whom that call waits for, and where it or the last one was made */
     tally cpu, runnable;    /* the thread's own accounts, as far as `usage` has them */
     tally missing_counters; /* a bit for each */

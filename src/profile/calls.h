@@ -13,7 +13,7 @@ typedef enum {
     ROLE_START_RECEIVE,
     ROLE_EXCHANGE,  /* MPI_Sendrecv */
     ROLE_REPLACE,   /* MPI_Sendrecv_replace */
-    ROLE_UNCOUNTED, /* messages may now come or go unseen */
+    ROLE_UNCOUNTED, /* messages may now go unseen, or survive errors that sampling would alter */
     ROLE_AWAIT_ONE, /* it returns when its requests are complete, as does the next */
     ROLE_AWAIT_ALL,
     ROLE_MAY_COMPLETE, /* it may end some requests, or be followed by calls that go unseen */
@@ -158,6 +158,8 @@ typedef struct {
     ROW(Win_allocate, MPI_SETUP, )                                                             \
     ROW(Win_allocate_shared, MPI_SETUP, )                                                      \
     ROW(Win_free, MPI_SETUP, )                                                                 \
+    ROW(Comm_set_errhandler, MPI_SETUP, IRREGULAR(UNCOUNTED))                                  \
+    ROW(Errhandler_set, MPI_SETUP, IRREGULAR(UNCOUNTED))                                       \
     ROW(Abort, MPI_SETUP, )
 
 /* A program may make many millions of these a second, while it waits. They come last. */

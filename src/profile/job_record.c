@@ -92,10 +92,7 @@ static covey_status await_logs(const job_record *self, covey_error *error)
         } else if (clock_now() < due) {
             clock_sleep(GLANCE);
         } else {
-            return FAIL(error, COVEY_FAILED,
-                        "rank %zu left no whole log in %s. Run every rank under covey profile, "
-                        "with a path that all nodes share. covey report reads what is there.",
-                        rank, self->folder);
+            return rank_log_is_missing(self->folder, rank, error);
         }
     }
     return COVEY_OK;

@@ -5,6 +5,7 @@
 #include "src/profile/profiler.h"
 #include "src/profile/rank_record.h"
 #include "src/telemetry/counter_choice.h"
+#include "src/telemetry/tracefile/rank_logs.h"
 
 /* Seconds between glances, on average. They vary, so as not to fall in step with the program. */
 static const double GLANCE = 0.033;
@@ -19,13 +20,21 @@ static void nap(board *shared, random_stream *draws)
     sem_timedwait(&shared->wake, &due);
 }
 
-static void await_rank(board *shared)
+/* No rank writes its log before MPI has started, and so before the first has entered MPI_Init. */
+static void await_rank(const covey_profiler *self)
 {
+    board *shared = self->shared;
     random_stream draws = {0};
     thread_watch launched = thread_watch_open(shared->launched, shared->launched);
     while (shared->stage <= RANK_STARTING && !shared->has_exited &&
-           thread_watch_state(&launched) != THREAD_HAS_ENDED)
+           thread_watch_state(&launched) != THREAD_HAS_ENDED) {
+        if (shared->stage == RANK_STARTING && !shared->may_start) {
+            rank_logs_remove(self->folder);
+            shared->may_start = true;
+        }
         nap(shared, &draws);
+    }
+    shared->may_start = true;
     thread_watch_close(&launched);
 }
 
@@ -77,24 +86,27 @@ static covey_status record_rank(covey_profiler *self, rank_record *record, job_r
 {
     board *shared = self->shared;
     bool collects = shared->rank == 0;
-    TRY(rank_record_begin(record, shared, self->target, error));
+    TRY(rank_record_begin(record, shared, self->target, self->folder, error));
     if (collects) {
         TRY(job_record_begin(job, &record->names.about, (size_t)shared->ranks, self->target,
                              self->metrics, error));
         warn_of_gaps(self);
     }
     TRY(follow_rank(shared, record, error));
-    if (shared->stage != RANK_FINALIZED)
+    if (shared->stage != RANK_FINALIZED || (shared->has_company && shared->ranks > 1))
         return COVEY_OK;
     if (collects)
         return job_record_finish(job, error);
     await_trace(shared, record->path);
+    if (shared->rank == 1 && access(record->path, F_OK) == 0 &&
+        !rank_log_is_finished(self->folder, 0))
+        return rank_log_is_missing(self->folder, 0, error);
     return COVEY_OK;
 }
 
 static covey_status monitor(covey_profiler *self, covey_error *error)
 {
-    await_rank(self->shared);
+    await_rank(self);
     if (self->shared->stage != RANK_RUNNING && self->shared->stage != RANK_FINALIZED)
         return explain_absence(self, error);
     rank_record *record = ARENA_ARRAY(&self->memory, rank_record, 1);

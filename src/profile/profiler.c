@@ -1,13 +1,14 @@
 /* Prepares a rank for profiling: checks what would fail later, and makes its board. */
 #include "src/profile/profiler.h"
 
+#include "src/base/clock.h"
 #include "src/base/companion.h"
 #include "src/job/options.h"
 #include "src/job/path_guard.h"
 #include "src/profile/program.h"
 #include "src/telemetry/counter_choice.h"
 #include "src/telemetry/live/publisher.h"
-#include "src/telemetry/tracefile/rank_logs.h"
+#include "src/telemetry/trace.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -16,6 +17,15 @@
 #include <unistd.h>
 
 static const char preloaded_name[] = "covey-profile.so", preload_setting[] = "LD_PRELOAD=";
+
+/* The monitors of a job that was aborted outlive it by a moment. */
+static covey_status check_with_patience(const char *path, covey_error *error)
+{
+    if (output_check(path, NULL) == COVEY_OK)
+        return COVEY_OK;
+    clock_sleep(0.5);
+    return output_check(path, error);
+}
 
 /* Rank 0 claims the outputs only once MPI has started. A refusal then, or by one rank alone, would
  * leave the others waiting for it. So all check them now, and touch nothing. */
@@ -31,8 +41,9 @@ static covey_status check_outputs(covey_profiler *self, const covey_options *opt
     TRY(paths_check(planned, 2, &(input_set){0}, error));
     for (size_t i = 0; i < 2; i++)
         if (planned[i].path && (i == 0 || self->speaks))
-            TRY(output_check(planned[i].path, error));
+            TRY(check_with_patience(planned[i].path, error));
     self->target = path_beside(options->output, "", &self->memory);
+    self->folder = path_beside(options->output, TRACE_LOG_ENDING, &self->memory);
     if (options->prometheus)
         self->metrics = arena_printf(&self->memory, "%s", options->prometheus);
     return self->memory.failed ? NO_MEMORY(error) : COVEY_OK;
@@ -97,7 +108,6 @@ static covey_status extend_environment(covey_profiler *self, const char *const *
     return self->memory.failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
-/* No rank writes its log before MPI has started, and so before the first has come through here. */
 static covey_status prepare(covey_profiler *self, covey_launch *launch,
                             const covey_options *options, covey_error *error)
 {
@@ -111,11 +121,7 @@ static covey_status prepare(covey_profiler *self, covey_launch *launch,
         return COVEY_OK;
     TRY(make_board(self, options, error));
     TRY(extend_environment(self, launch->environment, error));
-    const char *folder = arena_printf(&self->memory, "%s" TRACE_LOG_ENDING, self->target);
-    if (!folder)
-        return NO_MEMORY(error);
-    if (self->speaks)
-        rank_logs_remove(folder);
+    self->shared->may_start = !self->speaks;
     launch->environment = self->environment;
     return COVEY_OK;
 }

@@ -10,6 +10,7 @@ struct covey_profiler {
     board *shared;
     int descriptor;               /* of the board, which the program inherits */
     const char *target, *metrics; /* the second may be NULL */
+    const char *folder;           /* of the logs */
     const char *program;
     bool speaks; /* of what concerns all ranks alike */
     listener audience;

@@ -25,13 +25,29 @@ static json_t *describe_calls(const board *shared)
     return calls;
 }
 
-/* Between the polls of a loop, a rank is still waiting. */
-static int64_t position_of(const rank_record *self)
+static double since_of(int64_t position)
 {
-    int64_t position = tally_read(&self->slices.shared->position);
-    int64_t spinning = tally_read(&self->slices.shared->spinning);
-    double length = self->slices.now - 1e-9 * (double)(position >> CALL_BITS);
-    return spinning && length < LOG_INTERVAL ? spinning : position;
+    return 1e-9 * (double)(position >> CALL_BITS);
+}
+
+/* A rank that polls, and hardly computes in between, is still waiting in one place. */
+static void follow_position(rank_record *self)
+{
+    const board *shared = self->slices.shared;
+    int64_t position = tally_read(&shared->position), polling = tally_read(&shared->polling);
+    double now = self->slices.now;
+    double computed = 1e-9 * (double)tally_read(&shared->usage[usage_of_call(CALL_NONE)].cpu);
+    if (polling != self->polling) {
+        self->polling = polling;
+        self->computed_before_polls = computed;
+    }
+    if (polling && now - since_of(position) < LOG_INTERVAL &&
+        computed - self->computed_before_polls < (now - since_of(polling)) / 10)
+        position = polling;
+    if (position != self->position && call_at(self->position) != CALL_Init)
+        self->longest_stay = fmax(self->longest_stay, self->stay);
+    self->position = position;
+    self->stay = now - since_of(position);
 }
 
 /* rank_logs.h has the keys. */
@@ -39,15 +55,15 @@ static covey_status describe(rank_record *self, covey_error *error)
 {
     const board *shared = self->slices.shared;
     trace *about = &self->names.about;
-    int64_t position = position_of(self), peer = tally_read(&shared->peer);
+    int64_t position = self->position, peer = tally_read(&shared->peer);
     self->described_at = about->seconds = self->slices.now;
     self->described_position = position;
     json_decref(about->summary);
-    about->summary =
-        json_pack("{si si sI ss? si sf so}", "rank", shared->rank, "ranks", shared->ranks,
-                  "cores_id", (json_int_t)(self->cores_id >> 1), "call",
-                  call_kinds[call_at(position)].name, "peer", (int)peer, "since",
-                  1e-9 * (double)(position >> CALL_BITS), "calls", describe_calls(shared));
+    about->summary = json_pack("{si si sI ss? si sf sf so}", "rank", shared->rank, "ranks",
+                               shared->ranks, "cores_id", (json_int_t)(self->cores_id >> 1), "call",
+                               call_kinds[call_at(position)].name, "peer", (int)peer, "since",
+                               since_of(position), "longest", self->longest_stay, "calls",
+                               describe_calls(shared));
     return about->summary ? COVEY_OK : NO_MEMORY(error);
 }
 
@@ -83,7 +99,7 @@ static void locate(rank_record *self)
 
 /* The logs are as private as a trace that they are to replace. */
 covey_status rank_record_begin(rank_record *self, const board *shared, const char *target,
-                               covey_error *error)
+                               const char *folder, covey_error *error)
 {
     self->slices.shared = shared;
     self->slices.thread = thread_watch_open(shared->process, shared->thread);
@@ -91,13 +107,13 @@ covey_status rank_record_begin(rank_record *self, const board *shared, const cha
     recorder_begin(&self->names, 1, 0);
     self->names.about.started -= 1e-9 * (double)board_now(shared);
     TRY(recorder_describe(&self->names, "profile", shared->program, (listener){0}, error));
-    const char *folder = arena_printf(&self->names.memory, "%s" TRACE_LOG_ENDING, target);
-    if (!folder || !(self->path = rank_log_path(folder, (size_t)shared->rank, &self->names.memory)))
+    if (!(self->path = rank_log_path(folder, (size_t)shared->rank, &self->names.memory)))
         return NO_MEMORY(error);
     if (mkdir(folder, ACCESSPERMS) != 0 && errno != EEXIST)
         return FAIL(error, COVEY_FAILED, "cannot make %s: %s", folder, strerror(errno));
     locate(self);
     slicer_glance(&self->slices);
+    follow_position(self);
     TRY(describe(self, error));
     TRY(log_writer_start(&self->log, self->path, access(target, R_OK) == 0 ? target : NULL,
                          &self->names.about, rank_log_interval((size_t)shared->ranks), error));
@@ -129,10 +145,10 @@ static covey_status log_state(rank_record *self, covey_error *error)
 /* A rank that stays in one place may hang, and be killed with its monitor. */
 covey_status rank_record_update(rank_record *self, covey_error *error)
 {
-    int64_t position = position_of(self);
+    follow_position(self);
     double now = self->slices.now, slice = slicer_length(&self->slices);
-    bool has_settled = position != self->described_position &&
-                       now - 1e-9 * (double)(position >> CALL_BITS) > fmax(LOG_INTERVAL, slice / 8);
+    bool has_settled =
+        self->position != self->described_position && self->stay > fmax(LOG_INTERVAL, slice / 8);
     TRY(log_spans(self, error));
     bool is_due = has_settled || now - self->described_at > fmax(LOG_INTERVAL, slice);
     return is_due ? log_state(self, error) : COVEY_OK;
@@ -141,6 +157,7 @@ covey_status rank_record_update(rank_record *self, covey_error *error)
 covey_status rank_record_finish(rank_record *self, covey_error *error)
 {
     slicer_finish(&self->slices);
+    follow_position(self);
     if (self->slices.shared->stage == RANK_FINALIZED)
         self->names.about.state = TRACE_FINISHED;
     TRY(log_spans(self, error));

@@ -12,13 +12,17 @@ typedef struct {
     log_writer *log;
     const char *path;
     uint64_t cores_id;
+    int64_t position, polling; /* as on the board */
+    double stay, longest_stay; /* seconds at that position, and at any earlier one */
+    double computed_before_polls;
     double described_at;
     int64_t described_position;
 } rank_record;
 
-/* For a board whose rank runs. `target` is the trace, which need not exist. */
+/* For a board whose rank runs. `target` is the trace, which need not exist, and `folder` that of
+ * its logs. */
 covey_status rank_record_begin(rank_record *self, const board *shared, const char *target,
-                               covey_error *error);
+                               const char *folder, covey_error *error);
 
 /* Logs what the slicer has made. */
 covey_status rank_record_update(rank_record *self, covey_error *error);

@@ -35,7 +35,8 @@ make_the_programs_of_the_examples() {
 exec "$COVEY" "$@"
 SCRIPT
     printf '#!/bin/sh\nexec %s "$@"\n' "$(command -v "$MPIEXEC")" | tee bin/srun >bin/mpiexec
-    chmod +x bin/*
+    printf '#!/bin/sh\nSTEPS=2 exec %s\n' "$COVEY_BUILD/tests/support/spmd" | tee bin/lmp >solver
+    chmod +x bin/* solver
 }
 
 test_every_example_runs() {
@@ -56,7 +57,7 @@ test_every_option_is_listed_once_and_known_to_the_library() {
     local name option all
     for name in $(commands); do
         options_of "$name" | sort >options
-        expect_text options '^--json$'
+        [[ $name == profile ]] || expect_text options '^--json$' # its output is the program's
         [[ -z $(uniq --repeated options) ]]
         sed "s/^/$name /" options >>listed
     done

@@ -84,6 +84,42 @@ test_an_mpi_that_a_script_loads_for_one_module_is_found() {
     expect_json summary.json '.calls.MPI_Send.calls == 20'
 }
 
+# There the return address of a call lies in the interpreter.
+test_calls_straight_from_an_interpreter_are_made() {
+    printf '%s\n' '#include <mpi.h>' 'int start(void) { return MPI_Init(0, 0); }' \
+        'int meet(void) { return MPI_Barrier(MPI_COMM_WORLD); }' \
+        '__attribute__((destructor)) void end(void) { MPI_Finalize(); }' >tail.c
+    "mpicc.${mpis[-1]}" -O2 -shared -fPIC -o module.so tail.c
+    profile_with "${mpis[-1]}" 2 /usr/bin/python3 -c \
+        'import ctypes; m = ctypes.CDLL("./module.so"); exit(m.start() + m.meet())'
+    report
+    expect_json summary.json '.calls.MPI_Barrier.calls == 2 and .calls.MPI_Finalize.calls == 2'
+}
+
+test_a_program_that_handles_its_errors_sees_the_same_ones() {
+    local mpi
+    cat >errors.c <<'END'
+#include <mpi.h>
+#include <stdio.h>
+int main(void) {
+    int rank, out[2] = {7, 8}, in = 0;
+    MPI_Comm own;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_dup(MPI_COMM_WORLD, &own);
+    MPI_Comm_rank(own, &rank);
+    MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
+    for (int items = -1; items <= 2; items++)
+        printf("%d", !MPI_Sendrecv(out, items, MPI_INT, !rank, 0, &in, 1, MPI_INT, !rank, 0, own,
+                                   MPI_STATUS_IGNORE));
+    return MPI_Finalize();
+}
+END
+    for mpi in "${mpis[@]}"; do
+        "mpicc.$mpi" -fsanitize=address -o errors errors.c
+        [[ $(ASAN_OPTIONS=detect_leaks=0 profile_with "$mpi" 2 ./errors) == 01100110 ]]
+    done
+}
+
 # A step computes for 10 ms of CPU time, however long the rank then spins in MPI.
 test_time_bytes_and_iterations_are_those_of_the_program() {
     local way
@@ -159,6 +195,8 @@ test_a_deadlock_shows_where_each_rank_is_even_after_its_monitors_are_killed() {
 
     STEPS=5 covey_on 2 "${profile[@]}" "$spmd"
     [[ $(echo job.trace*) == job.trace.h5 ]] || fail "Left over: $(ls)"
+    mkdir job.trace.h5.live # as NFS may leave it
+    reports '.runs[0].finished'
 }
 
 test_the_rank_that_never_comes_is_blamed_and_not_those_that_wait() {
@@ -175,6 +213,7 @@ test_the_rank_that_never_comes_is_blamed_and_not_those_that_wait() {
 test_a_crash_leaves_a_report() {
     ! STEPS=20 covey_on 2 profile -o "$PWD/job.trace.h5" -- "$spmd" crash || fail "It did not crash."
     await has_ended
+    covey "${profile[@]}" true # which records nothing, and so replaces nothing
     report
     expect_json report.json '.runs[0] | (.finished | not) and .where[1].call == null'
     expect_json summary.json '.calls.MPI_Isend.calls == 80'

@@ -36,7 +36,7 @@ static double draw_time(random_stream *stream)
 static span span_number(size_t index)
 {
     random_stream stream = {random_derive(7, index)};
-    span made = span_unmeasured((job_phase)((index + PHASE_FIT) % PHASE_COUNT));
+    span made = span_unmeasured((job_phase)((index + PHASE_FIT) % PHASE_COMPUTE));
     made.rank = (uint32_t)random_below(&stream, RANKS);
     made.ending = (uint32_t)random_below(&stream, SPAN_CONTINUES + 1);
     made.is_backup = (uint32_t)random_below(&stream, 2);

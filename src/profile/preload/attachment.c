@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static const double MONITOR_START = 5, GLANCE = 0.005;
+static const double PATIENCE = 60, GLANCE = 0.001;
 
 static board *shared;
 
@@ -31,6 +31,12 @@ static bool map_board(void)
     return shared;
 }
 
+static void await_flag(const atomic_bool *flag)
+{
+    for (double due = clock_now() + PATIENCE; !*flag && clock_now() < due;)
+        clock_sleep(GLANCE);
+}
+
 board *attachment_begin(void)
 {
     rank_stage vacant = RANK_ABSENT;
@@ -43,6 +49,8 @@ board *attachment_begin(void)
     shared->process = getpid();
     shared->thread = (pid_t)syscall(SYS_gettid);
     snprintf(shared->program, sizeof shared->program, "%s", program_invocation_name);
+    sem_post(&shared->wake);
+    await_flag(&shared->may_start);
     return shared;
 }
 
@@ -54,20 +62,26 @@ void attachment_announce(rank_stage stage)
 
 void attachment_await_monitor(void)
 {
-    for (double due = clock_now() + MONITOR_START; !shared->watches && clock_now() < due;)
-        clock_sleep(GLANCE);
+    await_flag(&shared->watches);
     int outcome = pthread_mutex_lock(&shared->busy);
     if (outcome == 0 || outcome == EOWNERDEAD)
         pthread_mutex_unlock(&shared->busy);
 }
 
 /* For a rank that exits without MPI_Finalize, and a program that never came to MPI_Init. */
-__attribute__((destructor)) static void take_leave(void)
+static void take_leave(int status, void *unused)
 {
+    (void)status, (void)unused;
     if (!map_board() ||
         getpid() != (shared->stage == RANK_ABSENT ? shared->launched : shared->process))
         return;
     shared->has_exited = true;
     sem_post(&shared->wake);
     attachment_await_monitor();
+}
+
+/* Another library's destructor may yet call MPI_Finalize. What is registered now runs after all. */
+__attribute__((destructor)) static void prepare_leave(void)
+{
+    on_exit(take_leave, NULL);
 }

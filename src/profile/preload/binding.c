@@ -3,6 +3,7 @@
 #include "src/base/random.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <string.h>
 
 enum { VERSION_TEXT_SIZE = 8192, KNOWN_RANKS = 256 };
@@ -14,18 +15,24 @@ static struct known_rank {
     int rank, in_world;
 } known_ranks[KNOWN_RANKS];
 
-/* An interpreter loads MPI for one of its modules alone, out of the sight of RTLD_NEXT. */
-void *binding_find(const char *name, const void *caller)
+/* An interpreter loads MPI for one of its modules alone, out of the sight of RTLD_NEXT. Its objects
+ * come after ours, and a handle finds only what an object and its own libraries define. */
+void *binding_find(const char *name)
 {
     void *found = dlsym(RTLD_NEXT, name);
-    Dl_info place;
-    if (found || !dladdr(caller, &place))
-        return found;
-    void *module = dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    return module ? dlsym(module, name) : NULL;
+    Dl_info unused;
+    struct link_map *object = NULL;
+    dladdr1(&mpi, &unused, (void **)&object, RTLD_DL_LINKMAP);
+    while (!found && object && (object = object->l_next)) {
+        void *handle = dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD);
+        found = handle ? dlsym(handle, name) : NULL;
+        if (handle && !found)
+            dlclose(handle);
+    }
+    return found;
 }
 
-static bool find_all(const void *caller)
+static bool find_all(void)
 {
     const struct {
         mpi_function **function;
@@ -43,20 +50,20 @@ static bool find_all(const void *caller)
                   {&mpi.isend, "PMPI_Isend"},
                   {&mpi.wait, "PMPI_Wait"}};
     for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)
-        if (!(*wanted[i].function = binding_find(wanted[i].name, caller)))
+        if (!(*wanted[i].function = binding_find(wanted[i].name)))
             return false;
     return true;
 }
 
 /* The constants are those that each family has fixed for all its releases. A library with MPI 5's
  * common ABI has others, under the same name for itself. */
-static bool recognise(const void *caller)
+static bool recognise(void)
 {
     static char version[VERSION_TEXT_SIZE];
     int length;
     Dl_info library;
-    int (*describe)(char *, int *) = binding_find("PMPI_Get_library_version", caller);
-    word (*from_fortran)(int) = binding_find("PMPI_Comm_f2c", caller);
+    int (*describe)(char *, int *) = binding_find("PMPI_Get_library_version");
+    word (*from_fortran)(int) = binding_find("PMPI_Comm_f2c");
     if (!describe || describe(version, &length) != 0 || !dladdr(describe, &library) ||
         strstr(library.dli_fname, "libmpi_abi"))
         return false;
@@ -75,10 +82,9 @@ static bool recognise(const void *caller)
     return mpi.handle_size > 0;
 }
 
-bool binding_begin(const void *caller)
+bool binding_begin(void)
 {
-    return recognise(caller) && find_all(caller) &&
-           INVOKE(mpi.query_thread, (word)&mpi.thread_level) == 0 &&
+    return recognise() && find_all() && INVOKE(mpi.query_thread, (word)&mpi.thread_level) == 0 &&
            INVOKE(mpi.comm_group, mpi.world, (word)&mpi.world_group) == 0;
 }
 

@@ -45,12 +45,12 @@ typedef struct {
 
 extern mpi_binding mpi;
 
-/* The definition of `name` that code at `caller` would have got without us, or NULL. */
-void *binding_find(const char *name, const void *caller);
+/* The definition of `name` that the program would have got without us, or NULL. */
+void *binding_find(const char *name);
 
 /* Fills `mpi` in after MPI_Init. False for an MPI that is neither of MPICH's family nor Open MPI.
  */
-bool binding_begin(const void *caller);
+bool binding_begin(void);
 
 static inline word handle_in(word argument)
 {

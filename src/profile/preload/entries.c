@@ -7,9 +7,13 @@
 #include "src/profile/preload/meter.h"
 #include "src/profile/preload/sampler.h"
 
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #define EXPORTED __attribute__((visibility("default")))
 
-enum { NO_SUCH_CALL = 1 }; /* not MPI_SUCCESS, in any MPI */
+enum { EXIT_UNRESOLVED = 127 };
 
 static _Thread_local enum {
     NOT_RECORDED,
@@ -56,13 +60,13 @@ static int record(mpi_call call, mpi_function *real, const word *arguments, cons
 
 static int start(mpi_call call, mpi_function *real, const word *arguments, const void *caller)
 {
-    (void)call;
+    (void)call, (void)caller;
     if (shared || !(shared = attachment_begin()))
         return call_with(real, arguments);
     thread_state = IN_CALL;
     meter_start(shared, !program_uses_papi);
     int outcome = call_with(real, arguments);
-    if (outcome != 0 || !binding_begin(caller)) {
+    if (outcome != 0 || !binding_begin()) {
         meter_stop();
         attachment_announce(RANK_FOREIGN);
         return outcome;
@@ -93,12 +97,22 @@ static int finish(mpi_call call, mpi_function *real, const word *arguments, cons
     return outcome;
 }
 
+/* As the dynamic linker would. A program that ignores the status must not go on without its call.
+ */
+static _Noreturn void give_up(const char *name)
+{
+    dprintf(STDERR_FILENO,
+            "covey: %s calls %s, but has loaded no MPI. Run it without covey profile.\n",
+            program_invocation_name, name);
+    _exit(EXIT_UNRESOLVED);
+}
+
 static int enter(handler *handle, mpi_call call, const char *name, _Atomic(mpi_function *) *next,
                  const word *arguments, const void *caller)
 {
     mpi_function *real = *next;
-    if (!real && !(real = *next = (mpi_function *)binding_find(name, caller)))
-        return NO_SUCH_CALL;
+    if (!real && !(real = *next = (mpi_function *)binding_find(name)))
+        give_up(name);
     return handle(call, real, arguments, caller);
 }
 
@@ -138,12 +152,18 @@ ENTRIES(Finalize, CALL_Finalize, finish)
 TIMED_CALLS(TIMED_ENTRIES)
 POLLS(POLL_ENTRIES)
 
+/* AddressSanitizer insists on being the first library, for the sake of functions that we lack. */
+EXPORTED const char *__asan_default_options(void) // NOLINT: the name is the sanitizer's
+{
+    return "verify_asan_link_order=0";
+}
+
 /* A thread can run one set of PAPI's events, and the program's own comes first. */
 EXPORTED int PAPI_library_init(int version)
 {
     if (thread_state == COMPUTING)
         meter_leave_papi();
     program_uses_papi |= thread_state != IN_CALL;
-    int (*real)(int) = binding_find("PAPI_library_init", __builtin_return_address(0));
+    int (*real)(int) = binding_find("PAPI_library_init");
     return real ? real(version) : -1;
 }

@@ -146,10 +146,10 @@ int64_t meter_enter(mpi_call call, int untimed)
     bool kept_polling = meter.poll && has_kept_polling(now, untimed);
     if (meter.poll && call_is_poll(call))
         meter.streak += kept_polling ? meter.streak < 2 * SPINNING_STREAK : -(meter.streak > 0);
-    if (!call_is_poll(call) || meter.streak < SPINNING_STREAK)
-        tally_set(&shared->spinning, 0);
-    else if (tally_read(&shared->spinning) == 0)
-        tally_set(&shared->spinning, now << CALL_BITS | call);
+    if (!call_is_poll(call))
+        tally_set(&shared->polling, 0);
+    else if (tally_read(&shared->polling) == 0)
+        tally_set(&shared->polling, now << CALL_BITS | call);
     switch_to(call, kept_polling ? meter.poll : CALL_NONE, now);
     return now;
 }

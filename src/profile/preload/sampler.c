@@ -218,6 +218,8 @@ static int meet(const call_kind *kind, mpi_function *real, const word *arguments
 
 int sampler_call(const call_kind *kind, mpi_function *real, const word *arguments, int64_t now)
 {
+    if (kind->phase == PHASE_MPI_SETUP) /* its callbacks may end requests */
+        sampler.pending_count = 0;
     switch (kind->role) {
     case ROLE_SEND:
     case ROLE_START_SEND:

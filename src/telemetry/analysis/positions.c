@@ -87,7 +87,8 @@ void find_hang(study *self)
     size_t ranks = self->run->rank_count, outside = 0;
     double seconds = INFINITY;
     for (size_t rank = 0; rank < ranks; rank++) {
-        if (seconds_there(self, rank) < FROZEN_SILENCE ||
+        double before = json_number_value(json_object_get(position_of(self, rank), "longest"));
+        if (seconds_there(self, rank) < fmax(FROZEN_SILENCE, 2 * before) ||
             self->ranks[rank].blamed.kind == BLAME_FROZEN)
             return;
         seconds = fmin(seconds, seconds_there(self, rank));

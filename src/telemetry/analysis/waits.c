@@ -85,9 +85,10 @@ void find_oversubscription(study *self)
     const char *reason = "other processes used the same cores, so try --exclusive or fewer ranks";
     if (threads_per_core > 1.01)
         reason = WORDS(self,
-                       "the job ran up to %s threads on a core, so use fewer ranks or --threads, "
+                       "the job ran up to %s threads on a core, so use fewer ranks%s, "
                        "or raise --cpus-per-task",
-                       words_for_number(self, threads_per_core));
+                       words_for_number(self, threads_per_core),
+                       self->is_program ? "" : " or --threads");
     made->text = WORDS(self, "%s waited for a core %.0f%% of the time, which cost %s; %s",
                        made->rank_count == self->run->rank_count
                            ? "the job's threads"

@@ -55,6 +55,14 @@ bool rank_log_is_finished(const char *folder, size_t rank)
     return is_finished;
 }
 
+covey_status rank_log_is_missing(const char *folder, size_t rank, covey_error *error)
+{
+    return FAIL(error, COVEY_FAILED,
+                "rank %zu left no whole log in %s. Run every rank under covey profile, with a path "
+                "that all nodes share. covey report reads what is there.",
+                rank, folder);
+}
+
 void rank_logs_remove(const char *folder)
 {
     DIR *entries = opendir(folder);
@@ -162,10 +170,11 @@ static json_t *describe_position(const trace *logged)
     int64_t peer = whole_at(summary, "peer");
     double since = json_number_value(json_object_get(summary, "since"));
     bool is_over = logged->state == TRACE_FINISHED;
-    return json_pack("{ss? so so}", "call",
+    return json_pack("{ss? so so sO?}", "call",
                      is_over ? "MPI_Finalize" : json_string_value(json_object_get(summary, "call")),
                      "peer", peer < 0 ? json_null() : json_integer(peer), "seconds",
-                     json_finite(fmax(logged->seconds - since, 0)));
+                     json_finite(fmax(logged->seconds - since, 0)), "longest",
+                     json_object_get(summary, "longest"));
 }
 
 static covey_status survey_rank(gathered_trace *self, const trace *logged, uint32_t rank,

@@ -3,7 +3,8 @@
  * Each is the log of a job of one rank, on that rank's clock. Its summary has the "rank", the
  * number of "ranks", a "cores_id" that is equal for ranks which share their cores, the totals of
  * its "calls", and where it is: in which "call" (null outside MPI), for which "peer" (or -1),
- * "since" when. Its spans of PHASE_MESSAGE are halves, which messages.h joins. */
+ * "since" when, and the "longest" that it had stayed anywhere before. Its spans of PHASE_MESSAGE
+ * are halves, which messages.h joins. */
 #ifndef COVEY_TELEMETRY_TRACEFILE_RANK_LOGS_H
 #define COVEY_TELEMETRY_TRACEFILE_RANK_LOGS_H
 
@@ -23,6 +24,9 @@ static inline double rank_log_interval(size_t ranks)
 const char *rank_log_path(const char *folder, size_t rank, arena *memory);
 
 bool rank_log_is_finished(const char *folder, size_t rank);
+
+/* Fails, with the likely causes. */
+covey_status rank_log_is_missing(const char *folder, size_t rank, covey_error *error);
 
 /* The trace is finished if every log is. A rank without one has no spans and no place. */
 covey_status rank_logs_open(const char *folder, trace **opened, covey_error *error);
