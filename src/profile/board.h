@@ -58,6 +58,11 @@ typedef struct {
     tally cpu, runnable, counts[COUNTER_COUNT];
 } phase_usage;
 
+typedef struct {
+    uint32_t signature;
+    float computed; /* the time since the call before */
+} past_call;
+
 /* One side's view of a sampled message, or of a meeting of all ranks. */
 typedef struct {
     int64_t from, until; /* ready for it, and done with it */
@@ -98,7 +103,7 @@ typedef struct {
     phase_usage usage[PROGRAM_PHASES];
 
     tally history_count, sighting_count; /* of all that went into these rings */
-    _Atomic uint16_t history[HISTORY_CALLS];
+    _Atomic past_call history[HISTORY_CALLS];
     tally occurrences[SIGNATURES];
     sighting sightings[SIGHTING_ROOM];
 } board;

@@ -22,7 +22,7 @@ static void search(iteration_counter *self, const board *shared)
     int64_t made = self->now.calls - self->first_call;
     if (made < FEWEST_CALLS || self->now.calls < self->next_search)
         return;
-    uint16_t calls[HISTORY_CALLS];
+    past_call calls[HISTORY_CALLS];
     int64_t count = made / 2 < HISTORY_CALLS ? made / 2 : HISTORY_CALLS;
     int64_t end = tally_read(&shared->history_count);
     for (int64_t i = 0; i < count; i++)

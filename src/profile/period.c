@@ -1,116 +1,141 @@
+/* A loop's turns differ in length, so no fixed lag finds them. The calls are cut at every first,
+ * second, third... occurrence of a signature, until most pieces are like the one before. */
 #include "src/profile/period.h"
 
+#include "src/base/random.h"
 #include "src/base/sizes.h"
 
-enum { FEWEST_TURNS = 3, TURNS_EXAMINED = 32 };
+enum { FEWEST_TURNS = 3, MOST_MARKERS = 12, MOST_REPEATS = 32 };
 
-/* Shares of the calls: that equal the one a period before, and whose kind most turns have. */
-static const double LEAST_AGREEMENT = 0.55, LEAST_COVERAGE = 0.6;
+/* Shares of weight: that two like turns have in common, and that such turns must hold. */
+static const double LIKENESS = 0.7, LEAST_AGREEMENT = 0.35;
+
+/* Calls that follow a long computation share this much of the weight. So the turns of an inner
+ * loop, which has none, count for little, and so does a step that differs by many calls. */
+static const float WEIGHT_OF_COMPUTATION = 0.6F;
+
+/* In mean pauses between calls. Longer ones count as this, so that one hiccup decides nothing. */
+static const float LONGEST_PAUSE = 50;
 
 typedef struct {
-    const uint16_t *calls;
+    const past_call *calls;
     size_t count;
-    uint16_t totals[SIGNATURES];
+    float mean_pause;
+    uint16_t
+        tokens[HISTORY_CALLS]; /* a call, the one before, and whether it follows a computation */
+    float weights[HISTORY_CALLS], weight_of[SIGNATURES];
+    uint16_t unmatched[SIGNATURES]; /* zeros between uses */
 } sequence;
 
-static double agreement(const sequence *all, size_t lag)
-{
-    uint32_t equal = 0;
-    for (size_t i = lag; i < all->count; i++)
-        equal += all->calls[i] == all->calls[i - lag];
-    return equal / (double)(all->count - lag);
-}
+typedef struct {
+    call_period period;
+    size_t turns;
+    double merit, computed; /* the second before its marker */
+} candidate;
 
-static size_t turns_examined(const sequence *all, size_t length)
+static void weigh(sequence *all)
 {
-    return size_min(all->count / length, TURNS_EXAMINED);
-}
-
-static const uint16_t *turn_at(const sequence *all, size_t length, size_t turn)
-{
-    return all->calls + (all->count - length) * turn / (turns_examined(all, length) - 1);
-}
-
-/* An inner loop repeats as well as the outer one does, but lacks the calls of its other parts. */
-static bool has_most_calls(const sequence *all, size_t length)
-{
-    uint8_t seen_in[SIGNATURES] = {0};
-    size_t whole = 0, turns = turns_examined(all, length);
-    for (size_t turn = 0; turn < turns; turn++) {
-        const uint16_t *calls = turn_at(all, length, turn);
-        size_t covered = 0;
-        for (size_t i = 0; i < length; i++) {
-            covered += seen_in[calls[i]] == turn + 1 ? 0 : all->totals[calls[i]];
-            seen_in[calls[i]] = (uint8_t)(turn + 1);
-        }
-        whole += (double)covered >= LEAST_COVERAGE * (double)all->count;
+    float computations = 0, count = (float)all->count;
+    for (size_t i = 0; i < all->count; i++)
+        all->mean_pause += all->calls[i].computed / count;
+    float threshold = all->mean_pause / 2;
+    for (size_t i = 0; i < all->count; i++)
+        computations += (float)(all->calls[i].computed >= threshold);
+    for (size_t i = 0; i < all->count; i++) {
+        bool is_long = all->calls[i].computed >= threshold;
+        uint32_t own = all->calls[i].signature, before = all->calls[i ? i - 1 : 0].signature;
+        all->tokens[i] = (uint16_t)(random_derive(before, 2 * own + is_long) % SIGNATURES);
+        all->weights[i] = (1 - WEIGHT_OF_COMPUTATION) / count +
+                          (is_long ? WEIGHT_OF_COMPUTATION / computations : 0);
+        all->weight_of[own] += all->weights[i];
     }
-    return 3 * whole >= 2 * turns;
 }
 
-/* A period less one turn of an inner loop agrees nearly as well as the whole. */
-static size_t find_length(const sequence *all)
+/* The weight of the turn from `middle` to `end` if it is like that from `start`, and else 0. */
+static double weight_if_alike(sequence *all, size_t start, size_t middle, size_t end)
 {
-    size_t best = 0, longest = all->count / FEWEST_TURNS;
-    double best_agreement = LEAST_AGREEMENT;
-    for (size_t length = 1; length <= longest && (!best || 2 * length <= 3 * best); length++) {
-        double found = agreement(all, length);
-        if (found > best_agreement && has_most_calls(all, length)) {
-            best = length;
-            best_agreement = found;
+    double earlier = 0, later = 0, common = 0;
+    for (size_t i = start; i < middle; i++) {
+        all->unmatched[all->tokens[i]]++;
+        earlier += all->weights[i];
+    }
+    for (size_t i = middle; i < end; i++) {
+        later += all->weights[i];
+        if (all->unmatched[all->tokens[i]] > 0) {
+            all->unmatched[all->tokens[i]]--;
+            common += all->weights[i];
         }
+    }
+    for (size_t i = start; i < middle; i++)
+        all->unmatched[all->tokens[i]] = 0;
+    return common >= LIKENESS * fmax(earlier, later) ? later : 0;
+}
+
+/* The share of a marker's occurrences that are like the one `repeats` before. */
+static double steadiness(const sequence *all, const uint16_t *places, size_t count, size_t repeats)
+{
+    double alike = 0, whole = 0;
+    for (size_t i = repeats; i < count; i++) {
+        whole += all->weights[places[i]];
+        alike += fminf(all->weights[places[i]], all->weights[places[i - repeats]]);
+    }
+    return alike / whole;
+}
+
+/* One repeat too few agrees nearly as well as the right number, so the search goes on a little. */
+static candidate try_marker(sequence *all, uint16_t marker)
+{
+    uint16_t places[HISTORY_CALLS];
+    size_t count = 0;
+    double computed = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->calls[i].signature == marker) {
+            places[count++] = (uint16_t)i;
+            computed += fminf(all->calls[i].computed, LONGEST_PAUSE * all->mean_pause) + 1;
+        }
+    }
+    candidate best = {0};
+    for (size_t repeats = 1; repeats <= MOST_REPEATS && FEWEST_TURNS * repeats < count; repeats++) {
+        if (best.turns > 0 && 2 * (int64_t)repeats > 3 * best.period.repeats)
+            break;
+        double agreement = 0;
+        for (size_t end = 2 * repeats; end < count; end += repeats)
+            agreement +=
+                weight_if_alike(all, places[end - 2 * repeats], places[end - repeats], places[end]);
+        size_t turns = count / repeats;
+        double merit = agreement * steadiness(all, places, count, repeats);
+        if (agreement > LEAST_AGREEMENT && merit > best.merit)
+            best =
+                (candidate){{all->count / turns, marker, (int64_t)repeats}, turns, merit, computed};
     }
     return best;
 }
 
-/* How often a turn usually has it. */
-static size_t repeats_of(const sequence *all, size_t length, uint16_t signature)
+static uint16_t take_heaviest(sequence *all)
 {
-    size_t found[TURNS_EXAMINED] = {0}, turns = turns_examined(all, length), usual = 0, most = 0;
-    for (size_t turn = 0; turn < turns; turn++) {
-        const uint16_t *calls = turn_at(all, length, turn);
-        for (size_t i = 0; i < length; i++)
-            found[turn] += calls[i] == signature;
-        size_t alike = 0;
-        for (size_t earlier = 0; earlier <= turn; earlier++)
-            alike += found[earlier] == found[turn];
-        if (alike > most) {
-            most = alike;
-            usual = found[turn];
-        }
-    }
-    return usual;
+    size_t heaviest = 0;
+    for (size_t signature = 1; signature < SIGNATURES; signature++)
+        if (all->weight_of[signature] > all->weight_of[heaviest])
+            heaviest = signature;
+    all->weight_of[heaviest] = -1;
+    return (uint16_t)heaviest;
 }
 
-/* In calls. An iteration that leaves the signature out makes it longer. */
-static size_t longest_iteration(const sequence *all, uint16_t signature, size_t repeats)
-{
-    uint16_t places[HISTORY_CALLS];
-    size_t count = 0, longest = 0;
-    for (size_t i = 0; i < all->count; i++) {
-        if (all->calls[i] != signature)
-            continue;
-        places[count++] = (uint16_t)i;
-        longest = size_max(longest, count > repeats ? i - places[count - 1 - repeats] : i);
-    }
-    return count ? size_max(longest, all->count - places[count - 1]) : SIZE_MAX;
-}
-
-call_period period_of(const uint16_t *calls, size_t count)
+/* Some turns of the finest loop may lack a marker, or have it twice. But each has the main
+ * computation, so the call that follows it is taken. */
+call_period period_of(const past_call *calls, size_t count)
 {
     sequence all = {.calls = calls, .count = count};
-    for (size_t i = 0; i < count; i++)
-        all.totals[calls[i]]++;
-    size_t length = find_length(&all), steadiest = SIZE_MAX;
-    call_period found = {0};
-    for (uint16_t signature = 0; length > 0 && signature < SIGNATURES; signature++) {
-        size_t repeats =
-            all.totals[signature] >= FEWEST_TURNS ? repeats_of(&all, length, signature) : 0;
-        size_t longest = repeats ? longest_iteration(&all, signature, repeats) : SIZE_MAX;
-        if (longest < steadiest) {
-            steadiest = longest;
-            found = (call_period){length, signature, (int64_t)repeats};
-        }
+    weigh(&all);
+    candidate found[MOST_MARKERS];
+    size_t most_turns = 1;
+    for (size_t i = 0; i < MOST_MARKERS; i++) {
+        found[i] = try_marker(&all, take_heaviest(&all));
+        most_turns = size_max(most_turns, found[i].turns);
     }
-    return found;
+    candidate best = {0};
+    for (size_t i = 0; i < MOST_MARKERS; i++)
+        if (5 * found[i].turns > 4 * most_turns && found[i].computed > best.computed)
+            best = found[i];
+    return best.period;
 }

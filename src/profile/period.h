@@ -11,8 +11,9 @@ typedef struct {
     int64_t repeats; /* this many times */
 } call_period;
 
-/* The shortest period that holds most of the calls, of which there are HISTORY_CALLS at most. Some
- * iterations may differ from the rest, as those do that write a result or move particles. */
-call_period period_of(const uint16_t *calls, size_t count);
+/* The shortest period that holds most of the calls and their computation. Of the calls, there are
+ * HISTORY_CALLS at most. Some iterations may differ from the rest, as those do that write a result
+ * or move particles. */
+call_period period_of(const past_call *calls, size_t count);
 
 #endif

@@ -25,12 +25,14 @@ static void look(program *self)
     self->last_look = self->now;
 }
 
-/* Makes `turns` turns through the `length` signatures from `first` on. */
+/* Computes, and makes `turns` turns through the `length` signatures from `first` on. A higher
+ * `first` follows a longer computation. */
 static void loop(program *self, size_t first, size_t length, size_t turns)
 {
     for (size_t i = 0; i < length * turns; i++) {
         uint16_t signature = (uint16_t)(first + i % length);
-        self->shared.history[self->shared.history_count++ % HISTORY_CALLS] = signature;
+        self->shared.history[self->shared.history_count++ % HISTORY_CALLS] =
+            (past_call){signature, i == 0 ? 5000 * (float)first : 1000};
         self->shared.occurrences[signature]++;
         self->now += self->call_seconds;
         if (self->now - self->last_look > 0.1)
@@ -55,7 +57,7 @@ static void steps_are_counted_though_some_differ(void **state)
         random_stream draws = {seed};
         program *self = calloc(1, sizeof *self);
         size_t steps = 300 + random_below(&draws, 700), swaps = 1 + random_below(&draws, 8);
-        size_t rebuild = 8 + random_below(&draws, 20);
+        size_t rebuild = 6 + random_below(&draws, 20);
         self->call_seconds = 0.0005 + 0.002 * random_uniform(&draws);
         loop(self, 100, 2, 30);
         for (size_t step = 1; step <= steps; step++) {

@@ -44,12 +44,12 @@ static int record(mpi_call call, mpi_function *real, const word *arguments, cons
         return call_with(real, arguments);
     }
     thread_state = IN_CALL;
-    bool has_partner = kind->peer && kind->phase != PHASE_COLLECTIVE; /* roots often take turns */
-    if (!kind->is_irregular)
-        meter_sign(call, caller, has_partner ? int_argument(arguments, kind->peer) : NO_PEER);
     tally_set(&shared->peer, NO_PEER);
     int64_t now = meter_enter(call, polls_granted - free_polls);
     free_polls = 0;
+    bool has_partner = kind->peer && kind->phase != PHASE_COLLECTIVE; /* roots often take turns */
+    if (!kind->is_irregular)
+        meter_sign(call, caller, has_partner ? int_argument(arguments, kind->peer) : NO_PEER);
     int outcome = sampler_call(kind, real, arguments, now);
     if (outcome == 0 && kind->count)
         tally_add(&shared->calls[call].bytes, binding_bytes(kind, arguments));

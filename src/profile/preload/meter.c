@@ -23,6 +23,7 @@ static struct {
     board *shared;
     mpi_call call;
     int64_t since, next_reading, pause;
+    int64_t computed;               /* since the last call that was signed */
     int64_t unread[PROGRAM_PHASES]; /* time since the last reading */
     int64_t cpu, runnable, counts[COUNTER_COUNT];
     counter_set counters;
@@ -150,6 +151,7 @@ int64_t meter_enter(mpi_call call, int untimed)
         tally_set(&shared->polling, 0);
     else if (tally_read(&shared->polling) == 0)
         tally_set(&shared->polling, now << CALL_BITS | call);
+    meter.computed += kept_polling ? 0 : now - meter.since;
     switch_to(call, kept_polling ? meter.poll : CALL_NONE, now);
     return now;
 }
@@ -172,10 +174,12 @@ void meter_sign(mpi_call call, const void *caller, int peer)
     uint64_t mixed = (site << 32 | (uint32_t)peer) * 0x9e3779b97f4a7c15U;
     uint16_t signature = (uint16_t)((mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9U >> 48) % SIGNATURES;
     int64_t count = tally_read(&shared->history_count);
-    atomic_store_explicit(&shared->history[count % HISTORY_CALLS], signature, memory_order_relaxed);
+    atomic_store_explicit(&shared->history[count % HISTORY_CALLS],
+                          ((past_call){signature, (float)meter.computed}), memory_order_relaxed);
     tally_set(&shared->history_count, count + 1);
     tally_add(&shared->occurrences[signature], 1);
     tally_set(&shared->site, (int64_t)site);
+    meter.computed = 0;
 }
 
 void meter_leave_papi(void)
