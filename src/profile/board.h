@@ -95,7 +95,8 @@ typedef struct {
      * stretch, and never counts one twice. */
     tally position;         /* since when, above CALL_BITS, and in which call */
     tally polling;          /* likewise, of the first poll since any other call; else 0 */
-    tally peer, site;       /* whom that call waits for, and where it or the last one was made */
+    tally peer;             /* whom that call waits for */
+    tally site;             /* of the last call that ended a long computation */
     tally cpu, runnable;    /* the thread's own accounts, as far as `usage` has them */
     tally missing_counters; /* a bit for each */
 

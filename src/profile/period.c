@@ -21,8 +21,7 @@ typedef struct {
     const past_call *calls;
     size_t count;
     float mean_pause;
-    uint16_t
-        tokens[HISTORY_CALLS]; /* a call, the one before, and whether it follows a computation */
+    uint16_t tokens[HISTORY_CALLS]; /* of a call and the one before */
     float weights[HISTORY_CALLS], weight_of[SIGNATURES];
     uint16_t unmatched[SIGNATURES]; /* zeros between uses */
 } sequence;
@@ -44,7 +43,7 @@ static void weigh(sequence *all)
     for (size_t i = 0; i < all->count; i++) {
         bool is_long = all->calls[i].computed >= threshold;
         uint32_t own = all->calls[i].signature, before = all->calls[i ? i - 1 : 0].signature;
-        all->tokens[i] = (uint16_t)(random_derive(before, 2 * own + is_long) % SIGNATURES);
+        all->tokens[i] = (uint16_t)(random_derive(before, own) % SIGNATURES);
         all->weights[i] = (1 - WEIGHT_OF_COMPUTATION) / count +
                           (is_long ? WEIGHT_OF_COMPUTATION / computations : 0);
         all->weight_of[own] += all->weights[i];

@@ -135,7 +135,7 @@ static span make_span(slicer *self, size_t index, const phase_amounts *total, in
     for (size_t i = 0; i < COUNTER_COUNT; i++)
         if (!(missing >> i & 1))
             timed.counts[i] = hand_out(&given->counts[i], total->counts[i], INT64_MAX);
-    timed.family = timed.phase == PHASE_COMPUTE ? self->site : 0;
+    timed.family = timed.phase == PHASE_COMPUTE ? (uint32_t)tally_read(&self->shared->site) : 0;
     if (timed.phase == PHASE_FILE) {
         timed.io_seconds = timed.end - timed.start;
     } else {
@@ -185,8 +185,6 @@ bool slicer_glance(slicer *self)
     bool computes = call_at(position) == CALL_NONE;
     if (state == THREAD_RUNS || position == tally_read(&self->shared->position))
         self->states[computes][state]++;
-    if (computes)
-        self->site = (uint32_t)tally_read(&self->shared->site);
     double last_glance = self->now;
     self->now = seconds_of(board_now(self->shared));
     watch_for_silence(self, state, last_glance > 0 ? last_glance : self->now);

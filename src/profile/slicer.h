@@ -25,7 +25,6 @@ typedef struct {
     iteration_counter iterations;
 
     double states[2][THREAD_STATES]; /* in which it was lately found: in MPI, and outside */
-    uint32_t site;                   /* of the last call before it was found outside */
 
     int64_t on_core;
     double moved_at, silent_until; /* the latter is 0 unless a silence is going on */

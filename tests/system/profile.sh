@@ -100,23 +100,22 @@ test_a_program_that_handles_its_errors_sees_the_same_ones() {
     local mpi
     cat >errors.c <<'END'
 #include <mpi.h>
-#include <stdio.h>
 int main(void) {
-    int rank, out[2] = {7, 8}, in = 0;
+    int rank, out[2] = {7, 8}, in = 0, wrong = 0;
     MPI_Comm own;
-    MPI_Init(NULL, NULL);
+    MPI_Init(0, 0);
     MPI_Comm_dup(MPI_COMM_WORLD, &own);
     MPI_Comm_rank(own, &rank);
     MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
     for (int items = -1; items <= 2; items++)
-        printf("%d", !MPI_Sendrecv(out, items, MPI_INT, !rank, 0, &in, 1, MPI_INT, !rank, 0, own,
-                                   MPI_STATUS_IGNORE));
-    return MPI_Finalize();
+        wrong += !MPI_Sendrecv(out, items, MPI_INT, !rank, 0, &in, 1, MPI_INT, !rank, 0, own,
+                               MPI_STATUS_IGNORE) != (items == 0 || items == 1);
+    return MPI_Finalize() + wrong;
 }
 END
     for mpi in "${mpis[@]}"; do
         "mpicc.$mpi" -fsanitize=address -o errors errors.c
-        [[ $(ASAN_OPTIONS=detect_leaks=0 profile_with "$mpi" 2 ./errors) == 01100110 ]]
+        ASAN_OPTIONS=detect_leaks=0 profile_with "$mpi" 2 ./errors
     done
 }
 
@@ -148,8 +147,9 @@ test_the_iterations_of_lammps_are_its_steps() {
 }
 
 test_the_program_gets_its_own_arguments_environment_and_signals() {
-    local look='grep -E "^Sig(Blk|Ign)" /proc/self/status; echo "$@"; cat /proc/$$/task/*/children |
-        wc -w; env | grep -vE "^(_|LD_PRELOAD|COVEY_PROFILE_BOARD)=" | sort'
+    local look='read -r children </proc/$$/task/$$/children; echo "$children" "$@"
+        grep -E "^Sig(Blk|Ign)" /proc/self/status
+        env | grep -vE "^(_|LD_PRELOAD|COVEY_PROFILE_BOARD)=" | sort'
     ulimit -v 8000000
     limited sh -c "$look" - --help -o '' >plain
     covey profile -o job.trace.h5 sh -c "$look" - --help -o '' | diff plain -

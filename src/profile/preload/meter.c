@@ -178,7 +178,8 @@ void meter_sign(mpi_call call, const void *caller, int peer)
                           ((past_call){signature, (float)meter.computed}), memory_order_relaxed);
     tally_set(&shared->history_count, count + 1);
     tally_add(&shared->occurrences[signature], 1);
-    tally_set(&shared->site, (int64_t)site);
+    if (meter.computed > SHORTEST_PAUSE)
+        tally_set(&shared->site, (int64_t)site);
     meter.computed = 0;
 }
 

@@ -191,6 +191,8 @@ covey_status measure_spans(study *self, covey_error *error)
         self->windows[cause] = arena_alloc(&self->memory, ranks, sizeof *self->windows[cause]);
     if (self->is_program)
         self->computation = arena_alloc(&self->memory, ranks, sizeof *self->computation);
+    for (size_t rank = 0; rank < ranks; rank++)
+        self->ranks[rank].instruction_rate = 0;
     heat_maps_open(self);
     if (self->memory.failed || self->result->memory.failed)
         return NO_MEMORY(error);

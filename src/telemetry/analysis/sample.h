@@ -90,8 +90,8 @@ static inline sample awake_sample(const span *timed)
 }
 
 /* Instructions show a slow processor too, among ranks that run the same code. Counts arrive when a
- * stretch of computation ends, which may be many spans later, so only their rate is used. */
-static inline sample instruction_sample(const study *self, const span *timed)
+ * stretch of computation ends, which may be many spans later, so the last known rate is used. */
+static inline sample instruction_sample(study *self, const span *timed)
 {
     if (!self->counts_instructions || timed->phase != PHASE_COMPUTE)
         return (sample){0};
@@ -99,7 +99,10 @@ static inline sample instruction_sample(const study *self, const span *timed)
     double instructions = (double)timed->counts[self->instruction_slot];
     double cpu = (double)timed->counts[self->cpu_slot];
     taken.key = (account_key){.rank = timed->rank, .phase = PHASE_COMPUTE, .family = timed->family};
-    taken.work = instructions > 0 && cpu > 0 ? amount(taken.work * instructions / cpu) : 0;
+    float *rate = &self->ranks[timed->rank].instruction_rate;
+    if (cpu > 1e9 * taken.work / 2)
+        *rate = (float)amount(instructions / cpu);
+    taken.work = amount(taken.work * *rate);
     return taken;
 }
 

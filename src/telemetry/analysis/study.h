@@ -71,6 +71,7 @@ typedef struct {
     bool crowded;          /* the job's own threads compete for its cores */
     bool elsewhere;        /* than on the root's node */
     float last_factor[CAUSE_COUNT], last_expected[CAUSE_COUNT]; /* of a span that was no scrap */
+    float instruction_rate; /* of a program, for a nanosecond of CPU time, in the current pass */
     bookmark work_mark, cpu_mark, transfer_mark, load_mark;
     silences silent;
     blame blamed;
