@@ -216,8 +216,8 @@ int arguments_print_help(const arguments *parsed)
 {
     const command *chosen = parsed->chosen;
     char usage[1024];
-    snprintf(usage, sizeof usage, "covey %s %s [OPTION...]\n%s.", chosen->name, chosen->operands,
-             chosen->purpose);
+    snprintf(usage, sizeof usage, "covey %s %s%s\n%s.", chosen->name, chosen->operands,
+             chosen->wraps_program ? "" : " [OPTION...]", chosen->purpose);
     poptSetOtherOptionHelp(parsed->parser, usage);
     poptPrintHelp(parsed->parser, stdout, 0);
     printf("\nExamples:\n%s", chosen->examples);

@@ -70,7 +70,7 @@ static covey_status run(const invocation *call, char **result, covey_error *erro
 
 const command profile_command = {
     .name = "profile",
-    .operands = "-o JOB.trace.h5 -- PROGRAM [ARGUMENT...]",
+    .operands = "-o JOB.trace.h5 [OPTION...] -- PROGRAM [ARGUMENT...]",
     .purpose = "Record any MPI program, for covey report",
     .examples = "  srun covey profile -o job.trace.h5 -- lmp -in in.melt\n"
                 "  mpiexec -n 4 covey profile -o job.trace.h5 -- ./solver --steps 1000\n",
