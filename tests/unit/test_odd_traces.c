@@ -94,6 +94,32 @@ static void make_trace(held_trace *made, uint64_t seed)
         made->spans[i] = random_span(&from, run, i);
 }
 
+/* Makes it the trace of a profiled program, whose ranks are somewhere. */
+static void make_profile(held_trace *made, uint64_t seed)
+{
+    static const job_phase phases[] = {PHASE_COMPUTE, PHASE_COMPUTE, PHASE_WAIT,   PHASE_FILE,
+                                       PHASE_MESSAGE, PHASE_MESSAGE, PHASE_SILENT, PHASE_FIT};
+    source from = {{seed}, seed % 2 ? 0.1 : 0};
+    trace *run = &made->base;
+    json_t *where = json_array();
+    for (size_t rank = 0; rank < run->rank_count; rank++)
+        json_array_append_new(where, json_pack("{ss? so?}", "call",
+                                               random_below(&from.stream, 4) ? "MPI_Wait" : NULL,
+                                               "seconds", json_real(number_near(&from, 60))));
+    run->job = "profile";
+    run->summary = json_pack("{so}", "where", where);
+    run->counter_names[0] = "instructions";
+    run->counter_names[1] = "cpu_nanoseconds";
+    for (span *one = made->spans; one < made->spans + run->span_count; one++) {
+        one->phase = ONE_OF(&from.stream, phases);
+        one->family =
+            (uint32_t)integer_near(&from, (int64_t)random_below(&from.stream, MOST_RANKS));
+        one->steps = integer_near(&from, 1);
+        one->counts[0] = integer_near(&from, 1000);
+        one->counts[1] = integer_near(&from, 1000000000);
+    }
+}
+
 static bool is_sound(const finding *made, const trace *run)
 {
     for (size_t i = 0; i < made->rank_count; i++)
@@ -109,8 +135,10 @@ static void findings_stay_sound(void **state)
     (void)state;
     static held_trace made;
     size_t kinds_seen[FINDING_KIND_COUNT] = {0};
-    for (uint64_t seed = 0; seed < 5000; seed++) {
+    for (uint64_t seed = 0; seed < 10000; seed++) {
         make_trace(&made, seed);
+        if (seed >= 5000)
+            make_profile(&made, seed);
         analysis found;
         covey_error error = {0};
         assert_int_equal(analyse(&made.base, &found, &error), COVEY_OK);
@@ -124,6 +152,7 @@ static void findings_stay_sound(void **state)
         }
         assert_true(found.balance_saving >= 0 && found.balance_saving <= made.base.seconds);
         analysis_release(&found);
+        json_decref(made.base.summary);
     }
     for (size_t kind = 0; kind < FINDING_KIND_COUNT; kind++)
         assert_true(kinds_seen[kind] > 0);

@@ -111,8 +111,12 @@ static int enter(handler *handle, mpi_call call, const char *name, _Atomic(mpi_f
                  const word *arguments, const void *caller)
 {
     mpi_function *real = *next;
-    if (!real && !(real = *next = (mpi_function *)binding_find(name)))
-        give_up(name);
+    if (!real) {
+        real = (mpi_function *)binding_find(name);
+        if (!real)
+            give_up(name);
+        *next = real;
+    }
     return handle(call, real, arguments, caller);
 }
 
