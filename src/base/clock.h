@@ -2,6 +2,7 @@
 #define COVEY_BASE_CLOCK_H
 
 #include <pthread.h>
+#include <stdint.h>
 #include <time.h>
 
 static inline double clock_read(clockid_t which)
@@ -9,6 +10,13 @@ static inline double clock_read(clockid_t which)
     struct timespec now;
     clock_gettime(which, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static inline int64_t clock_nanoseconds(clockid_t which)
+{
+    struct timespec now;
+    clock_gettime(which, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 /* Seconds since some moment in the past, never going back. */

@@ -234,3 +234,8 @@ const char *covey_nearest_name(const char *typed, const char *const *names, size
         suggestion_offer(&best, names[i]);
     return best.nearest;
 }
+
+bool text_starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}

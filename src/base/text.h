@@ -24,6 +24,8 @@ bool text_is_utf8(const char *text);
 /* Unless `text` is UTF-8, replaces each of its bytes beyond ASCII with '?'. */
 void text_make_utf8(char *text);
 
+bool text_starts_with(const char *text, const char *start);
+
 bool text_is_ascii(const char *text);
 
 /* Texts that differ only in how their accents are encoded are composed alike (NFC). Folding drops

@@ -56,11 +56,6 @@ static file_kind kind_of_hdf5(const char *path)
     return FILE_OTHER_HDF5;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* The end of a field of CSV: a comma, a line break or the final zero. */
 static const char *field_end(const char *at)
 {
@@ -87,7 +82,7 @@ static const char *next_record(const char *at)
 
 static bool field_is(const char *field, const char *text)
 {
-    return starts_with(field, text) && field + strlen(text) == field_end(field);
+    return text_starts_with(field, text) && field + strlen(text) == field_end(field);
 }
 
 /* The header has any kept columns, then "prediction", and then only those of classes or quantiles.
@@ -96,8 +91,8 @@ static bool heads_predictions(const char *head)
 {
     bool has_prediction = false;
     for (const char *field = head; *field; field = field_at(field, 1)) {
-        if (has_prediction && !starts_with(field + (*field == '"'), "p_") &&
-            !starts_with(field, "q_0."))
+        if (has_prediction && !text_starts_with(field + (*field == '"'), "p_") &&
+            !text_starts_with(field, "q_0."))
             return false;
         has_prediction |= field_is(field, "prediction");
     }
@@ -155,7 +150,7 @@ static file_kind kind_of_head(const char *head)
 {
     static const char zeros[BLANK_BYTES];
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
-        if (kinds[kind].start && starts_with(head, kinds[kind].start) &&
+        if (kinds[kind].start && text_starts_with(head, kinds[kind].start) &&
             memmem(head, MARK_BYTES, kinds[kind].mark, strlen(kinds[kind].mark)))
             return (file_kind)kind;
     if (heads_predictions(head) || heads_explanations(head))
@@ -177,7 +172,7 @@ file_kind file_kind_of(const char *path)
         head && file_open(&source, path, NULL) == COVEY_OK &&
         file_read(&source, 0, head, size_min(source.stamp.size, HEAD_BYTES), NULL) == COVEY_OK;
     file_kind kind = was_read ? kind_of_head(head) : FILE_OTHER;
-    if (was_read && starts_with(head, "PAR1") && ends_as_own_parquet(&source, head))
+    if (was_read && text_starts_with(head, "PAR1") && ends_as_own_parquet(&source, head))
         kind = FILE_PREDICTIONS;
     file_release(&source);
     free(head);

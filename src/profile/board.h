@@ -1,15 +1,15 @@
 /* The memory that a profiled rank shares with its monitor. The rank only adds to running totals,
- * and never waits before its end. All else is the monitor's work, so it goes on while the rank
- * hangs or is stopped, and outlives a crash. */
+ * and waits only as MPI starts and ends. All else is the monitor's work, so it goes on while the
+ * rank hangs or is stopped, and outlives a crash. */
 #ifndef COVEY_PROFILE_BOARD_H
 #define COVEY_PROFILE_BOARD_H
 
+#include "src/base/clock.h"
 #include "src/profile/calls.h"
 
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/types.h>
-#include <time.h>
 
 /* Holds the path by which the program's processes can open the board. */
 #define BOARD_VARIABLE "COVEY_PROFILE_BOARD"
@@ -109,16 +109,14 @@ typedef struct {
     sighting sightings[SIGHTING_ROOM];
 } board;
 
-static inline int64_t nanoseconds_on(clockid_t clock)
+static inline double seconds_of(int64_t nanoseconds)
 {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    return 1e-9 * (double)nanoseconds;
 }
 
 static inline int64_t board_now(const board *shared)
 {
-    return nanoseconds_on(CLOCK_MONOTONIC) - shared->origin;
+    return clock_nanoseconds(CLOCK_MONOTONIC) - shared->origin;
 }
 
 static inline mpi_call call_at(int64_t position)

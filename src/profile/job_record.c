@@ -56,11 +56,12 @@ static void *keep_reviewing(void *argument)
 }
 
 covey_status job_record_begin(job_record *self, const trace *about, size_t ranks,
-                              const char *target, const char *metrics, covey_error *error)
+                              const char *target, const char *folder, const char *metrics,
+                              covey_error *error)
 {
     self->ranks = ranks;
-    self->folder = arena_printf(&self->memory, "%s" TRACE_LOG_ENDING, target);
-    TRY(self->folder ? output_claim(&self->trace_file, target, error) : NO_MEMORY(error));
+    self->folder = folder;
+    TRY(output_claim(&self->trace_file, target, error));
     if (!metrics)
         return COVEY_OK;
     self->metrics = metrics_begin(about, JOB_RUNNING);
@@ -124,5 +125,4 @@ void job_record_release(job_record *self)
         publisher_finish(self->files, &self->metrics, NULL);
     output_release(&self->metrics_file);
     output_release(&self->trace_file);
-    arena_release(&self->memory);
 }

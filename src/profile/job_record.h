@@ -18,12 +18,13 @@ typedef struct {
     bool has_thread;
     pthread_t thread;
     sem_t stop;
-    arena memory;
 } job_record;
 
-/* Claims the outputs, of which `metrics` may be NULL. `about` is borrowed until the end. */
+/* Claims the outputs, of which `metrics` may be NULL. `about` and `folder` are borrowed until the
+ * end. */
 covey_status job_record_begin(job_record *self, const trace *about, size_t ranks,
-                              const char *target, const char *metrics, covey_error *error);
+                              const char *target, const char *folder, const char *metrics,
+                              covey_error *error);
 
 /* After MPI_Finalize: waits a while for the other logs, and replaces them by the trace. */
 covey_status job_record_finish(job_record *self, covey_error *error);

@@ -89,7 +89,7 @@ static covey_status record_rank(covey_profiler *self, rank_record *record, job_r
     TRY(rank_record_begin(record, shared, self->target, self->folder, error));
     if (collects) {
         TRY(job_record_begin(job, &record->names.about, (size_t)shared->ranks, self->target,
-                             self->metrics, error));
+                             self->folder, self->metrics, error));
         warn_of_gaps(self);
     }
     TRY(follow_rank(shared, record, error));

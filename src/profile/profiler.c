@@ -3,6 +3,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/companion.h"
+#include "src/base/text.h"
 #include "src/job/options.h"
 #include "src/job/path_guard.h"
 #include "src/profile/program.h"
@@ -72,15 +73,11 @@ static covey_status make_board(covey_profiler *self, const covey_options *option
     return counters_choose(options->counters, &self->shared->counters, error);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* The user's own preloads stay first, as a sanitiser's must. */
-static covey_status extend_environment(covey_profiler *self, const char *const *environment,
+static covey_status extend_environment(covey_profiler *self, covey_launch *launch,
                                        covey_error *error)
 {
+    const char *const *environment = launch->environment;
     char library[PATH_MAX];
     if (!companion_find(preloaded_name, library))
         return FAIL(error, COVEY_FAILED, "this installation of Covey lacks %s", library);
@@ -91,12 +88,12 @@ static covey_status extend_environment(covey_profiler *self, const char *const *
     size_t count = 0, kept = 0;
     while (environment[count])
         count++;
-    const char **extended = self->environment = ARENA_ARRAY(&self->memory, const char *, count + 3);
+    const char **extended = ARENA_ARRAY(&self->memory, const char *, count + 3);
     const char *preloads = "";
     for (size_t i = 0; extended && i < count; i++) {
-        if (starts_with(environment[i], preload_setting))
+        if (text_starts_with(environment[i], preload_setting))
             preloads = environment[i] + strlen(preload_setting);
-        else if (!starts_with(environment[i], BOARD_VARIABLE "="))
+        else if (!text_starts_with(environment[i], BOARD_VARIABLE "="))
             extended[kept++] = environment[i];
     }
     if (extended) {
@@ -104,6 +101,7 @@ static covey_status extend_environment(covey_profiler *self, const char *const *
                                         *preloads ? ":" : "", library);
         extended[kept] = arena_printf(&self->memory, BOARD_VARIABLE "=/proc/%d/fd/%d", getpid(),
                                       self->descriptor);
+        launch->environment = extended;
     }
     return self->memory.failed ? NO_MEMORY(error) : COVEY_OK;
 }
@@ -120,9 +118,8 @@ static covey_status prepare(covey_profiler *self, covey_launch *launch,
     if (obstacle)
         return COVEY_OK;
     TRY(make_board(self, options, error));
-    TRY(extend_environment(self, launch->environment, error));
+    TRY(extend_environment(self, launch, error));
     self->shared->may_start = !self->speaks;
-    launch->environment = self->environment;
     return COVEY_OK;
 }
 

@@ -14,7 +14,6 @@ struct covey_profiler {
     const char *program;
     bool speaks; /* of what concerns all ranks alike */
     listener audience;
-    const char **environment;
     arena memory;
 };
 

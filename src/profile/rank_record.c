@@ -19,15 +19,14 @@ static json_t *describe_calls(const board *shared)
         if (tally_read(&its->calls) > 0)
             json_object_set_new(calls, call_kinds[call].name,
                                 json_pack("{sI sf sI}", "calls", (json_int_t)its->calls, "seconds",
-                                          1e-9 * (double)its->time, "bytes",
-                                          (json_int_t)its->bytes));
+                                          seconds_of(its->time), "bytes", (json_int_t)its->bytes));
     }
     return calls;
 }
 
 static double since_of(int64_t position)
 {
-    return 1e-9 * (double)(position >> CALL_BITS);
+    return seconds_of(position >> CALL_BITS);
 }
 
 /* A rank that polls, and hardly computes in between, is still waiting in one place. */
@@ -36,7 +35,7 @@ static void follow_position(rank_record *self)
     const board *shared = self->slices.shared;
     int64_t position = tally_read(&shared->position), polling = tally_read(&shared->polling);
     double now = self->slices.now;
-    double computed = 1e-9 * (double)tally_read(&shared->usage[usage_of_call(CALL_NONE)].cpu);
+    double computed = seconds_of(tally_read(&shared->usage[usage_of_call(CALL_NONE)].cpu));
     if (polling != self->polling) {
         self->polling = polling;
         self->computed_before_polls = computed;
@@ -105,7 +104,7 @@ covey_status rank_record_begin(rank_record *self, const board *shared, const cha
     self->slices.thread = thread_watch_open(shared->process, shared->thread);
     self->names.counters = shared->counters;
     recorder_begin(&self->names, 1, 0);
-    self->names.about.started -= 1e-9 * (double)board_now(shared);
+    self->names.about.started -= seconds_of(board_now(shared));
     TRY(recorder_describe(&self->names, "profile", shared->program, (listener){0}, error));
     if (!(self->path = rank_log_path(folder, (size_t)shared->rank, &self->names.memory)))
         return NO_MEMORY(error);

@@ -11,11 +11,6 @@ static const double MEMORY_OF_STATES = 0.9;
 /* Nanoseconds in one stretch, after which the meter's last reading was taken at about its start. */
 enum { LONG_STRETCH = 2000000 };
 
-static double seconds_of(int64_t nanoseconds)
-{
-    return 1e-9 * (double)nanoseconds;
-}
-
 static void add_span(slicer *self, const span *timed)
 {
     buffer_put(&self->spans, timed, 1, sizeof *timed);

@@ -150,13 +150,6 @@ static int64_t sum_terms(event_mask terms, const long long values[EVENT_LIMIT])
     return sum;
 }
 
-static int64_t read_cpu_clock(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
-}
-
 static bool has_source(const counter_set *counters, counter_source source)
 {
     for (size_t i = 0; i < COUNTER_COUNT; i++)
@@ -179,7 +172,7 @@ void counters_read(counter_set *counters, int64_t counts[COUNTER_COUNT])
         if (source == SOURCE_PAPI && has_values)
             counts[i] = sum_terms(counters->terms[i], values);
         else if (source == SOURCE_CPU_CLOCK)
-            counts[i] = read_cpu_clock();
+            counts[i] = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
         else if (source == SOURCE_PAGE_FAULTS && has_usage)
             counts[i] = usage.ru_minflt + usage.ru_majflt;
         else if (source == SOURCE_CONTEXT_SWITCHES && has_usage)

@@ -35,6 +35,16 @@ static bool moves_messages(call_role role)
     return role >= ROLE_SEND && role <= ROLE_MAY_COMPLETE;
 }
 
+/* Returns the time. */
+static int64_t begin_call(mpi_call call)
+{
+    thread_state = IN_CALL;
+    tally_set(&shared->peer, NO_PEER);
+    int64_t now = meter_enter(call, polls_granted - free_polls);
+    free_polls = 0;
+    return now;
+}
+
 static int record(mpi_call call, mpi_function *real, const word *arguments, const void *caller)
 {
     const call_kind *kind = &call_kinds[call];
@@ -43,10 +53,7 @@ static int record(mpi_call call, mpi_function *real, const word *arguments, cons
             sampler_lose_count();
         return call_with(real, arguments);
     }
-    thread_state = IN_CALL;
-    tally_set(&shared->peer, NO_PEER);
-    int64_t now = meter_enter(call, polls_granted - free_polls);
-    free_polls = 0;
+    int64_t now = begin_call(call);
     bool has_partner = kind->peer && kind->phase != PHASE_COLLECTIVE; /* roots often take turns */
     if (!kind->is_irregular)
         meter_sign(call, caller, has_partner ? int_argument(arguments, kind->peer) : NO_PEER);
@@ -85,10 +92,7 @@ static int finish(mpi_call call, mpi_function *real, const word *arguments, cons
     (void)caller;
     if (thread_state != COMPUTING)
         return call_with(real, arguments);
-    thread_state = IN_CALL;
-    tally_set(&shared->peer, NO_PEER);
-    meter_enter(call, polls_granted - free_polls);
-    free_polls = 0;
+    begin_call(call);
     INVOKE(mpi.group_free, (word)&mpi.world_group);
     int outcome = call_with(real, arguments);
     meter_stop();

@@ -59,7 +59,7 @@ static int64_t read_runnable(void)
 static void take_reading(size_t last_phase, int64_t last_length)
 {
     int64_t gained[COUNTER_COUNT], elapsed = 0;
-    int64_t cpu = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) - meter.cpu;
+    int64_t cpu = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - meter.cpu;
     read_counters(gained);
     for (size_t phase = 0; phase < PROGRAM_PHASES; phase++)
         elapsed += meter.unread[phase];
@@ -87,10 +87,10 @@ static int64_t cost_of_reading(void)
 {
     int64_t least = INT64_MAX, gained[COUNTER_COUNT];
     for (int trial = 0; trial < 5; trial++) {
-        int64_t began = nanoseconds_on(CLOCK_MONOTONIC);
-        meter.cpu = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+        int64_t began = clock_nanoseconds(CLOCK_MONOTONIC);
+        meter.cpu = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
         read_counters(gained);
-        int64_t cost = nanoseconds_on(CLOCK_MONOTONIC) - began;
+        int64_t cost = clock_nanoseconds(CLOCK_MONOTONIC) - began;
         least = cost < least ? cost : least;
     }
     return least;
@@ -108,7 +108,7 @@ void meter_start(board *shared, bool may_use_papi)
         counters_start_software(&meter.counters, &choice);
     meter.pause = SHORTEST_PAUSE + PAUSE_PER_READING * cost_of_reading();
     read_runnable();
-    shared->origin = nanoseconds_on(CLOCK_MONOTONIC);
+    shared->origin = clock_nanoseconds(CLOCK_MONOTONIC);
     meter.call = CALL_Init;
     tally_set(&shared->position, CALL_Init);
     tally_set(&shared->peer, NO_PEER);
@@ -137,7 +137,7 @@ static bool has_kept_polling(int64_t now, int untimed)
     int64_t allowed = POLL_GAP + untimed * (POLL_GAP + meter.poll_length);
     return now - meter.since <= allowed ||
            (untimed > 0 && now - meter.since > 4 * meter.pause &&
-            nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) - meter.cpu <= allowed + meter.pause);
+            clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - meter.cpu <= allowed + meter.pause);
 }
 
 int64_t meter_enter(mpi_call call, int untimed)
