@@ -9,7 +9,7 @@
 #include "src/table/cells.h"
 #include "src/table/chunk.h"
 
-enum { ROWS_AHEAD = 4, CACHE_LINE = 64 };
+enum { ROWS_AHEAD = 4 };
 
 /* Each panel has the inputs packed anew, which needs many units to pay. */
 enum { PANEL_WEIGHTS = 1 << 19, PANEL_UNIT_MULTIPLE = 256 };

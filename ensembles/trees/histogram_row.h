@@ -21,7 +21,7 @@ enum { HISTOGRAM_BLOCK = 32 };
 /* A multiple of this many features is the fastest. */
 enum { HISTOGRAM_GROUP = 4 };
 
-enum { PREFETCH_ROWS = 32, CACHE_LINE = 64 };
+enum { PREFETCH_ROWS = 32 };
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 

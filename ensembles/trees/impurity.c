@@ -9,7 +9,7 @@
  * are few, however many the table has. */
 enum { TALLY_ROWS, TALLY_WEIGHT, TALLY_CHANNELS };
 
-enum { WORD_BITS = 64, CACHE_LINE = 64, ORDERINGS_TRIED = 3 };
+enum { WORD_BITS = 64, ORDERINGS_TRIED = 3 };
 
 typedef struct {
     double weight, amount;

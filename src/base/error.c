@@ -22,6 +22,14 @@ void error_format(covey_error *error, covey_status status, const char *format, .
     va_end(arguments);
 }
 
+covey_status first_failure(const covey_error *outcomes, size_t count, covey_error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (outcomes[i].status != COVEY_OK)
+            return FAIL(error, outcomes[i].status, "%s", outcomes[i].message);
+    return COVEY_OK;
+}
+
 static void tell(const listener *audience, covey_event event, const char *format, va_list arguments)
 {
     if (!audience->function)

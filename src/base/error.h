@@ -23,6 +23,9 @@
  * The arguments may include error->message. */
 void error_format(covey_error *error, covey_status status, const char *format, ...) PRINTF_LIKE(3);
 
+/* Passes on the first of `outcomes` that is a failure, such as those of several threads. */
+covey_status first_failure(const covey_error *outcomes, size_t count, covey_error *error);
+
 typedef struct {
     covey_listener function; /* NULL when nobody listens */
     void *user;

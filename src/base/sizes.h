@@ -7,6 +7,8 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+enum { CACHE_LINE = 64 };
+
 /* Saturates at SIZE_MAX, which no allocation or bounds check accepts. */
 static inline size_t size_product(size_t a, size_t b)
 {

@@ -13,7 +13,7 @@
 
 /* Slabs keep the mappings few, and let small allocations share huge pages. A fault may map many
  * pages around the one that was touched, so those of the file are small. */
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, RESIDENT_SLAB = 64 << 20, SPILLED_SLAB = HUGE_PAGE };
+enum { HUGE_PAGE = 2 << 20, RESIDENT_SLAB = 64 << 20, SPILLED_SLAB = HUGE_PAGE };
 
 typedef struct spill_slab {
     struct spill_slab *older;

@@ -176,9 +176,7 @@ static covey_status make(set_maker *self, const covey_table *table, thread_pool 
         listener_progress(&self->options->reading.audience, "asking the ensemble",
                           (double)self->first_block / (double)blocks);
         thread_pool_run(threads, size_min(4 * team, blocks - self->first_block), make_block, self);
-        for (size_t i = 0; i < team; i++)
-            if (self->outcomes[i].status != COVEY_OK)
-                return FAIL(error, self->outcomes[i].status, "%s", self->outcomes[i].message);
+        TRY(first_failure(self->outcomes, team, error));
     }
     return COVEY_OK;
 }

@@ -142,6 +142,8 @@ static const option_row rows[] = {
     {"prometheus", "FILE", "write the runs' metrics as Prometheus text", AGAIN},
     {"database", "FILE", "add the runs to an SQLite database, which is created if need be",
      SETS(PATH, database)},
+    {HEADING("Running", "report")},
+    {"threads", "N", "that read a finished trace; up to one for each core by default", AGAIN},
 
     {HEADING("Recording", "profile")},
     {"output", "JOB.trace.h5", "where the trace goes, in a folder that all nodes share", AGAIN},

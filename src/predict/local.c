@@ -48,9 +48,7 @@ static covey_status run_chunk(void *user, const chunk *rows, covey_error *error)
             return NO_MEMORY(error);
         size_t count = divide_up(self->rows.rows, self->slice_rows);
         thread_pool_run(self->threads, count, run_slice, self);
-        for (size_t i = 0; i < count; i++)
-            if (self->outcomes[i].status != COVEY_OK)
-                return FAIL(error, self->outcomes[i].status, "%s", self->outcomes[i].message);
+        TRY(first_failure(self->outcomes, count, error));
         self->receive(self->user, BUFFER_ITEMS(&self->results, double), self->rows.rows,
                       self->width);
         if (self->expected_rows > 0)

@@ -23,10 +23,10 @@ static void review(job_record *self, const trace *run)
 {
     analysis found;
     job_metrics fresh, *known = &self->metrics;
-    covey_status status = analyse(run, &found, NULL);
+    covey_status status = analyse(run, 1, &found, NULL);
     keep_current(&found, run);
     if (status == COVEY_OK &&
-        metrics_of_run(&(studied_run){run, &found}, &fresh, NULL) == COVEY_OK) {
+        metrics_of_run(&(studied_run){run, &found, 1}, &fresh, NULL) == COVEY_OK) {
         fresh.job = known->job;
         fresh.run_id = known->run_id;
         fresh.slurm_job = known->slurm_job;

@@ -1,3 +1,4 @@
+#include "src/base/cpu.h"
 #include "src/base/hdf5_scope.h"
 #include "src/base/json.h"
 #include "src/base/text.h"
@@ -94,12 +95,22 @@ static void tell_of_torn_ends(const study *all, const listener *audience)
                           all->traces[i]->path, all->traces[i]->seconds);
 }
 
-static covey_status analyse_traces(study *all, covey_error *error)
+/* Fewer spans than this take a thread less time than it costs. */
+enum { SPANS_PER_THREAD = 1 << 16 };
+
+static size_t threads_for(const trace *run, const covey_options *options)
+{
+    return options->threads ? options->threads
+                            : size_clamp(run->span_count / SPANS_PER_THREAD, 1, cpu_count());
+}
+
+static covey_status analyse_traces(study *all, const covey_options *options, covey_error *error)
 {
     for (size_t i = 0; i < all->count; i++) {
         TRY(make_path_utf8(all->traces[i], &all->memory, error));
-        TRY(analyse(all->traces[i], &all->analyses[i], error));
-        all->runs[i] = (studied_run){all->traces[i], &all->analyses[i]};
+        size_t threads = threads_for(all->traces[i], options);
+        TRY(analyse(all->traces[i], threads, &all->analyses[i], error));
+        all->runs[i] = (studied_run){all->traces[i], &all->analyses[i], threads};
     }
     return COVEY_OK;
 }
@@ -121,7 +132,7 @@ static covey_status make_report(study *all, report_outputs *outputs, text_list p
     TRY(report_outputs_claim(outputs, options, paths, error));
     TRY(open_traces(all, paths, error));
     tell_of_torn_ends(all, &options->reading.audience);
-    TRY(analyse_traces(all, error));
+    TRY(analyse_traces(all, options, error));
     TRY(report_outputs_write(outputs, all->runs, all->count, error));
     return report ? json_hand_over(report_describe(all->runs, all->count), report, error)
                   : COVEY_OK;

@@ -28,6 +28,8 @@ libinternal_la_SOURCES += \
 	src/telemetry/tracefile/rank_logs.h \
 	src/telemetry/tracefile/read.c \
 	src/telemetry/tracefile/read.h \
+	src/telemetry/tracefile/stored_spans.c \
+	src/telemetry/tracefile/stored_spans.h \
 	src/telemetry/tracefile/write.c
 
 unit_tests += tests/unit/test_trace_file

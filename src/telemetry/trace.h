@@ -3,6 +3,7 @@
 #define COVEY_TELEMETRY_TRACE_H
 
 #include "src/base/files.h"
+#include "src/base/sizes.h"
 #include "src/telemetry/place.h"
 #include "src/telemetry/span.h"
 
@@ -41,6 +42,21 @@ typedef enum {
  * the rank, phase and ending are in range, and 0 <= start <= end <= the trace's `seconds`. */
 typedef covey_status span_visitor(void *user, const span *spans, size_t count, covey_error *error);
 
+/* Part p of a trace has the spans of `ranks_each` ranks, from rank p * ranks_each on. But messages,
+ * which concern two ranks, are all in part 0. */
+typedef struct {
+    size_t parts, ranks_each;
+} trace_split;
+
+/* A pass in which each part has a thread of its own, and gets its spans in their usual order. */
+typedef struct {
+    trace_split split;
+    span_fields wanted;
+    span_visitor *visit;
+    void *users;      /* an array with an item for each part */
+    size_t user_size; /* 0 if all parts share one */
+} split_pass;
+
 typedef struct trace trace;
 
 /* Texts come from users and their machines. They are valid UTF-8, and may hold any markup. */
@@ -63,6 +79,8 @@ struct trace {
 
     covey_status (*pass)(const trace *self, span_fields wanted, span_visitor *visit, void *user,
                          covey_error *error);
+    covey_status (*pass_in_parts)(const trace *self, const split_pass *pass,
+                                  covey_error *error); /* NULL if it is always one part */
     void (*release)(trace *self);
 };
 
@@ -84,6 +102,21 @@ static inline covey_status trace_visit(const trace *run, span_fields wanted, spa
                                        void *user, covey_error *error)
 {
     return run->pass(run, wanted, visit, user, error);
+}
+
+/* For up to `threads` threads. It keeps each block of `together` ranks in one part. */
+static inline trace_split trace_split_for(const trace *run, size_t threads, size_t together)
+{
+    size_t most = run->pass_in_parts ? size_max(threads, 1) : 1;
+    size_t ranks_each = round_up(divide_up(run->rank_count, most), together);
+    return (trace_split){divide_up(run->rank_count, ranks_each), ranks_each};
+}
+
+static inline covey_status trace_visit_parts(const trace *run, const split_pass *pass,
+                                             covey_error *error)
+{
+    return pass->split.parts > 1 ? run->pass_in_parts(run, pass, error)
+                                 : trace_visit(run, pass->wanted, pass->visit, pass->users, error);
 }
 
 /* Accepts NULL. */

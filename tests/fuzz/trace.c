@@ -50,8 +50,8 @@ static void study(const char *path)
         return;
     analysis found = {0};
     file target = scratch_file("report");
-    if (run->rank_count <= MOST_RANKS && accepted(analyse(run, &found, &error), &error))
-        accepted(report(&(studied_run){run, &found}, &target, &error), &error);
+    if (run->rank_count <= MOST_RANKS && accepted(analyse(run, 1, &found, &error), &error))
+        accepted(report(&(studied_run){run, &found, 1}, &target, &error), &error);
     file_release(&target);
     analysis_release(&found);
     trace_close(run);

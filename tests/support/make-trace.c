@@ -10,7 +10,7 @@
 static const char USAGE[] =
     "usage: make-trace OUT.h5 [SETTING=VALUE]... [FAULT=FIRST_RANK,RANKS,FACTOR,FROM[,SPELL]]...\n"
     "  settings: ranks spans (a rank) per-node per-switch per-group seconds rounds (0 or 1)\n"
-    "            noise seed prefix (of nodes' names)\n"
+    "            noise seed prefix (of nodes' names) per-turn (spans, if ranks are interleaved)\n"
     "  faults:   slow transfer frozen moving files crowded foreign work\n";
 
 static bool read_fault(planted_fault *fault, const char *name, char *value)
@@ -54,6 +54,8 @@ static bool read_setting(synthetic_job *job, const char *name, const char *value
         job->nodes_per_switch = (size_t)number;
     else if (strcmp(name, "per-group") == 0)
         job->switches_per_group = (size_t)number;
+    else if (strcmp(name, "per-turn") == 0)
+        job->spans_per_turn = (size_t)number;
     else if (strcmp(name, "seconds") == 0)
         job->seconds = number;
     else if (strcmp(name, "rounds") == 0)

@@ -12,11 +12,21 @@ enum { BATCH = 256, SPANS_PER_TASK = 10, FAMILIES = 3, MESSAGE_BYTES = 1 << 20, 
 static const double SERIAL_SHARE = 0.01; /* of the job, for the root to read, and again to write */
 static const double TRANSFER_SHARE = 0.05; /* of a healthy task */
 
+/* Above any number of ranks, so that its multiples visit each once, in no simple order. */
+static const size_t SCATTERING_PRIME = 2654435761;
+
+typedef struct {
+    size_t index;
+    double now, last_end;
+    bool is_done;
+} rank_progress;
+
 typedef struct {
     trace base;
     synthetic_job job;
     double jitter[DRAWS]; /* drawn once, since a pass should cost less than what it feeds */
     double *round_starts;
+    rank_progress *progress; /* in the current pass */
     double work_begins, work_ends;
     arena memory;
 } generator;
@@ -171,23 +181,43 @@ static covey_status emit_plain(outlet *out, job_phase phase, size_t rank, double
     return emit(out, &made);
 }
 
-static covey_status emit_rank(const generator *self, size_t rank, outlet *out)
+static covey_status emit_turn(const generator *self, size_t rank, outlet *out)
 {
     const synthetic_job *job = &self->job;
+    rank_progress *own = &self->progress[rank];
     double frozen = freezes_at(job, rank), stop = fmin(frozen, self->work_ends);
-    double now = self->work_begins, last_end = now;
     span made = span_unmeasured(PHASE_FIT);
-    for (size_t index = 0; !job->in_rounds || index < job->spans_per_rank; index++) {
-        make_span(self, rank, index, job->in_rounds ? self->round_starts[index] : now, &made);
+    while (!job->in_rounds || own->index < job->spans_per_rank) {
+        make_span(self, rank, own->index,
+                  job->in_rounds ? self->round_starts[own->index] : own->now, &made);
         if (made.end > stop)
             break;
-        made.wait_seconds = made.start - last_end;
+        made.wait_seconds = made.start - own->last_end;
         TRY(emit(out, &made));
-        now = ready_again(&made);
-        last_end = made.end;
+        *own = (rank_progress){own->index + 1, ready_again(&made), made.end, false};
+        if (job->spans_per_turn && own->index % job->spans_per_turn == 0)
+            return COVEY_OK;
     }
+    own->is_done = true;
     if (frozen < self->base.seconds)
         return emit_plain(out, PHASE_SILENT, rank, frozen, self->base.seconds);
+    return COVEY_OK;
+}
+
+static covey_status emit_ranks(const generator *self, outlet *out)
+{
+    size_t ranks = self->job.ranks;
+    for (size_t rank = 0; rank < ranks; rank++)
+        self->progress[rank] = (rank_progress){0, self->work_begins, self->work_begins, false};
+    for (size_t done = 0; done < ranks;) {
+        for (size_t i = 0; i < ranks; i++) {
+            size_t rank = self->job.spans_per_turn ? i * SCATTERING_PRIME % ranks : i;
+            if (self->progress[rank].is_done)
+                continue;
+            TRY(emit_turn(self, rank, out));
+            done += self->progress[rank].is_done;
+        }
+    }
     return COVEY_OK;
 }
 
@@ -198,8 +228,7 @@ static covey_status pass(const trace *run, span_fields wanted, span_visitor *vis
     const generator *self = (const generator *)run;
     outlet out = {.visit = visit, .user = user, .error = error};
     TRY(emit_plain(&out, PHASE_READ, 0, 0, self->work_begins));
-    for (size_t rank = 0; rank < run->rank_count; rank++)
-        TRY(emit_rank(self, rank, &out));
+    TRY(emit_ranks(self, &out));
     if (self->job.chores_from > 0)
         TRY(emit_plain(&out, PHASE_COMBINE, 0, self->job.chores_from, self->work_ends));
     TRY(emit_plain(&out, PHASE_WRITE, 0, self->work_ends, run->seconds));
@@ -268,6 +297,7 @@ trace *synthetic_trace(const synthetic_job *job)
     rank_facts *ranks = ARENA_ARRAY(&self->memory, rank_facts, job->ranks);
     self->job = *job;
     self->round_starts = ARENA_ARRAY(&self->memory, double, job->spans_per_rank);
+    self->progress = ARENA_ARRAY(&self->memory, rank_progress, job->ranks);
     self->base = (trace){.path = "synthetic.trace.h5",
                          .job = "train",
                          .run_id = arena_printf(&self->memory, "synthetic-%zu", (size_t)job->seed),

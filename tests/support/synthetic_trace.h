@@ -41,6 +41,10 @@ typedef struct {
     double seconds;
     bool in_rounds;
 
+    /* Unless 0, ranks take turns to add this many spans, as in a real job's trace. Otherwise they
+     * come one after the other, as in a profile. */
+    size_t spans_per_turn;
+
     double chores_from; /* unless 0, the root combines from then until the work ends */
 
     double noise; /* the standard deviation of the logarithm of a span's time */

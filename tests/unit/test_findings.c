@@ -25,7 +25,7 @@ static void study_trace(trace *run)
 {
     covey_error error = {0};
     analysis_release(&found);
-    assert_int_equal(analyse(run, &found, &error), COVEY_OK);
+    assert_int_equal(analyse(run, 1, &found, &error), COVEY_OK);
     job_seconds = run->seconds;
     trace_close(run);
 }

@@ -141,7 +141,7 @@ static void findings_stay_sound(void **state)
             make_profile(&made, seed);
         analysis found;
         covey_error error = {0};
-        assert_int_equal(analyse(&made.base, &found, &error), COVEY_OK);
+        assert_int_equal(analyse(&made.base, 1, &found, &error), COVEY_OK);
         for (size_t i = 0; i < found.finding_count; i++) {
             const finding *one = &found.findings[i];
             if (!is_sound(one, &made.base))
@@ -173,7 +173,7 @@ static void damage_is_passed_on(void **state)
     made.base.pass = fail_second_pass;
     analysis found;
     covey_error error = {0};
-    assert_int_equal(analyse(&made.base, &found, &error), COVEY_BAD_INPUT);
+    assert_int_equal(analyse(&made.base, 1, &found, &error), COVEY_BAD_INPUT);
     assert_string_equal(error.message, "damaged");
     analysis_release(&found);
 }

@@ -128,7 +128,7 @@ static double expect_findings(fault planted, const char *expected)
     trace *run;
     analysis found;
     assert_int_equal(trace_open(folder, &run, NULL), COVEY_OK);
-    assert_int_equal(analyse(run, &found, NULL), COVEY_OK);
+    assert_int_equal(analyse(run, 1, &found, NULL), COVEY_OK);
     for (const finding *one = found.findings; one < found.findings + found.finding_count; one++)
         snprintf(told + strlen(told), sizeof told - strlen(told), "%s %s %s;",
                  finding_kind_name(one->kind), one->location, one->cause);

@@ -47,7 +47,7 @@ static const finding *only_finding_after(double seconds)
                  .span_count = span_count,
                  .ranks = ranks,
                  .pass = pass};
-    assert_int_equal(analyse(&run, &found, NULL), COVEY_OK);
+    assert_int_equal(analyse(&run, 1, &found, NULL), COVEY_OK);
     assert_int_equal(found.finding_count, 1);
     return found.findings;
 }
@@ -131,7 +131,7 @@ static void an_unfinished_job_is_not_declared_healthy(void **state)
     (void)state;
     trace run = {
         .job = "train", .state = TRACE_UNFINISHED, .rank_count = 1, .ranks = ranks, .pass = pass};
-    assert_int_equal(analyse(&run, &found, NULL), COVEY_OK);
+    assert_int_equal(analyse(&run, 1, &found, NULL), COVEY_OK);
     assert_non_null(strstr(found.verdict, "with no finding in that time"));
 }
 

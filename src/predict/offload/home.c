@@ -78,10 +78,7 @@ static covey_status predict_run(home_lane *self, covey_error *error)
         return NO_MEMORY(error);
     thread_pool_run(self->threads, groups, predict_group, self);
     self->seconds = fmax(clock_now() - start, 1e-6);
-    for (size_t i = 0; i < groups; i++)
-        if (outcomes[i].status != COVEY_OK)
-            return FAIL(error, outcomes[i].status, "%s", outcomes[i].message);
-    return COVEY_OK;
+    return first_failure(outcomes, groups, error);
 }
 
 static void *lead_run(void *user)

@@ -3,6 +3,7 @@
 #include "src/telemetry/analysis/cost.h"
 #include "src/telemetry/analysis/links.h"
 #include "src/telemetry/analysis/positions.h"
+#include "src/telemetry/analysis/rounds.h"
 #include "src/telemetry/analysis/wording.h"
 
 #include <stdlib.h>
@@ -83,7 +84,19 @@ static bool find_counter(const trace *run, const char *name, size_t *slot)
     return false;
 }
 
-covey_status analyse(const trace *run, analysis *result, covey_error *error)
+static void release_parts(study *self)
+{
+    for (size_t i = 0; self->parts && i < self->split.parts; i++) {
+        study_part *part = &self->parts[i];
+        for (size_t phase = 0; phase < PHASE_COUNT; phase++)
+            rounds_forget(&part->phases[phase]);
+        for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+            book_release(&part->paces[cause]);
+        book_release(&part->loads);
+    }
+}
+
+covey_status analyse(const trace *run, size_t threads, analysis *result, covey_error *error)
 {
     *result = (analysis){.verdict = ""};
     result->ranks = ARENA_ARRAY(&result->memory, rank_verdict, run->rank_count);
@@ -94,6 +107,10 @@ covey_status analyse(const trace *run, analysis *result, covey_error *error)
     self.ranks = ARENA_ARRAY(&self.memory, rank_study, run->rank_count);
     self.scratch = ARENA_ARRAY(&self.memory, weighted, run->rank_count);
     self.chosen = ARENA_ARRAY(&self.memory, uint32_t, run->rank_count);
+    self.split = trace_split_for(run, threads, 1);
+    self.parts = ARENA_ARRAY(&self.memory, study_part, self.split.parts);
+    for (size_t i = 0; self.parts && i < self.split.parts; i++)
+        self.parts[i].whole = &self;
 
     covey_status status = COVEY_OK;
     if (result->ranks && !self.memory.failed)
@@ -102,11 +119,10 @@ covey_status analyse(const trace *run, analysis *result, covey_error *error)
         status = NO_MEMORY(error);
 
     for (size_t phase = 0; phase < PHASE_COUNT; phase++)
-        buffer_release(&self.phases[phase].rounds);
-    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
-        book_release(&self.paces[cause]);
+        rounds_forget(&self.phases[phase]);
+    release_parts(&self);
     links_release(&self);
-    book_release(&self.loads);
+    buffer_release(&self.loads);
     buffer_release(&self.chores);
     buffer_release(&self.findings);
     arena_release(&self.memory);

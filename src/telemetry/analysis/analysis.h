@@ -4,8 +4,9 @@
 
 #include "src/telemetry/analysis/findings.h"
 
-/* Call analysis_release() afterwards, on failure too. */
-covey_status analyse(const trace *run, analysis *result, covey_error *error);
+/* Gives the same result on any number of threads. Call analysis_release() afterwards, on failure
+ * too. */
+covey_status analyse(const trace *run, size_t threads, analysis *result, covey_error *error);
 void analysis_release(analysis *result);
 
 #endif

@@ -53,8 +53,8 @@ static balance balance_of_pool(const study *self, job_phase phase)
     for (size_t rank = 0; rank < self->run->rank_count; rank++)
         if (!self->result->ranks[rank].is_outlier)
             healthy.threads += threads_of(self, rank);
-    const account *loads = BUFFER_ITEMS(&self->loads.accounts, account);
-    for (size_t i = 0; i < BUFFER_COUNT(&self->loads.accounts, account); i++) {
+    const account *loads = BUFFER_ITEMS(&self->loads, account);
+    for (size_t i = 0; i < BUFFER_COUNT(&self->loads, account); i++) {
         if (loads[i].key.phase != phase)
             continue;
         tally_load(&all, &loads[i]);

@@ -1,12 +1,12 @@
 #include "src/telemetry/analysis/baseline.h"
 
 #include "src/base/arena.h"
+#include "src/base/order.h"
 #include "src/base/random.h"
 #include "src/telemetry/analysis/statistics.h"
 #include "src/telemetry/analysis/thresholds.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* The work of a rank that was slow overall counts this much towards a baseline. */
 static const double SUSPECT_WEIGHT = 1.0 / 16;
@@ -53,18 +53,27 @@ bookmark book_find(pace_book *book, account_key key)
     return *slot;
 }
 
-/* An account's place in the order of kinds of work. */
-typedef struct {
-    uint32_t phase, family, threads, position;
-} kind_entry;
-
-static int compare_kinds(const void *a, const void *b)
+static int compare_kinds(const account_key *a, const account_key *b)
 {
-    return memcmp(a, b, offsetof(kind_entry, position));
+    int order = ORDER(a->phase, b->phase);
+    order = order ? order : ORDER(a->family, b->family);
+    return order ? order : ORDER(a->threads, b->threads);
+}
+
+int compare_account_keys(const void *a, const void *b)
+{
+    const account_key *first = a, *second = b;
+    int order = compare_kinds(first, second);
+    order = order ? order : ORDER(first->rank, second->rank);
+    return order ? order : ORDER(first->thread, second->thread);
 }
 
 typedef struct {
-    account *accounts;
+    account_key key; /* a copy, which spares sorting a miss in the cache */
+    account *kept;
+} kind_entry;
+
+typedef struct {
     kind_entry *order; /* of the accounts with work */
     size_t count;
     weighted *scratch;
@@ -75,10 +84,10 @@ typedef struct {
 static void compare_kind(comparison *self, const kind_entry *kind, size_t count)
 {
     bool has_peers = false, has_healthy_rank = false;
-    uint32_t first_rank = self->accounts[kind->position].key.rank;
+    uint32_t first_rank = kind->key.rank;
     weighted *paces = self->scratch, *own_paces = self->scratch + count;
     for (size_t i = 0; i < count; i++) {
-        const account *one = &self->accounts[kind[i].position];
+        const account *one = kind[i].kept;
         has_peers |= one->key.rank != first_rank;
         bool is_suspect = self->excess[one->key.rank] > 0;
         has_healthy_rank |= !is_suspect;
@@ -90,15 +99,16 @@ static void compare_kind(comparison *self, const kind_entry *kind, size_t count)
     float pace = comparable ? (float)fastest_quartile(paces, count) : 0;
     float own_pace = comparable ? (float)fastest_quartile(own_paces, count) : 0;
     for (size_t i = 0; i < count; i++) {
-        self->accounts[kind[i].position].pace = pace;
-        self->accounts[kind[i].position].own_pace = own_pace;
+        kind[i].kept->pace = pace;
+        kind[i].kept->own_pace = own_pace;
     }
 }
 
 static void compare_all(comparison *self)
 {
     for (size_t first = 0, next = 0; first < self->count; first = next) {
-        while (next < self->count && compare_kinds(&self->order[first], &self->order[next]) == 0)
+        while (next < self->count &&
+               compare_kinds(&self->order[first].key, &self->order[next].key) == 0)
             next++;
         compare_kind(self, &self->order[first], next - first);
     }
@@ -107,30 +117,36 @@ static void compare_all(comparison *self)
 static void mark_suspects(comparison *self)
 {
     for (size_t i = 0; i < self->count; i++) {
-        const account *one = &self->accounts[self->order[i].position];
+        const account *one = self->order[i].kept;
         if (one->pace > 0)
             self->excess[one->key.rank] += one->seconds - SLOW_FACTOR * one->pace * one->work;
     }
 }
 
+static void list_accounts(comparison *self, const pace_book *book)
+{
+    account *accounts = BUFFER_ITEMS(&book->accounts, account);
+    for (size_t i = 0; i < BUFFER_COUNT(&book->accounts, account); i++)
+        if (accounts[i].work > 0)
+            self->order[self->count++] = (kind_entry){accounts[i].key, &accounts[i]};
+}
+
 /* Work that only slow ranks did would make them look healthy. A first comparison finds those ranks,
  * and a second leaves such work without a baseline, and lets the others set that of the rest. */
-bool book_set_baselines(pace_book *book, size_t ranks)
+bool books_set_baselines(pace_book *const *books, size_t book_count, size_t ranks)
 {
     arena memory = {0};
-    size_t count = BUFFER_COUNT(&book->accounts, account);
-    comparison self = {.accounts = BUFFER_ITEMS(&book->accounts, account),
-                       .order = ARENA_ARRAY(&memory, kind_entry, count),
+    size_t count = 0;
+    for (size_t i = 0; i < book_count; i++)
+        count += BUFFER_COUNT(&books[i]->accounts, account);
+    comparison self = {.order = ARENA_ARRAY(&memory, kind_entry, count),
                        .scratch = ARENA_ARRAY(&memory, weighted, 2 * count),
                        .excess = ARENA_ARRAY(&memory, double, ranks)};
     bool allocated = !memory.failed;
     if (allocated) {
-        for (uint32_t i = 0; i < count; i++) {
-            account_key key = self.accounts[i].key;
-            if (self.accounts[i].work > 0)
-                self.order[self.count++] = (kind_entry){key.phase, key.family, key.threads, i};
-        }
-        qsort(self.order, self.count, sizeof *self.order, compare_kinds);
+        for (size_t i = 0; i < book_count; i++)
+            list_accounts(&self, books[i]);
+        qsort(self.order, self.count, sizeof *self.order, compare_account_keys);
         compare_all(&self);
         mark_suspects(&self);
         compare_all(&self);

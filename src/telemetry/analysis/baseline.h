@@ -47,8 +47,11 @@ static inline account *book_account(pace_book *book, account_key key, bookmark *
     return *latest ? &BUFFER_ITEMS(&book->accounts, account)[*latest - 1] : NULL;
 }
 
-/* Sets the paces of every account. False if memory runs out. */
-bool book_set_baselines(pace_book *book, size_t ranks);
+/* For qsort() of accounts or their keys: by kind of work, and then by rank and thread. */
+int compare_account_keys(const void *a, const void *b);
+
+/* Sets the paces of every account, as if the books were one. False if memory runs out. */
+bool books_set_baselines(pace_book *const *books, size_t book_count, size_t ranks);
 
 void book_release(pace_book *book);
 

@@ -70,6 +70,7 @@ typedef struct {
 typedef struct {
     const trace *run;
     const analysis *found;
+    size_t threads; /* that further passes over its spans may use */
 } studied_run;
 
 #endif

@@ -73,13 +73,13 @@ static bool was_seen_whole(const span *message)
 bool links_survey(study *self, const span *message)
 {
     return !was_seen_whole(message) ||
-           enter(&self->paces[CAUSE_TRANSFER], message_sample(self, message),
+           enter(&self->parts->paces[CAUSE_TRANSFER], message_sample(self, message),
                  &self->ranks[message->rank].transfer_mark);
 }
 
 static void take_paces(study *self)
 {
-    const buffer *accounts = &self->paces[CAUSE_TRANSFER].accounts;
+    const buffer *accounts = &self->parts->paces[CAUSE_TRANSFER].accounts;
     for (size_t i = 0; i < BUFFER_COUNT(accounts, account); i++) {
         const account *one = &BUFFER_ITEMS(accounts, account)[i];
         self->links->paces[one->key.family] = one->pace;
@@ -128,7 +128,7 @@ bool links_measure(study *self, const span *message)
         return true;
     float factor = (float)(taken.seconds / expected);
     if (link->last_factor > 0)
-        jitter_add(&self->jitter[CAUSE_TRANSFER], factor / link->last_factor);
+        jitter_add(&self->parts->jitter[CAUSE_TRANSFER], factor / link->last_factor);
     link->last_factor = factor;
     link->bytes += amount(message->work) * taken.work;
     return true;

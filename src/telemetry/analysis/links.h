@@ -27,7 +27,8 @@ struct link_study {
     bool has_paces;
 };
 
-/* These three are false if memory runs out. The second and third take the spans of each pass. */
+/* These three are false if memory runs out. The second and third take the messages of each pass,
+ * and so belong to the first part of the study. */
 bool links_begin(study *self);
 bool links_survey(study *self, const span *message);
 bool links_measure(study *self, const span *message);

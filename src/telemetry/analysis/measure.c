@@ -7,6 +7,7 @@
 #include "src/telemetry/analysis/thresholds.h"
 
 #include <float.h>
+#include <stdlib.h>
 
 /* Scraps between long spans, such as the end of each task, have wild paces that are not the noise
  * of the rest. The yardstick shrinks, in case all spans have become short. */
@@ -17,8 +18,9 @@ static inline bool is_scrap(float expected, float *last_expected)
     return scrap;
 }
 
-static inline void record_effort(study *self, slow_cause cause, const span *timed, effort made)
+static inline void record_effort(study_part *part, slow_cause cause, const span *timed, effort made)
 {
+    study *self = part->whole;
     if (!(made.expected > 0))
         return;
     spread(self, self->windows[cause][timed->rank], timed, made);
@@ -27,7 +29,7 @@ static inline void record_effort(study *self, slow_cause cause, const span *time
     float factor = made.seconds / made.expected;
     float *last_factor = &self->ranks[timed->rank].last_factor[cause];
     if (*last_factor > 0)
-        jitter_add(&self->jitter[cause], factor / *last_factor);
+        jitter_add(&part->jitter[cause], factor / *last_factor);
     *last_factor = factor;
 }
 
@@ -39,44 +41,48 @@ static void excuse_chores(const study *self, const span *timed, effort *made)
         made->expected = fminf(made->seconds, made->expected + excused);
 }
 
-static effort measure_compute(study *self, const span *timed)
+static effort measure_compute(study_part *part, const span *timed)
 {
-    pace_book *book = &self->paces[CAUSE_COMPUTE];
+    study *self = part->whole;
+    pace_book *book = &part->paces[CAUSE_COMPUTE];
     rank_study *rank = &self->ranks[timed->rank];
     effort made = against_baseline(book, work_sample(timed), &rank->work_mark, rank->crowded);
     if (made.spans == 0)
         made = against_baseline(book, cpu_sample(timed), &rank->cpu_mark, rank->crowded);
     if (timed->rank == 0)
         excuse_chores(self, timed, &made);
-    record_effort(self, CAUSE_COMPUTE, timed, made);
+    record_effort(part, CAUSE_COMPUTE, timed, made);
     return made;
 }
 
-static effort measure_transfer(study *self, const span *timed)
+static effort measure_transfer(study_part *part, const span *timed)
 {
+    study *self = part->whole;
     rank_study *rank = &self->ranks[timed->rank];
-    effort made = against_baseline(&self->paces[CAUSE_TRANSFER], transfer_sample(self, timed),
+    effort made = against_baseline(&part->paces[CAUSE_TRANSFER], transfer_sample(self, timed),
                                    &rank->transfer_mark, false);
     float unnoticed = (float)(rank->crowded ? CROWDED_DELAY : POLLING_DELAY);
     if (made.seconds > made.expected && made.expected < unnoticed)
         made.expected = fminf(made.seconds, unnoticed);
-    record_effort(self, CAUSE_TRANSFER, timed, made);
+    record_effort(part, CAUSE_TRANSFER, timed, made);
     return made;
 }
 
 /* In seconds at the baseline, whatever the rank then waited for. */
-static double work_dealt(study *self, const span *timed)
+static double work_dealt(study_part *part, const span *timed)
 {
+    study *self = part->whole;
     sample taken = work_sample(timed);
     bookmark *latest = &self->ranks[timed->rank].work_mark;
-    return against_baseline(&self->paces[CAUSE_COMPUTE], taken, latest, false).expected;
+    return against_baseline(&part->paces[CAUSE_COMPUTE], taken, latest, false).expected;
 }
 
-static bool add_load(study *self, const span *timed)
+static bool add_load(study_part *part, const span *timed)
 {
+    study *self = part->whole;
     account_key thread = {.rank = timed->rank, .thread = timed->thread, .phase = timed->phase};
     rank_study *rank = &self->ranks[timed->rank];
-    account *load = book_account(&self->loads, thread, &rank->load_mark);
+    account *load = book_account(&part->loads, thread, &rank->load_mark);
     if (!load)
         return false;
     double seconds = timed->end - timed->start;
@@ -96,24 +102,25 @@ static void note_work_in_stall(study *self, const span *timed)
         return;
     double overlap = fmin(timed->end, stall->until) - fmax(timed->start, stall->from);
     double active = part_of_span(timed, timed->cpu_seconds + amount(timed->runnable_seconds));
-    self->worked_in_stall +=
+    self->ranks[timed->rank].worked_in_stall +=
         overlap * active / (timed->end - timed->start) * fmax((double)timed->threads, 1);
 }
 
 static covey_status measure_batch(void *user, const span *spans, size_t count, covey_error *error)
 {
-    study *self = user;
+    study_part *part = user;
+    study *self = part->whole;
     for (const span *timed = spans; timed < spans + count; timed++) {
-        if (!is_shared(timed))
+        if (!is_shared(timed) || timed->phase == PHASE_MESSAGE)
             continue;
         phase_study *phase = &self->phases[timed->phase];
-        effort made = measure_compute(self, timed);
+        effort made = measure_compute(part, timed);
         heat_map_add(phase, timed, made);
         note_work_in_stall(self, timed);
-        effort_add(&made, measure_transfer(self, timed));
+        effort_add(&made, measure_transfer(part, timed));
         if (phase->in_rounds && made.expected > 0)
-            rounds_add_result(phase, timed, made, work_dealt(self, timed));
-        if (!phase->in_rounds && !add_load(self, timed))
+            rounds_add_result(part, timed, made, work_dealt(part, timed));
+        if (!phase->in_rounds && !add_load(part, timed))
             return NO_MEMORY(error);
     }
     return COVEY_OK;
@@ -132,9 +139,10 @@ static effort against_lower_factor(pace_book *book, sample taken, bookmark *late
 }
 
 /* By its instructions if they were counted, and else by its CPU time. */
-static effort measure_pace(study *self, const span *timed, bool crowded)
+static effort measure_pace(study_part *part, const span *timed, bool crowded)
 {
-    pace_book *book = &self->paces[CAUSE_COMPUTE];
+    study *self = part->whole;
+    pace_book *book = &part->paces[CAUSE_COMPUTE];
     rank_study *rank = &self->ranks[timed->rank];
     effort made =
         against_lower_factor(book, instruction_sample(self, timed), &rank->work_mark, crowded);
@@ -145,19 +153,23 @@ static effort measure_pace(study *self, const span *timed, bool crowded)
 
 static covey_status measure_program(void *user, const span *spans, size_t count, covey_error *error)
 {
-    study *self = user;
+    study_part *part = user;
+    study *self = part->whole;
     for (const span *timed = spans; timed < spans + count; timed++) {
         float seconds = (float)(timed->end - timed->start);
-        if (timed->phase == PHASE_MESSAGE && !links_measure(self, timed))
-            return NO_MEMORY(error);
+        if (timed->phase == PHASE_MESSAGE) {
+            if (!links_measure(self, timed))
+                return NO_MEMORY(error);
+            continue;
+        }
         if (timed->iteration >= 0)
             heat_map_add(&self->phases[timed->phase], timed,
                          (effort){seconds, (float)timed->steps + FLT_MIN, 1});
-        record_effort(self, CAUSE_COMPUTE, timed,
-                      measure_pace(self, timed, self->ranks[timed->rank].crowded));
+        record_effort(part, CAUSE_COMPUTE, timed,
+                      measure_pace(part, timed, self->ranks[timed->rank].crowded));
         if (timed->phase != PHASE_COMPUTE)
             continue;
-        effort dealt = measure_pace(self, timed, false);
+        effort dealt = measure_pace(part, timed, false);
         spread(self, self->computation[timed->rank], timed,
                (effort){seconds, seconds - fmaxf(dealt.seconds - dealt.expected, 0), 1});
     }
@@ -184,6 +196,25 @@ static void allow_for_drift(study *self, effort (*windows)[WINDOWS])
     }
 }
 
+static covey_status merge_parts(study *self, covey_error *error)
+{
+    jitter_tally jitter[CAUSE_COUNT] = {0};
+    for (const study_part *part = self->parts; part < self->parts + self->split.parts; part++) {
+        buffer_put(&self->loads, part->loads.accounts.data, part->loads.accounts.size, 1);
+        for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+            jitter_merge(&jitter[cause], &part->jitter[cause]);
+    }
+    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+        self->deviation[cause] = jitter_deviation(&jitter[cause]);
+    for (job_phase which = 0; which < PHASE_COUNT; which++)
+        if (self->phases[which].in_rounds && !rounds_merge(self, which))
+            return NO_MEMORY(error);
+    TRY(buffer_status(&self->loads, error));
+    qsort(self->loads.data, BUFFER_COUNT(&self->loads, account), sizeof(account),
+          compare_account_keys);
+    return COVEY_OK;
+}
+
 covey_status measure_spans(study *self, covey_error *error)
 {
     size_t ranks = self->run->rank_count;
@@ -196,17 +227,16 @@ covey_status measure_spans(study *self, covey_error *error)
     heat_maps_open(self);
     if (self->memory.failed || self->result->memory.failed)
         return NO_MEMORY(error);
-    TRY(trace_visit(self->run, fields_studied(self),
-                    self->is_program ? measure_program : measure_batch, self, error));
+    TRY(study_visit(self, self->is_program ? measure_program : measure_batch, error));
+    TRY(merge_parts(self, error));
     heat_maps_close(self);
-    for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
+    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
         allow_for_drift(self, self->windows[cause]);
-        self->deviation[cause] = jitter_deviation(&self->jitter[cause]);
-    }
     double pooled = 0, shared = 0;
     for (size_t rank = 0; rank < ranks; rank++) {
         pooled += self->ranks[rank].pooled_seconds;
         shared += self->ranks[rank].shared_seconds;
+        self->worked_in_stall += self->ranks[rank].worked_in_stall;
         rank_verdict *verdict = &self->result->ranks[rank];
         verdict->compute_factor = overall_factor(self, CAUSE_COMPUTE, rank);
         verdict->transfer_factor = overall_factor(self, CAUSE_TRANSFER, rank);

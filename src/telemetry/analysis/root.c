@@ -28,7 +28,7 @@ static size_t nearest_to_root(const trace *run)
 static double off_core_factor(study *self)
 {
     const account *kept =
-        book_account(&self->paces[CAUSE_COMPUTE], (account_key){.phase = PHASE_CPU_TIME},
+        book_account(&self->parts->paces[CAUSE_COMPUTE], (account_key){.phase = PHASE_CPU_TIME},
                      &self->ranks->cpu_mark);
     return kept && kept->pace > 0 ? kept->seconds / (kept->work * kept->pace) : 1;
 }

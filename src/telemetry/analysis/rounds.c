@@ -8,77 +8,156 @@ enum { MOST_ROUNDS = 1 << 20, FEWEST_ROUNDS = 4 };
 /* Seconds by which ranks' clocks may differ. */
 static const double CLOCK_SLACK = 0.002;
 
-static round_study *round_of(const phase_study *phase, const span *timed)
+static round_study *round_of(const phase_study *phase, size_t iteration)
 {
-    bool known = (uint64_t)timed->iteration < BUFFER_COUNT(&phase->rounds, round_study);
-    return known ? &BUFFER_ITEMS(&phase->rounds, round_study)[timed->iteration] : NULL;
+    bool is_listed = iteration < BUFFER_COUNT(&phase->round_places, uint32_t);
+    uint32_t place = is_listed ? BUFFER_ITEMS(&phase->round_places, uint32_t)[iteration] : 0;
+    return place ? &BUFFER_ITEMS(&phase->rounds, round_study)[place - 1] : NULL;
 }
 
-void rounds_note_span(phase_study *phase, const span *timed)
+static void open_round(phase_study *phase, const round_study *round)
+{
+    size_t listed = BUFFER_COUNT(&phase->round_places, uint32_t);
+    size_t missing = size_max(round->iteration + 1, listed) - listed;
+    uint32_t *added = buffer_extend(&phase->round_places, missing, sizeof *added);
+    phase->rounds.failed |= !added;
+    buffer_put(&phase->rounds, round, 1, sizeof *round);
+    if (!added || phase->rounds.failed)
+        return;
+    memset(added, 0, missing * sizeof *added);
+    BUFFER_ITEMS(&phase->round_places, uint32_t)
+    [round->iteration] = (uint32_t)BUFFER_COUNT(&phase->rounds, round_study);
+}
+
+static inline void widen(round_study *round, double start, double end)
+{
+    if (start < round->start)
+        round->start = start;
+    if (end > round->end)
+        round->end = end;
+}
+
+void rounds_note_span(study_part *part, const span *timed)
 {
     if (timed->iteration < 0 || timed->iteration >= MOST_ROUNDS || timed->ending != SPAN_DONE)
         return;
-    round_study *round = round_of(phase, timed);
-    if (!round) {
-        size_t missing = (size_t)timed->iteration + 1 - BUFFER_COUNT(&phase->rounds, round_study);
-        round_study *added = buffer_extend(&phase->rounds, missing, sizeof *added);
-        if (!added)
-            return;
-        memset(added, 0, missing * sizeof *added);
-        round = &added[missing - 1];
+    phase_study *phase = &part->phases[timed->phase];
+    size_t iteration = (size_t)timed->iteration;
+    round_study *round = round_of(phase, iteration);
+    if (round)
+        widen(round, timed->start, timed->end);
+    else
+        open_round(phase, &(round_study){
+                              .iteration = iteration, .start = timed->start, .end = timed->end});
+}
+
+/* Of two equals, the lower rank stands out. */
+static inline bool exceeds(double value, uint32_t rank, double most, uint32_t rank_with_most)
+{
+    return value > most || (value == most && rank < rank_with_most);
+}
+
+static inline void add_results(round_study *round, const round_study *other)
+{
+    if (other->results == 0)
+        return;
+    if (round->results == 0 || other->least_dealt < round->least_dealt)
+        round->least_dealt = other->least_dealt;
+    round->results += other->results;
+    round->seconds += other->seconds;
+    round->expected += other->expected;
+    round->dealt += other->dealt;
+    if (other->longest_expected > round->longest_expected)
+        round->longest_expected = other->longest_expected;
+    if (exceeds(other->most_dealt, other->busiest_rank, round->most_dealt, round->busiest_rank)) {
+        round->most_dealt = other->most_dealt;
+        round->busiest_rank = other->busiest_rank;
     }
-    if (round->end == 0 || timed->start < round->start)
-        round->start = timed->start;
-    if (timed->end > round->end)
-        round->end = timed->end;
+    if (exceeds(other->last_seconds, other->last_rank, round->last_seconds, round->last_rank)) {
+        round->last_rank = other->last_rank;
+        round->last_seconds = other->last_seconds;
+        round->last_expected = other->last_expected;
+    }
+}
+
+/* Multiples of these 4 ns add up exactly, and so in any order, until a round has taken its threads
+ * a year in all. */
+static inline double in_whole_ticks(double seconds)
+{
+    return ceil(seconds * 0x1p28) * 0x1p-28;
+}
+
+void rounds_add_result(study_part *part, const span *timed, effort made, double dealt)
+{
+    round_study *own = round_of(&part->phases[timed->phase], (size_t)timed->iteration);
+    if (!own || timed->ending != SPAN_DONE ||
+        timed->end >
+            round_of(&part->whole->phases[timed->phase], own->iteration)->next_start + CLOCK_SLACK)
+        return;
+    round_study result = {.results = 1, .busiest_rank = timed->rank, .last_rank = timed->rank};
+    result.seconds = result.last_seconds = in_whole_ticks(made.seconds);
+    result.expected = result.longest_expected = result.last_expected =
+        in_whole_ticks(made.expected);
+    result.dealt = result.most_dealt = result.least_dealt = in_whole_ticks(dealt);
+    add_results(own, &result);
+}
+
+static void merge_round(phase_study *phase, const round_study *other)
+{
+    round_study *round = round_of(phase, other->iteration);
+    if (!round) {
+        open_round(phase, other);
+        return;
+    }
+    widen(round, other->start, other->end);
+    add_results(round, other);
+}
+
+bool rounds_merge(study *self, job_phase which)
+{
+    phase_study *phase = &self->phases[which];
+    const study_part *end = self->parts + self->split.parts;
+    size_t iterations = 0;
+    for (const study_part *part = self->parts; part < end; part++) {
+        iterations =
+            size_max(iterations, BUFFER_COUNT(&part->phases[which].round_places, uint32_t));
+        phase->rounds.failed |= part->phases[which].rounds.failed;
+    }
+    for (size_t iteration = 0; iteration < iterations; iteration++) {
+        for (const study_part *part = self->parts; part < end; part++) {
+            const round_study *own = round_of(&part->phases[which], iteration);
+            if (own)
+                merge_round(phase, own);
+        }
+    }
+    return !phase->rounds.failed;
 }
 
 /* Rounds follow one another, while the steps of independent tasks run side by side. */
 void rounds_recognise(phase_study *phase)
 {
     round_study *rounds = BUFFER_ITEMS(&phase->rounds, round_study);
-    size_t count = BUFFER_COUNT(&phase->rounds, round_study), seen = 0, in_order = 0;
+    size_t count = BUFFER_COUNT(&phase->rounds, round_study), in_order = 0;
     double next_start = INFINITY, lengths = 0;
-    for (size_t i = count, next = count; i-- > 0;) {
-        if (rounds[i].end == 0)
-            continue;
+    for (size_t i = count; i-- > 0;) {
         rounds[i].next_start = next_start;
-        rounds[i].stands_for = (double)(next - i);
-        seen++;
+        rounds[i].stands_for =
+            i + 1 < count ? (double)(rounds[i + 1].iteration - rounds[i].iteration) : 1;
         in_order += rounds[i].start < next_start;
         lengths += rounds[i].end - rounds[i].start;
         next_start = rounds[i].start;
-        next = i;
     }
-    bool may_have_rounds = seen >= FEWEST_ROUNDS && 2 * phase->pieces < phase->spans;
-    phase->in_rounds = may_have_rounds && 10 * in_order >= 9 * seen &&
+    bool may_have_rounds = count >= FEWEST_ROUNDS && 2 * phase->pieces < phase->spans;
+    phase->in_rounds = may_have_rounds && 10 * in_order >= 9 * count &&
                        lengths <= 1.5 * (phase->end - phase->start);
     if (!phase->in_rounds)
-        phase->rounds.size = 0;
+        rounds_forget(phase);
 }
 
-void rounds_add_result(phase_study *phase, const span *timed, effort made, double dealt)
+void rounds_forget(phase_study *phase)
 {
-    round_study *round = round_of(phase, timed);
-    if (!round || timed->ending != SPAN_DONE || timed->end > round->next_start + CLOCK_SLACK)
-        return;
-    round->results++;
-    round->seconds += made.seconds;
-    round->expected += made.expected;
-    round->dealt += dealt;
-    if (round->results == 1 || dealt < round->least_dealt)
-        round->least_dealt = dealt;
-    if (made.expected > round->longest_expected)
-        round->longest_expected = made.expected;
-    if (dealt > round->most_dealt) {
-        round->most_dealt = dealt;
-        round->busiest_rank = timed->rank;
-    }
-    if (made.seconds > round->last_seconds) {
-        round->last_rank = timed->rank;
-        round->last_seconds = made.seconds;
-        round->last_expected = made.expected;
-    }
+    buffer_release(&phase->rounds);
+    buffer_release(&phase->round_places);
 }
 
 void rounds_visit(study *self, void (*visit)(study *, const round_study *, void *user), void *user)

@@ -5,10 +5,13 @@
 #include "src/telemetry/analysis/study.h"
 
 /* The first pass notes when each iteration ran. From that, rounds_recognise() tells whether they
- * were rounds. The second pass adds the results. */
-void rounds_note_span(phase_study *phase, const span *timed);
+ * were rounds. The second pass adds the results. After each, rounds_merge() brings together what
+ * the parts saw, and is false if memory has run out. */
+void rounds_note_span(study_part *part, const span *timed);
+void rounds_add_result(study_part *part, const span *timed, effort made, double dealt);
+bool rounds_merge(study *self, job_phase which);
 void rounds_recognise(phase_study *phase);
-void rounds_add_result(phase_study *phase, const span *timed, effort made, double dealt);
+void rounds_forget(phase_study *phase);
 
 /* Calls `visit` for each round, of any phase, that waited for several results. */
 void rounds_visit(study *self, void (*visit)(study *, const round_study *, void *user), void *user);

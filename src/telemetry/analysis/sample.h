@@ -106,9 +106,13 @@ static inline sample instruction_sample(study *self, const span *timed)
     return taken;
 }
 
-static inline span_fields fields_studied(const study *self)
+/* `visit` gets a study_part. */
+static inline covey_status study_visit(study *self, span_visitor *visit, covey_error *error)
 {
-    return FIELDS_WORK | FIELDS_DELAYS | (self->counts_instructions ? FIELDS_COUNTERS : 0);
+    span_fields wanted =
+        FIELDS_WORK | FIELDS_DELAYS | (self->counts_instructions ? FIELDS_COUNTERS : 0);
+    split_pass pass = {self->split, wanted, visit, self->parts, sizeof *self->parts};
+    return trace_visit_parts(self->run, &pass, error);
 }
 
 #endif

@@ -62,6 +62,13 @@ void jitter_add(jitter_tally *tally, float ratio)
     tally->total++;
 }
 
+void jitter_merge(jitter_tally *tally, const jitter_tally *other)
+{
+    for (size_t bin = 0; bin < JITTER_BINS; bin++)
+        tally->steps[bin] += other->steps[bin];
+    tally->total += other->total;
+}
+
 double jitter_deviation(const jitter_tally *tally)
 {
     if (tally->total < FEWEST_STEPS)

@@ -28,6 +28,7 @@ typedef struct {
 } jitter_tally;
 
 void jitter_add(jitter_tally *tally, float ratio);
+void jitter_merge(jitter_tally *tally, const jitter_tally *other);
 
 /* The standard deviation of the logarithm of one span's pace. */
 double jitter_deviation(const jitter_tally *tally);

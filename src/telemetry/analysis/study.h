@@ -1,4 +1,8 @@
-/* What two passes over the spans leave behind, from which the findings are drawn. */
+/* What two passes over the spans leave behind, from which the findings are drawn.
+ *
+ * Each thread takes a part of the ranks. So that the findings don't depend on the parts, whatever
+ * depends on the order of spans is kept by rank, and the rest merges exactly: extremes, counts, and
+ * sums without rounding. */
 #ifndef COVEY_TELEMETRY_STUDY_H
 #define COVEY_TELEMETRY_STUDY_H
 
@@ -61,15 +65,16 @@ typedef struct {
 } blame;
 
 typedef struct {
-    double shared_seconds; /* of its threads, on work that ranks share */
-    double pooled_seconds; /* the part of that outside rounds */
-    double queued_seconds; /* the part of it spent waiting for a core */
-    double io_seconds;     /* the part of it spent on files */
-    double last_result;    /* when it last finished a task outside rounds */
-    double last_seen;      /* when its last span ended */
-    bool knows_queueing;   /* not every kernel accounts for it */
-    bool crowded;          /* the job's own threads compete for its cores */
-    bool elsewhere;        /* than on the root's node */
+    double shared_seconds;  /* of its threads, on work that ranks share */
+    double pooled_seconds;  /* the part of that outside rounds */
+    double queued_seconds;  /* the part of it spent waiting for a core */
+    double io_seconds;      /* the part of it spent on files */
+    double last_result;     /* when it last finished a task outside rounds */
+    double last_seen;       /* when its last span ended */
+    double worked_in_stall; /* thread seconds, during the longest silence of the root */
+    bool knows_queueing;    /* not every kernel accounts for it */
+    bool crowded;           /* the job's own threads compete for its cores */
+    bool elsewhere;         /* than on the root's node */
     float last_factor[CAUSE_COUNT], last_expected[CAUSE_COUNT]; /* of a span that was no scrap */
     float instruction_rate; /* of a program, for a nanosecond of CPU time, in the current pass */
     bookmark work_mark, cpu_mark, transfer_mark, load_mark;
@@ -78,6 +83,7 @@ typedef struct {
 } rank_study;
 
 typedef struct {
+    size_t iteration;
     double start, end;
     double next_start; /* of the next round that was recorded */
     double stands_for; /* rounds, since long jobs record a sample */
@@ -96,28 +102,40 @@ typedef struct {
     int64_t first_iteration, last_iteration;
     double start, end;
     bool in_rounds;
-    buffer rounds;       /* of round_study, by iteration; empty unless `in_rounds` */
+    buffer rounds;       /* of round_study: those that were recorded; empty unless `in_rounds` */
+    buffer round_places; /* of uint32_t, by iteration: its round's position plus one, or 0 */
     double root_seconds; /* that the root's main thread spent on it alone */
     heat_map *heat;
     float *heat_expected; /* the divisors of its factors, until the second pass ends */
 } phase_study;
 
+typedef struct study study;
+
+/* What one thread gathers, besides what it notes in the study of its own ranks. */
 typedef struct {
+    _Alignas(CACHE_LINE) study *whole;
+    phase_study phases[PHASE_COUNT];
+    pace_book paces[CAUSE_COUNT];
+    pace_book loads; /* each thread's seconds in a phase, with its helpers' as the work */
+    jitter_tally jitter[CAUSE_COUNT];
+    bool has_instructions;
+} study_part;
+
+struct study {
     const trace *run;
     analysis *result;
     rank_study *ranks;
-    phase_study phases[PHASE_COUNT];
-    double threads; /* that compute, in the whole job */
+    trace_split split;
+    study_part *parts;
+    phase_study phases[PHASE_COUNT]; /* of all parts, with the rounds in their order */
+    double threads;                  /* that compute, in the whole job */
 
-    pace_book paces[CAUSE_COUNT];
-    pace_book loads; /* each thread's seconds in a phase, with its helpers' as the work */
+    buffer loads; /* of account: those of all parts, in the order of their keys */
     buffer chores;
     double first_window, window_seconds;
     effort (*windows[CAUSE_COUNT])[WINDOWS]; /* for each rank */
-    jitter_tally jitter[CAUSE_COUNT];
-    double deviation[CAUSE_COUNT]; /* of that jitter */
-
-    double worked_in_stall; /* thread seconds, during the longest silence of the root */
+    double deviation[CAUSE_COUNT];           /* of the jitter */
+    double worked_in_stall;                  /* by all ranks */
 
     /* Of a profiled program, whose ranks have no root and wait for each other. */
     bool is_program, counts_instructions, has_instructions; /* asked for, and really counted */
@@ -131,7 +149,7 @@ typedef struct {
     uint32_t *chosen;      /* likewise */
     buffer findings;       /* of finding */
     arena memory;          /* of what the result doesn't keep */
-} study;
+};
 
 /* Estimates of moments and costs may overshoot. */
 static inline double within_job(const study *self, double seconds)

@@ -24,12 +24,13 @@ static void note_silence(silences *silent, const span *timed)
     }
 }
 
-static void note_extent(phase_study *phase, const span *timed)
+static void note_extent(phase_study *phase, size_t spans, double start, double end)
 {
-    if (phase->spans++ == 0 || timed->start < phase->start)
-        phase->start = timed->start;
-    if (timed->end > phase->end)
-        phase->end = timed->end;
+    if (phase->spans == 0 || start < phase->start)
+        phase->start = start;
+    if (end > phase->end)
+        phase->end = end;
+    phase->spans += spans;
 }
 
 static void note_iteration(phase_study *phase, int64_t iteration)
@@ -41,11 +42,12 @@ static void note_iteration(phase_study *phase, int64_t iteration)
     phase->has_work = true;
 }
 
-static void note_in_phase(phase_study *phase, const span *timed)
+static void note_in_phase(study_part *part, const span *timed)
 {
-    note_extent(phase, timed);
+    phase_study *phase = &part->phases[timed->phase];
+    note_extent(phase, 1, timed->start, timed->end);
     phase->pieces += timed->ending == SPAN_CONTINUES;
-    rounds_note_span(phase, timed);
+    rounds_note_span(part, timed);
     if (amount(timed->work) > 0)
         note_iteration(phase, timed->iteration > 0 ? timed->iteration : 0);
 }
@@ -71,53 +73,80 @@ static void note_iterations(phase_study *phase, const span *timed)
     note_iteration(phase, timed->iteration + further);
 }
 
-static bool survey_program(study *self, const span *timed)
+static bool survey_program(study_part *part, const span *timed)
 {
-    if (timed->phase == PHASE_MESSAGE)
-        return links_survey(self, timed);
+    study *self = part->whole;
     rank_study *rank = &self->ranks[timed->rank];
     rank_verdict *verdict = &self->result->ranks[timed->rank];
     bool is_busy = timed->phase == PHASE_COMPUTE || timed->phase == PHASE_FILE;
     *(is_busy ? &verdict->busy_seconds : &verdict->wait_seconds) += timed->end - timed->start;
     note_in_rank(rank, timed);
-    note_extent(&self->phases[timed->phase], timed);
-    note_iterations(&self->phases[timed->phase], timed);
+    note_extent(&part->phases[timed->phase], 1, timed->start, timed->end);
+    note_iterations(&part->phases[timed->phase], timed);
     sample counted = instruction_sample(self, timed);
-    self->has_instructions |= counted.work > 0;
-    return enter(&self->paces[CAUSE_COMPUTE], counted, &rank->work_mark) &&
-           enter(&self->paces[CAUSE_COMPUTE], awake_sample(timed), &rank->cpu_mark);
+    part->has_instructions |= counted.work > 0;
+    return enter(&part->paces[CAUSE_COMPUTE], counted, &rank->work_mark) &&
+           enter(&part->paces[CAUSE_COMPUTE], awake_sample(timed), &rank->cpu_mark);
+}
+
+static bool survey_job(study_part *part, const span *timed)
+{
+    study *self = part->whole;
+    self->result->ranks[timed->rank].busy_seconds += timed->end - timed->start;
+    self->result->ranks[timed->rank].wait_seconds += amount(timed->wait_seconds);
+    if (!is_shared(timed)) {
+        self->phases[timed->phase].root_seconds += timed->end - timed->start;
+        chores_add(&self->chores, timed);
+        return true;
+    }
+    rank_study *rank = &self->ranks[timed->rank];
+    note_in_rank(rank, timed);
+    note_in_phase(part, timed);
+    return enter(&part->paces[CAUSE_COMPUTE], work_sample(timed), &rank->work_mark) &&
+           enter(&part->paces[CAUSE_COMPUTE], cpu_sample(timed), &rank->cpu_mark) &&
+           enter(&part->paces[CAUSE_TRANSFER], transfer_sample(self, timed), &rank->transfer_mark);
 }
 
 static covey_status survey_batch(void *user, const span *spans, size_t count, covey_error *error)
 {
-    study *self = user;
+    study_part *part = user;
+    study *self = part->whole;
     for (const span *timed = spans; timed < spans + count; timed++) {
-        if (timed->phase == PHASE_SILENT) {
+        bool has_memory = true;
+        if (timed->phase == PHASE_SILENT)
             note_silence(&self->ranks[timed->rank].silent, timed);
-            continue;
-        }
-        if (self->is_program) {
-            if (!survey_program(self, timed))
-                return NO_MEMORY(error);
-            continue;
-        }
-        self->result->ranks[timed->rank].busy_seconds += timed->end - timed->start;
-        self->result->ranks[timed->rank].wait_seconds += amount(timed->wait_seconds);
-        if (!is_shared(timed)) {
-            self->phases[timed->phase].root_seconds += timed->end - timed->start;
-            chores_add(&self->chores, timed);
-            continue;
-        }
-        rank_study *rank = &self->ranks[timed->rank];
-        note_in_rank(rank, timed);
-        note_in_phase(&self->phases[timed->phase], timed);
-        if (!enter(&self->paces[CAUSE_COMPUTE], work_sample(timed), &rank->work_mark) ||
-            !enter(&self->paces[CAUSE_COMPUTE], cpu_sample(timed), &rank->cpu_mark) ||
-            !enter(&self->paces[CAUSE_TRANSFER], transfer_sample(self, timed),
-                   &rank->transfer_mark))
+        else if (timed->phase == PHASE_MESSAGE)
+            has_memory = !self->is_program || links_survey(self, timed);
+        else
+            has_memory = self->is_program ? survey_program(part, timed) : survey_job(part, timed);
+        if (!has_memory)
             return NO_MEMORY(error);
     }
     return COVEY_OK;
+}
+
+static void merge_part(study *self, const study_part *part)
+{
+    self->has_instructions |= part->has_instructions;
+    for (job_phase which = 0; which < PHASE_COUNT; which++) {
+        phase_study *phase = &self->phases[which];
+        const phase_study *own = &part->phases[which];
+        phase->pieces += own->pieces;
+        if (own->spans > 0)
+            note_extent(phase, own->spans, own->start, own->end);
+        if (own->has_work) {
+            note_iteration(phase, own->first_iteration);
+            note_iteration(phase, own->last_iteration);
+        }
+    }
+}
+
+static bool set_baselines(study *self, slow_cause cause)
+{
+    pace_book **books = ARENA_ARRAY(&self->memory, pace_book *, self->split.parts);
+    for (size_t i = 0; books && i < self->split.parts; i++)
+        books[i] = &self->parts[i].paces[cause];
+    return books && books_set_baselines(books, self->split.parts, self->run->rank_count);
 }
 
 /* If most ranks wait for cores, the job as a whole is short of them, whatever its masks say. */
@@ -156,15 +185,17 @@ covey_status survey_spans(study *self, covey_error *error)
     }
     if (self->is_program && !links_begin(self))
         return NO_MEMORY(error);
-    TRY(trace_visit(run, fields_studied(self), survey_batch, self, error));
+    TRY(study_visit(self, survey_batch, error));
     TRY(buffer_status(&self->chores, error));
-    for (phase_study *phase = self->phases; phase < self->phases + PHASE_COUNT; phase++) {
-        TRY(buffer_status(&phase->rounds, error));
-        rounds_recognise(phase);
-    }
-    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
-        if (!book_set_baselines(&self->paces[cause], run->rank_count))
+    for (size_t i = 0; i < self->split.parts; i++)
+        merge_part(self, &self->parts[i]);
+    for (job_phase which = 0; which < PHASE_COUNT; which++) {
+        if (!rounds_merge(self, which))
             return NO_MEMORY(error);
+        rounds_recognise(&self->phases[which]);
+    }
+    if (!set_baselines(self, CAUSE_COMPUTE) || !set_baselines(self, CAUSE_TRANSFER))
+        return NO_MEMORY(error);
     mark_crowded_ranks(self);
     lay_out_windows(self);
     return COVEY_OK;

@@ -159,11 +159,13 @@ static void insert_counters(sql_connection *db, sql_value key, const trace *run,
                                       sql_count(totals[rank].counts[i])});
 }
 
-static void insert_totals(sql_connection *db, sql_value key, const trace *run)
+static void insert_totals(sql_connection *db, sql_value key, const studied_run *studied)
 {
+    const trace *run = studied->run;
     arena memory = {0};
     rank_totals *totals;
-    if (!sql_failed(db) && rank_totals_sum(run, &memory, &totals, &db->failure) == COVEY_OK) {
+    if (!sql_failed(db) &&
+        rank_totals_sum(run, studied->threads, &memory, &totals, &db->failure) == COVEY_OK) {
         insert_phases(db, key, run, totals);
         insert_counters(db, key, run, totals);
     }
@@ -196,7 +198,7 @@ static void add_run(sql_connection *db, const studied_run *studied, bool with_su
     sql_run(db, sql_prepare(db, "DELETE FROM runs WHERE run_id = ?"), id);
     sql_value key = insert_run(db, studied, with_summary);
     insert_ranks(db, key, studied);
-    insert_totals(db, key, studied->run);
+    insert_totals(db, key, studied);
     insert_findings(db, key, studied->found);
 }
 

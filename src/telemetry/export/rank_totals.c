@@ -26,13 +26,15 @@ static covey_status add_spans(void *user, const span *spans, size_t count, covey
         add_count(&phase->bytes, timed->bytes);
         add_time(&phase->cpu_seconds, timed->cpu_seconds);
         add_time(&phase->io_seconds, timed->io_seconds);
+        if (timed->phase == PHASE_MESSAGE) /* its rank's counts are another part's */
+            continue;
         for (size_t i = 0; i < COUNTER_COUNT; i++)
             add_count(&rank->counts[i], timed->counts[i]);
     }
     return COVEY_OK;
 }
 
-covey_status rank_totals_sum(const trace *run, arena *memory, rank_totals **totals,
+covey_status rank_totals_sum(const trace *run, size_t threads, arena *memory, rank_totals **totals,
                              covey_error *error)
 {
     rank_totals unmeasured;
@@ -45,5 +47,7 @@ covey_status rank_totals_sum(const trace *run, arena *memory, rank_totals **tota
         return NO_MEMORY(error);
     for (size_t rank = 0; rank < run->rank_count; rank++)
         (*totals)[rank] = unmeasured;
-    return trace_visit(run, FIELDS_DELAYS | FIELDS_COUNTERS, add_spans, *totals, error);
+    split_pass pass = {trace_split_for(run, threads, 1), FIELDS_DELAYS | FIELDS_COUNTERS, add_spans,
+                       *totals, 0};
+    return trace_visit_parts(run, &pass, error);
 }

@@ -17,7 +17,7 @@ typedef struct {
 } rank_totals;
 
 /* `*totals` has an item for each rank, and lives in `memory`. */
-covey_status rank_totals_sum(const trace *run, arena *memory, rank_totals **totals,
+covey_status rank_totals_sum(const trace *run, size_t threads, arena *memory, rank_totals **totals,
                              covey_error *error);
 
 #endif

@@ -71,7 +71,7 @@ static void review(watch *eye, double now)
     double began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     analysis found;
     recent_forget_before(&eye->recent, now - WINDOW_SECONDS);
-    if (analyse(&eye->recent.view, &found, NULL) == COVEY_OK)
+    if (analyse(&eye->recent.view, 1, &found, NULL) == COVEY_OK)
         alarms_review(&eye->state, &found, now);
     analysis_release(&found);
     double cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;

@@ -14,26 +14,33 @@ typedef struct {
     arena memory;
 } digest;
 
+/* All sums are kept by rank or by row, and no two threads share a row. */
 static covey_status add_spans(void *user, const span *spans, size_t count, covey_error *error)
 {
     digest *self = user;
     for (const span *timed = spans; timed < spans + count; timed++) {
         if (timed->phase == PHASE_MESSAGE) /* a sample, which takes no time */
             continue;
-        timeline_add(&self->times, timed);
-        task_times_add(&self->tasks, timed);
-        totals_add(&self->sums, timed);
+        size_t row = self->layout.row_of_rank[timed->rank];
+        if (!timeline_add(&self->times, row, timed))
+            return NO_MEMORY(error);
+        task_times_add(&self->tasks, row, timed);
+        totals_add(&self->sums, row, timed);
     }
-    return self->memory.failed ? NO_MEMORY(error) : COVEY_OK;
+    return COVEY_OK;
 }
 
 static covey_status gather(digest *self, const studied_run *studied, covey_error *error)
 {
     TRY(rows_lay_out(studied, &self->memory, &self->layout, error));
     TRY(timeline_open(&self->times, studied->run, &self->layout, &self->memory, error));
-    TRY(task_times_open(&self->tasks, studied->found, &self->memory, error));
-    TRY(totals_open(&self->sums, studied->run, &self->memory, error));
-    return trace_visit(studied->run, FIELDS_ALL, add_spans, self, error);
+    TRY(task_times_open(&self->tasks, studied->found, self->layout.count, &self->memory, error));
+    TRY(totals_open(&self->sums, studied->run, self->layout.count, &self->memory, error));
+    trace_split split = trace_split_for(studied->run, studied->threads, self->layout.block);
+    TRY(trace_visit_parts(studied->run, &(split_pass){split, FIELDS_ALL, add_spans, self, 0},
+                          error));
+    totals_close(&self->sums);
+    return COVEY_OK;
 }
 
 static json_t *describe(digest *self, const studied_run *studied)

@@ -61,7 +61,7 @@ covey_status rows_lay_out(const studied_run *studied, arena *memory, row_layout 
         return NO_MEMORY(error);
     choose_lone_outliers(studied, outliers, is_lone);
 
-    size_t block = ranks <= MOST_PLAIN_ROWS ? 1 : divide_up(ranks, POOLED_ROWS);
+    size_t block = layout->block = ranks <= MOST_PLAIN_ROWS ? 1 : divide_up(ranks, POOLED_ROWS);
     for (size_t first = 0; first < ranks; first += block) {
         uint32_t healthy_row = NO_ROW, outliers_row = NO_ROW;
         for (size_t rank = first; rank < size_min(first + block, ranks); rank++) {

@@ -20,6 +20,7 @@ typedef struct {
     chart_row *rows;
     size_t count;
     size_t lone_count; /* of the rows with one rank */
+    size_t block;      /* ranks in a block */
 } row_layout;
 
 covey_status rows_lay_out(const studied_run *studied, arena *memory, row_layout *layout,

@@ -13,11 +13,13 @@ typedef struct {
     double rank, thread, phase, family, task, end, predicted, real;
 } kept_task;
 
-covey_status task_times_open(task_times *self, const analysis *found, arena *memory,
+covey_status task_times_open(task_times *self, const analysis *found, size_t rows, arena *memory,
                              covey_error *error)
 {
     *self = (task_times){.ranks = found->ranks,
-                         .is_taken = ARENA_ARRAY(memory, bool, (size_t)2 * DOTS * DOTS)};
+                         .rows = ARENA_ARRAY(memory, task_row, rows),
+                         .row_count = rows,
+                         .claims = ARENA_ARRAY(memory, atomic_ushort, (size_t)2 * DOTS * DOTS)};
     return memory->failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
@@ -35,19 +37,47 @@ static size_t dot_of(double seconds)
     return dot < 0 ? 0 : dot >= DOTS ? DOTS - 1 : (size_t)dot;
 }
 
-void task_times_add(task_times *self, const span *timed)
+static atomic_ushort *claim_of(const task_times *self, size_t rank, double predicted, double real)
+{
+    size_t dot = dot_of(predicted) * DOTS + dot_of(real);
+    return &self->claims[2 * dot + self->ranks[rank].is_outlier];
+}
+
+/* A dot shows the first task of the first row that has one there, whichever thread comes first. So
+ * an earlier row has the higher claim. */
+static unsigned short claim_by(const task_times *self, size_t row)
+{
+    return (unsigned short)(self->row_count - row);
+}
+
+static bool raise_claim(atomic_ushort *claim, unsigned short own)
+{
+    for (unsigned short highest = *claim; highest < own;)
+        if (atomic_compare_exchange_weak(claim, &highest, own))
+            return true;
+    return false;
+}
+
+/* Each row shows its first tasks in any case. */
+static bool is_within_share(const task_times *self, size_t index)
+{
+    return (index + 1) * self->row_count <= ALWAYS_KEPT;
+}
+
+void task_times_add(task_times *self, size_t row, const span *timed)
 {
     double predicted = timed->predicted_seconds, real = timed->task_seconds;
     if (timed->ending != SPAN_DONE || !(predicted > 0 && real > 0 && isfinite(predicted + real)))
         return;
-    self->count++;
-    self->within_double += real <= 2 * predicted && predicted <= 2 * real;
-    self->predicted_seconds += predicted;
-    self->real_seconds += real;
+    task_row *own = &self->rows[row];
+    size_t index = own->count++;
+    own->within_double += real <= 2 * predicted && predicted <= 2 * real;
+    own->predicted_seconds += predicted;
+    own->real_seconds += real;
 
-    size_t dot = dot_of(predicted) * DOTS + dot_of(real);
-    bool *is_taken = &self->is_taken[2 * dot + self->ranks[timed->rank].is_outlier];
-    if (self->count <= ALWAYS_KEPT || !*is_taken) {
+    bool are_few = self->seen < ALWAYS_KEPT && self->seen++ < ALWAYS_KEPT;
+    bool leads = raise_claim(claim_of(self, timed->rank, predicted, real), claim_by(self, row));
+    if (are_few || leads || is_within_share(self, index)) {
         kept_task kept = {.rank = timed->rank,
                           .thread = timed->thread,
                           .phase = timed->phase,
@@ -56,12 +86,26 @@ void task_times_add(task_times *self, const span *timed)
                           .end = timed->end,
                           .predicted = predicted,
                           .real = real};
-        buffer_put(&self->kept, &kept, 1, sizeof kept);
+        buffer_put(&own->kept, &kept, 1, sizeof kept);
     }
-    *is_taken = true;
 }
 
-json_t *task_times_describe(const task_times *self)
+static void choose_tasks(task_times *self, size_t row, bool are_few, buffer *shown)
+{
+    const buffer *kept = &self->rows[row].kept;
+    shown->failed |= kept->failed;
+    for (size_t i = 0; i < BUFFER_COUNT(kept, kept_task); i++) {
+        const kept_task *task = &BUFFER_ITEMS(kept, kept_task)[i];
+        atomic_ushort *claim = claim_of(self, (size_t)task->rank, task->predicted, task->real);
+        bool leads = *claim == claim_by(self, row);
+        if (leads)
+            *claim = 0;
+        if (are_few || leads || is_within_share(self, i))
+            buffer_put(shown, task, 1, sizeof *task);
+    }
+}
+
+json_t *task_times_describe(task_times *self)
 {
     static const packed_field fields[] = {
         {"rank", offsetof(kept_task, rank), PRECISION_EXACT},
@@ -73,14 +117,25 @@ json_t *task_times_describe(const task_times *self)
         {"predicted", offsetof(kept_task, predicted), PRECISION_FINE},
         {"real", offsetof(kept_task, real), PRECISION_FINE},
     };
-    return json_pack("{sI sI so so so}", "count", (json_int_t)self->count, "withinDouble",
-                     (json_int_t)self->within_double, "predictedSeconds",
-                     json_finite(self->predicted_seconds), "realSeconds",
-                     json_finite(self->real_seconds), "kept",
-                     pack_table(&self->kept, sizeof(kept_task), fields, COUNT_OF(fields)));
+    task_row all = {0};
+    for (const task_row *row = self->rows; row < self->rows + self->row_count; row++) {
+        all.count += row->count;
+        all.within_double += row->within_double;
+        all.predicted_seconds += row->predicted_seconds;
+        all.real_seconds += row->real_seconds;
+    }
+    for (size_t row = 0; row < self->row_count; row++)
+        choose_tasks(self, row, all.count <= ALWAYS_KEPT, &all.kept);
+    json_t *kept = pack_table(&all.kept, sizeof(kept_task), fields, COUNT_OF(fields));
+    buffer_release(&all.kept);
+    return json_pack("{sI sI so so so}", "count", (json_int_t)all.count, "withinDouble",
+                     (json_int_t)all.within_double, "predictedSeconds",
+                     json_finite(all.predicted_seconds), "realSeconds",
+                     json_finite(all.real_seconds), "kept", kept);
 }
 
 void task_times_release(task_times *self)
 {
-    buffer_release(&self->kept);
+    for (size_t row = 0; self->rows && row < self->row_count; row++)
+        buffer_release(&self->rows[row].kept);
 }

@@ -27,14 +27,13 @@ covey_status timeline_open(timeline *self, const trace *run, const row_layout *l
                        .bins = bins,
                        .spans_per_row = MOST_SPANS / sharers,
                        .bins_per_second = isfinite(bins_per_second) ? bins_per_second : 0,
-                       .span_counts = ARENA_ARRAY(memory, size_t, layout->count),
-                       .memory = memory};
+                       .rows = ARENA_ARRAY(memory, timeline_row, layout->count)};
     return memory->failed ? NO_MEMORY(error) : COVEY_OK;
 }
 
 static bool keeps_spans(const timeline *self, size_t row)
 {
-    return self->layout->rows[row].ranks == 1 && self->span_counts[row] <= self->spans_per_row;
+    return self->layout->rows[row].ranks == 1 && self->rows[row].span_count <= self->spans_per_row;
 }
 
 /* Recording only where a span begins and ends makes a long one as cheap as a short one. */
@@ -46,26 +45,27 @@ static void add_change(double *changes, double position, double threads)
     changes[bin + 1] += threads * before;
 }
 
-static void add_to_bins(timeline *self, size_t row, const span *timed)
+static bool add_to_bins(const timeline *self, timeline_row *row, const span *timed)
 {
-    size_t stride = self->bins + SPARE_BINS;
-    double **changes = &self->changes[timed->phase];
-    if (!*changes && !self->memory->failed)
-        *changes = ARENA_ARRAY(self->memory, double, self->layout->count *stride);
+    double **changes = &row->changes[timed->phase];
     if (!*changes)
-        return;
+        *changes = ARENA_ARRAY(&row->memory, double, self->bins + SPARE_BINS);
+    if (!*changes)
+        return false;
     double threads = timed->threads > 1 ? (double)timed->threads : 1;
-    add_change(*changes + row * stride, timed->start * self->bins_per_second, threads);
-    add_change(*changes + row * stride, timed->end * self->bins_per_second, -threads);
+    add_change(*changes, timed->start * self->bins_per_second, threads);
+    add_change(*changes, timed->end * self->bins_per_second, -threads);
+    return true;
 }
 
-void timeline_add(timeline *self, const span *timed)
+bool timeline_add(timeline *self, size_t row, const span *timed)
 {
-    size_t row = self->layout->row_of_rank[timed->rank];
-    add_to_bins(self, row, timed);
-    self->span_counts[row]++;
+    timeline_row *own = &self->rows[row];
+    if (!add_to_bins(self, own, timed))
+        return false;
+    own->span_count++;
     if (!keeps_spans(self, row))
-        return;
+        return true;
     kept_span kept = {.row = (double)row,
                       .thread = timed->thread,
                       .phase = timed->phase,
@@ -79,10 +79,11 @@ void timeline_add(timeline *self, const span *timed)
                       .seconds = timed->end - timed->start,
                       .cpu_seconds = timed->cpu_seconds,
                       .predicted = timed->predicted_seconds};
-    buffer_put(&self->spans, &kept, 1, sizeof kept);
+    buffer_put(&own->spans, &kept, 1, sizeof kept);
+    return !own->spans.failed;
 }
 
-static json_t *describe_spans(timeline *self)
+static json_t *describe_spans(const timeline *self)
 {
     static const packed_field fields[] = {
         {"row", offsetof(kept_span, row), PRECISION_FINE},
@@ -99,13 +100,13 @@ static json_t *describe_spans(timeline *self)
         {"cpuSeconds", offsetof(kept_span, cpu_seconds), PRECISION_ROUGH},
         {"predicted", offsetof(kept_span, predicted), PRECISION_FINE},
     };
-    kept_span *spans = BUFFER_ITEMS(&self->spans, kept_span);
-    size_t count = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(&self->spans, kept_span); i++)
-        if (keeps_spans(self, (size_t)spans[i].row))
-            spans[count++] = spans[i];
-    self->spans.size = count * sizeof *spans;
-    return pack_table(&self->spans, sizeof *spans, fields, COUNT_OF(fields));
+    buffer spans = {0};
+    for (size_t row = 0; row < self->layout->count; row++)
+        if (keeps_spans(self, row))
+            buffer_put(&spans, self->rows[row].spans.data, self->rows[row].spans.size, 1);
+    json_t *table = pack_table(&spans, sizeof(kept_span), fields, COUNT_OF(fields));
+    buffer_release(&spans);
+    return table;
 }
 
 static void put_bins(const timeline *self, size_t row, buffer *out)
@@ -116,8 +117,8 @@ static void put_bins(const timeline *self, size_t row, buffer *out)
         double total = 0;
         size_t busiest = 0;
         for (size_t phase = 0; phase < PHASE_COUNT; phase++) {
-            if (self->changes[phase])
-                threads[phase] += self->changes[phase][row * (self->bins + SPARE_BINS) + bin];
+            if (self->rows[row].changes[phase])
+                threads[phase] += self->rows[row].changes[phase][bin];
             total += threads[phase];
             busiest = threads[phase] > threads[busiest] ? phase : busiest;
         }
@@ -129,13 +130,13 @@ static void put_bins(const timeline *self, size_t row, buffer *out)
     }
 }
 
-json_t *timeline_describe(timeline *self)
+json_t *timeline_describe(const timeline *self)
 {
     static const packed_field fields[] = {
         {"phase", offsetof(time_bin, phase), PRECISION_ROUGH},
         {"busy", offsetof(time_bin, busy), PRECISION_ROUGH},
     };
-    buffer bins = {.failed = self->memory->failed}, binned_rows = {0};
+    buffer bins = {0}, binned_rows = {0};
     for (size_t row = 0; row < self->layout->count; row++) {
         if (keeps_spans(self, row))
             continue;
@@ -153,5 +154,8 @@ json_t *timeline_describe(timeline *self)
 
 void timeline_release(timeline *self)
 {
-    buffer_release(&self->spans);
+    for (size_t row = 0; self->rows && row < self->layout->count; row++) {
+        buffer_release(&self->rows[row].spans);
+        arena_release(&self->rows[row].memory);
+    }
 }

@@ -14,11 +14,14 @@ static size_t slot_of(const trace *run, const char *counter)
     return slot;
 }
 
-covey_status totals_open(totals *self, const trace *run, arena *memory, covey_error *error)
+covey_status totals_open(totals *self, const trace *run, size_t rows, arena *memory,
+                         covey_error *error)
 {
     *self = (totals){.run = run,
                      .cycles_slot = slot_of(run, "cycles"),
                      .instructions_slot = slot_of(run, "instructions"),
+                     .row_count = rows,
+                     .by_row = arena_alloc(memory, rows, sizeof *self->by_row),
                      .by_rank = ARENA_ARRAY(memory, total, run->rank_count)};
     if (memory->failed)
         return NO_MEMORY(error);
@@ -29,8 +32,9 @@ covey_status totals_open(totals *self, const trace *run, arena *memory, covey_er
                      .instructions = NAN};
     for (size_t slot = 0; slot < COUNTER_COUNT; slot++)
         nothing.counts[slot] = NAN;
-    for (size_t phase = 0; phase < PHASE_COUNT; phase++)
-        self->by_phase[phase] = nothing;
+    for (size_t row = 0; row < rows; row++)
+        for (size_t phase = 0; phase < PHASE_COUNT; phase++)
+            self->by_row[row][phase] = nothing;
     for (size_t rank = 0; rank < run->rank_count; rank++)
         self->by_rank[rank] = nothing;
     return COVEY_OK;
@@ -69,10 +73,36 @@ static void add_span(const totals *self, total *sum, const span *timed)
     }
 }
 
-void totals_add(totals *self, const span *timed)
+void totals_add(totals *self, size_t row, const span *timed)
 {
-    add_span(self, &self->by_phase[timed->phase], timed);
+    add_span(self, &self->by_row[row][timed->phase], timed);
     add_span(self, &self->by_rank[timed->rank], timed);
+}
+
+static total phase_total(const totals *self, size_t phase)
+{
+    total sum = self->by_row[0][phase];
+    for (size_t row = 1; row < self->row_count; row++) {
+        const total *part = &self->by_row[row][phase];
+        sum.seconds += part->seconds;
+        sum.spans += part->spans;
+        add_measured(&sum.bytes, part->bytes);
+        add_measured(&sum.io_seconds, part->io_seconds);
+        add_measured(&sum.runnable_seconds, part->runnable_seconds);
+        add_measured(&sum.cycles, part->cycles);
+        add_measured(&sum.instructions, part->instructions);
+        for (size_t slot = 0; slot < COUNTER_COUNT; slot++) {
+            add_measured(&sum.counts[slot], part->counts[slot]);
+            sum.counted_seconds[slot] += part->counted_seconds[slot];
+        }
+    }
+    return sum;
+}
+
+void totals_close(totals *self)
+{
+    for (size_t phase = 0; phase < PHASE_COUNT; phase++)
+        self->by_phase[phase] = phase_total(self, phase);
 }
 
 static json_t *describe_counter(const totals *self, size_t slot)

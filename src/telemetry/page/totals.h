@@ -15,13 +15,17 @@ typedef struct {
 typedef struct {
     const trace *run;
     size_t cycles_slot, instructions_slot; /* COUNTER_COUNT if not in use */
-    total by_phase[PHASE_COUNT];
+    size_t row_count;
+    total (*by_row)[PHASE_COUNT];
+    total by_phase[PHASE_COUNT]; /* of all rows, once it is closed */
     total *by_rank;
 } totals;
 
 /* Borrows its arguments. */
-covey_status totals_open(totals *self, const trace *run, arena *memory, covey_error *error);
-void totals_add(totals *self, const span *timed);
+covey_status totals_open(totals *self, const trace *run, size_t rows, arena *memory,
+                         covey_error *error);
+void totals_add(totals *self, size_t row, const span *timed);
+void totals_close(totals *self);
 
 /* The `counters` and the `byPhase` of a Run of web/data.d.ts. */
 json_t *totals_describe_counters(const totals *self);

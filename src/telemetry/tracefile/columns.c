@@ -4,9 +4,9 @@
 
 /* A change to either table needs a new version of the live log. */
 static const trace_column span_columns[] = {
-    {"rank", offsetof(span, rank), ITEM_U32, 0},
+    [COLUMN_RANK] = {"rank", offsetof(span, rank), ITEM_U32, 0},
     {"thread", offsetof(span, thread), ITEM_U32, 0},
-    {"phase", offsetof(span, phase), ITEM_U8, 0},
+    [COLUMN_PHASE] = {"phase", offsetof(span, phase), ITEM_U8, 0},
     {"ending", offsetof(span, ending), ITEM_U8, 0},
     {"start", offsetof(span, start), ITEM_F64, 0},
     {"end", offsetof(span, end), ITEM_F64, 0},
@@ -126,6 +126,22 @@ void column_unpack(trace_column column, const void *items, size_t count, void *r
         copy_bits(copy, 4, 4);
     else
         copy_bits(copy, 8, 8);
+}
+
+static inline void keep_items(uint8_t *items, const uint16_t *kept, size_t count, size_t size)
+{
+    for (size_t i = 0; i < count; i++)
+        memmove(items + i * size, items + kept[i] * size, size);
+}
+
+void column_keep(trace_column column, void *items, const uint16_t *kept, size_t count)
+{
+    if (column_width(column) == 1)
+        keep_items(items, kept, count, 1);
+    else if (column_width(column) == 4)
+        keep_items(items, kept, count, 4);
+    else
+        keep_items(items, kept, count, 8);
 }
 
 static const char *span_fault(const trace *run, const span *timed)

@@ -19,6 +19,8 @@ enum {
     SPAN_BATCH = 128  /* this many spans stay in the cache while their columns are filled */
 };
 
+enum { COLUMN_RANK = 0, COLUMN_PHASE = 2 };
+
 trace_column span_column(size_t index);
 trace_column rank_column(size_t index);
 
@@ -38,6 +40,9 @@ static inline bool column_is_wanted(trace_column column, span_fields wanted)
 /* Between `count` structs of `stride` bytes and a column's items, which need not be aligned. */
 void column_pack(trace_column column, const void *rows, size_t stride, size_t count, void *items);
 void column_unpack(trace_column column, const void *items, size_t count, void *rows, size_t stride);
+
+/* Moves the items at the ascending places `kept` to the front. */
+void column_keep(trace_column column, void *items, const uint16_t *kept, size_t count);
 
 /* Checks what span_visitor promises. */
 covey_status spans_check(const trace *run, const span *spans, size_t count, covey_error *error);

@@ -1,5 +1,7 @@
 #include "src/telemetry/tracefile/messages.h"
 
+#include "src/base/order.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,8 +17,6 @@ typedef struct {
     int64_t number;
     double entered, left;
 } meeting;
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_meetings(const void *a, const void *b)
 {
