@@ -2,6 +2,8 @@
 #ifndef COVEY_BASE_CPU_H
 #define COVEY_BASE_CPU_H
 
+#include "src/base/sizes.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -16,6 +18,17 @@
 #endif
 
 bool cpu_has_avx2(void);
+
+/* GCC drops a call to a function that only prefetches, unless that has been inlined by then. */
+#define PREFETCHING inline __attribute__((always_inline))
+
+/* Asks for an item that will soon be written. */
+static PREFETCHING void cpu_prefetch(const void *item, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)item + offset, 1);
+    __builtin_prefetch((const char *)item + size - 1, 1);
+}
 
 /* The cores that this thread may run on: at least 1. */
 size_t cpu_count(void);

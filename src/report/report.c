@@ -95,13 +95,15 @@ static void tell_of_torn_ends(const study *all, const listener *audience)
                           all->traces[i]->path, all->traces[i]->seconds);
 }
 
-/* Fewer spans than this take a thread less time than it costs. */
-enum { SPANS_PER_THREAD = 1 << 16 };
+/* Where the ranks' spans are interleaved, each thread reads all of them to find its own. That adds
+ * a twentieth to the work, so further threads would gain little. */
+enum { MOST_THREADS = 32, SPANS_PER_THREAD = 1 << 16 };
 
 static size_t threads_for(const trace *run, const covey_options *options)
 {
+    size_t most = size_min(cpu_count(), MOST_THREADS);
     return options->threads ? options->threads
-                            : size_clamp(run->span_count / SPANS_PER_THREAD, 1, cpu_count());
+                            : size_clamp(run->span_count / SPANS_PER_THREAD, 1, most);
 }
 
 static covey_status analyse_traces(study *all, const covey_options *options, covey_error *error)

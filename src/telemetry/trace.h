@@ -42,6 +42,13 @@ typedef enum {
  * the rank, phase and ending are in range, and 0 <= start <= end <= the trace's `seconds`. */
 typedef covey_status span_visitor(void *user, const span *spans, size_t count, covey_error *error);
 
+/* Whether a batch jumps between ranks, as those of Covey's own jobs do. What a visitor keeps for a
+ * span's rank has then mostly left the cache, and is worth prefetching. */
+static inline bool spans_are_interleaved(const span *spans, size_t count)
+{
+    return count > 0 && spans[count - 1].rank - spans[0].rank > 2;
+}
+
 /* Part p of a trace has the spans of `ranks_each` ranks, from rank p * ranks_each on. But messages,
  * which concern two ranks, are all in part 0. */
 typedef struct {

@@ -3,6 +3,7 @@
 #ifndef COVEY_TELEMETRY_ANALYSIS_EFFORT_H
 #define COVEY_TELEMETRY_ANALYSIS_EFFORT_H
 
+#include "src/base/cpu.h"
 #include "src/telemetry/analysis/sample.h"
 
 /* False if memory runs out. */
@@ -33,6 +34,31 @@ static inline effort against_baseline(pace_book *book, sample taken, bookmark *l
     if (crowded && own_expected * taken.seconds > expected * taken.own_seconds)
         expected = own_expected + taken.seconds - taken.own_seconds;
     return (effort){(float)taken.seconds, (float)expected, 1};
+}
+
+static PREFETCHING void prefetch_account(const pace_book *book, bookmark latest)
+{
+    if (latest)
+        cpu_prefetch(&BUFFER_ITEMS(&book->accounts, account)[latest - 1], sizeof(account));
+}
+
+/* The rank of a message may be another part's, whose bookmarks must not be read. */
+static PREFETCHING void prefetch_ranks(const study_part *part, const span *spans, size_t count)
+{
+    const study *self = part->whole;
+    for (const span *timed = spans; timed < spans + count; timed++) {
+        cpu_prefetch(&self->ranks[timed->rank], sizeof(rank_study));
+        __builtin_prefetch(&self->result->ranks[timed->rank], 1);
+    }
+    for (const span *timed = spans; timed < spans + count; timed++) {
+        if (timed->phase == PHASE_MESSAGE)
+            continue;
+        const rank_study *rank = &self->ranks[timed->rank];
+        prefetch_account(&part->paces[CAUSE_COMPUTE], rank->work_mark);
+        prefetch_account(&part->paces[CAUSE_COMPUTE], rank->cpu_mark);
+        prefetch_account(&part->paces[CAUSE_TRANSFER], rank->transfer_mark);
+        prefetch_account(&part->loads, rank->load_mark);
+    }
 }
 
 static inline size_t window_at(const study *self, double moment)

@@ -34,6 +34,16 @@ static size_t column_of(const heat_map *map, int64_t iteration)
     return (size_t)(offset / map->iterations_per_column);
 }
 
+void heat_map_prefetch(const phase_study *phase, const span *timed)
+{
+    const heat_map *map = phase->heat;
+    if (!map || timed->iteration > phase->last_iteration)
+        return;
+    size_t cell = timed->rank * map->columns + column_of(map, timed->iteration);
+    __builtin_prefetch(&map->factors[cell], 1);
+    __builtin_prefetch(&phase->heat_expected[cell], 1);
+}
+
 /* The steps of an independent task are iterations, and those of a round lie within one. */
 static int64_t last_iteration_of(const phase_study *phase, const span *timed)
 {

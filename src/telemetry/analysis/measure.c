@@ -106,10 +106,24 @@ static void note_work_in_stall(study *self, const span *timed)
         overlap * active / (timed->end - timed->start) * fmax((double)timed->threads, 1);
 }
 
+static PREFETCHING void prefetch_cells(const study *self, const span *spans, size_t count)
+{
+    for (const span *timed = spans; timed < spans + count; timed++) {
+        heat_map_prefetch(&self->phases[timed->phase], timed);
+        size_t window = window_at(self, timed->start);
+        for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+            cpu_prefetch(&self->windows[cause][timed->rank][window], sizeof(effort));
+    }
+}
+
 static covey_status measure_batch(void *user, const span *spans, size_t count, covey_error *error)
 {
     study_part *part = user;
     study *self = part->whole;
+    if (spans_are_interleaved(spans, count)) {
+        prefetch_cells(self, spans, count);
+        prefetch_ranks(part, spans, count);
+    }
     for (const span *timed = spans; timed < spans + count; timed++) {
         if (!is_shared(timed) || timed->phase == PHASE_MESSAGE)
             continue;

@@ -111,6 +111,8 @@ static covey_status survey_batch(void *user, const span *spans, size_t count, co
 {
     study_part *part = user;
     study *self = part->whole;
+    if (spans_are_interleaved(spans, count))
+        prefetch_ranks(part, spans, count);
     for (const span *timed = spans; timed < spans + count; timed++) {
         bool has_memory = true;
         if (timed->phase == PHASE_SILENT)

@@ -1,5 +1,6 @@
 #include "src/telemetry/page/digest.h"
 
+#include "src/base/cpu.h"
 #include "src/telemetry/page/heat_rows.h"
 #include "src/telemetry/page/overview.h"
 #include "src/telemetry/page/rank_table.h"
@@ -18,6 +19,9 @@ typedef struct {
 static covey_status add_spans(void *user, const span *spans, size_t count, covey_error *error)
 {
     digest *self = user;
+    if (spans_are_interleaved(spans, count))
+        for (size_t i = 0; i < count; i++)
+            cpu_prefetch(&self->sums.by_rank[spans[i].rank], sizeof(total));
     for (const span *timed = spans; timed < spans + count; timed++) {
         if (timed->phase == PHASE_MESSAGE) /* a sample, which takes no time */
             continue;
