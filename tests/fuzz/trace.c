@@ -11,6 +11,7 @@
 #include <string.h>
 
 enum { MOST_RANKS = 1000 }; /* more are only slower */
+enum { THREADS = 2 };
 
 static void write_log(cursor in, const char *path, arena *memory)
 {
@@ -50,8 +51,8 @@ static void study(const char *path)
         return;
     analysis found = {0};
     file target = scratch_file("report");
-    if (run->rank_count <= MOST_RANKS && accepted(analyse(run, 1, &found, &error), &error))
-        accepted(report(&(studied_run){run, &found, 1}, &target, &error), &error);
+    if (run->rank_count <= MOST_RANKS && accepted(analyse(run, THREADS, &found, &error), &error))
+        accepted(report(&(studied_run){run, &found, THREADS}, &target, &error), &error);
     file_release(&target);
     analysis_release(&found);
     trace_close(run);

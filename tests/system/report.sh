@@ -38,6 +38,25 @@ test_findings_say_which_run_they_are_of() {
     expect_json report.json '.findings | .[0].ranks == [3] and all(.run == 1)'
 }
 
+# Enough ranks to share rows of the page, and enough tasks for it to leave some out.
+test_threads_change_no_output() {
+    local shape threads ending
+    for shape in per-turn=0 per-turn=3 'per-turn=1 rounds=1'; do
+        # shellcheck disable=SC2086
+        make_trace run.h5 ranks=1030 spans=60 $shape slow=514,2,4,12 frozen=1029,1,1,30
+        for threads in 1 2 7 300; do
+            covey report run.h5 --threads $threads --json -o $threads.html \
+                --database $threads.db >$threads.json
+            sqlite3 $threads.db .dump >$threads.sql
+            for ending in json html sql; do
+                cmp "1.$ending" "$threads.$ending" || fail "$threads threads change it for $shape"
+            done
+        done
+        expect_json 7.json '[.findings[] | [.kind, .ranks]] | sort
+            == [["frozen_rank", [1029]], ["slow_node", [514, 515]]]'
+    done
+}
+
 test_the_exports_of_a_real_job_agree() {
     make_tables binary
     SLURM_JOB_ID=77 covey_on 2 "${train[@]}" -o model.h5 --json >summary.json

@@ -1,11 +1,15 @@
 /* Whatever a trace holds within its contract, the findings keep to theirs. */
 #include "src/base/random.h"
 #include "src/base/sizes.h"
-#include "src/telemetry/analysis/analysis.h"
+#include "src/report/report_json.h"
+#include "src/telemetry/page/digest.h"
+#include "src/telemetry/tracefile/read.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -70,6 +74,7 @@ static span random_span(source *from, const trace *run, size_t index)
     made.io_seconds = number_near(from, length / 4);
     made.wait_seconds = number_near(from, 1);
     made.transfer_seconds = number_near(from, length);
+    made.task_seconds = made.predicted_seconds = length;
     return made;
 }
 
@@ -158,6 +163,111 @@ static void findings_stay_sound(void **state)
         assert_true(kinds_seen[kind] > 0);
 }
 
+/* Only a file can be read in parts. */
+static covey_status store(held_trace *made, trace **stored)
+{
+    char path[64];
+    snprintf(path, sizeof path, "covey-odd-%d.h5", (int)getpid());
+    trace *run = &made->base;
+    run->run_id = run->slurm_step = run->output = "1";
+    run->summary = run->summary ? run->summary : json_object();
+    output_file output = {0};
+    assert_int_equal(output_claim(&output, path, NULL), COVEY_OK);
+    assert_int_equal(trace_write(run, &output.partial, NULL), COVEY_OK);
+    json_decref(run->summary);
+    covey_status status = finished_trace_open(output.partial.path, stored, NULL);
+    output_release(&output);
+    return status;
+}
+
+/* The findings and the page's data, for free(). */
+static char *report_on(const trace *run, size_t threads)
+{
+    analysis found;
+    json_t *page = NULL;
+    studied_run studied = {run, &found, threads};
+    assert_int_equal(analyse(run, threads, &found, NULL), COVEY_OK);
+    assert_int_equal(digest_run(&studied, &page, NULL), COVEY_OK);
+    json_t *both = json_pack("[oo]", report_describe(&studied, 1), page);
+    char *text = json_dumps(both, 0);
+    assert_non_null(text);
+    json_decref(both);
+    analysis_release(&found);
+    return text;
+}
+
+/* Makes it a job in rounds, with equal results among which one must be singled out. */
+static void make_rounds(held_trace *made)
+{
+    const trace *run = &made->base;
+    size_t rounds = divide_up(run->span_count, run->rank_count);
+    for (size_t i = 0; i < run->span_count; i++) {
+        span *one = &made->spans[i];
+        size_t round = i / run->rank_count;
+        double length = run->seconds / (double)rounds / 2;
+        one->rank = (uint32_t)(run->rank_count - 1 - i % run->rank_count);
+        one->phase = PHASE_GRADIENT;
+        one->ending = SPAN_DONE;
+        one->iteration = (int64_t)(round * round);
+        one->start = 2 * length * (double)round;
+        one->end = one->start + (one->rank % 4 == 1 ? length : length / 5);
+        one->io_seconds = 0;
+        one->work = one->rank % 4 == 1 && run->span_count % 2 ? 5 : 1;
+    }
+}
+
+static void threads_change_nothing(void **state)
+{
+    (void)state;
+    static held_trace made;
+    size_t compared = 0;
+    for (uint64_t seed = 0; seed < 240; seed++) {
+        make_trace(&made, seed);
+        if (seed % 3 == 1)
+            make_profile(&made, seed);
+        if (seed % 3 == 2)
+            make_rounds(&made);
+        trace *run;
+        if (store(&made, &run) != COVEY_OK) /* it is longer than any job */
+            continue;
+        size_t threads = 2 + seed % 7;
+        char *alone = report_on(run, 1), *shared = report_on(run, threads);
+        if (strcmp(alone, shared) != 0)
+            fail_msg("seed %zu differs on %zu threads", (size_t)seed, threads);
+        compared += trace_split_for(run, threads, 1).parts > 1;
+        free(alone);
+        free(shared);
+        trace_close(run);
+    }
+    assert_true(compared > 150);
+}
+
+static void no_part_overlooks_a_rank_that_the_job_lacks(void **state)
+{
+    (void)state;
+    static held_trace made;
+    const uint32_t ranks[] = {MOST_RANKS, UINT32_MAX};
+    for (size_t i = 0; i < COUNT_OF(ranks); i++) {
+        made.base = (trace){.job = "train",
+                            .slurm_job = "",
+                            .seconds = 1,
+                            .rank_count = MOST_RANKS,
+                            .span_count = 1,
+                            .ranks = made.ranks,
+                            .pass = pass};
+        made.spans[0] = span_unmeasured(PHASE_FIT);
+        made.spans[0].rank = ranks[i];
+        trace *run;
+        analysis found;
+        covey_error error = {0};
+        assert_int_equal(store(&made, &run), COVEY_OK);
+        assert_int_equal(analyse(run, 3, &found, &error), COVEY_BAD_INPUT);
+        assert_non_null(strstr(error.message, "a rank that the job did not have"));
+        analysis_release(&found);
+        trace_close(run);
+    }
+}
+
 static covey_status fail_second_pass(const trace *run, span_fields wanted, span_visitor *visit,
                                      void *user, covey_error *error)
 {
@@ -182,6 +292,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(findings_stay_sound),
+        cmocka_unit_test(threads_change_nothing),
+        cmocka_unit_test(no_part_overlooks_a_rank_that_the_job_lacks),
         cmocka_unit_test(damage_is_passed_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

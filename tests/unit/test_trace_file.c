@@ -145,6 +145,46 @@ static covey_status compare_spans(void *user, const span *spans, size_t count, c
     return COVEY_OK;
 }
 
+typedef struct {
+    size_t part, ranks_each;
+    size_t next, seen; /* in the whole trace, and in this part */
+    size_t total;
+    bool is_wrong; /* cmocka can't fail on another thread */
+} part_check;
+
+static covey_status compare_part(void *user, const span *spans, size_t count, covey_error *error)
+{
+    (void)error;
+    part_check *self = user;
+    for (size_t i = 0; i < count; i++, self->seen++) {
+        span expected;
+        do
+            expected = span_number(self->next++);
+        while (expected.rank / self->ranks_each != self->part && self->next < self->total);
+        self->is_wrong |=
+            memcmp((const char *)&spans[i], (const char *)&expected, sizeof expected) != 0;
+    }
+    return COVEY_OK;
+}
+
+static covey_status check_parts(const trace *run, size_t threads, covey_error *error)
+{
+    trace_split split = trace_split_for(run, threads, 1);
+    part_check checks[RANKS];
+    for (size_t i = 0; i < split.parts; i++)
+        checks[i] =
+            (part_check){.part = i, .ranks_each = split.ranks_each, .total = run->span_count};
+    TRY(trace_visit_parts(
+        run, &(split_pass){split, FIELDS_ALL, compare_part, checks, sizeof *checks}, error));
+    size_t seen = 0;
+    for (size_t i = 0; i < split.parts; i++) {
+        assert_false(checks[i].is_wrong);
+        seen += checks[i].seen;
+    }
+    assert_int_equal(seen, run->span_count);
+    return COVEY_OK;
+}
+
 /* Checks all that can be read against what was recorded, and counts the spans. */
 static long checked_spans(const char *path)
 {
@@ -160,7 +200,9 @@ static long checked_spans(const char *path)
             rank_facts expected = facts_of(rank);
             assert_memory_equal(&run->ranks[rank], &expected, sizeof expected);
         }
+        covey_status in_parts = check_parts(run, 2 + run->span_count % 3, NULL);
         status = trace_visit(run, FIELDS_ALL, compare_spans, &seen, &error);
+        assert_int_equal(in_parts, status);
         assert_true(status != COVEY_OK || seen == run->span_count);
     }
     trace_close(run);

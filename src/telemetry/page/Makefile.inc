@@ -60,5 +60,6 @@ EXTRA_DIST += \
 	src/telemetry/page/web/data.d.ts \
 	src/telemetry/page/web/tsconfig.json
 
+unit_tests += tests/unit/test_task_times
 system_tests += tests/system/page.sh
 EXTRA_DIST += tests/support/browser.py tests/system/page.py
