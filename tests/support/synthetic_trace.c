@@ -181,6 +181,12 @@ static covey_status emit_plain(outlet *out, job_phase phase, size_t rank, double
     return emit(out, &made);
 }
 
+static bool is_recorded(const synthetic_job *job, size_t round)
+{
+    double draw = random_fraction(random_derive(job->seed, round));
+    return !job->unthinned_rounds || draw * (double)round < (double)job->unthinned_rounds;
+}
+
 static covey_status emit_turn(const generator *self, size_t rank, outlet *out)
 {
     const synthetic_job *job = &self->job;
@@ -193,7 +199,8 @@ static covey_status emit_turn(const generator *self, size_t rank, outlet *out)
         if (made.end > stop)
             break;
         made.wait_seconds = made.start - own->last_end;
-        TRY(emit(out, &made));
+        if (is_recorded(job, own->index))
+            TRY(emit(out, &made));
         *own = (rank_progress){own->index + 1, ready_again(&made), made.end, false};
         if (job->spans_per_turn && own->index % job->spans_per_turn == 0)
             return COVEY_OK;

@@ -40,6 +40,7 @@ typedef struct {
     size_t spans_per_rank, steps_per_span;
     double seconds;
     bool in_rounds;
+    size_t unthinned_rounds; /* unless 0, a later round R is recorded with the chance this / R */
 
     /* Unless 0, ranks take turns to add this many spans, as in a real job's trace. Otherwise they
      * come one after the other, as in a profile. */

@@ -233,6 +233,45 @@ static void waits_for_a_core_are_no_uneven_work(void **state)
     only_finding(FINDING_OVERSUBSCRIBED, "job");
 }
 
+/* Of 5,000 rounds, the trace has about 340, and of the second half only 44. */
+static synthetic_job with_sampled_rounds(synthetic_job job, uint64_t seed)
+{
+    job.in_rounds = true;
+    job.spans_per_rank = 5000;
+    job.unthinned_rounds = 64;
+    job.seconds = 600;
+    job.seed = seed;
+    return job;
+}
+
+static void a_slow_rank_is_found_in_a_sample_of_the_rounds(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        synthetic_job job = with_sampled_rounds(synthetic_job_of(8), seed);
+        study_job(&job);
+        EXPECT(found.finding_count == 0);
+        double healthy_seconds = job_seconds;
+
+        job.faults[0] = (planted_fault){FAULT_SLOW_COMPUTE, 5, 1, 3, .from = seed % 2 ? 300 : 0};
+        study_job(&job);
+        const finding *slow = only_finding(FINDING_SLOW_RANK, "n2");
+        EXPECT(names_ranks(slow, 5, 1) && is_near(slow->factor, 3, 0.1));
+        EXPECT(is_near(slow->cost_seconds, job_seconds - healthy_seconds, 0.2));
+    }
+}
+
+static void waits_for_a_core_cost_as_much_in_rounds_that_were_not_recorded(void **state)
+{
+    (void)state;
+    synthetic_job job = with_sampled_rounds(job_with(8, FAULT_CROWDED, 0, 8, 3), 1);
+    study_job(&job);
+    double from_sample = only_finding(FINDING_OVERSUBSCRIBED, "job")->cost_seconds;
+    job.unthinned_rounds = 0;
+    study_job(&job);
+    EXPECT(is_near(from_sample, only_finding(FINDING_OVERSUBSCRIBED, "job")->cost_seconds, 0.1));
+}
+
 static void short_delays_of_messages_are_excused_on_crowded_ranks(void **state)
 {
     (void)state;
@@ -520,6 +559,8 @@ int main(void)
         cmocka_unit_test(slow_files_are_no_slow_rank),
         cmocka_unit_test(crowded_cores_are_no_slow_rank),
         cmocka_unit_test(waits_for_a_core_are_no_uneven_work),
+        cmocka_unit_test(a_slow_rank_is_found_in_a_sample_of_the_rounds),
+        cmocka_unit_test(waits_for_a_core_cost_as_much_in_rounds_that_were_not_recorded),
         cmocka_unit_test(short_delays_of_messages_are_excused_on_crowded_ranks),
         cmocka_unit_test(a_rank_that_is_less_slow_has_not_recovered),
         cmocka_unit_test(a_slow_rank_is_found_among_crowded_ones),

@@ -156,6 +156,22 @@ static void a_member_that_fell_mostly_to_a_slow_rank_does_not_clear_it(void **st
     assert_non_null(strstr(only_finding_after(40)->text, "rank 2 ran 4.0× slower from the start"));
 }
 
+/* Of 71 rounds of 4 s, every tenth was recorded. Each waited 3 s for rank 2. */
+static void a_recorded_round_stands_for_those_until_the_next(void **state)
+{
+    (void)state;
+    for (uint32_t rank = 0; rank < RANKS; rank++) {
+        for (int round = 0; round <= 70; round += 10) {
+            double start = 4.0 * round;
+            span *result = add(PHASE_GRADIENT, rank, start, start + (rank == 2 ? 4 : 1), SPAN_DONE);
+            result->thread = 1;
+            result->iteration = round;
+            result->work = 1;
+        }
+    }
+    assert_float_equal(only_finding_after(284)->cost_seconds, 71 * 3, 1);
+}
+
 static int forget(void **state)
 {
     (void)state;
@@ -172,6 +188,7 @@ int main(void)
         cmocka_unit_test_teardown(a_silence_ends_with_an_answer, forget),
         cmocka_unit_test_teardown(a_frozen_root_costs_all_that_the_others_did_not_do, forget),
         cmocka_unit_test_teardown(a_rank_that_a_gradient_code_goes_around_costs_the_detour, forget),
+        cmocka_unit_test_teardown(a_recorded_round_stands_for_those_until_the_next, forget),
         cmocka_unit_test_teardown(scraps_between_long_spans_hide_no_slow_rank, forget),
         cmocka_unit_test_teardown(an_unfinished_job_is_not_declared_healthy, forget),
         cmocka_unit_test_teardown(a_member_that_fell_mostly_to_a_slow_rank_does_not_clear_it,

@@ -96,6 +96,14 @@ static double onset(const study *self, slow_cause cause, const effort *windows, 
     return window_start(self, slow.first + 1) - slow_windows * self->window_seconds;
 }
 
+static double recorded_seconds(const study *self, stretch within)
+{
+    double seconds = 0;
+    for (size_t window = within.first; window < within.end; window++)
+        seconds += fmax(0, self->window_seconds - self->unrecorded[window]);
+    return seconds;
+}
+
 blame judge_windows(const study *self, slow_cause cause, const effort *windows)
 {
     const blame innocent = {.kind = BLAME_NONE};
@@ -114,10 +122,9 @@ blame judge_windows(const study *self, slow_cause cause, const effort *windows)
 
     effort made = effort_over(windows, slow.first, slow.end);
     double factor = factor_within(windows, slow), lost = made.seconds - made.expected;
-    double length = (double)(slow.end - slow.first) * self->window_seconds;
     if (!(factor >= least) || !exceeds_noise(self, cause, effort_factor(made), made.spans) ||
         (cause == CAUSE_TRANSFER && made.spans < FEWEST_MESSAGES - 0.5) ||
-        lost < fmax(LEAST_LOSS, LEAST_SLOW_SHARE * length))
+        lost < fmax(LEAST_LOSS, LEAST_SLOW_SHARE * recorded_seconds(self, slow)))
         return innocent;
     return (blame){.kind = BLAME_SLOW,
                    .cause = cause,

@@ -243,6 +243,7 @@ covey_status measure_spans(study *self, covey_error *error)
         return NO_MEMORY(error);
     TRY(study_visit(self, self->is_program ? measure_program : measure_batch, error));
     TRY(merge_parts(self, error));
+    rounds_allow_for_sampling(self);
     heat_maps_close(self);
     for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
         allow_for_drift(self, self->windows[cause]);

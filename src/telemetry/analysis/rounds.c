@@ -168,6 +168,31 @@ void rounds_visit(study *self, void (*visit)(study *, const round_study *, void 
                 visit(self, &BUFFER_ITEMS(&phase->rounds, round_study)[i], user);
 }
 
+typedef struct {
+    double recorded, all;
+} round_time;
+
+static void note_gap_after(study *self, const round_study *round, void *user)
+{
+    round_time *seconds = user;
+    seconds->recorded += round->end - round->start;
+    seconds->all += round->stands_for * (round->end - round->start);
+    if (round->stands_for == 1)
+        return;
+    double from = round->start + (round->next_start - round->start) / round->stands_for;
+    for (size_t window = 0; window < WINDOWS; window++)
+        self->unrecorded[window] +=
+            fmax(0, fmin(round->next_start, window_start(self, window + 1)) -
+                        fmax(from, window_start(self, window)));
+}
+
+void rounds_allow_for_sampling(study *self)
+{
+    round_time seconds = {0};
+    rounds_visit(self, note_gap_after, &seconds);
+    self->round_scale = seconds.recorded > 0 ? seconds.all / seconds.recorded : 1;
+}
+
 static double factor_of_others(const round_study *round)
 {
     return (round->seconds - round->last_seconds) / (round->expected - round->last_expected);

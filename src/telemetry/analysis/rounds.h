@@ -13,6 +13,9 @@ bool rounds_merge(study *self, job_phase which);
 void rounds_recognise(phase_study *phase);
 void rounds_forget(phase_study *phase);
 
+/* Long jobs record a sample of their rounds. This sets `unrecorded` and `round_scale`. */
+void rounds_allow_for_sampling(study *self);
+
 /* Calls `visit` for each round, of any phase, that waited for several results. */
 void rounds_visit(study *self, void (*visit)(study *, const round_study *, void *user), void *user);
 

@@ -133,6 +133,8 @@ struct study {
     buffer loads; /* of account: those of all parts, in the order of their keys */
     buffer chores;
     double first_window, window_seconds;
+    double unrecorded[WINDOWS]; /* seconds of each, in rounds that the trace leaves out */
+    double round_scale;         /* the time in all rounds, over that in the recorded ones */
     effort (*windows[CAUSE_COUNT])[WINDOWS]; /* for each rank */
     double deviation[CAUSE_COUNT];           /* of the jitter */
     double worked_in_stall;                  /* by all ranks */

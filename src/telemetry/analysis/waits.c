@@ -80,8 +80,9 @@ void find_oversubscription(study *self)
         return;
 
     /* A pool shares the loss out among all threads, and rounds wait for the crowded ones. */
-    made->cost_seconds = within_job(
-        self, queued * (self->pooled_share / self->threads + (1 - self->pooled_share) / threads));
+    double in_rounds = (1 - self->pooled_share) * self->round_scale;
+    made->cost_seconds =
+        within_job(self, queued * (self->pooled_share / self->threads + in_rounds / threads));
     const char *reason = "other processes used the same cores, so try --exclusive or fewer ranks";
     if (threads_per_core > 1.01)
         reason = WORDS(self,
