@@ -11,7 +11,8 @@ extern "C" {
 /* Analyses the `count` traces at `paths`, which may be those of running or killed jobs, and writes
  * what the options ask for: "output" (an HTML page), "chrome" (one trace, for Perfetto),
  * "prometheus" (metrics) and "database" (SQLite, which is added to). Each appears whole, and none
- * if a trace or a path is refused.
+ * if a trace or a path is refused. The option "threads" changes the time that this takes, and no
+ * result.
  *
  * The caller owns the JSON object in `*report`, which has the keys "findings" and "runs", and frees
  * it with covey_free(). `report` itself may be NULL.
