@@ -72,9 +72,8 @@ static bool was_seen_whole(const span *message)
 
 bool links_survey(study *self, const span *message)
 {
-    return !was_seen_whole(message) ||
-           enter(&self->parts->paces[CAUSE_TRANSFER], message_sample(self, message),
-                 &self->ranks[message->rank].transfer_mark);
+    return !was_seen_whole(message) || enter(&self->parts->paces[CAUSE_TRANSFER],
+                                             message_sample(self, message), &self->links->latest);
 }
 
 static void take_paces(study *self)

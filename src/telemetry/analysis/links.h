@@ -23,12 +23,13 @@ struct link_study {
     bool ends_are_ranks;
     pace_book index; /* an account's position is that of its link */
     buffer links;    /* of link_account */
+    bookmark latest; /* among the paces of transfers */
     float paces[SIZE_CLASSES];
     bool has_paces;
 };
 
 /* These three are false if memory runs out. The second and third take the messages of each pass,
- * and so belong to the first part of the study. */
+ * on the first part's thread, and so change nothing in the study of a rank. */
 bool links_begin(study *self);
 bool links_survey(study *self, const span *message);
 bool links_measure(study *self, const span *message);
