@@ -143,7 +143,8 @@ static const option_row rows[] = {
     {"database", "FILE", "add the runs to an SQLite database, which is created if need be",
      SETS(PATH, database)},
     {HEADING("Running", "report")},
-    {"threads", "N", "that read a finished trace; one for each core by default, up to 32", AGAIN},
+    {"threads", "N", "threads that read a finished trace; by default up to one for each core",
+     AGAIN},
 
     {HEADING("Recording", "profile")},
     {"output", "JOB.trace.h5", "where the trace goes, in a folder that all nodes share", AGAIN},

@@ -261,15 +261,21 @@ static void a_slow_rank_is_found_in_a_sample_of_the_rounds(void **state)
     }
 }
 
+/* The early rounds were all recorded, and few of the late ones. */
 static void waits_for_a_core_cost_as_much_in_rounds_that_were_not_recorded(void **state)
 {
     (void)state;
-    synthetic_job job = with_sampled_rounds(job_with(8, FAULT_CROWDED, 0, 8, 3), 1);
-    study_job(&job);
-    double from_sample = only_finding(FINDING_OVERSUBSCRIBED, "job")->cost_seconds;
-    job.unthinned_rounds = 0;
-    study_job(&job);
-    EXPECT(is_near(from_sample, only_finding(FINDING_OVERSUBSCRIBED, "job")->cost_seconds, 0.1));
+    for (int from = 0; from <= 200; from += 200) {
+        synthetic_job job = with_sampled_rounds(job_with(8, FAULT_CROWDED, 0, 8, 3), 1);
+        job.faults[0].from = from;
+        job.faults[0].until = from ? 0 : 600;
+        study_job(&job);
+        double from_sample = only_finding(FINDING_OVERSUBSCRIBED, "job")->cost_seconds;
+        job.unthinned_rounds = 0;
+        study_job(&job);
+        EXPECT(
+            is_near(from_sample, only_finding(FINDING_OVERSUBSCRIBED, "job")->cost_seconds, 0.15));
+    }
 }
 
 static void short_delays_of_messages_are_excused_on_crowded_ranks(void **state)

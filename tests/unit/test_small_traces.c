@@ -172,6 +172,33 @@ static void a_recorded_round_stands_for_those_until_the_next(void **state)
     assert_float_equal(only_finding_after(284)->cost_seconds, 71 * 3, 1);
 }
 
+static void add_piece(uint32_t rank, int round, double start, double end, double work,
+                      span_ending ending)
+{
+    span *piece = add(PHASE_GRADIENT, rank, start, end, ending);
+    piece->thread = 1;
+    piece->iteration = round;
+    piece->work = work;
+    piece->cpu_seconds = work > 0 ? 1 : 0.001;
+}
+
+/* A real task for a round sets up, works and hands over, and rank 0's then waits for the others. */
+static void a_round_is_one_result_however_its_task_was_cut(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 20; round++) {
+        for (uint32_t rank = 0; rank < RANKS; rank++) {
+            double start = 4.0 * round, done = start + 0.001 + (rank == 2 ? 3.99 : 1);
+            add_piece(rank, round, start, start + 0.001, 0, SPAN_CONTINUES);
+            add_piece(rank, round, start + 0.001, done, 1, SPAN_CONTINUES);
+            add_piece(rank, round, done, rank == 0 ? start + 4 : done + 0.001, 0, SPAN_DONE);
+        }
+    }
+    const finding *slow = only_finding_after(80);
+    assert_true(slow->rank_count == 1 && slow->ranks[0] == 2);
+    assert_float_equal(slow->cost_seconds, 20 * 3, 3);
+}
+
 static int forget(void **state)
 {
     (void)state;
@@ -189,6 +216,7 @@ int main(void)
         cmocka_unit_test_teardown(a_frozen_root_costs_all_that_the_others_did_not_do, forget),
         cmocka_unit_test_teardown(a_rank_that_a_gradient_code_goes_around_costs_the_detour, forget),
         cmocka_unit_test_teardown(a_recorded_round_stands_for_those_until_the_next, forget),
+        cmocka_unit_test_teardown(a_round_is_one_result_however_its_task_was_cut, forget),
         cmocka_unit_test_teardown(scraps_between_long_spans_hide_no_slow_rank, forget),
         cmocka_unit_test_teardown(an_unfinished_job_is_not_declared_healthy, forget),
         cmocka_unit_test_teardown(a_member_that_fell_mostly_to_a_slow_rank_does_not_clear_it,

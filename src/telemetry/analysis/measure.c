@@ -131,10 +131,10 @@ static covey_status measure_batch(void *user, const span *spans, size_t count, c
         effort made = measure_compute(part, timed);
         heat_map_add(phase, timed, made);
         note_work_in_stall(self, timed);
-        effort_add(&made, measure_transfer(part, timed));
-        if (phase->in_rounds && made.expected > 0)
-            rounds_add_result(part, timed, made, work_dealt(part, timed));
-        if (!phase->in_rounds && !add_load(part, timed))
+        effort moved = measure_transfer(part, timed);
+        if (phase->in_rounds)
+            rounds_measure_span(part, timed, made, moved, work_dealt(part, timed));
+        else if (!add_load(part, timed))
             return NO_MEMORY(error);
     }
     return COVEY_OK;
@@ -236,8 +236,10 @@ covey_status measure_spans(study *self, covey_error *error)
         self->windows[cause] = arena_alloc(&self->memory, ranks, sizeof *self->windows[cause]);
     if (self->is_program)
         self->computation = arena_alloc(&self->memory, ranks, sizeof *self->computation);
-    for (size_t rank = 0; rank < ranks; rank++)
+    for (size_t rank = 0; rank < ranks; rank++) {
         self->ranks[rank].instruction_rate = 0;
+        self->ranks[rank].task.goes_on = false;
+    }
     heat_maps_open(self);
     if (self->memory.failed || self->result->memory.failed)
         return NO_MEMORY(error);

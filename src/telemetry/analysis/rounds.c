@@ -1,5 +1,7 @@
 #include "src/telemetry/analysis/rounds.h"
 
+#include "src/telemetry/analysis/sample.h"
+
 #include <string.h>
 
 /* Later rounds are left out, which bounds the memory that a damaged trace can ask for. */
@@ -25,8 +27,8 @@ static void open_round(phase_study *phase, const round_study *round)
     if (!added || phase->rounds.failed)
         return;
     memset(added, 0, missing * sizeof *added);
-    BUFFER_ITEMS(&phase->round_places, uint32_t)
-    [round->iteration] = (uint32_t)BUFFER_COUNT(&phase->rounds, round_study);
+    uint32_t *places = BUFFER_ITEMS(&phase->round_places, uint32_t);
+    places[round->iteration] = (uint32_t)BUFFER_COUNT(&phase->rounds, round_study);
 }
 
 static inline void widen(round_study *round, double start, double end)
@@ -37,18 +39,36 @@ static inline void widen(round_study *round, double start, double end)
         round->end = end;
 }
 
+static inline bool continues(const round_task *task, const span *timed)
+{
+    return task->goes_on && task->phase == timed->phase && task->iteration == timed->iteration &&
+           timed->iteration >= 0;
+}
+
+static inline void follow(round_task *task, const span *timed)
+{
+    if (!continues(task, timed))
+        *task = (round_task){
+            .iteration = timed->iteration, .start = timed->start, .phase = (uint8_t)timed->phase};
+    task->goes_on = timed->ending == SPAN_CONTINUES;
+}
+
 void rounds_note_span(study_part *part, const span *timed)
 {
+    phase_study *phase = &part->phases[timed->phase];
+    round_task *task = &part->whole->ranks[timed->rank].task;
+    phase->pieces += timed->ending == SPAN_CONTINUES;
+    phase->pieces -= continues(task, timed);
+    follow(task, timed);
     if (timed->iteration < 0 || timed->iteration >= MOST_ROUNDS || timed->ending != SPAN_DONE)
         return;
-    phase_study *phase = &part->phases[timed->phase];
     size_t iteration = (size_t)timed->iteration;
     round_study *round = round_of(phase, iteration);
     if (round)
-        widen(round, timed->start, timed->end);
+        widen(round, task->start, timed->end);
     else
-        open_round(phase, &(round_study){
-                              .iteration = iteration, .start = timed->start, .end = timed->end});
+        open_round(phase,
+                   &(round_study){.iteration = iteration, .start = task->start, .end = timed->end});
 }
 
 /* Of two equals, the lower rank stands out. */
@@ -87,19 +107,36 @@ static inline double in_whole_ticks(double seconds)
     return ceil(seconds * 0x1p28) * 0x1p-28;
 }
 
-void rounds_add_result(study_part *part, const span *timed, effort made, double dealt)
+void rounds_measure_span(study_part *part, const span *timed, effort computed, effort moved,
+                         double dealt)
 {
-    round_study *own = round_of(&part->phases[timed->phase], (size_t)timed->iteration);
-    if (!own || timed->ending != SPAN_DONE ||
-        timed->end >
-            round_of(&part->whole->phases[timed->phase], own->iteration)->next_start + CLOCK_SLACK)
+    rank_study *rank = &part->whole->ranks[timed->rank];
+    round_task *task = &rank->task;
+    /* A task's piece without work may be a wait for the very rank that holds the round up. */
+    bool is_piece = continues(task, timed) || timed->ending == SPAN_CONTINUES;
+    follow(task, timed);
+    if (!is_piece || timed->work > 0)
+        effort_add(&task->made, computed);
+    effort_add(&task->made, moved);
+    task->dealt += dealt;
+    const round_study *round =
+        round_of(&part->whole->phases[timed->phase], (size_t)timed->iteration);
+    if (!round)
+        return;
+    rank->unrecorded_seconds += (round->stands_for - 1) * (timed->end - timed->start);
+    rank->unrecorded_queued +=
+        (round->stands_for - 1) * part_of_span(timed, timed->runnable_seconds);
+    if (timed->ending != SPAN_DONE || !(task->made.expected > 0) ||
+        timed->end > round->next_start + CLOCK_SLACK)
         return;
     round_study result = {.results = 1, .busiest_rank = timed->rank, .last_rank = timed->rank};
-    result.seconds = result.last_seconds = in_whole_ticks(made.seconds);
+    result.seconds = result.last_seconds = in_whole_ticks(task->made.seconds);
     result.expected = result.longest_expected = result.last_expected =
-        in_whole_ticks(made.expected);
-    result.dealt = result.most_dealt = result.least_dealt = in_whole_ticks(dealt);
-    add_results(own, &result);
+        in_whole_ticks(task->made.expected);
+    result.dealt = result.most_dealt = result.least_dealt = in_whole_ticks(task->dealt);
+    round_study *own = round_of(&part->phases[timed->phase], round->iteration);
+    if (own)
+        add_results(own, &result);
 }
 
 static void merge_round(phase_study *phase, const round_study *other)
@@ -168,15 +205,8 @@ void rounds_visit(study *self, void (*visit)(study *, const round_study *, void 
                 visit(self, &BUFFER_ITEMS(&phase->rounds, round_study)[i], user);
 }
 
-typedef struct {
-    double recorded, all;
-} round_time;
-
-static void note_gap_after(study *self, const round_study *round, void *user)
+static void note_gap_after(study *self, const round_study *round)
 {
-    round_time *seconds = user;
-    seconds->recorded += round->end - round->start;
-    seconds->all += round->stands_for * (round->end - round->start);
     if (round->stands_for == 1)
         return;
     double from = round->start + (round->next_start - round->start) / round->stands_for;
@@ -188,9 +218,9 @@ static void note_gap_after(study *self, const round_study *round, void *user)
 
 void rounds_allow_for_sampling(study *self)
 {
-    round_time seconds = {0};
-    rounds_visit(self, note_gap_after, &seconds);
-    self->round_scale = seconds.recorded > 0 ? seconds.all / seconds.recorded : 1;
+    for (const phase_study *phase = self->phases; phase < self->phases + PHASE_COUNT; phase++)
+        for (size_t i = 0; i < BUFFER_COUNT(&phase->rounds, round_study); i++)
+            note_gap_after(self, &BUFFER_ITEMS(&phase->rounds, round_study)[i]);
 }
 
 static double factor_of_others(const round_study *round)

@@ -8,12 +8,13 @@
  * were rounds. The second pass adds the results. After each, rounds_merge() brings together what
  * the parts saw, and is false if memory has run out. */
 void rounds_note_span(study_part *part, const span *timed);
-void rounds_add_result(study_part *part, const span *timed, effort made, double dealt);
+void rounds_measure_span(study_part *part, const span *timed, effort computed, effort moved,
+                         double dealt);
 bool rounds_merge(study *self, job_phase which);
 void rounds_recognise(phase_study *phase);
 void rounds_forget(phase_study *phase);
 
-/* Long jobs record a sample of their rounds. This sets `unrecorded` and `round_scale`. */
+/* Long jobs record a sample of their rounds. This sets `unrecorded`. */
 void rounds_allow_for_sampling(study *self);
 
 /* Calls `visit` for each round, of any phase, that waited for several results. */

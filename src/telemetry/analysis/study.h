@@ -64,13 +64,23 @@ typedef struct {
     double round_seconds; /* by which it held up rounds */
 } blame;
 
+/* A rank's task for one round, which may come in several spans. */
 typedef struct {
-    double shared_seconds;  /* of its threads, on work that ranks share */
-    double pooled_seconds;  /* the part of that outside rounds */
-    double queued_seconds;  /* the part of it spent waiting for a core */
-    double io_seconds;      /* the part of it spent on files */
-    double last_result;     /* when it last finished a task outside rounds */
-    double last_seen;       /* when its last span ended */
+    int64_t iteration;
+    double start, dealt;
+    effort made;
+    uint8_t phase;
+    bool goes_on;
+} round_task;
+
+typedef struct {
+    double shared_seconds;                        /* of its threads, on work that ranks share */
+    double pooled_seconds;                        /* the part of that outside rounds */
+    double queued_seconds;                        /* the part of it spent waiting for a core */
+    double io_seconds;                            /* the part of it spent on files */
+    double unrecorded_seconds, unrecorded_queued; /* estimates for rounds that were left out */
+    double last_result;                           /* when it last finished a task outside rounds */
+    double last_seen;                             /* when its last span ended */
     double worked_in_stall; /* thread seconds, during the longest silence of the root */
     bool knows_queueing;    /* not every kernel accounts for it */
     bool crowded;           /* the job's own threads compete for its cores */
@@ -78,6 +88,7 @@ typedef struct {
     float last_factor[CAUSE_COUNT], last_expected[CAUSE_COUNT]; /* of a span that was no scrap */
     float instruction_rate; /* of a program, for a nanosecond of CPU time, in the current pass */
     bookmark work_mark, cpu_mark, transfer_mark, load_mark;
+    round_task task;
     silences silent;
     blame blamed;
 } rank_study;
@@ -97,7 +108,7 @@ typedef struct {
 } round_study;
 
 typedef struct {
-    size_t spans, pieces; /* shared spans, and those of them that a longer task was cut into */
+    size_t spans, pieces; /* shared spans, and those after which a task went on to other steps */
     bool has_work;
     int64_t first_iteration, last_iteration;
     double start, end;
@@ -134,7 +145,6 @@ struct study {
     buffer chores;
     double first_window, window_seconds;
     double unrecorded[WINDOWS]; /* seconds of each, in rounds that the trace leaves out */
-    double round_scale;         /* the time in all rounds, over that in the recorded ones */
     effort (*windows[CAUSE_COUNT])[WINDOWS]; /* for each rank */
     double deviation[CAUSE_COUNT];           /* of the jitter */
     double worked_in_stall;                  /* by all ranks */

@@ -46,7 +46,6 @@ static void note_in_phase(study_part *part, const span *timed)
 {
     phase_study *phase = &part->phases[timed->phase];
     note_extent(phase, 1, timed->start, timed->end);
-    phase->pieces += timed->ending == SPAN_CONTINUES;
     rounds_note_span(part, timed);
     if (amount(timed->work) > 0)
         note_iteration(phase, timed->iteration > 0 ? timed->iteration : 0);

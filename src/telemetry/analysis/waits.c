@@ -49,12 +49,11 @@ void find_io_wait(study *self)
 }
 
 /* Where waits were not measured, they follow from the number of threads on a core. */
-static double queued_seconds(const study *self, size_t rank)
+static double queued_within(const study *self, size_t rank, double seconds, double measured)
 {
-    const rank_study *one = &self->ranks[rank];
-    if (one->knows_queueing)
-        return one->queued_seconds;
-    return one->shared_seconds * (1 - 1 / fmax(self->run->ranks[rank].threads_per_core, 1));
+    if (self->ranks[rank].knows_queueing)
+        return measured;
+    return seconds * (1 - 1 / fmax(self->run->ranks[rank].threads_per_core, 1));
 }
 
 static bool is_crowded(const study *self, size_t rank)
@@ -64,25 +63,27 @@ static bool is_crowded(const study *self, size_t rank)
 
 void find_oversubscription(study *self)
 {
-    double queued = 0, busy = 0, threads = 0, threads_per_core = 0;
+    double recorded = 0, unrecorded = 0, busy = 0, threads = 0, threads_per_core = 0;
     for (size_t rank = 0; rank < self->run->rank_count; rank++) {
         if (!is_crowded(self, rank))
             continue;
-        queued += queued_seconds(self, rank);
-        busy += self->ranks[rank].shared_seconds;
+        const rank_study *one = &self->ranks[rank];
+        recorded += queued_within(self, rank, one->shared_seconds, one->queued_seconds);
+        unrecorded += queued_within(self, rank, one->unrecorded_seconds, one->unrecorded_queued);
+        busy += one->shared_seconds + one->unrecorded_seconds;
         threads += threads_of(self, rank);
         threads_per_core = fmax(threads_per_core, amount(self->run->ranks[rank].threads_per_core));
     }
-    if (queued <= QUEUED_SHARE * busy || queued < LEAST_LOSS * threads)
+    double queued = recorded + unrecorded;
+    if (queued <= QUEUED_SHARE * busy || recorded < LEAST_LOSS * threads)
         return;
     finding *made = add_finding_where(self, FINDING_OVERSUBSCRIBED, is_crowded);
     if (!made)
         return;
 
     /* A pool shares the loss out among all threads, and rounds wait for the crowded ones. */
-    double in_rounds = (1 - self->pooled_share) * self->round_scale;
-    made->cost_seconds =
-        within_job(self, queued * (self->pooled_share / self->threads + in_rounds / threads));
+    double pooled = recorded * self->pooled_share;
+    made->cost_seconds = within_job(self, pooled / self->threads + (queued - pooled) / threads);
     const char *reason = "other processes used the same cores, so try --exclusive or fewer ranks";
     if (threads_per_core > 1.01)
         reason = WORDS(self,
