@@ -182,7 +182,7 @@ static void add_piece(uint32_t rank, int round, double start, double end, double
     piece->cpu_seconds = work > 0 ? 1 : 0.001;
 }
 
-/* A real task for a round sets up, works and hands over, and rank 0's then waits for the others. */
+/* A real task for a round sets up, works and hands over, and some then wait for their peers. */
 static void a_round_is_one_result_however_its_task_was_cut(void **state)
 {
     (void)state;
@@ -191,7 +191,7 @@ static void a_round_is_one_result_however_its_task_was_cut(void **state)
             double start = 4.0 * round, done = start + 0.001 + (rank == 2 ? 3.99 : 1);
             add_piece(rank, round, start, start + 0.001, 0, SPAN_CONTINUES);
             add_piece(rank, round, start + 0.001, done, 1, SPAN_CONTINUES);
-            add_piece(rank, round, done, rank == 0 ? start + 4 : done + 0.001, 0, SPAN_DONE);
+            add_piece(rank, round, done, rank < 2 ? start + 4 : done + 0.001, 0, SPAN_DONE);
         }
     }
     const finding *slow = only_finding_after(80);

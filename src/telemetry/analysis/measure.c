@@ -131,9 +131,9 @@ static covey_status measure_batch(void *user, const span *spans, size_t count, c
         effort made = measure_compute(part, timed);
         heat_map_add(phase, timed, made);
         note_work_in_stall(self, timed);
-        effort moved = measure_transfer(part, timed);
+        effort_add(&made, measure_transfer(part, timed));
         if (phase->in_rounds)
-            rounds_measure_span(part, timed, made, moved, work_dealt(part, timed));
+            rounds_measure_span(part, timed, made, work_dealt(part, timed));
         else if (!add_load(part, timed))
             return NO_MEMORY(error);
     }

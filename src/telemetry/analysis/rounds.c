@@ -107,17 +107,12 @@ static inline double in_whole_ticks(double seconds)
     return ceil(seconds * 0x1p28) * 0x1p-28;
 }
 
-void rounds_measure_span(study_part *part, const span *timed, effort computed, effort moved,
-                         double dealt)
+void rounds_measure_span(study_part *part, const span *timed, effort made, double dealt)
 {
     rank_study *rank = &part->whole->ranks[timed->rank];
     round_task *task = &rank->task;
-    /* A task's piece without work may be a wait for the very rank that holds the round up. */
-    bool is_piece = continues(task, timed) || timed->ending == SPAN_CONTINUES;
     follow(task, timed);
-    if (!is_piece || timed->work > 0)
-        effort_add(&task->made, computed);
-    effort_add(&task->made, moved);
+    effort_add(&task->made, made);
     task->dealt += dealt;
     const round_study *round =
         round_of(&part->whole->phases[timed->phase], (size_t)timed->iteration);

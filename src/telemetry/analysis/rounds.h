@@ -8,8 +8,7 @@
  * were rounds. The second pass adds the results. After each, rounds_merge() brings together what
  * the parts saw, and is false if memory has run out. */
 void rounds_note_span(study_part *part, const span *timed);
-void rounds_measure_span(study_part *part, const span *timed, effort computed, effort moved,
-                         double dealt);
+void rounds_measure_span(study_part *part, const span *timed, effort made, double dealt);
 bool rounds_merge(study *self, job_phase which);
 void rounds_recognise(phase_study *phase);
 void rounds_forget(phase_study *phase);

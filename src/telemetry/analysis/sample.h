@@ -49,13 +49,22 @@ static inline sample work_sample(const span *timed)
         .own_seconds = seconds * (1 - queued)};
 }
 
-/* A thread that waits for files or for its thread pool is off its core with good reason. */
+/* These tasks fetch from peers in spans without work. A cancelled span may lack its count. */
+static inline bool may_await_peers(const span *timed)
+{
+    bool fetches = timed->phase == PHASE_GRADIENT || timed->phase == PHASE_MULTIPLY ||
+                   timed->phase == PHASE_PREDICT;
+    return fetches && timed->work == 0 && timed->thread != MAIN_THREAD &&
+           timed->ending != SPAN_CANCELLED;
+}
+
+/* A thread that waits for files, peers or its thread pool is off its core with good reason. */
 static inline sample cpu_sample(const span *timed)
 {
     double seconds = timed->end - timed->start;
     bool only_computes = amount(seconds) > 0 && timed->threads <= 1 && timed->phase != PHASE_READ &&
                          timed->phase != PHASE_WRITE && timed->phase != PHASE_ENCODE &&
-                         amount(timed->io_seconds) < 0.1 * seconds;
+                         amount(timed->io_seconds) < 0.1 * seconds && !may_await_peers(timed);
     return (sample){.key = {.rank = timed->rank, .phase = PHASE_CPU_TIME},
                     .work = only_computes ? amount(timed->cpu_seconds) : 0,
                     .seconds = seconds,
