@@ -33,6 +33,17 @@ test_a_slow_switch_in_training() {
     expect_json report.json 'any(.findings[]; .text | startswith("all nodes under right ran"))'
 }
 
+# Every round waits for the slow rank, so it costs far more than its eighth of the threads' time.
+test_a_slow_rank_in_rounds_is_blamed_and_not_those_that_wait_for_it() {
+    make_table multiclass 16000 1 >train.csv
+    run_on_slurm "$(shares_with_slow rank)" "$COVEY" train train.csv --target y -o model.h5 \
+        --no-history --folds 1 --tolerate 0 --threads 1 --trace job.trace.h5 \
+        --member mlp:span=all,hidden=512x512,batch=16000,epochs=15,patience=0
+    [[ $(blamed_places) == "${truth_at[rank]}" ]] || fail "Expected rank 5 in: $(cat report.json)"
+    expect_json report.json '.findings[] | select(.kind == "slow_rank")
+        | .cost_seconds > (.until_seconds - .from_seconds) / 4'
+}
+
 test_eight_ranks_that_compete_for_one_core_are_oversubscribed_and_not_slow() {
     local cores
     cores=$(taskset --cpu-list --pid "$BASHPID")
