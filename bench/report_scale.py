@@ -9,6 +9,7 @@ those, if threads change the page, or if a target is missed. First run
 
 import argparse
 import json
+import os
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -52,6 +53,7 @@ def measure(arguments: argparse.Namespace, folder: Path, ranks: int) -> Result:
     made = run(build / "tests/support/make-trace", trace, f"ranks={ranks}",
                f"spans={arguments.spans}", f"rounds={arguments.rounds:d}",
                f"per-turn={2 if arguments.interleaved else 0}", *SHAPE, *FAULTS)
+    os.sync()  # or writing the trace out would compete with the runs
     reading = median_run(repeats, "dd", f"if={trace}", "of=/dev/null", "bs=256K", "status=none")
     report = (build / "covey", "report", trace, "--json", "-o")
     alone = median_run(repeats, *report, lone_page, "--threads", 1)
