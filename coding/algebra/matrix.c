@@ -76,8 +76,7 @@ void matrix_zero(matrix target)
 }
 
 /* Square tiles keep the lines of both sides in cache, even if the strides are powers of two. */
-static inline __attribute__((always_inline)) void copy_in_tiles(matrix target, matrix source,
-                                                                size_t size)
+ALWAYS_INLINE void copy_in_tiles(matrix target, matrix source, size_t size)
 {
     enum { TILE = 16 };
     char *to = target.data;

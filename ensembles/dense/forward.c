@@ -207,8 +207,7 @@ static covey_status run_layers(const network *model, const dense_product *produc
 }
 
 /* A batch's rows are scattered over the table, where the processor can't foresee them. */
-static inline __attribute__((always_inline)) void prefetch_row(const labelled_frame *source,
-                                                               size_t row)
+ALWAYS_INLINE void prefetch_row(const labelled_frame *source, size_t row)
 {
     size_t size = source->rows.width * cell_size(source->rows.type);
     const char *cells = (const char *)source->rows.values + row * size;

@@ -2,6 +2,7 @@
 
 #include "ensembles/dense/encoder.h"
 #include "ensembles/fast_exp.h"
+#include "src/base/cpu.h"
 
 #include <math.h>
 
@@ -13,7 +14,7 @@
 #endif
 
 /* Bounding after the rounding to float gives the same bits as before it, in half the vectors. */
-static inline __attribute__((always_inline)) void clip_smoothly(float *values, size_t count)
+ALWAYS_INLINE void clip_smoothly(float *values, size_t count)
 {
     const float limit = (float)SCALED_LIMIT;
     for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,7 @@
 #include "ensembles/explain/reference.h"
 
 #include "ensembles/model_rows.h"
+#include "src/base/order.h"
 #include "src/base/random.h"
 
 #include <stdlib.h>
@@ -32,7 +33,7 @@ static int by_key(const void *left, const void *right)
     const keyed_row *a = left, *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
-    return (a->draw > b->draw) - (a->draw < b->draw);
+    return ORDER(a->draw, b->draw);
 }
 
 /* Where hardly any row has a target, the others have to serve. */

@@ -5,6 +5,7 @@
 
 #include "ensembles/trees/gradients.h"
 #include "ensembles/trees/grower.h"
+#include "src/base/cpu.h"
 #include "src/base/sizes.h"
 
 #include <endian.h>
@@ -22,8 +23,6 @@ enum { HISTOGRAM_BLOCK = 32 };
 enum { HISTOGRAM_GROUP = 4 };
 
 enum { PREFETCH_ROWS = 32 };
-
-#define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
 /* Loads are scarce, so one fetches both cells. */
 ALWAYS_INLINE void add_two(const uint8_t *cells, gradient_pair pair, histogram *restrict built)

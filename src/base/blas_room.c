@@ -1,5 +1,6 @@
 #include "src/base/blas_room.h"
 
+#include "src/base/cpu.h"
 #include "src/base/memory_limit.h"
 #include "src/base/sizes.h"
 
@@ -23,6 +24,11 @@ static size_t pooled;
 size_t blas_affordable_threads(void)
 {
     return size_max(memory_mappable() / 2 / (BUFFERS_PER_THREAD * BUFFER_BYTES), 1);
+}
+
+size_t blas_default_threads(void)
+{
+    return size_min(cpu_count(), blas_affordable_threads());
 }
 
 static covey_status refuse(size_t threads, size_t lacking, covey_error *error)

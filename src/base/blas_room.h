@@ -14,6 +14,9 @@
 /* The most compute threads that leave half of the address space for data: at least 1. */
 size_t blas_affordable_threads(void);
 
+/* One for each core, as far as they are affordable. */
+size_t blas_default_threads(void);
+
 /* Makes room for the calls of so many compute threads, their helpers and the main thread, or with 0
  * for the caller's alone. The room stays. Raise the number only while no other thread calls BLAS.
  */

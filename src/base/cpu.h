@@ -19,11 +19,11 @@
 
 bool cpu_has_avx2(void);
 
-/* GCC drops a call to a function that only prefetches, unless that has been inlined by then. */
-#define PREFETCHING inline __attribute__((always_inline))
+/* A function that only prefetches needs this too: GCC drops a call to it as having no effect. */
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
 /* Asks for an item that will soon be written. */
-static PREFETCHING void cpu_prefetch(const void *item, size_t size)
+ALWAYS_INLINE void cpu_prefetch(const void *item, size_t size)
 {
     for (size_t offset = 0; offset < size; offset += CACHE_LINE)
         __builtin_prefetch((const char *)item + offset, 1);

@@ -131,8 +131,7 @@ static covey_status compact(compaction *self, const char *model_path, const cove
     const covey_options *options = self->options;
     TRY(claim(self, model_path, table, error));
     double teachers_score = self->teacher->score, gap;
-    size_t threads =
-        options->threads ? options->threads : size_min(cpu_count(), blas_affordable_threads());
+    size_t threads = options->threads ? options->threads : blas_default_threads();
     TRY(blas_make_room(threads, error));
     if (self->validation)
         TRY(validate(self, self->teacher, &teachers_score, error));

@@ -1,6 +1,7 @@
 #include "src/profile/program.h"
 
 #include "src/base/files.h"
+#include "src/base/text.h"
 
 #include <errno.h>
 #include <link.h>
@@ -20,8 +21,7 @@ static bool is_launcher(const char *name)
     const char *slash = strrchr(name, '/'), *base = slash ? slash + 1 : name;
     static const char *const launchers[] = {"mpiexec", "mpirun", "srun"};
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++)
-        if (strcspn(base, ".") == strlen(launchers[i]) &&
-            strncmp(base, launchers[i], strlen(launchers[i])) == 0)
+        if (strcspn(base, ".") == strlen(launchers[i]) && text_starts_with(base, launchers[i]))
             return true;
     return false;
 }

@@ -3,6 +3,7 @@
 #include "src/base/clock.h"
 #include "src/base/json.h"
 #include "src/base/random.h"
+#include "src/base/text.h"
 #include "src/telemetry/tracefile/rank_logs.h"
 
 #include <errno.h>
@@ -73,7 +74,7 @@ static int64_t peak_bytes_of(pid_t process)
     FILE *status = fopen(line, "re");
     int64_t kibibytes = 0;
     while (status && kibibytes == 0 && fgets(line, sizeof line, status))
-        if (strncmp(line, "VmHWM:", strlen("VmHWM:")) == 0)
+        if (text_starts_with(line, "VmHWM:"))
             kibibytes = strtoll(line + strlen("VmHWM:"), NULL, 10);
     if (status)
         fclose(status);

@@ -1,5 +1,4 @@
 #include "src/base/blas_room.h"
-#include "src/base/cpu.h"
 #include "src/base/hdf5_scope.h"
 #include "src/base/json.h"
 #include "src/base/text.h"
@@ -102,7 +101,7 @@ enum { MOST_THREADS = 32, SPANS_PER_THREAD = 1 << 16 };
 
 static size_t threads_for(const trace *run, const covey_options *options)
 {
-    size_t most = size_min(size_min(cpu_count(), blas_affordable_threads()), MOST_THREADS);
+    size_t most = size_min(blas_default_threads(), MOST_THREADS);
     return options->threads ? options->threads
                             : size_clamp(run->span_count / SPANS_PER_THREAD, 1, most);
 }

@@ -141,8 +141,7 @@ static covey_status serve(server *self, const char *const *paths, size_t count, 
                           covey_error *error)
 {
     const covey_options *options = self->options;
-    size_t threads =
-        options->threads ? options->threads : size_min(cpu_count(), blas_affordable_threads());
+    size_t threads = options->threads ? options->threads : blas_default_threads();
     TRY(entrance_prepare(&self->entrance, options, &self->service, &self->memory, error));
     TRY(blas_make_room(threads, error));
     TRY(repository_open(&self->models, paths, count, threads, error));

@@ -8,6 +8,7 @@
 #include "src/telemetry/span.h"
 
 #include <jansson.h>
+#include <string.h>
 
 /* Plain data. It is zeroed for a rank that never answered. */
 typedef struct {
@@ -109,6 +110,16 @@ static inline covey_status trace_visit(const trace *run, span_fields wanted, spa
                                        void *user, covey_error *error)
 {
     return run->pass(run, wanted, visit, user, error);
+}
+
+/* The slot of a span's `counts` that has this counter, or COUNTER_COUNT. */
+static inline size_t trace_counter_slot(const trace *run, const char *name)
+{
+    size_t slot = 0;
+    while (slot < COUNTER_COUNT &&
+           (!run->counter_names[slot] || strcmp(run->counter_names[slot], name) != 0))
+        slot++;
+    return slot;
 }
 
 /* For up to `threads` threads. It keeps each block of `together` ranks in one part. */

@@ -1,5 +1,6 @@
 #include "src/train/out_of_fold.h"
 
+#include "src/base/order.h"
 #include "src/job/results/prediction_writer.h"
 #include "src/train/assemble.h"
 
@@ -70,8 +71,7 @@ covey_status out_of_fold_gather(out_of_fold *self, const job_lead *job, const tr
 static int by_shard_and_row(const void *left, const void *right)
 {
     const shard_row *a = left, *b = right;
-    return a->shard != b->shard ? (a->shard > b->shard) - (a->shard < b->shard)
-                                : (a->row > b->row) - (a->row < b->row);
+    return a->shard != b->shard ? ORDER(a->shard, b->shard) : ORDER(a->row, b->row);
 }
 
 /* NULL for a row that no fit held out. */

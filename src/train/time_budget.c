@@ -1,5 +1,6 @@
 #include "src/train/time_budget.h"
 
+#include "src/base/order.h"
 #include "src/base/sizes.h"
 
 #include <math.h>
@@ -82,7 +83,7 @@ static int compare_usefulness(const void *left, const void *right)
 {
     const listed_member *a = *(const listed_member *const *)left;
     const listed_member *b = *(const listed_member *const *)right;
-    return a->spec != b->spec ? (a->spec > b->spec) - (a->spec < b->spec) : (a > b) - (a < b);
+    return a->spec != b->spec ? ORDER(a->spec, b->spec) : ORDER(a, b);
 }
 
 static covey_status keep_what_fits(capacity *room, member_list *list, arena *memory,

@@ -3,6 +3,7 @@
 #include "ensembles/trees/blocks/holder.h"
 #include "ensembles/trees/boosting_rounds.h"
 #include "ensembles/trees/monotone.h"
+#include "src/base/order.h"
 
 #include <stdlib.h>
 
@@ -78,7 +79,7 @@ static int by_gain(const void *left, const void *right)
     const candidate *a = left, *b = right;
     if (a->gain != b->gain)
         return a->gain > b->gain ? -1 : 1;
-    return (a->leaf > b->leaf) - (a->leaf < b->leaf);
+    return ORDER(a->leaf, b->leaf);
 }
 
 static void split_leaf(leader *self, uint32_t left)

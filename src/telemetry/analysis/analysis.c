@@ -1,5 +1,6 @@
 #include "src/telemetry/analysis/analysis.h"
 
+#include "src/base/order.h"
 #include "src/telemetry/analysis/cost.h"
 #include "src/telemetry/analysis/links.h"
 #include "src/telemetry/analysis/positions.h"
@@ -16,7 +17,7 @@ static int costliest_first(const void *a, const void *b)
         return first->cost_seconds > second->cost_seconds ? -1 : 1;
     if (first->kind != second->kind || !first->rank_count || !second->rank_count)
         return (int)first->kind - (int)second->kind;
-    return (first->ranks[0] > second->ranks[0]) - (first->ranks[0] < second->ranks[0]);
+    return ORDER(first->ranks[0], second->ranks[0]);
 }
 
 static const char *outcome_in_words(study *self)
@@ -76,14 +77,6 @@ static covey_status carry_out(study *self, covey_error *error)
     return COVEY_OK;
 }
 
-static bool find_counter(const trace *run, const char *name, size_t *slot)
-{
-    for (*slot = 0; *slot < COUNTER_COUNT; ++*slot)
-        if (run->counter_names[*slot] && strcmp(run->counter_names[*slot], name) == 0)
-            return true;
-    return false;
-}
-
 static void release_parts(study *self)
 {
     for (size_t i = 0; self->parts && i < self->split.parts; i++) {
@@ -101,9 +94,10 @@ covey_status analyse(const trace *run, size_t threads, analysis *result, covey_e
     *result = (analysis){.verdict = ""};
     result->ranks = ARENA_ARRAY(&result->memory, rank_verdict, run->rank_count);
     study self = {.run = run, .result = result, .is_program = strcmp(run->job, "profile") == 0};
-    self.counts_instructions = self.is_program &&
-                               find_counter(run, "instructions", &self.instruction_slot) &&
-                               find_counter(run, "cpu_nanoseconds", &self.cpu_slot);
+    self.instruction_slot = trace_counter_slot(run, "instructions");
+    self.cpu_slot = trace_counter_slot(run, "cpu_nanoseconds");
+    self.counts_instructions =
+        self.is_program && self.instruction_slot < COUNTER_COUNT && self.cpu_slot < COUNTER_COUNT;
     self.ranks = ARENA_ARRAY(&self.memory, rank_study, run->rank_count);
     self.scratch = ARENA_ARRAY(&self.memory, weighted, run->rank_count);
     self.chosen = ARENA_ARRAY(&self.memory, uint32_t, run->rank_count);

@@ -36,14 +36,14 @@ static inline effort against_baseline(pace_book *book, sample taken, bookmark *l
     return (effort){(float)taken.seconds, (float)expected, 1};
 }
 
-static PREFETCHING void prefetch_account(const pace_book *book, bookmark latest)
+ALWAYS_INLINE void prefetch_account(const pace_book *book, bookmark latest)
 {
     if (latest)
         cpu_prefetch(&BUFFER_ITEMS(&book->accounts, account)[latest - 1], sizeof(account));
 }
 
 /* The rank of a message may be another part's, whose bookmarks must not be read. */
-static PREFETCHING void prefetch_ranks(const study_part *part, const span *spans, size_t count)
+ALWAYS_INLINE void prefetch_ranks(const study_part *part, const span *spans, size_t count)
 {
     const study *self = part->whole;
     for (const span *timed = spans; timed < spans + count; timed++) {

@@ -1,5 +1,6 @@
 #include "src/telemetry/analysis/links.h"
 
+#include "src/base/order.h"
 #include "src/telemetry/analysis/effort.h"
 
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static int compare_places(const void *a, const void *b)
     const rank_facts *first = *(const rank_facts *const *)a,
                      *second = *(const rank_facts *const *)b;
     int order = strcmp(first->place.path, second->place.path);
-    return order ? order : (first > second) - (first < second);
+    return order ? order : ORDER(first, second);
 }
 
 bool links_begin(study *self)

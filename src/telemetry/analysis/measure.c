@@ -106,7 +106,7 @@ static void note_work_in_stall(study *self, const span *timed)
         overlap * active / (timed->end - timed->start) * fmax((double)timed->threads, 1);
 }
 
-static PREFETCHING void prefetch_cells(const study *self, const span *spans, size_t count)
+ALWAYS_INLINE void prefetch_cells(const study *self, const span *spans, size_t count)
 {
     for (const span *timed = spans; timed < spans + count; timed++) {
         heat_map_prefetch(&self->phases[timed->phase], timed);

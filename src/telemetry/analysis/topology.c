@@ -1,4 +1,5 @@
 /* Maps blamed ranks to the highest switch or node that explains them. */
+#include "src/base/order.h"
 #include "src/telemetry/analysis/culprit.h"
 #include "src/telemetry/analysis/wording.h"
 
@@ -25,8 +26,7 @@ static int compare_paths(const void *a, const void *b)
     for (; *x && *x == *y; x++)
         y++;
     int left = *x == '/' ? 1 : 2 * (unsigned char)*x, right = *y == '/' ? 1 : 2 * (unsigned char)*y;
-    return left != right ? left - right
-                         : (first->rank > second->rank) - (first->rank < second->rank);
+    return left != right ? left - right : ORDER(first->rank, second->rank);
 }
 
 /* The branch that starts with `members`, at the level whose name starts at `name_start`. */

@@ -1,5 +1,7 @@
 #include "src/telemetry/analysis/wording.h"
 
+#include "src/base/order.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,7 +64,7 @@ static const char *words_for_place(study *self, const uint32_t *ranks, size_t co
 static int compare_ranks(const void *a, const void *b)
 {
     uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-    return (first > second) - (first < second);
+    return ORDER(first, second);
 }
 
 finding *add_finding(study *self, finding_kind kind, const uint32_t *ranks, size_t count)

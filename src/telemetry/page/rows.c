@@ -1,5 +1,6 @@
 #include "src/telemetry/page/rows.h"
 
+#include "src/base/order.h"
 #include "src/base/sizes.h"
 
 #include <math.h>
@@ -21,7 +22,7 @@ static int most_notable_first(const void *left, const void *right)
         return a->company < b->company ? -1 : 1;
     if (a->factor != b->factor)
         return a->factor > b->factor ? -1 : 1;
-    return (a->rank > b->rank) - (a->rank < b->rank);
+    return ORDER(a->rank, b->rank);
 }
 
 /* `outliers` is room for one of each rank. */

@@ -3,23 +3,12 @@
 #include "src/base/json.h"
 #include "src/telemetry/page/packing.h"
 
-#include <string.h>
-
-static size_t slot_of(const trace *run, const char *counter)
-{
-    size_t slot = 0;
-    while (slot < COUNTER_COUNT &&
-           (!run->counter_names[slot] || strcmp(run->counter_names[slot], counter) != 0))
-        slot++;
-    return slot;
-}
-
 covey_status totals_open(totals *self, const trace *run, size_t rows, arena *memory,
                          covey_error *error)
 {
     *self = (totals){.run = run,
-                     .cycles_slot = slot_of(run, "cycles"),
-                     .instructions_slot = slot_of(run, "instructions"),
+                     .cycles_slot = trace_counter_slot(run, "cycles"),
+                     .instructions_slot = trace_counter_slot(run, "instructions"),
                      .row_count = rows,
                      .by_row = arena_alloc(memory, rows, sizeof *self->by_row),
                      .by_rank = ARENA_ARRAY(memory, total, run->rank_count)};

@@ -2,6 +2,7 @@
 #include "src/telemetry/tracefile/rank_logs.h"
 
 #include "src/base/json.h"
+#include "src/base/order.h"
 #include "src/telemetry/tracefile/columns.h"
 #include "src/telemetry/tracefile/heading.h"
 #include "src/telemetry/tracefile/log.h"
@@ -237,7 +238,7 @@ static void set_job_clock(gathered_trace *self, double *corrections)
 static int compare_words(const void *a, const void *b)
 {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    return ORDER(first, second);
 }
 
 /* `order` has room for a word for each rank. Its lower bits are the rank. */
