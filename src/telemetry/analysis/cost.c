@@ -72,5 +72,8 @@ double cost_of(const study *self, const uint32_t *ranks, size_t count)
 double cost_of_stall(const study *self)
 {
     const blame *stall = &self->ranks[0].blamed;
-    return within_job(self, stall->until - stall->from - self->worked_in_stall / self->threads);
+    double worked = 0;
+    for (size_t rank = 0; rank < self->run->rank_count; rank++)
+        worked += self->ranks[rank].worked_in_stall;
+    return within_job(self, stall->until - stall->from - worked / self->threads);
 }

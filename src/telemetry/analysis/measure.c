@@ -179,11 +179,12 @@ static covey_status measure_program(void *user, const span *spans, size_t count,
         if (timed->iteration >= 0)
             heat_map_add(&self->phases[timed->phase], timed,
                          (effort){seconds, (float)timed->steps + FLT_MIN, 1});
-        record_effort(part, CAUSE_COMPUTE, timed,
-                      measure_pace(part, timed, self->ranks[timed->rank].crowded));
+        bool crowded = self->ranks[timed->rank].crowded;
+        effort made = measure_pace(part, timed, crowded);
+        record_effort(part, CAUSE_COMPUTE, timed, made);
         if (timed->phase != PHASE_COMPUTE)
             continue;
-        effort dealt = measure_pace(part, timed, false);
+        effort dealt = crowded ? measure_pace(part, timed, false) : made;
         spread(self, self->computation[timed->rank], timed,
                (effort){seconds, seconds - fmaxf(dealt.seconds - dealt.expected, 0), 1});
     }
@@ -253,7 +254,6 @@ covey_status measure_spans(study *self, covey_error *error)
     for (size_t rank = 0; rank < ranks; rank++) {
         pooled += self->ranks[rank].pooled_seconds;
         shared += self->ranks[rank].shared_seconds;
-        self->worked_in_stall += self->ranks[rank].worked_in_stall;
         rank_verdict *verdict = &self->result->ranks[rank];
         verdict->compute_factor = overall_factor(self, CAUSE_COMPUTE, rank);
         verdict->transfer_factor = overall_factor(self, CAUSE_TRANSFER, rank);

@@ -147,7 +147,6 @@ struct study {
     double unrecorded[WINDOWS]; /* seconds of each, in rounds that the trace leaves out */
     effort (*windows[CAUSE_COUNT])[WINDOWS]; /* for each rank */
     double deviation[CAUSE_COUNT];           /* of the jitter */
-    double worked_in_stall;                  /* by all ranks */
 
     /* Of a profiled program, whose ranks have no root and wait for each other. */
     bool is_program, counts_instructions, has_instructions; /* asked for, and really counted */

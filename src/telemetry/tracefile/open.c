@@ -30,10 +30,12 @@ static covey_status open_newer(const char *path, const char *log_path, trace **o
 {
     trace *logged = NULL, *finished = NULL;
     covey_status status = open_live(log_path, &logged, error);
-    /* The log is tried first, since it goes when the trace appears. NFS may keep its folder. */
-    bool is_gone = access(log_path, F_OK) != 0 || (is_folder(log_path) && access(path, F_OK) == 0);
-    if (status != COVEY_OK)
+    if (status != COVEY_OK) {
+        /* The log is tried first, since it goes when the trace appears. NFS may keep its folder. */
+        bool is_gone =
+            access(log_path, F_OK) != 0 || (is_folder(log_path) && access(path, F_OK) == 0);
         return is_gone ? finished_trace_open(path, opened, error) : status;
+    }
     bool is_stale =
         finished_trace_open(path, &finished, NULL) == COVEY_OK && supersedes(finished, logged);
     *opened = is_stale ? finished : logged;

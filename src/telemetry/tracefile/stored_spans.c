@@ -6,7 +6,6 @@
 #include "src/base/thread_pool.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { BLOCK_ROWS = 1 << 12, CHECKED_AT_ONCE = 1 << 16 };
 
