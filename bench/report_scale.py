@@ -22,7 +22,7 @@ SHAPE = ("per-node=32", "per-switch=16", "per-group=8")
 FAULTS = ("slow=777,1,4,12", "slow=3200,32,3,0", "transfer=5120,512,12,0", "frozen=9001,1,1,30")
 TRUTH = {("slow_rank", "n24"), ("slow_node", "n100"), ("slow_switch", "s10"),
          ("frozen_rank", "n281")}
-MOST_SECONDS_PER_SPAN, MOST_BYTES, MOST_PAGE_BYTES = 5e-7, 1e9, 5e6
+MOST_SECONDS_PER_SPAN, MOST_BYTES, MOST_PAGE_BYTES = 4.9e-7, 1e9, 5e6
 MOST_GROWTH = 1.25  # of the time for a span, from the smallest trace to the largest
 
 
